@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+KERNELS := $(shell grep -rlE '^@(kernel|inlined|intrinsic)' --include='*.py' spmdp_gym agents)
+
+.PHONY: demo test lint test-full benchmark
+
+demo: .venv/base .venv/kernels
+	$(BIN)/python examples/demo.py
+
+test: lint .venv/kernels
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-full: lint .venv/kernels
+	$(BIN)/pytest -q -n 2 --dist loadfile -m ''
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/benchmarks .venv/kernels
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/dev .venv/benchmarks: .venv/%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[$*]'
+	touch $@
+
+# numba does not notice when a kernel's callee in another file changes.
+.venv/kernels: $(KERNELS) | $(BIN)/python
+	find spmdp_gym agents -name '*.nb[ic]' -delete
+	touch $@

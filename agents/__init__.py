@@ -1,0 +1,41 @@
+"""Agents for the spmdp_gym environments."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .agent import Agent
+    from .evaluation import evaluate
+    from .loading import load
+    from .olpomdp import Olpomdp
+    from .policies import GreedyPath, GreedyStructure, Oracle, Random
+    from .sarsa import Sarsa
+
+from .catalogue import AGENTS, make_agent
+
+__all__ = [
+    "Agent",
+    "GreedyPath",
+    "GreedyStructure",
+    "Olpomdp",
+    "Oracle",
+    "Random",
+    "Sarsa",
+    "evaluate",
+    "load",
+    "make_agent",
+]
+
+# Names are imported on first use, so that `spmdp --help` waits for none of them.
+_MODULES = {"Agent": "agent", "evaluate": "evaluation", "load": "loading"}
+_MODULES |= {entry.class_name: entry.module for entry in AGENTS.values()}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

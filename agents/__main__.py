@@ -1,0 +1,5 @@
+"""`python -m spmdp_agents` is `spmdp`."""
+
+from .cli import main
+
+main()

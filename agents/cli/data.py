@@ -1,0 +1,58 @@
+"""`spmdp data`."""
+
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(rich_markup_mode=None)
+
+Names = Annotated[list[str], typer.Argument(metavar="NAME...", help="Corpora or environment ids.")]
+
+
+@app.callback(invoke_without_command=True)
+def show(context: typer.Context) -> None:
+    """Show the corpora with their credits and terms, or download them."""
+    if context.invoked_subcommand:
+        return
+    from spmdp_gym.data import catalogue
+
+    for name, corpus in catalogue.CORPORA.items():
+        size = sum(file.size for file in catalogue.files_of(name))
+        state = "present" if catalogue.is_present(name) else "not downloaded"
+        print(
+            f"{name} ({'bundled' if name == catalogue.BUNDLED else f'{size / 1e6:.1f} MB, {state}'})"
+        )
+        print(f"  Used by: {', '.join(corpus.envs)}")
+        print(f"  Credit:  {corpus.credit}\n  Terms:   {corpus.terms}\n")
+    print(f"Corpora are kept in {catalogue.data_root()}")
+
+
+@app.command()
+def download(names: Names) -> None:
+    """Download corpora now, and check them. `all` names every one."""
+    from spmdp_gym.data import catalogue
+
+    for corpus in _corpora(names):
+        print(f"{corpus}: {'bundled' if corpus == catalogue.BUNDLED else catalogue.fetch(corpus)}")
+
+
+@app.command()
+def files(names: Names) -> None:
+    """Print where each file of a corpus goes, and its URL, to fetch them on another machine."""
+    from spmdp_gym.data import catalogue
+
+    root = catalogue.data_root()
+    for corpus in _corpora(names):
+        for file in catalogue.files_of(corpus):
+            print(f"{root / file.path}\t{file.url}")
+
+
+def _corpora(names: list[str]) -> list[str]:
+    from spmdp_gym.data.catalogue import CORPORA
+    from spmdp_gym.errors import check_choice
+
+    by_env = {env: name for name, corpus in CORPORA.items() for env in corpus.envs}
+    chosen = [by_env.get(name, name) for name in names]
+    for name in chosen:
+        check_choice("corpus", name, [*CORPORA, "all"])
+    return list(CORPORA if "all" in chosen else dict.fromkeys(chosen))

@@ -1,0 +1,37 @@
+"""The table of presets: a good setting for each pair of environment and agent.
+
+Each `[[preset]]` row has an `agent`, conditions on the env's traits under `when` (a value or a
+list of values), and settings under `set`. Of the rows that match, later ones override earlier
+ones. The agent "default" names the learner to use when none is given. Every value was chosen on
+dev data.
+"""
+
+import functools
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+
+@functools.cache
+def _rows() -> list[dict[str, Any]]:
+    paths = sorted(Path(__file__).parent.glob("*.toml"))
+    return [row for path in paths for row in tomllib.loads(path.read_text("utf-8"))["preset"]]
+
+
+def preset(agent: str, traits: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of `agent` for an env with these traits."""
+    settings: dict[str, Any] = {}
+    for row in _rows():
+        conditions = [(agent, row["agent"])]
+        conditions += [(traits.get(trait), wanted) for trait, wanted in row["when"].items()]
+        if all(
+            v in wanted if isinstance(wanted, list) else v == wanted for v, wanted in conditions
+        ):
+            settings |= row["set"]
+    return settings
+
+
+def default_agent(traits: Mapping[str, Any]) -> str:
+    """The family's best learner, or one that needs nothing but rewards."""
+    return preset("default", traits).get("name", "sarsa")

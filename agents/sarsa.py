@@ -1,0 +1,48 @@
+"""Linear SARSA(0) with Gibbs exploration (the paper's section 3.4)."""
+
+import dataclasses
+
+import numpy as np
+
+from spmdp_gym.core.settings import bounded
+
+from .linear import LinearAgent, LinearSettings
+from .run import Run
+from .selection import Choice, gibbs, sample
+
+
+@dataclasses.dataclass(frozen=True)
+class SarsaSettings(LinearSettings):
+    """`LinearSettings`, and these."""
+
+    discount: float = bounded(0.5, 0, 1)
+    temperature: float = bounded(1.0, above=True)  # The first one.
+    cooling: float = bounded(1.0)  # After t passes it is temperature / (1 + cooling * t).
+
+
+class Sarsa(LinearAgent):
+    """Learns Q(s, a) = <theta, phi(s, a)> from rewards alone."""
+
+    name = "sarsa"
+    Settings = SarsaSettings
+    settings: SarsaSettings
+
+    def train(self, run: Run, theta: np.ndarray) -> None:
+        """Move Q(s, a) towards r + discount * Q(s', a')."""
+        settings = self.settings
+        run.start()
+        last = self._explore(run, theta)
+        while run.going:
+            rate = run.decayed(settings.rate, settings.decay)
+            reward, terminated, truncated = run.step(last.actions)
+            following = self._explore(run, theta)
+            target = reward + settings.discount * np.where(terminated, 0.0, following.values)
+            target[truncated] = np.nan  # The next state is gone, so this step teaches nothing.
+            last.candidates.regress(theta, last.indices, target, rate, settings.normalise)
+            last = following
+
+    def _explore(self, run: Run, theta: np.ndarray) -> Choice:
+        candidates = run.batch.candidates()
+        values = candidates.scores(theta)
+        temperature = run.decayed(self.settings.temperature, self.settings.cooling)
+        return sample(candidates, values, gibbs(candidates, values, temperature), run.rng)

@@ -1,0 +1,155 @@
+"""Choosing among ragged candidates: softmax, sampling and argmax, a state at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spmdp_gym import CandidateBatch, InputError
+from spmdp_gym.features.jit import inlined, kernel
+
+Array = np.ndarray
+
+
+class Choice(NamedTuple):
+    """One candidate of each state. An idle slot has index -1, action -1 and value 0."""
+
+    candidates: CandidateBatch
+    indices: Array  # Into the flat arrays.
+    actions: Array
+    values: Array  # The chosen candidates' scores.
+
+
+def gibbs(candidates: CandidateBatch, scores: Array, temperature: float = 1.0) -> Array:
+    """Each candidate's probability, proportional to exp(score / temperature) within its state."""
+    probabilities, bounded = _softmax(scores, candidates.factors.offsets, 1 / temperature)
+    if not bounded:
+        raise diverged()
+    return probabilities
+
+
+def sample(
+    candidates: CandidateBatch, scores: Array, probabilities: Array, rng: np.random.Generator
+) -> Choice:
+    """A random candidate of each state."""
+    offsets = candidates.factors.offsets
+    return pick(candidates, scores, _draw(probabilities, offsets, rng.random(len(offsets) - 1)))
+
+
+def best(candidates: CandidateBatch, scores: Array) -> Choice:
+    """Each state's highest score, and among equals the lowest action id."""
+    return pick(candidates, scores, _argmax(scores, candidates.factors.offsets))
+
+
+def any_best(candidates: CandidateBatch, scores: Array, rng: np.random.Generator) -> Choice:
+    """Each state's highest score, and among equals a random one."""
+    tied = scores == spread(candidates, best(candidates, scores).values)
+    noise = tied * (1 + rng.random(len(scores), np.float32))
+    return pick(candidates, scores, _argmax(noise, candidates.factors.offsets))
+
+
+def pick(candidates: CandidateBatch, scores: Array, indices: Array) -> Choice:
+    """The choice of these flat indices."""
+    return Choice(candidates, indices, *_gather(candidates.actions, scores, indices))
+
+
+def spread(candidates: CandidateBatch, values: Array) -> Array:
+    """Each state's value, repeated for each of its candidates."""
+    offsets = candidates.factors.offsets
+    return values.repeat(offsets[1:] - offsets[:-1])
+
+
+def totals(candidates: CandidateBatch, values: Array) -> Array:
+    """The sum of `values` over each state's candidates."""
+    return _totals(values, candidates.factors.offsets)
+
+
+def diverged() -> InputError:
+    """The error that stops a run whose weights blew up."""
+    return InputError(
+        "The weights diverged. Lower the rate (try a tenth), set normalise=true, "
+        "or scale down large feature values."
+    )
+
+
+@inlined
+def _exp(x: float) -> float:
+    """exp(x) for x <= 0, within 3e-7, in a form that the compiler vectorises."""
+    f = np.float32
+    powers = max(f(x), f(-80)) * f(1.442695041)
+    whole = np.floor(powers + f(0.5))
+    r = powers - whole
+    tail = f(0.009618437) + r * (f(0.001339887) + r * f(0.000153534))
+    series = f(1) + r * (f(0.6931472) + r * (f(0.24022648) + r * (f(0.05550332) + r * tail)))
+    scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    return series * scale if x > -80 else f(0)  # type: ignore[return-value]
+
+
+@kernel
+def _softmax(scores: Array, offsets: Array, coldness: float) -> tuple[Array, bool]:
+    """The probabilities, and whether every score is a number of a sane size."""
+    out, wild = np.empty(len(scores), np.float32), False
+    for k in range(len(scores)):
+        wild |= not abs(scores[k]) < np.float32(1e15)
+    for state in range(len(offsets) - 1):
+        low, high, top = np.uint32(offsets[state]), np.uint32(offsets[state + 1]), np.float32(-1e30)
+        for k in range(low, high):
+            top = scores[k] if scores[k] > top else top
+        for k in range(low, high):
+            out[k] = (scores[k] - top) * np.float32(coldness)
+    for k in range(len(out)):
+        out[k] = _exp(out[k])
+    sums = _totals(out, offsets)
+    for state in range(len(offsets) - 1):
+        scale = np.float32(1) / sums[state]
+        for k in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
+            out[k] *= scale
+    return out, not wild
+
+
+@kernel
+def _totals(values: Array, offsets: Array) -> Array:
+    sums = np.zeros(len(offsets) - 1, values.dtype)
+    for state in range(len(sums)):
+        total = sums[state]
+        for k in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
+            total += values[k]
+        sums[state] = total
+    return sums
+
+
+@kernel
+def _draw(probabilities: Array, offsets: Array, uniforms: Array) -> Array:
+    """Inverse transform sampling. What rounding leaves over goes to the last possible one."""
+    drawn = np.full(len(uniforms), -1, np.int64)
+    for state in range(len(uniforms)):
+        left, last = np.float32(uniforms[state]), -1
+        for k in range(offsets[state], offsets[state + 1]):
+            probability = probabilities[np.uint32(k)]
+            last = k if probability > 0 else last
+            left -= probability
+            if left < 0:
+                break
+        drawn[state] = last
+    return drawn
+
+
+@kernel
+def _argmax(scores: Array, offsets: Array) -> Array:
+    found = np.full(len(offsets) - 1, -1, np.int64)
+    for state in range(len(found)):
+        if offsets[state] < offsets[state + 1]:
+            at, top = offsets[state], scores[offsets[state]]
+            for k in range(offsets[state] + 1, offsets[state + 1]):
+                if scores[np.uint32(k)] > top:
+                    at, top = k, scores[np.uint32(k)]
+            found[state] = at
+    return found
+
+
+@kernel
+def _gather(actions: Array, scores: Array, indices: Array) -> tuple[Array, Array]:
+    ids, values = np.full(len(indices), -1, np.int64), np.zeros(len(indices), np.float64)
+    for state, index in enumerate(indices):
+        if index >= 0:
+            ids[state], values[state] = actions[index], scores[index]
+    return ids, values

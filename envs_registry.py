@@ -1,0 +1,66 @@
+"""Every built-in environment, as data. Importing `spmdp_gym` registers this table."""
+
+from typing import NamedTuple
+
+
+class Family(NamedTuple):
+    """Environments that share rules. `package` has the modules `env` and `problem`."""
+
+    package: str
+    env: str
+    problem: str
+
+
+class Entry(NamedTuple):
+    """One id. `corpus` is None where the user brings the data."""
+
+    family: str
+    corpus: str | None
+    summary: str
+
+
+# A model file names its family by one of these keys, never by an import path.
+FAMILIES = {
+    "labelling": Family("spmdp_gym.tasks.labelling", "SeqLabelEnv", "LabellingProblem"),
+    "trees": Family("spmdp_gym.tasks.trees", "TreeTransformEnv", "TreeProblem"),
+    "parsing": Family("spmdp_gym.tasks.parsing", "DepParseEnv", "ParsingProblem"),
+    "alignment": Family("spmdp_gym.tasks.alignment", "AlignEnv", "AlignmentProblem"),
+    "simplification": Family(
+        "spmdp_gym.tasks.simplification", "SimplifyEnv", "SimplificationProblem"
+    ),
+}
+
+_TABLE = {
+    ("SeqLabel", "labelling"): {
+        "Handwritten": "Handwritten words, the paper's small split",
+        "HandwrittenLarge": "Handwritten words, the paper's large split",
+        "HandwrittenUnseen": "Handwritten words, tested on words not seen in training",
+        "NERSmall": "Spanish named entities, 300 training sentences",
+        "NERLarge": "Spanish named entities (CoNLL-2002)",
+        "Chunk": "English noun phrases (CoNLL-2000)",
+        "POS": "English parts of speech (Universal Dependencies)",
+        None: "Your own column files, CoNLL-U files or lists",
+    },
+    ("TreeTransform", "trees"): {
+        "Listings": "Generated property listings, XML to XML",
+        "Shakespeare": "Scenes from the plays, text to XML",
+        "GeoRecords": "Map catalogue records, XML to XML",
+        "Movies": "Film pages in two synthetic layouts, HTML to XML",
+        "Articles": "Scientific articles, text to XML",
+        "RefPages": "OpenGL reference pages, XHTML to DocBook",
+        None: "Your own folders of input and target documents",
+    },
+    ("DepParse", "parsing"): {
+        "English": "English dependencies (Universal Dependencies, EWT)",
+        "Latin": "Latin dependencies, mostly non-projective (CIRCSE)",
+        None: "Your own CoNLL-U files or lists",
+    },
+    ("Align", "alignment"): {"Hansards": "English to French word alignment"},
+    ("Simplify", "simplification"): {"News": "Sentence compression on predicted parses"},
+}
+
+ENVS = {
+    f"{prefix}-{corpus}-v0" if corpus else f"{prefix}-v0": Entry(family, corpus, summary)
+    for (prefix, family), corpora in _TABLE.items()
+    for corpus, summary in corpora.items()
+}

@@ -1,0 +1,27 @@
+"""Structured prediction as Gymnasium environments. Importing this package registers the ids."""
+
+import gymnasium
+
+from envs_registry import ENVS, FAMILIES
+
+from .core.candidates import CandidateBatch, Candidates
+from .core.task import Task
+from .core.task_env import TaskEnv
+from .errors import InputError
+
+__all__ = ["CandidateBatch", "Candidates", "InputError", "Task", "TaskEnv"]
+__version__ = "0.1.0"
+
+
+def _register() -> None:
+    for env_id, entry in ENVS.items():
+        family = FAMILIES[entry.family]
+        gymnasium.register(
+            env_id,
+            entry_point=f"{family.package}.env:{family.env}",
+            vector_entry_point=f"{family.package}.env:make_vector",
+            kwargs={"corpus": entry.corpus} if entry.corpus else {},
+        )
+
+
+_register()

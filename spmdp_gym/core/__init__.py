@@ -1,0 +1,1 @@
+"""The contract: tasks, problems, batches, candidates, spaces and the two envs."""

@@ -1,0 +1,150 @@
+"""`Batch`: N episodes in lockstep. Every learner is written against it, and every env over it."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Any, Protocol, Self, runtime_checkable
+
+import numpy as np
+
+from ..errors import InputError
+from .candidates import CandidateBatch
+
+Transition = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Batch(ABC):
+    """Each *slot* holds one episode, or is idle. Idle slots have no candidates.
+
+    A family implements the abstract methods and keeps `active` and `loss` current, in place.
+    Rewards follow from the loss (the paper's section 3.1). Without gold outputs they mean nothing.
+    """
+
+    def __init__(self, size: int, n_examples: int) -> None:
+        self.size = size
+        self.n_examples = n_examples
+        self.per_episode = False
+        self.active = np.zeros(size, np.bool_)
+        self.loss = np.zeros(size)  # Of each slot's partial output.
+        # Known from the input alone. A reward times this is about 1 for one good decision.
+        self.reward_scale = np.ones(size)
+
+    def start(self, slots: Any, examples: Any) -> None:
+        """Put `examples[i]` in its initial state in `slots[i]`. An empty input ends at once."""
+        slots, examples = indices(slots, self.size), indices(examples, self.n_examples)
+        if len(slots) != len(examples):
+            raise InputError(f"{len(slots)} slots cannot start {len(examples)} examples.")
+        self.begin(slots, examples)
+
+    def step(self, actions: Any) -> Transition:
+        """Play one action id in each active slot. Gives (reward, terminated, truncated)."""
+        actions = np.ascontiguousarray(actions, np.int64)
+        if actions.shape != (self.size,):
+            raise InputError(f"{self.size} actions are needed, not shape {actions.shape}.")
+        was_active, loss_before = self.active.copy(), self.loss.copy()
+        self.advance(actions)
+        terminated = was_active > self.active
+        reward = 0.0 - self.loss * terminated if self.per_episode else loss_before - self.loss
+        return reward, terminated, np.zeros(self.size, np.bool_)
+
+    @abstractmethod
+    def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
+        """`start`, given int64 arrays that are known to be in range."""
+
+    @abstractmethod
+    def advance(self, actions: np.ndarray) -> None:
+        """Apply an int64 action id to each active slot. An illegal one raises `InputError`.
+
+        It works whether or not `candidates` was called since the last change.
+        """
+
+    @abstractmethod
+    def candidates(self) -> CandidateBatch:
+        """A snapshot of every slot's legal actions and their features."""
+
+    @abstractmethod
+    def output(self, slot: int) -> Any:
+        """What a slot has built so far, as users see it. It lasts until the slot starts again."""
+
+    @abstractmethod
+    def action_name(self, slot: int, action: int) -> str:
+        """A legal action, in words."""
+
+    @abstractmethod
+    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        """The (name, id, value) of each of a legal action's features."""
+
+    def named_features(self, slot: int, action: int) -> dict[str, float]:
+        """A legal action's features by name."""
+        named: dict[str, float] = {}
+        for name, _, value in self.describe(slot, action):
+            named[name] = named.get(name, 0.0) + value
+        return named
+
+    def partial(self, slot: int) -> Any:
+        """What the problem's views need of a slot's state, where that is more than the output."""
+        return self.output(slot)
+
+    def forked(self, slots: np.ndarray) -> Self:
+        """The first half of a `fork`: a shallow copy with this class's arrays taken at `slots`."""
+        twin = copy.copy(self)
+        twin.size = len(slots)
+        twin.active, twin.loss = self.active[slots], self.loss[slots]
+        twin.reward_scale = self.reward_scale[slots]
+        return twin
+
+
+def indices(values: Any, limit: int) -> np.ndarray:
+    """`values` as int64 indices that a kernel can trust to be below `limit`."""
+    array = np.ascontiguousarray(values, np.int64)
+    if array.ndim != 1 or (len(array) and array.view(np.uint64).max() >= limit):
+        raise InputError(f"Indices must lie in 0..{limit - 1}, not {values}.")
+    return array
+
+
+# Capabilities. A batch has those that it can offer, and a learner asks with `require`.
+
+
+@runtime_checkable
+class Oracle(Protocol):
+    """an oracle (`oracle_costs`)"""
+
+    # Whether a cost is exactly the loss that the action adds to the best reachable output.
+    oracle_is_optimal: bool
+
+    def oracle_costs(self) -> np.ndarray:
+        """The reference policy's cost of every candidate, flat. Each state's least is 0."""
+
+
+@runtime_checkable
+class Gains(Protocol):
+    """the gain of each action in a named metric (`gains`), as tree transformation has"""
+
+    def gains(self, metric: str) -> np.ndarray:
+        """How much every candidate would raise `metric` at once, flat."""
+
+
+@runtime_checkable
+class Forkable(Protocol):
+    """states that can be copied (`fork`)"""
+
+    def fork(self, slots: Any) -> Self:
+        """A new, independent batch whose slot i is a copy of `slots[i]`, repeats allowed."""
+
+    def keys(self) -> np.ndarray:
+        """A uint64 for each slot. Equal states of one example have equal keys, and so do
+        finished episodes with equal outputs."""
+
+
+@runtime_checkable
+class Greedy(Protocol):
+    """its own greedy decoder (`play_greedily`)"""
+
+    def play_greedily(self, theta: np.ndarray) -> None:
+        """Finish every episode as argmax steps would, ties to the lowest id, but faster."""
+
+
+def require(batch: Batch, capability: type, user: str) -> Any:
+    """`batch` itself if it has `capability`, else an error that names what `user` lacks."""
+    if not isinstance(batch, capability):
+        raise InputError(f"{user} needs a task with {capability.__doc__}, and this one has none.")
+    return batch

@@ -1,0 +1,252 @@
+"""The observation: the legal actions of a state, each with its sparse features phi(s, a)."""
+
+import functools
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from ..errors import InputError
+from ..features.factors import Factors, cut, join
+from ..features.ids import FeatureSpace
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+    from .batch import Batch
+
+
+@functools.cache
+def _kernels() -> ModuleType:
+    """Imported on first use, so that `import spmdp_gym` does not import numba."""
+    from ..features import kernels
+
+    return kernels
+
+
+class _Snapshot:
+    """Factored candidates that no later step changes. They hold nothing of the env."""
+
+    __slots__ = ("_actions", "_factors", "_space")
+
+    def __init__(self, factors: Factors, actions: np.ndarray, space: FeatureSpace) -> None:
+        self._factors = factors
+        self._actions = actions
+        self._space = space
+
+    @property
+    def actions(self) -> np.ndarray:
+        """The legal action ids, ascending within a state. Other arrays follow this order."""
+        return _read_only(self._actions)
+
+    @property
+    def factors(self) -> Factors:
+        """The compact form, for kernels and wrappers. Never write to it."""
+        return self._factors
+
+    @property
+    def space(self) -> FeatureSpace:
+        """The meaning of the feature ids."""
+        return self._space
+
+    def scores(self, theta: np.ndarray) -> np.ndarray:
+        """<theta, phi(s, a)> for every candidate."""
+        if not _is_native(theta):
+            theta = np.ascontiguousarray(theta, np.float64)
+        return _kernels().scores(self._factors, self._sized(theta))
+
+    def add_features(self, theta: np.ndarray, weights: Any, scales: Any = None) -> None:
+        """Add weights[k] * phi(s, a_k) to `theta` in place, times `scales[s]` if given."""
+        n_states = len(self._factors.offsets) - 1
+        scales = np.ones(n_states, np.float32) if scales is None else scales
+        _kernels().add_features(
+            self._factors,
+            self._writable(theta),
+            _vector("weights", weights, len(self._actions), np.float32),
+            _vector("scales", scales, n_states, np.float32),
+        )
+
+    def squared_norms(self) -> np.ndarray:
+        """|phi(s, a)|^2 for every candidate, as if no two of its features shared an id."""
+        return _kernels().squared_norms(self._factors)
+
+    def to_csr(self) -> "csr_matrix":
+        """The feature vectors as a matrix with one row for each candidate."""
+        from scipy.sparse import csr_matrix
+
+        counts = np.diff(self._factors.offsets)
+        states = np.repeat(np.arange(len(counts)), counts)
+        parts = _kernels().expand(self._factors, states, np.arange(len(states)))
+        matrix = csr_matrix(parts, shape=(len(states), self._space.n_features))
+        matrix.sum_duplicates()
+        return matrix
+
+    def _sized(self, theta: np.ndarray) -> np.ndarray:
+        if theta.shape != (self._space.n_features,):
+            raise InputError(
+                f"theta has shape {theta.shape}, but these features need "
+                f"({self._space.n_features},). Size it with env.unwrapped.n_features."
+            )
+        return theta
+
+    def _writable(self, theta: np.ndarray) -> np.ndarray:
+        if not (_is_native(theta) and theta.flags.writeable):
+            raise InputError("theta must be a writable, contiguous float32 or float64 array.")
+        return self._sized(theta)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, type(self)):
+            return NotImplemented
+        ours, theirs = (self._actions, *self._factors), (other._actions, *other._factors)
+        return self._space == other._space and all(map(np.array_equal, ours, theirs))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._factors, self._actions, self._space)
+
+    def __deepcopy__(self, memo: object) -> "_Snapshot":
+        return self
+
+
+class Candidates(_Snapshot, Mapping[int, dict[int, float]]):
+    """One state: an immutable mapping from each legal action to `{feature id: value}`.
+
+    Dictionaries are built only when asked for; `scores` and `add_features` need none.
+    """
+
+    __slots__ = ("_trail",)
+
+    def __init__(
+        self, factors: Factors, actions: np.ndarray, space: FeatureSpace, trail: Any = None
+    ) -> None:
+        self._factors = factors
+        self._actions = actions
+        self._space = space
+        # (problem, raw input, a list that only grows, how many of its actions led here)
+        self._trail = trail
+
+    def rebuilt(self) -> "Batch | None":
+        """This state again, without its gold output, as a batch of one that can name things.
+
+        Only an observation straight from a single env knows the way: pickling drops it.
+        """
+        if self._trail is None:
+            return None
+        problem, x, played, count = self._trail
+        return problem.replay(x, played[:count])
+
+    def __getitem__(self, action: int) -> dict[int, float]:
+        index = self._index(action)
+        if index < 0:
+            raise KeyError(action)
+        values, ids, _ = _kernels().expand(self._factors, np.array([0]), np.array([index]))
+        features = dict(zip(ids.tolist(), values.tolist(), strict=True))
+        if len(features) < len(ids):  # Hashed ids collided.
+            features = dict.fromkeys(features, 0.0)
+            for feature, value in zip(ids.tolist(), values.tolist(), strict=True):
+                features[feature] += value
+        return features
+
+    def __contains__(self, action: object) -> bool:
+        return self._index(action) >= 0
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._actions.tolist())
+
+    def __len__(self) -> int:
+        return len(self._actions)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Candidates):
+            return _Snapshot.__eq__(self, other)
+        return isinstance(other, Mapping) and dict(self) == dict(other)
+
+    def __repr__(self) -> str:
+        return f"Candidates({len(self)} actions, {self._space.n_features} feature ids)"
+
+    def _index(self, action: Any) -> int:
+        try:
+            action = operator.index(action)
+        except TypeError:
+            return -1
+        index = int(self._actions.searchsorted(action))
+        return index if index < len(self._actions) and self._actions[index] == action else -1
+
+
+class CandidateBatch(_Snapshot, Sequence[Candidates]):
+    """N states: a lazy sequence of `Candidates`, with flat arrays over all their candidates.
+
+    State i owns `offsets[i]:offsets[i + 1]` of `actions`, `scores(theta)` and the like.
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, states: Sequence[_Snapshot]) -> "CandidateBatch":
+        """Join observations, such as those of a synchronous vector env, into one batch."""
+        if len({state._space for state in states}) != 1:
+            raise InputError("A batch needs one or more observations, all of one vocabulary.")
+        actions = np.concatenate([state._actions for state in states])
+        return cls(join([state._factors for state in states]), actions, states[0]._space)
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """Where each state's candidates begin, and then their total."""
+        return _read_only(self._factors.offsets)
+
+    def regress(
+        self, theta: np.ndarray, chosen: Any, targets: Any, rate: float, normalise: bool
+    ) -> None:
+        """Move the score of each state's `chosen` flat index (-1: none) towards its target.
+
+        theta += rate * (target - <theta, phi>) * phi, over |phi|^2 with `normalise`.
+        """
+        offsets = self._factors.offsets
+        chosen = _vector("chosen", chosen, len(self), np.int64)
+        if not (((offsets[:-1] <= chosen) & (chosen < offsets[1:])) | (chosen == -1)).all():
+            raise InputError("Each chosen index must be one of its own state's candidates, or -1.")
+        targets = _vector("targets", targets, len(self), np.float64)
+        _kernels().regress(
+            self._factors, self._writable(theta), chosen, targets, float(rate), bool(normalise)
+        )
+
+    @overload
+    def __getitem__(self, index: int) -> Candidates: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Candidates]: ...
+    def __getitem__(self, index: int | slice) -> Candidates | list[Candidates]:
+        if isinstance(index, slice):
+            return [self[state] for state in range(len(self))[index]]
+        state = range(len(self))[index]
+        first, last = self._factors.offsets[state : state + 2]
+        return Candidates(cut(self._factors, state), self._actions[first:last], self._space)
+
+    def __len__(self) -> int:
+        return len(self._factors.offsets) - 1
+
+    def __repr__(self) -> str:
+        return f"CandidateBatch({len(self)} states, {len(self._actions)} candidates)"
+
+
+def _is_native(theta: Any) -> bool:
+    """Whether kernels can use `theta` as it is."""
+    return (
+        isinstance(theta, np.ndarray)
+        and theta.dtype.char in "fd"
+        and theta.dtype.isnative
+        and theta.flags.c_contiguous
+    )
+
+
+def _vector(name: str, values: Any, size: int, dtype: type) -> np.ndarray:
+    array: np.ndarray = np.ascontiguousarray(values, dtype)
+    if array.shape != (size,):
+        raise InputError(f"{name} has shape {array.shape}, but ({size},) is needed.")
+    return array
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,266 @@
+"""The Gymnasium env that every task shares: a `Batch` of one."""
+
+import functools
+import inspect
+import operator
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from ..errors import InputError, check_choice
+from .batch import Batch, Oracle, require
+from .candidates import Candidates
+from .problem import Examples, Problem
+from .settings import check_count
+from .spaces import CandidatesSpace, LegalActions
+
+_SLOT = np.zeros(1, np.int64)
+
+
+class EnvState(NamedTuple):
+    """A state, as the way to it. Transitions are deterministic, so nothing more is needed."""
+
+    example: int
+    actions: tuple[int, ...]
+
+
+class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
+    """An SP-MDP (the paper's section 3.1) over a problem and some of its examples.
+
+    `corpus` names built-in data, for presets. A family's env fits the problem, picks the split,
+    and passes on the keywords that it does not know.
+    """
+
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
+    action_space: LegalActions
+
+    def __init__(
+        self,
+        problem: Problem,
+        examples: Examples,
+        corpus: str | None = None,
+        /,
+        *,
+        max_actions: int,
+        reward: str = "per-decision",
+        on_illegal: str = "fallback",
+        render_mode: str | None = None,
+        **unknown: Any,
+    ) -> None:
+        for name in unknown:
+            check_choice("environment setting", name, _keywords(type(self)))
+        check_choice("reward", reward, ("per-decision", "per-episode"))
+        check_choice("on_illegal", on_illegal, ("fallback", "raise"))
+        check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
+        if not len(examples):
+            raise InputError("There are no examples to play.")
+        self.problem = problem
+        self.examples = examples
+        self.corpus = corpus
+        self.per_episode = reward == "per-episode"
+        self.on_illegal = on_illegal
+        self.render_mode = render_mode
+        self.max_actions = check_count("max_actions", max_actions)
+        self.action_space = LegalActions(self.max_actions)
+        self.observation_space = CandidatesSpace(self.max_actions, problem.space)
+        self._example = -1
+        self._input: Any = None
+        self._played: list[int] = []
+        self._action = np.zeros(1, np.int64)
+        self._all_legal = np.ones(self.max_actions, np.int8)
+        self._mask = self._all_legal
+        self._running = False
+
+    @property
+    def n_features(self) -> int:
+        """The length of a weight vector."""
+        return self.problem.space.n_features
+
+    @property
+    def n_examples(self) -> int:
+        """How many examples this split has."""
+        return len(self.examples)
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        """What presets are chosen by."""
+        reward = "per-episode" if self.per_episode else "per-decision"
+        own = {"family": self.problem.family, "corpus": self.corpus or "own", "reward": reward}
+        return own | self.problem.traits
+
+    @functools.cached_property
+    def encoded(self) -> Any:
+        """The examples as the problem's batches read them, computed on first use."""
+        return self.problem.encode(self.examples)
+
+    def batch(self, size: int) -> Batch:
+        """`size` idle slots over this env's examples, with its kind of reward."""
+        batch = self.problem.batch(self.encoded, size)
+        batch.per_episode = self.per_episode
+        return batch
+
+    @functools.cached_property
+    def live_batch(self) -> Batch:
+        """The batch of one that `step` plays."""
+        return self.batch(1)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Candidates, dict[str, Any]]:
+        """Start on a random example, or on `options["index"]`."""
+        super().reset(seed=seed)
+        if options and "index" in options:
+            self._begin(self.check_index(options["index"]))
+        else:
+            self._begin(int(self.np_random.random() * len(self.examples.inputs)))
+        if not self.live_batch.active[0]:
+            raise InputError(f"Example {self._example} has no action in its initial state.")
+        return self._observe(), {"action_mask": self._mask.copy()}
+
+    def step(self, action: Any) -> tuple[Candidates, float, bool, bool, dict[str, Any]]:
+        """Play `action`. The last step's info has the `prediction` and its `loss`."""
+        if not self._running:
+            raise ResetNeeded("There is no episode under way. Call reset().")
+        action = self._check_id(action)
+        illegal = not self._mask[action]
+        if illegal:
+            if self.on_illegal == "raise":
+                raise self._illegal(action)
+            action = self.action_space.legal.item(0)
+        batch = self.live_batch
+        before = batch.loss.item(0)
+        self._play(action)
+        loss = batch.loss.item(0)
+        observation = self._observe()
+        info: dict[str, Any] = {"action_mask": self._mask.copy(), "illegal_action": illegal}
+        if self._running:
+            return observation, 0.0 if self.per_episode else before - loss, False, False, info
+        info["prediction"], info["loss"] = prediction(batch, 0), loss
+        return observation, (0.0 if self.per_episode else before) - loss, True, False, info
+
+    def render(self) -> Any:
+        """The input and the partial output, as text or as a picture."""
+        if self.render_mode is None:
+            return None
+        view = self.problem.show if self.render_mode == "ansi" else self.problem.draw
+        return view(*self.current())
+
+    def current(self) -> tuple[Any, Any]:
+        """The raw input and the partial output, as the problem's views take them."""
+        self._check_started()
+        return self._input, self.live_batch.partial(0)
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions are legal. A final state allows action 0, so that samplers have one."""
+        return self._mask.astype(np.bool_)
+
+    def action_name(self, action: int) -> str:
+        """A legal action, in words."""
+        return self.live_batch.action_name(0, self._check_legal(action))
+
+    def named_features(self, action: int) -> dict[str, float]:
+        """A legal action's features in the current state, by name."""
+        return self.live_batch.named_features(0, self._check_legal(action))
+
+    def oracle_costs(self) -> np.ndarray:
+        """The reference policy's cost of each of `obs.actions`. The best cost 0."""
+        self._check_started()
+        return require(self.live_batch, Oracle, "oracle_costs").oracle_costs()
+
+    def clone_state(self) -> EnvState:
+        """The current state, as a small value that can be pickled."""
+        self._check_started()
+        return EnvState(self._example, tuple(self._played))
+
+    def restore_state(self, state: EnvState) -> Candidates:
+        """Return to a cloned state by replaying its actions. Gives its observation."""
+        self._begin(self.check_index(state.example))
+        for action in state.actions:
+            self._play(action)
+        return self._observe()
+
+    def check_index(self, index: Any) -> int:
+        """`index` as the number of one of this split's examples."""
+        if check_count("index", index, low=0) >= self.n_examples:
+            raise InputError(f"index {index} is outside 0..{self.n_examples - 1}.")
+        return int(index)
+
+    def too_many_actions(self, highest: int) -> InputError:
+        """The error for a state whose highest action id does not fit the action space."""
+        return InputError(
+            f"This state needs {highest + 1} action ids, but max_actions is {self.max_actions}. "
+            f"Make the environment with max_actions={highest + 1} or more."
+        )
+
+    def _begin(self, example: int) -> None:
+        self._running = False
+        self._action[0] = example
+        self.live_batch.begin(_SLOT, self._action)
+        self._example, self._input, self._played = example, self.examples.inputs[example], []
+
+    def _play(self, action: int) -> None:
+        self._action[0] = action
+        self.live_batch.advance(self._action)
+        self._played.append(action)
+
+    def _observe(self) -> Candidates:
+        snapshot = self.live_batch.candidates()
+        legal = snapshot._actions
+        self._running = False
+        if len(legal) and legal.item(-1) >= self.max_actions:
+            raise self.too_many_actions(legal.item(-1))
+        if len(legal) == self.max_actions:
+            self._mask = self._all_legal
+        else:
+            self._mask = np.zeros(self.max_actions, np.int8)
+            self._mask.put(legal if len(legal) else 0, 1)
+        self._running = len(legal) > 0
+        self.action_space.legal = legal.copy()
+        trail = (self.problem, self._input, self._played, len(self._played))
+        return Candidates(snapshot._factors, legal, snapshot._space, trail)
+
+    def _check_started(self) -> None:
+        if self._example < 0:
+            raise ResetNeeded("There is no episode yet. Call reset().")
+
+    def _check_id(self, action: Any) -> int:
+        try:
+            number = operator.index(action)
+        except TypeError:
+            raise InputError(f"An action is a whole number, not {action!r}.") from None
+        if not 0 <= number < self.max_actions:
+            raise InputError(f"Action {number} is outside 0..{self.max_actions - 1}.")
+        return number
+
+    def _check_legal(self, action: Any) -> int:
+        self._check_started()
+        number = self._check_id(action)
+        if not (self._running and self._mask[number]):
+            raise self._illegal(number)
+        return number
+
+    @staticmethod
+    def _illegal(action: int) -> InputError:
+        return InputError(f"Action {action} is illegal in this state. See obs.actions.")
+
+
+def prediction(batch: Batch, slot: int) -> Any:
+    """A slot's output for `info`, where vector envs cannot hold arrays of varying length."""
+    output = batch.output(slot)
+    if isinstance(output, np.ndarray):
+        output = output.tolist()
+    return tuple(output) if isinstance(output, list) else output
+
+
+def _keywords(env_class: type) -> list[str]:
+    """The keyword-only arguments of an env class and of its bases."""
+    names = [
+        parameter.name
+        for base in env_class.__mro__
+        if issubclass(base, StructuredEnv)
+        for parameter in inspect.signature(base).parameters.values()
+        if parameter.kind is parameter.KEYWORD_ONLY
+    ]
+    return list(dict.fromkeys(names))

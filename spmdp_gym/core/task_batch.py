@@ -1,0 +1,172 @@
+"""Lifts any plain `Task` to a `Batch`."""
+
+import pickle
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..errors import InputError
+from ..features.factors import unshared
+from ..features.ids import FeatureSpace, stable_hash
+from .batch import Batch, indices
+from .candidates import CandidateBatch
+from .problem import Examples
+
+
+class HashedNames(dict[str, int]):
+    """Feature name to id, remembering recent names."""
+
+    def __init__(self, space: FeatureSpace) -> None:
+        super().__init__()
+        self.limit = space.row_limit
+
+    def __missing__(self, name: str) -> int:
+        if not isinstance(name, str):
+            raise InputError(f"A feature's name must be a string, not {name!r}.")
+        if len(self) > 500_000:
+            self.clear()
+        self[name] = stable_hash(name) % self.limit
+        return self[name]
+
+
+class _State(NamedTuple):
+    example: int
+    x: Any
+    y: Any
+    legal: dict[int, Any]  # Id to action, by ascending id.
+
+
+class TaskBatch(Batch):
+    """Calls the task once for each slot. States are shared, never copied, so it must not mutate."""
+
+    def __init__(
+        self,
+        task: Any,
+        examples: Examples,
+        size: int,
+        space: FeatureSpace,
+        action_ids: Mapping[Any, int] | None,
+    ) -> None:
+        super().__init__(size, len(examples))
+        self.task, self.examples, self.space, self.action_ids = task, examples, space, action_ids
+        self._ids = HashedNames(space)
+        self._states = [_State(0, None, None, {})] * size
+
+    def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
+        for slot, example in zip(slots.tolist(), examples.tolist(), strict=True):
+            x = self.examples.inputs[example]
+            self._enter(slot, example, x, self.task.initial(x))
+
+    def advance(self, actions: np.ndarray) -> None:
+        for slot, action in enumerate(actions.tolist()):
+            example, x, y, legal = self._states[slot]
+            if legal and action not in legal:
+                raise InputError(f"Action {action} is illegal in slot {slot}'s state.")
+            if legal:
+                self._enter(slot, example, x, self.task.apply(x, y, legal[action]))
+
+    def candidates(self) -> CandidateBatch:
+        rows: list[int] = []
+        values: list[float] = []
+        actions: list[int] = []
+        sizes = []
+        describe, to_id = self.task.features, self._ids.__getitem__
+        for _, x, y, legal in self._states:
+            described = [describe(x, y, action) for action in legal.values()]
+            for features in described:
+                if not isinstance(features, dict | Mapping):
+                    raise InputError(f"features must give {{name: number}}, not {features!r}.")
+                rows += map(to_id, features)
+                values += features.values()
+            actions += legal
+            sizes.append(list(map(len, described)))
+        try:
+            factors = unshared(rows, values, sizes)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"A feature's value must be a number: {error}.") from None
+        if not np.isfinite(factors.values).all():
+            raise InputError("A feature's value must be a finite number.")
+        return CandidateBatch(factors, np.array(actions, np.int32), self.space)
+
+    def output(self, slot: int) -> Any:
+        _, x, y, _ = self._states[slot]
+        return self.task.output(x, y) if hasattr(self.task, "output") else y
+
+    def partial(self, slot: int) -> Any:
+        return self._states[slot].y
+
+    def action_name(self, slot: int, action: int) -> str:
+        return str(self._states[slot].legal[action])
+
+    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        _, x, y, legal = self._states[slot]
+        named = self.task.features(x, y, legal[action])
+        return [(name, self._ids[name], float(value)) for name, value in named.items()]
+
+    def fork(self, slots: Any) -> Self:
+        slots = indices(slots, self.size)
+        twin = self.forked(slots)
+        twin._states = [self._states[slot] for slot in slots.tolist()]
+        return twin
+
+    def keys(self) -> np.ndarray:
+        values = [s.y if s.legal else self.output(slot) for slot, s in enumerate(self._states)]
+        return np.array([_key(value) for value in values], np.uint64)
+
+    def _enter(self, slot: int, example: int, x: Any, y: Any) -> None:
+        legal = self._numbered(self.task.actions(x, y))
+        self._states[slot] = _State(example, x, y, legal)
+        self.active[slot] = bool(legal)
+        if self.examples.golds is not None:
+            self.loss[slot] = self.task.loss(y, self.examples.golds[example])
+
+    def _numbered(self, actions: Sequence[Any]) -> dict[int, Any]:
+        if self.action_ids is None:
+            return dict(enumerate(actions))
+        try:
+            by_id = {self.action_ids[action]: action for action in actions}
+        except KeyError as error:
+            raise InputError(f"The action {error} is not in the task's all_actions.") from None
+        return dict(sorted(by_id.items()))
+
+
+class OracleTaskBatch(TaskBatch):
+    """The batch of a task that has `oracle_costs`."""
+
+    @property
+    def oracle_is_optimal(self) -> bool:
+        return bool(getattr(self.task, "oracle_is_optimal", False))
+
+    def oracle_costs(self) -> np.ndarray:
+        if self.examples.golds is None:
+            raise InputError("An oracle needs gold outputs.")
+        flat: list[float] = []
+        for example, x, y, legal in self._states:
+            if legal:
+                given = self.task.oracle_costs(x, y, self.examples.golds[example])
+                costs = self._in_id_order(given, x, y, legal)
+                least = min(costs)
+                flat += (cost - least for cost in costs)
+        return np.array(flat, np.float32)
+
+    def _in_id_order(self, costs: Any, x: Any, y: Any, legal: dict[int, Any]) -> list[float]:
+        if not isinstance(costs, Mapping):
+            if len(costs) != len(legal):
+                raise InputError(f"oracle_costs gave {len(costs)} costs for {len(legal)} actions.")
+            if self.action_ids is None:
+                return list(costs)
+            costs = dict(zip(self.task.actions(x, y), costs, strict=True))
+        try:
+            return [costs[action] for action in legal.values()]
+        except KeyError as error:
+            raise InputError(f"oracle_costs gave no cost for the action {error}.") from None
+
+
+def _key(value: Any) -> int:
+    """64 bits of a state. Not `hash`, for which -1 and -2 collide and lists have none."""
+    text = repr(value)
+    opaque = " at 0x" in text or "..." in text
+    data = pickle.dumps(value) if opaque else text.encode("utf-8", "surrogatepass")
+    return zlib.crc32(data) << 32 | zlib.adler32(data)

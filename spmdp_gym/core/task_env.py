@@ -1,0 +1,118 @@
+"""The problem and the env of a plain `Task`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ..errors import InputError
+from ..features.ids import FeatureSpace
+from ..render.terminal import printable
+from .batch import Batch
+from .env import StructuredEnv
+from .problem import Examples, Problem, digest
+from .settings import check_bounds, check_count
+from .task import Task
+from .task_batch import OracleTaskBatch, TaskBatch
+
+_METHODS = ("initial", "actions", "apply", "features", "loss")
+
+
+class TaskProblem(Problem):
+    """Nothing is fitted: names are hashed, so any two problems of one task agree on ids.
+
+    A model file cannot hold the user's code, so a loaded one has no `task` until it is given one.
+    """
+
+    family = "task"
+
+    def __init__(self, task: Any, bits: int) -> None:
+        check_bounds("bits", check_count("bits", bits), 8, 24)
+        self._task, self.bits = task, bits
+        self.space = FeatureSpace.hashed(bits, 1, digest(self.state()))
+        self.action_ids: dict[Any, int] | None = None
+        if task is None:
+            return
+        if isinstance(task, type):
+            raise InputError(f"Pass an instance of the task: {task.__name__}(), not the class.")
+        if missing := [name for name in _METHODS if not callable(getattr(task, name, None))]:
+            raise InputError(f"The task {type(task).__name__} lacks: {', '.join(missing)}.")
+        if (listed := getattr(task, "all_actions", None)) is not None:
+            actions = list(listed() if callable(listed) else listed)
+            self.action_ids = {action: number for number, action in enumerate(actions)}
+            if len(self.action_ids) < len(actions):
+                raise InputError("The task's all_actions lists an action twice.")
+            self.fixed_actions = True
+
+    @property
+    def task(self) -> Any:
+        """The user's task."""
+        if self._task is None:
+            raise InputError(
+                "This model is of your own Task, whose code is not in the file. "
+                "Load it with load(path, task=...), or pass --task."
+            )
+        return self._task
+
+    def encode(self, examples: Examples) -> Examples:
+        return examples
+
+    def batch(self, encoded: Examples, size: int) -> Batch:
+        kind = OracleTaskBatch if hasattr(self.task, "oracle_costs") else TaskBatch
+        return kind(self.task, encoded, size, self.space, self.action_ids)
+
+    def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
+        if hasattr(self.task, "metrics"):
+            return {name: float(value) for name, value in self.task.metrics(outputs, golds).items()}
+        return {"accuracy": 100 * sum(map(_same, outputs, golds)) / len(golds)}
+
+    def show(self, x: Any, partial: Any) -> str:
+        shows = hasattr(self.task, "show")
+        text = self.task.show(x, partial) if shows else f"input:  {x!r}\noutput: {partial!r}"
+        return "\n".join(map(printable, text.split("\n")))
+
+    def state(self) -> dict[str, Any]:
+        return {"bits": self.bits}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any], task: Any = None) -> Self:
+        return cls(task, state["bits"])
+
+
+class TaskEnv(StructuredEnv):
+    """The env of a plain `Task`, over `(x, gold)` pairs.
+
+    `max_actions` bounds the actions of any one state, and defaults to the length of the task's
+    `all_actions`. Feature names are hashed to `2**bits` ids.
+    """
+
+    metadata = {"render_modes": ["ansi"], "render_fps": 2}  # noqa: RUF012
+
+    def __init__(
+        self,
+        task: Task[Any, Any, Any],
+        examples: Iterable[tuple[Any, Any]],
+        *,
+        max_actions: int | None = None,
+        bits: int = 20,
+        **options: Any,
+    ) -> None:
+        problem = TaskProblem(task, bits)
+        if max_actions is None:
+            if problem.action_ids is None:
+                raise InputError("Pass max_actions=, or give the task an all_actions.")
+            max_actions = len(problem.action_ids)
+        pairs = list(examples)
+        for number, pair in enumerate(pairs):
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise InputError(f"Example {number} is not an (input, gold output) pair.")
+        played = Examples([x for x, _ in pairs], [gold for _, gold in pairs])
+        super().__init__(problem, played, max_actions=max_actions, **options)
+
+
+def _same(output: Any, gold: Any) -> bool:
+    """Equality that does not tell a list from a tuple or an array of the same items."""
+    sequences = list | tuple | np.ndarray
+    if isinstance(output, sequences) and isinstance(gold, sequences):
+        return len(output) == len(gold) and all(map(_same, output, gold))
+    return bool(output == gold)

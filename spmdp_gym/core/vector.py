@@ -1,0 +1,183 @@
+"""The native vector env: a `Batch` of N behind Gymnasium's vector interface."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from ..errors import InputError, check_choice
+from .candidates import CandidateBatch
+from .env import StructuredEnv, prediction
+from .settings import check_count
+from .spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
+
+
+class StructuredVectorEnv(VectorEnv):
+    """`num_envs` episodes of `env` in lockstep. Observations are `CandidateBatch`es."""
+
+    action_space: LegalActionBatch
+
+    def __init__(
+        self,
+        env: StructuredEnv,
+        num_envs: int,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        mode = getattr(autoreset_mode, "value", autoreset_mode)
+        check_choice("autoreset_mode", mode, [each.value for each in AutoresetMode])
+        self.single_env = env
+        self.num_envs = check_count("num_envs", num_envs)
+        self.autoreset_mode = AutoresetMode(mode)
+        self.metadata = env.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.render_mode = env.render_mode
+        self.n_features, self.n_examples = env.n_features, env.n_examples
+        self.single_action_space = LegalActions(env.max_actions)
+        self.single_observation_space = env.observation_space
+        self.action_space = LegalActionBatch(env.max_actions, num_envs)
+        self.observation_space = CandidateBatchSpace([env.observation_space] * num_envs)
+        self.live_batch = env.batch(num_envs)
+        self._slots = np.arange(num_envs)
+        self._examples = np.zeros(num_envs, np.int64)
+        self._observation: CandidateBatch | None = None
+        self._masks = np.ones((num_envs, env.max_actions), np.int8)
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[CandidateBatch, dict[str, Any]]:
+        """Start every slot, or those in `options["reset_mask"]`.
+
+        `options["index"]` is one example for all of them, or one for each.
+        """
+        if seed is not None and not isinstance(seed, int | np.integer):
+            seed = np.random.SeedSequence(list(seed)).generate_state(1)[0]
+        super().reset(seed=None if seed is None else int(seed))
+        options = options or {}
+        slots = self._slots[options.get("reset_mask", slice(None))]
+        if "index" in options:
+            wanted = [self.single_env.check_index(i) for i in np.ravel(options["index"]).tolist()]
+            self._start(slots, np.array(wanted * len(slots) if len(wanted) == 1 else wanted))
+        else:
+            self._start(slots)
+        return self._observe(), self._info()
+
+    def step(
+        self, actions: Any
+    ) -> tuple[CandidateBatch, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Play one action in each slot, and restart episodes as `autoreset_mode` says."""
+        idle = ~self.live_batch.active
+        if self._observation is None or (
+            self.autoreset_mode is AutoresetMode.DISABLED and idle.any()
+        ):
+            raise ResetNeeded("Some slots have no episode under way. Call reset().")
+        actions, illegal = self._legalise(actions, idle, self._observation)
+        reward, terminated, truncated = self.live_batch.step(actions)
+        ending = self._endings(terminated)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and ending:
+            final, observations = self.live_batch.candidates(), np.full(self.num_envs, None)
+            for slot in np.flatnonzero(terminated).tolist():
+                observations[slot] = final[slot]
+            ending = {"final_obs": observations, "final_info": ending}
+            ending |= {"_final_obs": terminated.copy(), "_final_info": terminated.copy()}
+            idle = terminated
+        self._start(self._slots[idle])
+        observation = self._observe()
+        info = self._info(illegal_action=illegal) | ending
+        return observation, reward, terminated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions are legal, a row for each slot."""
+        return self._masks.astype(np.bool_)
+
+    def current(self, slot: int) -> tuple[Any, Any]:
+        """A slot's raw input and partial output, as the problem's views take them."""
+        if self._observation is None:
+            raise ResetNeeded("There is no episode yet. Call reset().")
+        return self.single_env.examples.inputs[self._examples[slot]], self.live_batch.partial(slot)
+
+    def render(self) -> Any:
+        """One frame for each slot."""
+        if self.render_mode is None:
+            return None
+        problem = self.single_env.problem
+        view = problem.show if self.render_mode == "ansi" else problem.draw
+        return tuple(view(*self.current(slot)) for slot in range(self.num_envs))
+
+    def _start(self, slots: np.ndarray, examples: np.ndarray | None = None) -> None:
+        if not len(slots):
+            return
+        if examples is None:
+            examples = (self.np_random.random(len(slots)) * self.n_examples).astype(np.int64)
+        self.live_batch.start(slots, examples)
+        self._examples[slots] = examples
+        if not self.live_batch.active[slots].all():
+            empty = examples[~self.live_batch.active[slots]][0]
+            raise InputError(f"Example {empty} has no action in its initial state.")
+
+    def _legalise(
+        self, actions: Any, idle: np.ndarray, observation: CandidateBatch
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The actions to play, and which slots' were illegal."""
+        actions, limit = np.asarray(actions), self.single_env.max_actions
+        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
+            raise InputError(f"{self.num_envs} whole-number actions are needed, not {actions!r}.")
+        if actions.min() < 0 or actions.max() >= limit:
+            raise InputError(f"Actions must lie in 0..{limit - 1}, not {actions.tolist()}.")
+        illegal = (self._masks[self._slots, actions] == 0) > idle
+        if illegal.any():
+            if self.single_env.on_illegal == "raise":
+                slot = illegal.argmax()
+                raise InputError(f"Action {actions[slot]} is illegal in slot {slot}'s state.")
+            actions = actions.astype(np.int64)
+            actions[illegal] = observation.actions[observation.offsets[:-1][illegal]]
+        return actions, illegal
+
+    def _endings(self, terminated: np.ndarray) -> dict[str, Any]:
+        slots = np.flatnonzero(terminated).tolist()
+        if not slots:
+            return {}
+        predictions = np.empty(self.num_envs, object)
+        for slot in slots:
+            predictions[slot] = prediction(self.live_batch, slot)
+        return {
+            "prediction": predictions,
+            "_prediction": terminated.copy(),
+            "loss": self.live_batch.loss * terminated,
+            "_loss": terminated.copy(),
+        }
+
+    def _observe(self) -> CandidateBatch:
+        observation, self._observation = self.live_batch.candidates(), None
+        actions, offsets = observation.actions, observation.offsets
+        limit = self.single_env.max_actions
+        if len(actions) and actions.max() >= limit:
+            raise self.single_env.too_many_actions(int(actions.max()))
+        counts = offsets[1:] - offsets[:-1]
+        self._masks = np.zeros((self.num_envs, limit), np.int8)
+        if len(actions) == limit * np.count_nonzero(counts):
+            self._masks[counts > 0] = 1
+        else:
+            self._masks.put(np.repeat(self._slots * limit, counts) + actions, 1)
+        self._masks[counts == 0, 0] = 1
+        self.action_space.legal = actions, offsets
+        self._observation = observation
+        return observation
+
+    def _info(self, **entries: np.ndarray) -> dict[str, Any]:
+        """Entries that every slot has, each beside Gymnasium's `_key` that says so."""
+        entries["action_mask"] = self._masks.copy()
+        return entries | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in entries}
+
+
+def vector_entry_point(make_env: Callable[..., StructuredEnv]) -> Callable[..., VectorEnv]:
+    """What `gymnasium.make_vec` calls to get the native vector env of `make_env`."""
+
+    def make_vector(
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **keywords: Any,
+    ) -> VectorEnv:
+        return StructuredVectorEnv(make_env(**keywords), num_envs, autoreset_mode)
+
+    return make_vector

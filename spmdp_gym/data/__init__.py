@@ -1,0 +1,1 @@
+"""The corpus catalogue, and one reader or writer for each file format."""

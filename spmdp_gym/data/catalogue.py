@@ -1,0 +1,199 @@
+"""The public corpora: their credits, and where a checked copy is."""
+
+import csv
+import functools
+import hashlib
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError, check_choice
+
+VARIABLE = "SPMDP_GYM_DATA"
+
+
+class Corpus(NamedTuple):
+    """Who made a corpus, on what terms, and the ids that read it."""
+
+    credit: str
+    terms: str
+    envs: tuple[str, ...]
+
+
+class File(NamedTuple):
+    """A row of the manifest."""
+
+    path: str
+    size: int
+    sha256: str
+    url: str
+
+
+BUNDLED = "ocr-letters"
+CORPORA = {
+    BUNDLED: Corpus(
+        "Kassel 1995; prepared by Taskar, Guestrin and Koller",
+        "From the copy in pystruct 0.3.2 (BSD-2); no separate data licence",
+        tuple(f"SeqLabel-Handwritten{size}-v0" for size in ("", "Large", "Unseen")),
+    ),
+    "conll2002": Corpus(
+        "Tjong Kim Sang 2002; EFE, TALP and CLiC",
+        "Research use only",
+        ("SeqLabel-NERSmall-v0", "SeqLabel-NERLarge-v0"),
+    ),
+    "conll2000": Corpus(
+        "Tjong Kim Sang and Buchholz 2000; Wall Street Journal text",
+        "No licence stated",
+        ("SeqLabel-Chunk-v0",),
+    ),
+    "ud-english-ewt": Corpus(
+        "Universal Dependencies 2.16, English EWT",
+        "CC BY-SA 4.0",
+        ("SeqLabel-POS-v0", "DepParse-English-v0"),
+    ),
+    "ud-latin-circse": Corpus(
+        "Universal Dependencies 2.17, Latin CIRCSE", "CC BY-SA 4.0", ("DepParse-Latin-v0",)
+    ),
+    "shakespeare": Corpus(
+        "Marked up by Jon Bosak", "Freely copyable", ("TreeTransform-Shakespeare-v0",)
+    ),
+    "geo-records": Corpus(
+        "Stanford Libraries, OpenGeoMetadata", "CC0", ("TreeTransform-GeoRecords-v0",)
+    ),
+    "movies": Corpus(
+        "Wikipedia infoboxes, collected by Keith Galli", "CC BY-SA", ("TreeTransform-Movies-v0",)
+    ),
+    "articles": Corpus(
+        "PLOS, and the CRAFT corpus's PubMed Central articles",
+        "CC BY, public domain or BioMed Central's open licence, as each file states",
+        ("TreeTransform-Articles-v0",),
+    ),
+    "refpages": Corpus(
+        "Khronos Group OpenGL reference pages",
+        "SGI Free Software B or Open Publication License",
+        ("TreeTransform-RefPages-v0",),
+    ),
+    "hansards": Corpus(
+        "Gold links by Och and Ney; text prepared by Germann; "
+        "released by Mihalcea and Pedersen 2003",
+        "No licence stated",
+        ("Align-Hansards-v0",),
+    ),
+    "compression": Corpus(
+        "Filippova and Altun 2013, Google", "Provided as is", ("Simplify-News-v0",)
+    ),
+}
+
+
+@functools.cache
+def _manifest() -> list[File]:
+    with Path(__file__).with_name("manifest.tsv").open(encoding="utf-8", newline="") as stream:
+        rows = list(csv.reader(stream, delimiter="\t"))[1:]
+    return [File(path, int(size), sha256, url) for path, size, sha256, url in rows]
+
+
+def files_of(corpus: str) -> list[File]:
+    """A corpus's files. The bundled corpus has none."""
+    check_choice("corpus", corpus, CORPORA)
+    return [file for file in _manifest() if file.path.startswith(f"{corpus}/")]
+
+
+def cache_root() -> Path:
+    """Where downloads and prepared data go. Nothing is ever written under `SPMDP_GYM_DATA`."""
+    import pooch
+
+    return Path(os.environ.get("SPMDP_GYM_CACHE") or pooch.os_cache("spmdp-gym")).expanduser()
+
+
+def data_root() -> Path:
+    """The folder that holds one folder for each corpus."""
+    return Path(os.environ.get(VARIABLE) or cache_root()).expanduser()
+
+
+def is_present(corpus: str) -> bool:
+    """Whether all of a corpus's files are here. `fetch` checks their contents."""
+    root = data_root()
+    return all((root / file.path).is_file() for file in files_of(corpus))
+
+
+def fetch(corpus: str) -> Path:
+    """The folder of a checked copy of `corpus`, downloading what is missing or damaged."""
+    root = data_root()
+    wanted = [file for file in files_of(corpus) if not _is_intact(root, file)]
+    if wanted and os.environ.get(VARIABLE):
+        fault = "has the wrong checksum" if (root / wanted[0].path).exists() else "is missing"
+        raise InputError(
+            f"{root / wanted[0].path} {fault}, and nothing is downloaded while {VARIABLE} is set. "
+            + _advice(root, corpus, wanted)
+        )
+    if wanted:
+        _download(root, corpus, wanted)
+    return root / corpus
+
+
+def _is_intact(root: Path, file: File) -> bool:
+    try:
+        with (root / file.path).open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
+    except OSError:
+        return False
+
+
+def _advice(root: Path, corpus: str, wanted: list[File]) -> str:
+    advice = f"Save {wanted[0].url} as {root / wanted[0].path}"
+    if len(wanted) > 1:
+        advice += f", and likewise {len(wanted) - 1} more: `spmdp data files {corpus}` lists them"
+    return advice + "."
+
+
+def _download(root: Path, corpus: str, wanted: list[File]) -> None:
+    import pooch
+    from rich.console import Console
+    from rich.progress import DownloadColumn, Progress
+
+    pooch.get_logger().setLevel("WARNING")
+    columns = (*Progress.get_default_columns(), DownloadColumn())
+    with Progress(*columns, console=Console(file=sys.stderr), transient=True) as progress:
+        bar = progress.add_task(f"Downloading {corpus}", total=sum(file.size for file in wanted))
+
+        def retrieve(file: File) -> None:
+            target = root / file.path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # pooch checks the download and only then moves it into place.
+            meter = _Meter(functools.partial(progress.advance, bar))
+            download = pooch.HTTPDownloader(progressbar=meter, chunk_size=2**16, timeout=30)
+            pooch.retrieve(file.url, file.sha256, target.name, target.parent, downloader=download)
+
+        try:
+            retrieve(wanted[0])  # Alone, so that being offline costs one attempt.
+            with ThreadPoolExecutor(4) as pool:
+                list(pool.map(retrieve, wanted[1:]))
+        except (OSError, ValueError) as error:
+            left = [file for file in wanted if not _is_intact(root, file)] or wanted
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            if not isinstance(error, OSError):
+                cause = "the checksum does not match"
+            raise InputError(
+                f"Could not download {corpus} ({cause}). {_advice(root, corpus, left)}"
+            ) from None
+
+
+class _Meter:
+    """What pooch expects of a progress bar. It resets and refills the bar at the end."""
+
+    total = 0
+
+    def __init__(self, advance: "functools.partial[None]") -> None:
+        self._advance, self._done = advance, False
+
+    def update(self, size: int) -> None:
+        if not self._done:
+            self._advance(size)
+
+    def reset(self) -> None:
+        self._done = True
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""Feature ids, word shapes, and the kernels that score and update."""

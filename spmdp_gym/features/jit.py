@@ -1,0 +1,56 @@
+"""The one place that says how kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+from ..errors import notice
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Sums may be reordered for vector instructions. NaN and infinity keep their meaning, since
+# divergence is detected through them.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use and keep it on disk. Kernels do not check bounds."""
+    return _compile(function)
+
+
+def inlined(function: F) -> F:
+    """A small kernel that is pasted into its callers, which spares passing it arrays."""
+    return _compile(function, inline="always")
+
+
+def _compile(function: F, **options: str) -> F:
+    try:
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # Neither the install nor the home folder is writable.
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+class _FirstCompilation(event.Listener):
+    """Explains the wait, once."""
+
+    told = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.told and compilation.data["dispatcher"].__module__.startswith("spmdp_"):
+            self.told = True
+            notice("Compiling kernels. They are kept on disk, so only the first run waits.")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+_TIMER = event.TimingListener()
+event.register("numba:compiler_lock", _TIMER)
+event.register("numba:compile", _FirstCompilation())
+
+
+def seconds_compiling() -> float:
+    """How long this process has spent compiling kernels and loading them from disk."""
+    return _TIMER.duration if _TIMER.done else 0.0

@@ -1,0 +1,72 @@
+"""The two inner loops, written for vector registers.
+
+LLVM does not keep a sum of run-time width in registers, so these say it outright. For `lanes`
+consecutive offsets at once, and the entries `start` to `stop`:
+
+    sum_rows:  out[at : at + lanes] = sum of value * theta[row + offset : row + offset + lanes]
+    add_rows:  theta[row + offset : row + offset + lanes] += value * steps[at : at + lanes]
+
+`lanes` must be a constant, and `out` and `steps` must have the dtype of `theta`.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_FUSED = ("contract",)
+
+
+def _over_entries(arguments: tuple[Any, ...], *, writes_theta: bool) -> Any:
+    """The signature and code generator of either loop."""
+    if not isinstance(arguments[-1], types.IntegerLiteral):
+        return None  # numba then tries again with `lanes` as a literal.
+    lanes, dtype = arguments[-1].literal_value, arguments[0].dtype
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        theta, rows, values, other = (
+            context.make_array(signature.args[i])(context, builder, args[i]).data for i in range(4)
+        )
+        start, stop, offset, at = (
+            context.cast(builder, args[i], signature.args[i], types.intp) for i in range(4, 8)
+        )
+        vector = ir.VectorType(context.get_value_type(dtype), lanes)
+
+        def lanes_at(array: Any, index: Any) -> Any:
+            return builder.bitcast(builder.gep(array, [index]), vector.as_pointer())
+
+        def entry(array: Any, index: Any, stored: Any, wanted: Any) -> Any:
+            return context.cast(builder, builder.load(builder.gep(array, [index])), stored, wanted)
+
+        def repeated(scalar: Any) -> Any:
+            first = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+
+        held = builder.load(lanes_at(other, at), align=4) if writes_theta else vector(None)
+        register = cgutils.alloca_once_value(builder, held)
+        with cgutils.for_range(builder, stop, start=start) as loop:
+            row = entry(rows, loop.index, types.int32, types.intp)
+            value = repeated(entry(values, loop.index, types.float32, dtype))
+            weights = lanes_at(theta, builder.add(row, offset))
+            source, target = (register, weights) if writes_theta else (weights, register)
+            product = builder.fmul(value, builder.load(source, align=4), flags=_FUSED)
+            total = builder.fadd(builder.load(target, align=4), product, flags=_FUSED)
+            builder.store(total, target, align=4)
+        if not writes_theta:
+            builder.store(builder.load(register), lanes_at(other, at), align=4)
+
+    return types.void(*arguments), generate
+
+
+@intrinsic(prefer_literal=True)
+def sum_rows(_, theta, rows, values, out, start, stop, offset, at, lanes):  # type: ignore[no-untyped-def]
+    arguments = (theta, rows, values, out, start, stop, offset, at, lanes)
+    return _over_entries(arguments, writes_theta=False)
+
+
+@intrinsic(prefer_literal=True)
+def add_rows(_, theta, rows, values, steps, start, stop, offset, at, lanes):  # type: ignore[no-untyped-def]
+    arguments = (theta, rows, values, steps, start, stop, offset, at, lanes)
+    return _over_entries(arguments, writes_theta=True)

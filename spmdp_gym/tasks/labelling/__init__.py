@@ -1,0 +1,1 @@
+"""Sequence labelling (section 5 of the paper)."""

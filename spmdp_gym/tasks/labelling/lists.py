@@ -1,0 +1,67 @@
+"""Labelled sequences from a user's Python objects."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.problem import Examples
+from ...errors import InputError
+
+
+def from_lists(data: Any, name: str) -> Examples:
+    """`[(sequence, labels), ...]`, or the tuple `(sequences, label lists)` as in scikit-learn."""
+    if not isinstance(data, Iterable) or isinstance(data, Mapping):
+        raise InputError(f"{name} must be a path or a list of (sequence, labels) pairs.")
+    pairs = list(data)
+    if len(pairs) == 2 and _is_label_lists(pairs[1]) and not _is_pair_by_type(data, pairs[1]):
+        if len(pairs[0]) != len(pairs[1]):
+            counts = f"{len(pairs[0])} sequences but {len(pairs[1])} label lists"
+            raise InputError(f"{name} has {counts}.")
+        pairs = list(zip(*pairs, strict=True))
+    for number, pair in enumerate(pairs):
+        if not (_is_sequence(pair) and len(pair) == 2 and all(map(_is_sequence, pair))):
+            raise InputError(f"{name}, example {number}: not a (sequence, labels) pair of lists.")
+        if len(pair[0]) != len(pair[1]):
+            counts = f"{len(pair[0])} elements but {len(pair[1])} labels"
+            raise InputError(f"{name}, example {number}: {counts}.")
+    labels = [[_label(each, name, n) for each in pair[1]] for n, pair in enumerate(pairs)]
+    examples = Examples([x for x, _ in pairs], labels)
+    examples = examples.take([number for number, gold in enumerate(labels) if gold])
+    if not len(examples):
+        raise InputError(f"{name} has no labelled element.")
+    return examples
+
+
+def check_sequences(inputs: Sequence[Any]) -> None:
+    """Refuse an input that is not a sequence of elements, such as an untokenised string."""
+    for number, x in enumerate(inputs):
+        if not _is_sequence(x):
+            raise InputError(
+                f"Input {number} is {x!r:.40}, not a list of elements. "
+                "Pass a list of sequences, such as [['One', 'sentence'], ['Another']]."
+            )
+
+
+def _is_sequence(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
+def _is_label_lists(value: Any) -> bool:
+    return _is_sequence(value) and all(
+        _is_sequence(labels) and all(np.isscalar(label) for label in labels) for labels in value
+    )
+
+
+def _is_pair_by_type(data: Any, last: Any) -> bool:
+    """Two sentences of tokens fit both forms. Then only a tuple of lists is `(X, y)`."""
+    return len(last) == 2 and not (isinstance(data, tuple) and not isinstance(last, tuple))
+
+
+def _label(label: Any, name: str, example: int) -> str | int:
+    label = label.item() if isinstance(label, np.generic) else label
+    if not isinstance(label, str | int):
+        raise InputError(f"{name}, example {example}: the label {label!r} is not text or an int.")
+    return label

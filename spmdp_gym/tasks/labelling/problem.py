@@ -1,0 +1,170 @@
+"""What labelling fits on its training data: the labels and the features' vocabulary."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self, TextIO
+
+import numpy as np
+
+from ...core.problem import Examples, Predict, Problem, digest
+from ...core.settings import bounded, parse_settings
+from ...data.files import write_atomically
+from ...errors import InputError
+from ...features.ids import FeatureSpace
+from . import metrics, rules
+from .batch import Encoded, LabellingBatch
+from .content import Content, Dictionaries, Numbers
+from .context import Context
+from .files import Layout, read_labelled, with_predictions
+from .lists import check_sequences
+from .text import Text
+
+MAX_LABELS = 2000
+
+_CONTENTS: dict[str, type[Content]] = {kind.kind: kind for kind in (Text, Dictionaries, Numbers)}
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """The env's keywords that shape the problem."""
+
+    order: Literal["left-to-right", "right-to-left", "free"] = "left-to-right"
+    features: Literal["paper", "rich"] = "rich"
+    context: int = bounded(2, 0, 100)
+    label_column: Literal["upos", "xpos", "feats", "deprel"] = "upos"
+
+
+class LabellingProblem(Problem):
+    """A feature is a content or structural row, with a label as its offset."""
+
+    family = "labelling"
+
+    def __init__(
+        self, settings: Settings, labels: list[Any], content: Content, columns: int
+    ) -> None:
+        if not 1 <= len(labels) <= MAX_LABELS:
+            raise InputError(
+                f"The training data has {len(labels)} distinct labels, and the limit is "
+                f"{MAX_LABELS}. Is the last column the label, and not the word?"
+            )
+        self.settings, self.labels, self.content, self.columns = settings, labels, content, columns
+        self.context = Context(
+            settings.order, settings.context, settings.features == "rich", labels
+        )
+        self.fixed_actions = settings.order != "free"
+        n_rows = content.n_rows + self.context.n_rows
+        self.space = FeatureSpace.of_rows(n_rows, len(labels), digest(self.state()))
+
+    @classmethod
+    def fit(cls, train: Examples, settings: Settings, words_only: bool = False) -> Self:
+        """The first element decides what kind of input this is."""
+        assert train.golds is not None
+        labels = sorted(set(itertools.chain(*train.golds)), key=lambda y: (isinstance(y, str), y))
+        first = train.inputs[0][0]
+        columns, _, numeric = Layout.of(first)
+        content: Content
+        if isinstance(first, Mapping):
+            content = Dictionaries.fit(train.inputs)
+        elif not numeric:
+            used = 1 if words_only else columns
+            content = Text.fit(train.inputs, used, settings.features == "rich")
+        else:
+            content = Numbers.fit(train.inputs)
+        return cls(settings, labels, content, columns)
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        order, features = self.settings.order, self.settings.features
+        return {"order": order, "features": features, "input": self.content.kind}
+
+    def features(self, inputs: Sequence[Any], *, placed: bool = True) -> rules.Features:
+        """The inputs' features, as ids, or else as the numbers that `row_name` takes."""
+        check_sequences(inputs)
+        counts, rows, values = self.content.encode(inputs)
+        context = self.content.n_rows + np.arange(self.context.n_rows, dtype=np.int32)
+        if placed:
+            rows, context = self.space.place(rows), self.space.place(context)
+        starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+        return rules.Features(starts, rows, values, self.context.templates, context)
+
+    def row_name(self, row: int) -> str:
+        """A content or structural row, in words."""
+        n_content = self.content.n_rows
+        return self.content.name(row) if row < n_content else self.context.name(row - n_content)
+
+    def encode(self, examples: Examples) -> Encoded:
+        features = self.features(examples.inputs)
+        lengths = [len(x) for x in examples.inputs]
+        gold = np.full(sum(lengths), -1, np.int16)
+        if examples.golds is not None:
+            if lengths != [len(labels) for labels in examples.golds]:
+                raise InputError("Every sequence needs one label for each of its elements.")
+            ids = {label: number for number, label in enumerate(self.labels)}
+            gold[:] = [ids.get(label, -1) for labels in examples.golds for label in labels]
+        firsts = np.cumsum([0, *lengths], dtype=np.int64)
+        widest = int(np.diff(features.starts).max(initial=0))
+        return Encoded(examples, features, firsts, gold, max(lengths, default=0), widest)
+
+    def batch(self, encoded: Encoded, size: int) -> LabellingBatch:
+        return LabellingBatch(self, encoded, size)
+
+    def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
+        scores = {"accuracy": metrics.accuracy(outputs, golds)}
+        if metrics.marks_spans(self.labels):
+            scores["span_f1"] = metrics.span_f1(outputs, golds)
+        return scores
+
+    def show(self, x: Any, partial: Any) -> str:
+        from . import view
+
+        return view.show(x, partial)
+
+    def draw(self, x: Any, partial: Any) -> np.ndarray:
+        from . import view
+
+        unlabelled = [position for position, label in enumerate(partial) if label is None]
+        focus = None
+        if unlabelled and self.settings.order != "free":
+            focus = unlabelled[0 if self.settings.order == "left-to-right" else -1]
+        return view.draw(x, partial, focus)
+
+    def read(self, path: Path) -> Examples:
+        examples = read_labelled(path, self.settings.label_column, self._layout(path))
+        spelled = {str(label): label for label in self.labels}  # They may be whole numbers.
+        golds = [[spelled.get(label, label) for label in gold] for gold in examples.golds or ()]
+        return Examples(examples.inputs, golds)
+
+    def convert(
+        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+    ) -> Iterator[InputError]:
+        text = with_predictions(source, predict, self.settings.label_column, self._layout(source))
+        if target:
+            write_atomically(target, text.encode())
+        else:
+            stdout.write(text)
+        return iter(())
+
+    def _layout(self, path: Path) -> Layout:
+        if isinstance(self.content, Dictionaries):
+            raise InputError(f"{path}: this model reads feature dictionaries. Use it from Python.")
+        used = self.content.columns if isinstance(self.content, Text) else self.columns
+        return Layout(self.columns, used, isinstance(self.content, Numbers))
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "settings": dataclasses.asdict(self.settings),
+            "labels": self.labels,
+            "columns": self.columns,
+            "kind": self.content.kind,
+            "content": self.content.state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        content = _CONTENTS[state["kind"]](**state["content"])
+        if isinstance(content, Text):
+            content.check()
+        settings = parse_settings(Settings, state["settings"])
+        return cls(settings, state["labels"], content, state["columns"])

@@ -1,0 +1,262 @@
+"""The labelling SP-MDP (the paper's sections 5.1 and 5.2), compiled.
+
+With L labels, a place holds a label below L, or L while it is unlabelled, or L + 1 outside the
+sequence. An action is a label, or position * L + label where the order is free.
+"""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from ...features.factors import ENTRIES, OFFSET, RUNS, START, STOP, TERM, WIDTH
+from ...features.ids import SLACK
+from ...features.jit import inlined, kernel
+from ...features.kernels import score_run
+
+Array = np.ndarray
+
+ORDERS = ("left-to-right", "right-to-left", "free")
+FORWARDS, BACKWARDS, FREE = range(3)
+FIRST, LENGTH, DONE = range(3)  # Columns of `Slots.cursor`.
+NEAR, FAR, BASE = range(3)  # Columns of `Features.templates`.
+
+
+class Features(NamedTuple):
+    """Where the features of all tokens of a corpus come from."""
+
+    starts: Array  # [tokens + 1] int64. Where each token's content entries begin.
+    rows: Array  # [entries] int32, placed.
+    values: Array  # [entries] float32. Empty when every value is 1.
+    # [templates, 3] int32. A structural template reads the places NEAR and (unless 0) FAR away.
+    # Its row is context[BASE + near + (L + 2) * far].
+    templates: Array
+    context: Array  # int32, placed.
+
+
+class Slots(NamedTuple):
+    """The episodes under way."""
+
+    cursor: Array  # [N, 3] int64. The example's FIRST token, its LENGTH, and the steps DONE.
+    places: Array  # [N, longest + 2 * margin] int16. The output, between two margins of L + 1.
+    n_labels: int
+    order: int
+    margin: int
+
+
+@kernel
+def begin(
+    slots: Slots, active: Array, loss: Array, firsts: Array, chosen: Array, examples: Array
+) -> None:
+    """Unlabelled places count as errors, so a right label earns 1 and a wrong one 0."""
+    cursor, places, n_labels, _, margin = slots
+    for i, slot in enumerate(chosen):
+        length = firsts[examples[i] + 1] - firsts[examples[i]]
+        cursor[slot, FIRST], cursor[slot, LENGTH] = firsts[examples[i]], length
+        cursor[slot, DONE], active[slot], loss[slot] = 0, length > 0, length
+        for place in range(length + 2 * margin):
+            places[slot, place] = n_labels + (place < margin or place >= margin + length)
+
+
+@inlined
+def _reach(cursor: Array, order: int, slot: int) -> tuple[int, int]:
+    """The range of positions among which the unlabelled ones may be labelled now."""
+    length, done = cursor[slot, LENGTH], cursor[slot, DONE]
+    if done == length:
+        return 0, 0
+    if order == FREE:
+        return 0, length
+    position = done if order == FORWARDS else length - 1 - done
+    return position, position + 1
+
+
+@kernel
+def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Array) -> int:
+    """Play each active slot's action. Gives the first slot whose action is illegal, or -1."""
+    cursor, places, n_labels, order, margin = slots
+    for slot in range(len(actions)):
+        if not active[slot]:
+            continue
+        (position, stop), label = _reach(cursor, order, slot), actions[slot]
+        if order == FREE:
+            position, label = divmod(label, n_labels)
+        if not (0 <= label < n_labels and 0 <= position < stop):
+            return slot
+        if places[slot, margin + position] != n_labels:
+            return slot
+        places[slot, margin + position] = label
+        loss[slot] -= gold[cursor[slot, FIRST] + position] == label
+        cursor[slot, DONE] += 1
+        active[slot] = cursor[slot, DONE] < cursor[slot, LENGTH]
+    return -1
+
+
+@inlined
+def _write_block(
+    features: Features, slots: Slots, slot: int, position: int, rows: Array, values: Array, at: int
+) -> int:
+    """Write one position's entries from `at` on. Gives where they end.
+
+    Unsigned indices spare numba's test for negative ones, which would halve the speed.
+    """
+    starts, content, content_values, templates, context = features
+    token, u = slots.cursor[slot, FIRST] + position, np.uint64
+    first, count = starts[token], starts[token + 1] - starts[token]
+    for k in range(count):
+        rows[u(at + k)] = content[u(first + k)]
+    for k in range(count if len(content_values) else 0):
+        values[u(at + k)] = content_values[u(first + k)]
+    centre = slots.margin + position
+    for k in range(len(templates)):
+        value = templates[k, BASE] + slots.places[u(slot), u(centre + templates[k, NEAR])]
+        if templates[k, FAR]:
+            value += (slots.n_labels + 2) * slots.places[u(slot), u(centre + templates[k, FAR])]
+        rows[u(at + count + k)] = context[u(value)]
+    return at + count + len(templates)
+
+
+@kernel
+def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
+    """How many positions are open in all slots, and how many entries they have."""
+    cursor, places, n_labels, order, margin = slots
+    n_runs = n_entries = 0
+    for slot in range(len(cursor)):
+        low, high = _reach(cursor, order, slot)
+        for position in range(low, high):
+            token = cursor[slot, FIRST] + position
+            is_open = places[slot, margin + position] == n_labels
+            n_runs += is_open
+            n_entries += is_open * (features.starts[token + 1] - features.starts[token])
+    return n_runs, n_entries + n_runs * len(features.templates)
+
+
+@kernel
+def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
+    """The arrays of `Factors`, and the actions: a run of all labels for each open position."""
+    cursor, places, n_labels, order, margin = slots
+    n_runs, n_entries = _sizes(features, slots)
+    rows, values = np.empty(n_entries, np.int32), np.ones(n_entries, np.float32)
+    runs, actions = np.empty((n_runs, 5), np.int32), np.empty(n_runs * n_labels, np.int32)
+    bounds, offsets = np.zeros((len(cursor) + 1, 3), np.int32), np.zeros(len(cursor) + 1, np.int32)
+    run = at = 0
+    for slot in range(len(cursor)):
+        (low, high), base = _reach(cursor, order, slot), at
+        for position in range(low, high):
+            if places[slot, margin + position] == n_labels:
+                runs[run, START], runs[run, OFFSET], runs[run, WIDTH] = at - base, 0, n_labels
+                at = _write_block(features, slots, slot, position, rows, values, at)
+                runs[run, STOP], runs[run, TERM] = at - base, run * n_labels - offsets[slot]
+                first = position * n_labels if order == FREE else 0
+                for label in range(n_labels):
+                    actions[np.uint64(run * n_labels + label)] = first + label
+                run += 1
+        bounds[slot + 1, ENTRIES], bounds[slot + 1, RUNS] = at, run
+        offsets[slot + 1] = run * n_labels
+    return rows, values, runs, bounds, offsets, actions
+
+
+@kernel
+def oracle_costs(slots: Slots, gold: Array) -> Array:
+    """1 for a wrong label. Where training never saw the gold label, no action does any harm."""
+    cursor, places, n_labels, order, margin = slots
+    n_open = np.sum(cursor[:, LENGTH] - cursor[:, DONE]) if order == FREE else len(cursor)
+    costs, at = np.ones(n_open * n_labels, np.float32), 0
+    for slot in range(len(cursor)):
+        low, high = _reach(cursor, order, slot)
+        for position in range(low, high):
+            if places[slot, margin + position] == n_labels:
+                label = gold[cursor[slot, FIRST] + position]
+                if label >= 0:
+                    costs[at + label] = 0
+                else:
+                    costs[at : at + n_labels] = 0
+                at += n_labels
+    return costs[:at]
+
+
+@kernel
+def copied_places(slots: Slots, chosen: Array) -> Array:
+    """The chosen slots' rows of `places`, copying only what their sequences use."""
+    places = np.empty((len(chosen), slots.places.shape[1]), np.int16)
+    for i, slot in enumerate(chosen):
+        for place in range(slots.cursor[slot, LENGTH] + 2 * slots.margin):
+            places[i, place] = slots.places[slot, place]
+    return places
+
+
+@kernel
+def keys(slots: Slots) -> Array:
+    """FNV-1a of each slot's output."""
+    out = np.full(len(slots.cursor), 0xCBF29CE484222325, np.uint64)
+    for slot in range(len(out)):
+        for position in range(slots.cursor[slot, LENGTH]):
+            label = np.uint64(slots.places[slot, slots.margin + position])
+            out[slot] = (out[slot] ^ label) * np.uint64(0x100000001B3)
+    return out
+
+
+@kernel
+def _best_label(
+    features: Features, slots: Slots, slot: int, position: int, theta: Array, room: tuple
+) -> tuple[float, int]:
+    rows, values, scores = room
+    stop = _write_block(features, slots, slot, position, rows, values, 0)
+    score_run(theta, rows, values, scores, (0, stop, 0, slots.n_labels), 0)
+    if len(features.values):
+        values[:stop] = 1
+    best = 0
+    for label in range(1, slots.n_labels):
+        best = label if scores[label] > scores[best] else best
+    return scores[best], best
+
+
+@kernel
+def _play_freely(features: Features, slots: Slots, slot: int, theta: Array, room: tuple) -> None:
+    """Easiest first, in O(T log T): a label changes only the scores within its margin."""
+    cursor, places, n_labels, _, margin = slots
+    length = cursor[slot, LENGTH]
+    version = np.zeros(length, np.int64)
+    heap = [(np.float32(0), 0, 0, 0) for _ in range(0)]
+    low, high = 0, length
+    for _ in range(length - cursor[slot, DONE]):
+        for position in range(max(low, 0), min(high, length)):
+            if places[slot, margin + position] == n_labels:
+                score, label = _best_label(features, slots, slot, position, theta, room)
+                version[position] += 1
+                heapq.heappush(heap, (np.float32(-score), position, label, version[position]))
+        _, position, label, seen = heapq.heappop(heap)
+        while seen != version[position]:
+            _, position, label, seen = heapq.heappop(heap)
+        places[slot, margin + position] = label
+        low, high = position - margin, position + margin + 1
+
+
+@kernel
+def play_greedily(features: Features, slots: Slots, theta: Array, widest: int) -> None:
+    """Give every open position its best label. `widest` is the most entries that a token has."""
+    cursor, places, n_labels, order, margin = slots
+    size = widest + len(features.templates)
+    room = (
+        np.empty(size, np.int32),
+        np.ones(size, np.float32),
+        np.empty(n_labels + SLACK, np.float32),
+    )
+    for slot in range(len(cursor)):
+        if order == FREE:
+            _play_freely(features, slots, slot, theta, room)
+            cursor[slot, DONE] = cursor[slot, LENGTH]
+        while cursor[slot, DONE] < cursor[slot, LENGTH]:
+            position = _reach(cursor, order, slot)[0]
+            _, label = _best_label(features, slots, slot, position, theta, room)
+            places[slot, margin + position] = label
+            cursor[slot, DONE] += 1
+
+
+@kernel
+def count_errors(slots: Slots, loss: Array, gold: Array) -> None:
+    """The Hamming loss of every slot, from scratch."""
+    for slot in range(len(loss)):
+        first, length = slots.cursor[slot, FIRST], slots.cursor[slot, LENGTH]
+        loss[slot] = 0
+        for position in range(length):
+            loss[slot] += slots.places[slot, slots.margin + position] != gold[first + position]

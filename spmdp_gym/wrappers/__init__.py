@@ -1,0 +1,1 @@
+"""Fixed-shape views for generic RL libraries."""
