@@ -1,0 +1,92 @@
+"""Ordered labelled trees, and their XML form."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from lxml import etree
+
+__all__ = ["NOT_IN_XML", "Tree"]
+
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+"""The characters that XML 1.0 cannot hold, even escaped."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """An element. Its children are elements and runs of text, in document order.
+
+    A name in a namespace is written ``{uri}name``. Two strings in a row are two runs of text.
+    """
+
+    label: str
+    children: tuple[Tree | str, ...] = ()
+    attributes: tuple[tuple[str, str], ...] = ()
+    prefixes: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
+    """The (prefix, uri) pairs of the whole document, on its root. They only affect spelling."""
+
+    @property
+    def name(self) -> str:
+        """The label without its namespace."""
+        return self.label.rpartition("}")[2] if self.label.startswith("{") else self.label
+
+    def elements(self) -> Iterator[Tree]:
+        """This element and those below it, in document order."""
+        pending = [self]
+        while pending:
+            element = pending.pop()
+            yield element
+            pending.extend(c for c in reversed(element.children) if isinstance(c, Tree))
+
+    def texts(self) -> Iterator[str]:
+        """Every run of text below this element, blank ones too, in document order."""
+        pending: list[Tree | str] = [self]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, str):
+                yield node
+            else:
+                pending.extend(reversed(node.children))
+
+    def with_texts(self, rewrite: Callable[[str], Iterable[str]]) -> Tree:
+        """A copy in which each run of text, in document order, gives way to `rewrite(run)`."""
+        children: list[Tree | str] = []
+        for child in self.children:
+            children += rewrite(child) if isinstance(child, str) else [child.with_texts(rewrite)]
+        return Tree(self.label, tuple(children), self.attributes, self.prefixes)
+
+    def to_xml(self) -> str:
+        """Well-formed XML, with no white space added or removed."""
+        namespaces: Any = {prefix or None: uri for prefix, uri in self.prefixes}
+        root = etree.Element(self.label, nsmap=namespaces)
+        _fill(root, self)
+        return str(etree.tostring(root, encoding="unicode"))
+
+
+def _fill(element: etree._Element, tree: Tree) -> None:
+    for name, value in tree.attributes:
+        element.set(name, _legal(value))
+    runs: list[list[str]] = [[]]
+    for child in tree.children:
+        if isinstance(child, str):
+            runs[-1].append(child)
+        else:
+            _fill(_add_child(element, child.label), child)
+            runs.append([])
+    element.text = _legal("".join(runs[0])) or None
+    for written, run in zip(element, runs[1:], strict=True):
+        written.tail = _legal("".join(run)) or None
+
+
+def _add_child(parent: etree._Element, label: str) -> etree._Element:
+    # lxml would let an element with no namespace fall into its parent's default one.
+    leaves_default = not label.startswith("{") and parent.nsmap.get(None)
+    namespaces: Any = {None: ""} if leaves_default else None
+    return etree.SubElement(parent, label, nsmap=namespaces)
+
+
+def _legal(text: str) -> str:
+    return NOT_IN_XML.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)

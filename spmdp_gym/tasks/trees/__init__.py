@@ -1,0 +1,1 @@
+"""Tree transformation (section 6 of the paper)."""

@@ -1,0 +1,182 @@
+"""N tree transformations in lockstep, over the compiled rules."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ...core.batch import Batch, indices
+from ...core.candidates import CandidateBatch
+from ...data.tree import Tree
+from ...errors import InputError, check_choice
+from ...features.factors import Factors
+from ...features.kernels import terms_of
+from . import rules
+from .arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, Layout
+from .conventions import Conventions
+from .encoding import Encoded
+from .features import feature_name
+from .gains import gains
+from .layout import to_document
+from .leaves import Leaf
+from .metrics import METRICS
+from .snapshot import describe
+from .tables import Tables
+from .task import Partial, Triplet, action_name
+
+MAX_ACTIONS = 200_000
+"""The most actions that one state may have."""
+
+
+class Progress(NamedTuple):
+    """What the views show of a slot."""
+
+    leaves: Sequence[Leaf]
+    partial: Partial
+
+
+class TreeBatch(Batch):
+    """`parts_per_leaf` is how many subtrees an input leaf gave in training, for `reward_scale`."""
+
+    # One step of look-ahead in F_structure does not see what a choice rules out later.
+    oracle_is_optimal = False
+
+    def __init__(
+        self,
+        tables: Tables,
+        conventions: Conventions,
+        encoded: Encoded,
+        size: int,
+        parts_per_leaf: float,
+    ) -> None:
+        super().__init__(size, len(encoded.leaves))
+        self._tables, self._conventions = tables, conventions
+        self._rules, self._docs, self._leaves = tables.rules, encoded.documents, encoded.leaves
+        examples = self._docs.examples
+        lengths = examples["stop_leaf"] - examples["first_leaf"]
+        self._scales = np.maximum(lengths * parts_per_leaf, 1.0)
+        self._deepest = int(self._rules.paths["depth"].max())
+        widest = int((examples["stop_part"] - examples["first_part"]).max(initial=1))
+        nodes = np.zeros((size, 64 + self._deepest), NODE)
+        lacking = np.zeros((size, widest), np.int32)
+        self._episodes = Episodes(np.zeros(size, SLOT), nodes, lacking, self.active, self.loss)
+        self._ones = np.ones(0, np.float32)
+
+    def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
+        rules.begin(self._rules, self._docs, self._episodes, slots, examples)
+        self.reward_scale[slots] = self._scales[examples]
+
+    def advance(self, actions: np.ndarray) -> None:
+        most_nodes, most_actions = rules.advance(self._rules, self._docs, self._episodes, actions)
+        if most_nodes < 0:
+            slot = -1 - most_nodes
+            raise InputError(f"Action {actions[slot]} is illegal in slot {slot}. See obs.actions.")
+        nodes = self._episodes.nodes
+        if most_nodes + self._deepest > nodes.shape[1]:
+            roomier = np.zeros((self.size, most_nodes * 3 // 2 + self._deepest), NODE)
+            _words(roomier)[:, : _words(nodes).shape[1]] = _words(nodes)
+            self._episodes = self._episodes._replace(nodes=roomier)
+        if most_actions > MAX_ACTIONS:
+            raise InputError(
+                f"A state has {most_actions:,} actions, and the limit is {MAX_ACTIONS:,}. "
+                "Lower max_move, or raise min_path_count."
+            )
+
+    def candidates(self) -> CandidateBatch:
+        return CandidateBatch(*self._snapshot(self._tables.layout), self._tables.space)
+
+    def _snapshot(self, layout: Layout) -> tuple[Factors, np.ndarray]:
+        rows, *structure, actions = describe(self._rules, layout, self._docs, self._episodes)
+        if len(self._ones) < len(rows):
+            self._ones = np.ones(2 * len(rows), np.float32)
+        return Factors(rows, self._ones[: len(rows)], *structure), actions
+
+    def gains(self, metric: str) -> np.ndarray:
+        """How much every candidate would raise `metric` at once, flat."""
+        check_choice("metric", metric, METRICS)
+        out = np.zeros(self._episodes.slots["n_actions"].sum())
+        gains(self._rules, self._docs, self._episodes, METRICS.index(metric), out)
+        return out
+
+    def oracle_costs(self) -> np.ndarray:
+        """How much less F_structure each candidate gains than the best one of its state."""
+        gained, counts = self.gains("f_structure"), self._episodes.slots["n_actions"]
+        counts = counts[counts > 0]
+        if not len(counts):
+            return gained
+        return np.repeat(np.maximum.reduceat(gained, np.cumsum(counts) - counts), counts) - gained
+
+    def fork(self, slots: Any) -> Self:
+        """A new batch whose slot i is a copy of `slots[i]`."""
+        chosen = indices(slots, self.size)
+        twin, old = self.forked(chosen), self._episodes
+        nodes = _words(old.nodes)[chosen].view(NODE)
+        twin._episodes = Episodes(
+            old.slots[chosen], nodes, old.lacking[chosen], twin.active, twin.loss
+        )
+        return twin
+
+    def keys(self) -> np.ndarray:
+        """The output's hash, and how far the input has been read."""
+        read = self._episodes.slots["leaf"].astype(np.uint64)
+        return self._episodes.nodes["hash"][:, ROOT] + read * np.uint64(0xD1342543DE82EF95)
+
+    def output(self, slot: int) -> Tree:
+        leaves, (tree, order, _) = self.partial(slot)
+        return to_document(tree, order, leaves, self._conventions)
+
+    def partial(self, slot: int) -> Progress:
+        state = self._episodes.slots[slot]
+        leaves, labels = self._leaves[state["example"]], self._tables.labels
+        first = int(self._docs.examples[state["example"]]["first_leaf"])
+        nodes = self._episodes.nodes[slot, : state["n_nodes"]]
+        label, left, last, latest = (nodes[f].tolist() for f in ("label", "left", "last", "latest"))
+        backwards: list[int] = []
+
+        def build(node: int) -> Tree:
+            children: list[Tree | str] = []
+            child = last[node]
+            while child != NONE:
+                if label[child] == TEXT_LABEL:
+                    backwards.append(latest[child] - first)
+                    children.append(leaves[backwards[-1]].text)
+                else:
+                    children.append(build(child))
+                child = left[child]
+            return Tree(labels[label[node]], tuple(children[::-1]))
+
+        tree = build(ROOT)
+        return Progress(leaves, Partial(tree, tuple(backwards[::-1]), int(state["leaf"]) - first))
+
+    def action_name(self, slot: int, action: int) -> str:
+        nodes, labels = self._episodes.nodes[slot], self._tables.labels
+        (node, left, _, _), end = rules.decode(
+            self._rules, self._episodes.slots[slot], nodes, action
+        )
+        if end == NONE:
+            return action_name(())
+        way: list[Triplet] = []
+        while node != NONE:
+            way.insert(0, Triplet(labels[nodes[node]["label"]], nodes[node]["position"] + 1, False))
+            node = nodes[node]["parent"]
+        first, *below = self._tables.prefixes[end][len(way) :]
+        way.append(Triplet(first, 1 if left == NONE else nodes[left]["position"] + 2, True))
+        return action_name((*way, *(Triplet(label, 1, True) for label in below[:-1])))
+
+    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        """Runs the same kernel with the facts' numbers in place of their rows."""
+        tables = self._tables
+        factors, _ = self._snapshot(tables.numbered)
+        chosen = np.array([factors.offsets[slot] + action], np.int64)
+        terms, _ = terms_of(factors, np.array([slot], np.int64), chosen)
+        rows = tables.layout.rows
+        return [
+            (feature_name(tables.kinds[offset], tables.facts[fact]), rows.item(fact) + offset, 1.0)
+            for start, stop, offset in terms[::-1].tolist()
+            for fact in factors.rows[start:stop].tolist()
+        ]
+
+
+def _words(nodes: np.ndarray) -> np.ndarray:
+    """NumPy copies records field by field, and plain numbers many times faster."""
+    return nodes.view(np.uint64)

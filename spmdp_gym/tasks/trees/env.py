@@ -1,0 +1,140 @@
+"""The `TreeTransform-*` environments."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from ...core.env import StructuredEnv
+from ...core.splits import SPLITS, Splits
+from ...core.vector import vector_entry_point
+from ...errors import InputError, check_choice, notice
+from ...render.terminal import printable
+from . import corpora
+from .batch import MAX_ACTIONS
+from .examples import read_examples
+from .features import Context
+from .problem import TreeProblem
+from .settings import Settings, parse
+
+__all__ = ["TreeTransformEnv", "make_vector"]
+
+
+class TreeTransformEnv(StructuredEnv):
+    """Convert HTML, XML or text to XML, one input leaf at a time.
+
+    ## Description
+    Section 6 of Maes, Denoyer and Gallinari, "Structured Prediction with Reinforcement Learning".
+    The output starts as a bare root. Each step puts the next leaf's text somewhere in it.
+
+    ## Actions
+    0..k-1, where k changes with the state. An action is a sequence of (label, position, create)
+    triplets from the root to the new leaf, or Skip, which comes last. It must follow a label path
+    and an order of siblings that the training targets have.
+
+    ## Observation
+    `Candidates`. Each triplet has features of the leaf's words, its path in the input, and the
+    node's ancestors and siblings in the output.
+
+    ## Reward
+    The loss is 1 - F_structure. `per-decision` gives each step's drop in it, and `per-episode`
+    gives minus the final loss.
+
+    ## Episode end
+    After the last leaf. `info["prediction"]` is a `Tree`, whose `to_xml()` gives the document.
+
+    ## Arguments
+    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
+    - `features`: `paper`, or `rich`, which adds the neighbouring leaves, classes, ids and headings.
+    - `max_move`: how many placed leaves may lie to the right of a new one. `inf` is no limit.
+    - `skip`: whether a leaf may be left out.
+    - `min_path_count`: how often a label path must occur in training.
+    - `context`: how many words, input ancestors, output ancestors and siblings the features see.
+    - `train`, `dev`, `test`: your own data, as folders or as (input, target) pairs.
+    - `drop_missing`: whether your targets lose the text that their inputs lack.
+
+    ## Data
+    A built-in corpus trains on 100 random documents with the settings of the paper's Table 5, and
+    tests on the rest. On your own data, `max_move` and `skip` are inferred.
+    """
+
+    problem: TreeProblem
+
+    def __init__(
+        self,
+        corpus: str | None = None,
+        *,
+        split: str = "train",
+        train: Any = None,
+        dev: Any = None,
+        test: Any = None,
+        features: str | None = None,
+        max_move: float | None = None,
+        skip: bool | None = None,
+        min_path_count: int | None = None,
+        context: Sequence[int] | None = None,
+        drop_missing: bool | None = None,
+        max_actions: int | None = None,
+        **options: Any,
+    ) -> None:
+        check_choice("split", split, SPLITS)
+        given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
+        given |= {"min_path_count": min_path_count, "drop_missing": drop_missing}
+        given = {name: value for name, value in given.items() if value is not None}
+        if corpus is None:
+            splits, problem = _fit_own((train, dev, test), split, *parse(given))
+        else:
+            check_choice("corpus", corpus, corpora.CORPORA)
+            if drop_missing or not (train is dev is test is None):
+                raise InputError(f"{corpus} has its own data. For yours, use TreeTransform-v0.")
+            settings = parse(corpora.CORPORA[corpus].settings | given)
+            splits, problem = corpora.load(corpus), _fit_corpus(corpus, split == "fit", *settings)
+        if max_actions is None:
+            max_actions = _most_actions(problem, splits)
+        super().__init__(
+            problem, splits.examples(split), corpus, max_actions=max_actions, **options
+        )
+
+
+@functools.lru_cache(maxsize=2)
+def _fit_corpus(
+    corpus: str, part: bool, settings: Settings, context: Context | None
+) -> TreeProblem:
+    examples = corpora.load(corpus).fitted_on("fit" if part else "train")
+    return TreeProblem.fit(examples, settings, context)
+
+
+def _fit_own(
+    data: tuple[Any, Any, Any], split: str, settings: Settings, context: Context | None
+) -> tuple[Splits, TreeProblem]:
+    if data[0] is None:
+        raise InputError(
+            "TreeTransform-v0 needs training data (train=, or --train): a folder that has input/ "
+            "and target/, or (input, target) pairs."
+        )
+    train = read_examples(data[0], "train", settings.drop_missing)
+    assert train.golds is not None
+    dev, test = (
+        None
+        if part is None
+        else read_examples(part, what, settings.drop_missing, train.golds[0].label)
+        for what, part in zip(("dev", "test"), data[1:], strict=True)
+    )
+    splits = Splits(train, dev, test)
+    fitted = splits.fitted_on(split)
+    names = dict(zip(map(id, train.inputs), train.names, strict=True))
+    problem = TreeProblem.fit(fitted, settings, context, [names[id(x)] for x in fitted.inputs])
+    if split in ("train", "fit"):
+        for line in problem.report:
+            notice(printable(line))
+    return splits, problem
+
+
+def _most_actions(problem: TreeProblem, splits: Splits) -> int:
+    """A bound for every state of every split. No leaf moves past more than its document has."""
+    move = problem.max_move
+    if move > 10:
+        move = min(move, max(len(problem.leaves(document)) for document in splits.inputs()))
+    return min(problem.grammar.most_actions(move), MAX_ACTIONS)
+
+
+make_vector = vector_entry_point(TreeTransformEnv)

@@ -1,0 +1,187 @@
+"""What is fitted on the training documents."""
+
+import dataclasses
+import functools
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TextIO
+
+import numpy as np
+
+from ...core.problem import Examples, Predict, Problem, digest
+from ...core.settings import check_bounds
+from ...data.documents import MAX_LEAVES, TEXT_ROOT
+from ...data.tree import Tree
+from ...errors import InputError
+from . import conversion, view
+from .alignment import Coverage
+from .batch import Progress, TreeBatch
+from .conventions import Conventions
+from .encoding import Encoded, encode
+from .examples import as_document, read_examples
+from .features import Context
+from .grammar import TEXT, Grammar
+from .leaves import Leaf, leaves_of
+from .metrics import mean_similarities
+from .settings import Settings, parse
+from .tables import Tables
+from .task import TreeTask
+from .vocabulary import Vocabulary
+
+_TEXT_CONTEXT = Context(6, 0, 5, 6)
+_MARKUP_CONTEXT = Context(2, 6, 6, 4)
+
+
+class TreeProblem(Problem):
+    """Inputs and outputs are documents: `Tree`s with their attributes and spacing."""
+
+    family = "trees"
+
+    def __init__(
+        self,
+        settings: Settings,
+        conventions: Conventions,
+        grammar: Grammar,
+        vocabulary: Vocabulary,
+        parts_per_leaf: float,
+    ) -> None:
+        if settings.max_move is None or settings.skip is None:
+            raise ValueError("max_move and skip must have been inferred")
+        self.settings, self.conventions, self.grammar = settings, conventions, grammar
+        self.vocabulary, self.parts_per_leaf = vocabulary, parts_per_leaf
+        self.max_move, self.skip = settings.max_move, settings.skip
+        self.report: list[str] = []  # What `fit` has to tell the user.
+        self._tables = Tables(grammar, vocabulary, self.max_move, self.skip, digest(self.state()))
+        self.space = self._tables.space
+
+    @classmethod
+    def fit(
+        cls,
+        examples: Examples,
+        settings: Settings,
+        context: Context | None = None,
+        names: Sequence[str] | None = None,
+    ) -> Self:
+        """Fit on pairs of `Tree`s. `names` are what the report calls them."""
+        assert examples.golds is not None
+        conventions = Conventions.fit(list(zip(examples.inputs, examples.golds, strict=True)))
+        inputs = [leaves_of(document, conventions.reading) for document in examples.inputs]
+        dropped = Counter[str]()
+        outputs = [conventions.to_output(target, dropped) for target in examples.golds]
+        names = names or [f"example {number}" for number in range(len(outputs))]
+        coverage = Coverage.measure(names, [[x.text for x in xs] for xs in inputs], outputs)
+        grammar = Grammar.fit(outputs, settings.min_path_count)
+        if len(coverage.missing) == coverage.leaves:
+            name, text = coverage.missing[0]
+            raise InputError(
+                f"None of the targets' text is in the inputs, such as {text[:60]!r} in {name}. "
+                "Text can be moved, but not rewritten."
+            )
+        settings = _infer(settings, coverage)
+        is_text = all(document.label == TEXT_ROOT for document in examples.inputs)
+        context = context or (_TEXT_CONTEXT if is_text else _MARKUP_CONTEXT)
+        vocabulary = Vocabulary.fit(inputs, context, settings.features == "rich")
+        parts = sum(1 for output in outputs for _ in output.elements())
+        problem = cls(settings, conventions, grammar, vocabulary, parts / sum(map(len, inputs)))
+        problem.report = _report(coverage, dropped, conventions, settings)
+        return problem
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        return {"features": self.settings.features, "moves": self.max_move > 0, "skip": self.skip}
+
+    @functools.cached_property
+    def task(self) -> TreeTask:
+        """The same rules in plain Python, from `leaves(input)` to `bare(target)`."""
+        vocabulary = self.vocabulary
+        return TreeTask(self.grammar, self.max_move, self.skip, vocabulary.context, vocabulary.rich)
+
+    def leaves(self, document: Any, source: str = "input") -> tuple[Leaf, ...]:
+        """An input's leaves, one for each step."""
+        return leaves_of(as_document(document, source), self.conventions.reading)
+
+    def bare(self, document: Any) -> Tree:
+        """A target or a prediction as the paper's labelled tree, which the scores compare."""
+        return self.conventions.to_output(as_document(document, "target", "xml"))
+
+    def encode(self, examples: Examples) -> Encoded:
+        inputs = [self.leaves(x, f"input {number}") for number, x in enumerate(examples.inputs)]
+        golds = None if examples.golds is None else [self.bare(gold) for gold in examples.golds]
+        return encode(inputs, golds, self.vocabulary, self._tables.label_numbers)
+
+    def batch(self, encoded: Encoded, size: int) -> TreeBatch:
+        return TreeBatch(self._tables, self.conventions, encoded, size, self.parts_per_leaf)
+
+    def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
+        return mean_similarities(map(self.bare, outputs), map(self.bare, golds))
+
+    def show(self, x: Any, partial: Progress) -> str:
+        return view.show(*partial)
+
+    def draw(self, x: Any, partial: Progress) -> np.ndarray:
+        return view.draw(*partial)
+
+    def read(self, path: Path) -> Examples:
+        root, _ = self.conventions.spellings[self.grammar.root]
+        return read_examples(path, str(path), self.settings.drop_missing, root)
+
+    def convert(
+        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+    ) -> Iterator[InputError]:
+        return conversion.convert(predict, self.conventions.reading, source, target, stdout)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "settings": dataclasses.asdict(self.settings) | {"context": self.vocabulary.context},
+            "conventions": self.conventions.to_state(),
+            "grammar": self.grammar.to_state(),
+            "facts": self.vocabulary.facts,
+            "signatures": self.vocabulary.signatures,
+            "parts_per_leaf": self.parts_per_leaf,
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        settings, context = parse(state["settings"])
+        conventions = Conventions.from_state(state["conventions"])
+        grammar = Grammar.from_state(state["grammar"])
+        conventions.check_spellings({label for path in grammar.paths for label in path} - {TEXT})
+        check_bounds("parts_per_leaf", state["parts_per_leaf"])
+        facts, signatures = tuple(state["facts"]), tuple(state["signatures"])
+        if context is None or len(set(facts)) < len(facts):
+            raise ValueError("the vocabulary is damaged")
+        vocabulary = Vocabulary(context, settings.features == "rich", facts, signatures)
+        return cls(settings, conventions, grammar, vocabulary, state["parts_per_leaf"])
+
+
+def _infer(settings: Settings, coverage: Coverage) -> Settings:
+    """New documents have longer lists to move a leaf past than the examples, so leave room."""
+    if settings.max_move is None:
+        move = coverage.longest_move
+        roomy = min(max(2 * move, move + 10), MAX_LEAVES) if move else 0
+        settings = dataclasses.replace(settings, max_move=roomy)
+    if settings.skip is None:
+        settings = dataclasses.replace(settings, skip=coverage.unused > 0)
+    return settings
+
+
+def _report(
+    coverage: Coverage, dropped: Counter[str], conventions: Conventions, settings: Settings
+) -> list[str]:
+    lines = coverage.report()
+    if dropped:
+        listed = ", ".join(f"<{name}> ({count})" for name, count in dropped.most_common(8))
+        more = ", ..." if len(dropped) > 8 else ""
+        lines.append(
+            f"Target elements with no text cannot be produced, and are dropped: {listed}{more}."
+        )
+    if lost := conventions.lost():
+        lines.append(
+            f"Target attributes whose values the inputs lack are dropped: {', '.join(lost)}."
+        )
+    lines.append(
+        f"The examples move a leaf past at most {coverage.longest_move} others, and leave out "
+        f"{coverage.unused:,}: max_move={settings.max_move}, skip={str(settings.skip).lower()}."
+    )
+    return lines

@@ -1,0 +1,40 @@
+"""The settings of a tree transformation."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ...core.settings import bounded, check_bounds, check_count, parse_settings
+from ...data.documents import MAX_LEAVES
+from ...errors import InputError
+from .features import Context
+
+_WIDEST_CONTEXT = 20
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The paper's Table 5. What is None is inferred from the training examples."""
+
+    features: Literal["paper", "rich"] = "rich"
+    max_move: int | None = bounded(None, 0, MAX_LEAVES)
+    min_path_count: int = bounded(0)
+    skip: bool | None = None
+    drop_missing: bool = False
+
+
+def parse(given: dict[str, Any]) -> tuple[Settings, Context | None]:
+    """Check the settings as a user gives them, where `max_move` may be infinite."""
+    given = dict(given)
+    if given.get("max_move") in (math.inf, "inf"):
+        given["max_move"] = MAX_LEAVES
+    sizes = given.pop("context", None)
+    return parse_settings(Settings, given), None if sizes is None else _context(sizes)
+
+
+def _context(sizes: Any) -> Context:
+    if not isinstance(sizes, tuple | list) or len(sizes) != len(Context._fields):
+        raise InputError(f"context must be [{', '.join(Context._fields)}], not {sizes!r}.")
+    for size in sizes:
+        check_bounds("context", check_count("context", size, low=0), 0, _WIDEST_CONTEXT)
+    return Context(*map(int, sizes))
