@@ -5,22 +5,32 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .agent import Agent
+    from .dagger import Dagger
     from .evaluation import evaluate
+    from .incremental import Incremental
+    from .laso import Laso
     from .loading import load
+    from .lols import Lols
     from .olpomdp import Olpomdp
     from .policies import GreedyPath, GreedyStructure, Oracle, Random
     from .sarsa import Sarsa
+    from .searn import Searn
 
 from .catalogue import AGENTS, make_agent
 
 __all__ = [
     "Agent",
+    "Dagger",
     "GreedyPath",
     "GreedyStructure",
+    "Incremental",
+    "Laso",
+    "Lols",
     "Olpomdp",
     "Oracle",
     "Random",
     "Sarsa",
+    "Searn",
     "evaluate",
     "load",
     "make_agent",
@@ -28,6 +38,7 @@ __all__ = [
 
 # Names are imported on first use, so that `spmdp --help` waits for none of them.
 _MODULES = {"Agent": "agent", "evaluate": "evaluation", "load": "loading"}
+_MODULES |= {"replay": "teaching.replay", "state_space": "teaching.state_space"}
 _MODULES |= {entry.class_name: entry.module for entry in AGENTS.values()}
 
 

@@ -1,5 +1,6 @@
 """What every agent offers: `learn`, `act`, `predict` and `save`."""
 
+import copy
 import dataclasses
 import os
 from abc import ABC, abstractmethod
@@ -17,6 +18,7 @@ from spmdp_gym.core.env import StructuredEnv
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.settings import check_count, parse_settings
+from spmdp_gym.errors import check_choice
 
 from . import model_file
 from .presets import preset
@@ -99,9 +101,27 @@ class Agent(ABC):
     def choose(self, batch: Batch) -> np.ndarray:
         """The action to play in each slot, and -1 in idle ones."""
 
-    def predict(self, inputs: Iterable[Any]) -> list[Any]:
-        """The output for each raw input."""
-        return self.decode(self.predicting_problem(), Examples(list(inputs)))
+    def predict(self, inputs: Iterable[Any], **decoding: Any) -> list[Any]:
+        """The output for each raw input. A linear agent takes `beam` and `beam_norm`."""
+        return self.decoding(**decoding).decode(self.predicting_problem(), listed(inputs))
+
+    def explain(self, observation: Candidates, top: int = 5) -> Any:
+        """The best actions' scores, and the `top` features behind the first and the runner-up."""
+        from .teaching.explanation import explain
+
+        return explain(self, observation, top)
+
+    def decoding(self, **settings: Any) -> Self:
+        """This model with other settings for prediction. It shares the weights."""
+        if not settings:
+            return self
+        current = dataclasses.asdict(self.settings)
+        for name in settings:
+            valid = [each for each in ("beam", "beam_norm") if each in current]
+            check_choice(f"prediction setting for {self.name},", name, valid)
+        twin = copy.copy(self)
+        twin.settings = parse_settings(self.Settings, current | settings)
+        return twin
 
     def decode(self, problem: Problem, examples: Examples) -> list[Any]:
         """Play an episode on each example, and give the outputs."""
@@ -172,6 +192,13 @@ class Agent(ABC):
     def __repr__(self) -> str:
         settings = dataclasses.asdict(self.settings).items()
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in settings)})"
+
+
+def listed(inputs: Iterable[Any]) -> Examples:
+    """Raw inputs as examples. A lone string would otherwise be read as one input a character."""
+    if isinstance(inputs, str | bytes | os.PathLike):
+        raise InputError("A list of inputs is needed. Put a single one in brackets.")
+    return Examples(list(inputs))
 
 
 def _origin(env: Any, inner: StructuredEnv) -> dict[str, Any]:

@@ -2,18 +2,20 @@
 
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
 import numpy as np
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
-from spmdp_gym.core.batch import Batch, Greedy
-from spmdp_gym.core.settings import bounded
+from spmdp_gym.core.batch import Batch, Forkable, Greedy, require
+from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.settings import bounded, check_count
 from spmdp_gym.features.ids import aligned_zeros
 from spmdp_gym.features.jit import kernel
 
-from .agent import Agent
+from .agent import Agent, listed
+from .beam import search
 from .run import Plan, Run, training_batch
 from .selection import best, diverged
 
@@ -28,6 +30,9 @@ class LinearSettings:
     decay: float = bounded(0.0)  # After t passes the step size is rate / (1 + decay * t).
     normalise: bool = True  # Whether steps are divided by |phi|^2.
     average: bool = True  # Whether the model is an average of the weights over the run.
+    beam: int = bounded(1, 1, 10_000)  # How many hypotheses prediction keeps.
+    # Whether the beam sums each step's log-probability (local) or its raw score (global).
+    beam_norm: Literal["local", "global"] = "local"
 
 
 class LinearAgent(Agent):
@@ -73,6 +78,26 @@ class LinearAgent(Agent):
             batch.play_greedily(self.learned_theta())
         else:
             super().move(batch)
+
+    def decode(self, problem: Problem, examples: Examples) -> list[Any]:
+        if self.settings.beam == 1:
+            return super().decode(problem, examples)
+        return [found[0][0] for found in self._search(problem, examples)]
+
+    def n_best(
+        self, inputs: Iterable[Any], n: int, **decoding: Any
+    ) -> list[list[tuple[Any, float]]]:
+        """For each input, up to `n` distinct (output, score), best first, from a beam of at least
+        `n`. `beam` and `beam_norm` override the settings."""
+        agent = self.decoding(**decoding)
+        agent = agent.decoding(beam=max(check_count("n", n), agent.settings.beam))
+        return [each[:n] for each in agent._search(self.predicting_problem(), listed(inputs))]
+
+    def _search(self, problem: Problem, examples: Examples) -> list[list[tuple[Any, float]]]:
+        width, local = self.settings.beam, self.settings.beam_norm == "local"
+        batch = problem.batch(problem.encode(examples), max(1, 256 // width))
+        batch = require(batch, Forkable, "Beam search")
+        return list(search(batch, self.learned_theta(), width, local))
 
     def check_observation(self, observation: Any) -> None:
         """Refuse what is not `Candidates` with this model's feature ids."""

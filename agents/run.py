@@ -11,7 +11,7 @@ import numpy as np
 
 from spmdp_gym import InputError
 from spmdp_gym.core.batch import Batch, Transition
-from spmdp_gym.core.gym_batch import GymBatch, is_native, structured
+from spmdp_gym.core.gym_batch import is_native, structured, wrapped_batch
 
 # `passes`, `steps` and `seconds` so far, and the mean final `loss` of the pass's episodes.
 Record = dict[str, float]
@@ -33,7 +33,7 @@ class Plan:
 def training_batch(env: Any, size: int, seed: int) -> Batch:
     """The env's native batch, unless that would bypass a wrapper."""
     if not is_native(env):
-        return GymBatch(env, seed)
+        return wrapped_batch(env, seed)
     inner = structured(env)
     return inner.batch(min(size, inner.n_examples))
 
@@ -58,6 +58,7 @@ class Run:
         self._undealt = self._total
         self._ticks = self._recorded = 0
         self._loss = 0.0
+        self._holding = False
         self._before = (agent.train_steps, agent.train_seconds)
         self._passes_before = agent.history[-1]["passes"] if agent.history else 0
         self._began = _clock()
@@ -124,10 +125,16 @@ class Run:
             self._ticks = int(progress * TICKS)
             self.on_tick()
             self._show()
-        size = self.batch.n_examples
-        if self.episodes // size > self._recorded // size:
-            self._record()
-            self._call_back()
+        if not self._holding:
+            self._end_pass()
+
+    @contextlib.contextmanager
+    def holding_records(self) -> Iterator[None]:
+        """For a learner that updates after playing: the record and the callback wait for it."""
+        self._holding = True
+        yield
+        self._holding = False
+        self._end_pass()
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -140,13 +147,19 @@ class Run:
                 self.on_pause()
                 self._record()
 
+    def _end_pass(self) -> None:
+        size = self.batch.n_examples
+        if self.episodes // size > self._recorded // size:
+            self._record()
+            self._call_back()
+
     def _record(self) -> None:
         agent = self.agent
         agent.train_steps = self._before[0] + self.steps
         agent.train_seconds = self._before[1] + _clock() - self._began
         if self.episodes > self._recorded:
-            passes = int(self.time) if self.going or self.plan.passes else self.time
-            passes = passes if passes > self._recorded // self.batch.n_examples else self.time
+            whole = int(self.time) > self._recorded // self.batch.n_examples
+            passes = int(self.time) if whole else self.time
             loss = self._loss / (self.episodes - self._recorded)
             record = {"passes": self._passes_before + passes, "steps": agent.train_steps}
             agent.history.append(record | {"loss": loss, "seconds": agent.train_seconds})

@@ -1,6 +1,7 @@
 """Linear SARSA(0) with Gibbs exploration (the paper's section 3.4)."""
 
 import dataclasses
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from .selection import Choice, gibbs, sample
 class SarsaSettings(LinearSettings):
     """`LinearSettings`, and these."""
 
+    beam_norm: Literal["local", "global"] = "global"
     discount: float = bounded(0.5, 0, 1)
     temperature: float = bounded(1.0, above=True)  # The first one.
     cooling: float = bounded(1.0)  # After t passes it is temperature / (1 + cooling * t).

@@ -27,6 +27,12 @@ def gibbs(candidates: CandidateBatch, scores: Array, temperature: float = 1.0) -
     return probabilities
 
 
+def log_gibbs(candidates: CandidateBatch, scores: Array) -> Array:
+    """The logarithm of `gibbs` at temperature 1, in float64."""
+    shifted = scores - spread(candidates, best(candidates, scores).values)
+    return shifted - np.log(spread(candidates, totals(candidates, np.exp(shifted))))
+
+
 def sample(
     candidates: CandidateBatch, scores: Array, probabilities: Array, rng: np.random.Generator
 ) -> Choice:
@@ -45,6 +51,11 @@ def any_best(candidates: CandidateBatch, scores: Array, rng: np.random.Generator
     tied = scores == spread(candidates, best(candidates, scores).values)
     noise = tied * (1 + rng.random(len(scores), np.float32))
     return pick(candidates, scores, _argmax(noise, candidates.factors.offsets))
+
+
+def top(scores: Array, offsets: Array, count: int) -> Array:
+    """The flat indices of each group's `count` highest scores, best first, ties to the lowest."""
+    return _top(np.asarray(scores, np.float64), np.array(offsets, np.int64), count)
 
 
 def pick(candidates: CandidateBatch, scores: Array, indices: Array) -> Choice:
@@ -144,6 +155,25 @@ def _argmax(scores: Array, offsets: Array) -> Array:
                     at, top = k, scores[np.uint32(k)]
             found[state] = at
     return found
+
+
+@kernel
+def _top(scores: Array, offsets: Array, count: int) -> Array:
+    """Insertion into a short sorted list, which most scores never enter."""
+    found, end = np.empty(min(len(scores), count * (len(offsets) - 1)), np.int64), 0
+    for group in range(len(offsets) - 1):
+        start = end
+        for k in range(offsets[group], offsets[group + 1]):
+            if end - start < count:
+                end += 1
+            elif not scores[k] > scores[found[end - 1]]:
+                continue
+            at = end - 1
+            while at > start and scores[k] > scores[found[at - 1]]:
+                found[at] = found[at - 1]
+                at -= 1
+            found[at] = k
+    return found[:end]
 
 
 @kernel

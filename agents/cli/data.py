@@ -19,9 +19,8 @@ def show(context: typer.Context) -> None:
     for name, corpus in catalogue.CORPORA.items():
         size = sum(file.size for file in catalogue.files_of(name))
         state = "present" if catalogue.is_present(name) else "not downloaded"
-        print(
-            f"{name} ({'bundled' if name == catalogue.BUNDLED else f'{size / 1e6:.1f} MB, {state}'})"
-        )
+        state = "bundled" if name == catalogue.BUNDLED else f"{size / 1e6:.1f} MB, {state}"
+        print(f"{name} ({state})")
         print(f"  Used by: {', '.join(corpus.envs)}")
         print(f"  Credit:  {corpus.credit}\n  Terms:   {corpus.terms}\n")
     print(f"Corpora are kept in {catalogue.data_root()}")

@@ -9,6 +9,11 @@ import typer
 from . import arguments as shared
 from .output import complain, exact_stdout, print_report
 
+Beam = Annotated[int | None, typer.Option(metavar="K", help="Search with a beam this wide.")]
+BeamNorm = Annotated[
+    str | None, typer.Option(metavar="local|global", help="How the beam's scores are normalised.")
+]
+
 
 def train(
     env_id: shared.EnvId,
@@ -65,6 +70,8 @@ def evaluate(
     model: shared.Model,
     test: shared.Test = None,
     task: shared.TaskName = None,
+    beam: Beam = None,
+    beam_norm: BeamNorm = None,
     as_json: shared.Json = False,
 ) -> None:
     """Score a saved model on its corpus's test split, or on your data."""
@@ -73,7 +80,7 @@ def evaluate(
 
     from .. import evaluation
 
-    agent = shared.load_model(model, task)
+    agent = _decoder(model, task, beam=beam, beam_norm=beam_norm)
     env_id = agent.origin.get("id")
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
@@ -93,15 +100,22 @@ def predict(
         Path | None, typer.Option("-o", "--output", metavar="OUTPUT", help="Default: stdout.")
     ] = None,
     task: shared.TaskName = None,
+    beam: Beam = None,
+    beam_norm: BeamNorm = None,
 ) -> None:
     """Write a model's predictions for INPUT, in the format that it has."""
     from spmdp_gym.data.files import check_distinct
 
     check_distinct(target, source, model)
-    agent = shared.load_model(model, task)
+    agent = _decoder(model, task, beam=beam, beam_norm=beam_norm)
     failed = False
     for error in agent.predicting_problem().convert(agent.predict, source, target, exact_stdout()):
         complain(error)
         failed = True
     if failed:
         raise typer.Exit(2)
+
+
+def _decoder(model: Path, task: str | None, **decoding: Any) -> Any:
+    given = {name: value for name, value in decoding.items() if value is not None}
+    return shared.load_model(model, task).decoding(**given)

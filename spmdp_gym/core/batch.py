@@ -19,6 +19,8 @@ class Batch(ABC):
     Rewards follow from the loss (the paper's section 3.1). Without gold outputs they mean nothing.
     """
 
+    lack = "this one has none"  # Why a capability is missing, for `require`.
+
     def __init__(self, size: int, n_examples: int) -> None:
         self.size = size
         self.n_examples = n_examples
@@ -146,5 +148,5 @@ class Greedy(Protocol):
 def require(batch: Batch, capability: type, user: str) -> Any:
     """`batch` itself if it has `capability`, else an error that names what `user` lacks."""
     if not isinstance(batch, capability):
-        raise InputError(f"{user} needs a task with {capability.__doc__}, and this one has none.")
+        raise InputError(f"{user} needs a task with {capability.__doc__}, but {batch.lack}.")
     return batch

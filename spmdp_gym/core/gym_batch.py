@@ -8,7 +8,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from ..errors import InputError
 from ..features.factors import unshared
-from .batch import Batch, Transition
+from .batch import Batch, Oracle, Transition
 from .candidates import CandidateBatch, Candidates
 from .env import StructuredEnv
 
@@ -31,7 +31,9 @@ def is_native(env: Any) -> bool:
 
 
 class GymBatch(Batch):
-    """Steps the env itself, so that every wrapper sees every step. It offers no capability."""
+    """Steps the env itself, so that every wrapper sees every step. It cannot be forked."""
+
+    lack = "a wrapper of the environment hides that. Remove the wrapper"
 
     def __init__(self, env: gymnasium.Env[Any, Any], seed: int) -> None:
         if not isinstance(env, gymnasium.Env):
@@ -80,3 +82,23 @@ class GymBatch(Batch):
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
         return self.inner.live_batch.describe(0, action)
+
+
+class OracleGymBatch(GymBatch):
+    """The batch of a wrapped env that has an oracle."""
+
+    oracle_is_optimal = False  # A wrapper may have changed the rewards.
+
+    def oracle_costs(self) -> np.ndarray:
+        if not self.active[0]:
+            return np.empty(0, np.float32)
+        legal, shown = self.inner.action_space.legal, self.candidates().actions
+        if not np.array_equal(legal, shown):
+            raise InputError("A wrapper changes the legal actions, so the oracle does not apply.")
+        return self.inner.oracle_costs()
+
+
+def wrapped_batch(env: Any, seed: int) -> GymBatch:
+    """The batch that steps `env` through its wrappers."""
+    has_oracle = isinstance(structured(env).live_batch, Oracle)
+    return (OracleGymBatch if has_oracle else GymBatch)(env, seed)

@@ -1,0 +1,43 @@
+"""DAgger (Ross, Gordon and Bagnell 2011), online: each state is learned from as it is visited."""
+
+import dataclasses
+
+import numpy as np
+
+from spmdp_gym.core.batch import Oracle, require
+from spmdp_gym.core.settings import bounded
+
+from .imitation import ImitationSettings, cheapest, classify
+from .linear import LinearAgent
+from .run import Run
+from .selection import best
+
+
+@dataclasses.dataclass(frozen=True)
+class DaggerSettings(ImitationSettings):
+    """`ImitationSettings`, and this."""
+
+    mixing: float = bounded(0.5, 0, 1)  # After t passes the reference plays with chance mixing**t.
+
+
+class Dagger(LinearAgent):
+    """Imitates the reference in the states that its own mistakes lead to."""
+
+    name = "dagger"
+    Settings = DaggerSettings
+    settings: DaggerSettings
+
+    def train(self, run: Run, theta: np.ndarray) -> None:
+        """Ask the reference for every action's cost, learn from it, and play on."""
+        settings, oracle = self.settings, require(run.batch, Oracle, self.name)
+        run.start()
+        while run.going:
+            candidates, costs = run.batch.candidates(), oracle.oracle_costs()
+            scores = candidates.scores(theta)
+            rate = run.decayed(settings.rate, settings.decay)
+            classify(theta, candidates, scores, costs, rate, settings)
+            actions = best(candidates, scores).actions
+            guided = run.rng.random(run.batch.size) < settings.mixing**run.time
+            if guided.any():
+                actions = np.where(guided, cheapest(candidates, scores, costs).actions, actions)
+            run.step(actions)
