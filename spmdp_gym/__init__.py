@@ -5,11 +5,21 @@ import gymnasium
 from envs_registry import ENVS, FAMILIES
 
 from .core.candidates import CandidateBatch, Candidates
+from .core.registration import register_task
 from .core.task import Task
+from .core.task_check import check_task
 from .core.task_env import TaskEnv
 from .errors import InputError
 
-__all__ = ["CandidateBatch", "Candidates", "InputError", "Task", "TaskEnv"]
+__all__ = [
+    "CandidateBatch",
+    "Candidates",
+    "InputError",
+    "Task",
+    "TaskEnv",
+    "check_task",
+    "register_task",
+]
 __version__ = "0.1.0"
 
 

@@ -8,7 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-EnvId = Annotated[str, typer.Argument(metavar="ENV", help="An id from `spmdp list`.")]
+EnvId = Annotated[
+    str, typer.Argument(metavar="ENV", help="An id from `spmdp list`, or MODULE:ID for your task.")
+]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `spmdp train --out`.")]
 EnvPairs = Annotated[
     list[str] | None, typer.Option("--env", metavar="KEY=VALUE", help="An environment's keyword.")
@@ -22,7 +24,7 @@ Test = Annotated[Path | None, typer.Option("--test", metavar="PATH", help="Your 
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The same seed, the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 TaskName = Annotated[
-    str | None, typer.Option("--task", metavar="MODULE:NAME", help="Your Task, for its model.")
+    str | None, typer.Option("--task", metavar="MODULE:ID", help="Your task, for its model.")
 ]
 
 
@@ -57,15 +59,26 @@ def env_keywords(pairs: list[str] | None, **paths: Path | None) -> dict[str, Any
 
 
 def import_module(name: str) -> Any:
-    """A user's module, which may be in the current folder."""
+    """A user's module: by name, which may be in the current folder, or by the path of its file."""
     from spmdp_gym import InputError
 
-    if "" not in sys.path:
-        sys.path.insert(0, "")
+    path = Path(name)
+    is_file = path.suffix == ".py"
+    if is_file and not path.is_file():
+        raise InputError(f"Cannot import {name}: there is no such file.")
+    folder, module = (path.parent, path.stem) if is_file else (Path(), name)
+    if not all(module.split(".")):
+        raise InputError(f"Cannot import {name}: it is not the name of a module.")
+    if str(folder.resolve()) not in sys.path:
+        sys.path.insert(0, str(folder.resolve()))
     try:
-        return importlib.import_module(name.removesuffix(".py"))
+        imported = importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(f"Cannot import {name}: there is no module {error.name}.") from None
+    meant = folder / f"{module}.py"
+    if meant.is_file() and not meant.samefile(getattr(imported, "__file__", None) or folder):
+        raise InputError(f"Cannot import {meant}: Python has another module {module}. Rename it.")
+    return imported
 
 
 def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
@@ -73,6 +86,7 @@ def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
     import gymnasium
 
     from envs_registry import ENVS
+    from spmdp_gym.core.registration import registered_tasks
     from spmdp_gym.errors import check_choice
 
     module, _, name = env_id.rpartition(":")
@@ -80,20 +94,45 @@ def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
     if module:
         import_module(module)
     if not (module and name in gymnasium.registry):
-        check_choice("environment", name, [*sorted(set(gymnasium.registry) - before), *ENVS])
+        added = {*gymnasium.registry.keys() - before, *registered_tasks()}
+        check_choice("environment", name, [*sorted(added), *ENVS])
     return gymnasium.make(name, **keywords)
 
 
 def load_model(path: Path, task: str | None) -> Any:
-    """A model, with the user's task from `--task` if that is given."""
+    """A model, with the user's task if `--task` names its id, its class or an instance."""
     from spmdp_gym import InputError
+    from spmdp_gym.core.registration import registered_tasks
 
     from ..loading import load
 
     if task is None:
         return load(path)
     module, _, name = task.rpartition(":")
-    found = getattr(import_module(module), name, None) if module else None
+    found = getattr(import_module(module), name, registered_tasks().get(name)) if module else None
     if found is None:
-        raise InputError(f"--task {task} names nothing. Give it as MODULE:NAME.")
+        known = "".join(f", such as {module}:{each}" for each in list(registered_tasks())[-1:])
+        raise InputError(f"--task {task} names nothing. Give it as MODULE:ID{known}.")
     return load(path, task=found() if isinstance(found, type) else found)
+
+
+def model_env(agent: Any, path: Path, task: str | None, split: str) -> Any:
+    """A split of the data that a model from `load_model` learned on.
+
+    The id in the file is only ever looked up among those already registered.
+    """
+    from envs_registry import ENVS
+    from spmdp_gym import InputError
+    from spmdp_gym.core.registration import registered_tasks
+
+    env_id = str(agent.origin.get("id"))
+    if env_id in ENVS and ENVS[env_id].corpus:
+        return make_env(env_id, agent.origin["keywords"] | {"split": split})
+    if agent.learned_problem().family != "task":
+        raise InputError(f"{path}: was trained on your own data. Pass --test PATH.")
+    if task is None:
+        raise InputError(f"{path}: is a model of your own task. Pass --task MODULE:ID.")
+    for name in (task.rpartition(":")[2], env_id):
+        if name in registered_tasks():
+            return make_env(name, {"split": split})
+    raise InputError(f"--task {task} has no data. Give it an id with register_task, and name that.")

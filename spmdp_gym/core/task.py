@@ -15,8 +15,9 @@ class Task(Protocol[X, Y, A]):
 
     - `oracle_costs(x, y, gold)`: a cost for each of `actions(x, y)`, as a sequence in that order
       or as a mapping from the action. Imitation learners need it. Set the attribute
-      `oracle_is_optimal = True` if a cost is exactly the loss that the action makes unavoidable.
-    - `output(x, y)`: the prediction, where it is not `y` itself.
+      `oracle_is_optimal = True` if a cost is exactly the loss that the action makes unavoidable,
+      and `False` if the oracle's favourite is not always a best action.
+    - `output(x, y)`: the prediction, where it is not `y` itself. It takes partial outputs too.
     - `all_actions`: a sequence of every action. An action's id is then its place there; otherwise
       it is its place in `actions(x, y)`.
     - `metrics(outputs, golds)`: named percentages. The default is the share of exact matches.

@@ -1,7 +1,7 @@
 """Lifts any plain `Task` to a `Batch`."""
 
-import pickle
-import zlib
+import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -12,6 +12,7 @@ from ..features.factors import unshared
 from ..features.ids import FeatureSpace, stable_hash
 from .batch import Batch, indices
 from .candidates import CandidateBatch
+from .fingerprint import fingerprint
 from .problem import Examples
 
 
@@ -120,10 +121,17 @@ class TaskBatch(Batch):
         self._states[slot] = _State(example, x, y, legal)
         self.active[slot] = bool(legal)
         if self.examples.golds is not None:
-            self.loss[slot] = self.task.loss(y, self.examples.golds[example])
+            loss = self.task.loss(y, self.examples.golds[example])
+            if not (hasattr(loss, "__float__") and math.isfinite(loss)):
+                raise InputError(f"loss must give a finite number, not {loss!r:.60}.")
+            self.loss[slot] = loss
 
     def _numbered(self, actions: Sequence[Any]) -> dict[int, Any]:
+        if actions is None:
+            raise InputError("actions gave None. Once the output is complete it must give [].")
         if self.action_ids is None:
+            if isinstance(actions, set | frozenset):  # Its order differs between processes.
+                raise InputError("actions must give a list, not a set. Try sorted(...).")
             return dict(enumerate(actions))
         try:
             by_id = {self.action_ids[action]: action for action in actions}
@@ -147,8 +155,8 @@ class OracleTaskBatch(TaskBatch):
             if legal:
                 given = self.task.oracle_costs(x, y, self.examples.golds[example])
                 costs = self._in_id_order(given, x, y, legal)
-                least = min(costs)
-                flat += (cost - least for cost in costs)
+                least = float(min(costs))
+                flat += (float(cost) - least for cost in costs)
         return np.array(flat, np.float32)
 
     def _in_id_order(self, costs: Any, x: Any, y: Any, legal: dict[int, Any]) -> list[float]:
@@ -166,7 +174,5 @@ class OracleTaskBatch(TaskBatch):
 
 def _key(value: Any) -> int:
     """64 bits of a state. Not `hash`, for which -1 and -2 collide and lists have none."""
-    text = repr(value)
-    opaque = " at 0x" in text or "..." in text
-    data = pickle.dumps(value) if opaque else text.encode("utf-8", "surrogatepass")
-    return zlib.crc32(data) << 32 | zlib.adler32(data)
+    digest = hashlib.blake2b(fingerprint(value).encode(errors="backslashreplace"), digest_size=8)
+    return int.from_bytes(digest.digest())

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-import numpy as np
-
 from ..errors import InputError
 from ..features.ids import FeatureSpace
 from ..render.terminal import printable
 from .batch import Batch
 from .env import StructuredEnv
+from .fingerprint import same
 from .problem import Examples, Problem, digest
 from .settings import check_bounds, check_count
 from .task import Task
@@ -50,9 +49,13 @@ class TaskProblem(Problem):
         if self._task is None:
             raise InputError(
                 "This model is of your own Task, whose code is not in the file. "
-                "Load it with load(path, task=...), or pass --task."
+                "Load it with load(path, task=...), or pass --task MODULE:ID."
             )
         return self._task
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        return {"oracle": hasattr(self._task, "oracle_costs")}
 
     def encode(self, examples: Examples) -> Examples:
         return examples
@@ -64,7 +67,7 @@ class TaskProblem(Problem):
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         if hasattr(self.task, "metrics"):
             return {name: float(value) for name, value in self.task.metrics(outputs, golds).items()}
-        return {"accuracy": 100 * sum(map(_same, outputs, golds)) / len(golds)}
+        return {"accuracy": 100 * sum(map(same, outputs, golds)) / len(golds)}
 
     def show(self, x: Any, partial: Any) -> str:
         shows = hasattr(self.task, "show")
@@ -91,7 +94,7 @@ class TaskEnv(StructuredEnv):
     def __init__(
         self,
         task: Task[Any, Any, Any],
-        examples: Iterable[tuple[Any, Any]],
+        examples: Iterable[tuple[Any, Any]] | Examples,
         *,
         max_actions: int | None = None,
         bits: int = 20,
@@ -102,17 +105,20 @@ class TaskEnv(StructuredEnv):
             if problem.action_ids is None:
                 raise InputError("Pass max_actions=, or give the task an all_actions.")
             max_actions = len(problem.action_ids)
-        pairs = list(examples)
-        for number, pair in enumerate(pairs):
-            if not isinstance(pair, tuple | list) or len(pair) != 2:
-                raise InputError(f"Example {number} is not an (input, gold output) pair.")
-        played = Examples([x for x, _ in pairs], [gold for _, gold in pairs])
+        played = as_examples(examples, "examples")
         super().__init__(problem, played, max_actions=max_actions, **options)
 
 
-def _same(output: Any, gold: Any) -> bool:
-    """Equality that does not tell a list from a tuple or an array of the same items."""
-    sequences = list | tuple | np.ndarray
-    if isinstance(output, sequences) and isinstance(gold, sequences):
-        return len(output) == len(gold) and all(map(_same, output, gold))
-    return bool(output == gold)
+def as_examples(pairs: Iterable[tuple[Any, Any]] | Examples, name: str) -> Examples:
+    """A user's `(x, gold)` pairs. Errors call them `name`."""
+    if isinstance(pairs, Examples):
+        return pairs
+    if isinstance(pairs, str | Mapping) or not isinstance(pairs, Iterable):
+        raise InputError(f"{name} must be (input, gold output) pairs, not {pairs!r:.60}.")
+    listed = list(pairs)
+    if not listed:
+        raise InputError(f"{name} is empty. It needs one or more (input, gold output) pairs.")
+    for number, pair in enumerate(listed):
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise InputError(f"{name}[{number}] is not an (input, gold output) pair.")
+    return Examples([x for x, _ in listed], [gold for _, gold in listed])

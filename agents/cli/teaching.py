@@ -1,0 +1,113 @@
+"""`spmdp play` and `replay`."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import arguments as shared
+
+Index = Annotated[int, typer.Option("--index", metavar="I", help="Which example, from 0.")]
+
+
+def play(
+    env_id: shared.EnvId,
+    model: Annotated[
+        Path | None, typer.Option("--model", metavar="MODEL", help="A model to give hints.")
+    ] = None,
+    index: Annotated[
+        int | None, typer.Option("--index", metavar="I", help="Default: a random example.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option("--seed", metavar="N", help="Seeds the choice of example.")
+    ] = None,
+    env_pairs: shared.EnvPairs = None,
+    train: shared.Train = None,
+    dev: shared.Dev = None,
+    test: shared.Test = None,
+) -> None:
+    """Be the agent for one episode, with undo and hints."""
+    import random
+
+    from spmdp_gym.core.gym_batch import structured
+
+    from ..teaching.episode import Episode
+    from ..teaching.play import play
+
+    keywords = shared.env_keywords(env_pairs, train=train, dev=dev, test=test)
+    agent = shared.load_model(model, None) if model else None
+    if agent:
+        keywords = _agreeing(agent, env_id, keywords)
+    env = shared.make_env(env_id, keywords)
+    inner = structured(env)
+    if model and agent and inner.problem.family == agent.problem.family == "task":
+        from ..loading import load
+
+        agent = load(model, task=inner.problem.task)  # type: ignore[attr-defined]
+    index = random.Random(seed).randrange(inner.n_examples) if index is None else index
+    episode = Episode.of(env, index, agent)
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    print(f"{env_id}, example {index} of 0..{inner.n_examples - 1}.")
+    try:
+        play(episode)
+    except KeyboardInterrupt:
+        print()
+        raise typer.Exit(130) from None
+
+
+def _agreeing(agent: Any, env_id: str, keywords: dict[str, Any]) -> dict[str, Any]:
+    """The episode follows the model's own settings, so the flags must not ask for others."""
+    from spmdp_gym import InputError
+
+    learned = agent.origin["keywords"] if agent.origin.get("id") == env_id else {}
+    for name, value in agent.problem.traits.items():
+        if keywords.get(name, value) != value:
+            raise InputError(f"The model learned with {name}={value}, not {keywords[name]}.")
+    return learned | keywords
+
+
+def replay(
+    model: shared.Model,
+    target: Annotated[
+        Path, typer.Option("-o", "--output", metavar="PAGE", help="The HTML file to write.")
+    ],
+    index: Index = 0,
+    split: Annotated[
+        str | None, typer.Option("--split", metavar="NAME", help="Default: test.")
+    ] = None,
+    test: shared.Test = None,
+    task: shared.TaskName = None,
+    max_detailed: Annotated[
+        int, typer.Option(metavar="N", help="How many steps keep their view and scores.")
+    ] = 200,
+) -> None:
+    """Write a page that steps through a model's episode and shows why it chose."""
+    from spmdp_gym import InputError
+    from spmdp_gym.data.files import check_distinct, check_writable
+    from spmdp_gym.render.terminal import printable
+
+    from ..teaching.episode import Episode
+    from ..teaching.replay import record
+
+    if test and split:
+        raise InputError("Give --split or --test, not both.")
+    check_distinct(target, model, test)
+    check_writable(target)
+    agent = shared.load_model(model, task)
+    if test:
+        problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
+        examples, source = problem.read(test), test.name
+        if not 0 <= index < len(examples):
+            raise InputError(f"{test}: index {index} is outside 0..{len(examples) - 1}.")
+        episode = Episode(problem, examples.take([index]), agent)
+    else:
+        env = shared.model_env(agent, model, task, split or "test")
+        episode, source = Episode.of(env, index, agent), f"{env.spec.id} ({split or 'test'})"
+    recorded = record(episode, f"{source}, example {index}", max_detailed)
+    recorded.save(target)
+    summary = f"{len(recorded.steps)} steps, loss {recorded.loss:.4g}"
+    print(printable(f"Wrote {target}: {summary}."), file=sys.stderr)

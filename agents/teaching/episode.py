@@ -1,0 +1,123 @@
+"""One example, played a step at a time by a person or an agent, with its gold output at hand."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from spmdp_gym import Candidates, InputError
+from spmdp_gym.core.batch import Batch, Forkable, Oracle, require
+from spmdp_gym.core.gym_batch import is_native, structured
+from spmdp_gym.core.problem import Examples, Problem
+
+from ..agent import Agent
+from ..evaluation import _problem_for as problem_for
+from ..linear import LinearAgent
+
+TOLERANCE = 1e-6  # Costs and losses below this are 0.
+
+
+class Episode:
+    """Where there is an `agent`, the example is encoded as it reads it, like `evaluate` does."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        example: Examples,
+        agent: Agent | None = None,
+        per_episode: bool = False,
+    ) -> None:
+        assert example.golds is not None
+        self.problem, self.agent = problem, agent
+        self.x, self.gold = example.inputs[0], example.golds[0]
+        self.batch: Batch = problem.batch(problem.encode(example), 1)
+        self.batch.per_episode = per_episode
+        self.played: list[int] = []
+        self.rewards: list[float] = []
+        self.rewind(0)
+        if not self.running:
+            raise InputError("This example has no action in its initial state.")
+
+    @classmethod
+    def of(cls, env: Any, index: int, agent: Agent | None = None) -> "Episode":
+        """Example `index` of an env's split."""
+        inner = structured(env)
+        if not is_native(env):
+            raise InputError("This would bypass the environment's wrappers. Pass env.unwrapped.")
+        problem = inner.problem if agent is None else problem_for(agent, inner.problem)
+        example = inner.examples.take([inner.check_index(index)])
+        return cls(problem, example, agent, inner.per_episode)
+
+    @property
+    def running(self) -> bool:
+        """Whether there is an action to take."""
+        return bool(self.batch.active[0])
+
+    @property
+    def loss(self) -> float:
+        """The loss of the partial output."""
+        return self.batch.loss.item(0)
+
+    @property
+    def theta(self) -> np.ndarray | None:
+        """The agent's weights, if it scores actions with some."""
+        return self.agent.learned_theta() if isinstance(self.agent, LinearAgent) else None
+
+    @property
+    def reference(self) -> str:
+        """What `costs` come from: an `optimal` oracle, an `approximate` one, or `greedy` search."""
+        if not isinstance(self.batch, Oracle):
+            return "greedy"
+        return "optimal" if cast(Oracle, self.batch).oracle_is_optimal else "approximate"
+
+    def candidates(self) -> Candidates:
+        """The current observation."""
+        return self.batch.candidates()[0]
+
+    def name(self, action: int) -> str:
+        """A legal action, in words."""
+        return self.batch.action_name(0, action)
+
+    def costs(self) -> np.ndarray:
+        """The oracle's cost of each legal action, or else how much more loss it leaves at once."""
+        if isinstance(self.batch, Oracle):
+            return cast(Oracle, self.batch).oracle_costs()
+        actions = self.candidates().actions
+        tried = require(self.batch, Forkable, "Looking ahead").fork([0] * len(actions))
+        tried.step(actions)
+        return tried.loss - tried.loss.min()
+
+    def best_action(self) -> int:
+        """The first action of least cost."""
+        return self.candidates().actions.item(self.costs().argmin())
+
+    def agent_action(self) -> int:
+        """What the agent plays here."""
+        assert self.agent is not None
+        return int(self.agent.choose(self.batch)[0])
+
+    def step(self, action: int) -> float:
+        """Play a legal action, and give its reward."""
+        self.rewards.append(self.batch.step([action])[0].item(0))
+        self.played.append(action)
+        return self.rewards[-1]
+
+    def rewind(self, count: int) -> None:
+        """Go back to the state after the first `count` actions."""
+        kept, self.played, self.rewards = self.played[:count], [], []
+        self.batch.start([0], [0])
+        for action in kept:
+            self.step(action)
+
+    def show(self) -> str:
+        """The state as text that is safe to print."""
+        return self.problem.show(self.x, self.batch.partial(0))
+
+    def draw(self) -> np.ndarray | None:
+        """The state as a picture, if the task has one."""
+        if type(self.problem).draw is Problem.draw:
+            return None
+        return self.problem.draw(self.x, self.batch.partial(0))
+
+    def metrics(self) -> dict[str, float]:
+        """The task's scores of the finished output."""
+        return self.problem.metrics([self.batch.output(0)], [self.gold])
