@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..errors import InputError
-from .text import split_lines
+from .files import source_name
+from .text import read_text, split_lines
 
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 
@@ -61,6 +63,11 @@ def is_conllu(text: str, source: str) -> bool:
     fields = first.split("\t")
     # Ten numbers are a row of a column file.
     return len(fields) == 10 and bool(_FIRST_WORD.match(first)) and bool(re.search("[_A-Z]", first))
+
+
+def read_conllu(path: Path) -> Treebank:
+    """A file, or standard input for `-`."""
+    return parse_conllu(read_text(path), source_name(path))
 
 
 def parse_conllu(text: str, source: str) -> Treebank:

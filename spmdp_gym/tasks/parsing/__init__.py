@@ -1,0 +1,1 @@
+"""Dependency parsing with labelled arc-hybrid transitions."""

@@ -1,0 +1,164 @@
+"""What parsing fits on its training data: the arcs' labels and the lexicon."""
+
+import collections
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TextIO
+
+import numpy as np
+
+from ...core.problem import Examples, Predict, Problem, digest
+from ...core.settings import check_bounds, check_count
+from ...data.conllu import Treebank, read_conllu
+from ...data.dependencies import is_projective
+from ...data.files import write_atomically
+from ...errors import InputError, notice
+from ...features.ids import FeatureSpace
+from . import features, treebanks
+from .batch import Encoded, ParsingBatch
+from .lexicon import Lexicon, Word
+
+MAX_LABELS = 1000
+
+_NO_TAGS = (
+    "no word has a tag, but the parser was trained with them. "
+    "Tag first: spmdp predict TAGGER INPUT | spmdp predict PARSER -"
+)
+
+
+class ParsingProblem(Problem):
+    """`labels` go between words and `root_labels` on the root's arc, the most frequent first."""
+
+    family = "parsing"
+    fixed_actions = True
+
+    def __init__(
+        self, labels: list[str], root_labels: list[str], lexicon: Lexicon, bits: int
+    ) -> None:
+        check_bounds("bits", check_count("bits", bits), 14, 24)
+        n_labels = len(labels) + len(root_labels)
+        if not (labels and root_labels and n_labels <= MAX_LABELS):
+            raise InputError(
+                f"The training data has {n_labels} distinct labels, and the limit is "
+                f"{MAX_LABELS}. Is the eighth column the relation?"
+            )
+        self.labels, self.root_labels, self.lexicon, self.bits = labels, root_labels, lexicon, bits
+        self.n_actions = 1 + len(labels) + n_labels
+        fingerprint = digest(self.state() | {"templates": features.TEMPLATES})
+        self.space = FeatureSpace.hashed(bits, max(n_labels, 4), fingerprint)
+        self.tables = features.tables(self.space)
+
+    @classmethod
+    def fit(cls, train: Examples, bits: int | None = None) -> Self:
+        """Unless `bits` is given, there are 32 to 64 weights for each training word."""
+        arcs = list(itertools.chain.from_iterable(train.golds or ()))
+
+        def labels(of_root: bool) -> list[str]:
+            counts = collections.Counter(label for head, label in arcs if (head == 0) == of_root)
+            return [label for label, _ in counts.most_common()] or ["dep"]
+
+        if bits is None:
+            bits = min(max(len(arcs).bit_length() + 5, 18), 24)
+        return cls(labels(of_root=False), labels(of_root=True), Lexicon.fit(train.inputs), bits)
+
+    def encode(self, examples: Examples) -> Encoded:
+        inputs = [treebanks.checked_words(x, f"Input {k}") for k, x in enumerate(examples.inputs)]
+        for number, sentence in enumerate(inputs):
+            if self._lacks_tags(sentence):
+                raise InputError(f"Input {number}: {_NO_TAGS}")
+        lengths = [len(sentence) for sentence in inputs]
+        gold = np.full((sum(lengths) + 1, 2), -1, np.int32)
+        trees = []
+        if examples.golds is not None:
+            pairs = enumerate(zip(examples.golds, lengths, strict=True))
+            trees = [treebanks.checked_arcs(arcs, n, f"Example {k}") for k, (arcs, n) in pairs]
+            ids = {(False, label): k for k, label in enumerate(self.labels)}
+            ids |= {(True, label): k for k, label in enumerate(self.root_labels, len(ids))}
+            arcs = [(head, ids.get((head == 0, label), -1)) for t in trees for head, label in t]
+            gold[1:] = np.reshape(arcs, (-1, 2))
+            gold[gold[:, 1] < 0] = -1
+        return Encoded(
+            Examples(inputs, examples.golds),
+            self.lexicon.encode(inputs),
+            np.cumsum([0, *lengths], dtype=np.int64),
+            gold,
+            max(lengths, default=0),
+            all(is_projective([head for head, _ in tree]) for tree in trees),
+        )
+
+    def batch(self, encoded: Encoded, size: int) -> ParsingBatch:
+        return ParsingBatch(self, encoded, size)
+
+    def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
+        """Over all words, punctuation included. A label's subtype has to be right too."""
+        trees = zip(outputs, golds, strict=True)
+        pairs = [pair for y, gold in trees for pair in zip(y, gold, strict=True)]
+        attached = [(arc[1], wanted[1]) for arc, wanted in pairs if arc and arc[0] == wanted[0]]
+        labelled, total = sum(ours == theirs for ours, theirs in attached), max(1, len(pairs))
+        return {"las": 100 * labelled / total, "uas": 100 * len(attached) / total}
+
+    def show(self, x: Any, partial: Any) -> str:
+        from . import view
+
+        return view.show(treebanks.checked_words(x, "The input"), partial)
+
+    def draw(self, x: Any, partial: Any) -> np.ndarray:
+        from . import view
+
+        return view.draw(treebanks.checked_words(x, "The input"), partial)
+
+    def read(self, path: Path) -> Examples:
+        return treebanks.parsed(self._tagged(path))
+
+    def convert(
+        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+    ) -> Iterator[InputError]:
+        treebank = self._tagged(source)
+        text = treebank.rewritten(
+            [
+                {"head": [str(head) for head, _ in arcs], "deprel": [label for _, label in arcs]}
+                for arcs in predict(treebanks.sentences(treebank))
+            ]
+        )
+        if target:
+            write_atomically(target, text.encode())
+        else:
+            stdout.write(text)
+        return iter(())
+
+    def _lacks_tags(self, sentence: Sequence[Word]) -> bool:
+        untagged = bool(sentence) and all(tag == treebanks.UNTAGGED for _, tag in sentence)
+        return untagged and treebanks.UNTAGGED not in self.lexicon.tags
+
+    def _tagged(self, path: Path) -> Treebank:
+        """A file whose tags are of the kind that training had."""
+        treebank = read_conllu(path)
+        sentences = treebanks.sentences(treebank)
+        for sentence, words in zip(treebank.sentences, sentences, strict=True):
+            if self._lacks_tags(words):
+                raise treebank.error(sentence, sentence.lines[0], _NO_TAGS)
+        known = set(self.lexicon.tags)
+        unknown = [tag for words in sentences for _, tag in words if tag not in known]
+        if 2 * len(unknown) > sum(map(len, sentences)):
+            notice(
+                f"{treebank.source}: training never saw most of these UPOS tags, such as "
+                f"{unknown[0]!r:.40}, so the parses will be poor."
+            )
+        return treebank
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "labels": self.labels,
+            "root_labels": self.root_labels,
+            "words": self.lexicon.words,
+            "tags": self.lexicon.tags,
+            "bits": self.bits,
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        labels, root_labels, words, tags = (
+            list(map(str, state[key])) for key in ("labels", "root_labels", "words", "tags")
+        )
+        return cls(labels, root_labels, Lexicon(words, tags), state["bits"])

@@ -1,0 +1,105 @@
+"""Sentences and their trees, from the built-in corpora, CoNLL-U files and Python lists."""
+
+import functools
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.problem import Examples
+from ...core.splits import Splits
+from ...data.catalogue import fetch
+from ...data.conllu import Treebank, read_conllu
+from ...data.dependencies import Arc, read_arcs, tree_fault
+from ...errors import InputError, notice
+from .lexicon import Word
+
+UNTAGGED = "_"
+CORPORA = {"English": ("ud-english-ewt", "en_ewt"), "Latin": ("ud-latin-circse", "la_circse")}
+
+
+@functools.lru_cache(maxsize=1)
+def load(corpus: str) -> Splits:
+    """A corpus's splits, kept so that the train and test envs read it once."""
+    name, stem = CORPORA[corpus]
+    paths = [fetch(name) / f"{stem}-ud-{part}.conllu" for part in ("train", "dev", "test")]
+    return Splits(*(parsed(read_conllu(path)) for path in paths))
+
+
+def own(data: Any, name: str) -> Examples:
+    """The user's `train`, `dev` or `test`: a path, or a list of (words, arcs) pairs."""
+    if isinstance(data, str | os.PathLike):
+        return parsed(read_conllu(Path(data)))
+    if not isinstance(data, Iterable) or isinstance(data, Mapping):
+        raise InputError(f"{name} must be a path or a list of (words, arcs) pairs.")
+    inputs, golds = [], []
+    for number, pair in enumerate(data):
+        where = f"{name}, example {number}"
+        if not (_is_list(pair) and len(pair) == 2):
+            raise InputError(f"{where}: not a (words, arcs) pair.")
+        words = checked_words(pair[0], where)
+        arcs = checked_arcs(pair[1], len(words), where)
+        if words:
+            inputs.append(words)
+            golds.append(arcs)
+    if not inputs:
+        raise InputError(f"{name} has no words.")
+    return Examples(inputs, golds)
+
+
+def sentences(treebank: Treebank) -> list[list[Word]]:
+    """All that the parser reads of a file: FORM and UPOS."""
+    return [list(zip(s.column("form"), s.column("upos"), strict=True)) for s in treebank.sentences]
+
+
+def parsed(treebank: Treebank) -> Examples:
+    """A file's sentences with their trees."""
+    if not treebank.sentences:
+        raise InputError(f"{treebank.source}: has no words.")
+    golds = [read_arcs(treebank, sentence) for sentence in treebank.sentences]
+    forests = [k for k, arcs in enumerate(golds) if sum(head == 0 for head, _ in arcs) > 1]
+    if forests:
+        first = treebank.sentences[forests[0]]
+        cause = (
+            f"several roots ({len(forests)} in the file are so). A parse gets at most one right."
+        )
+        notice(str(treebank.error(first, first.lines[0], cause)))
+    return Examples(sentences(treebank), golds)
+
+
+def checked_words(x: Any, where: str) -> list[Word]:
+    """A sentence as (form, tag) pairs. A bare form has no tag."""
+    if not _is_list(x):
+        raise InputError(
+            f"{where}: {x!r:.40} is not a list of words. "
+            "Pass a list of sentences, such as [[('Dogs', 'NOUN'), ('bark', 'VERB')]]."
+        )
+    words = [(word, UNTAGGED) if isinstance(word, str) else word for word in x]
+    for number, word in enumerate(words, 1):
+        if not (_is_pair(word) and isinstance(word[0], str) and isinstance(word[1], str)):
+            raise InputError(f"{where}, word {number}: {word!r:.40} is not a (form, tag) pair.")
+    return words
+
+
+def checked_arcs(arcs: Any, length: int, where: str) -> list[Arc]:
+    """One (head, label) for each of `length` words, with no cycle."""
+    if not _is_list(arcs) or len(arcs) != length:
+        raise InputError(f"{where}: {length} words need a list of {length} (head, label) arcs.")
+    for number, arc in enumerate(arcs, 1):
+        if not (_is_pair(arc) and isinstance(arc[1], str)):
+            raise InputError(f"{where}, word {number}: {arc!r:.40} is not a (head, label) pair.")
+    if fault := tree_fault([head for head, _ in arcs]):
+        raise InputError(f"{where}, word {fault[0] + 1}: {fault[1]}")
+    return [(int(head), str(label)) for head, label in arcs]
+
+
+def _is_list(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
+def _is_pair(value: Any) -> bool:
+    return (type(value) is tuple or _is_list(value)) and len(value) == 2

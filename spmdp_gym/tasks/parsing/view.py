@@ -1,0 +1,49 @@
+"""A parser's stack, buffer and arcs, as text and as a picture."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...render import arcs
+from ...render.image import ACCENT, HIGHLIGHT, INK, PAPER, canvas, font, shortened
+from ...render.terminal import printable
+from .batch import Configuration
+from .lexicon import Word
+
+_WIDTH, _HEIGHT = 896, 400
+_STACK = (191, 219, 254)
+
+
+def show(x: Sequence[Word], state: Configuration) -> str:
+    """The stack and the buffer, and then a word a line, with the arcs down the left."""
+    stack, buffer = _stack_and_buffer(x, state)
+    places = dict.fromkeys(state.stack, "(stack)") | {state.front: "(next)"}
+    rows = [
+        (str(word), form, tag, arc[1] if arc else places.get(word, ""))
+        for word, ((form, tag), arc) in enumerate(zip(x, state.arcs, strict=True), 1)
+    ]
+    header = [printable(f"stack:  {stack}".rstrip()), printable(f"buffer: {buffer}".rstrip()), ""]
+    return "\n".join(header + arcs.as_text(state.arcs, rows))
+
+
+def draw(x: Sequence[Word], state: Configuration) -> np.ndarray:
+    """The same as a picture. Of a long sentence, the part around the buffer's front."""
+    image, pen = canvas(_WIDTH, _HEIGHT)
+    fills = dict.fromkeys(state.stack, _STACK) | dict.fromkeys(
+        range(state.front, len(x) + 1), HIGHLIGHT
+    )
+    cells = [arcs.Cell(*word, fills.get(k, PAPER), INK) for k, word in enumerate(x, 1)]
+    arcs.draw(pen, (_WIDTH, _HEIGHT - 72), cells, state.arcs, focus=state.front)
+    stack, buffer = _stack_and_buffer(x, state)
+    lines = [("stack", _STACK, shortened(stack[::-1], 80)[::-1]), ("buffer", HIGHLIGHT, buffer)]
+    for row, (name, fill, text) in enumerate(lines):
+        middle = _HEIGHT - 50 + 28 * row
+        pen.rounded_rectangle((16, middle - 11, 80, middle + 11), 4, fill)
+        pen.text((48, middle), name, ACCENT, font(14), anchor="mm")
+        pen.text((92, middle), shortened(text, 90), INK, font(15), anchor="lm")
+    return np.array(image)
+
+
+def _stack_and_buffer(x: Sequence[Word], state: Configuration) -> tuple[str, str]:
+    stack = " ".join(x[word - 1][0] for word in state.stack)
+    return stack, " ".join(form for form, _ in x[state.front - 1 :])
