@@ -11,7 +11,7 @@ from .selection import log_gibbs, spread, top
 
 
 class Children(NamedTuple):
-    """Every way to extend a beam's hypotheses, grouped by example. A finished one stays as it is."""
+    """Every extension of a beam's hypotheses, grouped by example. A finished one just stays."""
 
     parents: np.ndarray  # The hypothesis.
     indices: np.ndarray  # The candidate's flat index, or -1 to stay.

@@ -46,7 +46,7 @@ class _Step(NamedTuple):
 
 
 class BeamLearner(LinearAgent):
-    """A search error is a beam with no good hypothesis, or a finished one whose best is not good."""
+    """A search error is a beam with no good hypothesis, or a finished one whose best is bad."""
 
     Settings = BeamSettings
     settings: BeamSettings

@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 
 from . import data, listing, models
+from .output import complain
 
 app = typer.Typer(
     help="Structured prediction as reinforcement learning.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -34,28 +34,33 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    if not context.invoked_subcommand:
+        print(context.get_help())
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake exits with status 2 and one line."""
     try:
-        app(arguments, prog_name="spmdp")
-    except ValueError as error:
-        from spmdp_gym import InputError
-
-        from .output import complain
-
-        if not isinstance(error, InputError):
-            raise
-        complain(error)
-        sys.exit(2)
+        sys.exit(app(arguments, prog_name="spmdp", standalone_mode=False))
+    except typer.Abort:
+        sys.exit(130)
     except BrokenPipeError:  # As with `| head`. Python would complain again when it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    except Exception as error:
+        from spmdp_gym import InputError
+
+        if hasattr(error, "format_message"):  # The argument parser's errors share no public class.
+            complain(f"{error.format_message()} See --help.")
+        elif isinstance(error, InputError):
+            complain(error)
+        else:
+            raise
+        sys.exit(2)

@@ -87,8 +87,8 @@ def _is_comment(table: Table, number: int, row: list[str], labels: set[str]) -> 
     """Whether a `#` line before a sentence's first token is a comment, and not that token."""
     if _METADATA.match(table.lines[number]):
         return True
-    if len(row) != table.width:
-        return True
+    if len(row) != table.width:  # A lone `#word` is more likely a hashtag that lacks its label.
+        return len(row) > 1 or not row[0].strip("#").isalnum()
     if row[0] != "#" or row[-1] == "#" or row[-1] in labels or table.separator == "\t":
         return False
     notice(f"{table.source}, line {number + 1}: read as a comment, as no token has its label.")
