@@ -4,6 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...features.jit import F, _compile
+
+
+def borrowing(function: F) -> F:
+    """A kernel that makes no array, so it need not count references to those that it passes on."""
+    return _compile(function, _nrt=False)  # type: ignore[arg-type]
+
+
 NONE = -1
 ROOT = 0  # The first label path, and each slot's first node.
 TEXT_LABEL = 0
@@ -25,8 +33,9 @@ LABEL_PATH = _record(
 )
 
 # A node of a partial output. `last` is its last child, `position` counts from 0, and `latest` is
-# the input leaf that was last put below it.
-NODE = _record("path label parent left right last position latest", ("hash", np.uint64))
+# the input leaf that was last put below it. It is bound to the node `gold`, or to NONE, and its
+# right siblings can only be bound to gold nodes from `floor` on.
+NODE = _record("path label parent left right last position latest gold floor", ("hash", np.uint64))
 
 # An episode. `leaf` is the current one, in `Documents.leaves`. `matched` counts, for each metric,
 # the parts shared with the gold output.
@@ -37,13 +46,17 @@ SLOT = _record(
 )
 
 # An input leaf: its text's number, its range of `Documents.facts`, and its parent in `elements`.
-LEAF = _record("text first_fact stop_fact element")
+# Its range of `Documents.twins` has the same text. It is `spare` if later leaves can supply them.
+LEAF = _record("text first_fact stop_fact element first_twin stop_twin spare")
+
+# A node of a gold output, which numbers its own in preorder. `stop` is the end of its subtree.
+GOLD = _record("path parent stop")
 
 # An input element. `kin` is its number in `Layout.kin`, or NONE.
 ELEMENT = _record("parent first_leaf kin")
 
-# An example: its ranges of `leaves` and of the gold tables, and its gold output's sizes.
-EXAMPLE = _record("first_leaf stop_leaf first_part stop_part n_elements n_texts")
+# An example: its ranges of `leaves`, `parts` and `gold`, and how many of the last are texts.
+EXAMPLE = _record("first_leaf stop_leaf first_part stop_part first_gold stop_gold n_texts")
 
 
 class Rules(NamedTuple):
@@ -65,6 +78,8 @@ class Documents(NamedTuple):
     facts: np.ndarray  # [facts] The numbers of the leaves' input facts.
     parts: np.ndarray  # [parts] uint64. A hash table an example, of its gold parts. 0 is free.
     counts: np.ndarray  # [parts] How often each occurs in the gold output.
+    gold: np.ndarray  # [gold nodes] GOLD.
+    twins: np.ndarray  # [gold leaves] Those that an action can make, by text and then in order.
 
 
 class Episodes(NamedTuple):
@@ -73,8 +88,10 @@ class Episodes(NamedTuple):
     slots: np.ndarray  # [N] SLOT.
     nodes: np.ndarray  # [N, capacity] NODE.
     lacking: np.ndarray  # [N, largest table] `Documents.counts`, less the partial output's.
+    bound: np.ndarray  # [N, largest gold output] Whether a node stands for each gold node.
     active: np.ndarray  # [N] `Batch.active`.
     loss: np.ndarray  # [N] `Batch.loss`.
+    hashes: np.ndarray  # [depth] uint64. Scratch, for the hashes along one action.
 
 
 class Layout(NamedTuple):

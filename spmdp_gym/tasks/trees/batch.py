@@ -14,9 +14,11 @@ from ...features.kernels import terms_of
 from . import rules
 from .arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, Layout
 from .conventions import Conventions
+from .embedding import mark_right
 from .encoding import Encoded
 from .features import feature_name
 from .gains import gains
+from .gaps import decode
 from .layout import to_document
 from .leaves import Leaf
 from .metrics import METRICS
@@ -38,7 +40,7 @@ class Progress(NamedTuple):
 class TreeBatch(Batch):
     """`parts_per_leaf` is how many subtrees an input leaf gave in training, for `reward_scale`."""
 
-    # One step of look-ahead in F_structure does not see what a choice rules out later.
+    # Neither oracle knows all that a choice rules out later.
     oracle_is_optimal = False
 
     def __init__(
@@ -48,9 +50,10 @@ class TreeBatch(Batch):
         encoded: Encoded,
         size: int,
         parts_per_leaf: float,
+        oracle: str,
     ) -> None:
         super().__init__(size, len(encoded.leaves))
-        self._tables, self._conventions = tables, conventions
+        self._tables, self._conventions, self._oracle = tables, conventions, oracle
         self._rules, self._docs, self._leaves = tables.rules, encoded.documents, encoded.leaves
         examples = self._docs.examples
         lengths = examples["stop_leaf"] - examples["first_leaf"]
@@ -59,7 +62,10 @@ class TreeBatch(Batch):
         widest = int((examples["stop_part"] - examples["first_part"]).max(initial=1))
         nodes = np.zeros((size, 64 + self._deepest), NODE)
         lacking = np.zeros((size, widest), np.int32)
-        self._episodes = Episodes(np.zeros(size, SLOT), nodes, lacking, self.active, self.loss)
+        largest = int((examples["stop_gold"] - examples["first_gold"]).max(initial=1))
+        bound = np.zeros((size, largest), np.bool_)
+        slots, hashes = np.zeros(size, SLOT), np.zeros(self._deepest + 1, np.uint64)
+        self._episodes = Episodes(slots, nodes, lacking, bound, self.active, self.loss, hashes)
         self._ones = np.ones(0, np.float32)
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
@@ -99,8 +105,13 @@ class TreeBatch(Batch):
         return out
 
     def oracle_costs(self) -> np.ndarray:
-        """How much less F_structure each candidate gains than the best one of its state."""
-        gained, counts = self.gains("f_structure"), self._episodes.slots["n_actions"]
+        """How much less each candidate gains than its state's best. A mistake costs about 1."""
+        counts = self._episodes.slots["n_actions"]
+        if self._oracle == "embedding":
+            gained = np.zeros(counts.sum())
+            mark_right(self._rules, self._docs, self._episodes, gained)
+        else:
+            gained = self.gains("f_structure") * np.repeat(self.reward_scale, counts)
         counts = counts[counts > 0]
         if not len(counts):
             return gained
@@ -112,7 +123,13 @@ class TreeBatch(Batch):
         twin, old = self.forked(chosen), self._episodes
         nodes = _words(old.nodes)[chosen].view(NODE)
         twin._episodes = Episodes(
-            old.slots[chosen], nodes, old.lacking[chosen], twin.active, twin.loss
+            old.slots[chosen],
+            nodes,
+            old.lacking[chosen],
+            old.bound[chosen],
+            twin.active,
+            twin.loss,
+            old.hashes.copy(),
         )
         return twin
 
@@ -150,9 +167,7 @@ class TreeBatch(Batch):
 
     def action_name(self, slot: int, action: int) -> str:
         nodes, labels = self._episodes.nodes[slot], self._tables.labels
-        (node, left, _, _), end = rules.decode(
-            self._rules, self._episodes.slots[slot], nodes, action
-        )
+        (node, left, _, _), end = decode(self._rules, self._episodes.slots[slot], nodes, action)
         if end == NONE:
             return action_name(())
         way: list[Triplet] = []

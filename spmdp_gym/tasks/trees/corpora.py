@@ -85,7 +85,7 @@ class Corpus(NamedTuple):
 
 def _table_5(max_move: float, skip: bool, min_path_count: int, *context: int) -> dict[str, Any]:
     limits = {"max_move": max_move, "skip": skip, "min_path_count": min_path_count}
-    return limits | {"features": "paper", "context": context}
+    return limits | {"features": "paper", "oracle": "greedy-structure", "context": context}
 
 
 CORPORA = {

@@ -49,6 +49,7 @@ class TreeTransformEnv(StructuredEnv):
     - `skip`: whether a leaf may be left out.
     - `min_path_count`: how often a label path must occur in training.
     - `context`: how many words, input ancestors, output ancestors and siblings the features see.
+    - `oracle`: the reference policy, `greedy-structure` or `embedding`, which copes with moves.
     - `train`, `dev`, `test`: your own data, as folders or as (input, target) pairs.
     - `drop_missing`: whether your targets lose the text that their inputs lack.
 
@@ -72,13 +73,14 @@ class TreeTransformEnv(StructuredEnv):
         skip: bool | None = None,
         min_path_count: int | None = None,
         context: Sequence[int] | None = None,
+        oracle: str | None = None,
         drop_missing: bool | None = None,
         max_actions: int | None = None,
         **options: Any,
     ) -> None:
         check_choice("split", split, SPLITS)
         given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
-        given |= {"min_path_count": min_path_count, "drop_missing": drop_missing}
+        given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
         given = {name: value for name, value in given.items() if value is not None}
         if corpus is None:
             splits, problem = _fit_own((train, dev, test), split, *parse(given))

@@ -5,19 +5,10 @@ from typing import Any
 import numpy as np
 
 from ...features.jit import kernel
-from .arrays import NONE, STRUCTURE, Documents, Episodes, Rules
-from .grammar import LONGEST_PATH
+from .arrays import NONE, STRUCTURE, Documents, Episodes, Rules, borrowing
+from .gaps import Gap, first_gap, fits, next_gap
 from .parts import f1, find, gain, lose, text_hash
-from .rules import (
-    Gap,
-    first_gap,
-    fits,
-    leaf_part,
-    lose_ancestors,
-    next_gap,
-    rehash,
-    total_parts,
-)
+from .rules import leaf_part, lose_ancestors, rehash, total_parts
 
 Array = np.ndarray
 
@@ -25,7 +16,7 @@ Array = np.ndarray
 @kernel
 def gains(rules: Rules, docs: Documents, episodes: Episodes, metric: int, out: Array) -> None:
     """Fill `out`, which is zeros, with every candidate's gain. Skip's stays 0."""
-    hashes, places = np.empty(LONGEST_PATH, np.uint64), np.empty(LONGEST_PATH, np.int64)
+    hashes, places = episodes.hashes, np.empty(len(episodes.hashes), np.int64)
     at = 0
     for index in range(len(episodes.slots)):
         slot, nodes = episodes.slots[index], episodes.nodes[index]
@@ -39,7 +30,7 @@ def gains(rules: Rules, docs: Documents, episodes: Episodes, metric: int, out: A
         at += slot.n_actions
 
 
-@kernel
+@borrowing
 def _gains_in_gap(
     rules: Rules,
     docs: Documents,

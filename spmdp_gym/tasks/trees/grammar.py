@@ -15,7 +15,7 @@ from ...errors import InputError
 TEXT = "#text"
 """The label of a leaf."""
 
-LONGEST_PATH = MAX_DEPTH + 2  # With an attribute and its text.
+_LONGEST_PATH = MAX_DEPTH + 2  # With an attribute and its text.
 
 LabelPath = tuple[str, ...]
 
@@ -88,7 +88,7 @@ class Grammar:
     def from_state(cls, state: dict[str, Sequence[Sequence[str]]]) -> Grammar:
         paths = tuple(sorted({tuple(path) for path in state["paths"]}))
         if len({path[0] for path in paths}) != 1 or any(
-            not 2 <= len(path) <= LONGEST_PATH or path.index(TEXT) != len(path) - 1
+            not 2 <= len(path) <= _LONGEST_PATH or path.index(TEXT) != len(path) - 1
             for path in paths
         ):
             raise ValueError("label paths must lead from one root to text")

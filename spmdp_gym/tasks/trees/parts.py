@@ -7,7 +7,7 @@ with one term for each child and position, so a step changes only the hashes on 
 import numpy as np
 
 from ...features.jit import kernel
-from .arrays import NONE
+from .arrays import NONE, borrowing
 
 Array = np.ndarray
 Hash = np.uint64
@@ -15,7 +15,7 @@ Hash = np.uint64
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-@kernel
+@borrowing
 def mix(value: Hash) -> Hash:
     """SplitMix64."""
     value = np.uint64(value) + _GOLDEN
@@ -24,35 +24,35 @@ def mix(value: Hash) -> Hash:
     return value ^ (value >> np.uint64(31))
 
 
-@kernel
+@borrowing
 def label_hash(label: int) -> Hash:
     """The hash of an element with no children."""
     return mix(np.uint64(2 * label))
 
 
-@kernel
+@borrowing
 def text_hash(text: int) -> Hash:
     return mix(np.uint64(2 * text + 1))
 
 
-@kernel
+@borrowing
 def child_term(child: Hash, position: int) -> Hash:
     """What a child adds to its parent's hash."""
     return mix(child + np.uint64(position + 1) * _GOLDEN)
 
 
-@kernel
+@borrowing
 def extend(context: Hash, item: Hash) -> Hash:
     """The hash of a sequence that has grown by one item."""
     return mix(mix(context) ^ item)
 
 
-@kernel
+@borrowing
 def content_part(label: int, text: Hash) -> Hash:
     return extend(label_hash(label), text)
 
 
-@kernel
+@borrowing
 def find(table: Array, part: Hash) -> int:
     """The place of `part`, or a free place. Tables have 2**n places, and some are free."""
     mask = len(table) - 1
@@ -62,7 +62,7 @@ def find(table: Array, part: Hash) -> int:
     return int(at)
 
 
-@kernel
+@borrowing
 def gain(lacking: Array, at: int) -> int:
     """Count one more of a part in the output. Gives 1 if the gold output has a match for it.
 
@@ -72,14 +72,14 @@ def gain(lacking: Array, at: int) -> int:
     return int(lacking[at] >= 0)
 
 
-@kernel
+@borrowing
 def lose(lacking: Array, at: int) -> int:
     """The inverse of `gain`."""
     lacking[at] += 1
     return int(lacking[at] > 0)
 
 
-@kernel
+@borrowing
 def f1(matched: int, total: int) -> float:
     return 2 * matched / total if total else 1.0
 
@@ -113,7 +113,7 @@ def tabulate(nodes: Array, table: Array, counts: Array) -> None:
             hashes[parent] += child_term(hashes[node], positions[node])
 
 
-@kernel
+@borrowing
 def _count(table: Array, counts: Array, part: Hash) -> None:
     at = find(table, part)
     table[at] = part

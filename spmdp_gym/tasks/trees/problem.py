@@ -89,7 +89,12 @@ class TreeProblem(Problem):
 
     @property
     def traits(self) -> dict[str, Any]:
-        return {"features": self.settings.features, "moves": self.max_move > 0, "skip": self.skip}
+        return {
+            "features": self.settings.features,
+            "moves": self.max_move > 0,
+            "skip": self.skip,
+            "oracle": self.settings.oracle,
+        }
 
     @functools.cached_property
     def task(self) -> TreeTask:
@@ -108,10 +113,12 @@ class TreeProblem(Problem):
     def encode(self, examples: Examples) -> Encoded:
         inputs = [self.leaves(x, f"input {number}") for number, x in enumerate(examples.inputs)]
         golds = None if examples.golds is None else [self.bare(gold) for gold in examples.golds]
-        return encode(inputs, golds, self.vocabulary, self._tables.label_numbers)
+        return encode(inputs, golds, self.vocabulary, self._tables)
 
     def batch(self, encoded: Encoded, size: int) -> TreeBatch:
-        return TreeBatch(self._tables, self.conventions, encoded, size, self.parts_per_leaf)
+        return TreeBatch(
+            self._tables, self.conventions, encoded, size, self.parts_per_leaf, self.settings.oracle
+        )
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         return mean_similarities(map(self.bare, outputs), map(self.bare, golds))

@@ -1,17 +1,23 @@
-"""The SP-MDP of the paper's section 6.1, compiled.
-
-A *gap* is a place for a new child: (parent, left sibling, right sibling, leaves to its right).
-An action is a gap and an *end*, the label path of the new leaf. Actions are numbered by gap, from
-the right, then by end. Skip comes last.
-"""
+"""The transitions of the SP-MDP (the paper's section 6.1), compiled. `gaps` lists its actions."""
 
 from typing import Any
 
 import numpy as np
 
-from ...features.jit import kernel
-from .arrays import CONTENT, NONE, PATH, ROOT, STRUCTURE, TEXT_LABEL, Documents, Episodes, Rules
-from .grammar import LONGEST_PATH
+from .arrays import (
+    CONTENT,
+    NONE,
+    PATH,
+    ROOT,
+    STRUCTURE,
+    TEXT_LABEL,
+    Documents,
+    Episodes,
+    Rules,
+    borrowing,
+)
+from .embedding import bind, floor, match
+from .gaps import Gap, decode, survey
 from .parts import (
     Hash,
     child_term,
@@ -26,79 +32,9 @@ from .parts import (
 )
 
 Array = np.ndarray
-Gap = tuple[int, int, int, int]
 
 
-@kernel
-def first_gap(nodes: Array) -> Gap:
-    """The gap after the root's last child."""
-    return np.int64(ROOT), np.int64(nodes[ROOT].last), np.int64(NONE), np.int64(0)  # type: ignore
-
-
-@kernel
-def next_gap(nodes: Array, gap: Gap, max_move: int) -> Gap:
-    """The next gap to the left, in the order of the document. After the last, no parent."""
-    parent, left, _, passed = gap
-    if left == NONE:
-        return nodes[parent].parent, nodes[parent].left, parent, passed
-    if nodes[left].label != TEXT_LABEL:
-        return left, nodes[left].last, NONE, passed
-    return parent if passed < max_move else NONE, nodes[left].left, left, passed + 1
-
-
-@kernel
-def fits(follows: Array, nodes: Array, gap: Gap, label: int) -> bool:
-    """Whether a new node with this label respects the order of siblings."""
-    _, left, right, _ = gap
-    after_left = left == NONE or follows[nodes[left].label, label]
-    return after_left and (right == NONE or follows[label, nodes[right].label])
-
-
-@kernel
-def survey(rules: Rules, slot: Any, nodes: Array) -> None:
-    """Count a state's actions. If the constraints leave none, waive the order of siblings."""
-    paths, follows = rules.paths, rules.follows
-    slot.n_actions = slot.n_gaps = slot.n_links = 0
-    if slot.leaf == slot.stop:
-        return
-    for ordered in (1, 0):
-        n_actions, n_gaps, n_links = int(rules.skip), 0, 0
-        gap = first_gap(nodes)
-        while gap[0] != NONE:
-            path = nodes[gap[0]].path
-            child = path + 1
-            while child < paths[path].stop:
-                if not ordered or fits(follows, nodes, gap, paths[child].label):
-                    n_actions += paths[child].n_ends
-                    n_links += max(paths[child].n_links, 2)
-                child = paths[child].stop
-            n_gaps += 1
-            gap = next_gap(nodes, gap, rules.max_move)
-        slot.n_actions, slot.n_gaps, slot.n_links = n_actions, n_gaps, n_links
-        slot.ordered = ordered
-        if n_actions:
-            return
-
-
-@kernel
-def decode(rules: Rules, slot: Any, nodes: Array, action: int) -> tuple[Gap, int]:
-    """A legal action's gap and end. Skip has no end."""
-    paths, follows = rules.paths, rules.follows
-    gap = first_gap(nodes)
-    while gap[0] != NONE:
-        path = nodes[gap[0]].path
-        child = path + 1
-        while child < paths[path].stop:
-            if not slot.ordered or fits(follows, nodes, gap, paths[child].label):
-                if action < paths[child].n_ends:
-                    return gap, rules.ends[paths[child].first_end + action]
-                action -= paths[child].n_ends
-            child = paths[child].stop
-        gap = next_gap(nodes, gap, rules.max_move)
-    return gap, NONE
-
-
-@kernel
+@borrowing
 def rehash(paths: Array, nodes: Array, gap: Gap, end: int, text: Hash, hashes: Array) -> None:
     """Set `hashes[depth]` to what the action makes of each node from the root to the new leaf."""
     node, left, right, _ = gap
@@ -120,17 +56,18 @@ def rehash(paths: Array, nodes: Array, gap: Gap, end: int, text: Hash, hashes: A
         node = old.parent
 
 
-@kernel
+@borrowing
 def _grow(paths: Array, slot: Any, nodes: Array, gap: Gap, end: int, hashes: Array) -> None:
     """Create the action's nodes, and give those above them their new hashes."""
     parent, left, right, _ = gap
-    top, gap_depth = slot.n_nodes, paths[nodes[parent].path].depth
+    top, gap_depth, low = slot.n_nodes, paths[nodes[parent].path].depth, floor(nodes, gap)
     slot.n_nodes += paths[end].depth - gap_depth
     for index in range(slot.n_nodes - 1, top - 1, -1):
         new = nodes[index]
         new.path, new.label, new.hash = end, paths[end].label, hashes[paths[end].depth]
         new.parent, new.last = index - 1, NONE if new.label == TEXT_LABEL else index + 1
         new.left, new.right, new.position, new.latest = NONE, NONE, 0, slot.leaf
+        new.gold, new.floor = NONE, low
         end = paths[end].parent
     nodes[top].parent, nodes[top].left, nodes[top].right = parent, left, right
     if left != NONE:
@@ -148,7 +85,7 @@ def _grow(paths: Array, slot: Any, nodes: Array, gap: Gap, end: int, hashes: Arr
     slot.n_texts += 1
 
 
-@kernel
+@borrowing
 def lose_ancestors(table: Array, lacking: Array, nodes: Array, node: int) -> int:
     """Uncount the subtrees that an action below `node` changes. Gives the matches lost."""
     lost = 0
@@ -158,7 +95,7 @@ def lose_ancestors(table: Array, lacking: Array, nodes: Array, node: int) -> int
     return lost
 
 
-@kernel
+@borrowing
 def leaf_part(paths: Array, end: int, text: Hash, metric: int) -> Hash:
     """What a new leaf adds to the parts of F_path or F_content."""
     if metric == PATH:
@@ -166,15 +103,16 @@ def leaf_part(paths: Array, end: int, text: Hash, metric: int) -> Hash:
     return content_part(paths[paths[end].parent].label, text)
 
 
-@kernel
+@borrowing
 def total_parts(slot: Any, example: Any, metric: int) -> int:
     """How many parts the partial and the gold output have between them."""
     if metric == STRUCTURE:
-        return slot.n_nodes - slot.n_texts + example.n_elements
+        gold_elements = example.stop_gold - example.first_gold - example.n_texts
+        return slot.n_nodes - slot.n_texts + gold_elements
     return slot.n_texts + example.n_texts
 
 
-@kernel
+@borrowing
 def _settle(rules: Rules, examples: Array, episodes: Episodes, index: int) -> None:
     slot = episodes.slots[index]
     survey(rules, slot, episodes.nodes[index])
@@ -183,7 +121,7 @@ def _settle(rules: Rules, examples: Array, episodes: Episodes, index: int) -> No
     episodes.active[index] = slot.leaf < slot.stop
 
 
-@kernel
+@borrowing
 def begin(rules: Rules, docs: Documents, episodes: Episodes, slots: Array, examples: Array) -> None:
     """Start each slot with the root alone."""
     for i in range(len(slots)):
@@ -197,6 +135,9 @@ def begin(rules: Rules, docs: Documents, episodes: Episodes, slots: Array, examp
         slot.n_nodes, slot.n_texts = 1, 0
         root.path, root.label, root.position = ROOT, rules.paths[ROOT].label, 0
         root.parent = root.left = root.right = root.last = root.latest = NONE
+        root.gold = root.floor = ROOT
+        for at in range(example.stop_gold - example.first_gold):
+            episodes.bound[index, at] = False
         root.hash = label_hash(root.label)
         table = docs.parts[example.first_part : example.stop_part]
         for at in range(len(table)):
@@ -206,7 +147,7 @@ def begin(rules: Rules, docs: Documents, episodes: Episodes, slots: Array, examp
         _settle(rules, docs.examples, episodes, index)
 
 
-@kernel
+@borrowing
 def advance(rules: Rules, docs: Documents, episodes: Episodes, actions: Array) -> tuple[int, int]:
     """Play each active slot's action. Gives the most nodes and actions that any slot now has.
 
@@ -216,7 +157,7 @@ def advance(rules: Rules, docs: Documents, episodes: Episodes, actions: Array) -
     for index in range(len(actions)):
         if active[index] and not 0 <= actions[index] < slots[index].n_actions:
             return -1 - index, 0
-    hashes, most_nodes, most_actions = np.empty(LONGEST_PATH, np.uint64), 0, 0
+    hashes, most_nodes, most_actions = episodes.hashes, 0, 0
     for index in range(len(actions)):
         if not active[index]:
             continue
@@ -233,7 +174,10 @@ def advance(rules: Rules, docs: Documents, episodes: Episodes, actions: Array) -
             for metric in range(PATH, CONTENT + 1):
                 part = leaf_part(paths, end, text, metric)
                 slot.matched[metric] += gain(lacking, find(table, part))
+            placed = match(paths, docs, slot, nodes, episodes.bound[index], gap, end)
             _grow(paths, slot, nodes, gap, end, hashes)
+            if placed != NONE:
+                bind(docs, slot, nodes, episodes.bound[index], placed)
         slot.leaf += 1
         _settle(rules, docs.examples, episodes, index)
         most_nodes, most_actions = max(most_nodes, slot.n_nodes), max(most_actions, slot.n_actions)

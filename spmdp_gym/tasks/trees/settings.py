@@ -20,6 +20,7 @@ class Settings:
     max_move: int | None = bounded(None, 0, MAX_LEAVES)
     min_path_count: int = bounded(0)
     skip: bool | None = None
+    oracle: Literal["greedy-structure", "embedding"] = "embedding"
     drop_missing: bool = False
 
 

@@ -21,9 +21,18 @@ from ...features.factors import (
     WIDTH,
 )
 from ...features.jit import inlined, kernel
-from .arrays import NONE, ROOT, SKIP_OFFSET, TEXT_LABEL, Documents, Episodes, Layout, Rules
-from .grammar import LONGEST_PATH
-from .rules import first_gap, fits, next_gap
+from .arrays import (
+    NONE,
+    ROOT,
+    SKIP_OFFSET,
+    TEXT_LABEL,
+    Documents,
+    Episodes,
+    Layout,
+    Rules,
+    borrowing,
+)
+from .gaps import first_gap, fits, next_gap
 
 Array = np.ndarray
 
@@ -59,7 +68,7 @@ def describe(
     rows, runs = np.empty(n_entries, np.int32), np.empty((n_runs, 5), np.int32)
     links, ends = np.empty((n_links, 2), np.int32), np.empty(offsets[-1], np.int32)
     actions, bounds = np.empty(offsets[-1], np.int64), np.zeros((len(slots) + 1, 3), np.int32)
-    way = np.empty(LONGEST_PATH, np.int64)
+    way = np.empty(len(episodes.hashes), np.int64)
     for index in range(len(slots)):
         at, used, first = bounds[index], bounds[index + 1], offsets[index]
         if slots[index].n_actions:
@@ -83,7 +92,7 @@ def describe(
     )
 
 
-@kernel
+@borrowing
 def _describe_state(
     rules: Rules, layout: Layout, docs: Documents, slot: Any, nodes: Array, room: _Room, way: Array
 ) -> None:
@@ -173,7 +182,7 @@ def _branch(layout: Layout, new: Any, term: int, parent: int, room: _Room, done:
         ends[end] = end_links[end] + shift
 
 
-@kernel
+@borrowing
 def _surroundings(
     layout: Layout, nodes: Array, above: int, near: tuple, seen: tuple[Array, int], room: _Room
 ) -> int:

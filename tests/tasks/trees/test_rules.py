@@ -36,6 +36,7 @@ def envs(draw):
     return TreeTransformEnv(
         train=[*pairs, (Tree("in", ("x",)), Tree("a", (Tree("b", ("x",)),)))],
         max_move=draw(st.sampled_from([0, 1, 2, math.inf])),
+        oracle="greedy-structure",
         skip=draw(st.booleans()),
         features=draw(st.sampled_from(["paper", "rich"])),
         context=draw(st.tuples(*[st.integers(0, 3)] * 4)),
@@ -94,7 +95,8 @@ def test_incremental_gains_equal_scores_from_scratch(env, random):
             expected = np.array([scores[metric] - before[metric] for scores in after])
             np.testing.assert_allclose(env.live_batch.gains(metric), expected, atol=1e-12)
         structure = np.array([scores["f_structure"] for scores in after])
-        np.testing.assert_allclose(env.oracle_costs(), structure.max() - structure, atol=1e-12)
+        costs = (structure.max() - structure) * env.live_batch.reward_scale[0]
+        np.testing.assert_allclose(env.oracle_costs(), costs, atol=1e-9)
 
 
 def insertions(node, new):
