@@ -153,7 +153,8 @@ def oracle_costs(slots: Slots, gold: Array) -> Array:
         if shifts:
             costs[at] = _lost_by_shift(slots, slot, gold)
             at += 1
-        if top := cursor[slot, TOP]:
+        top = cursor[slot, TOP]
+        if top > 0:
             token, lost = cursor[slot, FIRST] + top, _lost_by_pop(slots, slot, gold)
             head, wanted = gold[token, HEAD], gold[token, LABEL]
             for label in range(n_labels * lefts):
