@@ -1,40 +1,67 @@
 """Scoring a policy with its task's own metrics."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
 
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.task_env import TaskProblem
+from spmdp_gym.errors import notice
+from spmdp_gym.wrappers.views import features_of, single_space, vectorised
 
 from .agent import Agent
 
+Act = Callable[[Any], Any]
 
-def evaluate(policy: Any, env: Any) -> dict[str, float]:
+# How many episodes a Stable-Baselines3 model plays at once.
+_LOCKSTEP = 64
+
+
+def evaluate(policy: Any, env: Any, **decoding: Any) -> dict[str, float]:
     """Play every example of the env's split once, and give the task's metrics as percentages.
 
-    `policy` is one of our agents, or a function from an observation to an action.
+    `policy` is one of our agents, a Stable-Baselines3 model, or a function from an observation to
+    an action. `env` has the wrappers that it needs. With a native vector env, a function takes
+    and gives one of each for every slot. `decoding`, such as `beam=4`, is for our agents.
     """
+    if hasattr(env, "env_method"):
+        raise InputError("evaluate needs the wrapped env from gym.make, not a VecEnv of it.")
     inner = structured(env)
-    if isinstance(policy, Agent) and is_native(env):
-        return score(policy, inner.examples, _problem_for(policy, inner.problem))
-    act = policy.act if isinstance(policy, Agent) else policy
-    if not callable(act):
-        raise InputError(f"evaluate needs an agent or a function, not {type(policy).__name__}.")
-    outputs = [_episode(act, env, index) for index in range(inner.n_examples)]
+    if isinstance(policy, Agent):
+        policy = policy.decoding(**decoding)
+        if is_native(env):
+            return score(policy, inner.examples, problem_for(policy, inner.problem))
+    if decoding:
+        raise InputError(f"{next(iter(decoding))} needs one of our agents, and no wrapper.")
+    if isinstance(policy, Agent):
+        outputs = _outputs(policy.act, env)
+    elif hasattr(policy, "predict") and hasattr(policy, "observation_space"):
+        outputs = _model_outputs(policy, env)
+    elif callable(policy):
+        outputs = _outputs(policy, env)
+    else:
+        raise InputError(
+            "evaluate needs an agent, a Stable-Baselines3 model or a function, "
+            f"not {type(policy).__name__}."
+        )
     return inner.problem.metrics(outputs, inner.examples.golds or ())
 
 
 def score(agent: Agent, examples: Examples, problem: Problem) -> dict[str, float]:
     """The metrics of `agent` on raw examples. A learned policy runs without the gold outputs."""
+    if hasattr(agent, "covers"):
+        examples = _covered(agent, examples)
     seen = examples if agent.needs_gold else Examples(examples.inputs)
     return problem.metrics(agent.decode(problem, seen), examples.golds or ())
 
 
-def _problem_for(agent: Agent, theirs: Problem) -> Problem:
+def problem_for(agent: Agent, theirs: Problem) -> Problem:
     """The agent's own problem, or the env's where the agent has none that can run."""
     if agent.problem is None:
         return theirs
@@ -44,11 +71,89 @@ def _problem_for(agent: Agent, theirs: Problem) -> Problem:
     return theirs if isinstance(ours, TaskProblem) and ours.space == theirs.space else ours
 
 
-def _episode(act: Callable[[Any], Any], env: Any, index: int) -> Any:
-    if not isinstance(env, gymnasium.Env):
-        raise InputError("evaluate needs a single env for this policy, not a vector env.")
+def _covered(agent: Any, examples: Examples) -> Examples:
+    """The examples that an agent with limits, such as on an input's size, can predict."""
+    kept = [index for index, x in enumerate(examples.inputs) if agent.covers(x)]
+    if not kept:
+        raise InputError(f"{agent.name} covers none of these {len(examples)} examples.")
+    if len(kept) < len(examples):
+        notice(
+            f"{agent.name} covers {len(kept)} of {len(examples)} examples "
+            f"({len(kept) / len(examples):.0%}). The scores are of those alone."
+        )
+    return examples.take(kept)
+
+
+def _model_outputs(model: Any, env: Any) -> list[Any]:
+    """What a model or policy of Stable-Baselines3 builds, playing deterministically."""
+    _check_spaces(model.observation_space, single_space(env))
+    if isinstance(env, gymnasium.Env):
+        size = min(_LOCKSTEP, structured(env).n_examples)
+        env = vectorised(env, size, AutoresetMode.NEXT_STEP) or env
+    is_masked = "action_masks" in inspect.signature(model.predict).parameters
+    many = isinstance(env, VectorEnv)
+    memory = None  # A recurrent model's.
+
+    def act(observation: Any) -> Any:
+        nonlocal memory
+        masked = {}
+        if is_masked:
+            masks = env.unwrapped.action_masks if many else env.get_wrapper_attr("action_masks")
+            masked["action_masks"] = masks()
+        action, memory = model.predict(observation, memory, deterministic=True, **masked)
+        return action
+
+    def forget() -> None:
+        nonlocal memory
+        memory = None
+
+    return _outputs(act, env, forget)
+
+
+def _check_spaces(ours: Any, theirs: Any) -> None:
+    features = features_of(ours), features_of(theirs)
+    if None not in features and features[0] != features[1]:
+        raise InputError(
+            "This env has another vocabulary than the model learned with. Make it with the same "
+            "training data and settings. Without a dev set, split='fit' has its own vocabulary."
+        )
+    if ours != theirs:
+        raise InputError(
+            "The model reads other observations than this env gives. Wrap the env as in training, "
+            "with the same sizes."
+        )
+
+
+def _outputs(act: Act, env: Any, on_reset: Callable[[], None] = lambda: None) -> list[Any]:
+    """The output for each of the env's examples."""
+    many, count = isinstance(env, VectorEnv), structured(env).n_examples
+    if many and env.unwrapped.autoreset_mode is not AutoresetMode.NEXT_STEP:
+        raise InputError("evaluate needs a single env, or a vector env with next-step autoreset.")
+    outputs: list[Any] = []
+    while len(outputs) < count:
+        on_reset()
+        if many:
+            outputs += _wave(act, env, np.arange(len(outputs), count)[: env.num_envs])
+        else:
+            outputs.append(_episode(act, env, len(outputs)))
+    return outputs
+
+
+def _episode(act: Act, env: Any, index: int) -> Any:
     observation, _ = env.reset(options={"index": index})
     ended = cut = False
     while not (ended or cut):
         observation, _, ended, cut, _ = env.step(act(observation))
     return structured(env).live_batch.output(0)
+
+
+def _wave(act: Act, env: Any, examples: np.ndarray) -> list[Any]:
+    """Play these examples in the first slots. What any slot plays after that is ignored."""
+    observations, _ = env.reset(seed=0, options={"index": np.resize(examples, env.num_envs)})
+    outputs: list[Any] = [None] * len(examples)
+    waiting = np.arange(env.num_envs) < len(examples)
+    while waiting.any():
+        observations, _, ended, cut, _ = env.step(act(observations))
+        for slot in np.flatnonzero(waiting & (ended | cut)).tolist():
+            outputs[slot], waiting[slot] = env.unwrapped.live_batch.output(slot), False
+    return outputs

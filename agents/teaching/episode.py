@@ -10,7 +10,7 @@ from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
 
 from ..agent import Agent
-from ..evaluation import _problem_for as problem_for
+from ..evaluation import problem_for
 from ..linear import LinearAgent
 
 TOLERANCE = 1e-6  # Costs and losses below this are 0.

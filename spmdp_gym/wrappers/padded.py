@@ -1,0 +1,238 @@
+"""`PaddedCandidates`: the factored candidates (see `features.factors`) in arrays of fixed shape."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from ..core.candidates import CandidateBatch
+from ..core.settings import check_count
+from ..errors import InputError
+from ..features.factors import (
+    ENTRIES,
+    LINK_TERM,
+    LINKS,
+    NO_ENDS,
+    OFFSET,
+    PARENT,
+    RUNS,
+    START,
+    STOP,
+    TERM,
+    WIDTH,
+    Factors,
+)
+from ..features.ids import MAX_FEATURES, SLACK
+from ..features.jit import kernel
+from .dense import LARGEST
+from .sizes import Sizes, default_sizes
+from .views import View, ViewWrapper, features_of, marked, snapshot, with_candidates
+
+Array = np.ndarray
+
+
+class Padded(NamedTuple):
+    """N observations. The fields are the keys. All are int32 but for `row_values`."""
+
+    rows: Array  # [N, max_entries]
+    row_values: Array  # [N, max_entries] float32. Libraries reserve the key `values`.
+    runs: Array  # [N, max_runs * 5] Flat, since libraries take more dimensions for a picture.
+    links: Array  # [N, max_links * 2]
+    ends: Array  # [N, max_actions] An action's last link, or its term if none. -1 if illegal.
+    counts: Array  # [N, 3] How many entries, runs and links are in use. The rest are 0.
+
+
+class PaddedView(View):
+    """Copies each state's factors to the front of arrays of zeros."""
+
+    def __init__(self, env: Any, *given: int | None, **named: int | None) -> None:
+        inner = with_candidates(env, "PaddedCandidates")
+        settings = dict(zip(Sizes._fields, given, strict=False)) | named
+        chosen = {k: check_count(k, size) for k, size in settings.items() if size is not None}
+        if len(chosen) < len(Sizes._fields):
+            chosen = default_sizes(env, inner)._asdict() | chosen
+        self.sizes = entries, runs, links = Sizes(**chosen)
+        self._n_actions, self._too_many = inner.max_actions, inner.too_many_actions
+        features = inner.problem.space
+        boxes = {
+            "rows": spaces.Box(0, features.n_features, (entries,), np.int32),
+            "row_values": spaces.Box(-LARGEST, LARGEST, (entries,), np.float32),
+            "runs": spaces.Box(0, MAX_FEATURES, (runs * 5,), np.int32),
+            "links": spaces.Box(-1, MAX_FEATURES, (links * 2,), np.int32),
+            "ends": spaces.Box(-1, MAX_FEATURES, (self._n_actions,), np.int32),
+            "counts": spaces.Box(0, np.array(self.sizes, np.int32), (3,), np.int32),
+        }
+        self.space = marked(spaces.Dict(boxes), features)  # type: ignore[arg-type]
+        self._layout = [(box.shape[0], box.dtype) for box in boxes.values()]
+
+    def one(self, observation: Any, mask: Any = None) -> dict[str, Array]:
+        return {key: array[0] for key, array in self.many(observation).items()}
+
+    def many(self, observations: Any, masks: Any = None) -> dict[str, Array]:
+        states = snapshot(observations)
+        factors, actions = states.factors, states.actions.astype(np.int32)
+        n_states = len(factors.offsets) - 1
+        out = Padded(*(np.zeros((n_states, size), dtype) for size, dtype in self._layout))
+        if not _pad(factors, actions, out):
+            raise self._overflow(factors, actions)
+        return out._asdict()
+
+    def _overflow(self, factors: Factors, actions: Array) -> InputError:
+        needs = np.diff(factors.bounds, axis=0).max(axis=0).tolist()
+        for name, size, needed in zip(Sizes._fields, self.sizes, needs, strict=True):
+            if needed > size:
+                return InputError(
+                    f"This state has {needed} {name.removeprefix('max_')}, but PaddedCandidates "
+                    f"has room for {size}. Set {name}={needed} or more."
+                )
+        return self._too_many(int(actions.max()))
+
+
+class PaddedCandidates(ViewWrapper):
+    """A flat `Dict` of one-dimensional arrays that holds every candidate's features, for any task.
+
+    Sizes that are left out are measured on the training examples, with room to spare. A state
+    that does not fit raises an error that names the size to raise. `unpad` is the inverse.
+    """
+
+    make_view = PaddedView
+    view: PaddedView
+
+    def __init__(
+        self,
+        env: Any,
+        max_entries: int | None = None,
+        max_runs: int | None = None,
+        max_links: int | None = None,
+    ) -> None:
+        super().__init__(env, max_entries=max_entries, max_runs=max_runs, max_links=max_links)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The keyword arguments that give another env the same shapes."""
+        return self.view.sizes._asdict()
+
+
+def unpad(observations: Mapping[str, Any], space: spaces.Space[Any]) -> CandidateBatch:
+    """The candidates in one or more observations of a `PaddedCandidates` env.
+
+    `space` is that of one observation. The arrays may have been cast to floats.
+    """
+    features = features_of(space)
+    if features is None or not set(Padded._fields) <= set(observations):
+        raise InputError("unpad needs observations of PaddedCandidates, and their space.")
+    arrays = []
+    for key in Padded._fields:
+        array = np.asarray(observations[key], np.float32 if key == "row_values" else np.int32)
+        arrays.append(np.require(array.reshape(-1, array.shape[-1]), requirements="CW"))
+    padded = Padded(*arrays)
+    shapes_agree = padded.rows.shape == padded.row_values.shape and padded.counts.shape[1] == 3
+    if not (
+        shapes_agree and len(set(map(len, padded))) == 1 and _is_sound(padded, features.n_features)
+    ):
+        raise InputError(
+            "These arrays are not as PaddedCandidates made them. They hold ids, so no wrapper "
+            "may normalise, stack or rescale them."
+        )
+    *parts, actions = _unpad(padded)
+    factors = Factors._make(parts)
+    if not len(factors.links):
+        factors = factors._replace(ends=NO_ENDS)
+    return CandidateBatch(factors, actions, features)
+
+
+@kernel
+def _copy(source: Array, first: int, target: Array, at: int, count: int) -> None:
+    """Several times faster than numba's slice assignment, which also compiles slowly."""
+    for k in range(count):
+        target[np.uint64(at + k)] = source[np.uint64(first + k)]
+
+
+@kernel
+def _room(p: Padded) -> tuple[int, int, int]:
+    return p.rows.shape[1], p.runs.shape[1] // 5, p.links.shape[1] // 2
+
+
+@kernel
+def _pad(f: Factors, actions: Array, out: Padded) -> bool:
+    """Whether everything fitted."""
+    runs, links, room = f.runs.ravel(), f.links.ravel(), _room(out)
+    for state in range(len(out.counts)):
+        low, counts, ends = f.bounds[state], out.counts[state], out.ends[state]
+        for column in range(3):
+            counts[column] = f.bounds[state + 1, column] - low[column]
+            if counts[column] > room[column]:
+                return False
+        _copy(f.rows, np.int64(low[ENTRIES]), out.rows[state], 0, np.int64(counts[ENTRIES]))
+        _copy(f.values, np.int64(low[ENTRIES]), out.row_values[state], 0, np.int64(counts[ENTRIES]))
+        _copy(runs, low[RUNS] * 5, out.runs[state], 0, counts[RUNS] * 5)
+        _copy(links, low[LINKS] * 2, out.links[state], 0, counts[LINKS] * 2)
+        for action in range(len(ends)):
+            ends[action] = -1
+        for k in range(f.offsets[state], f.offsets[state + 1]):
+            if actions[k] >= len(ends):
+                return False
+            ends[actions[k]] = f.ends[k] if len(links) else k - f.offsets[state]
+    return True
+
+
+@kernel
+def _is_sound(p: Padded, n_features: int) -> bool:
+    """Whether the scoring kernels, which check no bounds, would stay inside their arrays."""
+    room, linked = _room(p), False
+    for state in range(len(p.counts)):
+        linked |= p.counts[state, LINKS] > 0
+    for state in range(len(p.counts)):
+        counts, runs, links = p.counts[state], p.runs[state], p.links[state]
+        for column in range(3):
+            if not 0 <= counts[column] <= room[column]:
+                return False
+        sound, n_terms, reach, n_candidates = True, 0, 0, 0
+        for at in range(0, counts[RUNS] * 5, 5):
+            sound &= 0 <= runs[at + START] <= runs[at + STOP] <= counts[ENTRIES]
+            sound &= runs[at + OFFSET] >= 0 and runs[at + WIDTH] >= 0
+            sound &= runs[at + TERM] == n_terms
+            n_terms += runs[at + WIDTH]
+            reach = max(reach, runs[at + OFFSET] + runs[at + WIDTH] + SLACK)
+        for row in p.rows[state, : counts[ENTRIES]]:
+            sound &= 0 <= row <= n_features - reach
+        for link in range(counts[LINKS]):
+            sound &= 0 <= links[2 * link + LINK_TERM] < n_terms
+            sound &= -1 <= links[2 * link + PARENT] < link
+        for end in p.ends[state]:
+            if end >= 0:
+                sound &= end < counts[LINKS] if linked else end == n_candidates
+                n_candidates += 1
+        if not (sound and n_terms <= MAX_FEATURES and (linked or n_terms == n_candidates)):
+            return False
+    return True
+
+
+@kernel
+def _unpad(p: Padded) -> tuple[Array, ...]:
+    """The arrays of `Factors`, and the actions."""
+    n_states = len(p.counts)
+    bounds, offsets = np.zeros((n_states + 1, 3), np.int32), np.zeros(n_states + 1, np.int32)
+    for state in range(n_states):
+        for column in range(3):
+            bounds[state + 1, column] = bounds[state, column] + p.counts[state, column]
+        n_legal = 0
+        for action in range(p.ends.shape[1]):
+            n_legal += p.ends[state, action] >= 0
+        offsets[state + 1] = offsets[state] + n_legal
+    total = bounds[-1]
+    rows, values = np.empty(total[ENTRIES], np.int32), np.empty(total[ENTRIES], np.float32)
+    runs, links = np.empty((total[RUNS], 5), np.int32), np.empty((total[LINKS], 2), np.int32)
+    ends, actions = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32)
+    for state in range(n_states):
+        low, counts, at = bounds[state], p.counts[state], np.int64(offsets[state])
+        _copy(p.rows[state], 0, rows, np.int64(low[ENTRIES]), np.int64(counts[ENTRIES]))
+        _copy(p.row_values[state], 0, values, np.int64(low[ENTRIES]), np.int64(counts[ENTRIES]))
+        _copy(p.runs[state], 0, runs.ravel(), low[RUNS] * 5, counts[RUNS] * 5)
+        _copy(p.links[state], 0, links.ravel(), low[LINKS] * 2, counts[LINKS] * 2)
+        for action in range(p.ends.shape[1]):
+            if p.ends[state, action] >= 0:
+                ends[at], actions[at] = p.ends[state, action], action
+                at += 1
+    return rows, values, runs, links, ends, bounds, offsets, actions

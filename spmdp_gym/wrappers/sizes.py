@@ -1,0 +1,76 @@
+"""Default sizes for `PaddedCandidates`, measured by playing some training examples at random."""
+
+import math
+import weakref
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from envs_registry import ENVS
+
+from ..core.env import StructuredEnv
+from ..core.gym_batch import structured
+from ..core.problem import Examples, Problem
+from ..features.factors import LINKS
+
+_EPISODES, _STEPS = 64, 200
+_HEADROOM = 1.5
+# On trees `max_actions` is a worst case, up to 30 times what play reaches.
+_MOST_LINKED_GROWTH = 4
+
+
+class Sizes(NamedTuple):
+    """The most that one state may have, in the order of the columns of `Factors.bounds`."""
+
+    max_entries: int
+    max_runs: int
+    max_links: int
+
+
+# Envs of a built-in corpus share their problem, so that many copies are measured once.
+_MEASURED: weakref.WeakKeyDictionary[Problem, list[int]] = weakref.WeakKeyDictionary()
+
+
+def default_sizes(env: Any, inner: StructuredEnv) -> Sizes:
+    """The largest sizes seen, grown in proportion to what `max_actions` allows, and more."""
+    if inner.problem not in _MEASURED:
+        spec = inner.spec or env.unwrapped.spec
+        _MEASURED[inner.problem] = _largest(inner.problem, _training_inputs(spec, inner))
+    *seen, n_candidates = _MEASURED[inner.problem]
+    growth = max(1.0, inner.max_actions / n_candidates)
+    if seen[LINKS]:
+        growth = min(growth, _MOST_LINKED_GROWTH)
+    return Sizes(*(_rounded(size * growth * _HEADROOM) for size in seen))
+
+
+def _training_inputs(spec: Any, inner: StructuredEnv) -> Examples:
+    """Those of the train split where the env has one, so that all splits get the same sizes."""
+    if spec is not None and spec.id in ENVS and spec.kwargs.get("split", "train") != "train":
+        vector_only = ("num_envs", "vectorization_mode", "autoreset_mode")
+        keywords = {key: value for key, value in spec.kwargs.items() if key not in vector_only}
+        inner = structured(gymnasium.make(spec.id, **keywords | {"split": "train"}))
+    count = inner.n_examples
+    chosen = np.linspace(0, count - 1, min(count, _EPISODES)).astype(int)
+    return Examples(inner.examples.take(chosen).inputs)
+
+
+def _largest(problem: Problem, examples: Examples) -> list[int]:
+    """The most entries, runs, links and candidates of any state met."""
+    batch = problem.batch(problem.encode(examples), len(examples))
+    batch.start(np.arange(batch.size), np.arange(batch.size))
+    rng, largest = np.random.default_rng(0), np.array([0, 0, 0, 1])
+    for _ in range(_STEPS):
+        if not batch.active.any():
+            break
+        states = batch.candidates()
+        sizes = np.diff(np.column_stack([states.factors.bounds, states.offsets]), axis=0)
+        largest = np.maximum(largest, sizes.max(axis=0))
+        drawn = states.offsets[:-1] + (rng.random(batch.size) * sizes[:, -1]).astype(int)
+        batch.step(states.actions.take(drawn, mode="clip"))
+    return largest.tolist()
+
+
+def _rounded(size: float) -> int:
+    """Up to a power of two, so that envs over similar examples mostly agree."""
+    return 2 ** math.ceil(math.log2(max(size, 1)))

@@ -1,0 +1,144 @@
+"""A *view* turns observations into arrays. It is written once, for single and vector envs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium.utils import RecordConstructorArgs
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
+
+from ..core.candidates import CandidateBatch, Candidates
+from ..core.env import StructuredEnv
+from ..core.gym_batch import is_native, structured
+from ..core.spaces import CandidatesSpace
+from ..core.vector import StructuredVectorEnv
+from ..errors import InputError
+from ..features.ids import FeatureSpace
+
+
+class View(ABC):
+    """It keeps nothing of the env that it was made for. A mask is the env's `action_mask`."""
+
+    space: gymnasium.Space[Any]  # Of one observation.
+
+    @abstractmethod
+    def one(self, observation: Any, mask: np.ndarray) -> Any:
+        """A single env's observation."""
+
+    @abstractmethod
+    def many(self, observations: Any, masks: np.ndarray) -> Any:
+        """A vector env's observation."""
+
+
+class ViewWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    """Shows a single env through a view. Given a vector env, it makes a `VectorView` instead."""
+
+    make_view: ClassVar[Callable[..., View]]
+
+    def __new__(cls, env: Any = None, *arguments: Any, **settings: Any) -> Any:
+        if isinstance(env, VectorEnv):
+            return VectorView(env, cls.make_view(env, *arguments, **settings))
+        return super().__new__(cls)
+
+    def __init__(self, env: Any, **settings: Any) -> None:
+        self.view = type(self).make_view(env, **settings)
+        RecordConstructorArgs.__init__(self, **settings)
+        gymnasium.Wrapper.__init__(self, env)
+        self.observation_space = self.view.space
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self.view.one(observation, info["action_mask"]), info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return self.view.one(observation, info["action_mask"]), reward, terminated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions are legal."""
+        return self.env.get_wrapper_attr("action_masks")()
+
+
+class VectorView(VectorWrapper):
+    """Shows a vector env through a view, in any autoreset mode."""
+
+    def __init__(self, env: VectorEnv, view: View) -> None:
+        super().__init__(env)
+        self.view = view
+        self.single_observation_space = view.space
+        self.observation_space = batch_space(view.space, env.num_envs)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observations, info = self.env.reset(seed=seed, options=options)
+        # After a partial reset, the info of Gymnasium's own vector envs lacks the other slots.
+        return self.view.many(observations, self.action_masks()), info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        masks = info["action_mask"]
+        if "final_obs" in info:
+            final_masks = info["final_info"].get("action_mask")
+            if final_masks is None:  # A final state allows action 0 alone.
+                final_masks = np.zeros_like(masks)
+                final_masks[:, 0] = 1
+            finals = np.full(self.num_envs, None)
+            for slot in np.flatnonzero(info["_final_obs"]).tolist():
+                finals[slot] = self.view.one(info["final_obs"][slot], final_masks[slot])
+            info = info | {"final_obs": finals}
+        return self.view.many(observations, masks), rewards, terminated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions are legal, a row for each slot."""
+        base: Any = self.unwrapped
+        native = isinstance(base, StructuredVectorEnv)
+        return base.action_masks() if native else np.stack(base.call("action_masks"))
+
+
+def vectorised(env: Any, size: int, mode: AutoresetMode) -> VectorEnv | None:
+    """A native vector env with the views of a single env. None if that would bypass user code."""
+    kind: Any = type(env)
+    if isinstance(env, ViewWrapper):
+        plain = kind.step is ViewWrapper.step and kind.reset is ViewWrapper.reset
+        below = vectorised(env.env, size, mode) if plain else None
+        return None if below is None else VectorView(below, env.view)
+    return StructuredVectorEnv(structured(env), size, mode) if is_native(env) else None
+
+
+def one_of(env: Any) -> StructuredEnv:
+    """The env of ours under any wrappers, or one of those in any vector env."""
+    base = getattr(env, "unwrapped", env)
+    if isinstance(base, SyncVectorEnv | AsyncVectorEnv):
+        return structured(base.get_attr("unwrapped")[0])
+    return structured(env)
+
+
+def single_space(env: Any) -> gymnasium.Space[Any]:
+    """The space of one observation."""
+    return env.single_observation_space if isinstance(env, VectorEnv) else env.observation_space
+
+
+def with_candidates(env: Any, user: str) -> StructuredEnv:
+    """`one_of(env)`, provided that no wrapper has replaced its observations."""
+    inner = one_of(env)
+    if not isinstance(single_space(env), CandidatesSpace):
+        raise InputError(f"{user} reads Candidates, so it must be the first observation wrapper.")
+    return inner
+
+
+def snapshot(observations: Any) -> Candidates | CandidateBatch:
+    """Observations with one `factors`. Gymnasium's own vector envs give a tuple of them."""
+    return CandidateBatch.of(observations) if isinstance(observations, tuple) else observations
+
+
+def marked(space: Any, features: FeatureSpace | None) -> Any:
+    """`space`, noting what its numbers mean. Libraries keep that with a model, and save it."""
+    space.features = features
+    return space
+
+
+def features_of(space: Any) -> FeatureSpace | None:
+    """What `marked` noted, if anything."""
+    return getattr(space, "features", None)
