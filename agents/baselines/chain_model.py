@@ -1,0 +1,104 @@
+"""Global models of a chain: the weights, and the passes of those that we train ourselves."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spmdp_gym import InputError
+from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.features.jit import kernel
+
+from ..run import Plan, Run
+from .baseline import checked_array
+from .chain import Parts, Weights, add_parts, label_all
+from .labeller import Labeller, Sequences
+
+Array = np.ndarray
+
+MAX_NUMBERS = 2**27  # In any one table: half a gigabyte, which a model file can hold.
+_CHUNKS = 8  # How many times in a pass a kernel returns, for progress and for Ctrl-C.
+
+
+class ChainModel(Labeller):
+    """A weight for each content feature with each label, and for each pair of adjacent labels."""
+
+    chain: Weights
+
+    def zeros(self) -> Weights:
+        """Weights of the problem's shape."""
+        problem = self.learned_problem()
+        n = len(problem.labels)
+        return Weights(self.table(problem.content.n_rows, n), self.table(n + 1, n + 1))
+
+    def table(self, *shape: int) -> Array:
+        """Zeros, unless they would take too much memory."""
+        if (size := int(np.prod(shape))) > MAX_NUMBERS:
+            raise InputError(
+                f"{self.name} would need a table of {size:,} numbers for this many labels, and "
+                f"the limit is {MAX_NUMBERS:,}. Use sarsa, or fewer labels or features."
+            )
+        return np.zeros(shape, np.float32)
+
+    def label(self, sequences: Sequences) -> Array:
+        return label_all(self.chain, sequences)
+
+    def weights(self) -> dict[str, Any]:
+        return self.chain._asdict()
+
+    def restore(self, weights: Mapping[str, Any]) -> None:
+        problem = self.learned_problem()
+        n = len(problem.labels)
+        features = checked_array(weights["features"], problem.content.n_rows, n)
+        self.chain = Weights(features, checked_array(weights["edges"], n + 1, n + 1))
+
+
+class Learning(NamedTuple):
+    """The weights, and what gives their average without a sweep over them at each step."""
+
+    weights: Weights
+    early: Weights  # The sum of every change, times the total weight of the iterates before it.
+    clock: Array  # [2] float64. How many iterates there were, and their total weight.
+    power: int  # The k-th iterate has weight k ** power in the average.
+
+
+@kernel
+def update(learning: Learning, data: Sequences, example: int, parts: Parts, step: float) -> None:
+    """Add `step` times the feature vector of these counts of parts."""
+    add_parts(learning.weights, data, example, parts, step)
+    add_parts(learning.early, data, example, parts, step * learning.clock[1])
+
+
+@kernel
+def tick(learning: Learning) -> None:
+    """Count the current weights in the average."""
+    learning.clock[0] += 1
+    learning.clock[1] += learning.clock[0] ** learning.power
+
+
+class OnlineChainModel(ChainModel):
+    """It visits the sequences one at a time, each pass in a new order."""
+
+    power = 0  # As in `Learning`.
+
+    @abstractmethod
+    def optimiser(self, learning: Learning, data: Sequences) -> Callable[[Array], Array]:
+        """A function that learns from these examples, and gives each one's Hamming loss."""
+
+    def train(self, env: Any, sequences: Sequences, scales: Array, plan: Plan) -> None:
+        learning = Learning(self.zeros(), self.zeros(), np.zeros(2), self.power)
+        visit, lengths = self.optimiser(learning, sequences), np.diff(sequences.firsts)
+        run = Run(self, structured(env).batch(1), plan)
+
+        def keep() -> None:
+            share = np.float32(self.settings.average / max(learning.clock[1], 1))
+            features, edges = (w - share * e for w, e in zip(*learning[:2], strict=True))
+            self.chain = Weights(features * scales[:, None], edges)
+
+        run.on_pause = keep
+        with run.running():
+            while run.going:
+                left = len(lengths) - run.episodes % len(lengths)
+                examples = run.deal(min(left, len(lengths) // _CHUNKS + 1))
+                run.count(int(lengths[examples].sum()), visit(examples))

@@ -1,0 +1,108 @@
+"""Independent classification (the paper's section 5.4): each element is labelled alone."""
+
+import dataclasses
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from scipy import sparse
+
+from spmdp_gym import InputError
+from spmdp_gym.core.settings import bounded
+
+from ..run import Plan
+from .baseline import Solving
+from .labeller import Labeller, Sequences
+from .linear_classifier import LinearClassifier, Matrix, fit_maxent, fit_svm
+
+MAX_SVM_LABELS = 200
+
+
+class _Classifier(Labeller):
+    pairwise: ClassVar[bool] = False
+    _model: LinearClassifier
+
+    @abstractmethod
+    def solve(self, x: Matrix, y: np.ndarray, solving: Solving) -> LinearClassifier:
+        """Fit on positions by features, and the positions' labels."""
+
+    def train(self, env: Any, sequences: Sequences, scales: np.ndarray, plan: Plan) -> None:
+        x = sequences.matrix(len(scales))
+        with self.solving(plan, x.shape[0]) as solving:
+            model = self.solve(x, sequences.gold, solving)
+            solving.loss = sequences.errors(model.predict(x))
+            self._model = dataclasses.replace(model, weights=sparse.diags(scales) @ model.weights)
+
+    def label(self, sequences: Sequences) -> np.ndarray:
+        return self._model.predict(sequences.matrix(self._model.weights.shape[0]))
+
+    def weights(self) -> dict[str, Any]:
+        return self._model.state()
+
+    def restore(self, weights: Mapping[str, Any]) -> None:
+        problem = self.learned_problem()
+        sizes = problem.content.n_rows, len(problem.labels)
+        self._model = LinearClassifier.from_state(weights, *sizes, self.pairwise)
+
+
+@dataclasses.dataclass(frozen=True)
+class MaxentL2Settings:
+    """`c` weighs the training loss against the penalty on the weights."""
+
+    c: float = bounded(1.0, above=True)
+    passes: int = bounded(100, 1, 10**6)  # The most that the solver may take.
+    solver: Literal["lbfgs", "saga"] = "lbfgs"
+
+
+class MaxentL2(_Classifier):
+    """Maximum entropy with a Gaussian prior."""
+
+    name = "maxent-l2"
+    Settings = MaxentL2Settings
+
+    def solve(self, x: Matrix, y: np.ndarray, solving: Solving) -> LinearClassifier:
+        return fit_maxent(x, y, solving, c=self.settings.c, l1=False, solver=self.settings.solver)
+
+
+@dataclasses.dataclass(frozen=True)
+class MaxentL1Settings:
+    """As `MaxentL2Settings`. A pass of saga takes quadratic time where features are rare."""
+
+    c: float = bounded(1.0, above=True)
+    passes: int = bounded(30, 1, 10**6)
+    solver: Literal["liblinear", "saga"] = "liblinear"
+
+
+class MaxentL1(_Classifier):
+    """Maximum entropy with a Laplace prior, which leaves most weights at 0."""
+
+    name = "maxent-l1"
+    Settings = MaxentL1Settings
+
+    def solve(self, x: Matrix, y: np.ndarray, solving: Solving) -> LinearClassifier:
+        return fit_maxent(x, y, solving, c=self.settings.c, l1=True, solver=self.settings.solver)
+
+
+@dataclasses.dataclass(frozen=True)
+class SvmSettings:
+    """As `MaxentL2Settings`."""
+
+    c: float = bounded(0.1, above=True)
+    passes: int = bounded(100, 1, 10**6)
+
+
+class Svm(_Classifier):
+    """A linear SVM for each pair of labels, and a vote, as in LIBSVM."""
+
+    name = "svm"
+    Settings = SvmSettings
+    pairwise = True
+
+    def solve(self, x: Matrix, y: np.ndarray, solving: Solving) -> LinearClassifier:
+        if (labels := len(np.unique(y))) > MAX_SVM_LABELS:
+            raise InputError(
+                f"svm trains a model for each pair of labels, so it takes at most "
+                f"{MAX_SVM_LABELS} labels, and the data has {labels}. Use maxent-l2."
+            )
+        return fit_svm(x, y, solving, c=self.settings.c)

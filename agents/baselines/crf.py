@@ -1,0 +1,97 @@
+"""The linear-chain CRF: trained by CRFsuite, then kept as arrays that predict without it."""
+
+import dataclasses
+import tempfile
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spmdp_gym.core.settings import bounded
+from spmdp_gym.errors import import_extra
+
+from ..run import Plan
+from .baseline import Solving
+from .chain import Weights, label_all
+from .chain_model import ChainModel
+from .labeller import Sequences
+
+# CRFsuite has no bias and no edges at a sequence's ends. These attributes stand in for them.
+_BIAS, _FIRST, _LAST = "bias", "first", "last"
+
+
+@dataclasses.dataclass(frozen=True)
+class CrfSettings:
+    """It minimises the log loss, plus `l1` * |w|_1 + `l2` * |w|^2."""
+
+    l1: float = bounded(0.0)
+    l2: float = bounded(0.3)
+    passes: int = bounded(100, 1, 10**6)  # The most iterations of L-BFGS.
+
+
+class Crf(ChainModel):
+    """As is CRFsuite's way, a feature has a weight only for the labels that it occurs with."""
+
+    name = "crf"
+    Settings = CrfSettings
+
+    def train(self, env: Any, sequences: Sequences, scales: np.ndarray, plan: Plan) -> None:
+        crfsuite, chain = import_extra("pycrfsuite", "baselines"), self.zeros()
+        with (
+            self.solving(plan, len(sequences.gold)) as solving,
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            trainer, path = self._trainer(crfsuite, solving), str(Path(folder, "model"))
+            for items, labels in _items(sequences, len(scales)):
+                trainer.append(items, labels)
+            trainer.train(path)
+            with crfsuite.Tagger().open(path) as tagger:
+                _export(tagger.info(), chain)
+            solving.loss = sequences.errors(label_all(chain, sequences))
+            self.chain = Weights(chain.features * scales[:, None], chain.edges)
+
+    def _trainer(self, crfsuite: Any, solving: Solving) -> Any:
+        class Trainer(crfsuite.BaseTrainer):
+            def message(self, message: str) -> None:
+                if message.startswith("***** Iteration"):
+                    solving.used += 1
+                    solving.show(solving.used / solving.passes)
+
+        # Its stochastic solvers shuffle with C's rand(), which cannot be seeded from here.
+        options = {"c1": self.settings.l1, "c2": self.settings.l2, "max_iterations": solving.passes}
+        return Trainer("lbfgs", options | {"feature.possible_transitions": True})
+
+
+def _items(sequences: Sequences, n_rows: int) -> Iterator[tuple[list[Any], list[str]]]:
+    """Each sequence as CRFsuite takes it. Features and labels are named by their numbers."""
+    names = np.array([b"%d" % row for row in range(n_rows)], object)
+    binary = bool((sequences.values == 1).all())
+    for first, stop in pairwise(sequences.firsts.tolist()):
+        items: list[Any] = []
+        for t, (start, end) in enumerate(pairwise(sequences.starts[first : stop + 1].tolist())):
+            extra = [_BIAS] + [_FIRST] * (t == 0) + [_LAST] * (first + t == stop - 1)
+            present = names[sequences.rows[start:end]].tolist() + extra
+            if binary:
+                items.append(present)
+            else:
+                values = sequences.values[start:end].tolist() + [1.0] * len(extra)
+                items.append(dict(zip(present, values, strict=True)))
+        yield items, list(map(str, sequences.gold[first:stop].tolist()))
+
+
+def _export(model: Any, chain: Weights) -> None:
+    """Copy a parsed CRFsuite model into zero weights."""
+    features, edges = chain
+    for (before, label), weight in model.transitions.items():
+        edges[int(before), int(label)] = weight
+    for (attribute, label), weight in model.state_features.items():
+        if attribute == _BIAS:
+            edges[:, int(label)] += weight
+        elif attribute == _FIRST:
+            edges[-1, int(label)] += weight
+        elif attribute == _LAST:
+            edges[int(label), -1] += weight
+        else:
+            features[int(attribute), int(label)] = weight

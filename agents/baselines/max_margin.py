@@ -1,0 +1,147 @@
+"""The problem that SVM-struct and M3N both solve, with the Hamming loss:
+
+    minimise  |w|^2 / 2 + c * sum_i max_y [loss(y_i, y) + <w, phi(x_i, y) - phi(x_i, y_i)>]
+
+Its dual has a distribution over the labellings of each sequence. Only their marginals matter:
+
+    maximise  c * sum_i E[loss(y_i, y)] - |w|^2 / 2,  w = c * sum_i (phi(x_i, y_i) - E[phi(x_i, y)])
+
+Moving one sequence's marginals by `step * change` raises the dual by
+`c * step * (slope - step * curvature / 2)`.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from spmdp_gym.core.settings import bounded
+from spmdp_gym.features.jit import kernel
+
+from .chain import Parts, part_scores
+from .chain_model import Learning, OnlineChainModel, update
+from .labeller import Sequences
+
+Array = np.ndarray
+
+# A marginal that would change by less stays as it is. Most are settled, and cost nothing more.
+_SETTLED = 1e-5
+
+
+@dataclasses.dataclass(frozen=True)
+class MaxMarginSettings:
+    """`c` weighs the training loss against |w|^2 / 2."""
+
+    c: float = bounded(0.1, 0, 10**6, above=True)
+    passes: int = bounded(30, 1)
+    average: bool = True  # Whether the model is a mean of the weights that favours late ones.
+
+
+class Dual(NamedTuple):
+    """Every sequence's marginals, as float32."""
+
+    nodes: Array  # [positions, L]
+    edges: Array  # [sequences, L + 1, L + 1]
+    c: float
+    scratch: Array  # [content features] Zeros, between calls.
+
+
+class MaxMargin(OnlineChainModel):
+    """The two methods differ in how they climb the dual."""
+
+    Settings = MaxMarginSettings
+    power = 1
+
+    def gold_dual(self, data: Sequences) -> Dual:
+        """All probability on the gold labellings, which gives w = 0."""
+        problem, n_examples = self.learned_problem(), len(data.firsts) - 1
+        n, gold = len(problem.labels), data.gold
+        nodes, edges = self.table(len(gold), n), self.table(n_examples, n + 1, n + 1)
+        nodes[np.arange(len(gold)), gold] = 1
+        before = np.roll(gold, 1)
+        before[data.firsts[:-1]] = n
+        examples = np.arange(n_examples)
+        np.add.at(edges, (examples.repeat(np.diff(data.firsts)), before, gold), 1)
+        edges[examples, gold[data.firsts[1:] - 1], n] = 1
+        return Dual(nodes, edges, self.settings.c, np.zeros(problem.content.n_rows))
+
+
+@kernel
+def gradient(learning: Learning, data: Sequences, example: int) -> Parts:
+    """The dual's gradient in the marginals, over `c`: each part's score plus its loss."""
+    scores, first = part_scores(learning.weights, data, example), data.firsts[example]
+    for t in range(len(scores.nodes)):
+        for y in range(scores.nodes.shape[1]):
+            scores.nodes[t, y] += y != data.gold[first + t]
+    return scores
+
+
+@kernel
+def change_to(dual: Dual, data: Sequences, example: int, target: Parts) -> Parts:
+    """From a sequence's marginals to `target`."""
+    first, stop = data.firsts[example], data.firsts[example + 1]
+    nodes = _difference(target.nodes, dual.nodes[first:stop])
+    return Parts(nodes, _difference(target.edges, dual.edges[example]))
+
+
+@kernel
+def _difference(new: Array, old: Array) -> Array:
+    out = np.empty(new.shape)
+    for row in range(len(new)):
+        for y in range(new.shape[1]):
+            change = new[row, y] - old[row, y]
+            out[row, y] = change if abs(change) > _SETTLED else 0.0
+    return out
+
+
+@kernel
+def slope(gradient: Parts, change: Parts) -> float:
+    """How fast the dual rises along `change`."""
+    total = 0.0
+    for ours, theirs in ((gradient.nodes, change.nodes), (gradient.edges, change.edges)):
+        for row in range(len(ours)):
+            for y in range(ours.shape[1]):
+                total += ours[row, y] * theirs[row, y]
+    return total
+
+
+@kernel
+def curvature(dual: Dual, data: Sequences, example: int, change: Parts) -> float:
+    """`c` times the squared norm of the feature vector of `change`."""
+    starts, sums, total = data.starts[data.firsts[example] :], dual.scratch, 0.0
+    for y in range(change.nodes.shape[1]):
+        for t in range(len(change.nodes)):
+            weight = change.nodes[t, y]
+            if weight:
+                for entry in range(starts[t], starts[t + 1]):
+                    sums[np.uint32(data.rows[entry])] += weight * data.values[entry]
+        for t in range(len(change.nodes)):
+            if change.nodes[t, y]:
+                for entry in range(starts[t], starts[t + 1]):
+                    row = np.uint32(data.rows[entry])
+                    total, sums[row] = total + sums[row] ** 2, 0.0
+    for weight in change.edges.ravel():
+        total += weight**2
+    return dual.c * total
+
+
+@kernel
+def move(
+    learning: Learning, dual: Dual, data: Sequences, example: int, change: Parts, step: float
+) -> None:
+    """Move a sequence's marginals by `step * change`, and the weights with them."""
+    nodes = dual.nodes[data.firsts[example] : data.firsts[example + 1]]
+    for ours, theirs in ((nodes, change.nodes), (dual.edges[example], change.edges)):
+        for row in range(len(ours)):
+            for y in range(ours.shape[1]):
+                ours[row, y] += step * theirs[row, y]
+    update(learning, data, example, change, -dual.c * step)
+
+
+@kernel
+def expected_loss(dual: Dual, data: Sequences, example: int) -> float:
+    """The Hamming loss under a sequence's marginals."""
+    total = 0.0
+    for position in range(data.firsts[example], data.firsts[example + 1]):
+        total += 1 - dual.nodes[position, data.gold[position]]
+    return total

@@ -1,0 +1,39 @@
+"""SVM-struct with margin rescaling, by block-coordinate Frank-Wolfe."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from spmdp_gym.features.jit import kernel
+
+from .chain import counts, viterbi
+from .chain_model import Learning, tick
+from .labeller import Sequences
+from .max_margin import Dual, MaxMargin, change_to, curvature, expected_loss, gradient, move, slope
+
+Array = np.ndarray
+
+
+class SvmStruct(MaxMargin):
+    """Finds a sequence's most violated constraint with Viterbi, and takes the best step to it."""
+
+    name = "svm-struct"
+
+    def optimiser(self, learning: Learning, data: Sequences) -> Callable[[Array], Array]:
+        return functools.partial(_visit, learning, self.gold_dual(data), data)
+
+
+@kernel
+def _visit(learning: Learning, dual: Dual, data: Sequences, examples: Array) -> Array:
+    losses = np.zeros(len(examples))
+    for k, example in enumerate(examples):
+        scores = gradient(learning, data, example)
+        change = change_to(dual, data, example, counts(viterbi(scores), dual.nodes.shape[1]))
+        rise = slope(scores, change)
+        if rise > 0:
+            step = min(rise / curvature(dual, data, example, change), 1.0)
+            move(learning, dual, data, example, change, step)
+        tick(learning)
+        losses[k] = expected_loss(dual, data, example)
+    return losses
