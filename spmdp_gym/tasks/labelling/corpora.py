@@ -70,7 +70,7 @@ def _chunk() -> Splits:
 def _pos() -> Splits:
     paths = [f"en_ewt-ud-{part}.conllu" for part in ("train", "dev", "test")]
     folder = fetch("ud-english-ewt")
-    return Splits(*(read_labelled(folder / path, "upos") for path in paths))
+    return Splits(*(read_labelled(folder / path) for path in paths))
 
 
 CORPORA = {

@@ -49,8 +49,9 @@ class SeqLabelEnv(StructuredEnv):
 
     ## Data
 
-    A built-in `corpus`, or `train`, `dev` and `test`: paths of column files or CoNLL-U files
-    (whose `label_column` is predicted), or lists of `(sequence, labels)` pairs.
+    A built-in `corpus`, or `train`, `dev` and `test`: paths of column files or CoNLL-U files,
+    or lists of `(sequence, labels)` pairs. `label_column` is a number from 1, a name in the header
+    row, or a CoNLL-U field; by default the last column, or UPOS.
     """
 
     def __init__(
@@ -64,7 +65,7 @@ class SeqLabelEnv(StructuredEnv):
         order: str = "left-to-right",
         features: str | None = None,
         context: int | None = None,
-        label_column: str | None = None,
+        label_column: int | str | None = None,
         max_actions: int | None = None,
         **options: Any,
     ) -> None:

@@ -33,7 +33,7 @@ class Settings:
     order: Literal["left-to-right", "right-to-left", "free"] = "left-to-right"
     features: Literal["paper", "rich"] = "rich"
     context: int = bounded(2, 0, 100)
-    label_column: Literal["upos", "xpos", "feats", "deprel"] = "upos"
+    label_column: int | str | None = None
 
 
 class LabellingProblem(Problem):
@@ -115,6 +115,17 @@ class LabellingProblem(Problem):
         if metrics.marks_spans(self.labels):
             scores["span_f1"] = metrics.span_f1(outputs, golds)
         return scores
+
+    def statistics(self, examples: Examples) -> dict[str, float]:
+        """`features` counts the content features that these examples alone would give."""
+        words_only = isinstance(self.content, Text) and self.content.columns < self.columns
+        alone = self.fit(examples, self.settings, words_only)
+        return {
+            "sequences": len(examples),
+            "elements": sum(map(len, examples.inputs)),
+            "labels": len(alone.labels),
+            "features": alone.content.n_rows,
+        }
 
     def show(self, x: Any, partial: Any) -> str:
         from . import view

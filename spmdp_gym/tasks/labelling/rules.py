@@ -11,7 +11,7 @@ import numpy as np
 
 from ...features.factors import ENTRIES, OFFSET, RUNS, START, STOP, TERM, WIDTH
 from ...features.ids import SLACK
-from ...features.jit import inlined, kernel
+from ...features.jit import borrowing, fixed_types, inlined, kernel
 from ...features.kernels import score_run
 
 Array = np.ndarray
@@ -44,7 +44,7 @@ class Slots(NamedTuple):
     margin: int
 
 
-@kernel
+@fixed_types
 def begin(
     slots: Slots, active: Array, loss: Array, firsts: Array, chosen: Array, examples: Array
 ) -> None:
@@ -70,7 +70,7 @@ def _reach(cursor: Array, order: int, slot: int) -> tuple[int, int]:
     return position, position + 1
 
 
-@kernel
+@fixed_types
 def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Array) -> int:
     """Play each active slot's action. Gives the first slot whose action is illegal, or -1."""
     cursor, places, n_labels, order, margin = slots
@@ -115,7 +115,7 @@ def _write_block(
     return at + count + len(templates)
 
 
-@kernel
+@borrowing
 def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
     """How many positions are open in all slots, and how many entries they have."""
     cursor, places, n_labels, order, margin = slots
@@ -130,7 +130,7 @@ def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
     return n_runs, n_entries + n_runs * len(features.templates)
 
 
-@kernel
+@fixed_types
 def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
     """The arrays of `Factors`, and the actions: a run of all labels for each open position."""
     cursor, places, n_labels, order, margin = slots
@@ -155,7 +155,7 @@ def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
     return rows, values, runs, bounds, offsets, actions
 
 
-@kernel
+@fixed_types
 def oracle_costs(slots: Slots, gold: Array) -> Array:
     """1 for a wrong label. Where training never saw the gold label, no action does any harm."""
     cursor, places, n_labels, order, margin = slots
