@@ -49,10 +49,11 @@ class Olpomdp(LinearAgent):
             scores = candidates.scores(theta)
             policy = gibbs(candidates, scores, temperature)
             choice = sample(candidates, scores, policy, run.rng)
+            examples = run.examples.copy()
             reward, terminated, truncated = run.step(choice.actions)
             playing, ended = choice.indices >= 0, terminated | truncated
             if settings.baseline:
-                reward = baseline.subtracted(reward, playing, ended)
+                reward = baseline.subtracted(reward, examples, playing, ended)
 
             scale = playing / temperature
             if settings.normalise:
@@ -116,15 +117,24 @@ class _Trace:
 
 
 class _Baseline:
-    """A running mean of the rewards. Subtracting it lowers the gradient's variance."""
+    """The reward to expect. Subtracting it lowers the gradient's variance and leaves its mean.
+
+    That is a running mean over all steps, or, for per-episode rewards, one for each example.
+    """
 
     def __init__(self, run: Run) -> None:
-        self._per_episode, self._mean, self._seen = run.batch.per_episode, 0.0, 0
+        self._per_episode = run.batch.per_episode
+        self._mean, self._seen = 0.0, 0
+        self._by_example = np.full(run.batch.n_examples, np.nan)
 
-    def subtracted(self, reward: np.ndarray, playing: np.ndarray, ended: np.ndarray) -> np.ndarray:
-        paid = ended if self._per_episode else playing
-        centred = reward - self._mean * paid
-        if count := int(np.count_nonzero(paid)):
-            self._seen = min(self._seen + count, max(1000, count))
-            self._mean += centred.sum() / self._seen
+    def subtracted(
+        self, reward: np.ndarray, examples: np.ndarray, playing: np.ndarray, ended: np.ndarray
+    ) -> np.ndarray:
+        if self._per_episode:
+            centred = np.nan_to_num(reward - self._by_example[examples]) * ended
+            self._by_example[examples[ended]] = (reward - centred / 2)[ended]
+            return centred
+        centred, count = reward - self._mean * playing, int(np.count_nonzero(playing))
+        self._seen = min(self._seen + count, max(1000, count))
+        self._mean += centred.sum() / self._seen
         return centred

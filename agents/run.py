@@ -50,6 +50,7 @@ class Run:
         self.going = True
         self.steps = 0
         self.episodes = 0  # Finished ones.
+        self.examples = np.zeros(batch.size, np.int64)  # What `start` last put in each slot.
         self.on_tick: Callable[[], None] = lambda: None
         self.on_pause: Callable[[], None] = lambda: None  # Makes the agent fit to be used.
         self._order_rng = np.random.default_rng([plan.seed, 1])
@@ -96,6 +97,7 @@ class Run:
         while len(examples := self.deal(len(slots))):
             slots = slots[: len(examples)]
             batch.begin(slots, examples)
+            self.examples[slots] = examples
             slots = slots[~batch.active[slots]]
             if len(slots):  # Empty inputs.
                 self.count(0, batch.loss[slots])

@@ -124,7 +124,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         if not self._running:
             raise ResetNeeded("There is no episode under way. Call reset().")
         action = self._check_id(action)
-        illegal = not self._mask[action]
+        illegal = not self._mask.item(action)
         if illegal:
             if self.on_illegal == "raise":
                 raise self._illegal(action)
@@ -207,17 +207,17 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
 
     def _observe(self) -> Candidates:
         snapshot = self.live_batch.candidates()
-        legal = snapshot._actions
-        self._running = False
-        if len(legal) and legal.item(-1) >= self.max_actions:
+        legal, count = snapshot._actions, len(snapshot._actions)
+        if count and legal.item(-1) >= self.max_actions:
+            self._running = False
             raise self.too_many_actions(legal.item(-1))
-        if len(legal) == self.max_actions:
+        if count == self.max_actions:
             self._mask = self._all_legal
         else:
             self._mask = np.zeros(self.max_actions, np.int8)
-            self._mask.put(legal if len(legal) else 0, 1)
-        self._running = len(legal) > 0
-        self.action_space.legal = legal.copy()
+            self._mask[legal.astype(np.intp) if count else 0] = 1
+        self._running = count > 0
+        self.action_space.legal = legal
         trail = (self.problem, self._input, self._played, len(self._played))
         return Candidates(snapshot._factors, legal, snapshot._space, trail)
 

@@ -66,6 +66,10 @@ class Problem(ABC):
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         """The task's scores, as percentages. The first is the main one."""
 
+    def statistics(self, examples: Examples) -> dict[str, float]:
+        """Counts that describe these examples and this problem, for reports."""
+        return {"examples": len(examples)}
+
     @abstractmethod
     def show(self, x: Any, partial: Any) -> str:
         """An input and a `Batch.partial` as text that is safe to print."""

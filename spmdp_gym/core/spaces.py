@@ -60,14 +60,22 @@ class LegalActions(spaces.Discrete):
 
     def __init__(self, n: int) -> None:
         super().__init__(n)
-        self.legal: np.ndarray = np.arange(n)
+        self.legal: np.ndarray = np.arange(n)  # Shared with the observation: never write to it.
+        self._uniforms: list[float] = []  # Drawn ahead, which is faster than one at a time.
 
     def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
         if mask is not None or probability is not None:
             return super().sample(mask, probability)
-        if not len(self.legal):  # A final state, whose mask allows 0.
+        legal = self.legal
+        if not len(legal):  # A final state, whose mask allows 0.
             return np.int64(0)
-        return np.int64(self.legal.item(int(self.np_random.random() * len(self.legal))))
+        if not self._uniforms:
+            self._uniforms = self.np_random.random(64).tolist()
+        return np.int64(legal.item(int(self._uniforms.pop() * len(legal))))
+
+    def seed(self, seed: int | None = None) -> Any:
+        self._uniforms = []
+        return super().seed(seed)
 
 
 class LegalActionBatch(spaces.MultiDiscrete):

@@ -1,5 +1,6 @@
 """The one place that says how kernels are compiled."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -25,7 +26,27 @@ def inlined(function: F) -> F:
     return _compile(function, inline="always")
 
 
-def _compile(function: F, **options: str) -> F:
+def borrowing(function: F) -> F:
+    """A kernel that makes no array, so it need not count references to those that it passes on."""
+    return _compile(function, _nrt=False)
+
+
+def fixed_types(function: F) -> F:
+    """A kernel that Python always calls with the types of its first call. Not looking at them
+    again saves a microsecond for each tuple of arrays, which is much of a single env's step."""
+    compiled, entry = _compile(function), None
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if entry is None:
+            entry = compiled.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+        return entry(*arguments)
+
+    return function if compiled is function else call  # type: ignore[return-value]
+
+
+def _compile(function: F, **options: Any) -> F:
     try:
         return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # Neither the install nor the home folder is writable.

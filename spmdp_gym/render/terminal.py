@@ -1,5 +1,6 @@
 """Text for the terminal."""
 
+import shutil
 import unicodedata
 from collections.abc import Sequence
 
@@ -23,7 +24,7 @@ def printable(text: str) -> str:
 def side_by_side(columns: Sequence[Sequence[str]], width: int = 100, gap: int = 1) -> str:
     """Columns of lines next to each other, continued below where they pass `width`."""
     bands: list[list[list[str]]] = []
-    used = width
+    used = width = min(width, shutil.get_terminal_size((width, 24)).columns)
     for column in columns:
         lines = [printable(line) for line in column]
         size = max(map(cell_len, lines)) + gap

@@ -1,0 +1,19 @@
+"""python -m benchmarks [NAME...]: run the named benchmarks, or all, each in its own process."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+KNOWN = sorted(p.stem for p in Path(__file__).parent.glob("[a-z]*.py") if p.stem != "timing")
+
+names = sys.argv[1:] or KNOWN
+if unknown := set(names) - set(KNOWN):
+    sys.exit(f"Unknown benchmark {unknown.pop()!r}. Choose from: {', '.join(KNOWN)}.")
+one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+failed = False
+for name in names:
+    print(f"\n== {name}", flush=True)
+    command = [sys.executable, "-m", f"benchmarks.{name}"]
+    failed |= subprocess.run(command, env=one_thread, check=False).returncode != 0
+sys.exit(failed)
