@@ -17,10 +17,12 @@ from spmdp_gym.render.image import shortened
 from ..agent import Agent
 from .episode import TOLERANCE, Episode
 from .explanation import reason
+from .outputs import outline
 
 MAX_DETAILED = 200
 _CANDIDATES = 8
 _FEATURES = 7
+_GOLD_LINES = 2000
 _NAME = 200  # The most characters of a name.
 
 
@@ -75,8 +77,10 @@ def record(episode: Episode, subject: str, max_detailed: int) -> Replay:
         name = episode.name(action)
         steps.append(Step(action, name, episode.step(action), cost * (cost > TOLERANCE)))
     output, loss = episode.batch.output(0), episode.loss
+    beam = getattr(episode.agent.settings, "beam", 1)
     contents = {
         "title": shortened(f"{episode.agent.name} on {subject}", _NAME),
+        "note": f" This is its greedy episode; predict uses a beam of {beam}." * (beam > 1),
         "reference": episode.reference,
         "loss": loss,
         "metrics": {shortened(name, _NAME): value for name, value in episode.metrics().items()},
@@ -135,16 +139,19 @@ def _choice(episode: Episode, action: int) -> dict[str, Any]:
         for k in dict.fromkeys([*order[:2], wanted]):
             why = reason(theta, observation, episode.batch, actions[k], _FEATURES)
             terms = [(shortened(term.name, _NAME), term.contribution) for term in why.features]
-            terms += [(f"{why.n_rest} more", why.rest)] if why.n_rest else []
-            reasons.append({"rank": order.index(k) + 1, "terms": terms, "rest": why.n_rest > 0})
+            rest = {"count": why.n_rest, "sum": why.rest}
+            reasons.append({"rank": order.index(k) + 1, "terms": terms, "rest": rest})
     return {"count": len(actions), "candidates": candidates, "reasons": reasons}
 
 
 def _gold(episode: Episode) -> dict[str, Any]:
-    """The gold output in the task's own view, which takes a state: where the oracle ends."""
-    if episode.reference == "greedy":
-        return {"view": {"text": shortened(str(episode.gold), 5000), "picture": None}, "loss": 0}
+    """The task's own view takes a state, so it can show the gold output if that is reached."""
     episode.rewind(0)
     while episode.running:
         episode.step(episode.best_action())
-    return {"view": _view(episode), "loss": episode.loss * (episode.loss > TOLERANCE)}
+    if episode.loss < TOLERANCE:
+        return _view(episode)
+    lines = [shortened(line, 10 * _NAME) for line in outline(episode.gold)]
+    if len(lines) > _GOLD_LINES:
+        lines[_GOLD_LINES:] = [f"and {len(lines) - _GOLD_LINES:,} more lines"]
+    return {"text": "\n".join(lines), "picture": None}

@@ -20,6 +20,7 @@ from spmdp_gym.render.image import ACCENT, FAINT, HIGHLIGHT, INK, shortened
 
 from ..agent import Agent
 from .episode import TOLERANCE, Episode
+from .outputs import one_line
 
 _ACCENT, _FAINT, _HIGHLIGHT, _INK = (
     f"#{bytes(colour).hex()}" for colour in (ACCENT, FAINT, HIGHLIGHT, INK)
@@ -58,7 +59,7 @@ def state_space(
     if heading is None:
         heading = episode.show()
     path = [] if policy is None else list(_path(episode, states, policy))
-    texts = [shortened((label or _brief)(state.output), 60) for state in states]
+    texts = [shortened((label or one_line)(state.output), 60) for state in states]
     return _draw(states, texts, path, heading)
 
 
@@ -100,22 +101,6 @@ def _path(episode: Episode, states: list[State], policy: Any) -> Iterator[tuple[
             raise InputError(f"The policy chose {action!r}, which is not a legal action.")
         yield at, int(action), episode.step(int(action))
         at = states[at].moves[int(action)][1]
-
-
-def _brief(output: Any) -> str:
-    """A partial output on one line, with a dot for what is still open."""
-    if output is None:
-        return "·"
-    if isinstance(output, np.ndarray):
-        output = output.tolist()
-    if hasattr(output, "label") and hasattr(output, "children"):
-        return f"{output.label}({' '.join(map(_brief, output.children))})"
-    if isinstance(output, set | frozenset):
-        output = sorted(output, key=str)
-    if not isinstance(output, list | tuple):
-        return str(output) or "∅"
-    parts = [_brief(part).replace(" ", ":" if isinstance(part, tuple) else " ") for part in output]
-    return " ".join(parts) or "∅"
 
 
 def _depths(states: list[State]) -> list[int]:
@@ -231,4 +216,4 @@ def _node(
         axes.text(*place, text, color=_INK, bbox=box, **style, **_AS_TEXT)
     if final:
         x, y = place
-        axes.text(x + half + 0.08, y, f"loss {state.loss:.3g}", size=8, va="center", color=_INK)
+        axes.text(x + half + 0.13, y, f"loss {state.loss:.3g}", size=8, va="center", color=_INK)

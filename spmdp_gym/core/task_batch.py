@@ -77,7 +77,7 @@ class TaskBatch(Batch):
         for _, x, y, legal in self._states:
             described = [describe(x, y, action) for action in legal.values()]
             for features in described:
-                if not isinstance(features, dict | Mapping):
+                if not (type(features) is dict or isinstance(features, Mapping)):
                     raise InputError(f"features must give {{name: number}}, not {features!r}.")
                 rows += map(to_id, features)
                 values += features.values()

@@ -1,6 +1,7 @@
-// The data is {title, reference, loss, metrics, final: view, gold: {view, loss}, steps}.
+// The data is {title, note, reference, loss, metrics, final: view, gold: view, steps}.
 // A view is {text, picture}. A step is {name, reward, cost}, and if it is kept in detail also
-// {view, count, candidates: [{rank, name, score, best}], reasons: [{rank, terms, rest}]}.
+// {view, count, candidates: [{rank, name, score, best}], reasons}. A reason is
+// {rank, terms: [[name, value]], rest: {count, sum}}.
 // Strings enter the page only as text nodes.
 "use strict";
 
@@ -18,11 +19,11 @@ const WORDS = {
   },
   approximate: {
     best: "the reference's choice",
-    first: "It first differs from the reference, which is not optimal, at step",
+    first: "It first differs from the reference, which is not always right, at step",
     mistake: (cost) => `Left the reference's way to the gold output here, at a cost of ${cost}.`,
   },
   greedy: {
-    best: "the least loss after one step",
+    best: "the best immediate reward",
     first: "There is no oracle. It first passed up a lower loss at step",
     mistake: (cost) => `Another action would have come ${cost} closer to the gold output here.`,
   },
@@ -39,6 +40,9 @@ const short = (value) => (value === null ? "?" : String(Number(value.toPrecision
 const signed = (value) => (value > 0 ? "+" : "") + short(value);
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const card = (heading, ...body) => make("div", "card", make("h2", "", ...heading), ...body);
+
+// A name whose lines may break after a slash, since some are long paths.
+const breakable = (name) => name.split(/(?<=\/)/).flatMap((part) => [part, make("wbr", "")]);
 
 // Where a bar from 0 to a value starts and how long it is, on an axis that holds all `values`.
 function axis(values) {
@@ -72,10 +76,7 @@ function viewCards(step) {
       `steps. For all of them, pass --max-detailed ${steps.length}.`;
     cards.push(card(["Not kept"], make("p", "", note)));
   }
-  if (state.gold) {
-    const near = `The oracle's output, which falls short of gold by a loss of ${short(data.gold.loss)}`;
-    cards.push(viewCard(data.gold.loss ? near : "The gold output", data.gold.view));
-  }
+  if (state.gold) cards.push(viewCard("The gold output", data.gold));
   return cards;
 }
 
@@ -85,7 +86,7 @@ function candidatesCard(step) {
   const rows = step.candidates.map((each) =>
     make("tr", each.rank === 1 ? "chosen" : "",
       make("td", "rank", scored ? each.rank : ""),
-      make("td", "name", each.name, make("span", "good", each.best ? " ★" : "")),
+      make("td", "name", ...breakable(each.name), make("span", "good", each.best ? " ★" : "")),
       ...valueCells(each.score, place)));
   const shown = rows.length < step.count ? `${rows.length} of ` : "";
   return card(
@@ -96,12 +97,19 @@ function candidatesCard(step) {
 
 function reasonCards(step) {
   const place = axis(step.reasons.flatMap((reason) => reason.terms.map(([, value]) => value)));
+  const isShared = (name, value) => step.reasons.length > 1 &&
+    step.reasons.every(({ terms }) => terms.some((term) => term[0] === name && term[1] === value));
   return step.reasons.map(({ rank, terms, rest }) => {
     const candidate = step.candidates.find((each) => each.rank === rank);
     const role = ["Chosen", "Runner-up"][rank - 1] ?? `Ranked ${rank}`;
-    const rows = terms.map(([name, value], k) =>
-      make("tr", rest && k === terms.length - 1 ? "rest" : "",
-        make("td", "name", name), ...valueCells(value, place)));
+    const rows = terms.map(([name, value]) =>
+      make("tr", "",
+        make("td", "name", name, make("small", "", isShared(name, value) ? " shared" : "")),
+        ...valueCells(value, place)));
+    if (rest.count) {
+      rows.push(make("tr", "rest", make("td", "name", `${rest.count} more`), make("td", ""),
+        make("td", "number", rest.sum.toFixed(3))));
+    }
     const star = make("span", "good", candidate.best ? " ★" : "");
     return card(
       [`${role}: `, make("b", "", candidate.name), star],
@@ -163,17 +171,20 @@ const KEYS = {
 };
 
 function start() {
-  const found = mistakes.length ? ` ${WORDS.first} ${mistakes[0] + 1} (${mistakes.length} in all).` : "";
+  const found = mistakes.length
+    ? ` ${WORDS.first} ${mistakes[0] + 1} (${mistakes.length} in all).`
+    : ` Every step was ${WORDS.best}.`;
   byId("summary").textContent = `${counted(steps.length, "step")}, loss ${short(data.loss)}.` +
-    (data.loss > 1e-6 ? found : " It built the gold output.");
+    (data.loss > 1e-6 ? found : " It built the gold output.") + data.note;
   const place = axis(steps.map((step) => step.reward));
   steps.forEach((step) => {
     const bar = make("i", "");
     [bar.style.bottom, bar.style.height] = place(step.reward);
     const kind = step.cost > 0 ? " mistake" : step.view ? "" : " brief";
-    byId("timeline").append(make("div", `step${kind}`, bar));
+    const name = steps.length <= 30 && step.name.length <= 16 ? step.name : "";
+    byId("timeline").append(make("div", `step${kind}`, bar, make("span", "", name)));
   });
-  byId("timeline").append(make("div", "step end", "end"));
+  byId("timeline").append(make("div", "step end", steps.length <= 30 ? "end" : ""));
   byId("timeline").addEventListener("click", (event) => {
     const box = byId("timeline").getBoundingClientRect();
     go(Math.floor(((event.clientX - box.left) / box.width) * (steps.length + 1)));
