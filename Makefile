@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell grep -rlE '^@(kernel|inlined|borrowing|fixed_types|intrinsic)' --include='*.py' spmdp_gym agents)
 
-.PHONY: demo test lint test-full benchmark
+.PHONY: demo test lint test-full benchmark results
 
 demo: .venv/base .venv/kernels
 	$(BIN)/python examples/demo.py
@@ -21,6 +21,11 @@ lint: .venv/dev
 
 benchmark: .venv/benchmarks .venv/kernels
 	$(BIN)/python -m benchmarks
+
+results: .venv/dev .venv/kernels
+	$(BIN)/spmdp reproduce --jobs 2 --out build/results
+	cp build/results/report.md docs/results.md
+	cp -r build/results/figures docs/
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,14 +1,13 @@
 """The `spmdp` command. Each subcommand imports what it needs when it runs."""
 
 import importlib.metadata
-import importlib.util
 import os
 import sys
 from typing import Annotated
 
 import typer
 
-from . import data, listing, models
+from . import data, experiments, listing, models, teaching
 from .output import complain
 
 app = typer.Typer(
@@ -21,10 +20,10 @@ app.command("list")(listing.list_all)
 app.command()(models.train)
 app.command()(models.evaluate)
 app.command()(models.predict)
-if importlib.util.find_spec(f"{__name__}.teaching"):
-    teaching = importlib.import_module(f"{__name__}.teaching")
-    app.command()(teaching.play)
-    app.command()(teaching.replay)
+app.command()(teaching.play)
+app.command()(teaching.replay)
+app.command()(experiments.tune)
+app.command()(experiments.reproduce)
 app.add_typer(data.app, name="data")
 
 

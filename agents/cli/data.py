@@ -36,6 +36,15 @@ def download(names: Names) -> None:
 
 
 @app.command()
+def prepare(env_id: Annotated[str, typer.Argument(metavar="ENV")]) -> None:
+    """Compute and keep what an environment needs beyond its corpus, such as predicted parses."""
+    from .arguments import make_env
+
+    make_env(env_id, {})
+    print(f"{env_id} is ready.")
+
+
+@app.command()
 def files(names: Names) -> None:
     """Print where each file of a corpus goes, and its URL, to fetch them on another machine."""
     from spmdp_gym.data import catalogue

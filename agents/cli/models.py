@@ -75,9 +75,6 @@ def evaluate(
     as_json: shared.Json = False,
 ) -> None:
     """Score a saved model on its corpus's test split, or on your data."""
-    from envs_registry import ENVS
-    from spmdp_gym import InputError
-
     from .. import evaluation
 
     agent = _decoder(model, task, beam=beam, beam_norm=beam_norm)
@@ -85,11 +82,8 @@ def evaluate(
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
         scores = evaluation.score(agent, problem.read(test), problem)
-    elif env_id in ENVS and ENVS[env_id].corpus:
-        env = shared.make_env(env_id, agent.origin["keywords"] | {"split": "test"})
-        scores = evaluation.evaluate(agent, env)
     else:
-        raise InputError(f"{model}: was trained on your own data. Pass --test PATH.")
+        scores = evaluation.evaluate(agent, shared.model_env(agent, model, task, "test"))
     print_report({"env": env_id, "agent": agent.name, "test": scores}, as_json)
 
 

@@ -22,12 +22,8 @@ def _rows() -> list[dict[str, Any]]:
 def preset(agent: str, traits: Mapping[str, Any]) -> dict[str, Any]:
     """The settings of `agent` for an env with these traits."""
     settings: dict[str, Any] = {}
-    for row in _rows():
-        conditions = [(agent, row["agent"])]
-        conditions += [(traits.get(trait), wanted) for trait, wanted in row["when"].items()]
-        if all(
-            v in wanted if isinstance(wanted, list) else v == wanted for v, wanted in conditions
-        ):
+    for row in possible_rows(agent, traits):
+        if row["when"].keys() <= traits.keys():
             settings |= row["set"]
     return settings
 
@@ -35,3 +31,17 @@ def preset(agent: str, traits: Mapping[str, Any]) -> dict[str, Any]:
 def default_agent(traits: Mapping[str, Any]) -> str:
     """The family's best learner, or one that needs nothing but rewards."""
     return preset("default", traits).get("name", "sarsa")
+
+
+def possible_rows(agent: str, traits: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The agent's rows that none of these traits rules out."""
+
+    def allows(wanted: Any, value: Any) -> bool:
+        return value in wanted if isinstance(wanted, list) else value == wanted
+
+    return [
+        row
+        for row in _rows()
+        if allows(row["agent"], agent)
+        and all(allows(wanted, traits[key]) for key, wanted in row["when"].items() if key in traits)
+    ]

@@ -1,0 +1,1 @@
+"""Tuning, and reproducing the paper: many independent jobs, and the reports made of them."""

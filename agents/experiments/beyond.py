@@ -1,0 +1,115 @@
+"""What the paper does not have: the lecture's table and tasks, and `rich` features."""
+
+from collections.abc import Sequence
+
+from . import documents, sequences
+from .exhibit import Cell, Table
+from .jobs import Job
+
+RICH = {"features": "rich"}
+
+
+def roll_in_by_roll_out() -> Table:
+    """The lecture's "What works, when"."""
+    roll_outs = ("reference", "mixture", "learned")
+    corpora = (("SeqLabel-Handwritten-v0", "accuracy"), ("DepParse-Latin-v0", "uas"))
+    rows = []
+    for env, metric in corpora:
+        for roll_in in ("reference", "learned"):
+            runs = [Job(env, "lols", {}, {"roll_in": roll_in, "roll_out": r}) for r in roll_outs]
+            heading = f"{env.removesuffix('-v0')} {metric}, roll-in {roll_in}"
+            rows.append((heading, [Cell(run, metric) for run in runs]))
+    return Table(
+        "The lecture's table: roll-in by roll-out",
+        "LOLS. The lecture gives words, not numbers: a reference roll-in is *inconsistent*; with a "
+        "learned roll-in, reference roll-outs are *not locally optimal*, mixed ones are *good*, and "
+        "learned ones are *RL*. Parsing limits the deviations and their depth, as its preset says.",
+        [f"roll-out {roll_out}" for roll_out in roll_outs],
+        rows,
+    )
+
+
+def _by_agent(
+    title: str, note: str, agents: Sequence[str], rows: Sequence[tuple[str, Job, Sequence[str]]]
+) -> Table:
+    """Each of `rows` is a heading, a job without its agent, and the metrics to show."""
+    return Table(
+        title,
+        note,
+        agents,
+        [
+            (f"{name}, {metric}", [Cell(Job(run.env, a, run.keywords), metric) for a in agents])
+            for name, run, metrics in rows
+            for metric in metrics
+        ],
+    )
+
+
+def rich_labelling() -> Table:
+    """Text with `rich` features."""
+    spans = ("accuracy", "span_f1")
+    rows: list[tuple[str, Job, Sequence[str]]] = [
+        (corpus, sequences.job(corpus, None, RICH), spans)
+        for corpus in ("NERSmall", "NERLarge", "Chunk")
+    ]
+    return _by_agent(
+        "Labelling text with rich features",
+        "`features=rich` and `dagger` are the defaults on your own text. `crf` is CRFsuite on the "
+        "same content features.",
+        ("sarsa", "olpomdp", "dagger", "crf"),
+        rows,
+    )
+
+
+def other_corpora() -> Table:
+    """The labelling corpora that the paper lacks."""
+    return _by_agent(
+        "Labelling other corpora",
+        "HandwrittenUnseen is tested on words that training never saw, so label context cannot "
+        "memorise them.",
+        ("sarsa", "olpomdp", "dagger", "perceptron"),
+        [(c, sequences.job(c, None), ["accuracy"]) for c in ("POS", "HandwrittenUnseen")],
+    )
+
+
+def imitation() -> Table:
+    """The other imitation learners."""
+    corpora = ("Handwritten", "HandwrittenLarge")
+    rows = [(c, sequences.job(c, None), ["accuracy"]) for c in corpora]
+    rows += [
+        (f"order-free {c}", sequences.job(c, None, sequences.FREE), ["accuracy"]) for c in corpora
+    ]
+    return _by_agent(
+        "Imitation learners on handwriting",
+        "With the paper's features. `incremental` and `laso` search with a beam.",
+        ("dagger", "incremental", "laso"),
+        rows,
+    )
+
+
+def rich_trees() -> Table:
+    """Trees with `rich` features."""
+    return _by_agent(
+        "Trees with rich features",
+        "`features=rich` adds the neighbouring input leaves.",
+        ("sarsa", "dagger"),
+        [(c, documents.job(c, None, RICH), ["f_structure"]) for c in ("Shakespeare", "Articles")],
+    )
+
+
+def other_tasks() -> Table:
+    """The lecture's tasks."""
+    tasks = {"DepParse-English": ("uas", "las"), "DepParse-Latin": ("uas", "las")}
+    rows: list[tuple[str, Job, Sequence[str]]] = [
+        (name, Job(f"{name}-v0", None), metrics)
+        for name, metrics in (
+            tasks | {"Align-Hansards": ("aer",), "Simplify-News": ("f1",)}
+        ).items()
+    ]
+    return _by_agent(
+        "Parsing, alignment and simplification",
+        "Parsing has gold tags and counts punctuation. A lower AER is better. Simplification reads "
+        "predicted parses. SARSA and OLPOMDP learn from rewards alone.",
+        ("sarsa", "olpomdp", "dagger"),
+        rows,
+    )

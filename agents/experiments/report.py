@@ -1,0 +1,162 @@
+"""Exhibits and their results as CSV, Markdown, plots and one self-contained page."""
+
+import base64
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+import spmdp_gym
+from spmdp_gym.data.files import write_atomically
+
+from .exhibit import Cell, Claim, Claims, Exhibit, Figure, Outcomes, Table
+from .plots import plot
+
+_METHOD = """\
+Ours beside the numbers of Maes, Denoyer and Gallinari, "Structured Prediction with Reinforcement \
+Learning". A cell reads **ours** (the paper's, the difference). Scores are percentages on the test \
+split. Settings are the presets, chosen on dev data; each CSV file lists them.
+
+The learners depart from the paper in these ways:
+
+- **Entropy bonus.** OLPOMDP has one, annealed to 0, and some presets subtract a reward baseline. \
+Its trace ends with the episode, where the paper chains episodes.
+- **Batching.** Many episodes run in lockstep, and steps are divided by the squared norm of the \
+features. On trees, the agent scales rewards by the document's size.
+- **Averaging.** The model is an average of the weights over the run. SEARN's is the average of \
+its classifiers by their shares of the mixture, and each starts from the one before.
+- **Passes.** The presets have far fewer than the paper's 1,000."""
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1f2937; max-width: 76rem; margin: 2rem auto;
+  padding: 0 1rem }
+p, li { max-width: 50rem } h2 { margin-top: 2.5rem } img { max-width: 100% }
+table { border-collapse: collapse; display: block; overflow-x: auto; font-size: 14px;
+  font-variant-numeric: tabular-nums }
+th, td { padding: .35rem .7rem; border-bottom: 1px solid #e5e7eb; text-align: left }
+th { border-bottom: 2px solid #9ca3af } td[style] { color: #6b7280; white-space: nowrap }
+td strong { color: #111827 }
+"""
+
+
+def write_report(
+    exhibits: Mapping[str, Exhibit], outcomes: Outcomes, failures: Sequence[str], folder: Path
+) -> None:
+    """`report.md`, `report.html`, and NAME.csv, NAME.md and figures/NAME.png for each exhibit."""
+    sections = [_preface(outcomes)]
+    for name, exhibit in exhibits.items():
+        if isinstance(exhibit, Figure):
+            (folder / "figures").mkdir(exist_ok=True)
+            write_atomically(folder / "figures" / f"{name}.png", plot(exhibit, outcomes))
+            body = f"![{exhibit.title}](figures/{name}.png)"
+        elif isinstance(exhibit, Table):
+            body = _table(exhibit, outcomes)
+        else:
+            body = _claims(exhibit, outcomes)
+        sections.append(f"## {exhibit.title}\n\n{exhibit.note}\n\n{body}\n")
+        write_atomically(folder / f"{name}.md", sections[-1].encode())
+        write_atomically(folder / f"{name}.csv", _csv(exhibit, outcomes).encode())
+    if failures:
+        sections.append("## Failed jobs\n\n" + "".join(f"- {_literal(f)}\n" for f in failures))
+    text = "\n".join(sections)
+    write_atomically(folder / "report.md", text.encode())
+    write_atomically(folder / "report.html", _page(text, folder).encode())
+
+
+def _preface(outcomes: Outcomes) -> str:
+    seeds = f"the mean ± the standard deviation of {outcomes.seeds} seeds"
+    seconds = sum(result.get("seconds", 0) for result in outcomes.results.values())
+    made = (
+        f"Made by `spmdp reproduce` with spmdp-gym {spmdp_gym.__version__}, from "
+        f"{len(outcomes.results)} jobs that took {seconds / 60:.0f} CPU minutes. "
+        f"Each figure is {seeds if outcomes.seeds > 1 else 'from one seed, so it has no spread'}."
+    )
+    if outcomes.quick:
+        made += (
+            "\n\n**This is a quick run**, on a few examples with a tenth of the passes. It shows "
+            "that everything works. Its numbers and verdicts mean nothing."
+        )
+    return f"# Results\n\n{made}\n\n{_METHOD}\n"
+
+
+def _literal(text: str) -> str:
+    """A user's text, in which Markdown and HTML see no markup."""
+    return re.sub(r"([\\`*_\[\]<>|&!#~])", r"\\\1", " ".join(text.split()))
+
+
+def _grid(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---", *[alignment] * (len(header) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _table(table: Table, outcomes: Outcomes) -> str:
+    rows = [[row, *(_cell(cell, outcomes) for cell in cells)] for row, cells in table.rows]
+    header = [_literal(column) if ":" in column else column for column in table.columns]
+    return _grid(["", *header], ":---", rows)
+
+
+def _cell(cell: Cell | None, outcomes: Outcomes) -> str:
+    if cell is None:
+        return ""
+    value, form = outcomes.measure(cell), f",.{cell.digits}f"
+    if value is None:
+        return "failed"
+    text = f"**{value.mean:{form}}**" + (
+        "" if value.spread is None else f" ± {value.spread:{form}}"
+    )
+    if cell.published is None:
+        return text
+    if f"{value.mean:{form}}" == f"{cell.published:{form}}":
+        return f"{text} (same)"
+    return f"{text} ({cell.published:{form}}, {value.mean - cell.published:+{form}})"
+
+
+def _claims(claims: Claims, outcomes: Outcomes) -> str:
+    rows = [[claim.statement, *_verdict(claim, outcomes)] for claim in claims.claims]
+    return _grid(["Claim", "Verdict", "Evidence"], "---", rows)
+
+
+def _verdict(claim: Claim, outcomes: Outcomes) -> tuple[str, str]:
+    if not all(map(outcomes.measure, claim.cells)):
+        return "not checked", "A job that it needs failed."
+    holds, evidence = claim.check(outcomes)
+    return "**holds**" if holds else "**does not hold**", evidence
+
+
+def _csv(exhibit: Exhibit, outcomes: Outcomes) -> str:
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(
+        ["row", "column", "env", "keywords", "agent", "split", "metric", "mean", "spread", "seeds", "published", "difference", "settings"]
+    )
+    for row, column, cell in exhibit.cells():
+        job, value = cell.job, outcomes.measure(cell)
+        difference = None
+        if value and cell.published is not None:
+            difference = 0 if value.mean == cell.published else value.mean - cell.published
+        settings = outcomes.of(job)[0].get("settings", job.settings) if value else job.settings
+        described = [job.env, _pairs(job.keywords), job.agent, cell.split, cell.metric]
+        numbers = [*(value or (None, None, 0)), cell.published, difference]
+        writer.writerow([row.replace("*", ""), column, *described, *numbers, _pairs(settings)])
+    return stream.getvalue()
+
+
+def _pairs(settings: Mapping[str, object]) -> str:
+    return " ".join(f"{key}={value}" for key, value in settings.items())
+
+
+def _page(text: str, folder: Path) -> str:
+    def embedded(found: re.Match[str]) -> str:
+        data = base64.b64encode((folder / found[1]).read_bytes()).decode()
+        return f'<img src="data:image/png;base64,{data}"'
+
+    body = MarkdownIt("commonmark", {"html": False}).enable("table").render(text)
+    body = re.sub(r'<img src="(figures/[\w-]+\.png)"', embedded, body)
+    return (
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width">\n'
+        f"<title>spmdp-gym results</title>\n<style>{_STYLE}</style>\n{body}</html>\n"
+    )
