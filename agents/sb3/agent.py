@@ -27,7 +27,7 @@ class PpoSettings:
     discount: float = bounded(0.9, 0, 1)  # (gamma)
     trace: float = bounded(0.9, 0, 1)  # (gae_lambda)
     clip: float = bounded(0.2, above=True)  # (clip_range)
-    entropy: float = bounded(0.2)  # The first bonus (ent_coef). It falls to 0 over the run.
+    entropy: float = bounded(0.05)  # The first bonus (ent_coef). It falls to 0 over the run.
     average: bool = True  # Whether the model is an average of the weights over the run.
     beam: int = bounded(1, 1, 10_000)  # This and the next are those of every linear agent.
     beam_norm: Literal["local", "global"] = "local"

@@ -36,6 +36,8 @@ class MaskedView(View):
                 "PaddedCandidates first."
             )
         self._layout = observation, mask, dtype = LAYOUTS[layout]
+        if layout == "tianshou":  # Its buffers stack every info, and outputs differ in length.
+            self.hidden = ("prediction", "_prediction")
         both = {observation: inner, mask: spaces.Box(0, 1, (n_actions,), dtype)}
         self.space = marked(spaces.Dict(both), features_of(inner))
 
@@ -51,7 +53,8 @@ class MaskedObservation(ViewWrapper):
     """A `Dict` of the wrapped env's observation and its action mask.
 
     `layout` is `tianshou` (keys `obs` and `mask`), `torchrl` (`observation` and `action_mask`)
-    or `rllib` (`observations` and a float32 `action_mask`).
+    or `rllib` (`observations` and a float32 `action_mask`). Tianshou cannot store
+    `info["prediction"]`, so its layout leaves that out.
     """
 
     make_view = MaskedView

@@ -23,6 +23,7 @@ class View(ABC):
     """It keeps nothing of the env that it was made for. A mask is the env's `action_mask`."""
 
     space: gymnasium.Space[Any]  # Of one observation.
+    hidden: tuple[str, ...] = ()  # The keys that it takes out of a step's info.
 
     @abstractmethod
     def one(self, observation: Any, mask: np.ndarray) -> Any:
@@ -55,6 +56,8 @@ class ViewWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
+        for key in self.view.hidden:
+            info.pop(key, None)
         return self.view.one(observation, info["action_mask"]), reward, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
@@ -78,6 +81,8 @@ class VectorView(VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
+        for key in self.view.hidden:
+            info.pop(key, None)
         masks = info["action_mask"]
         if "final_obs" in info:
             final_masks = info["final_info"].get("action_mask")

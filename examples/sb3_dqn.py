@@ -1,0 +1,31 @@
+"""Stable-Baselines3's stock DQN reads handwriting, with 16 episodes in one native batch."""
+
+import sys
+
+import gymnasium as gym
+from spmdp_agents import evaluate
+from spmdp_agents.sb3 import NativeVecEnv
+from stable_baselines3 import DQN
+
+from spmdp_gym.wrappers import DenseObservation
+
+ENV = "SeqLabel-Handwritten-v0"
+SMALL = "--small" in sys.argv
+
+model = DQN(
+    "MlpPolicy",
+    NativeVecEnv(DenseObservation(gym.make(ENV)), n_envs=16),
+    gamma=0.0,  # A letter's reward comes at once.
+    learning_rate=0.001,
+    buffer_size=50_000,
+    batch_size=256,
+    train_freq=2,
+    exploration_fraction=0.5,
+    exploration_final_eps=0.2,
+    policy_kwargs={"net_arch": [256]},
+    seed=0,
+)
+model.learn(2_000 if SMALL else 150_000)
+
+scores = evaluate(model, DenseObservation(gym.make(ENV, split="dev" if SMALL else "test")))
+print(f"Letter accuracy: {scores['accuracy']:.2f}%")

@@ -1,0 +1,45 @@
+"""Third-party agents do not merely run: at whole size, they learn."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+from spmdp_agents import Ppo, evaluate
+
+pytestmark = pytest.mark.full
+
+ACCURACY = {
+    "sb3_ppo": 82,
+    "sb3_dqn": 60,
+    "maskable_ppo": 75,
+    "tianshou_dqn": 60,
+    "torchrl_ppo": 60,
+    "torch_actor_critic": 60,
+}
+
+
+@pytest.mark.parametrize("name", ACCURACY)
+def test_an_example_reads_handwriting(name, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [name])
+    found = runpy.run_path(str(Path(__file__).parent.parent / "examples" / f"{name}.py"))
+    assert found["scores"]["accuracy"] >= ACCURACY[name]
+
+
+def case(corpus, *values):
+    return pytest.param(*values, marks=pytest.mark.corpus(corpus))
+
+
+@pytest.mark.parametrize(
+    ("env_id", "keywords", "metric", "least"),
+    [
+        ("SeqLabel-Handwritten-v0", {"order": "free"}, "accuracy", 75),
+        case("conll2000", "SeqLabel-Chunk-v0", {}, "accuracy", 94),
+        case("shakespeare", "TreeTransform-Shakespeare-v0", {}, "f_structure", 85),
+        case("ud-english-ewt", "DepParse-English-v0", {}, "uas", 70),
+    ],
+)
+def test_ppo_learns_on_its_preset(env_id, keywords, metric, least):
+    agent = Ppo().learn(gym.make(env_id, **keywords))
+    assert evaluate(agent, gym.make(env_id, split="test", **keywords))[metric] >= least
