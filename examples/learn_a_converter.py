@@ -11,7 +11,7 @@ from html import escape
 from pathlib import Path
 
 import gymnasium as gym
-from spmdp_agents import Olpomdp, evaluate
+from spmdp_agents import Dagger, evaluate
 
 import spmdp_gym  # noqa: F401  (registers the environments)
 
@@ -80,7 +80,7 @@ def main(folder, small):
     write_examples(data["test"], 5 if small else 50, rng)
 
     env = gym.make("TreeTransform-v0", **data)
-    agent = Olpomdp().learn(env, passes=20 if small else None, progress=not small)
+    agent = Dagger().learn(env, passes=5 if small else None, progress=not small)
     scores = evaluate(agent, gym.make("TreeTransform-v0", split="test", **data))
     print(", ".join(f"{name} {value:.1f}" for name, value in scores.items()))
     (converted,) = agent.predict([data["test"] / "input" / "book00.html"])
@@ -90,7 +90,7 @@ def main(folder, small):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, help="where to keep the pages and their targets")
-    parser.add_argument("--small", action="store_true", help="train only briefly")
+    parser.add_argument("--small", action="store_true", help="train and test only briefly")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         main(arguments.folder or Path(scratch), arguments.small)

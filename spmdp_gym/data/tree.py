@@ -61,6 +61,8 @@ class Tree:
     def to_xml(self) -> str:
         """Well-formed XML, with no white space added or removed."""
         namespaces: Any = {prefix or None: uri for prefix, uri in self.prefixes}
+        if not self.label.startswith("{"):
+            namespaces.pop(None, None)
         root = etree.Element(self.label, nsmap=namespaces)
         _fill(root, self)
         return str(etree.tostring(root, encoding="unicode"))

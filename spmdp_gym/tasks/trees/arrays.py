@@ -4,14 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.jit import F, _compile
-
-
-def borrowing(function: F) -> F:
-    """A kernel that makes no array, so it need not count references to those that it passes on."""
-    return _compile(function, _nrt=False)  # type: ignore[arg-type]
-
-
 NONE = -1
 ROOT = 0  # The first label path, and each slot's first node.
 TEXT_LABEL = 0

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import NONE, Documents, Episodes, Rules, borrowing
+from ...features.jit import borrowing
+from .arrays import NONE, Documents, Episodes, Rules
 from .gaps import Gap, first_gap, fits, next_gap
 
 Array = np.ndarray

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...features.jit import kernel
-from .arrays import NONE, STRUCTURE, Documents, Episodes, Rules, borrowing
+from ...features.jit import borrowing, kernel
+from .arrays import NONE, STRUCTURE, Documents, Episodes, Rules
 from .gaps import Gap, first_gap, fits, next_gap
 from .parts import f1, find, gain, lose, text_hash
 from .rules import leaf_part, lose_ancestors, rehash, total_parts

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import NONE, ROOT, TEXT_LABEL, Rules, borrowing
+from ...features.jit import borrowing
+from .arrays import NONE, ROOT, TEXT_LABEL, Rules
 
 Array = np.ndarray
 Gap = tuple[int, int, int, int]

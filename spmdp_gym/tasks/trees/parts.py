@@ -6,8 +6,8 @@ with one term for each child and position, so a step changes only the hashes on 
 
 import numpy as np
 
-from ...features.jit import kernel
-from .arrays import NONE, borrowing
+from ...features.jit import borrowing, kernel
+from .arrays import NONE
 
 Array = np.ndarray
 Hash = np.uint64

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -123,6 +124,26 @@ class TreeProblem(Problem):
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         return mean_similarities(map(self.bare, outputs), map(self.bare, golds))
 
+    def statistics(self, examples: Examples) -> dict[str, float]:
+        """The columns of the paper's Tables 4 and 5."""
+        targets = [self.bare(gold) for gold in examples.golds or ()]
+        elements = [element for target in targets for element in target.elements()]
+        count, kinds = (
+            max(len(targets), 1),
+            ("content", "input path", "prediction path", "neighbourhood"),
+        )
+        return {
+            "documents": len(examples),
+            "internal nodes": len(elements) / count,
+            "leaves": sum(1 for target in targets for _ in target.texts()) / count,
+            "depth": sum(map(_depth, targets)) / count,
+            "labels": len({element.label for element in elements}),
+            "max_move": self.max_move if self.max_move < MAX_LEAVES else math.inf,
+            "skip": int(self.skip),
+            "min_path_count": self.settings.min_path_count,
+            **dict(zip(kinds, self.vocabulary.context, strict=True)),
+        }
+
     def show(self, x: Any, partial: Progress) -> str:
         return view.show(*partial)
 
@@ -160,6 +181,11 @@ class TreeProblem(Problem):
             raise ValueError("the vocabulary is damaged")
         vocabulary = Vocabulary(context, settings.features == "rich", facts, signatures)
         return cls(settings, conventions, grammar, vocabulary, state["parts_per_leaf"])
+
+
+def _depth(node: Tree | str) -> int:
+    """The most nodes from here down to a leaf, both included."""
+    return 1 if isinstance(node, str) else 1 + max(map(_depth, node.children), default=0)
 
 
 def _infer(settings: Settings, coverage: Coverage) -> Settings:

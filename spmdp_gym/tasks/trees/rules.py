@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...features.jit import borrowing, fixed_types
 from .arrays import (
     CONTENT,
     NONE,
@@ -14,7 +15,6 @@ from .arrays import (
     Documents,
     Episodes,
     Rules,
-    borrowing,
 )
 from .embedding import bind, floor, match
 from .gaps import Gap, decode, survey
@@ -147,7 +147,7 @@ def begin(rules: Rules, docs: Documents, episodes: Episodes, slots: Array, examp
         _settle(rules, docs.examples, episodes, index)
 
 
-@borrowing
+@fixed_types
 def advance(rules: Rules, docs: Documents, episodes: Episodes, actions: Array) -> tuple[int, int]:
     """Play each active slot's action. Gives the most nodes and actions that any slot now has.
 

@@ -20,7 +20,7 @@ from ...features.factors import (
     TERM,
     WIDTH,
 )
-from ...features.jit import inlined, kernel
+from ...features.jit import borrowing, fixed_types, inlined
 from .arrays import (
     NONE,
     ROOT,
@@ -30,7 +30,6 @@ from .arrays import (
     Episodes,
     Layout,
     Rules,
-    borrowing,
 )
 from .gaps import first_gap, fits, next_gap
 
@@ -47,7 +46,7 @@ class _Room(NamedTuple):
     used: Array
 
 
-@kernel
+@fixed_types
 def describe(
     rules: Rules, layout: Layout, docs: Documents, episodes: Episodes
 ) -> tuple[Array, Array, Array, Array, Array, Array, Array]:

@@ -13,7 +13,7 @@ from .leaves import Leaf
 from .task import Partial
 
 _ROWS = 20
-_INPUT_WIDTH, _OUTPUT_WIDTH = 40, 58
+_INPUT_WIDTH, _OUTPUT_WIDTH = 32, 46  # With the gutter, 80 columns.
 
 
 class _Line(NamedTuple):
@@ -107,6 +107,8 @@ def _output_lines(partial: Partial) -> list[_Line]:
     lines = list(walk(partial.tree, 0))
     focus = next((row for row, line in enumerate(lines) if line.marked), 0)
     stop = min(max(focus + 5, _ROWS), len(lines))
+    if stop < len(lines):
+        lines[stop - 1] = _Line(lines[stop - 1].depth, "", "…")
     if stop <= _ROWS:
         return lines[:stop]
     first = stop - _ROWS

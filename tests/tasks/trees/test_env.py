@@ -1,0 +1,112 @@
+"""The built-in ids, and that the learners learn on them."""
+
+import random
+import runpy
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from spmdp_agents import Olpomdp, Sarsa, evaluate, make_agent
+from spmdp_agents.presets import default_agent
+
+from spmdp_gym.core.problem import Examples
+
+LISTINGS = "TreeTransform-Listings-v0"
+
+
+def playthrough():
+    env = gym.make(LISTINGS, render_mode="ansi").unwrapped
+    observation, _ = env.reset(options={"index": 0})
+    rng, lines = np.random.RandomState(0), []
+    while observation:
+        action = env.oracle_costs().argmin() if len(lines) % 3 else rng.randint(len(observation))
+        named = list(env.named_features(action))
+        line = f"{len(observation)} actions; {env.action_name(action)}; {len(named)} features"
+        observation, reward, *_ = env.step(action)
+        lines.append(f"{line}, the last {named[-1]!r}; reward {reward:.4f}")
+    return "\n".join([*lines, env.render(), ""])
+
+
+def test_the_stored_playthrough_is_unchanged():
+    assert playthrough() == Path(__file__).with_name("playthrough.txt").read_text("utf-8")
+
+
+def test_observations_do_not_depend_on_the_gold_output():
+    env = gym.make(LISTINGS, features="rich", oracle="embedding").unwrapped
+    blind = env.problem.batch(env.problem.encode(Examples(env.examples.inputs[:1])), 1)
+    blind.start([0], [0])
+    observation, _ = env.reset(options={"index": 0})
+    while observation:
+        assert observation == blind.candidates()[0]
+        action = env.oracle_costs().argmin()
+        observation, *_ = env.step(action)
+        blind.step([action])
+
+
+@pytest.mark.parametrize("learner", [Sarsa, Olpomdp])
+def test_rewards_alone_teach_listings(learner):
+    agent = learner().learn(gym.make(LISTINGS), passes=60)
+    assert evaluate(agent, gym.make(LISTINGS, split="test"))["f_structure"] > 70  # Random gets 6.
+
+
+def test_thirty_pages_of_a_site_teach_a_converter_with_no_settings():
+    book = runpy.run_path(Path(__file__).parents[3] / "examples/learn_a_converter.py")["book"]
+    rng = random.Random(1)
+    data = {split: [book(rng) for _ in range(30)] for split in ("train", "test")}
+    env = gym.make("TreeTransform-v0", **data)
+    agent = make_agent(default_agent(env.unwrapped.traits)).learn(env)
+    assert evaluate(agent, gym.make("TreeTransform-v0", split="test", **data))["f_structure"] >= 95
+
+
+def corpus(name, folder, *values):
+    return pytest.param(name, *values, marks=pytest.mark.corpus(folder), id=name)
+
+
+@pytest.mark.parametrize(
+    ("name", "documents", "paths"),
+    [corpus("GeoRecords", "geo-records", 300, 12), corpus("Movies", "movies", 432, 16)],
+)
+def test_a_corpus_trains_on_100_documents_and_tests_on_the_rest(name, documents, paths):
+    train, test = (
+        gym.make(f"TreeTransform-{name}-v0", split=s).unwrapped for s in ("train", "test")
+    )
+    assert (train.n_examples, test.n_examples) == (100, documents - 100)
+    assert len(train.problem.grammar.paths) == paths
+    assert train.problem.statistics(train.examples)["documents"] == 100
+
+
+def scores(name, agent, **settings):
+    env_id = f"TreeTransform-{name}-v0"
+    learned = make_agent(agent).learn(gym.make(env_id, **settings))
+    return list(evaluate(learned, gym.make(env_id, split="test", **settings)).values())
+
+
+@pytest.mark.full
+@pytest.mark.corpus("shakespeare")
+@pytest.mark.parametrize(
+    ("agent", "paper"),
+    [
+        ("random", [11.34, 16.47, 18.25]),
+        ("greedy-structure", [98.65, 98.91, 99.83]),
+        ("greedy-path", [75.16, 100, 100]),
+    ],
+)
+def test_the_baselines_on_shakespeare_are_those_of_the_papers_table_6(agent, paper):
+    assert scores("Shakespeare", agent) == pytest.approx(paper, abs=1.0)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("name", "agent", "features", "least"),
+    [
+        ("Listings", "olpomdp", "paper", 99.5),
+        corpus("Shakespeare", "shakespeare", "sarsa", "paper", 95.5),
+        corpus("Shakespeare", "shakespeare", "olpomdp", "paper", 94.5),
+        corpus("Shakespeare", "shakespeare", "sarsa", "rich", 96.03),
+        corpus("Articles", "articles", "sarsa", "paper", 63),
+        corpus("Articles", "articles", "sarsa", "rich", 69),
+    ],
+)
+def test_the_presets_reach_their_scores(name, agent, features, least):
+    assert scores(name, agent, features=features)[0] >= least
