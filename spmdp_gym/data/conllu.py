@@ -48,9 +48,10 @@ class Treebank:
             for name, values in columns.items():
                 index = FIELDS.index(name)
                 for line, value in zip(sentence.lines, values, strict=True):
-                    fields = lines[line].split("\t")
+                    body = lines[line].rstrip("\r\n")
+                    fields = body.split("\t")
                     fields[index] = value
-                    lines[line] = "\t".join(fields)
+                    lines[line] = "\t".join(fields) + lines[line][len(body) :]
         return "".join(lines)
 
 

@@ -30,13 +30,22 @@ class Cell(NamedTuple):
     ink: Colour
 
 
-def levels(arcs: Arcs) -> dict[int, int]:
-    """For each word whose head is a word, its arc's height: 1 more than any arc under it."""
-    spans = [
-        (abs(arc[0] - w), min(arc[0], w), w) for w, arc in enumerate(arcs, 1) if arc and arc[0]
-    ]
+def _levels(arcs: Arcs, *, above_children: bool) -> dict[int, int]:
+    """For each word whose head is a word, its arc's height: 1 more than any arc under it.
+
+    With `above_children`, a word's subtree counts as under its arc. Text needs that, since two
+    arcs that met at one height would run together.
+    """
+    heads = {word: arc[0] for word, arc in enumerate(arcs, 1) if arc and arc[0]}
+    covered = {word: [word, head] for word, head in heads.items()}
+    for word in heads if above_children else ():
+        above = heads[word]
+        while above in heads:
+            covered[above].append(word)
+            above = heads[above]
+    spans = [(max(each) - min(each), len(each), min(each), word) for word, each in covered.items()]
     skyline, heights = [0] * len(arcs), {}
-    for length, low, word in sorted(spans):
+    for length, _, low, word in sorted(spans):
         heights[word] = max(skyline[low : low + length]) + 1
         skyline[low : low + length] = [heights[word]] * length
     return heights
@@ -44,7 +53,7 @@ def levels(arcs: Arcs) -> dict[int, int]:
 
 def as_text(arcs: Arcs, rows: Sequence[Sequence[str]]) -> list[str]:
     """A line for each word: the arcs, and then its row of cells in aligned columns."""
-    heights = levels(arcs)
+    heights = _levels(arcs, above_children=True)
     width = 2 * max(heights.values(), default=0) + 1
     grid = [[0] * width for _ in arcs]
     for word, arc in enumerate(arcs, 1):
@@ -96,7 +105,7 @@ def draw(
 def _draw_arcs(
     pen: ImageDraw.ImageDraw, width: int, base: int, middles: Sequence[float], arcs: Arcs
 ) -> None:
-    heights = levels(arcs)
+    heights = _levels(arcs, above_children=False)
     tallest = max(heights.values(), default=0) + 1
     pitch, labels = min(30, (base - _MARGIN) / tallest), []
     for word, arc in enumerate(arcs, 1):

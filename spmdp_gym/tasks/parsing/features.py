@@ -10,7 +10,7 @@ import numpy as np
 
 from ...features.factors import ENTRIES, LINK_TERM, LINKS, PARENT, RUNS
 from ...features.ids import FeatureSpace
-from ...features.jit import inlined, kernel
+from ...features.jit import fixed_types, inlined, kernel
 from . import templates
 from .lexicon import ATTRIBUTES
 from .rules import (
@@ -79,7 +79,7 @@ def tables(space: FeatureSpace) -> Tables:
     padded = [[*map(ATOMS.index, each), *[len(ATOMS)] * (4 - len(each))] for each in TEMPLATES]
     sizes = len(templates.MOVE), len(templates.LEFT_LABEL)
     arrays = np.array(atoms, np.uint32), np.array(padded, np.uint32)
-    return Tables(*arrays, *sizes, space.n_features // 4 * 3, space.row_limit)
+    return Tables(*arrays, *sizes, space.n_features // 8 * 7, space.row_limit)
 
 
 @inlined
@@ -162,7 +162,7 @@ def _bounds(table: Tables, slots: Slots) -> tuple[Array, Array]:
     return bounds, offsets
 
 
-@kernel
+@fixed_types
 def candidates(table: Tables, words: Array, slots: Slots) -> tuple[Array, ...]:
     """The arrays of `Factors`, and the actions. In each state, link k names term k."""
     atoms, templates, n_move, n_label, split, limit = table

@@ -51,7 +51,7 @@ class ParsingProblem(Problem):
 
     @classmethod
     def fit(cls, train: Examples, bits: int | None = None) -> Self:
-        """Unless `bits` is given, there are 32 to 64 weights for each training word."""
+        """Unless `bits` is given, there are 64 to 128 weights for each training word."""
         arcs = list(itertools.chain.from_iterable(train.golds or ()))
 
         def labels(of_root: bool) -> list[str]:
@@ -59,7 +59,7 @@ class ParsingProblem(Problem):
             return [label for label, _ in counts.most_common()] or ["dep"]
 
         if bits is None:
-            bits = min(max(len(arcs).bit_length() + 5, 18), 24)
+            bits = min(max(len(arcs).bit_length() + 6, 18), 24)
         return cls(labels(of_root=False), labels(of_root=True), Lexicon.fit(train.inputs), bits)
 
     def encode(self, examples: Examples) -> Encoded:

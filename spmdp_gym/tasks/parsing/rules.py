@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.jit import inlined, kernel
+from ...features.jit import fixed_types, inlined, kernel
 
 Array = np.ndarray
 
@@ -112,7 +112,7 @@ def _attach(tree: Array, slot: int, word: int, head: int, label: int) -> None:
         tree[slot, head, side + LABELS] |= 1 << min(label, LAST_BIT)
 
 
-@kernel
+@fixed_types
 def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Array) -> int:
     """Play each active slot's action. Gives the first slot whose action is illegal, or -1."""
     cursor, tree, n_labels, _ = slots
@@ -139,7 +139,7 @@ def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Arra
     return -1
 
 
-@kernel
+@fixed_types
 def oracle_costs(slots: Slots, gold: Array) -> Array:
     """How many more gold arcs each candidate rules out than the best one does.
 

@@ -45,7 +45,8 @@ _PAIR = """
 
 _CONTEXT = """
 s1.tag s0.tag b0.tag, s1.kind s0.tag b0.tag, s1.tag s0.kind b0.tag, s1.tag s0.tag b0.kind
-s2.tag s1.tag s0.tag, s2.kind s1.tag s0.tag, s2.tag s1.tag s0.tag b0.tag, s3.tag s2.tag s1.tag s0.tag
+s2.tag s1.tag s0.tag, s2.kind s1.tag s0.tag, s2.tag s1.tag s0.tag b0.tag
+s3.tag s2.tag s1.tag s0.tag
 s0.tag b0.tag b1.tag, s0.kind b0.tag b1.tag, s0.tag b0.kind b1.tag, s0.tag b0.tag b1.kind
 s1.tag s0.tag b0.tag b1.tag, s0.tag b0.tag b1.tag b2.tag, b0.tag b1.tag b2.tag b3.tag
 s0.tag b0.kind b1.kind, b0.word b1.word, s0.word b1.word, s0.tag b0.kind b1.tag b2.tag

@@ -1,0 +1,50 @@
+"""Data that only an agent can make: the predicted parses of `Simplify-News-v0`."""
+
+from pathlib import Path
+
+import gymnasium
+
+from spmdp_gym import InputError
+from spmdp_gym.data import compression
+from spmdp_gym.data.files import write_atomically
+from spmdp_gym.errors import notice
+
+from .agent import Agent
+from .catalogue import make_agent
+
+__all__ = ["prepare"]
+
+# The corpus spells quotes as the Penn Treebank does, and the tagger learns from plain ones.
+_PLAIN = {"``": '"', "''": '"', "`": '"'}
+
+
+def prepare(env_id: str, *, progress: bool = False) -> Path | None:
+    """Make what an id needs, unless it is there. Gives its folder, or None if it needs nothing."""
+    if env_id.rpartition(":")[2] != "Simplify-News-v0":
+        return None
+    folder = compression.prepared_folder()
+    if all(compression.prepared_path(part).is_file() for part in compression.PARTS):
+        return folder
+    parts = compression.compressions()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        cause = f"cannot be made ({error.strerror}). Set SPMDP_GYM_CACHE to another folder."
+        raise InputError(f"{folder}: {cause}") from None
+    notice(f"Training a tagger and a parser to parse the news, once. They are kept in {folder}.")
+    tagger = _trained("SeqLabel-POS-v0", folder / "tagger.spmdp", progress)
+    parser = _trained("DepParse-English-v0", folder / "parser.spmdp", progress)
+    for part, sentences in parts.items():
+        forms = [[_PLAIN.get(word, word) for word in words] for words, _ in sentences]
+        tags = tagger.predict(forms)
+        arcs = parser.predict(list(zip(*s, strict=True)) for s in zip(forms, tags, strict=True))
+        text = "".join(map(compression.as_conllu, sentences, tags, arcs))
+        write_atomically(compression.prepared_path(part), text.encode())
+    return folder
+
+
+def _trained(env_id: str, path: Path, progress: bool) -> Agent:
+    """The model is saved too, so that new text can be parsed as the training data was."""
+    agent = make_agent("dagger", beam=1).learn(gymnasium.make(env_id), seed=0, progress=progress)
+    agent.save(path)
+    return agent

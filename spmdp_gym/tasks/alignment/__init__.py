@@ -1,0 +1,1 @@
+"""Word alignment between a sentence and its translation."""

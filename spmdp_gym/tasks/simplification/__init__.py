@@ -1,0 +1,1 @@
+"""Simplification as labelling the edges of a dependency tree: keep or delete."""

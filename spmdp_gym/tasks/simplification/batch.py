@@ -1,0 +1,141 @@
+"""The simplification SP-MDP. Every state has the same shape, so NumPy alone steps all slots."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ...core.batch import Batch, indices
+from ...core.candidates import CandidateBatch
+from ...core.problem import Examples
+from ...errors import InputError
+from ...features.factors import NO_ENDS, NO_LINKS, Factors
+from ...features.ids import FeatureSpace
+from .features import NONE, TEMPLATES, WATCHED, Table, analysed
+
+ACTIONS = ("delete", "keep")
+DELETED, KEPT, OPEN, NO_WORD = range(4)  # A word's fate.
+REACH = 8  # How many values a `kept` atom can have.
+
+_FATES = ("no", "yes", "<open>", NONE)
+_BAND = 3  # The number of words kept so far is seen in bands of this width.
+_KEPT_ATOMS = [*(f"{name}.kept" for name in WATCHED), "length.kept"]
+# For each template, its column of `_context`. The last column is always 0.
+_COLUMNS = np.array([_KEPT_ATOMS.index(t[-1]) if t[-1] in _KEPT_ATOMS else -1 for t in TEMPLATES])
+
+
+class Encoded(NamedTuple):
+    """A corpus, with its words in the order of their decisions."""
+
+    examples: Examples
+    table: Table
+    firsts: np.ndarray  # [examples + 1] Each one's first row of the table.
+    gold: np.ndarray  # [words + 1] int8. DELETED or KEPT, or -1 if unknown.
+
+
+class Progress(NamedTuple):
+    """What the views need."""
+
+    kept: list[bool | None]
+    word: int  # The one whose turn it is, from 1. 0 at the end.
+
+
+class SimplificationBatch(Batch):
+    """It has an oracle that is optimal for the number of wrong edges, and can be forked."""
+
+    oracle_is_optimal = True
+
+    def __init__(self, space: FeatureSpace, encoded: Encoded, size: int) -> None:
+        super().__init__(size, len(encoded.examples))
+        self.space, self.encoded = space, encoded
+        self._example = np.zeros(size, np.int64)
+        self._row = np.zeros(size, np.int64)  # Of the table, for the word whose turn it is.
+        self._n_kept = np.zeros(size, np.int32)
+        longest = np.diff(encoded.firsts).max(initial=0)
+        self._fates = np.full((size, longest + 1), NO_WORD, np.int8)  # By the word's number.
+
+    def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
+        """Open edges count as errors, so a right label earns 1 and a wrong one 0."""
+        firsts = self.encoded.firsts
+        self._example[slots], self._row[slots], self._n_kept[slots] = examples, firsts[examples], 0
+        self._fates[slots, 1:] = OPEN
+        self.loss[slots] = firsts[examples + 1] - firsts[examples]
+        self.active[slots] = self.loss[slots] > 0
+
+    def advance(self, actions: np.ndarray) -> None:
+        (slots,) = self.active.nonzero()
+        actions, rows = actions[slots], self._row[slots]
+        if (illegal := actions >> 1).any():
+            k = np.flatnonzero(illegal)[0]
+            raise InputError(f"Action {actions[k]} is illegal in slot {slots[k]}'s state.")
+        self._fates[slots, self.encoded.table.order[rows]] = actions
+        self.loss[slots] -= self.encoded.gold[rows] == actions
+        self._n_kept[slots] += actions
+        self._row[slots] = rows + 1
+        self.active[slots] = rows + 1 < self.encoded.firsts[self._example[slots] + 1]
+
+    def candidates(self) -> CandidateBatch:
+        (slots,) = self.active.nonzero()
+        rows = self._rows(slots).ravel()
+        before = np.zeros((self.size + 1, 1), np.int32)
+        self.active.cumsum(out=before[1:, 0])
+        runs = np.array([[0, len(TEMPLATES), 0, len(ACTIONS), 0]], np.int32).repeat(len(slots), 0)
+        bounds = before * np.array([len(TEMPLATES), 1, 0], np.int32)
+        values, offsets = np.ones(len(rows), np.float32), 2 * before[:, 0]
+        factors = Factors(rows, values, runs, NO_LINKS, NO_ENDS, bounds, offsets)
+        return CandidateBatch(factors, np.arange(2 * len(slots), dtype=np.int32) & 1, self.space)
+
+    def output(self, slot: int) -> list[bool | None]:
+        """Whether each word is kept, with None where that is still open."""
+        first, stop = self.encoded.firsts[self._example[slot] :][:2]
+        fates = self._fates[slot, 1 : 1 + stop - first].tolist()
+        return [fate == KEPT if fate <= KEPT else None for fate in fates]
+
+    def partial(self, slot: int) -> Progress:
+        return Progress(self.output(slot), self._word(slot))
+
+    def action_name(self, slot: int, action: int) -> str:
+        form, *_ = self.encoded.examples.inputs[self._example[slot]][self._word(slot) - 1]
+        return f"{ACTIONS[action]} {form}"
+
+    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        tree, word = analysed(self.encoded.examples.inputs[self._example[slot]]), self._word(slot)
+        *fates, band, _ = self._context(np.array([slot]))[0].tolist()
+        texts = [*(_FATES[fate] for fate in fates), f"{band * _BAND}+"]
+        kept = dict(zip(_KEPT_ATOMS, texts, strict=True))
+        names = (
+            " ".join(f"{atom}={kept.get(atom) or tree.value(word, atom)}" for atom in template)
+            for template in TEMPLATES
+        )
+        pairs = zip(names, self._rows(np.array([slot]))[0].tolist(), strict=True)
+        return [(f"{name} -> {ACTIONS[action]}", row + int(action), 1.0) for name, row in pairs]
+
+    def oracle_costs(self) -> np.ndarray:
+        if self.encoded.examples.golds is None:
+            raise InputError("An oracle needs gold outputs.")
+        gold = self.encoded.gold[self._row[self.active]]
+        return (gold[:, None] != [DELETED, KEPT]).ravel().astype(np.float32)
+
+    def fork(self, slots: Any) -> Self:
+        slots = indices(slots, self.size)
+        twin = self.forked(slots)
+        twin._example, twin._row = self._example[slots], self._row[slots]
+        twin._n_kept, twin._fates = self._n_kept[slots], self._fates[slots]
+        return twin
+
+    def keys(self) -> np.ndarray:
+        powers = np.full(self._fates.shape[1], 0x9E3779B97F4A7C15, np.uint64).cumprod()
+        return self._fates.astype(np.uint64) @ powers
+
+    def _word(self, slot: int) -> int:
+        return int(self.encoded.table.order[self._row[slot]]) if self.active[slot] else 0
+
+    def _context(self, slots: np.ndarray) -> np.ndarray:
+        """The value of each of `_KEPT_ATOMS` in these slots, and then a 0."""
+        context = np.zeros((len(slots), len(_KEPT_ATOMS) + 1), np.int32)
+        context[:, :-2] = self._fates[slots[:, None], self.encoded.table.watched[self._row[slots]]]
+        context[:, -2] = np.minimum(self._n_kept[slots] // _BAND, REACH - 1)
+        return context
+
+    def _rows(self, slots: np.ndarray) -> np.ndarray:
+        steps = (self._context(slots) * self.space.stride).take(_COLUMNS, axis=1)
+        return self.encoded.table.rows[self._row[slots]] + steps

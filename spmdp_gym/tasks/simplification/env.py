@@ -1,0 +1,93 @@
+"""The simplification environment."""
+
+import functools
+import os
+from pathlib import Path
+from typing import Any
+
+from ...core.env import StructuredEnv
+from ...core.splits import SPLITS, Splits
+from ...core.vector import vector_entry_point
+from ...data import compression
+from ...errors import InputError, check_choice
+from .batch import ACTIONS
+from .problem import SimplificationProblem, read_simplified
+
+File = str | os.PathLike[str] | None
+
+
+class SimplifyEnv(StructuredEnv):
+    """
+    ## Description
+
+    Shorten a parsed sentence by labelling each edge of its tree, from the root down.
+
+    ## Actions
+
+    0 deletes the edge's dependent word, and 1 keeps it. A child of a deleted head may stay.
+
+    ## Observation
+
+    `Candidates`. Both actions have features of the edge and its subtree, and of what was decided
+    for its head, its elder sibling and its neighbours.
+
+    ## Reward
+
+    `per-decision`: 1 for a right label and 0 for a wrong one. `per-episode`: minus the number of
+    wrong labels, at the last step.
+
+    ## Episode end
+
+    When every edge has a label.
+
+    ## Arguments
+
+    `split`, and the keywords of every environment.
+
+    ## Data
+
+    News sentences with predicted parses, which `spmdp data prepare Simplify-News-v0` makes. Or,
+    with no `corpus`: `train`, `dev` and `test` files of CoNLL-U with `Keep=Yes` or `Keep=No` in
+    MISC.
+    """
+
+    def __init__(
+        self,
+        corpus: str | None = None,
+        *,
+        train: File = None,
+        dev: File = None,
+        test: File = None,
+        split: str = "train",
+        max_actions: int = len(ACTIONS),
+        **options: Any,
+    ) -> None:
+        check_choice("split", split, SPLITS)
+        paths = {"train": train, "dev": dev, "test": test}
+        given = {name: Path(path) for name, path in paths.items() if path is not None}
+        if corpus is not None:
+            check_choice("corpus", corpus, ["News"])
+            if given:
+                raise InputError(f"{corpus} has its own data. For yours, add corpus=None.")
+            splits = _news(*map(compression.prepared_path, compression.PARTS))
+        elif train is None:
+            raise InputError("Without a corpus, simplification needs the file train=...")
+        else:
+            splits = Splits(**{name: read_simplified(path) for name, path in given.items()})
+        examples = splits.examples(split)
+        super().__init__(
+            SimplificationProblem(), examples, corpus, max_actions=max_actions, **options
+        )
+
+
+make_vector = vector_entry_point(SimplifyEnv)
+
+
+@functools.lru_cache(maxsize=1)
+def _news(train: Path, test: Path) -> Splits:
+    if not (train.is_file() and test.is_file()):
+        raise InputError(
+            "Simplify-News-v0 needs its sentences parsed, once. "
+            "Run: spmdp data prepare Simplify-News-v0"
+        )
+    return Splits(read_simplified(train), test=read_simplified(test))
