@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from .olpomdp import Olpomdp
     from .policies import GreedyPath, GreedyStructure, Oracle, Random
     from .sarsa import Sarsa
+    from .sb3.agent import Ppo
     from .searn import Searn
+    from .teaching.replay import replay
+    from .teaching.state_space import state_space
 
 from .catalogue import AGENTS, make_agent
 
@@ -28,12 +31,15 @@ __all__ = [
     "Lols",
     "Olpomdp",
     "Oracle",
+    "Ppo",
     "Random",
     "Sarsa",
     "Searn",
     "evaluate",
     "load",
     "make_agent",
+    "replay",
+    "state_space",
 ]
 
 # Names are imported on first use, so that `spmdp --help` waits for none of them.

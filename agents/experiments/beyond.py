@@ -22,8 +22,8 @@ def roll_in_by_roll_out() -> Table:
     return Table(
         "The lecture's table: roll-in by roll-out",
         "LOLS. The lecture gives words, not numbers: a reference roll-in is *inconsistent*; with a "
-        "learned roll-in, reference roll-outs are *not locally optimal*, mixed ones are *good*, and "
-        "learned ones are *RL*. Parsing limits the deviations and their depth, as its preset says.",
+        "learned roll-in, reference roll-outs are *not locally optimal*, mixed ones are *good*, "
+        "and learned ones are *RL*. Parsing limits the deviations and their depth.",
         [f"roll-out {roll_out}" for roll_out in roll_outs],
         rows,
     )

@@ -30,6 +30,9 @@ features. On trees, the agent scales rewards by the document's size.
 its classifiers by their shares of the mixture, and each starts from the one before.
 - **Passes.** The presets have far fewer than the paper's 1,000."""
 
+_JOB_COLUMNS = ("row", "column", "env", "keywords", "agent", "split", "metric")
+_NUMBER_COLUMNS = ("mean", "spread", "seeds", "published", "difference")
+
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1f2937; max-width: 76rem; margin: 2rem auto;
   padding: 0 1rem }
@@ -129,9 +132,7 @@ def _verdict(claim: Claim, outcomes: Outcomes) -> tuple[str, str]:
 def _csv(exhibit: Exhibit, outcomes: Outcomes) -> str:
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(
-        ["row", "column", "env", "keywords", "agent", "split", "metric", "mean", "spread", "seeds", "published", "difference", "settings"]
-    )
+    writer.writerow([*_JOB_COLUMNS, *_NUMBER_COLUMNS, "settings"])
     for row, column, cell in exhibit.cells():
         job, value = cell.job, outcomes.measure(cell)
         difference = None

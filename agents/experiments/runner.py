@@ -86,7 +86,8 @@ def _parallel(jobs: list[Job], n_jobs: int) -> Iterator[tuple[Job, Result]]:
 
 def _alone(job: Job, n_jobs: int) -> tuple[Job, Result]:
     try:
-        return job, [*_parallel([job], n_jobs)][0][1]
+        (outcome,) = _parallel([job], n_jobs)
+        return outcome
     except Exception as error:
         if not _is_crash(error):
             raise
