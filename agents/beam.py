@@ -39,7 +39,8 @@ class Beam:
         columns = [parents, np.arange(len(parents)), candidates.actions]
         columns.append(self.scores[parents] + step_scores)
         if len(done := np.flatnonzero(~self.batch.active)):
-            at, stays = candidates.offsets[done], (done, -1, -1, self.scores[done])
+            at, none = candidates.offsets[done], np.full(len(done), -1)
+            stays = (done, none, none, self.scores[done])
             columns = [np.insert(c, at, stay) for c, stay in zip(columns, stays, strict=True)]
         return Children._make([*columns, self.owners[columns[0]]])
 

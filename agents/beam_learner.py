@@ -143,15 +143,14 @@ class BeamLearner(LinearAgent):
 
     def _update(self, theta: np.ndarray, path: deque[_Step]) -> None:
         """Pay all credit in one walk back. It cancels where a good and a bad path join."""
-        owed = np.zeros(0)
+        owed: np.ndarray = np.zeros(0)
         for age, (candidates, indices, previous, credit) in enumerate(reversed(path)):
             credit[: len(owed)] += owed
             moved = (np.abs(credit) > 1e-9) & (indices >= 0)
             if moved.any():
                 weights = np.bincount(indices[moved], credit[moved], len(candidates.actions))
-                if self.settings.normalise:
-                    weights /= max(candidates.squared_norms().mean(), 1e-12)
-                candidates.add_features(theta, weights)
+                norm = candidates.squared_norms().mean() if self.settings.normalise else 1
+                candidates.add_features(theta, weights / max(norm, 1e-12))
             owed = np.bincount(previous, credit)
             credit[:] = 0
             if age >= _DELAY and not (np.abs(owed) > 1e-9).any():

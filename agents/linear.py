@@ -3,7 +3,7 @@
 import dataclasses
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class LinearSettings:
 class LinearAgent(Agent):
     """A learner implements `train`. The rest is here."""
 
-    Settings: Any = LinearSettings
+    Settings: ClassVar[type] = LinearSettings
     theta: np.ndarray | None = None
 
     @abstractmethod

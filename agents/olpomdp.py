@@ -102,13 +102,13 @@ class _Trace:
 
     def pay(self, theta: np.ndarray) -> None:
         """Add what is owed to theta, and forget the gradients that no slot's z has any more."""
-        owing = self._owed.any(axis=1).tolist()
+        owing = np.count_nonzero(self._owed, axis=1).tolist()
         for (candidates, gradient, scale), owed, any_owed in zip(
             self._gradients, self._owed, owing, strict=True
         ):
             if any_owed:
                 candidates.add_features(theta, gradient, owed * scale)
-        spent = [*self._weights.any(axis=1).tolist(), True].index(True)
+        spent = int(np.append(self._weights.any(axis=1), True).argmax())
         for _ in range(spent):
             self._gradients.popleft()
         self._weights = self._weights[spent:]

@@ -70,8 +70,9 @@ class SeqLabelEnv(StructuredEnv):
         **options: Any,
     ) -> None:
         check_choice("split", split, SPLITS)
-        given = {"features": features, "context": context, "label_column": label_column}
-        given = {"order": order} | {key: value for key, value in given.items() if value is not None}
+        optional = {"features": features, "context": context, "label_column": label_column}
+        given: dict[str, Any] = {"order": order}
+        given |= {key: value for key, value in optional.items() if value is not None}
         if corpus is None:
             settings = parse_settings(Settings, given)
             splits = _own_splits({"train": train, "dev": dev, "test": test}, settings)
