@@ -1,6 +1,5 @@
 """Runs the lesson notebooks. At full size, what their text says of the results must hold."""
 
-import sys
 from pathlib import Path
 
 import nbformat
@@ -33,10 +32,7 @@ def run(path, folder, monkeypatch, claims=""):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(path, 4)
     notebook.cells.append(nbformat.v4.new_code_cell(claims))
-    client = NotebookClient(notebook, resources={"metadata": {"path": folder}})
-    if sys.platform != "win32":
-        client.create_kernel_manager().transport = "ipc"
-    client.execute(cleanup_kc=True)
+    NotebookClient(notebook, resources={"metadata": {"path": str(folder)}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
     assert not [output.text for output in outputs if "Warning" in output.get("text", "")]

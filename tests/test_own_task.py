@@ -45,7 +45,7 @@ def test_the_policies_that_do_not_learn(task):
     [
         wrappers.DenseObservation,
         wrappers.PaddedCandidates,
-        lambda env: wrappers.MaskedObservation(wrappers.DenseObservation(env), "tianshou"),
+        lambda env: wrappers.MaskedObservation(wrappers.DenseObservation(env), "torchrl"),
         wrappers.TextObservation,
     ],
 )

@@ -89,6 +89,8 @@ def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
     from spmdp_gym.core.registration import registered_tasks
     from spmdp_gym.errors import check_choice
 
+    from ..preparation import prepare
+
     module, _, name = env_id.rpartition(":")
     before = set(gymnasium.registry)
     if module:
@@ -96,6 +98,7 @@ def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
     if not (module and name in gymnasium.registry):
         added = {*gymnasium.registry.keys() - before, *registered_tasks()}
         check_choice("environment", name, [*sorted(added), *ENVS])
+    prepare(name, progress=True)
     return gymnasium.make(name, **keywords)
 
 

@@ -27,7 +27,6 @@ _ACCENT, _FAINT, _HIGHLIGHT, _INK = (
 )
 _GOLD = "#bbf7d0"
 _LETTER, _ROW = 0.075, 0.36  # Inches.
-_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _NAMED_EDGES = 60  # With more than this, only those on the path are named.
 
 
@@ -55,9 +54,7 @@ def state_space(
     """
     episode = Episode.of(env, index, policy if isinstance(policy, Agent) else None)
     states = explore(episode, check_count("max_states", max_states))
-    heading = episode.draw()
-    if heading is None:
-        heading = episode.show()
+    heading = episode.show() if (picture := episode.draw()) is None else picture
     path = [] if policy is None else list(_path(episode, states, policy))
     texts = [shortened((label or one_line)(state.output), 60) for state in states]
     return _draw(states, texts, path, heading)
@@ -162,7 +159,7 @@ def _draw(
             is_tree = len(names) == len(states) - 1
             _edge(axes, ends, name * (taken or (is_tree and len(names) <= _NAMED_EDGES)), taken)
         _node(axes, places[k], texts[k], half[k], state, k in visited)
-    legend = [Patch(facecolor=_GOLD, edgecolor=_INK, label="final, with loss 0")]
+    legend: list[Any] = [Patch(facecolor=_GOLD, edgecolor=_INK, label="final, with loss 0")]
     legend += [Line2D([], [], color=_ACCENT, linewidth=2.2, label="the policy's path")] * bool(path)
     title = f"{len(states)} states, {len(names)} transitions"
     figure.legend(handles=legend, loc="lower center", ncols=2, frameon=False, title=title)
@@ -184,8 +181,7 @@ def _canvas(width: float, height: float, heading: np.ndarray | str) -> tuple[Fig
     plt.close(figure)  # Or a notebook would show it twice.
     axes = figure.add_axes((0, 0, 1, 1))
     if isinstance(heading, str):
-        style = {"family": "monospace", "size": 9, "va": "top", "color": _INK} | _AS_TEXT
-        axes.text(0.2, -above - 0.1, "\n".join(lines), **style)
+        _write(axes, (0.2, -above - 0.1), "\n".join(lines), family="monospace", ha="left", va="top")
     else:
         axes.imshow(heading, extent=(0.2, 0.2 + heading.shape[1] * scale, -0.1, -above - 0.1))
     axes.set(xlim=(0, width), ylim=(height + 0.65, -above - 0.25))
@@ -197,10 +193,10 @@ def _edge(axes: Axes, ends: np.ndarray, name: str, taken: bool) -> None:
     colour = _ACCENT if taken else _FAINT
     axes.plot(*ends.T, color=colour, linewidth=2.2 if taken else 0.8, zorder=1 + taken)
     if name:
-        x, y = ends[0] + (0.5 if taken else 0.6) * (ends[1] - ends[0])
+        place = ends[0] + (0.5 if taken else 0.6) * (ends[1] - ends[0])
         box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-        style = {"size": 8, "ha": "center", "va": "center", "bbox": box, "zorder": 3 + taken}
-        axes.text(x, y, name, color=_ACCENT if taken else _INK, **style, **_AS_TEXT)
+        colour = _ACCENT if taken else _INK
+        _write(axes, place, name, size=8, color=colour, bbox=box, zorder=3 + taken)
 
 
 def _node(
@@ -209,11 +205,16 @@ def _node(
     """A final state has a double border, as in the paper."""
     final = not state.moves
     fill = _GOLD if final and state.loss < TOLERANCE else _HIGHLIGHT if visited else "white"
-    style = {"family": "monospace", "size": 9, "ha": "center", "va": "center", "zorder": 5}
     for pad in (0.52, 0.3) if final else (0.4,):
         box = {"boxstyle": f"round,pad={pad}", "facecolor": fill, "linewidth": 0.8 + 0.6 * visited}
         box["edgecolor"] = _ACCENT if visited else _INK
-        axes.text(*place, text, color=_INK, bbox=box, **style, **_AS_TEXT)
+        _write(axes, place, text, family="monospace", bbox=box, zorder=5)
     if final:
-        x, y = place
-        axes.text(x + half + 0.13, y, f"loss {state.loss:.3g}", size=8, va="center", color=_INK)
+        beside = (place[0] + half + 0.13, place[1])
+        _write(axes, beside, f"loss {state.loss:.3g}", size=8, ha="left")
+
+
+def _write(axes: Axes, place: Any, text: str, **style: Any) -> None:
+    """A user's text, which must never be read as mathematics."""
+    style = {"size": 9, "color": _INK, "ha": "center", "va": "center", **style}
+    axes.text(place[0], place[1], text, parse_math=False, usetex=False, **style)
