@@ -15,7 +15,7 @@ def tree_fault(heads: Sequence[Any]) -> tuple[int, str] | None:
     for index, head in enumerate(heads):
         if not isinstance(head, int | numbers.Integral) or isinstance(head, bool):
             return index, f"the head is {head!r:.40}, but a word's number, or 0, is needed."
-        if not 0 <= head <= len(heads):
+        if not 0 <= int(head) <= len(heads):
             return index, f"the head {head} is out of range: the last word is {len(heads)}."
     visitor = [-1] + [0] * len(heads)  # The first word whose way to the root passed here.
     for start in range(1, len(heads) + 1):

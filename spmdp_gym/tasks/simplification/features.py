@@ -20,10 +20,33 @@ from ...features.shapes import pattern
 Word = tuple[str, str, int, str]  # (form, tag, head, label)
 
 NONE = "<none>"
-RELATIVES = ("", "head", "grand", "elder", "younger", "prev", "next", "first", "last", "before")
-RELATIVES += ("after",)
-ATTRIBUTES = ("word", "tag", "label", "shape", "depth", "size", "place", "side", "path", "children")
-ATTRIBUTES += ("length", "commas")
+RELATIVES = (
+    "",
+    "head",
+    "grand",
+    "elder",
+    "younger",
+    "prev",
+    "next",
+    "first",
+    "last",
+    "before",
+    "after",
+)
+ATTRIBUTES = (
+    "word",
+    "tag",
+    "label",
+    "shape",
+    "depth",
+    "size",
+    "place",
+    "side",
+    "path",
+    "children",
+    "length",
+    "commas",
+)
 # The words whose fate a decision sees. `length.kept` is how many words have been kept.
 WATCHED = ("head", "grand", "elder", "prev", "next", "before")
 
