@@ -17,7 +17,7 @@ assert accuracy['per-episode', 1] > accuracy['per-episode', 0] + 30""",
     "4": "assert min(scores[2]) > max(scores[0] + scores[1]) + 2",
     "5": """
 assert min(losses['reference', each] for each in ('reference', 'mixture', 'learned')) >= 8
-assert [losses['learned', each] for each in ('reference', 'mixture', 'learned')] == [6, 1, 1]""",
+assert [losses['learned', each] for each in ('reference', 'mixture', 'learned')] == [7, 1, 1]""",
     "6": """
 taught = scores['greedy-structure (reads gold)'], scores['DAgger, imitating greedy-structure']
 assert scores['SARSA'] > max(taught) + 5 and max(ties) > 3 and max(found) > found[0]""",

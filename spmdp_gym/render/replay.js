@@ -177,11 +177,12 @@ function start() {
   byId("summary").textContent = `${counted(steps.length, "step")}, loss ${short(data.loss)}.` +
     (data.loss > 1e-6 ? found : " It built the gold output.") + data.note;
   const place = axis(steps.map((step) => step.reward));
+  const named = steps.every((step) => (step.name.length + 2) * steps.length <= 220);
   steps.forEach((step) => {
     const bar = make("i", "");
     [bar.style.bottom, bar.style.height] = place(step.reward);
     const kind = step.cost > 0 ? " mistake" : step.view ? "" : " brief";
-    const name = steps.length <= 30 && step.name.length <= 16 ? step.name : "";
+    const name = named ? step.name : "";
     byId("timeline").append(make("div", `step${kind}`, bar, make("span", "", name)));
   });
   byId("timeline").append(make("div", "step end", steps.length <= 30 ? "end" : ""));

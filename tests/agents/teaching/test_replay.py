@@ -6,9 +6,11 @@ import gymnasium as gym
 import pytest
 from gymnasium.wrappers import TimeLimit
 from spmdp_agents import Dagger, Random, Sarsa, make_agent, replay
+from spmdp_agents.cli.arguments import make_env
 
 from envs_registry import ENVS
 from spmdp_gym import InputError, TaskEnv
+from spmdp_gym.core.fingerprint import same
 from tests.own_data import own_keywords, tagged
 from tests.own_tasks import MARKUP, Copy, GuidedCopy, copies
 
@@ -103,13 +105,11 @@ def families():
 
 @pytest.mark.parametrize("env_id", list(families()))
 def test_each_familys_page_agrees_with_predict_and_explain(env_id, visit, tmp_path):
-    from spmdp_agents.cli.arguments import make_env
-
     entry = ENVS[env_id]
     env = make_env(env_id, {} if entry.corpus else own_keywords(entry.family, tmp_path))
     agent = Dagger().learn(env, steps=300)
     recorded = replay(agent, env, 1)
-    assert [recorded.output] == agent.predict([env.unwrapped.examples.inputs[1]])
+    assert same([recorded.output], agent.predict([env.unwrapped.examples.inputs[1]]))
     page = visit(recorded.html)
     observation, _ = env.reset(options={"index": 1})
     first = page.get_attribute("#views img", "src")
