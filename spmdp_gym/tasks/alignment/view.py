@@ -1,7 +1,7 @@
 """An alignment's matrix, as text and as a picture."""
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFont
 from rich.cells import cell_len
 
 from ...data.bitext import Pair
@@ -34,7 +34,7 @@ def draw(x: Pair, y: Alignment) -> np.ndarray:
     face = font(max(4, min(15, int(0.75 * step))))
     for j, word in enumerate(target):  # Written across, and then turned upright.
         pen.text(
-            (_SIDE - _WORDS + 6, _WORDS + (j + 0.5) * step), shortened(word, 13), INK, face, "lm"
+            (_SIDE - _WORDS + 6, _WORDS + (j + 0.5) * step), _fitted(word, face), INK, face, "lm"
         )
     image.paste(image.transpose(Image.Transpose.ROTATE_90))
     right, bottom = _WORDS + len(target) * step, _WORDS + len(source) * step
@@ -42,7 +42,7 @@ def draw(x: Pair, y: Alignment) -> np.ndarray:
         top = _WORDS + i * step
         if i == y.word:
             pen.rectangle((2, top, right, top + step), HIGHLIGHT)
-        pen.text((_WORDS - 6, top + step / 2), shortened(word, 13), INK, face, "rm")
+        pen.text((_WORDS - 6, top + step / 2), _fitted(word, face), INK, face, "rm")
     for i, j in y.links:
         left, top = _WORDS + j * step, _WORDS + i * step
         pen.rectangle((left, top, left + step, top + step), ACCENT)
@@ -51,3 +51,9 @@ def draw(x: Pair, y: Alignment) -> np.ndarray:
     for j in range(len(target) + 1):
         pen.line((_WORDS + j * step, _WORDS, _WORDS + j * step, bottom), FAINT)
     return np.array(image)
+
+
+def _fitted(word: str, face: ImageFont.FreeTypeFont) -> str:
+    """As much of a word as there is room for beside the matrix."""
+    texts = (shortened(word, limit) for limit in range(40, 0, -1))
+    return next(text for text in texts if face.getlength(text) <= _WORDS - _MARGIN)

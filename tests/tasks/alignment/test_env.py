@@ -152,6 +152,12 @@ def test_the_view_keeps_a_users_text_as_text(model):
     assert problem.show(x, problem.replay(x, [1]).partial(0)).replace("\n", "").isprintable()
 
 
+def test_long_words_stay_inside_the_picture(model):
+    problem, x = load(model).problem, (["W" * 30], ["W" * 30])
+    picture = problem.draw(x, problem.replay(x, [0]).partial(0))
+    assert picture[:3].min() == picture[:, :3].min() == 255 > picture[:, :100].min()
+
+
 @pytest.mark.corpus("hansards")
 def test_the_hansards_are_split_and_linked_as_published():
     train, dev, test = (
