@@ -45,12 +45,12 @@ class FeatureBag(nn.EmbeddingBag):
         firsts = widths[factors.bounds[:, RUNS]].astype(np.int32)  # Each state's first term.
         terms = factors._replace(links=NO_LINKS, ends=NO_ENDS, offsets=firsts)
         values, ids, starts = kernels.expand(terms, _owners(firsts), np.arange(firsts[-1]))
-        ids = self._tensor(ids % self.num_embeddings).long()
-        sums = super().forward(ids, self._tensor(starts), self._tensor(values).to(self.weight))
+        rows = self._tensor(ids % self.num_embeddings).long()
+        sums = super().forward(rows, self._tensor(starts), self._tensor(values).to(self.weight))
         if not len(factors.links):
             return sums
-        chosen, starts = map(self._tensor, _linked_terms(factors, firsts))
-        return functional.embedding_bag(chosen, sums, starts, mode="sum", include_last_offset=True)
+        chosen, bags = map(self._tensor, _linked_terms(factors, firsts))
+        return functional.embedding_bag(chosen, sums, bags, mode="sum", include_last_offset=True)
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, device=self.weight.device)
@@ -65,7 +65,7 @@ class _Scores(torch.autograd.Function):
         return torch.from_numpy(states.scores(weight.detach().numpy()[:, 0])[:, None])
 
     @staticmethod
-    def backward(context: Any, upstream: torch.Tensor) -> tuple[torch.Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, upstream: torch.Tensor) -> tuple[torch.Tensor, None]:
         gradient = np.zeros((context.states.space.n_features, 1), np.float32)
         context.states.add_features(gradient[:, 0], upstream.numpy()[:, 0])
         return torch.from_numpy(gradient), None

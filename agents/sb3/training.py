@@ -73,7 +73,8 @@ def train(env: Any, run: Run, theta: np.ndarray, settings: PpoSettings) -> None:
         device="cpu",
     )
     model.set_logger(Logger(None, []))
-    model.policy.linear.weight.data = torch.from_numpy(theta[:, None])
+    # The optimiser then writes straight to theta.
+    model.policy.get_parameter("linear.weight").data = torch.from_numpy(theta[:, None])
 
     def wanted(*_: Any) -> bool:
         """A run that its callback stopped keeps the weights that the callback saw."""

@@ -38,7 +38,7 @@ class MaskedView(View):
         self._layout = observation, mask, dtype = LAYOUTS[layout]
         if layout == "tianshou":  # Its buffers stack every info, and outputs differ in length.
             self.hidden = ("prediction", "_prediction")
-        both = {observation: inner, mask: spaces.Box(0, 1, (n_actions,), dtype)}
+        both: dict[str, Any] = {observation: inner, mask: spaces.Box(0, 1, (n_actions,), dtype)}
         self.space = marked(spaces.Dict(both), features_of(inner))
 
     def one(self, observation: Any, mask: np.ndarray) -> dict[str, Any]:

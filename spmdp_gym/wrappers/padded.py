@@ -55,7 +55,7 @@ class PaddedView(View):
         self.sizes = entries, runs, links = Sizes(**chosen)
         self._n_actions, self._too_many = inner.max_actions, inner.too_many_actions
         features = inner.problem.space
-        boxes = {
+        boxes: dict[str, Any] = {
             "rows": spaces.Box(0, features.n_features, (entries,), np.int32),
             "row_values": spaces.Box(-LARGEST, LARGEST, (entries,), np.float32),
             "runs": spaces.Box(0, MAX_FEATURES, (runs * 5,), np.int32),
@@ -63,7 +63,7 @@ class PaddedView(View):
             "ends": spaces.Box(-1, MAX_FEATURES, (self._n_actions,), np.int32),
             "counts": spaces.Box(0, np.array(self.sizes, np.int32), (3,), np.int32),
         }
-        self.space = marked(spaces.Dict(boxes), features)  # type: ignore[arg-type]
+        self.space = marked(spaces.Dict(boxes), features)
         self._layout = [(box.shape[0], box.dtype) for box in boxes.values()]
 
     def one(self, observation: Any, mask: Any = None) -> dict[str, Array]:
@@ -125,7 +125,7 @@ def unpad(observations: Mapping[str, Any], space: spaces.Space[Any]) -> Candidat
     arrays = []
     for key in Padded._fields:
         array = np.asarray(observations[key], np.float32 if key == "row_values" else np.int32)
-        arrays.append(np.require(array.reshape(-1, array.shape[-1]), requirements="CW"))
+        arrays.append(np.require(array.reshape(-1, array.shape[-1]), requirements=("C", "W")))
     padded = Padded(*arrays)
     shapes_agree = padded.rows.shape == padded.row_values.shape and padded.counts.shape[1] == 3
     if not (
@@ -143,7 +143,7 @@ def unpad(observations: Mapping[str, Any], space: spaces.Space[Any]) -> Candidat
 
 
 @kernel
-def _copy(source: Array, first: int, target: Array, at: int, count: int) -> None:
+def _copy(source: Array, first: Any, target: Array, at: Any, count: Any) -> None:
     """Several times faster than numba's slice assignment, which also compiles slowly."""
     for k in range(count):
         target[np.uint64(at + k)] = source[np.uint64(first + k)]

@@ -49,7 +49,8 @@ def _training_inputs(spec: Any, inner: StructuredEnv) -> Examples:
     if spec is not None and spec.id in ENVS and spec.kwargs.get("split", "train") != "train":
         vector_only = ("num_envs", "vectorization_mode", "autoreset_mode")
         keywords = {key: value for key, value in spec.kwargs.items() if key not in vector_only}
-        inner = structured(gymnasium.make(spec.id, **keywords | {"split": "train"}))
+        keywords["split"] = "train"
+        inner = structured(gymnasium.make(spec.id, **keywords))
     count = inner.n_examples
     chosen = np.linspace(0, count - 1, min(count, _EPISODES)).astype(int)
     return Examples(inner.examples.take(chosen).inputs)

@@ -38,7 +38,7 @@ class AnyText(spaces.Text):
 
     def sample(self, mask: Any = None, probability: Any = None) -> str:
         if self.choices and mask is None and probability is None:
-            return self.choices[self.np_random.integers(len(self.choices))]
+            return self.choices[int(self.np_random.integers(len(self.choices)))]
         return super().sample(mask, probability)
 
     def __repr__(self) -> str:
@@ -53,7 +53,7 @@ class TextObservation(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorAr
     `info["actions"]` has the names.
     """
 
-    action_space: AnyText
+    env: Any
 
     def __new__(cls, env: Any = None) -> Any:
         return VectorText(env) if isinstance(env, VectorEnv) else super().__new__(cls)
@@ -62,7 +62,8 @@ class TextObservation(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorAr
         self._inner = with_candidates(env, "TextObservation")
         RecordConstructorArgs.__init__(self)
         gymnasium.Wrapper.__init__(self, env)
-        self.observation_space, self.action_space = AnyText(), AnyText()
+        self.observation_space = AnyText()
+        self.action_space = self._answers = AnyText()
         self._menu: Menu = {}
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[str, dict[str, Any]]:
@@ -78,7 +79,7 @@ class TextObservation(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorAr
 
     def _observe(self, observation: Any) -> str:
         self._menu = _menu(self._inner.live_batch, 0, observation)
-        self.action_space.choices = tuple(self._menu)
+        self._answers.choices = tuple(self._menu)
         return _prompt(self._inner.problem.show(*self._inner.current()), self._menu)
 
 
