@@ -102,7 +102,7 @@ class Agent(ABC):
         """The action to play in each slot, and -1 in idle ones."""
 
     def predict(self, inputs: Iterable[Any], **decoding: Any) -> list[Any]:
-        """The output for each raw input. A linear agent takes `beam` and `beam_norm`."""
+        """The output for each raw input. A linear agent takes the `beam` settings."""
         return self.decoding(**decoding).decode(self.predicting_problem(), listed(inputs))
 
     def explain(self, observation: Candidates, top: int = 5) -> Any:
@@ -117,7 +117,7 @@ class Agent(ABC):
             return self
         current = dataclasses.asdict(self.settings)
         for name in settings:
-            valid = [each for each in ("beam", "beam_norm") if each in current]
+            valid = [each for each in current if each.startswith("beam")]
             check_choice(f"prediction setting for {self.name},", name, valid)
         twin = copy.copy(self)
         twin.settings = parse_settings(self.Settings, current | settings)

@@ -84,11 +84,11 @@ class Beam:
 
 
 def search(
-    batch: Any, theta: np.ndarray, width: int, local: bool
+    batch: Any, theta: np.ndarray, width: int, temperature: float | None
 ) -> Iterator[list[tuple[Any, float]]]:
     """For each of the batch's examples, up to `width` distinct (output, score), best first.
 
-    A score is a sum of log-probabilities if `local`, and otherwise a sum of raw scores.
+    A score is a sum of log-probabilities at `temperature`, or, with None, of raw scores.
     """
     for first in range(0, batch.n_examples, batch.size):
         beam = Beam.starting(batch, np.arange(first, min(first + batch.size, batch.n_examples)))
@@ -103,6 +103,8 @@ def search(
                 beam = beam.subset(np.flatnonzero(~finished))
             candidates = beam.batch.candidates()
             scores = candidates.scores(theta)
-            children = beam.children(candidates, log_gibbs(candidates, scores) if local else scores)
+            if temperature is not None:
+                scores = log_gibbs(candidates, scores / np.float64(temperature))
+            children = beam.children(candidates, scores)
             beam = beam.extended(children, beam.select(children, width))
         yield from found

@@ -33,6 +33,7 @@ class LinearSettings:
     beam: int = bounded(1, 1, 10_000)  # How many hypotheses prediction keeps.
     # Whether the beam sums each step's log-probability (local) or its raw score (global).
     beam_norm: Literal["local", "global"] = "local"
+    beam_temperature: float = bounded(1.0, above=True)  # Divides a local beam's scores.
 
 
 class LinearAgent(Agent):
@@ -88,16 +89,18 @@ class LinearAgent(Agent):
         self, inputs: Iterable[Any], n: int, **decoding: Any
     ) -> list[list[tuple[Any, float]]]:
         """For each input, up to `n` distinct (output, score), best first, from a beam of at least
-        `n`. `beam` and `beam_norm` override the settings."""
+        `n`. `beam`, `beam_norm` and `beam_temperature` override the settings."""
         agent = self.decoding(**decoding)
         agent = agent.decoding(beam=max(check_count("n", n), agent.settings.beam))
         return [each[:n] for each in agent._search(self.predicting_problem(), listed(inputs))]
 
     def _search(self, problem: Problem, examples: Examples) -> list[list[tuple[Any, float]]]:
         width, local = self.settings.beam, self.settings.beam_norm == "local"
+        temperature = self.settings.beam_temperature if local else None
+    beam_temperature: float = bounded(1.0, above=True)  # Divides a local beam's scores.
         batch = problem.batch(problem.encode(examples), max(1, 256 // width))
         batch = require(batch, Forkable, "Beam search")
-        return list(search(batch, self.learned_theta(), width, local))
+        return list(search(batch, self.learned_theta(), width, temperature))
 
     def check_observation(self, observation: Any) -> None:
         """Refuse what is not `Candidates` with this model's feature ids."""

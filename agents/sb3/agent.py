@@ -29,8 +29,9 @@ class PpoSettings:
     clip: float = bounded(0.2, above=True)  # (clip_range)
     entropy: float = bounded(0.05)  # The first bonus (ent_coef). It falls to 0 over the run.
     average: bool = True  # Whether the model is an average of the weights over the run.
-    beam: int = bounded(1, 1, 10_000)  # This and the next are those of every linear agent.
+    beam: int = bounded(1, 1, 10_000)  # This and the next two are those of every linear agent.
     beam_norm: Literal["local", "global"] = "local"
+    beam_temperature: float = bounded(1.0, above=True)
     # Those of `PaddedCandidates`.
     max_entries: int | None = bounded(None, 1)
     max_runs: int | None = bounded(None, 1)

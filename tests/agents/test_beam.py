@@ -99,6 +99,13 @@ def test_a_beam_of_one_is_greedy_and_a_wider_one_is_distinct(
         assert [outputs.count(output) for output in outputs] == [1, 1, 1]
 
 
+def test_a_temperature_divides_a_local_beams_scores():
+    agent, inputs = with_random_weights(ENVS["forwards"]()), [list("abc")]
+    warm = agent.n_best(inputs, 5, beam_temperature=4)
+    agent.theta /= 4
+    assert agent.n_best(inputs, 5) == warm
+
+
 def test_only_decoding_settings_can_be_overridden():
     agent = with_random_weights(ENVS["forwards"]())
     with pytest.raises(InputError, match="beam, beam_norm"):
