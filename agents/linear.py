@@ -97,7 +97,7 @@ class LinearAgent(Agent):
     def _search(self, problem: Problem, examples: Examples) -> list[list[tuple[Any, float]]]:
         width, local = self.settings.beam, self.settings.beam_norm == "local"
         temperature = self.settings.beam_temperature if local else None
-    beam_temperature: float = bounded(1.0, above=True)  # Divides a local beam's scores.
+        batch = problem.batch(problem.encode(examples), max(1, 256 // width))
         batch = require(batch, Forkable, "Beam search")
         return list(search(batch, self.learned_theta(), width, temperature))
 
