@@ -11,6 +11,7 @@ from spmdp_agents import Olpomdp, Sarsa, evaluate, make_agent
 from spmdp_agents.presets import default_agent
 
 from spmdp_gym.core.problem import Examples
+from spmdp_gym.tasks.trees.grammar import Grammar
 
 LISTINGS = "TreeTransform-Listings-v0"
 
@@ -72,7 +73,8 @@ def test_a_corpus_trains_on_100_documents_and_tests_on_the_rest(name, documents,
         gym.make(f"TreeTransform-{name}-v0", split=s).unwrapped for s in ("train", "test")
     )
     assert (train.n_examples, test.n_examples) == (100, documents - 100)
-    assert len(train.problem.grammar.paths) == paths
+    targets = map(train.problem.bare, [*train.examples.golds, *test.examples.golds])
+    assert len(Grammar.fit(targets).paths) == paths
     assert train.problem.statistics(train.examples)["documents"] == 100
 
 
