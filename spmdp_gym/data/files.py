@@ -6,7 +6,7 @@ import secrets
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from ..errors import InputError
 
@@ -52,6 +52,14 @@ def write_atomically(path: Path, data: bytes) -> None:
     """Write `data`, or leave `path` as it was."""
     with replacing(path) as stream:
         stream.write(data)
+
+
+def deliver(text: str, target: Path | None, stdout: TextIO) -> None:
+    """Write a command's result to `target` in UTF-8, or else to `stdout`."""
+    if target:
+        write_atomically(target, text.encode())
+    else:
+        stdout.write(text)
 
 
 def check_writable(path: Path) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.problem import Examples, Predict, Problem, digest
 from ...core.task_batch import OracleTaskBatch
 from ...data.bitext import Pair, read_bitext
-from ...data.files import write_atomically
+from ...data.files import deliver
 from ...errors import InputError
 from ...features.ids import FeatureSpace
 from .features import Grid
@@ -78,10 +78,7 @@ class AlignmentProblem(Problem):
         # In parts, as a pair's features are kept for as long as its batch is.
         parts = (predict(pairs[start : start + 256]) for start in range(0, len(pairs), 256))
         text = bitext.with_links([links_of(matrix) for part in parts for matrix in part])
-        if target:
-            write_atomically(target, text.encode())
-        else:
-            stdout.write(text)
+        deliver(text, target, stdout)
         return iter(())
 
     def state(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.problem import Examples, Predict, Problem, digest
 from ...core.settings import bounded, parse_settings
-from ...data.files import write_atomically
+from ...data.files import deliver
 from ...errors import InputError
 from ...features.ids import FeatureSpace
 from . import metrics, rules
@@ -151,10 +151,7 @@ class LabellingProblem(Problem):
         self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
     ) -> Iterator[InputError]:
         text = with_predictions(source, predict, self.settings.label_column, self._layout(source))
-        if target:
-            write_atomically(target, text.encode())
-        else:
-            stdout.write(text)
+        deliver(text, target, stdout)
         return iter(())
 
     def _layout(self, path: Path) -> Layout:

@@ -12,7 +12,7 @@ from ...core.problem import Examples, Predict, Problem, digest
 from ...core.settings import check_bounds, check_count
 from ...data.conllu import Treebank, read_conllu
 from ...data.dependencies import is_projective
-from ...data.files import write_atomically
+from ...data.files import deliver
 from ...errors import InputError, notice
 from ...features.ids import FeatureSpace
 from . import features, treebanks
@@ -121,10 +121,7 @@ class ParsingProblem(Problem):
                 for arcs in predict(treebanks.sentences(treebank))
             ]
         )
-        if target:
-            write_atomically(target, text.encode())
-        else:
-            stdout.write(text)
+        deliver(text, target, stdout)
         return iter(())
 
     def _lacks_tags(self, sentence: Sequence[Word]) -> bool:

@@ -10,7 +10,7 @@ from ...core.problem import Examples, Predict, Problem, digest
 from ...data.compression import read_keeps, with_keep
 from ...data.conllu import Treebank, read_conllu
 from ...data.dependencies import read_arcs, tree_fault
-from ...data.files import write_atomically
+from ...data.files import deliver
 from ...errors import InputError
 from ...features.ids import FeatureSpace
 from .batch import ACTIONS, REACH, Encoded, SimplificationBatch
@@ -69,10 +69,7 @@ class SimplificationProblem(Problem):
         text = treebank.rewritten(
             [{"misc": list(map(with_keep, each.column("misc"), kept))} for each, kept in pairs]
         )
-        if target:
-            write_atomically(target, text.encode())
-        else:
-            stdout.write(text)
+        deliver(text, target, stdout)
         return iter(())
 
     def state(self) -> dict[str, Any]:
