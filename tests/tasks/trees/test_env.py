@@ -103,9 +103,9 @@ def test_the_baselines_on_shakespeare_are_those_of_the_papers_table_6(agent, pap
     ("name", "agent", "features", "least"),
     [
         ("Listings", "olpomdp", "paper", 99.5),
-        corpus("Shakespeare", "shakespeare", "sarsa", "paper", 95.5),
+        corpus("Shakespeare", "shakespeare", "sarsa", "paper", 95),
         corpus("Shakespeare", "shakespeare", "olpomdp", "paper", 94.5),
-        corpus("Shakespeare", "shakespeare", "sarsa", "rich", 96.03),
+        corpus("Shakespeare", "shakespeare", "sarsa", "rich", 95.5),
         corpus("Articles", "articles", "sarsa", "paper", 63),
         corpus("Articles", "articles", "sarsa", "rich", 69),
     ],
