@@ -30,7 +30,7 @@ FAMILIES = {
     ),
 }
 
-_TABLE = {
+_TABLE: dict[tuple[str, str], dict[str | None, str]] = {
     ("SeqLabel", "labelling"): {
         "Handwritten": "Handwritten words, the paper's small split",
         "HandwrittenLarge": "Handwritten words, the paper's large split",

@@ -66,7 +66,8 @@ def unshared(
     rows: Sequence[int], values: Sequence[float], sizes: Sequence[Sequence[int]]
 ) -> Factors:
     """Factors in which candidates share nothing. `sizes[i][k]` counts state i's k-th's entries."""
-    runs, bounds, entries = [], [(0, 0, 0)], 0
+    runs: list[int] = []
+    bounds, entries = [(0, 0, 0)], 0
     for state in sizes:
         start = 0
         for term, size in enumerate(state):
