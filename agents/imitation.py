@@ -1,6 +1,7 @@
 """The cost-sensitive classifier that SEARN, DAgger and LOLS share."""
 
 import dataclasses
+from typing import Literal
 
 import numpy as np
 
@@ -11,13 +12,17 @@ from spmdp_gym.features.jit import kernel
 from .linear import LinearSettings
 from .selection import Choice, best, gibbs, pick
 
+# The squared loss spends its fit on the actions that are within about this much of the lead.
+_FOCUS = 0.15
+
 
 @dataclasses.dataclass(frozen=True)
 class ImitationSettings(LinearSettings):
-    """`LinearSettings`, and this."""
+    """`LinearSettings`, and these."""
 
     passes: int = bounded(10, 1)
     rate: float = bounded(2.0, above=True)
+    loss: Literal["softmax", "squared"] = "softmax"
     margin: float = bounded(1.0)  # How far a good action should lead, for each unit of cost.
 
 
@@ -34,19 +39,23 @@ def classify(
     rate: float,
     settings: ImitationSettings,
 ) -> None:
-    """One gradient step on each state's softmax-margin loss, whose least cost must be 0:
+    """One gradient step on each state's loss. Each state's least cost must be 0.
 
-    log sum exp(score + margin * cost)  -  log sum of exp(score) over the actions of cost 0
+    softmax:  log sum exp(score + margin * cost) - log sum of exp(score) over the actions of cost 0
+    squared:  sum of p * (1 - cost - score)^2 / 2, with p held fixed as the scores' Gibbs weights
     """
     wanted = gibbs(candidates, _only_free(scores, costs))
-    feared = gibbs(candidates, scores + np.float32(settings.margin) * costs)
+    if settings.loss == "softmax":
+        downhill = wanted - gibbs(candidates, scores + np.float32(settings.margin) * costs)
+    else:
+        downhill = gibbs(candidates, scores, _FOCUS) * (1 - costs - scores)
     steps = np.full(len(candidates), rate, np.float32)
     if settings.normalise:
         norms = pick(
             candidates, candidates.squared_norms(), best(candidates, wanted).indices
         ).values
         steps /= np.where(norms > 0, norms, 1)
-    candidates.add_features(theta, wanted - feared, steps)
+    candidates.add_features(theta, downhill, steps)
 
 
 @kernel

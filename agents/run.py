@@ -1,7 +1,9 @@
 """What learners share: passes over the examples, schedules, history and progress."""
 
 import contextlib
+import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -59,7 +61,7 @@ class Run:
         self._undealt = self._total
         self._ticks = self._recorded = 0
         self._loss = 0.0
-        self._holding = False
+        self._holding = self._interrupted = False
         self._before = (agent.train_steps, agent.train_seconds)
         self._passes_before = agent.history[-1]["passes"] if agent.history else 0
         self._began = _clock()
@@ -117,6 +119,8 @@ class Run:
 
     def count(self, steps: int, losses: np.ndarray) -> None:
         """Account for some decisions, and for the final losses of the episodes that they ended."""
+        if self._interrupted:
+            raise KeyboardInterrupt
         self.steps += steps
         if len(losses):
             self.episodes += len(losses)
@@ -141,13 +145,34 @@ class Run:
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         """Show progress, and leave the agent usable however the run ends."""
-        with progress_bar(self.agent.name, self.plan.progress) as show:
+        with progress_bar(self.agent.name, self.plan.progress) as show, self._safe_interrupts():
             self._show = lambda: show(self.progress, self.agent.history)
             try:
                 yield
             finally:
                 self.on_pause()
                 self._record()
+
+    @contextlib.contextmanager
+    def _safe_interrupts(self) -> Iterator[None]:
+        """numba calls back into Python to return an array, and cannot pass on an exception from
+        there. A Ctrl-C that lands in that call waits for the next `count`."""
+
+        def interrupt(number: int, frame: Any) -> None:
+            if frame is None or frame.f_globals.get("__name__") != "numba.core.serialize":
+                raise KeyboardInterrupt
+            self._interrupted = True
+
+        usual = signal.default_int_handler
+        is_main = threading.current_thread() is threading.main_thread()
+        if not (is_main and signal.getsignal(signal.SIGINT) is usual):
+            yield
+            return
+        signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, usual)
 
     def _end_pass(self) -> None:
         size = self.batch.n_examples

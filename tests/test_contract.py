@@ -226,11 +226,11 @@ def test_gymnasiums_own_vector_env_works_from_the_masks(case):
 
 def test_statistics_and_video_are_recorded(make, tmp_path):
     env = make(render_mode="rgb_array")
-    env = RecordVideo(RecordEpisodeStatistics(env), str(tmp_path), video_length=4)
+    env = RecordVideo(RecordEpisodeStatistics(env), str(tmp_path / "video"), video_length=4)
     steps = list(walk(env))
     env.close()
     assert steps[-1][3]["episode"]["l"] == len(steps)
-    assert [path.suffix for path in tmp_path.iterdir()] == [".mp4"]
+    assert [path.suffix for path in (tmp_path / "video").iterdir()] == [".mp4"]
 
 
 @pytest.mark.parametrize("mode", ["ansi", "rgb_array"])

@@ -51,9 +51,9 @@ def table_1() -> Table:
         "Table 1: the labelling corpora",
         "Features are content features, before they are paired with labels. Ours come from the "
         "training split alone. The paper's count for NERSmall is far more than 300 sentences can "
-        "give, so it must include the test split, as our last column does. The paper does not say "
-        "which 300 sentences it took; ours are the first of `esp.testa`. Nor does it give its "
-        "affix lengths: we take 1 to 3, which comes close to its counts.",
+        "give, so it must include the test split, as our last column does. The paper does not give "
+        "its affix lengths or its treatment of short words. We take 1 to 3 letters, which comes "
+        "close to its counts without matching them.",
         [f"{split} {what}".replace("both", "train and test") for split, what in counts],
         rows,
     )

@@ -78,7 +78,8 @@ def test_olpomdp(keywords, entropy):
     assert_same(Olpomdp(**PLAIN, **settings, entropy=entropy), env, theta)
 
 
-def test_dagger():
+@pytest.mark.parametrize("loss", ["softmax", "squared"])
+def test_dagger(loss):
     env = make()
     theta = np.zeros(env.n_features)
     for t, index in episodes(env):
@@ -86,9 +87,11 @@ def test_dagger():
         while observation:
             phi, costs = dense(observation), env.oracle_costs()
             gradient = phi[costs.argmin()] - softmax(phi @ theta + 2 * costs) @ phi
+            if loss == "squared":
+                gradient = (softmax(phi @ theta / 0.15) * (1 - costs - phi @ theta)) @ phi
             theta += 0.01 / (1 + 0.5 * t) * gradient
             observation = env.step(costs.argmin())[0]
-    assert_same(Dagger(**PLAIN, mixing=1, margin=2), env, theta)
+    assert_same(Dagger(**PLAIN, mixing=1, margin=2, loss=loss), env, theta)
 
 
 def test_incremental_with_a_beam_of_one_is_the_perceptron_with_early_update():

@@ -118,7 +118,9 @@ def test_a_mistake_exits_2_with_one_line(spmdp, folder, command, message):
 
 def test_ctrl_c_saves_what_was_learned(tmp_path):
     code = (
-        "from spmdp_agents import Agent, cli, run\n"
+        "import signal\n"  # A shell's background jobs start with Ctrl-C ignored.
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "from spmdp_agents import cli, run\n"
         "record = run.Run._record\n"
         "run.Run._record = lambda self: (record(self), print(flush=True))\n"
         "cli.main()"
