@@ -55,7 +55,7 @@ def rich_labelling() -> Table:
     return _by_agent(
         "Labelling text with rich features",
         "`features=rich` and `dagger` are the defaults on your own text. `crf` is CRFsuite on the "
-        "same content features.",
+        "same content features. On the large corpora its preset stops before convergence.",
         ("sarsa", "olpomdp", "dagger", "crf"),
         rows,
     )

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import json
 import logging
+import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
@@ -101,7 +102,10 @@ def _is_crash(error: Exception) -> bool:
 @contextlib.contextmanager
 def _backend(scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
-        yield
+        with warnings.catch_warnings():
+            # joblib renews a worker that has grown, as one does by reading a corpus.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            yield
         return
     distributed = import_extra("distributed", "cluster")
     logging.getLogger("distributed").setLevel(logging.ERROR)

@@ -87,7 +87,8 @@ def table_3(own: Sequence[str]) -> Table:
     return Table(
         "Table 3: SARSA, OLPOMDP and SEARN",
         "Test accuracy with the paper's features. The handwriting corpus has only 55 distinct "
-        "words, all in both splits, so label context partly memorises them.",
+        "words, all in both splits, so label context partly memorises them. Order-free OLPOMDP "
+        "subtracts a baseline, and SEARN on NERSmall has the squared loss.",
         [f"order-free {agent}" if keywords else agent for agent, keywords in methods],
         rows,
     )
