@@ -28,7 +28,7 @@ Its trace ends with the episode, where the paper chains episodes.
 features. On trees, the agent scales rewards by the document's size.
 - **Averaging.** The model is an average of the weights over the run. SEARN's is the average of \
 its classifiers by their shares of the mixture, and each starts from the one before.
-- **Passes.** The presets have far fewer than the paper's 1,000."""
+- **Passes.** Most presets have far fewer than the paper's 1,000."""
 
 _JOB_COLUMNS = ("row", "column", "env", "keywords", "agent", "split", "metric")
 _NUMBER_COLUMNS = ("mean", "spread", "seeds", "published", "difference")
