@@ -27,6 +27,12 @@ class Examples:
     def __len__(self) -> int:
         return len(self.inputs)
 
+    def golds_for_oracle(self) -> Sequence[Any]:
+        """The gold outputs, or the error of an oracle that is asked without them."""
+        if self.golds is None:
+            raise InputError("An oracle needs gold outputs.")
+        return self.golds
+
     def take(self, chosen: Sequence[int] | np.ndarray) -> "Examples":
         """The examples at these indices."""
         golds = None if self.golds is None else [self.golds[i] for i in chosen]

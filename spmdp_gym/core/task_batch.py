@@ -148,12 +148,11 @@ class OracleTaskBatch(TaskBatch):
         return bool(getattr(self.task, "oracle_is_optimal", False))
 
     def oracle_costs(self) -> np.ndarray:
-        if self.examples.golds is None:
-            raise InputError("An oracle needs gold outputs.")
+        golds = self.examples.golds_for_oracle()
         flat: list[float] = []
         for example, x, y, legal in self._states:
             if legal:
-                given = self.task.oracle_costs(x, y, self.examples.golds[example])
+                given = self.task.oracle_costs(x, y, golds[example])
                 costs = self._in_id_order(given, x, y, legal)
                 least = float(min(costs))
                 flat += (float(cost) - least for cost in costs)

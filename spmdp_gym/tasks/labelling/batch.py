@@ -85,8 +85,7 @@ class LabellingBatch(Batch):
         return list(zip(names, ids.tolist(), values[span].tolist(), strict=True))
 
     def oracle_costs(self) -> np.ndarray:
-        if self.encoded.examples.golds is None:
-            raise InputError("An oracle needs gold outputs.")
+        self.encoded.examples.golds_for_oracle()
         return rules.oracle_costs(self._slots, self.encoded.gold)
 
     def fork(self, slots: Any) -> Self:

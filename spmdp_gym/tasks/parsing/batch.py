@@ -97,8 +97,7 @@ class ParsingBatch(Batch):
         ]
 
     def oracle_costs(self) -> np.ndarray:
-        if self.encoded.examples.golds is None:
-            raise InputError("An oracle needs gold outputs.")
+        self.encoded.examples.golds_for_oracle()
         return rules.oracle_costs(self._slots, self.encoded.gold)
 
     def fork(self, slots: Any) -> Self:

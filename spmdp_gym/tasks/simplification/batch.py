@@ -110,8 +110,7 @@ class SimplificationBatch(Batch):
         return [(f"{name} -> {ACTIONS[action]}", row + int(action), 1.0) for name, row in pairs]
 
     def oracle_costs(self) -> np.ndarray:
-        if self.encoded.examples.golds is None:
-            raise InputError("An oracle needs gold outputs.")
+        self.encoded.examples.golds_for_oracle()
         gold = self.encoded.gold[self._row[self.active]]
         return (gold[:, None] != [DELETED, KEPT]).ravel().astype(np.float32)
 
