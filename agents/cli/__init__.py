@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import data, experiments, listing, models, teaching
+from . import data, experiments, listing, models, teaching, training
 from .output import complain
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("list")(listing.list_all)
-app.command()(models.train)
+app.command()(training.train)
 app.command()(models.evaluate)
 app.command()(models.predict)
 app.command()(teaching.play)
