@@ -84,6 +84,17 @@ CORPORA = {
     "compression": Corpus(
         "Filippova and Altun 2013, Google", "Provided as is", ("Simplify-News-v0",)
     ),
+    "inaugural": Corpus(
+        "United States inaugural addresses", "Public domain", ("Generate-Text-v0",)
+    ),
+    "kanji": Corpus(
+        "KanjiVG by Ulrich Apel, as strokes by David Ha", "CC BY-SA 3.0", ("Generate-Kanji-v0",)
+    ),
+    "emoji": Corpus(
+        "Pictures from Twemoji and Noto Emoji; names from the Unicode CLDR",
+        "CC BY 4.0 (Twemoji), Apache 2.0 (Noto), the Unicode licence (CLDR)",
+        ("Caption-Emoji-v0",),
+    ),
 }
 
 
