@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.batch import Batch, indices
 from ...core.candidates import CandidateBatch
+from ...core.input_view import Elements, Pointers
 from ...core.problem import Examples
 from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, Factors
@@ -27,7 +28,7 @@ class Encoded(NamedTuple):
 
 
 class LabellingBatch(Batch):
-    """It has an optimal oracle, can be forked, and decodes greedily in one call."""
+    """It has an optimal oracle and an input view, can be forked, and decodes in one call."""
 
     oracle_is_optimal = True
 
@@ -42,6 +43,7 @@ class LabellingBatch(Batch):
             order=rules.ORDERS.index(problem.settings.order),
             margin=margin,
         )
+        self.n_symbols = len(problem.labels)
         self._label_of = [*problem.labels, None].__getitem__
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
@@ -87,6 +89,19 @@ class LabellingBatch(Batch):
     def oracle_costs(self) -> np.ndarray:
         self.encoded.examples.golds_for_oracle()
         return rules.oracle_costs(self._slots, self.encoded.gold)
+
+    def elements(self) -> Elements:
+        problem, encoded = self.problem, self.encoded
+        inputs, features = encoded.examples.inputs, encoded.features
+        _, rows, values = problem.content.encode(inputs)
+        dense = features.dense if problem.encoder else problem.content.dense(inputs)
+        n_rows = problem.content.n_rows
+        return Elements(encoded.firsts, features.starts, rows, values, n_rows, dense)
+
+    def pointers(self) -> Pointers:
+        positions = rules.open_positions(self._slots)
+        labels = np.tile(np.arange(self.n_symbols), len(positions))
+        return Pointers(positions.repeat(self.n_symbols), labels)
 
     def fork(self, slots: Any) -> Self:
         slots = indices(slots, self.size)

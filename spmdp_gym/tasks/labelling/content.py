@@ -32,6 +32,10 @@ class Content(ABC):
     def encode(self, inputs: Sequence[Any]) -> Entries:
         """Check the inputs, and find their features."""
 
+    def dense(self, inputs: Sequence[Any]) -> np.ndarray:
+        """[elements, width] The same features as a matrix, where that is natural. Else width 0."""
+        return np.empty((sum(map(len, inputs)), 0), np.float32)
+
     @abstractmethod
     def name(self, row: int) -> str:
         """A row, in words."""
@@ -60,13 +64,16 @@ class Numbers(Content):
         return cls(np.size(next(x for x in inputs if len(x))[0]))
 
     def encode(self, inputs: Sequence[Any]) -> Entries:
-        parts = [self._matrix(x, number) for number, x in enumerate(inputs)]
-        matrix = np.concatenate(parts or [np.empty((0, self.n_rows))])
+        matrix = self.dense(inputs)
         present = matrix != 0
         found = np.flatnonzero(present)
-        values = matrix.ravel()[found].astype(np.float32)
+        values = matrix.ravel()[found]
         rows = (found % self.n_rows).astype(np.int32)
         return Entries(present.sum(axis=1), rows, values[:0] if (values == 1).all() else values)
+
+    def dense(self, inputs: Sequence[Any]) -> np.ndarray:
+        parts = [self._matrix(x, number) for number, x in enumerate(inputs)]
+        return np.concatenate(parts or [np.empty((0, self.n_rows))], dtype=np.float32)
 
     def _matrix(self, x: Any, example: int) -> np.ndarray:
         try:

@@ -7,13 +7,13 @@ from typing import Any
 
 from ...core.env import StructuredEnv
 from ...core.problem import Examples
-from ...core.settings import parse_settings
+from ...core.settings import check_count, parse_settings
 from ...core.splits import SPLITS, Splits
 from ...core.vector import vector_entry_point
 from ...errors import InputError, check_choice
 from . import corpora
 from .files import Layout, read_labelled
-from .lists import from_lists
+from .lists import check_sequences, from_lists
 from .problem import LabellingProblem, Settings
 
 
@@ -46,6 +46,8 @@ class SeqLabelEnv(StructuredEnv):
 
     `split`, `order`, `features`, `context` (how many labels a decision sees: all on the labelled
     side, or half on each side where the order is free), and the keywords of every environment.
+    On text, `encoder` names a Hugging Face model or its folder, whose `encoder_layer` adds a vector
+    to each token's features.
 
     ## Data
 
@@ -65,6 +67,8 @@ class SeqLabelEnv(StructuredEnv):
         order: str = "left-to-right",
         features: str | None = None,
         context: int | None = None,
+        encoder: str | os.PathLike[str] | None = None,
+        encoder_layer: int | None = None,
         label_column: int | str | None = None,
         max_actions: int | None = None,
         **options: Any,
@@ -85,12 +89,20 @@ class SeqLabelEnv(StructuredEnv):
             defaults = {"features": known.features, "context": known.context}
             settings = parse_settings(Settings, defaults | given)
             splits, problem = corpora.load(corpus), _fitted(corpus, settings, split == "fit")
+        if encoder_layer is not None and encoder is None:
+            raise InputError("encoder_layer needs an encoder.")
+        if encoder is not None:
+            layer = None if encoder_layer is None else check_count("encoder_layer", encoder_layer)
+            problem = problem.with_encoder(str(encoder), layer, splits.fitted_on(split))
         if max_actions is None:
             positions = max(map(len, splits.inputs())) if order == "free" else 1
             max_actions = positions * len(problem.labels)
         super().__init__(
             problem, splits.examples(split), corpus, max_actions=max_actions, **options
         )
+        if problem.encoder:
+            check_sequences(self.examples.inputs)
+            problem.encoder.prepare(self.examples.inputs)
 
 
 make_vector = vector_entry_point(SeqLabelEnv)

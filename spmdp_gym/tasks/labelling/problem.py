@@ -17,6 +17,7 @@ from . import metrics, rules
 from .batch import Encoded, LabellingBatch
 from .content import Content, Dictionaries, Numbers
 from .context import Context
+from .encoder import Encoder
 from .files import Layout, read_labelled, with_predictions
 from .lists import check_sequences
 from .text import Text
@@ -42,7 +43,12 @@ class LabellingProblem(Problem):
     family = "labelling"
 
     def __init__(
-        self, settings: Settings, labels: list[Any], content: Content, columns: int
+        self,
+        settings: Settings,
+        labels: list[Any],
+        content: Content,
+        columns: int,
+        encoder: Encoder | None = None,
     ) -> None:
         if not 1 <= len(labels) <= MAX_LABELS:
             raise InputError(
@@ -50,12 +56,14 @@ class LabellingProblem(Problem):
                 f"{MAX_LABELS}. Is the last column the label, and not the word?"
             )
         self.settings, self.labels, self.content, self.columns = settings, labels, content, columns
+        self.encoder = encoder
         self.context = Context(
             settings.order, settings.context, settings.features == "rich", labels
         )
         self.fixed_actions = settings.order != "free"
-        n_rows = content.n_rows + self.context.n_rows
-        self.space = FeatureSpace.of_rows(n_rows, len(labels), digest(self.state()))
+        self._n_rows = content.n_rows + self.context.n_rows + (encoder.width if encoder else 0)
+        meaning = self.state() | ({"encoder": encoder.identity()} if encoder else {})
+        self.space = FeatureSpace.of_rows(self._n_rows, len(labels), digest(meaning))
 
     @classmethod
     def fit(cls, train: Examples, settings: Settings, words_only: bool = False) -> Self:
@@ -74,25 +82,37 @@ class LabellingProblem(Problem):
             content = Numbers.fit(train.inputs)
         return cls(settings, labels, content, columns)
 
+    def with_encoder(self, name: str, layer: int | None, train: Examples) -> Self:
+        """This problem, with a pretrained model's vector added to each token's features."""
+        if not isinstance(self.content, Text):
+            raise InputError(f"encoder needs text, but these inputs are {self.content.kind}.")
+        encoder = Encoder.fit(name, layer, train.inputs)
+        return type(self)(self.settings, self.labels, self.content, self.columns, encoder)
+
     @property
     def traits(self) -> dict[str, Any]:
         order, features = self.settings.order, self.settings.features
-        return {"order": order, "features": features, "input": self.content.kind}
+        traits = {"order": order, "features": features, "input": self.content.kind}
+        return traits | {"encoder": self.encoder is not None}
 
     def features(self, inputs: Sequence[Any], *, placed: bool = True) -> rules.Features:
         """The inputs' features, as ids, or else as the numbers that `row_name` takes."""
         check_sequences(inputs)
         counts, rows, values = self.content.encode(inputs)
-        context = self.content.n_rows + np.arange(self.context.n_rows, dtype=np.int32)
+        context = np.arange(self.content.n_rows, self._n_rows, dtype=np.int32)
+        dense = self.encoder.encode(inputs) if self.encoder else np.empty((len(counts), 0), "f")
         if placed:
             rows, context = self.space.place(rows), self.space.place(context)
         starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
-        return rules.Features(starts, rows, values, self.context.templates, context)
+        return rules.Features(starts, rows, values, self.context.templates, context, dense)
 
     def row_name(self, row: int) -> str:
-        """A content or structural row, in words."""
-        n_content = self.content.n_rows
-        return self.content.name(row) if row < n_content else self.context.name(row - n_content)
+        """A content row, a structural row or a column of the encoder's, in words."""
+        if row < self.content.n_rows:
+            return self.content.name(row)
+        row -= self.content.n_rows
+        n_context = self.context.n_rows
+        return self.context.name(row) if row < n_context else f"encoder[{row - n_context}]"
 
     def encode(self, examples: Examples) -> Encoded:
         features = self.features(examples.inputs)
@@ -167,6 +187,7 @@ class LabellingProblem(Problem):
             "columns": self.columns,
             "kind": self.content.kind,
             "content": self.content.state(),
+            "encoder": self.encoder and self.encoder.state(),
         }
 
     @classmethod
@@ -175,4 +196,5 @@ class LabellingProblem(Problem):
         if isinstance(content, Text):
             content.check()
         settings = parse_settings(Settings, state["settings"])
-        return cls(settings, state["labels"], content, state["columns"])
+        encoder = Encoder(**state["encoder"]) if state["encoder"] else None
+        return cls(settings, state["labels"], content, state["columns"], encoder)

@@ -31,7 +31,8 @@ class Features(NamedTuple):
     # [templates, 3] int32. A structural template reads the places NEAR and (unless 0) FAR away.
     # Its row is context[BASE + near + (L + 2) * far].
     templates: Array
-    context: Array  # int32, placed.
+    context: Array  # int32, placed. The rows of the columns of `dense` come last.
+    dense: Array  # [tokens, width] float32. An encoder's vectors; without one, width is 0.
 
 
 class Slots(NamedTuple):
@@ -99,7 +100,7 @@ def _write_block(
 
     Unsigned indices spare numba's test for negative ones, which would halve the speed.
     """
-    starts, content, content_values, templates, context = features
+    starts, content, content_values, templates, context, dense = features
     token, u = slots.cursor[slot, FIRST] + position, np.uint64
     first, count = starts[token], starts[token + 1] - starts[token]
     for k in range(count):
@@ -112,7 +113,11 @@ def _write_block(
         if templates[k, FAR]:
             value += (slots.n_labels + 2) * slots.places[u(slot), u(centre + templates[k, FAR])]
         rows[u(at + count + k)] = context[u(value)]
-    return at + count + len(templates)
+    at, width = at + count + len(templates), dense.shape[1]
+    for k in range(width):
+        rows[u(at + k)] = context[u(len(context) - width + k)]
+        values[u(at + k)] = dense[u(token), u(k)]
+    return at + width
 
 
 @borrowing
@@ -127,7 +132,7 @@ def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
             is_open = places[slot, margin + position] == n_labels
             n_runs += is_open
             n_entries += is_open * (features.starts[token + 1] - features.starts[token])
-    return n_runs, n_entries + n_runs * len(features.templates)
+    return n_runs, n_entries + n_runs * (len(features.templates) + features.dense.shape[1])
 
 
 @fixed_types
@@ -175,6 +180,17 @@ def oracle_costs(slots: Slots, gold: Array) -> Array:
 
 
 @kernel
+def open_positions(slots: Slots) -> Array:
+    """The position of each run of `candidates`."""
+    cursor, places, n_labels, order, margin = slots
+    found = [0 for _ in range(0)]
+    for slot in range(len(cursor)):
+        low, high = _reach(cursor, order, slot)
+        found += [p for p in range(low, high) if places[slot, margin + p] == n_labels]
+    return np.array(found)
+
+
+@kernel
 def copied_places(slots: Slots, chosen: Array) -> Array:
     """The chosen slots' rows of `places`, copying only what their sequences use."""
     places = np.empty((len(chosen), slots.places.shape[1]), np.int16)
@@ -202,7 +218,7 @@ def _best_label(
     rows, values, scores = room
     stop = _write_block(features, slots, slot, position, rows, values, 0)
     score_run(theta, rows, values, scores, (0, stop, 0, slots.n_labels), 0)
-    if len(features.values):
+    if len(features.values) or features.dense.shape[1]:
         values[:stop] = 1
     best = 0
     for label in range(1, slots.n_labels):
@@ -235,7 +251,7 @@ def _play_freely(features: Features, slots: Slots, slot: int, theta: Array, room
 def play_greedily(features: Features, slots: Slots, theta: Array, widest: int) -> None:
     """Give every open position its best label. `widest` is the most entries that a token has."""
     cursor, places, n_labels, order, margin = slots
-    size = widest + len(features.templates)
+    size = widest + len(features.templates) + features.dense.shape[1]
     room = (
         np.empty(size, np.int32),
         np.ones(size, np.float32),

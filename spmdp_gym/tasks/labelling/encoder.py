@@ -1,0 +1,171 @@
+"""Content features from a frozen pretrained encoder: one dense vector for each token."""
+
+import functools
+import sys
+import tempfile
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ...data.catalogue import cache_root
+from ...errors import InputError
+from .pretrained import Pretrained
+from .vector_cache import VectorCache
+
+Words = tuple[str, ...]
+
+# A vector's mean squared length. It then counts for about as much as a token's sparse features.
+_SQUARED_LENGTH = 64
+_SAMPLE = 500  # How many training sentences give each column's mean and spread.
+_CHUNK = 256  # How many sentences are encoded between two writes to the cache.
+_IN_MEMORY = 2**28  # Vectors of more bytes than this are memory-mapped.
+
+_pretrained = functools.lru_cache(maxsize=2)(Pretrained)
+
+
+class Encoder:
+    """A layer of a pretrained model, with its columns standardised on the training data."""
+
+    def __init__(
+        self, name: str, layer: int, checksum: str, mean: np.ndarray, scale: np.ndarray
+    ) -> None:
+        self.name, self.layer, self.checksum = str(name), int(layer), str(checksum)
+        self.mean, self.scale = mean.astype(np.float32), scale.astype(np.float32)
+        if mean.ndim != 1 or mean.shape != scale.shape or not np.isfinite([mean, scale]).all():
+            raise ValueError("the encoder's columns are not described")
+        self.width = len(mean)
+
+    @classmethod
+    def fit(cls, name: str, layer: int | None, inputs: Sequence[Any]) -> Self:
+        """By default the layer three quarters up: the last ones serve the pretraining task."""
+        name = _located(name)
+        model = _pretrained(name)
+        layer = max(1, round(0.75 * model.depth)) if layer is None else layer
+        if not 1 <= layer <= model.depth:
+            raise InputError(f"encoder_layer is {layer}, but {name} has layers 1 to {model.depth}.")
+        sample = _sentences(inputs[:: -(-len(inputs) // _SAMPLE)])
+        found = dict(_vectors(model, layer, sample, keep=True))
+        matrix = np.concatenate([found[words] for words in sample if words], dtype=np.float32)
+        spread = matrix.std(axis=0)
+        spread = np.maximum(spread, spread.mean() / 10 or 1)
+        scale = np.sqrt(_SQUARED_LENGTH / len(spread)) / spread
+        return cls(name, layer, model.checksum, matrix.mean(axis=0), scale)
+
+    def prepare(self, inputs: Sequence[Any]) -> None:
+        """Put these inputs' vectors in the cache, if there is one."""
+        if VectorCache(_cache_path(self.checksum, self.layer)).is_usable():
+            for _ in _vectors(self._model(), self.layer, _sentences(inputs), keep=True):
+                pass
+
+    def encode(self, inputs: Sequence[Any]) -> np.ndarray:
+        """[tokens, width] float32. It reads the cache, but what is predicted never fills it."""
+        sentences = _sentences(inputs)
+        starts: dict[Words, list[int]] = {}
+        total = 0
+        for words in sentences:
+            starts.setdefault(words, []).append(total)
+            total += len(words)
+        matrix = _matrix(total, self.width)
+        for words, vectors in _vectors(self._model(), self.layer, sentences, keep=False):
+            if vectors.shape[1] != self.width:
+                raise InputError(f"{self.name} gives other vectors than the model learned with.")
+            standard = (vectors - self.mean) * self.scale
+            for start in starts[words]:
+                matrix[start : start + len(words)] = standard
+        return matrix
+
+    def state(self) -> dict[str, Any]:
+        """The keyword arguments that rebuild it."""
+        return self.identity() | {"name": self.name, "mean": self.mean, "scale": self.scale}
+
+    def identity(self) -> dict[str, Any]:
+        """The part of `state` that is the same on every machine."""
+        return {"layer": self.layer, "checksum": self.checksum}
+
+    def _model(self) -> Pretrained:
+        """A folder that is gone from its place may be in the working directory."""
+        path = Path(self.name)
+        moved = path.is_absolute() and not path.is_dir() and Path(path.name).is_dir()
+        model = _pretrained(_located(path.name) if moved else self.name)
+        if model.checksum != self.checksum:
+            raise InputError(
+                f"The encoder {model.name!r} has other weights than the model learned with. "
+                "Restore that version, or train again."
+            )
+        return model
+
+
+def _located(name: str) -> str:
+    """A folder as an absolute path. Anything else is a name on the hub."""
+    path = Path(name).expanduser()
+    return str(path.resolve()) if path.is_dir() else name
+
+
+def _sentences(inputs: Sequence[Any]) -> list[Words]:
+    """Each input's first column, in the form that the sparse features read."""
+    return [
+        tuple(unicodedata.normalize("NFC", t if isinstance(t, str) else t[0]) for t in x)
+        for x in inputs
+    ]
+
+
+def _cache_path(checksum: str, layer: int) -> Path:
+    return cache_root() / "vectors" / f"{checksum[:16]}-{layer}.sqlite"
+
+
+def _vectors(
+    model: Pretrained, layer: int, sentences: list[Words], *, keep: bool
+) -> Iterator[tuple[Words, np.ndarray]]:
+    """The vectors of each distinct sentence that has words, from the cache or else the model."""
+    cache = VectorCache(_cache_path(model.checksum, layer))
+    missing = []
+    for chunk in _chunks([words for words in dict.fromkeys(sentences) if words]):
+        for words, vectors in zip(chunk, cache.get(chunk), strict=True):
+            if vectors is None:
+                missing.append(words)
+            else:
+                yield words, vectors
+    missing.sort(key=lambda words: sum(map(len, words)) + len(words))
+    for chunk in _with_progress(_chunks(missing), f"Encoding with {Path(model.name).name}", keep):
+        found = model.vectors(chunk, layer)
+        if keep:
+            cache.put(chunk, found)
+        yield from zip(chunk, found, strict=True)
+
+
+def _chunks(sentences: list[Words]) -> list[list[Words]]:
+    return [sentences[start : start + _CHUNK] for start in range(0, len(sentences), _CHUNK)]
+
+
+def _with_progress(chunks: list[list[Words]], title: str, shown: bool) -> Iterator[list[Words]]:
+    if len(chunks) < 2 or not (shown or sys.stderr.isatty()):
+        yield from chunks
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    sizes = [sum(map(len, chunk)) for chunk in chunks]
+    with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task(escape(title), total=sum(sizes))
+        for chunk, size in zip(chunks, sizes, strict=True):
+            yield chunk
+            bar.advance(task, size)
+
+
+def _matrix(rows: int, width: int) -> np.ndarray:
+    """A large one lives in a nameless file, so that the system can page it out."""
+    if 4 * rows * width > _IN_MEMORY:
+        try:
+            with tempfile.TemporaryFile() as file:
+                # Written, not sparse: a full disk must fail here, and not as a signal later.
+                for start in range(0, rows, 4096):
+                    file.write(bytes(4 * width * min(4096, rows - start)))
+                file.flush()
+                return np.asarray(np.memmap(file, np.float32, "r+", shape=(rows, width)))
+        except OSError:
+            pass
+    return np.zeros((rows, width), np.float32)
