@@ -25,7 +25,7 @@ from .presets import preset
 from .run import Plan, Record
 
 # How many examples are decoded in lockstep.
-_LOCKSTEP = 64
+LOCKSTEP = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Agent(ABC):
         """The action to play in each slot, and -1 in idle ones."""
 
     def predict(self, inputs: Iterable[Any], **decoding: Any) -> list[Any]:
-        """The output for each raw input. A linear agent takes the `beam` settings."""
+        """The output for each raw input. An agent with a beam takes its settings."""
         return self.decoding(**decoding).decode(self.predicting_problem(), listed(inputs))
 
     def explain(self, observation: Candidates, top: int = 5) -> Any:
@@ -128,7 +128,7 @@ class Agent(ABC):
         outputs: list[Any] = [None] * len(examples)
         if not outputs:
             return outputs
-        batch = problem.batch(problem.encode(examples), min(_LOCKSTEP, len(examples)))
+        batch = problem.batch(problem.encode(examples), min(LOCKSTEP, len(examples)))
         held, dealt = np.full(batch.size, -1), 0
         while True:
             idle = np.flatnonzero(~batch.active)

@@ -1,4 +1,4 @@
-"""Beam search with linear scores, over many examples in lockstep."""
+"""Beam search over many examples in lockstep."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from spmdp_gym import CandidateBatch
 
+from .scorer import Scorer
 from .selection import log_gibbs, spread, top
 
 
@@ -84,14 +85,15 @@ class Beam:
 
 
 def search(
-    batch: Any, theta: np.ndarray, width: int, temperature: float | None
+    batch: Any, scorer: Scorer, width: int, temperature: float | None
 ) -> Iterator[list[tuple[Any, float]]]:
     """For each of the batch's examples, up to `width` distinct (output, score), best first.
 
     A score is a sum of log-probabilities at `temperature`, or, with None, of raw scores.
     """
     for first in range(0, batch.n_examples, batch.size):
-        beam = Beam.starting(batch, np.arange(first, min(first + batch.size, batch.n_examples)))
+        examples = np.arange(first, min(first + batch.size, batch.n_examples))
+        beam, current = Beam.starting(batch, examples), scorer.starting(examples)
         found: list[list[tuple[Any, float]]] = [[] for _ in range(beam.n_examples)]
         while True:
             finished = beam.finished()
@@ -100,11 +102,14 @@ def search(
             if finished.all():
                 break
             if finished.any():
-                beam = beam.subset(np.flatnonzero(~finished))
+                kept = np.flatnonzero(~finished)
+                beam, current = beam.subset(kept), current.subset(kept)
             candidates = beam.batch.candidates()
-            scores = candidates.scores(theta)
+            scores = current.scores(beam.batch, candidates)
             if temperature is not None:
                 scores = log_gibbs(candidates, scores / np.float64(temperature))
             children = beam.children(candidates, scores)
-            beam = beam.extended(children, beam.select(children, width))
+            picks = beam.select(children, width)
+            beam = beam.extended(children, picks)
+            current = current.extended(children.parents[picks], children.indices[picks])
         yield from found

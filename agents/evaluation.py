@@ -10,17 +10,17 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import is_native, structured
+from spmdp_gym.core.input_view import Reference
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.task_env import TaskProblem
 from spmdp_gym.errors import notice
 from spmdp_gym.wrappers.views import features_of, single_space, vectorised
 
-from .agent import Agent
+from .agent import LOCKSTEP, Agent
+from .decoding import perplexity
+from .scoring import ScoringAgent
 
 Act = Callable[[Any], Any]
-
-# How many episodes a Stable-Baselines3 model plays at once.
-_LOCKSTEP = 64
 
 
 def evaluate(policy: Any, env: Any, **decoding: Any) -> dict[str, float]:
@@ -29,6 +29,7 @@ def evaluate(policy: Any, env: Any, **decoding: Any) -> dict[str, float]:
     `policy` is one of our agents, a Stable-Baselines3 model, or a function from an observation to
     an action. `env` has the wrappers that it needs. With a native vector env, a function takes
     and gives one of each for every slot. `decoding`, such as `beam=4`, is for our agents.
+    On a generation task, one that scores its actions also gets a `perplexity`, per action.
     """
     if hasattr(env, "env_method"):
         raise InputError("evaluate needs the wrapped env from gym.make, not a VecEnv of it.")
@@ -58,7 +59,12 @@ def score(agent: Agent, examples: Examples, problem: Problem) -> dict[str, float
     if hasattr(agent, "covers"):
         examples = _covered(agent, examples)
     seen = examples if agent.needs_gold else Examples(examples.inputs)
-    return problem.metrics(agent.decode(problem, seen), examples.golds or ())
+    metrics = problem.metrics(agent.decode(problem, seen), examples.golds or ())
+    if problem.generates and isinstance(agent, ScoringAgent) and len(examples):
+        batch = problem.batch(problem.encode(examples), min(LOCKSTEP, len(examples)))
+        if isinstance(batch, Reference):
+            metrics |= {"perplexity": perplexity(batch, agent.scorer(batch))}
+    return metrics
 
 
 def problem_for(agent: Agent, theirs: Problem) -> Problem:
@@ -88,7 +94,7 @@ def _model_outputs(model: Any, env: Any) -> list[Any]:
     """What a model or policy of Stable-Baselines3 builds, playing deterministically."""
     _check_spaces(model.observation_space, single_space(env))
     if isinstance(env, gymnasium.Env):
-        size = min(_LOCKSTEP, structured(env).n_examples)
+        size = min(LOCKSTEP, structured(env).n_examples)
         env = vectorised(env, size, AutoresetMode.NEXT_STEP) or env
     is_masked = "action_masks" in inspect.signature(model.predict).parameters
     many = isinstance(env, VectorEnv)

@@ -2,21 +2,20 @@
 
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
-from spmdp_gym.core.batch import Batch, Forkable, Greedy, require
-from spmdp_gym.core.problem import Examples, Problem
-from spmdp_gym.core.settings import bounded, check_count
+from spmdp_gym.core.batch import Batch, Greedy
+from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
 from spmdp_gym.features.jit import kernel
 
-from .agent import Agent, listed
-from .beam import search
 from .run import Plan, Run, training_batch
+from .scorer import LinearScorer
+from .scoring import ScoringAgent
 from .selection import best, diverged
 
 
@@ -36,7 +35,7 @@ class LinearSettings:
     beam_temperature: float = bounded(1.0, above=True)  # Divides a local beam's scores.
 
 
-class LinearAgent(Agent):
+class LinearAgent(ScoringAgent):
     """A learner implements `train`. The rest is here."""
 
     Settings: ClassVar[type] = LinearSettings
@@ -80,36 +79,8 @@ class LinearAgent(Agent):
         else:
             super().move(batch)
 
-    def decode(self, problem: Problem, examples: Examples) -> list[Any]:
-        if self.settings.beam == 1:
-            return super().decode(problem, examples)
-        return [found[0][0] for found in self._search(problem, examples)]
-
-    def n_best(
-        self, inputs: Iterable[Any], n: int, **decoding: Any
-    ) -> list[list[tuple[Any, float]]]:
-        """For each input, up to `n` distinct (output, score), best first, from a beam of at least
-        `n`. `beam`, `beam_norm` and `beam_temperature` override the settings."""
-        agent = self.decoding(**decoding)
-        agent = agent.decoding(beam=max(check_count("n", n), agent.settings.beam))
-        return [each[:n] for each in agent._search(self.predicting_problem(), listed(inputs))]
-
-    def _search(self, problem: Problem, examples: Examples) -> list[list[tuple[Any, float]]]:
-        width, local = self.settings.beam, self.settings.beam_norm == "local"
-        temperature = self.settings.beam_temperature if local else None
-        batch = problem.batch(problem.encode(examples), max(1, 256 // width))
-        batch = require(batch, Forkable, "Beam search")
-        return list(search(batch, self.learned_theta(), width, temperature))
-
-    def check_observation(self, observation: Any) -> None:
-        """Refuse what is not `Candidates` with this model's feature ids."""
-        if not isinstance(observation, Candidates | CandidateBatch):
-            raise InputError(f"act needs Candidates, not {type(observation).__name__}.")
-        if observation.space != self.learned_problem().space:
-            raise InputError(
-                "This observation has another vocabulary than the model. Make the environment "
-                "with the same training data and settings, or use predict or evaluate."
-            )
+    def scorer(self, batch: Batch) -> LinearScorer:
+        return LinearScorer(self.learned_theta())
 
     def learned_theta(self) -> np.ndarray:
         """`theta`, once there is one."""

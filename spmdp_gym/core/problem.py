@@ -46,6 +46,8 @@ class Problem(ABC):
     space: FeatureSpace
     # Whether an action id means the same in every state, as a label does.
     fixed_actions: bool = False
+    # Whether many outputs fit one input, so that a model is also scored by its perplexity.
+    generates: ClassVar[bool] = False
 
     @property
     def traits(self) -> dict[str, Any]:

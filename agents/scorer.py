@@ -1,0 +1,43 @@
+"""`Scorer`: all that sampling, perplexity and the beam need of a model."""
+
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from spmdp_gym import CandidateBatch
+from spmdp_gym.core.batch import Batch
+
+
+class Scorer(Protocol):
+    """Scores the candidates of a batch's slots, perhaps from a memory of their past decisions."""
+
+    def starting(self, examples: np.ndarray) -> Self:
+        """The scorer whose slot i is in the initial state of `examples[i]`."""
+
+    def scores(self, batch: Batch, candidates: CandidateBatch) -> np.ndarray:
+        """Every candidate's score, flat. Call it once between one step and the next."""
+
+    def extended(self, parents: np.ndarray, indices: np.ndarray) -> Self:
+        """The scorer whose slot i is slot `parents[i]` after it played the flat candidate
+        `indices[i]` of those last scored. An index of -1 is for a finished episode."""
+
+    def subset(self, kept: np.ndarray) -> Self:
+        """The scorer whose slot i is slot `kept[i]`."""
+
+
+class LinearScorer(NamedTuple):
+    """<theta, phi(s, a)>, which needs no memory."""
+
+    theta: np.ndarray
+
+    def starting(self, examples: np.ndarray) -> Self:
+        return self
+
+    def scores(self, batch: Batch, candidates: CandidateBatch) -> np.ndarray:
+        return candidates.scores(self.theta)
+
+    def extended(self, parents: np.ndarray, indices: np.ndarray) -> Self:
+        return self
+
+    def subset(self, kept: np.ndarray) -> Self:
+        return self
