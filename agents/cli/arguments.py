@@ -21,6 +21,10 @@ SetPairs = Annotated[
 Train = Annotated[Path | None, typer.Option("--train", metavar="PATH", help="Your training data.")]
 Dev = Annotated[Path | None, typer.Option("--dev", metavar="PATH", help="Your dev data.")]
 Test = Annotated[Path | None, typer.Option("--test", metavar="PATH", help="Your test data.")]
+Encoding = Annotated[
+    str | None,
+    typer.Option("--encoding", metavar="NAME", help="Your files' encoding, such as cp1251."),
+]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The same seed, the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 TaskName = Annotated[
@@ -53,9 +57,9 @@ def parse_value(text: str) -> Any:
     return text
 
 
-def env_keywords(pairs: list[str] | None, **paths: Path | None) -> dict[str, Any]:
-    """What `--env`, `--train`, `--dev` and `--test` pass to the environment."""
-    return parse_pairs(pairs) | {name: path for name, path in paths.items() if path is not None}
+def env_keywords(pairs: list[str] | None, **flags: Path | str | None) -> dict[str, Any]:
+    """What `--env`, `--train`, `--dev`, `--test` and `--encoding` pass to the environment."""
+    return parse_pairs(pairs) | {name: flag for name, flag in flags.items() if flag is not None}
 
 
 def import_module(name: str) -> Any:
