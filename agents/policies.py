@@ -31,8 +31,9 @@ class _FixedPolicy(Agent):
 
     def fit(self, env: Any, plan: Plan) -> None:
         self._seed, self._rng, self._env = plan.seed, np.random.default_rng(plan.seed), env
-        batch = structured(env).batch(1)
-        self.preferences(batch, batch.candidates())  # Fails now if the task lacks what it needs.
+        if self.needs_gold:  # Fail now if the task lacks what this policy needs.
+            batch = structured(env).batch(1)
+            self.preferences(batch, batch.candidates())
 
     def choose(self, batch: Batch) -> np.ndarray:
         candidates = batch.candidates()

@@ -1,10 +1,12 @@
 """Linear SARSA(0) with Gibbs exploration (the paper's section 3.4)."""
 
 import dataclasses
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
+from spmdp_gym import CandidateBatch
+from spmdp_gym.core.gym_batch import GymBatch
 from spmdp_gym.core.settings import bounded
 
 from .linear import LinearAgent, LinearSettings
@@ -33,18 +35,19 @@ class Sarsa(LinearAgent):
         """Move Q(s, a) towards r + discount * Q(s', a')."""
         settings = self.settings
         run.start()
-        last = self._explore(run, theta)
+        last = self._explore(run, theta, run.batch.candidates())
         while run.going:
             rate = run.decayed(settings.rate, settings.decay)
             reward, terminated, truncated = run.step(last.actions)
-            following = self._explore(run, theta)
+            following = self._explore(run, theta, run.batch.candidates())
             target = reward + settings.discount * np.where(terminated, 0.0, following.values)
-            target[truncated] = np.nan  # The next state is gone, so this step teaches nothing.
+            if truncated.any():  # The slot has started anew, but its last state has a value too.
+                final = self._explore(run, theta, cast(GymBatch, run.batch).truncated_candidates())
+                target = np.where(truncated, reward + settings.discount * final.values, target)
             last.candidates.regress(theta, last.indices, target, rate, settings.normalise)
             last = following
 
-    def _explore(self, run: Run, theta: np.ndarray) -> Choice:
-        candidates = run.batch.candidates()
+    def _explore(self, run: Run, theta: np.ndarray, candidates: CandidateBatch) -> Choice:
         values = candidates.scores(theta)
         temperature = run.decayed(self.settings.temperature, self.settings.cooling)
         return sample(candidates, values, gibbs(candidates, values, temperature), run.rng)

@@ -8,6 +8,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from ..errors import InputError
 from ..features.factors import unshared
+from .adapter import EPISODES_PER_PASS, Adapter, adapter_of
 from .batch import Batch, Oracle, Transition
 from .candidates import CandidateBatch, Candidates
 from .env import StructuredEnv
@@ -17,9 +18,19 @@ def structured(env: Any) -> StructuredEnv:
     """The env of ours under any wrappers, or behind a native vector env."""
     inner = getattr(env, "unwrapped", env)
     inner = getattr(inner, "single_env", inner)
-    if not isinstance(inner, StructuredEnv):
-        raise InputError(f"{env!r} is not one of spmdp_gym's environments.")
-    return inner
+    if isinstance(inner, StructuredEnv):
+        return inner
+    cause = f"{inner!s:.80} is not one of spmdp_gym's environments."
+    if adapter_of(env):
+        raise InputError(f"{cause} Only sarsa, olpomdp and random can play it.")
+    if isinstance(env, gymnasium.Env):
+        raise InputError(f"{cause} Wrap it in spmdp_gym.wrappers.CandidateObservation.")
+    raise InputError(cause)
+
+
+def problem_holder(env: Any) -> StructuredEnv | Adapter:
+    """What has the `problem` and `traits` of an env of ours, or of an adapted one."""
+    return adapter_of(env) or structured(env)
 
 
 def is_native(env: Any) -> bool:
@@ -31,7 +42,65 @@ def is_native(env: Any) -> bool:
 
 
 class GymBatch(Batch):
-    """Steps the env itself, so that every wrapper sees every step. It cannot be forked."""
+    """Steps the env itself, so that every wrapper sees every step. It cannot be forked.
+
+    An episode's loss is minus its return.
+    """
+
+    lack = "this environment gives nothing but rewards. Use sarsa or olpomdp"
+
+    def __init__(self, env: gymnasium.Env[Any, Any], seed: int, n_examples: int) -> None:
+        super().__init__(1, n_examples)
+        self.env = env
+        self._seed: int | None = seed
+        self._observation: Any = None
+        self._last: Any = None  # The observation that ended the last episode.
+
+    def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
+        self._reset(None)
+        self.loss[0] = 0
+
+    def step(self, actions: Any) -> Transition:
+        if not self.active[0]:
+            return np.zeros(1), np.zeros(1, np.bool_), np.zeros(1, np.bool_)
+        self._observation, reward, ended, cut, _ = self.env.step(int(actions[0]))
+        if ended or cut:
+            self.active[0], self._last = False, self._observation
+        self.loss[0] -= float(reward)
+        return np.array([reward], float), np.array([ended], bool), np.array([cut > ended], bool)
+
+    def advance(self, actions: np.ndarray) -> None:
+        self.step(actions)
+
+    def candidates(self) -> CandidateBatch:
+        seen = _as_batch(self._observation)
+        if not self.active[0]:  # A truncated episode still shows its candidates.
+            return CandidateBatch(unshared([], [], [[]]), np.empty(0, np.int32), seen.space)
+        return seen
+
+    def truncated_candidates(self) -> CandidateBatch:
+        """The candidates of the state in which the last episode was cut short."""
+        return _as_batch(self._last)
+
+    def output(self, slot: int) -> Any:
+        return -self.loss.item(0)
+
+    def action_name(self, slot: int, action: int) -> str:
+        return str(action)
+
+    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        return [
+            (f"#{number}", number, value) for number, value in self._observation[action].items()
+        ]
+
+    def _reset(self, options: dict[str, Any] | None) -> None:
+        self._observation, _ = self.env.reset(seed=self._seed, options=options)
+        self._seed = None
+        self.active[0] = True
+
+
+class StructuredGymBatch(GymBatch):
+    """The batch of a wrapped env of ours, which has examples, a loss and outputs."""
 
     lack = "a wrapper of the environment hides that. Remove the wrapper"
 
@@ -39,40 +108,16 @@ class GymBatch(Batch):
         if not isinstance(env, gymnasium.Env):
             raise InputError("Wrappers of a vector env would be bypassed. Wrap a single env.")
         self.inner = structured(env)
-        super().__init__(1, self.inner.n_examples)
-        self.env = env
-        self._seed: int | None = seed
-        self._observation: Any = None
-        self._info: dict[str, Any] = {}
+        super().__init__(env, seed, self.inner.n_examples)
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
-        options = {"index": int(examples[0])}
-        self._observation, self._info = self.env.reset(seed=self._seed, options=options)
-        self._seed = None
-        self.active[0] = True
+        self._reset({"index": int(examples[0])})
         self.reward_scale[0] = self.inner.live_batch.reward_scale[0]
 
     def step(self, actions: Any) -> Transition:
-        if not self.active[0]:
-            return np.zeros(1), np.zeros(1, np.bool_), np.zeros(1, np.bool_)
-        self._observation, reward, ended, cut, self._info = self.env.step(int(actions[0]))
-        self.active[0] = not (ended or cut)
+        transition = super().step(actions)
         self.loss[0] = self.inner.live_batch.loss[0]
-        return np.array([reward], float), np.array([ended], bool), np.array([cut > ended], bool)
-
-    def advance(self, actions: np.ndarray) -> None:
-        self.step(actions)
-
-    def candidates(self) -> CandidateBatch:
-        if not isinstance(self._observation, Candidates):
-            raise InputError(
-                f"A wrapper turns observations into {type(self._observation).__name__}, "
-                "but this agent reads Candidates. Remove that wrapper."
-            )
-        seen = self._observation
-        if not self.active[0]:  # A truncated episode still shows its candidates.
-            return CandidateBatch(unshared([], [], [[]]), np.empty(0, np.int32), seen.space)
-        return CandidateBatch(seen.factors, seen._actions, seen.space)
+        return transition
 
     def output(self, slot: int) -> Any:
         return self.inner.live_batch.output(0)
@@ -84,7 +129,7 @@ class GymBatch(Batch):
         return self.inner.live_batch.describe(0, action)
 
 
-class OracleGymBatch(GymBatch):
+class OracleGymBatch(StructuredGymBatch):
     """The batch of a wrapped env that has an oracle."""
 
     oracle_is_optimal = False  # A wrapper may have changed the rewards.
@@ -100,5 +145,16 @@ class OracleGymBatch(GymBatch):
 
 def wrapped_batch(env: Any, seed: int) -> GymBatch:
     """The batch that steps `env` through its wrappers."""
+    if adapter_of(env):
+        return GymBatch(env, seed, EPISODES_PER_PASS)
     has_oracle = isinstance(structured(env).live_batch, Oracle)
-    return (OracleGymBatch if has_oracle else GymBatch)(env, seed)
+    return (OracleGymBatch if has_oracle else StructuredGymBatch)(env, seed)
+
+
+def _as_batch(seen: Any) -> CandidateBatch:
+    if not isinstance(seen, Candidates):
+        raise InputError(
+            f"A wrapper turns observations into {type(seen).__name__}, "
+            "but this agent reads Candidates. Remove that wrapper."
+        )
+    return CandidateBatch(seen.factors, seen._actions, seen.space)

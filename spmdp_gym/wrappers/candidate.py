@@ -1,0 +1,109 @@
+"""`CandidateObservation`: any Gymnasium env with discrete actions, as our agents see ours."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.utils import RecordConstructorArgs
+
+from ..core.adapter import AdaptedProblem, Adapter
+from ..core.candidates import Candidates
+from ..core.spaces import CandidatesSpace, LegalActions
+from ..errors import InputError
+from ..features.factors import NO_ENDS, NO_LINKS, Factors
+from .coding import TileCoding, coder_for
+
+
+class CandidateObservation(Adapter, RecordConstructorArgs):
+    """Presents an env with `Discrete` actions as `Candidates`, so that linear agents play it.
+
+    Every action has the observation's features, with weights of its own. `features` is a
+    `TileCoding`, or a function from an observation to `{name: value}` or to a list of numbers;
+    the default suits the observation space. Features that need more than `2**bits` ids are hashed.
+
+    Actions are numbered from 0, whatever the space's `start`. Where the env gives
+    `info["action_mask"]`, only the actions that it allows are candidates.
+    """
+
+    action_space: LegalActions
+
+    def __init__(
+        self,
+        env: gymnasium.Env[Any, Any],
+        features: TileCoding | Callable[[Any], Any] | None = None,
+        *,
+        bits: int = 20,
+    ) -> None:
+        if not isinstance(env, gymnasium.Env):
+            raise InputError(f"CandidateObservation wraps a single env, not {env!r:.60}.")
+        actions = env.action_space
+        if not isinstance(actions, spaces.Discrete):
+            raise InputError(
+                f"CandidateObservation needs Discrete actions, but this env's are {actions!s:.80}. "
+                "Wrap it in an ActionWrapper that offers a few of them."
+            )
+        if isinstance(env.observation_space, CandidatesSpace):
+            raise InputError("This env's observations are Candidates already. Use it as it is.")
+        RecordConstructorArgs.__init__(self, features=features, bits=bits, _disable_deepcopy=True)
+        Adapter.__init__(self, env)
+        self._coder = coder = coder_for(env.observation_space, features)
+        self._start, count = int(actions.start), int(actions.n)
+        self.problem = AdaptedProblem(coder.description, coder.n_rows, count, bits)
+        self.action_space = LegalActions(count)
+        self.observation_space = CandidatesSpace(count, self.problem.space)
+        self._all = np.arange(count, dtype=np.int32)
+
+    @property
+    def n_features(self) -> int:
+        """The length of a weight vector."""
+        return self.problem.space.n_features
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Candidates, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self._candidates(observation, self._legal(info, needed=True)), info
+
+    def step(self, action: Any) -> tuple[Candidates, Any, bool, bool, dict[str, Any]]:
+        """A terminal state has no candidates. A truncated one has, so that it can be valued."""
+        played = self._start + operator.index(action)
+        observation, reward, terminated, truncated, info = self.env.step(played)
+        legal = self._all[:0] if terminated else self._legal(info, needed=not truncated)
+        return self._candidates(observation, legal), reward, terminated, truncated, info
+
+    def _legal(self, info: dict[str, Any], needed: bool) -> np.ndarray:
+        if info.get("action_mask") is None:
+            return self._all
+        mask = np.asarray(info["action_mask"])
+        if mask.shape != self._all.shape:
+            raise InputError(
+                f"info['action_mask'] has shape {mask.shape}, but there are {len(self._all)} "
+                "actions."
+            )
+        legal = self._all[mask != 0]
+        if needed and not len(legal):
+            raise InputError("info['action_mask'] allows no action, but the episode has not ended.")
+        return legal
+
+    def _candidates(self, observation: Any, legal: np.ndarray) -> Candidates:
+        """The entries are shared: by one run if every action is legal, else by a run for each."""
+        self.action_space.legal, space = legal, self.problem.space
+        rows, values = self._coder(observation) if len(legal) else (legal, None)
+        size = len(rows)
+        if legal is self._all:
+            runs = [(0, size, 0, len(legal), 0)]
+        else:
+            runs = [(0, size, action, 1, term) for term, action in enumerate(legal.tolist())]
+        factors = Factors(
+            space.place(rows),
+            np.ones(size, np.float32) if values is None else values,
+            np.array(runs, np.int32).reshape(-1, 5),
+            NO_LINKS,
+            NO_ENDS,
+            np.array([(0, 0, 0), (size, len(runs), 0)], np.int32),
+            np.array([0, len(legal)], np.int32),
+        )
+        return Candidates(factors, legal, space)
