@@ -22,25 +22,30 @@ class Elements(NamedTuple):
 
 
 class Pointers(NamedTuple):
-    """One value for every candidate, flat."""
+    """No longer read."""
 
-    # The element that it is about, from 0 within its example. -1 where outputs do not line up with
-    # inputs, so that an encoder must attend.
     focus: np.ndarray
-    symbols: np.ndarray  # What it writes: a label, a word or a pen move, below `n_symbols`.
+    symbols: np.ndarray
 
 
 @runtime_checkable
 class InputView(Protocol):
     """a view of its input (`elements`)"""
 
+    # How many symbols (labels, words, pen moves) there are. A candidate's symbol is its offset.
     n_symbols: int
 
     def elements(self) -> Elements:
         """The inputs of all examples, numbered as `start` numbers them."""
 
-    def pointers(self) -> Pointers:
-        """Each current candidate's focus and symbol."""
+
+@runtime_checkable
+class Focused(Protocol):
+    """outputs that line up with its input (`focus`)"""
+
+    def focus(self) -> np.ndarray:
+        """For each run of the current candidates, the element that it is about, from 0 within its
+        example. Without this, an encoder must attend."""
 
 
 @runtime_checkable
