@@ -28,6 +28,9 @@ FAMILIES = {
     "simplification": Family(
         "spmdp_gym.tasks.simplification", "SimplifyEnv", "SimplificationProblem"
     ),
+    "text": Family("spmdp_gym.tasks.generation.text", "GenerateTextEnv", "TextProblem"),
+    "kanji": Family("spmdp_gym.tasks.generation.kanji", "GenerateKanjiEnv", "KanjiProblem"),
+    "captions": Family("spmdp_gym.tasks.generation.captions", "CaptionEnv", "CaptionProblem"),
 }
 
 _TABLE: dict[tuple[str, str], dict[str | None, str]] = {
@@ -57,6 +60,9 @@ _TABLE: dict[tuple[str, str], dict[str | None, str]] = {
     },
     ("Align", "alignment"): {"Hansards": "English to French word alignment"},
     ("Simplify", "simplification"): {"News": "Sentence compression on predicted parses"},
+    ("Generate", "text"): {"Text": "Sentences of inaugural addresses, or of your own text"},
+    ("Generate", "kanji"): {"Kanji": "Made-up kanji, one pen move at a time"},
+    ("Caption", "captions"): {"Emoji": "Names for emoji, from their pixels"},
 }
 
 ENVS = {

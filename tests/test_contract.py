@@ -17,6 +17,7 @@ from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.problem import Examples
 from spmdp_gym.data.catalogue import CORPORA
 from tests.own_data import own_keywords
+from tests.tasks.generation import generated
 
 
 def cases():
@@ -29,6 +30,8 @@ def cases():
         yield pytest.param((env_id, {}), id=env_id, marks=marks)
     for order in ("free", "right-to-left"):
         yield pytest.param(("SeqLabel-Handwritten-v0", {"order": order}), id=order)
+    for env_id, keywords in generated.keywords().items():
+        yield pytest.param((env_id, keywords), id=f"{env_id}-generated")
 
 
 @pytest.fixture(scope="module", params=cases())

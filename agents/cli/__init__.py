@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import data, experiments, listing, models, teaching, training
+from . import data, experiments, listing, models, sampling, teaching, training
 from .output import complain
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command("list")(listing.list_all)
 app.command()(training.train)
 app.command()(models.evaluate)
 app.command()(models.predict)
+app.command()(sampling.sample)
 app.command()(teaching.play)
 app.command()(teaching.replay)
 app.command()(experiments.tune)

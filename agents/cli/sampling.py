@@ -1,0 +1,62 @@
+"""`spmdp sample`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Protocol, TextIO, runtime_checkable
+
+import typer
+
+from . import arguments as shared
+from .output import exact_stdout
+
+MAX_SAMPLES = 10_000
+
+
+@runtime_checkable
+class Generative(Protocol):
+    """A problem whose outputs need no input, or only a prime."""
+
+    def sample_input(self, prime: str, target: Path | None) -> Any:
+        """The raw input. Refuses a prime or a kind of file that does not suit the task."""
+
+    def write_samples(
+        self, x: Any, outputs: Sequence[Any], target: Path | None, stdout: TextIO
+    ) -> None:
+        """Write the outputs to `target`, or else to `stdout`."""
+
+
+def sample(
+    model: shared.Model,
+    prime: Annotated[
+        str, typer.Option("--prime", metavar="TEXT", help="The words to go on from.")
+    ] = "",
+    count: Annotated[int, typer.Option("-n", metavar="N", help="How many samples.")] = 10,
+    temperature: Annotated[
+        float, typer.Option(metavar="T", help="Lower is tidier and less varied.")
+    ] = 1.0,
+    seed: shared.Seed = 0,
+    target: Annotated[
+        Path | None,
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="For kanji, .svg or .png. Default: stdout."
+        ),
+    ] = None,
+) -> None:
+    """Print made-up sentences, or draw a sheet of made-up kanji."""
+    from spmdp_gym import InputError
+    from spmdp_gym.core.settings import check_bounds
+    from spmdp_gym.data.files import check_distinct, check_writable
+
+    check_bounds("-n", count, 1, MAX_SAMPLES)
+    if target:
+        check_distinct(target, model)
+        check_writable(target)
+    agent = shared.load_model(model, None)
+    problem = agent.predicting_problem()
+    if not isinstance(problem, Generative):
+        raise InputError(
+            f"{model}: is a model for {problem.family}, which needs an input. Use spmdp predict."
+        )
+    x = problem.sample_input(prime, target)
+    outputs = agent.sample([x] * count, temperature=temperature, seed=seed)
+    problem.write_samples(x, outputs, target, exact_stdout())

@@ -1,0 +1,1 @@
+"""Name a picture, word by word."""

@@ -1,0 +1,84 @@
+"""The captioning environment."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ....core.env import StructuredEnv
+from ....core.problem import Examples
+from ....core.splits import SPLITS
+from ....core.vector import vector_entry_point
+from ....data.pictures import read_captioned
+from ....errors import check_choice
+from ..sources import chosen_splits
+from .corpus import emoji_splits
+from .problem import CaptionProblem, captioned
+
+Source = str | os.PathLike[str] | Iterable[tuple[Any, str]] | None
+
+
+class CaptionEnv(StructuredEnv):
+    """
+    ## Description
+
+    Name a picture of 32 by 32 pixels, word by word.
+
+    ## Actions
+
+    0 stops, and is not legal first. Action k writes the k-th most frequent training word.
+
+    ## Observation
+
+    `Candidates`. Each action is paired with a coarse map of the picture's colours, its commonest
+    colours, the last two words and the length so far. The recurrent agent also reads the pixels.
+
+    ## Reward
+
+    The loss is 1 - F1 between the caption's words and the gold ones, in any order.
+    `per-decision`: the fall in the loss. `per-episode`: minus the loss, at the last step.
+
+    ## Episode end
+
+    At the stop action, or after `max_length` words. Both terminate the episode.
+
+    ## Arguments
+
+    - `max_length=16`: the length limit.
+    - `train`, `dev`, `test`: your own data instead of the corpus. Each is a list of (picture,
+      caption) pairs, or a file whose lines hold a picture's path, a tab and its caption.
+    - `split`, and the keywords of every environment.
+
+    ## Data
+
+    Emoji in two styles, with their Unicode names. Subjects are held out whole: both styles of an
+    emoji, and all its skin tones, genders and directions, are in one split.
+    """
+
+    def __init__(
+        self,
+        corpus: str | None = None,
+        *,
+        train: Source = None,
+        dev: Source = None,
+        test: Source = None,
+        split: str = "train",
+        max_length: int = 16,
+        **options: Any,
+    ) -> None:
+        check_choice("split", split, SPLITS)
+        corpus, splits = chosen_splits(
+            corpus, {"Emoji": emoji_splits}, _read, train=train, dev=dev, test=test
+        )
+        problem = CaptionProblem.fit(splits.fitted_on(split).golds_for_oracle(), max_length)
+        examples = splits.examples(split)
+        super().__init__(problem, examples, corpus, **{"max_actions": problem.n_symbols} | options)
+
+
+make_vector = vector_entry_point(CaptionEnv)
+
+
+def _read(source: Any, split: str) -> Examples:
+    if isinstance(source, str | os.PathLike):
+        return captioned(read_captioned(Path(source)), str(source))
+    return captioned(source, split)

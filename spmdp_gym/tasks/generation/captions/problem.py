@@ -1,0 +1,113 @@
+"""Captioning fits a vocabulary of the training captions' words."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TextIO
+
+import numpy as np
+
+from ....core.problem import Examples, Predict
+from ....data.files import check_distinct, deliver, source_name
+from ....data.pictures import SIDE, as_pixels, pictures_in, read_captioned, read_picture
+from ....data.sentences import is_word, tokens_of
+from ....errors import InputError
+from ....render.terminal import printable
+from ..losses import TokenF1, token_f1
+from ..problem import GenerationProblem
+from ..symbols import UNWRITABLE, Encoded, Ragged
+from ..words import MAX_WORDS, Words, most_frequent
+from . import features
+
+
+class CaptionProblem(GenerationProblem):
+    """An input is a picture: a path, a Pillow image or an array. An output is a string."""
+
+    family = "captions"
+    Loss = TokenF1
+
+    def __init__(self, words: list[str], max_length: int, mean_length: float) -> None:
+        self.words = Words(words)
+        templates = [*features.templates(), *self.words.templates()]
+        super().__init__(len(words) + 1, templates, max_length, mean_length)
+
+    @classmethod
+    def fit(cls, captions: Sequence[str], max_length: int) -> Self:
+        """Keep the words of these captions."""
+        words = [caption.split() for caption in captions]
+        return cls(most_frequent(words, MAX_WORDS), max_length, sum(map(len, words)) / len(words))
+
+    def encode(self, examples: Examples) -> Encoded:
+        pictures = np.array(list(map(as_pixels, examples.inputs)), np.uint8)
+        pictures = pictures.reshape(len(examples), SIDE, SIDE, 3)
+        primes, n_legal = Ragged.of([()] * len(examples)), np.full(len(examples), self.n_symbols)
+        golds = self.encoded_golds(examples)
+        return Encoded(examples, primes, golds, n_legal, pictures, features.facts(pictures))
+
+    def symbol_name(self, symbol: int) -> str:
+        return self.words.names[symbol]
+
+    def symbols(self, output: str) -> list[int]:
+        """Words outside the vocabulary count against recall, but no action writes them."""
+        symbols = [self.words.symbols.get(word, UNWRITABLE) for word in output.split()]
+        return sorted(symbols, key=lambda symbol: symbol == UNWRITABLE)
+
+    def output(self, symbols: Sequence[int]) -> str:
+        return " ".join(self.words.names[symbol] for symbol in symbols)
+
+    def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return self.words.context(history, lengths)
+
+    def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
+        """The mean over pictures of the F1 between a caption's words and the gold ones."""
+        scores = [token_f1(y.split(), gold.split()) for y, gold in zip(outputs, golds, strict=True)]
+        return {"f1": 100 * sum(scores) / max(1, len(scores))}
+
+    def show(self, x: Any, partial: Any) -> str:
+        from . import view
+
+        return view.show(as_pixels(x), partial)
+
+    def draw(self, x: Any, partial: Any) -> np.ndarray:
+        from . import view
+
+        return view.draw(as_pixels(x), partial)
+
+    def read(self, path: Path) -> Examples:
+        return captioned(read_captioned(path), source_name(path))
+
+    def convert(
+        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+    ) -> Iterator[InputError]:
+        """A line for each picture: its file's name, a tab, and its caption."""
+        pictures = {}
+        for path in pictures_in(source):
+            check_distinct(target, path)
+            try:
+                pictures[printable(path.name)] = read_picture(path)
+            except InputError as error:
+                yield error
+        if pictures:
+            lines = zip(pictures, predict(list(pictures.values())), strict=True)
+            deliver("".join(f"{name}\t{printable(y)}\n" for name, y in lines), target, stdout)
+
+    def state(self) -> dict[str, Any]:
+        return {"words": self.words.names[1:], **super().state()}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(**state)
+
+
+def captioned(pairs: Any, where: str) -> Examples:
+    """(picture, caption) pairs as examples. Punctuation is dropped, lest it pad the score."""
+    pictures, captions = [], []
+    for number, pair in enumerate(pairs if isinstance(pairs, Iterable) else [pairs]):
+        match pair:
+            case (picture, str(caption)) if words := list(filter(is_word, tokens_of(caption))):
+                pictures.append(as_pixels(picture))
+                captions.append(" ".join(words))
+            case _:
+                raise InputError(f"{where}, example {number}: needs a picture, and some words.")
+    if not pictures:
+        raise InputError(f"{where}: has no pictures.")
+    return Examples(pictures, captions)

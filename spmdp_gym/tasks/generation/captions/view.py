@@ -1,0 +1,34 @@
+"""A picture and its caption so far, as text and as a picture."""
+
+import textwrap
+
+import numpy as np
+from PIL import Image
+
+from ....render.image import INK, canvas, font
+from ....render.terminal import printable
+from ..batch import Progress
+
+_WIDTH, _HEIGHT, _SIDE = 576, 224, 192
+_SHADES = " .:-=+*#%@"  # From white to black.
+
+
+def show(pixels: np.ndarray, state: Progress) -> str:
+    """The picture in shades of grey, two rows of pixels to a line."""
+    darkness = 255 - pixels.reshape(len(pixels) // 2, 2, -1, 3).mean(axis=(1, 3))
+    levels = np.ceil(darkness * (len(_SHADES) - 1) / 255).astype(int).tolist()
+    lines = ("".join(_SHADES[level] for level in row).rstrip() for row in levels)
+    return "\n".join([*lines, f"caption: {_written(state)}"])
+
+
+def draw(pixels: np.ndarray, state: Progress) -> np.ndarray:
+    """The picture enlarged, with the caption beside it."""
+    image, pen = canvas(_WIDTH, _HEIGHT)
+    image.paste(Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.NEAREST), (16, 16))
+    lines = textwrap.wrap(_written(state), 32)[-8:]
+    pen.multiline_text((_SIDE + 40, 20), "\n".join(lines), INK, font(18))
+    return np.array(image)
+
+
+def _written(state: Progress) -> str:
+    return printable(f"{state.output} {'■' if state.ended else '_'}".lstrip())

@@ -1,0 +1,1 @@
+"""Draw a character from quantised pen moves."""

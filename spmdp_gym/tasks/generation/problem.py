@@ -1,0 +1,91 @@
+"""What the generation problems share. Each names its symbols and describes a history of them."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ...core.problem import Examples, Problem, digest
+from ...core.settings import check_bounds, check_count, checked
+from ...errors import InputError
+from ...features.ids import FeatureSpace
+from . import losses
+from .batch import GenerationBatch
+from .symbols import Encoded, Ragged
+
+MAX_LENGTH = 1000
+
+
+class Template(NamedTuple):
+    """One fact about a state, which takes `size` values. Each pairs with every action."""
+
+    name: str
+    size: int
+    label: Callable[[int], str] = str
+
+    def describe(self, value: int) -> str:
+        """The fact, in words."""
+        return self.name if self.size == 1 else f"{self.name}={self.label(value)}"
+
+
+class GenerationProblem(Problem):
+    """`mean_length` is that of the training outputs, in symbols. It scales the rewards."""
+
+    fixed_actions = True
+    Loss: ClassVar[type[losses.Loss]] = losses.EditDistance
+    first_opening = 1  # An output begins with this symbol or a later one, so it is never empty.
+
+    def __init__(
+        self, n_symbols: int, templates: Sequence[Template], max_length: int, mean_length: float
+    ) -> None:
+        self.n_symbols, self.templates = n_symbols, templates
+        self.max_length = check_max_length(max_length)
+        self.mean_length = checked("mean_length", mean_length, float)
+        check_bounds("mean_length", self.mean_length, above=True)
+        *self.first_rows, n_rows = np.cumsum([0, *(each.size for each in templates)]).tolist()
+        self.space = FeatureSpace.of_rows(n_rows, n_symbols, digest(self.state()))
+
+    @abstractmethod
+    def symbol_name(self, symbol: int) -> str:
+        """A symbol, in words."""
+
+    @abstractmethod
+    def symbols(self, output: Any) -> list[int]:
+        """The symbols that write an output, or come nearest to it."""
+
+    @abstractmethod
+    def output(self, symbols: Sequence[int]) -> Any:
+        """What these symbols write, as users see it."""
+
+    @abstractmethod
+    def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """[slots, templates] Each template's value after each row of symbols, but for the first
+        templates, whose values are the input's `Encoded.facts`."""
+
+    def encoded_golds(self, examples: Examples) -> Ragged:
+        """The symbols of the gold outputs, where those are known."""
+        if examples.golds is None:
+            return Ragged.of([()] * len(examples))
+        golds = [self.symbols(gold) for gold in examples.golds]
+        if len(golds) != len(examples) or not all(golds):
+            raise InputError("Every example needs a gold output that is not empty.")
+        return Ragged.of(golds)
+
+    def batch(self, encoded: Encoded, size: int) -> GenerationBatch:
+        return GenerationBatch(self, encoded, size)
+
+    def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
+        """The mean of 1 - edit distance / the longer sequence's length."""
+        pairs = zip(map(self.symbols, outputs), map(self.symbols, golds), strict=True)
+        shares = [losses.edit_distance(y, gold) / max(1, len(y), len(gold)) for y, gold in pairs]
+        return {"edit_similarity": 100 * (1 - sum(shares) / max(1, len(shares)))}
+
+    def state(self) -> dict[str, Any]:
+        return {"max_length": self.max_length, "mean_length": self.mean_length}
+
+
+def check_max_length(value: Any) -> int:
+    """`value` as a length limit."""
+    check_bounds("max_length", check_count("max_length", value), 1, MAX_LENGTH)
+    return int(value)

@@ -1,0 +1,1 @@
+"""Continue an optional prime, word by word."""

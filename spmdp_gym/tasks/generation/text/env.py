@@ -1,0 +1,107 @@
+"""The text generation environment."""
+
+import functools
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ....core.env import StructuredEnv
+from ....core.problem import Examples
+from ....core.settings import check_bounds, check_count
+from ....core.splits import SPLITS, Splits
+from ....core.vector import vector_entry_point
+from ....data import inaugural
+from ....data.sentences import sentences_of, tokens_of
+from ....errors import InputError, check_choice
+from ..problem import check_max_length
+from ..sources import chosen_splits
+from ..words import MAX_WORDS
+from .problem import TextProblem, read_sentences
+
+Source = str | os.PathLike[str] | Iterable[str] | None
+
+
+class GenerateTextEnv(StructuredEnv):
+    """
+    ## Description
+
+    Write a sentence word by word, after an optional prime.
+
+    ## Actions
+
+    0 stops, and is not legal first. Action k writes the k-th most frequent token, and the last
+    one writes `<unk>`, which stands for all the others. A prime's words are played first, as
+    steps with one legal action.
+
+    ## Observation
+
+    `Candidates`. Each action is paired with the last two words and with the length so far.
+
+    ## Reward
+
+    The loss is the edit distance in words from the rest of the gold sentence, over the length of
+    that. `per-decision`: the fall in the loss. `per-episode`: minus the loss, at the last step.
+
+    ## Episode end
+
+    At the stop action, or `max_length` words after the prime. Both terminate the episode.
+
+    ## Arguments
+
+    - `vocabulary=4000`: how many distinct tokens are kept.
+    - `prime=0`: how many of each sentence's first words are its input.
+    - `max_length=100`: the length limit. A longer gold sentence makes several examples.
+    - `train`, `dev`, `test`: your own text files, or lists of sentences, instead of the corpus.
+    - `split`, and the keywords of every environment.
+
+    ## Data
+
+    59 inaugural addresses of presidents of the United States. Whole speeches are held out: of
+    each ten in order of date, the fourth is `dev` and the eighth is `test`.
+    """
+
+    def __init__(
+        self,
+        corpus: str | None = None,
+        *,
+        train: Source = None,
+        dev: Source = None,
+        test: Source = None,
+        split: str = "train",
+        vocabulary: int = 4000,
+        prime: int = 0,
+        max_length: int = 100,
+        **options: Any,
+    ) -> None:
+        check_choice("split", split, SPLITS)
+        check_bounds("vocabulary", check_count("vocabulary", vocabulary), 1, MAX_WORDS)
+        corpus, splits = chosen_splits(
+            corpus, {"Text": _inaugural}, _read, train=train, dev=dev, test=test
+        )
+        fitted = splits.fitted_on(split).inputs
+        problem = TextProblem.fit(fitted, vocabulary, prime, check_max_length(max_length))
+        examples = problem.examples(splits.examples(split).inputs)
+        super().__init__(problem, examples, corpus, **{"max_actions": problem.n_symbols} | options)
+
+
+make_vector = vector_entry_point(GenerateTextEnv)
+
+
+def _read(source: Any, split: str) -> Examples:
+    if isinstance(source, str | os.PathLike):
+        return Examples(read_sentences(Path(source)))
+    texts = list(source) if isinstance(source, Iterable) else [None]
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(f"{split} must be the path of a text file, or a list of strings.")
+    if not (sentences := [tokens for text in texts if (tokens := tokens_of(str(text)))]):
+        raise InputError(f"{split} has no words.")
+    return Examples(sentences)
+
+
+@functools.cache
+def _inaugural() -> Splits:
+    parts: dict[str, list[list[str]]] = {"train": [], "dev": [], "test": []}
+    for number, speech in enumerate(inaugural.speeches()):
+        parts[{3: "dev", 7: "test"}.get(number % 10, "train")] += sentences_of(speech)
+    return Splits(**{split: Examples(sentences) for split, sentences in parts.items()})

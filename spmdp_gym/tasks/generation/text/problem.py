@@ -1,0 +1,143 @@
+"""Text generation fits a vocabulary of the most frequent words."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TextIO
+
+import numpy as np
+
+from ....core.problem import Examples, Predict
+from ....core.settings import check_count
+from ....data.files import deliver, source_name
+from ....data.sentences import UNKNOWN, pieces, sentences_of, text_of, tokens_of
+from ....data.text import read_text, split_lines
+from ....errors import InputError, notice
+from ....render.terminal import printable
+from ..problem import MAX_LENGTH, GenerationProblem
+from ..symbols import Encoded, Ragged
+from ..words import Words, most_frequent
+
+Sentences = Iterable[Sequence[str]]
+
+
+class Opening(NamedTuple):
+    """The prime of an example that has a gold output. That may hold words outside the vocabulary,
+    so here `<unk>` is a legal action. After a plain string it is not, and no sample shows it."""
+
+    prime: str
+
+
+class TextProblem(GenerationProblem):
+    """An input is a prime, which may be empty, and an output is the rest of its sentence."""
+
+    family = "text"
+    generates = True
+
+    def __init__(self, words: list[str], prime: int, max_length: int, mean_length: float) -> None:
+        self.words, self.prime = Words(words), check_count("prime", prime, low=0)
+        if len(words) < 2 or words[-1] != UNKNOWN:
+            raise InputError(f"The vocabulary needs a word, and then {UNKNOWN}.")
+        super().__init__(len(words) + 1, self.words.templates(), max_length, mean_length)
+
+    @classmethod
+    def fit(cls, sentences: Sentences, vocabulary: int, prime: int, max_length: int) -> Self:
+        """Keep the `vocabulary` most frequent tokens."""
+        known = [[token for token in each if token != UNKNOWN] for each in sentences]
+        mean_length = min(sum(map(len, known)) / len(known), max_length)
+        return cls([*most_frequent(known, vocabulary), UNKNOWN], prime, max_length, mean_length)
+
+    def examples(self, sentences: Sentences) -> Examples:
+        """Each sentence's first words and the rest. One over the limit makes several examples."""
+        parts = [part for each in sentences for part in pieces(each, self.max_length)]
+        cuts = [(part, min(self.prime, len(part) - 1)) for part in parts]
+        inputs = [Opening(text_of(part[:cut])) for part, cut in cuts]
+        return Examples(inputs, [text_of(part[cut:]) for part, cut in cuts])
+
+    def encode(self, examples: Examples) -> Encoded:
+        primes = [self.symbols(_prime(x)) for x in examples.inputs]
+        if (longest := max(map(len, primes), default=0)) > MAX_LENGTH:
+            raise InputError(f"A prime has {longest:,} words. The limit is {MAX_LENGTH:,}.")
+        typed = [x for x in examples.inputs if isinstance(x, str)]
+        self._report_unknown(dict.fromkeys(typed))
+        n_legal = np.array([self.n_symbols - isinstance(x, str) for x in examples.inputs], np.int64)
+        return Encoded(examples, Ragged.of(primes), self.encoded_golds(examples), n_legal)
+
+    def symbol_name(self, symbol: int) -> str:
+        return self.words.names[symbol]
+
+    def symbols(self, output: str) -> list[int]:
+        return [self.words.symbols.get(token, self.n_symbols - 1) for token in tokens_of(output)]
+
+    def output(self, symbols: Sequence[int]) -> str:
+        return text_of([self.words.names[symbol] for symbol in symbols])
+
+    def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return self.words.context(history, lengths)
+
+    def show(self, x: Any, partial: Any) -> str:
+        from . import view
+
+        return view.show(_prime(x), partial)
+
+    def draw(self, x: Any, partial: Any) -> np.ndarray:
+        from . import view
+
+        return view.draw(_prime(x), partial)
+
+    def read(self, path: Path) -> Examples:
+        return self.examples(read_sentences(path))
+
+    def convert(
+        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+    ) -> Iterator[InputError]:
+        """Each line is a prime, and is written back with its continuation."""
+        primes = [line.strip() for line in split_lines(read_text(source))]
+        lines = map(_continued, primes, predict(primes))
+        deliver("".join(f"{line}\n" for line in lines), target, stdout)
+        return iter(())
+
+    def sample_input(self, prime: str, target: Path | None) -> str:
+        """The input of `spmdp sample`."""
+        if target and target.suffix.lower() in (".png", ".svg"):
+            raise InputError(f"{target}: this model writes text, not pictures. Name a text file.")
+        return prime.strip()
+
+    def write_samples(
+        self, x: str, outputs: Sequence[str], target: Path | None, stdout: TextIO
+    ) -> None:
+        """One a line, after the prime as it was typed."""
+        deliver("".join(f"{_continued(x, output)}\n" for output in outputs), target, stdout)
+
+    def state(self) -> dict[str, Any]:
+        return {"words": self.words.names[1:], "prime": self.prime, **super().state()}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(**state)
+
+    def _report_unknown(self, primes: Iterable[str]) -> None:
+        tokens = (token for prime in primes for token in tokens_of(prime))
+        if unknown := [*dict.fromkeys(t for t in tokens if t not in self.words.symbols)]:
+            listed = ", ".join(f"{token!r:.40}" for token in unknown[:8])
+            more = f" and {len(unknown) - 8} more" if len(unknown) > 8 else ""
+            notice(f"Not in the model's vocabulary, so read as an unknown word: {listed}{more}.")
+
+
+def read_sentences(path: Path) -> list[list[str]]:
+    """The sentences of a text file."""
+    if not (sentences := sentences_of(read_text(path))):
+        raise InputError(f"{source_name(path)}: has no words.")
+    return sentences
+
+
+def _prime(x: Any) -> str:
+    if not isinstance(x, str | Opening):
+        raise InputError(f"A prime is a string, which may be empty, not {x!r:.40}.")
+    return x if isinstance(x, str) else x.prime
+
+
+def _continued(prime: str, output: str) -> str:
+    """The prime as it was typed, and the output with the spaces that it needs after that."""
+    before = tokens_of(prime)
+    whole = text_of([*before, *tokens_of(output)])
+    return printable(" ".join(prime.split()) + whole[len(text_of(before)) :])

@@ -1,0 +1,43 @@
+"""A prime and its continuation, as text and as a picture."""
+
+import textwrap
+
+import numpy as np
+
+from ....data.sentences import text_of, tokens_of
+from ....render.image import ACCENT, FAINT, INK, canvas, font
+from ....render.terminal import printable
+from ..batch import Progress
+
+_WIDTH, _HEIGHT, _LINE = 768, 256, 24
+_COLUMNS, _LINES = 72, 8
+
+
+def show(prime: str, state: Progress) -> str:
+    """The part of the prime that has been read, and what has been written after it."""
+    lines = [f"prime: {_read(prime, state)}"] if prime else []
+    return "\n".join(map(printable, [*lines, f"text:  {_written(state)}"]))
+
+
+def draw(prime: str, state: Progress) -> np.ndarray:
+    """The same as a picture. Of a long text, the last lines."""
+    image, pen = canvas(_WIDTH, _HEIGHT)
+    pen.text((16, 12), f"step {state.steps}", FAINT, font(14))
+    lines = [
+        (line, colour)
+        for text, colour in ((_read(prime, state), ACCENT), (_written(state), INK))
+        for line in textwrap.wrap(printable(text), _COLUMNS)
+    ]
+    for number, (line, colour) in enumerate(lines[-_LINES:]):
+        pen.text((16, 44 + number * _LINE), line, colour, font(17))
+    return np.array(image)
+
+
+def _read(prime: str, state: Progress) -> str:
+    tokens = tokens_of(prime)
+    read, unread = text_of(tokens[: state.steps]), text_of(tokens[state.steps :])
+    return f"{read} [{unread}]".lstrip() if unread else read
+
+
+def _written(state: Progress) -> str:
+    return f"{state.output} {'■' if state.ended else '_'}".lstrip()

@@ -1,0 +1,64 @@
+"""Words as symbols, for text and for captions."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from .problem import Template
+from .symbols import STOP, last
+
+MAX_WORDS = 50_000
+
+# How many of the most frequent words each place of the context tells apart. Every one of them has
+# a weight for each action, so these bound the size of a linear model.
+_TOLD_APART = {1: 1000, 2: 250}
+_LONGEST_TOLD = 15
+
+
+class Words:
+    """Symbol k is the k-th most frequent word."""
+
+    def __init__(self, words: Any) -> None:
+        if not (isinstance(words, list) and all(isinstance(each, str) for each in words)):
+            raise InputError("The vocabulary is not a list of words.")
+        self.names = ["<stop>", *words]
+        self.symbols = {word: symbol for symbol, word in enumerate(words, 1)}
+        if not 0 < len(self.symbols) == len(words) <= MAX_WORDS + 1:
+            raise InputError(f"The vocabulary needs 1 to {MAX_WORDS:,} distinct words.")
+
+    def templates(self) -> list[Template]:
+        """The last words, and how many there have been."""
+        recent = (
+            Template(f"y[-{back}]", told + 2, _Label(self.names, told))
+            for back, told in self._told().items()
+        )
+        return [Template("bias", 1), Template("length", _LONGEST_TOLD + 1), *recent]
+
+    def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """The values of `templates`."""
+        recent = (
+            np.minimum(last(history, lengths, back), told + 1)
+            for back, told in self._told().items()
+        )
+        return np.column_stack([0 * lengths, np.minimum(lengths, _LONGEST_TOLD), *recent])
+
+    def _told(self) -> dict[int, int]:
+        return {back: min(told, len(self.symbols)) for back, told in _TOLD_APART.items()}
+
+
+class _Label:
+    """Names a word of the context."""
+
+    def __init__(self, names: Sequence[str], told: int) -> None:
+        self.names, self.told = names, told
+
+    def __call__(self, value: int) -> str:
+        return "<start>" if value == STOP else "<rare>" if value > self.told else self.names[value]
+
+
+def most_frequent(sentences: Iterable[Sequence[str]], count: int) -> list[str]:
+    """Words of equal frequency are in the order in which they first occur."""
+    return [word for word, _ in Counter(w for each in sentences for w in each).most_common(count)]
