@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .laso import Laso
     from .loading import load
     from .lols import Lols
+    from .neural.agent import Recurrent
     from .olpomdp import Olpomdp
     from .policies import GreedyPath, GreedyStructure, Oracle, Random
     from .sarsa import Sarsa
@@ -33,6 +34,7 @@ __all__ = [
     "Oracle",
     "Ppo",
     "Random",
+    "Recurrent",
     "Sarsa",
     "Searn",
     "evaluate",

@@ -24,6 +24,7 @@ AGENTS = {
     "incremental": Entry("incremental", "Incremental", "Beam perceptron with early update"),
     "laso": Entry("laso", "Laso", "Beam perceptron that goes on after each error"),
     "ppo": Entry("sb3.agent", "Ppo", "MaskablePPO over the candidates (extra: sb3)"),
+    "recurrent": Entry("neural.agent", "Recurrent", "LSTM over past decisions (extra: neural)"),
     "maxent-l1": Entry("baselines.classifiers", "MaxentL1", "Labelling: each element alone, L1"),
     "maxent-l2": Entry("baselines.classifiers", "MaxentL2", "Labelling: each element alone, L2"),
     "svm": Entry("baselines.classifiers", "Svm", "Labelling: one-against-one linear SVM"),

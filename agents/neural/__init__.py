@@ -1,0 +1,1 @@
+"""The `recurrent` agent. Only `agent`, `settings` and `layout` can be imported without PyTorch."""

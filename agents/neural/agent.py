@@ -1,0 +1,118 @@
+"""`Recurrent`: the lecture's third architecture, a learned continuous state."""
+
+import dataclasses
+from collections.abc import Mapping
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from spmdp_gym import Candidates, InputError
+from spmdp_gym.core.batch import Batch
+from spmdp_gym.core.gym_batch import is_native
+from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.errors import import_extra
+
+from ..following import Follower
+from ..run import Plan, Run, training_batch
+from ..scorer import Scorer
+from ..scoring import ScoringAgent
+from ..selection import best
+from .settings import RecurrentSettings
+
+if TYPE_CHECKING:
+    from .model import Model
+
+
+class Recurrent(ScoringAgent):
+    """Scores candidates from their features, the encoded input, and an LSTM over past decisions.
+
+    It learns by teacher forcing, DAgger or policy gradient, and needs the `neural` extra.
+    """
+
+    name = "recurrent"
+    Settings = RecurrentSettings
+    settings: RecurrentSettings
+    resumable = True
+
+    _model: "Model | None" = None
+    _following: tuple[list[int], Follower] | None = None  # The episode that `act` last saw.
+
+    def fit(self, env: Any, plan: Plan) -> None:
+        models, problem, settings = _module("model"), self.learned_problem(), self.settings
+        if not is_native(env):
+            _trail(
+                env.reset(seed=plan.seed)[0]
+            )  # A model that could never act is not worth training.
+        batch = training_batch(env, settings.batch_size, plan.seed)
+        if self._model is None:
+            model, elements = models.Model.fresh(problem, batch, settings, plan.seed)
+        else:
+            model, elements = self._model, self._model.elements(problem, batch)
+            self._keep_architecture(model.architecture)
+        self._model, self._following = model, None
+        model.move_to(settings.device)
+        run = Run(self, batch, plan)
+        run.on_pause = lambda: setattr(self, "_following", None)
+        with run.running():
+            _module("training").Trainer(run, model, elements, self.settings).train()
+
+    def act(self, observation: Candidates) -> Any:
+        """The best action, given what was played before it in the observation's episode."""
+        self.check_observation(observation)
+        problem, x, played, count = _trail(observation)
+        if not observation:
+            raise InputError("The episode is over, so there is no action to choose.")
+        if self._following is None or self._following[0] is not played:
+            self._following = played, Follower(problem, x, self.scorer)
+        return int(observation.actions[self._following[1].scores(played[:count]).argmax()])
+
+    def choose(self, batch: Batch) -> np.ndarray:
+        raise InputError(f"{self.name} needs each episode's past. Use predict or act.")
+
+    def scorer(self, batch: Batch) -> Scorer:
+        model = self._learned_model()
+        elements = model.elements(self.learned_problem(), batch)
+        return _module("scorer").RecurrentScorer(model, elements, self.settings)
+
+    def weights(self) -> dict[str, Any]:
+        return self._learned_model().weights()
+
+    def restore(self, weights: Mapping[str, Any]) -> None:
+        space = self.learned_problem().space
+        self._model = _module("model").Model.from_weights(weights, self.settings, space)
+        self._model.move_to("cpu" if self.settings.device == "cpu" else "auto")
+        self._following = None
+
+    def _decode_greedily(self, problem: Problem, examples: Examples) -> list[Any]:
+        return self._walk(problem, examples, best)
+
+    def _learned_model(self) -> "Model":
+        self.learned_problem()
+        if self._model is None:
+            raise InputError("This agent has not learned yet. Call learn(env) or load(path).")
+        return self._model
+
+    def _keep_architecture(self, learned: dict[str, Any]) -> None:
+        """Another env's preset cannot reshape a network that has learned, and nor can the user."""
+        self.settings = dataclasses.replace(self.settings, **learned)
+        for name, value in learned.items():
+            if self._given.get(name, value) != value:
+                raise InputError(
+                    f"This network has learned with {name}={value}. To change it, make a new agent."
+                )
+
+
+def _trail(observation: Any) -> tuple[Problem, Any, list[int], int]:
+    """The way to an observation's state, which only one of our single envs records."""
+    if getattr(observation, "_trail", None) is None:
+        raise InputError(
+            "recurrent needs each observation's past, which only those straight from one of our "
+            "single envs have: no vector env, no wrapper that makes its own, and no pickling."
+        )
+    return observation._trail
+
+
+def _module(name: str) -> ModuleType:
+    """One of this package's modules that import PyTorch."""
+    return import_extra(f"{__package__}.{name}", "neural")
