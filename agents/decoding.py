@@ -51,14 +51,18 @@ def reference_indices(batch: Reference, candidates: CandidateBatch) -> np.ndarra
 
 
 def perplexity(batch: Batch, scorer: Scorer) -> float:
-    """exp of the mean of -log p(gold action), with the gold actions played (teacher forcing)."""
+    """exp of the mean of -log p(gold action), with the gold actions played (teacher forcing).
+
+    A state with one legal action is no prediction, and does not count.
+    """
     reference, total, count = require(batch, Reference, "Perplexity"), 0.0, 0
 
     def follow(candidates: CandidateBatch, scores: np.ndarray) -> Choice:
         nonlocal total, count
         indices = reference_indices(reference, candidates)
         choice = pick(candidates, log_gibbs(candidates, scores), indices)
-        total, count = total + choice.values.sum(), count + int(np.count_nonzero(indices >= 0))
+        total += choice.values.sum()
+        count += int(np.count_nonzero(np.diff(candidates.offsets) > 1))
         return choice
 
     for _ in walk(batch, scorer, follow):
