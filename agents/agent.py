@@ -13,19 +13,24 @@ import numpy as np
 import spmdp_gym
 from envs_registry import ENVS
 from spmdp_gym import Candidates, InputError
+from spmdp_gym.core.adapter import Adapter
 from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.env import StructuredEnv
-from spmdp_gym.core.gym_batch import is_native, structured
-from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.gym_batch import is_native, problem_holder, structured
+from spmdp_gym.core.problem import Examples, Problem, digest
 from spmdp_gym.core.settings import check_count, parse_settings
 from spmdp_gym.errors import check_choice
 
 from . import model_file
+from .checkpoints import Checkpoint
 from .presets import preset
 from .run import Plan, Record
 
 # How many examples are decoded in lockstep.
 LOCKSTEP = 64
+
+# The keywords of an env that name the user's files.
+PATH_KEYWORDS = ("train", "dev", "test")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +47,7 @@ class Agent(ABC):
     name: ClassVar[str]
     Settings: ClassVar[type] = NoSettings
     needs_gold: ClassVar[bool] = False  # Whether it reads gold outputs to choose its actions.
+    resumable: ClassVar[bool] = False  # Whether its loop calls `Run.checkpoint`.
 
     def __init__(self, **settings: Any) -> None:
         self.settings: Any = parse_settings(self.Settings, settings)
@@ -49,8 +55,11 @@ class Agent(ABC):
         self.history: list[Record] = []  # One record a pass.
         self.train_steps = 0
         self.train_seconds = 0.0  # Without reading, compiling and callbacks.
-        self.origin: dict[str, Any] = {}  # The env's `id` and `keywords`, and if `wrapped`.
+        self.origin: dict[str, Any] = {}  # The env's `id`, `keywords`, `own_data`, `wrapped`.
         self._given = settings
+        self._unfinished: str | None = (
+            None  # A digest of the weights that a stopped run began with.
+        )
 
     def learn(
         self,
@@ -61,21 +70,25 @@ class Agent(ABC):
         seed: int = 0,
         callback: Callable[[Self], bool | None] | None = None,
         progress: bool = False,
+        checkpoint: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        **settings: Any,
     ) -> Self:
         """Train for some `passes` over the env's examples, or for about `steps` decisions.
 
         `callback(agent)` runs after each pass, and stops the run by returning False. A second
-        call goes on from the weights that the first one left.
+        call goes on from the weights that the first one left, and `settings` replace the agent's.
+        The run's state is kept in the file `checkpoint`, and `resume` goes on from there.
         """
-        inner = structured(env)
+        inner = problem_holder(env)
         if self.problem is not None and self.problem.space != inner.problem.space:
             raise InputError("This agent has learned with another vocabulary. Make a new agent.")
         if passes is not None and steps is not None:
             raise InputError("Give passes or steps, not both.")
-        chosen = preset(self.name, inner.traits) | self._given
-        self.settings = parse_settings(self.Settings, chosen)
+        given = self._given | settings
+        chosen = parse_settings(self.Settings, preset(self.name, inner.traits) | given)
         if steps is None:
-            passes = getattr(self.settings, "passes", 1) if passes is None else passes
+            passes = getattr(chosen, "passes", 1) if passes is None else passes
         plan = Plan(
             passes=None if passes is None else check_count("passes", passes),
             steps=None if steps is None else check_count("steps", steps),
@@ -83,11 +96,37 @@ class Agent(ABC):
             callback=None if callback is None else lambda: callback(self),
             progress=progress,
         )
-        if plan.passes and hasattr(self.settings, "passes"):
-            self.settings = dataclasses.replace(self.settings, passes=plan.passes)
+        if plan.passes and hasattr(chosen, "passes"):
+            chosen = dataclasses.replace(chosen, passes=plan.passes)
+        if checkpoint is not None:
+            file = self._checkpoint(Path(checkpoint), resume, env, chosen, plan)
+            plan = dataclasses.replace(plan, checkpoint=file)
+        elif resume:
+            raise InputError("resume needs the checkpoint=PATH that the stopped run had.")
+        self.settings, self._given = chosen, given
         self.problem, self.origin = inner.problem, _origin(env, inner)
         self.fit(env, plan)
+        self._unfinished = None
         return self
+
+    def _checkpoint(
+        self, path: Path, resume: bool, env: Any, settings: Any, plan: Plan
+    ) -> Checkpoint:
+        if not self.resumable:
+            raise InputError(f"{self.name} keeps no checkpoints, so its runs cannot be resumed.")
+        if not is_native(env):
+            raise InputError(
+                "A checkpoint cannot hold the state of a wrapper, or of an env that is not ours, "
+                "so this run cannot be resumed. Save the model from a callback instead."
+            )
+        # The agent that was stopped may itself resume, as in a notebook.
+        start = self._unfinished if resume else None
+        start = start or digest(self.weights() if self.train_steps else {})
+        arguments = {"the agent": self.name, "the seed": plan.seed, "steps": plan.steps}
+        arguments |= dataclasses.asdict(settings) | {"the starting model": start}
+        file = Checkpoint(path, structured(env), arguments, resume)
+        self._unfinished = start
+        return file
 
     @abstractmethod
     def fit(self, env: Any, plan: Plan) -> None:
@@ -177,7 +216,7 @@ class Agent(ABC):
             "train_steps": self.train_steps,
             "family": problem.family,
             "problem": problem.state(),
-            "space": list(problem.space),
+            "space": problem.space[:3],
             "weights": self.weights(),
         }
         model_file.write(Path(path), contents)
@@ -201,7 +240,7 @@ def listed(inputs: Iterable[Any]) -> Examples:
     return Examples(list(inputs))
 
 
-def _origin(env: Any, inner: StructuredEnv) -> dict[str, Any]:
+def _origin(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
     """Enough to make a built-in env again. It holds none of the user's paths or data."""
     spec = env.unwrapped.spec
     env_id, keywords = (spec.id, spec.kwargs) if spec else (None, {})
@@ -209,5 +248,8 @@ def _origin(env: Any, inner: StructuredEnv) -> dict[str, Any]:
         keywords = {}
     transient = ("corpus", "split", "render_mode", "num_envs", "vectorization_mode")
     kept = {k: v for k, v in keywords.items() if isinstance(v, str | int | float)}
-    kept = {k: v for k, v in kept.items() if k not in (*transient, "autoreset_mode")}
-    return {"id": env_id, "keywords": kept, "wrapped": not is_native(env)}
+    kept = {
+        k: v for k, v in kept.items() if k not in (*transient, "autoreset_mode", *PATH_KEYWORDS)
+    }
+    own_data = inner.corpus is None
+    return {"id": env_id, "keywords": kept, "own_data": own_data, "wrapped": not is_native(env)}

@@ -61,6 +61,7 @@ class BeamLearner(LinearAgent):
         require(run.batch, Oracle, self.name)
         require(run.batch, Forkable, self.name)
         while run.going:
+            run.checkpoint()
             self._learn_from(run, theta, Beam.starting(run.batch, run.deal(run.batch.size)))
 
     def _learn_from(self, run: Run, theta: np.ndarray, beam: Beam) -> None:

@@ -32,6 +32,7 @@ class Dagger(LinearAgent):
         settings, oracle = self.settings, require(run.batch, Oracle, self.name)
         run.start()
         while run.going:
+            run.checkpoint()
             candidates, costs = run.batch.candidates(), oracle.oracle_costs()
             scores = candidates.scores(theta)
             rate = run.decayed(settings.rate, settings.decay)

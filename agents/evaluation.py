@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from spmdp_gym import InputError
+from spmdp_gym.core.adapter import adapter_of
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.input_view import Reference
 from spmdp_gym.core.problem import Examples, Problem
@@ -18,6 +19,7 @@ from spmdp_gym.wrappers.views import features_of, single_space, vectorised
 
 from .agent import LOCKSTEP, Agent
 from .decoding import perplexity
+from .returns import mean_return
 from .scoring import ScoringAgent
 
 Act = Callable[[Any], Any]
@@ -30,9 +32,13 @@ def evaluate(policy: Any, env: Any, **decoding: Any) -> dict[str, float]:
     an action. `env` has the wrappers that it needs. With a native vector env, a function takes
     and gives one of each for every slot. `decoding`, such as `beam=4`, is for our agents.
     On a generation task, one that scores its actions also gets a `perplexity`, per action.
+    Behind `CandidateObservation` it gives the `mean_return` and `standard_error` of `episodes=100`
+    episodes from `seed=0`.
     """
     if hasattr(env, "env_method"):
         raise InputError("evaluate needs the wrapped env from gym.make, not a VecEnv of it.")
+    if adapter_of(env):
+        return mean_return(policy, env, **decoding)
     inner = structured(env)
     if isinstance(policy, Agent):
         policy = policy.decoding(**decoding)
@@ -63,7 +69,7 @@ def score(agent: Agent, examples: Examples, problem: Problem) -> dict[str, float
     if problem.generates and isinstance(agent, ScoringAgent) and len(examples):
         batch = problem.batch(problem.encode(examples), min(LOCKSTEP, len(examples)))
         if isinstance(batch, Reference):
-            metrics |= {"perplexity": perplexity(batch, agent.scorer(batch))}
+            metrics = {"perplexity": perplexity(batch, agent.scorer(batch))} | metrics
     return metrics
 
 

@@ -13,6 +13,7 @@ from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
 from spmdp_gym.features.jit import kernel
 
+from .model_file import MAX_WEIGHT, checked_array
 from .run import Plan, Run, training_batch
 from .scorer import LinearScorer
 from .scoring import ScoringAgent
@@ -39,6 +40,7 @@ class LinearAgent(ScoringAgent):
     """A learner implements `train`. The rest is here."""
 
     Settings: ClassVar[type] = LinearSettings
+    resumable = True
     theta: np.ndarray | None = None
 
     @abstractmethod
@@ -50,14 +52,14 @@ class LinearAgent(ScoringAgent):
         if self.theta is not None:
             theta[:] = self.theta
         run = Run(self, training_batch(env, self.settings.batch_size, plan.seed), plan)
-        self.theta = theta
+        self.theta = run.kept["theta"] = theta
         if self.settings.average:
-            average = _Average(theta)
+            average = run.kept["average"] = _Average(theta)
             run.on_tick = average.add
             run.on_pause = lambda: setattr(self, "theta", average.current())
         with run.running():
             self.train(run, theta)
-        if not -1e15 < self.theta.min() <= self.theta.max() < 1e15:
+        if not -MAX_WEIGHT < self.theta.min() <= self.theta.max() < MAX_WEIGHT:
             raise diverged()
 
     def act(self, observation: Candidates | CandidateBatch) -> Any:
@@ -93,9 +95,7 @@ class LinearAgent(ScoringAgent):
 
     def restore(self, weights: Mapping[str, Any]) -> None:
         saved, theta = weights["theta"], aligned_zeros(self.learned_problem().space.n_features)
-        if saved.shape != theta.shape or saved.dtype.kind != "f" or not np.isfinite(saved).all():
-            raise ValueError("the weights do not fit the vocabulary")
-        theta[:] = saved
+        theta[:] = checked_array(saved, len(theta))
         self.theta = theta
 
 
@@ -118,6 +118,12 @@ class _Average:
         out[:] = self._mean
         _blend(out, self._theta, 2 / (self._count + 2))
         return out
+
+    def state(self) -> list[Any]:
+        return [self._mean, self._count]
+
+    def restore(self, state: list[Any]) -> None:
+        self._mean[:], self._count = state
 
 
 @kernel

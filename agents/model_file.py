@@ -1,68 +1,40 @@
-"""The model file: a zip of `model.json` and NumPy arrays. It holds no pickle.
+"""The container of models and checkpoints: a zip of `model.json` and arrays, with no pickle.
 
-`model.json` has a `format` number. Wherever it has `{"$array": NAME}`, the member NAME is an
-array in NumPy's `.npy` format.
+docs/model-files.md specifies it. Every later version must read what this one writes.
 """
 
+import contextlib
 import io
 import json
 import math
+import re
+import stat
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from spmdp_gym import InputError
-from spmdp_gym.data.files import read_bytes, replacing
+from spmdp_gym.data.files import replacing
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 2**30
+# Parsed JSON takes up to 30 times the room of its text, so its size alone is no limit.
+MAX_JSON_BYTES, MAX_JSON_VALUES, MAX_JSON_GROUPS = 2**28, 2**24, 2**22
+MAX_WEIGHT = 1e15  # Weights beyond this have diverged. Sums of smaller ones stay finite.
 
 _INDEX = "model.json"
-
-
-def write(path: Path, contents: Mapping[str, Any]) -> None:
-    """Write JSON values and arrays, atomically."""
-    members: dict[str, bytes] = {}
-
-    def stored(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            return value.item()
-        name, stream = f"arrays/{len(members)}.npy", io.BytesIO()
-        np.save(stream, value, allow_pickle=False)
-        members[name] = stream.getvalue()
-        return {"$array": name}
-
-    index = json.dumps({"format": FORMAT, **contents}, default=stored).encode()
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        for name, data in {_INDEX: index, **members}.items():
-            # A bare ZipInfo has a fixed date, so equal models give equal files.
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
-
-
-def read(path: Path) -> dict[str, Any]:
-    """What `write` was given. The zip's checksums catch a truncated or altered file."""
-    data = read_bytes(path)
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 20} MB")
-            contents = json.loads(archive.read(_INDEX))
-            if contents["format"] == FORMAT:
-                return _with_arrays(contents, archive)
-    except (zipfile.BadZipFile, zlib.error, *FAULTS) as error:
-        raise damaged(path, error) from None
-    raise InputError(
-        f"{path}: has model format {contents['format']!r:.20}, and this version of spmdp-gym "
-        f"reads format {FORMAT}. Upgrade spmdp-gym."
-    )
-
+_SEAL = b"spmdp crc32 "  # The zip's comment: this, and 8 hex digits that check all before them.
+_HEADER = re.compile(
+    rb"\{'descr': '([<|][biuf][1248])', 'fortran_order': False, 'shape': \(([\d, ]*)\), \} *\n"
+)
+_CHUNK = 2**22
 
 # What reading nonsense can raise.
-FAULTS = (
+_FAULTS = (
     ValueError,
     LookupError,
     TypeError,
@@ -71,29 +43,186 @@ FAULTS = (
     EOFError,
     OSError,
     RuntimeError,
+    StopIteration,
+    zipfile.BadZipFile,
+    zlib.error,
 )
 
 
-def damaged(path: Path, cause: Exception) -> InputError:
-    """The error for a file that cannot be trusted."""
-    return InputError(f"{path}: is damaged, or is not a spmdp model ({cause!s:.100}).")
+def write(path: Path, contents: Mapping[str, Any]) -> None:
+    """Write JSON values and arrays of numbers, atomically. Equal contents give equal bytes."""
+    arrays: dict[str, np.ndarray] = {}
+
+    def member(array: np.ndarray) -> str:
+        name = f"arrays/{len(arrays)}.npy"
+        arrays[name] = np.asarray(array, array.dtype.newbyteorder("<"), order="C")
+        return name
+
+    def stored(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not (isinstance(value, np.ndarray) and value.dtype.kind in "biuf"):
+            raise TypeError(f"A model file cannot hold {value!r:.60}.")
+        if value.dtype != np.float32 or (mask := value.view(np.uint32) != 0).all():
+            return {"$array": member(value)}
+        packed = {"$array": member(value[mask]), "mask": member(np.packbits(mask))}
+        return packed | {"shape": value.shape}
+
+    index = json.dumps({"format": FORMAT, **contents}, default=stored, separators=(",", ":"))
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.comment = _SEAL + bytes(8)
+        _add(archive, _INDEX, index.encode(), zipfile.ZIP_DEFLATED)
+        for name, array in arrays.items():
+            stream = io.BytesIO()
+            np.lib.format.write_array(stream, array, (1, 0), allow_pickle=False)
+            # Deflating weights that are not zero takes seconds, and saves a tenth.
+            method = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
+            _add(archive, name, stream.getbuffer(), method)
+    sealed = buffer.getbuffer()[:-8]
+    with replacing(path) as target:
+        target.write(sealed)
+        target.write(b"%08x" % zlib.crc32(sealed))
 
 
-def _with_arrays(value: Any, archive: zipfile.ZipFile) -> Any:
-    if isinstance(value, list):
-        return [_with_arrays(v, archive) if isinstance(v, dict | list) else v for v in value]
-    if not isinstance(value, dict):
-        return value
-    if value.keys() == {"$array"}:
-        return _array(archive.read(value["$array"]))
-    return {key: _with_arrays(each, archive) for key, each in value.items()}
+def _add(archive: zipfile.ZipFile, name: str, data: Any, method: int) -> None:
+    entry = zipfile.ZipInfo(name)  # It has a fixed date.
+    entry.create_system = 3
+    archive.writestr(entry, data, method, compresslevel=1)
 
 
-def _array(data: bytes) -> np.ndarray:
-    """Checks the header against the data first, so that it cannot ask for any amount of memory."""
-    stream = io.BytesIO(data)
-    np.lib.format.read_magic(stream)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-    if math.prod(shape) * dtype.itemsize != len(data) - stream.tell():
-        raise ValueError("an array has the wrong size")
-    return np.load(io.BytesIO(data), allow_pickle=False)
+def read(path: Path, kind: str = "model", limit: int = MAX_UNPACKED_BYTES) -> dict[str, Any]:
+    """What `write` was given, if no byte has changed and its arrays fit in `limit` bytes."""
+    with _opened(path, limit) as stream, distrusting(path, kind):
+        archive = _Archive(stream, limit)
+        contents = archive.index()
+        number = contents["format"]
+        if type(number) is not int or number < 1:
+            raise ValueError("it has no format number")
+        if number <= FORMAT:
+            _check_seal(stream)
+            return archive.with_arrays(contents)
+    raise InputError(
+        f"{path}: has model format {number!r:.20}, and this version of spmdp-gym "
+        f"reads format {FORMAT}. Upgrade spmdp-gym."
+    )
+
+
+@contextlib.contextmanager
+def distrusting(path: Path, kind: str = "model") -> Iterator[None]:
+    """Turn whatever goes wrong with a file's contents into one line that names it."""
+    try:
+        yield
+    except MemoryError:
+        raise InputError(f"{path}: needs more memory than there is, or is damaged.") from None
+    except _FAULTS as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        cause = " ".join(cause[:200].split()).rstrip(".")
+        raise InputError(f"{path}: is damaged, or is not a spmdp {kind} ({cause}).") from None
+
+
+def checked_array(saved: np.ndarray, *shape: int) -> np.ndarray:
+    """A file's weights, if they are float32 numbers of a sane size and have this shape."""
+    if not isinstance(saved, np.ndarray) or saved.shape != shape or saved.dtype != np.float32:
+        raise ValueError("the weights do not fit the vocabulary")
+    if not -MAX_WEIGHT < saved.min(initial=0) <= saved.max(initial=0) < MAX_WEIGHT:
+        raise ValueError("the weights have diverged")
+    return np.ascontiguousarray(saved)
+
+
+def _opened(path: Path, limit: int) -> IO[bytes]:
+    try:
+        if stat.S_ISREG(path.stat().st_mode):
+            return path.open("rb")
+        with path.open("rb") as pipe:  # A zip is read from its end.
+            return io.BytesIO(pipe.read(min(limit, MAX_UNPACKED_BYTES)))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+
+
+def _check_seal(stream: IO[bytes]) -> None:
+    """The zip's own checksums miss its headers, and an edit made with a zip tool."""
+    left, checksum = stream.seek(-8, io.SEEK_END), 0
+    stream.seek(0)
+    while chunk := stream.read(min(left, _CHUNK)):
+        left, checksum = left - len(chunk), zlib.crc32(chunk, checksum)
+    if stream.read() != b"%08x" % checksum:
+        raise ValueError("it has changed since it was saved")
+
+
+class _Archive:
+    """Checks each size before it allocates, and never unpacks more than a member declares."""
+
+    def __init__(self, stream: IO[bytes], limit: int) -> None:
+        self._limit = self._room = limit
+        self._spend(stream.seek(0, io.SEEK_END))
+        self._zip, self._room = zipfile.ZipFile(stream), limit
+        self._unread = {member.filename: member for member in self._zip.infolist()}
+
+    def index(self) -> Any:
+        member, size = self._open(_INDEX)
+        if size > MAX_JSON_BYTES:
+            raise ValueError(f"its JSON unpacks to over {MAX_JSON_BYTES >> 20} MB")
+        self._spend(size)
+        text = member.read(size).decode("ascii")
+        if text.count(",") > MAX_JSON_VALUES or sum(map(text.count, "[{")) > MAX_JSON_GROUPS:
+            raise ValueError("its JSON has too many values")
+        return json.loads(text)
+
+    def with_arrays(self, value: Any) -> Any:
+        if isinstance(value, list):
+            if {dict, list}.isdisjoint(map(type, value)):
+                return value
+            return list(map(self.with_arrays, value))
+        if not isinstance(value, dict):
+            return value
+        if value.keys() == {"$array"}:
+            return self._array(value["$array"])
+        if value.keys() == {"$array", "mask", "shape"}:
+            return self._masked(value["$array"], value["mask"], value["shape"])
+        return {key: self.with_arrays(each) for key, each in value.items()}
+
+    def _masked(self, values: str, mask: str, shape: list[int]) -> np.ndarray:
+        if len(shape) > 32 or not all(type(size) is int and size >= 0 for size in shape):
+            raise ValueError("an array has no shape")
+        size, room = math.prod(shape), self._room
+        self._spend(4 * size)
+        self._room = room  # Its parts are dropped once it is whole.
+        bits, found = self._array(mask), self._array(values)
+        self._room = room - 4 * size
+        if bits.shape != (-(-size // 8),) or found.dtype != np.float32:
+            raise ValueError("an array does not fit its mask")
+        places = np.unpackbits(bits, count=size).view(np.bool_)
+        if found.shape != (np.count_nonzero(places),):
+            raise ValueError("an array does not fit its mask")
+        array = np.zeros(size, np.float32)
+        array[places] = found
+        return array.reshape(shape)
+
+    def _array(self, name: str) -> np.ndarray:
+        member, size = self._open(name)
+        self._spend(size)
+        start = member.read(10)
+        header = _HEADER.fullmatch(member.read(int.from_bytes(start[8:], "little")))
+        if start[:8] != b"\x93NUMPY\1\0" or not header:
+            raise ValueError(f"{name} is not an array of numbers")
+        dtype, shape = np.dtype(header[1].decode()), list(map(int, re.findall(rb"\d+", header[2])))
+        size -= 10 + header.end()
+        if math.prod(shape) * dtype.itemsize != size:
+            raise ValueError("an array has the wrong size")
+        data = np.empty(size, np.uint8)
+        for first in range(0, size, _CHUNK):
+            part = data[first : first + _CHUNK]
+            part.data[:] = member.read(len(part))
+        return data.view(dtype).reshape(shape)
+
+    def _open(self, name: str) -> tuple[IO[bytes], int]:
+        member = self._unread.pop(name)
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError("it is packed by an unknown method")
+        return self._zip.open(member), member.file_size
+
+    def _spend(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise ValueError(f"it unpacks to over {self._limit >> 20} MB")

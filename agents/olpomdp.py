@@ -2,11 +2,13 @@
 
 import dataclasses
 from collections import deque
+from typing import Any
 
 import numpy as np
 
 from spmdp_gym import CandidateBatch
 from spmdp_gym.core.settings import bounded
+from spmdp_gym.features.factors import Factors
 
 from .linear import LinearAgent, LinearSettings
 from .run import Run
@@ -39,9 +41,10 @@ class Olpomdp(LinearAgent):
 
     def train(self, run: Run, theta: np.ndarray) -> None:
         """z = beta * z + grad log pi(a | s), then theta += rate * r * z."""
-        settings, trace, baseline = self.settings, _Trace(run.batch.size), _Baseline(run)
+        settings, trace, baseline = self.settings, _Trace(run), _Baseline(run)
         run.start()
         while run.going:
+            run.checkpoint(trace=trace, baseline=baseline)
             rate = run.decayed(settings.rate, settings.decay)
             temperature = run.decayed(settings.temperature, settings.cooling)
             bonus = settings.entropy * (1 - run.progress)
@@ -79,7 +82,8 @@ def _entropy_gradient(candidates: CandidateBatch, policy: np.ndarray) -> np.ndar
 class _Trace:
     """Each slot's eligibility trace z, kept as its recent gradients and never as a dense vector."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, run: Run) -> None:
+        size, self._space = run.batch.size, run.agent.problem.space
         self.unpaid_steps = 0
         self._gradients: deque[tuple[CandidateBatch, np.ndarray, np.ndarray]] = deque()
         self._weights = np.zeros((0, size))  # [gradient, slot] Its share of z.
@@ -115,6 +119,17 @@ class _Trace:
         self._owed = np.zeros_like(self._weights)
         self.unpaid_steps = 0
 
+    def state(self) -> list[Any]:
+        gradients = [(c.factors, c.actions, *rest) for c, *rest in self._gradients]
+        return [gradients, self._weights, self._owed, self.unpaid_steps]
+
+    def restore(self, state: list[Any]) -> None:
+        gradients, self._weights, self._owed, self.unpaid_steps = state
+        self._gradients = deque(
+            (CandidateBatch(Factors(*factors), actions, self._space), gradient, scale)
+            for factors, actions, gradient, scale in gradients
+        )
+
 
 class _Baseline:
     """The reward to expect. Subtracting it lowers the gradient's variance and leaves its mean.
@@ -138,3 +153,9 @@ class _Baseline:
         self._seen = min(self._seen + count, max(1000, count))
         self._mean += centred.sum() / self._seen
         return centred
+
+    def state(self) -> list[Any]:
+        return [self._mean, self._seen, self._by_example]
+
+    def restore(self, state: list[Any]) -> None:
+        self._mean, self._seen, self._by_example[:] = state

@@ -1,24 +1,30 @@
-"""What learners share: passes over the examples, schedules, history and progress."""
+"""What learners share: passes over the examples, schedules, history, progress, checkpoints."""
 
 import contextlib
-import signal
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from spmdp_gym import InputError
-from spmdp_gym.core.batch import Batch, Transition
+from spmdp_gym.core.batch import Batch, Transition, indices
 from spmdp_gym.core.gym_batch import is_native, structured, wrapped_batch
+
+from .checkpoints import Checkpoint, Kept, restore, state_of
+from .interrupts import Interrupts
+from .model_file import distrusting
+from .trail import Trail
 
 # `passes`, `steps` and `seconds` so far, and the mean final `loss` of the pass's episodes.
 Record = dict[str, float]
 
 TICKS = 50  # How many times in a run `on_tick` is called, at most.
+
+# The numbers in a `Run` that a checkpoint keeps.
+_COUNTS = ("steps", "episodes", "_undealt", "_ticks", "_recorded", "_loss", "_passes_before")
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Plan:
     seed: int
     callback: Callable[[], bool | None] | None
     progress: bool
+    checkpoint: Checkpoint | None = None
 
 
 def training_batch(env: Any, size: int, seed: int) -> Batch:
@@ -43,7 +50,8 @@ def training_batch(env: Any, size: int, seed: int) -> Batch:
 class Run:
     """One call of `learn`. A learner loops `while run.going`, calling `start` once and `step`.
 
-    One that manages its own slots calls `deal` and `count` instead.
+    One that manages its own slots calls `deal` and `count` instead. To be resumable, it begins
+    each round of the loop with `checkpoint`.
     """
 
     def __init__(self, agent: Any, batch: Batch, plan: Plan) -> None:
@@ -55,13 +63,18 @@ class Run:
         self.examples = np.zeros(batch.size, np.int64)  # What `start` last put in each slot.
         self.on_tick: Callable[[], None] = lambda: None
         self.on_pause: Callable[[], None] = lambda: None  # Makes the agent fit to be used.
+        self.kept: dict[str, Any] = {}  # State for every `checkpoint`, such as the weights.
         self._order_rng = np.random.default_rng([plan.seed, 1])
         self._queue = np.empty(0, np.int64)
         self._total = plan.passes * batch.n_examples if plan.passes else sys.maxsize
         self._undealt = self._total
         self._ticks = self._recorded = 0
         self._loss = 0.0
-        self._holding = self._interrupted = False
+        self._holding = False
+        self._file = plan.checkpoint
+        self._trail = Trail(batch) if self._file else None
+        self._resuming = bool(self._file and self._file.saved)  # Until the slots are back.
+        self._interrupts = Interrupts(patient=self._file is not None)
         self._before = (agent.train_steps, agent.train_seconds)
         self._passes_before = agent.history[-1]["passes"] if agent.history else 0
         self._began = _clock()
@@ -94,12 +107,17 @@ class Run:
 
     def start(self, slots: np.ndarray | None = None) -> None:
         """Start the next examples in these slots, or in all."""
+        if self._resuming:
+            self._replay()
+            return
         batch = self.batch
         slots = np.arange(batch.size) if slots is None else slots
         while len(examples := self.deal(len(slots))):
             slots = slots[: len(examples)]
             batch.begin(slots, examples)
             self.examples[slots] = examples
+            if self._trail:
+                self._trail.start(slots)
             slots = slots[~batch.active[slots]]
             if len(slots):  # Empty inputs.
                 self.count(0, batch.loss[slots])
@@ -111,6 +129,8 @@ class Run:
         batch = self.batch
         steps = int(np.count_nonzero(batch.active))
         reward, terminated, truncated = batch.step(actions)
+        if self._trail:
+            self._trail.step(actions)
         reward *= batch.reward_scale
         (ended,) = (terminated | truncated).nonzero()
         self.count(steps, batch.loss[ended])
@@ -119,8 +139,6 @@ class Run:
 
     def count(self, steps: int, losses: np.ndarray) -> None:
         """Account for some decisions, and for the final losses of the episodes that they ended."""
-        if self._interrupted:
-            raise KeyboardInterrupt
         self.steps += steps
         if len(losses):
             self.episodes += len(losses)
@@ -134,6 +152,27 @@ class Run:
         if not self._holding:
             self._end_pass()
 
+    def checkpoint(self, **state: Any) -> None:
+        """A point from which the run can go on, given the `state` that the learner carries over.
+
+        Each value is an array, a tuple of arrays, or has `state` and `restore`. They are saved now
+        and then, and at Ctrl-C. When a run resumes, the first call restores them in place.
+        """
+        file = self._file
+        if file is None or not (self._interrupts.pending or time.monotonic() >= file.due):
+            return
+        whole = {"run": Kept(self._state, self._restore), "kept": self.kept, "learner": state}
+        paused = _clock()
+        with self._interrupts.holding():
+            if file.saved is not None:
+                if self._resuming:
+                    self._replay()
+                with distrusting(file.path, "checkpoint"):
+                    restore(whole, file.saved)
+                file.saved, self._began = None, paused
+            file.write(self.steps, lambda: state_of(whole))
+            self._began += _clock() - paused
+
     @contextlib.contextmanager
     def holding_records(self) -> Iterator[None]:
         """For a learner that updates after playing: the record and the callback wait for it."""
@@ -145,34 +184,42 @@ class Run:
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         """Show progress, and leave the agent usable however the run ends."""
-        with progress_bar(self.agent.name, self.plan.progress) as show, self._safe_interrupts():
+        interrupts = self._interrupts
+        with progress_bar(self.agent.name, self.plan.progress) as show, interrupts.watching():
             self._show = lambda: show(self.progress, self.agent.history)
             try:
                 yield
             finally:
-                self.on_pause()
-                self._record()
+                with interrupts.holding():
+                    self.on_pause()
+                    self._record()
 
-    @contextlib.contextmanager
-    def _safe_interrupts(self) -> Iterator[None]:
-        """numba calls back into Python to return an array, and cannot pass on an exception from
-        there. A Ctrl-C that lands in that call waits for the next `count`."""
+    def _state(self) -> dict[str, Any]:
+        assert self._trail
+        return {
+            "counts": [getattr(self, name) for name in _COUNTS],
+            "generators": [rng.bit_generator.state for rng in (self.rng, self._order_rng)],
+            "queue": self._queue,
+            "examples": self.examples,
+            "trail": self._trail.state(),
+            "history": self.agent.history,
+            "before": [self._before[0], self._before[1] + _clock() - self._began],
+        }
 
-        def interrupt(number: int, frame: Any) -> None:
-            if frame is None or frame.f_globals.get("__name__") != "numba.core.serialize":
-                raise KeyboardInterrupt
-            self._interrupted = True
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        for name, count in zip(_COUNTS, state["counts"], strict=True):
+            setattr(self, name, count)
+        self.rng.bit_generator.state, self._order_rng.bit_generator.state = state["generators"]
+        self._queue = indices(state["queue"], self.batch.n_examples)
+        self.agent.history, self._before = list(state["history"]), tuple(state["before"])
 
-        usual = signal.default_int_handler
-        is_main = threading.current_thread() is threading.main_thread()
-        if not (is_main and signal.getsignal(signal.SIGINT) is usual):
-            yield
-            return
-        signal.signal(signal.SIGINT, interrupt)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, usual)
+    def _replay(self) -> None:
+        assert self._trail and self._file and self._file.saved
+        self._resuming = False
+        with distrusting(self._file.path, "checkpoint of this task"):
+            state = self._file.saved["run"]
+            restore(self.examples, state["examples"])
+            self._trail.replay(state["trail"], self.examples)
 
     def _end_pass(self) -> None:
         size = self.batch.n_examples

@@ -37,6 +37,7 @@ class Sarsa(LinearAgent):
         run.start()
         last = self._explore(run, theta, run.batch.candidates())
         while run.going:
+            run.checkpoint(indices=last.indices, actions=last.actions)
             rate = run.decayed(settings.rate, settings.decay)
             reward, terminated, truncated = run.step(last.actions)
             following = self._explore(run, theta, run.batch.candidates())

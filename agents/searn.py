@@ -53,6 +53,7 @@ class Searn(LinearAgent):
         run.on_pause = lambda: setattr(self, "theta", policy.model(self.settings.average))
         run.start()
         while run.going:
+            run.checkpoint(policy=policy)
             until = int(run.time) + 1
             with run.holding_records():
                 while run.going and run.time < until:
@@ -126,3 +127,9 @@ class _Mixture:
         for share, theta in self._classifiers:
             mean += np.float32(share / total) * theta
         return mean
+
+    def state(self) -> list[Any]:
+        return self._classifiers
+
+    def restore(self, state: list[Any]) -> None:
+        self._classifiers = [(share, theta) for share, theta in state]

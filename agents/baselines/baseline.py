@@ -114,10 +114,3 @@ class Solving:
         self.seed = seed % 2**32  # The most that scikit-learn takes.
         self.used = 0  # How many passes it took.
         self.loss = 0.0  # Wrongly labelled elements per training example.
-
-
-def checked_array(saved: np.ndarray, *shape: int) -> np.ndarray:
-    """A model file's weights as float32, if they are finite and have this shape."""
-    if saved.shape != shape or saved.dtype != np.float32 or not np.isfinite(saved).all():
-        raise ValueError("the weights do not fit the vocabulary")
-    return np.ascontiguousarray(saved)

@@ -1,7 +1,8 @@
 """Global models of a chain: the weights, and the passes of those that we train ourselves."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.features.jit import kernel
 
+from ..model_file import checked_array
 from ..run import Plan, Run
-from .baseline import checked_array
 from .chain import Parts, Weights, add_parts, label_all
 from .labeller import Labeller, Sequences
 
@@ -80,11 +81,15 @@ def tick(learning: Learning) -> None:
 class OnlineChainModel(ChainModel):
     """It visits the sequences one at a time, each pass in a new order."""
 
+    resumable = True
     power = 0  # As in `Learning`.
 
     @abstractmethod
-    def optimiser(self, learning: Learning, data: Sequences) -> Callable[[Array], Array]:
-        """A function that learns from these examples, and gives each one's Hamming loss."""
+    def optimiser(self, learning: Learning, data: Sequences) -> partial[Array]:
+        """A function that learns from these examples, and gives each one's Hamming loss.
+
+        Its fixed arguments are all that it changes, and then `data`.
+        """
 
     def train(self, env: Any, sequences: Sequences, scales: Array, plan: Plan) -> None:
         learning = Learning(self.zeros(), self.zeros(), np.zeros(2), self.power)
@@ -99,6 +104,7 @@ class OnlineChainModel(ChainModel):
         run.on_pause = keep
         with run.running():
             while run.going:
+                run.checkpoint(optimiser=visit.args[:-1])
                 left = len(lengths) - run.episodes % len(lengths)
                 examples = run.deal(min(left, len(lengths) // _CHUNKS + 1))
                 run.count(int(lengths[examples].sum()), visit(examples))

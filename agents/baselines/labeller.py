@@ -31,7 +31,8 @@ class Sequences(NamedTuple):
     @classmethod
     def of(cls, problem: LabellingProblem, inputs: Sequence[Any]) -> "Sequences":
         """Raw inputs, with the features that the env gives them."""
-        starts, rows, values, _, _ = problem.features(inputs, placed=False)
+        found = problem.features(inputs, placed=False)
+        starts, rows, values = found.starts, found.rows, found.values
         firsts = np.cumsum([0, *map(len, inputs)], dtype=np.int64)
         values = values if len(values) else np.ones(len(rows), np.float32)
         return cls(firsts, starts, rows.astype(np.int32, copy=False), values, np.empty(0, np.int32))
@@ -62,6 +63,10 @@ class Labeller(Baseline):
 
     def fit(self, env: Any, plan: Plan) -> None:
         problem, examples = self.learned_problem(), structured(env).examples
+        if problem.encoder:
+            raise InputError(
+                f"{self.name} reads no encoder's vectors. Drop encoder, or use dagger."
+            )
         numbers = {label: number for number, label in enumerate(problem.labels)}
         try:
             gold = np.array([numbers[y] for labels in examples.golds or () for y in labels], "i")

@@ -11,7 +11,8 @@ from scipy import sparse
 
 from spmdp_gym.errors import import_extra
 
-from .baseline import Solving, checked_array
+from ..model_file import checked_array
+from .baseline import Solving
 
 Array = np.ndarray
 Matrix: TypeAlias = sparse.csr_matrix

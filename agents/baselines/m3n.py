@@ -1,7 +1,6 @@
 """The max-margin Markov network, by online exponentiated gradient."""
 
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +30,7 @@ class M3n(MaxMargin):
 
     name = "m3n"
 
-    def optimiser(self, learning: Learning, data: Sequences) -> Callable[[Array], Array]:
+    def optimiser(self, learning: Learning, data: Sequences) -> functools.partial[Array]:
         dual = self.gold_dual(data)
         # Start so near the gold labellings that all the other labels give weights of about 1.
         nodes = dual.nodes * np.float32(np.log(20 + dual.c * dual.nodes.size))

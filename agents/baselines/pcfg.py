@@ -14,7 +14,7 @@ import numpy as np
 
 from spmdp_gym.data.tree import Tree
 
-from .baseline import checked_array
+from ..model_file import checked_array
 from .chart import Rules
 
 Array = np.ndarray

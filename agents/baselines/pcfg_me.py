@@ -22,8 +22,9 @@ from spmdp_gym.tasks.trees.leaves import Leaf
 from spmdp_gym.tasks.trees.task import Triplet, action_name
 from spmdp_gym.tasks.trees.vocabulary import CueNumbers
 
+from ..model_file import checked_array
 from ..run import Plan
-from .baseline import Baseline, checked_array
+from .baseline import Baseline
 from .chart import children, parse
 from .linear_classifier import LinearClassifier, Matrix, fit_maxent
 from .pcfg import Pcfg

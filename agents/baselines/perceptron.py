@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
@@ -30,7 +29,7 @@ class Perceptron(OnlineChainModel):
     name = "perceptron"
     Settings = PerceptronSettings
 
-    def optimiser(self, learning: Learning, data: Sequences) -> Callable[[Array], Array]:
+    def optimiser(self, learning: Learning, data: Sequences) -> functools.partial[Array]:
         return functools.partial(_visit, learning, data)
 
 

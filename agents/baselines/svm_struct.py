@@ -1,7 +1,6 @@
 """SVM-struct with margin rescaling, by block-coordinate Frank-Wolfe."""
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
@@ -20,7 +19,7 @@ class SvmStruct(MaxMargin):
 
     name = "svm-struct"
 
-    def optimiser(self, learning: Learning, data: Sequences) -> Callable[[Array], Array]:
+    def optimiser(self, learning: Learning, data: Sequences) -> functools.partial[Array]:
         return functools.partial(_visit, learning, self.gold_dual(data), data)
 
 

@@ -30,6 +30,7 @@ def tune(
     set_pairs: shared.SetPairs = None,
     train: shared.Train = None,
     dev: shared.Dev = None,
+    encoding: shared.Encoding = None,
     n_jobs: Jobs = 1,
     scheduler: Scheduler = None,
     out: Annotated[
@@ -42,7 +43,7 @@ def tune(
     from ..experiments.runner import run_jobs
     from ..experiments.tuning import grid_jobs, ranked
 
-    keywords = shared.env_keywords(env_pairs, train=train, dev=dev)
+    keywords = shared.env_keywords(env_pairs, train=train, dev=dev, encoding=encoding)
     settings = shared.parse_pairs(set_pairs) | ({} if passes is None else {"passes": passes})
     values = {
         key: [shared.parse_value(each.strip()) for each in str(listed).split(",")]

@@ -1,5 +1,6 @@
 """`spmdp train`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,40 +23,95 @@ def train(
     train: shared.Train = None,
     dev: shared.Dev = None,
     test: shared.Test = None,
+    encoding: shared.Encoding = None,
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="MODEL", help="Start from these weights.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the stopped run that had these flags.")
+    ] = False,
     as_json: shared.Json = False,
 ) -> None:
     """Train an agent, and score it on the test split."""
+    from spmdp_gym import InputError
     from spmdp_gym.core.gym_batch import structured
-    from spmdp_gym.data.files import check_distinct, check_writable
 
     from ..catalogue import make_agent
     from ..evaluation import evaluate
+    from ..fine_tuning import in_vocabulary, successor
+    from ..loading import load
     from ..presets import default_agent
 
     settings = shared.parse_pairs(set_pairs)
-    agent = make_agent(name, **settings) if name else None
+    keywords = shared.env_keywords(env_pairs, train=train, dev=dev, test=test, encoding=encoding)
     if out:
-        check_distinct(out, train, dev, test)
-        check_writable(out)
-    keywords = shared.env_keywords(env_pairs, train=train, dev=dev, test=test)
-    env = shared.make_env(env_id, keywords)
-    inner = structured(env)
-    agent = agent or make_agent(default_agent(inner.traits), **settings)
-    try:
-        agent.learn(env, passes, seed=seed, progress=True)
-    except KeyboardInterrupt:
-        if out and agent.train_steps:
-            agent.save(out)
-            print(f"Stopped. What was learned so far is in {out}.", file=sys.stderr)
-        raise typer.Exit(130) from None
-    if out:
-        agent.save(out)
+        _check_out(out, env_id, source, *keywords.values())
+    elif resume:
+        raise InputError("--resume needs the --out MODEL that the stopped run had.")
+    if source:
+        agent: Any = successor(load(source), name, settings)
+        if agent.origin["id"] == env_id:
+            keywords = agent.origin["keywords"] | keywords
+        env = in_vocabulary(agent, shared.make_env(env_id, keywords), keywords)
+    else:
+        agent = make_agent(name, **settings) if name else None
+        env = shared.make_env(env_id, keywords)
+        agent = agent or make_agent(default_agent(structured(env).traits), **settings)
+    _learn(agent, env, out, resume, passes=passes, seed=seed)
     report: dict[str, Any] = {"env": env_id, "agent": agent.name, "test": {}}
     for split in ("dev", "test"):
-        if split in keywords or (split == "test" and inner.corpus):
+        if split in keywords or (split == "test" and structured(env).corpus):
             report[split] = evaluate(agent, shared.make_env(env_id, keywords | {"split": split}))
     report |= {"train_steps": agent.train_steps, "train_seconds": agent.train_seconds}
     print_report(report, as_json)
     if not (out or report["test"] or "dev" in report):
         print("Pass --test PATH to score the model, or --out MODEL to keep it.", file=sys.stderr)
+
+
+def _check_out(out: Path, env_id: str, *inputs: Any) -> None:
+    """Any of the env's keywords may name a file, and so may the id of a user's task."""
+    from spmdp_gym.data.files import check_distinct, check_writable
+
+    module = env_id.rpartition(":")[0]
+    named = [each for each in (*inputs, module, f"{module}.py") if isinstance(each, str | Path)]
+    # Unlike Path's method, this takes any text, such as a setting that is too long for a name.
+    files = list(map(Path, filter(os.path.exists, filter(None, named))))
+    check_distinct(out, *files)
+    check_distinct(_checkpoint_of(out), *files)
+    check_writable(out)
+
+
+def _checkpoint_of(out: Path | None) -> Path | None:
+    """A pipe or a device has none."""
+    if out is None or (out.exists() and not out.is_file()):
+        return None
+    return Path(f"{out}.checkpoint")
+
+
+def _learn(agent: Any, env: Any, out: Path | None, resume: bool, **plan: Any) -> None:
+    """Learn and save. Ctrl-C saves too, and leaves the checkpoint."""
+    from spmdp_gym.core.gym_batch import is_native
+
+    from ..interrupts import terminating_gently, uninterrupted
+
+    checkpoint = _checkpoint_of(out) if resume or (agent.resumable and is_native(env)) else None
+    steps_before = agent.train_steps
+    with terminating_gently():
+        try:
+            agent.learn(env, **plan, progress=True, checkpoint=checkpoint, resume=resume)
+        except KeyboardInterrupt:
+            lines = ["Stopped. Nothing was saved."]
+            with uninterrupted():
+                if out and agent.train_steps > steps_before:
+                    agent.save(out)
+                    lines = [f"Stopped. What was learned so far is in {out}."]
+                if checkpoint and checkpoint.exists():
+                    lines.append("To go on, add --resume to this command.")
+                print(*lines, file=sys.stderr)
+            raise typer.Exit(130) from None
+        with uninterrupted():
+            if out:
+                agent.save(out)
+            if checkpoint:
+                checkpoint.unlink(missing_ok=True)

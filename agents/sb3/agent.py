@@ -47,6 +47,7 @@ class Ppo(LinearAgent):
     name = "ppo"
     Settings = PpoSettings
     settings: PpoSettings
+    resumable = False  # Stable-Baselines3 draws from global generators, and owns the loop.
 
     def fit(self, env: Any, plan: Plan) -> None:
         self._training = import_extra(f"{__package__}.training", "sb3")

@@ -1,0 +1,57 @@
+"""Going on from a saved model: with another learner, other settings or other data."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from spmdp_gym import InputError
+from spmdp_gym.core.env import StructuredEnv
+from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.errors import notice
+
+from .agent import Agent
+from .catalogue import agent_class
+from .linear import LinearAgent
+from .scoring import ScoringAgent
+
+
+def successor(model: Agent, name: str | None, settings: Mapping[str, Any]) -> Agent:
+    """The agent `name` with the model's weights. The model's own learner keeps its settings too."""
+    if not isinstance(model, ScoringAgent):
+        raise InputError(f"{model.name} always starts afresh, so it cannot go on from a model.")
+    kind = agent_class(name or model.name)
+    if kind is type(model):
+        settings = dataclasses.asdict(model.settings) | dict(settings)
+    elif not (isinstance(model, LinearAgent) and issubclass(kind, LinearAgent)):
+        raise InputError(f"{name} cannot go on from the weights of {model.name}. Drop --agent.")
+    agent = kind(**settings)
+    agent.problem, agent.origin = model.problem, model.origin
+    agent.history, agent.train_steps = model.history, model.train_steps
+    try:
+        agent.restore(model.weights())
+    except (ValueError, LookupError):
+        raise InputError("These settings change the shape of the model. Drop them.") from None
+    return agent
+
+
+def in_vocabulary(model: Agent, env: Any, keywords: Mapping[str, Any]) -> Any:
+    """The env's examples, with the model's features and labels. `keywords` made the env."""
+    inner, problem = structured(env), model.learned_problem()
+    if inner.problem.space == problem.space:
+        return env
+    if inner.problem.family != problem.family:
+        raise InputError(
+            f"The model is for {problem.family}, but the env is for {inner.problem.family}."
+        )
+    state = problem.state()
+    fixed = state | state.get("settings", {})
+    for name, value in keywords.items():
+        if name in fixed and name != "label_column" and value != fixed[name]:
+            raise InputError(f"The model's {name} cannot be changed. Drop --env {name}.")
+    notice("The model keeps its vocabulary: features and labels that it lacks are not learned.")
+    reward = inner.traits["reward"]
+    moved = StructuredEnv(
+        problem, inner.examples, inner.corpus, max_actions=inner.max_actions, reward=reward
+    )
+    moved.spec = inner.spec
+    return moved
