@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.batch import Batch, indices
 from ...core.candidates import CandidateBatch
-from ...core.input_view import Elements, Pointers
+from ...core.input_view import Elements
 from ...core.problem import Examples
 from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, Factors
@@ -98,10 +98,8 @@ class LabellingBatch(Batch):
         n_rows = problem.content.n_rows
         return Elements(encoded.firsts, features.starts, rows, values, n_rows, dense)
 
-    def pointers(self) -> Pointers:
-        positions = rules.open_positions(self._slots)
-        labels = np.tile(np.arange(self.n_symbols), len(positions))
-        return Pointers(positions.repeat(self.n_symbols), labels)
+    def focus(self) -> np.ndarray:
+        return rules.open_positions(self._slots)
 
     def fork(self, slots: Any) -> Self:
         slots = indices(slots, self.size)

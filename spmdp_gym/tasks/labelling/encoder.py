@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...data.catalogue import cache_root
+from ...data.cache import cache_root, writable_cache
 from ...errors import InputError
 from .pretrained import Pretrained
 from .vector_cache import VectorCache
@@ -113,7 +113,9 @@ def _sentences(inputs: Sequence[Any]) -> list[Words]:
 
 
 def _cache_path(checksum: str, layer: int) -> Path:
-    return cache_root() / "vectors" / f"{checksum[:16]}-{layer}.sqlite"
+    return (
+        writable_cache("vectors") or cache_root() / "vectors"
+    ) / f"{checksum[:16]}-{layer}.sqlite"
 
 
 def _vectors(

@@ -195,9 +195,7 @@ def test_the_input_view_has_the_vectors_and_points_at_open_positions(bert):
     batch = env.batch(2)
     batch.start([0, 1], [0, 1])
     batch.step([1 * 3 + 2, 0])
-    focus, symbols = batch.pointers()
-    assert focus.tolist() == [0, 0, 0, 2, 2, 2, 1, 1, 1, 2, 2, 2]
-    assert (focus * 3 + symbols).tolist() == batch.candidates().actions.tolist()
+    assert batch.focus().tolist() == [0, 2, 1, 2]
     elements = batch.elements()
     assert elements.firsts.tolist() == [0, 3, 6, 11]
     assert elements.dense.shape == (11, 16)
