@@ -133,7 +133,7 @@ def model_env(agent: Any, path: Path, task: str | None, split: str) -> Any:
     from spmdp_gym.core.registration import registered_tasks
 
     env_id = str(agent.origin.get("id"))
-    if env_id in ENVS and ENVS[env_id].corpus:
+    if env_id in ENVS and ENVS[env_id].corpus and not agent.origin.get("own_data"):
         return make_env(env_id, agent.origin["keywords"] | {"split": split})
     if agent.learned_problem().family != "task":
         raise InputError(f"{path}: was trained on your own data. Pass --test PATH.")

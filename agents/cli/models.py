@@ -17,6 +17,7 @@ BeamNorm = Annotated[
 def evaluate(
     model: shared.Model,
     test: shared.Test = None,
+    encoding: shared.Encoding = None,
     task: shared.TaskName = None,
     beam: Beam = None,
     beam_norm: BeamNorm = None,
@@ -29,7 +30,7 @@ def evaluate(
     env_id = agent.origin.get("id")
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
-        scores = evaluation.score(agent, problem.read(test), problem)
+        scores = evaluation.score(agent, problem.read(test, encoding), problem)
     else:
         scores = evaluation.evaluate(agent, shared.model_env(agent, model, task, "test"))
     print_report({"env": env_id, "agent": agent.name, "test": scores}, as_json)
@@ -41,17 +42,31 @@ def predict(
     target: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="OUTPUT", help="Default: stdout.")
     ] = None,
+    encoding: shared.Encoding = None,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="NAME",
+            help="Where INPUT's is in doubt: columns, conllu, jsonl, text, html or xml.",
+        ),
+    ] = None,
     task: shared.TaskName = None,
     beam: Beam = None,
     beam_norm: BeamNorm = None,
 ) -> None:
     """Write a model's predictions for INPUT, in the format that it has."""
-    from spmdp_gym.data.files import check_distinct
+    from spmdp_gym.data.files import STDIN, check_distinct, check_not_appended, check_writable
 
+    target, stdout = None if target == STDIN else target, exact_stdout()
     check_distinct(target, source, model)
+    if target is None:
+        check_not_appended(source, stdout)
+    elif not (source.is_dir() or target.is_dir()):
+        check_writable(target)
     agent = _decoder(model, task, beam=beam, beam_norm=beam_norm)
-    failed = False
-    for error in agent.predicting_problem().convert(agent.predict, source, target, exact_stdout()):
+    problem, failed = agent.predicting_problem(), False
+    for error in problem.convert(agent.predict, source, target, stdout, encoding, format):
         complain(error)
         failed = True
     if failed:

@@ -17,7 +17,7 @@ def complain(error: Exception | str) -> None:
 def exact_stdout() -> TextIO:
     """Standard output as UTF-8, leaving line ends as they are."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     return sys.stdout
 
 

@@ -86,15 +86,22 @@ class Problem(ABC):
         """The same as an RGB picture, of one size for every state."""
         raise InputError("This task has no picture. Use render_mode='ansi'.")
 
-    def read(self, path: Path) -> Examples:
+    def read(self, path: Path, encoding: str | None = None) -> Examples:
         """Inputs and gold outputs from the family's file format."""
         raise InputError("This task has no file format. Evaluate it from Python.")
 
     def convert(
-        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+        self,
+        predict: Predict,
+        source: Path,
+        target: Path | None,
+        stdout: TextIO,
+        encoding: str | None = None,
+        format: str | None = None,
     ) -> Iterator[InputError]:
         """Write predictions for `source` (`-` is standard input) to `target`, or to `stdout`.
 
+        `encoding` and `format` are the user's word on what would otherwise be guessed.
         Where `source` holds several files, yields an error for each bad one and goes on.
         """
         raise InputError("This task has no file format. Call predict from Python.")

@@ -3,15 +3,16 @@
 A link is `i-j`, or `i?j` if it is only possible, between source word i and target word j, from 0.
 """
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
 from .files import source_name
-from .text import read_text, split_lines
+from .text import TextStream, read_text
 
 Link = tuple[int, int]
 Pair = tuple[list[str], list[str]]
@@ -30,11 +31,12 @@ class Links(NamedTuple):
 
 @dataclass
 class Bitext:
-    """A whole file. Blank lines hold no pair."""
+    """Lines of a file, from the line `first` on. Blank ones hold no pair."""
 
     source: str
     lines: list[str]  # With their ends.
     fields: dict[int, list[str]]  # By line, from 0.
+    first: int = 0
 
     def pairs(self) -> list[Pair]:
         """The words of each pair."""
@@ -48,9 +50,12 @@ class Bitext:
         """The file's text with these links in each pair's third field."""
         lines = self.lines.copy()
         for (number, fields), found in zip(self.fields.items(), links, strict=True):
-            ending = lines[number][len(lines[number].rstrip("\r\n")) :] or "\n"
+            line = lines[number - self.first]
+            ending = line[len(line.rstrip("\r\n")) :] or "\n"
             pair = "|||".join(fields[:2]).rstrip(" \t")
-            lines[number] = " ".join([pair, "|||", *(f"{i}-{j}" for i, j in found)]) + ending
+            lines[number - self.first] = (
+                " ".join([pair, "|||", *(f"{i}-{j}" for i, j in found)]) + ending
+            )
         return "".join(lines)
 
     def error(self, line: int, cause: str) -> InputError:
@@ -74,12 +79,21 @@ class Bitext:
         return Links(frozenset(sure), frozenset(possible))
 
 
-def read_bitext(path: Path) -> Bitext:
+def read_bitext(path: Path, encoding: str | None = None) -> Bitext:
     """A file, or standard input for `-`."""
-    bitext = Bitext(source_name(path), split_lines(read_text(path)), {})
-    for number, line in enumerate(bitext.lines):
+    return next(stream_bitext(TextStream.of(read_text(path, encoding), source_name(path))))
+
+
+def stream_bitext(stream: TextStream, most_lines: float = math.inf) -> Iterator[Bitext]:
+    """A file in one or more parts."""
+    bitext = Bitext(stream.source, [], {})
+    for number, line in enumerate(stream.lines()):
+        if len(bitext.lines) >= most_lines:
+            yield bitext
+            bitext = Bitext(stream.source, [], {}, number)
+        bitext.lines.append(line)
         if line.strip():
             bitext.fields[number] = _BAR.split(line.rstrip("\r\n"))
             if len(bitext.fields[number]) not in (2, 3):
                 raise bitext.error(number, "expected `source ||| target`, and perhaps `||| links`.")
-    return bitext
+    yield bitext

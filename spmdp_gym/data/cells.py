@@ -5,41 +5,71 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
-Rows = list[list[str]]
+BLANKS = " \t\r\n"
 
 _GAP = re.compile(r"[ \t]+")  # Not `str.split`, which would cut a token at a no-break space.
 _QUOTED = re.compile(r'"(?:[^"]|"")+"')
-_SAMPLE = 500
 
 
-def split_cells(lines: list[str], plain: list[int]) -> tuple[str, Rows]:
-    """The separator and every line's cells, judged by the `plain` lines, which surely are tokens.
+class Dialect(NamedTuple):
+    """`separator` is a tab, a comma, a semicolon, or a space for any run of blanks."""
 
-    Lines come stripped of blanks. One that holds only separators has no cells.
-    """
-    sample = [lines[number] for number in plain[:_SAMPLE]]
-    tabbed = sum("\t" in lines[number] for number in plain)
-    if not tabbed and (delimiter := _delimiter(sample)):
-        return delimiter, [_csv_cells(line, delimiter) for line in lines]
-    if not plain or tabbed < len(plain):
-        spaced = [_GAP.split(line) if line else [] for line in lines]
-        if 2 * tabbed <= len(plain) or len({len(spaced[number]) for number in plain}) == 1:
-            return " ", spaced
-    rows = [[cell.strip(" ") for cell in line.split("\t")] if line else [] for line in lines]
-    if any("" in row for row in rows):  # Runs of tabs may just line the columns up.
-        squeezed = [[cell for cell in row if cell] for row in rows]
-        rows = squeezed if len({len(squeezed[number]) for number in plain}) == 1 else rows
-    return "\t", _unquoted(rows, plain) if any('"' in line for line in lines) else rows
+    separator: str
+    always_quoted: bool = False
 
+    @classmethod
+    def of(cls, sample: list[str]) -> "Dialect":
+        """Judged by some lines that surely are tokens, stripped of blanks."""
+        tabbed = sum("\t" in line for line in sample)
+        if not tabbed and (delimiter := _delimiter(sample)):
+            return cls(delimiter)
+        # Where every line has a space and divides alike at blanks, a space is no part of a token.
+        alike = len({len(spaced(line)) for line in sample}) == 1
+        mixed = alike and len(sample) >= 10 and all(" " in line for line in sample)
+        quoted = bool(sample) and all(_QUOTED.fullmatch(spaced(line)[-1]) for line in sample)
+        return cls(" " if mixed or 2 * tabbed <= len(sample) else "\t", quoted)
 
-def written(cell: str, separator: str) -> str:
-    """A cell as a file with this separator must hold it."""
-    if separator in " \t":
+    def cells(self, line: str) -> list[str]:
+        """A line's cells, without the empty ones at its end. A blank line has none."""
+        if not line.strip():
+            return []
+        if self.separator in ",;":
+            return _csv_cells(line.strip(BLANKS), self.separator)
+        if self.separator == "\t":
+            cells = [cell.strip(" ") for cell in line.rstrip(BLANKS).split("\t")]
+        elif not self.always_quoted:
+            return spaced(line)
+        else:
+            return _csv_cells(line.strip(BLANKS), " ")
+        return list(map(self.unquoted, cells)) if '"' in line else cells
+
+    def unquoted(self, cell: str) -> str:
+        """Spreadsheets quote all cells, or those that need it. Other quotes are the token's."""
+        if _QUOTED.fullmatch(cell) and (self.always_quoted or re.search('[",;]', cell[1:-1])):
+            return cell[1:-1].replace('""', '"')
         return cell
-    stream = io.StringIO()
-    csv.writer(stream, delimiter=separator, lineterminator="").writerow([cell])
-    return stream.getvalue()
+
+    def appended(self, cell: str) -> str:
+        """What adds this cell to the end of a line."""
+        if self.separator in " \t":
+            return ("\t" if " " in cell else self.separator) + cell
+        stream = io.StringIO()
+        csv.writer(stream, delimiter=self.separator, lineterminator="").writerow(["", cell])
+        return stream.getvalue()
+
+
+def spaced(line: str) -> list[str]:
+    """A line's parts between runs of spaces and tabs."""
+    return _GAP.split(line.strip(BLANKS))
+
+
+def commonest(values: Iterable[int]) -> tuple[int, float]:
+    """The most frequent value, and its share of them all."""
+    counts = Counter(values)
+    value, count = counts.most_common(1)[0] if counts else (0, 0)
+    return value, count / max(counts.total(), 1)
 
 
 def _delimiter(sample: list[str]) -> str | None:
@@ -49,16 +79,15 @@ def _delimiter(sample: list[str]) -> str | None:
     for delimiter in ";,":
         rows = [row for line in sample if (row := _csv_cells(line, delimiter))]
         # "1,5 2,5 up" is divided by spaces, but "New York, LOC" and "word, O" are not.
-        by_spaces = _divides(_GAP.split(line) for line in sample)
         padded = sum(f"{delimiter} " in line for line in sample) >= len(rows)
-        if _divides(rows) and (padded or not by_spaces):
+        if _divides(rows) and (padded or not _divides(map(spaced, sample))):
             return delimiter
     return None
 
 
 def _divides(rows: Iterable[list[str]]) -> bool:
-    widths = Counter(map(len, rows))
-    return any(width > 1 and count >= 0.75 * widths.total() for width, count in widths.items())
+    width, share = commonest(map(len, rows))
+    return width > 1 and share >= 0.75
 
 
 def _csv_cells(line: str, delimiter: str) -> list[str]:
@@ -70,15 +99,3 @@ def _csv_cells(line: str, delimiter: str) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
-
-
-def _unquoted(rows: Rows, plain: list[int]) -> Rows:
-    """Spreadsheets quote all cells, or those with a quote inside. Other quotes are the token's."""
-    always = all(_QUOTED.fullmatch(rows[number][-1]) for number in plain[:_SAMPLE])
-
-    def bare(cell: str) -> str:
-        if _QUOTED.fullmatch(cell) and (always or '""' in cell):
-            return cell[1:-1].replace('""', '"')
-        return cell
-
-    return [[bare(cell) if cell[:1] == '"' else cell for cell in row] for row in rows]

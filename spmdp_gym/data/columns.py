@@ -1,138 +1,227 @@
 """CoNLL column files and their spreadsheet forms: a token a line, a blank line after a sentence."""
 
+import itertools
+import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from ..errors import InputError, notice
-from .cells import Rows, split_cells, written
-from .text import split_lines
+from .cells import BLANKS, Dialect, spaced
+from .column_shape import Shape
+from .limits import MAX_TOKENS, check_length
+from .text import TextStream, split_lines
 
-# What header rows call columns, in lower case and without spaces or punctuation.
-WORD_NAMES = ("word", "words", "token", "tokens", "form", "text")
-LABEL_NAMES = ("label", "labels", "ner", "nertag", "nertags", "tag", "tags", "class", "entity")
-_OTHER_NAMES = ("pos", "upos", "postag", "chunk", "lemma")
-_SENTENCE_NAMES = ("sentence", "sentenceid", "sentid", "sentenceidx", "sentenceno", "sent")
+T = TypeVar("T")
 
-_BLANKS = " \t\r\n"
-_METADATA = re.compile(r"# ?[\w.:-]+ = \S")
+_COMMENT = re.compile(r"# ?[\w.:-]+ = \S")
+_SPAN_TAG = re.compile(r"[BIESLU]-.")
+_ANY_LINE = r"[^\r\n]++(?:\r\n?|\n)?|\r\n?|\n"
 
 
 @dataclass
 class Table:
-    """A whole file. Its header, comments and `-DOCSTART-` lines belong to no sentence."""
+    """Whole sentences, and the header, comments and `-DOCSTART-` lines among them."""
 
     source: str
-    lines: list[str]  # With their ends.
-    separator: str
-    width: int
-    header: list[str] = field(default_factory=list)  # The columns' names, as `plain_name` has them.
-    header_line: int | None = None
-    sentences: list[Rows] = field(default_factory=list)  # The cells of each token.
-    numbers: list[list[int]] = field(default_factory=list)  # Each token's line, from 0.
+    shape: Shape
+    first: int = 0  # Its first line. All lines are counted from 0, in the file.
+    texts: list[str] = field(default_factory=list)  # End to end, its part of the file.
+    cells: list[str] = field(default_factory=list)  # Token after token, `shape.width` for each.
+    lines: list[int] = field(default_factory=list)  # Each token's line.
+    starts: list[int] = field(default_factory=list)  # Each sentence's first token.
+    header_lines: list[int] = field(default_factory=list)
 
     def error(self, line: int, cause: str) -> InputError:
-        """An error that names the file and the line (given from 0)."""
+        """An error that names the file and the line."""
         return InputError(f"{self.source}, line {line + 1}: {cause}")
 
-    def find(self, names: Sequence[str]) -> int | None:
-        """The column, from 0, of the first of these names that the header has."""
-        return next((self.header.index(name) for name in names if name in self.header), None)
+    def column(self, number: int) -> list[str]:
+        """One cell of every token. Columns are counted from 0."""
+        return self.cells[number :: self.shape.width]
 
-    @property
-    def sentence_column(self) -> int | None:
-        """The column whose value changes with each sentence, where a header names one."""
-        return self.find(_SENTENCE_NAMES)
+    def by_sentence(self, values: T) -> list[T]:
+        """A list or an array with a value for each token, cut into sentences."""
+        whole: Any = values
+        return [whole[a:b] for a, b in itertools.pairwise([*self.starts, len(self.lines)])]
 
-    def with_column(self, column: Sequence[Sequence[object]]) -> str:
-        """The file's text with one more cell on each token's line."""
-        lines, added = self.lines.copy(), {}
-        if self.header_line is not None:
-            added[self.header_line] = "predicted"
-        for numbers, cells in zip(self.numbers, column, strict=True):
-            added.update(zip(numbers, map(str, cells), strict=True))
-        for number, cell in added.items():
-            line, cell = lines[number], written(cell, self.separator)
-            ending = line[len(line.rstrip("\r\n")) :] or "\n"
-            lines[number] = f"{line.rstrip(_BLANKS)}{self.separator}{cell}{ending}"
+    def with_column(self, column: Iterable[Sequence[object]]) -> str:
+        """The text with one more cell on each token's line."""
+        dialect = self.shape.dialect
+        if self.shape.width == 1 and " " in "".join(self.cells):
+            dialect = Dialect("\t")
+        values = ["predicted"] * len(self.header_lines) + [*itertools.chain.from_iterable(column)]
+        spelled = {value: dialect.appended(str(value)) for value in set(values)}
+        lines, first = split_lines("".join(self.texts)), self.first
+        for number, value in zip(self.header_lines + self.lines, values, strict=True):
+            line = lines[number - first]
+            body = line.rstrip("\r\n")
+            lines[number - first] = (
+                body.rstrip(" \t") + spelled[value] + (line[len(body) :] or "\n")
+            )
         return "".join(lines)
 
 
-def plain_name(name: str) -> str:
-    """A column's name, as it is compared."""
-    return re.sub(r"[\W_]", "", name.lower())
-
-
 def parse_columns(text: str, source: str) -> Table:
-    """Split a file into sentences of rows, which must all have the same number of cells."""
-    lines = split_lines(text)
-    stripped = [line.strip(_BLANKS) for line in lines]
-    plain = [n for n, line in enumerate(stripped) if line and not _may_be_markup(line)]
-    separator, cells = split_cells(stripped, plain)
-    plain = [number for number in plain if cells[number]]
-    counted = plain or [n for n, line in enumerate(stripped) if line.startswith("#")]
-    widths = Counter(len(cells[n]) for n in counted)
-    table = Table(source, lines, separator, max(widths, key=widths.__getitem__, default=0))
-    labels = {cells[number][-1] for number in plain}
-    if plain and _is_header(cells[plain[0]], [cells[number] for number in plain[1:]]):
-        table.header, table.header_line = list(map(plain_name, cells[plain[0]])), plain[0]
-        table.width, cells[plain[0]] = len(table.header), []
-    inside, key, sentence = False, table.sentence_column, ""
-    for number, row in enumerate(cells):
-        if not row or row[0].startswith("-DOCSTART-"):
-            inside = False
-        elif inside or row[0][:1] != "#" or not _is_comment(table, number, row, labels):
-            if key is not None:  # Its cell may be filled on a sentence's first line only.
-                row = [""] * (
-                    key == 0 and len(row) < table.width and lines[number][0] == "\t"
-                ) + row
-                if row[key : key + 1] not in ([""], [sentence], []):
-                    inside, sentence = False, row[key]
-                row[key : key + 1] = [sentence or "_"]
-            _check(table, number, row)
-            if not inside:
-                table.sentences.append([])
-                table.numbers.append([])
-            table.sentences[-1].append(row)
-            table.numbers[-1].append(number)
-            inside = True
-    return table
+    """A whole file. Every token must have the same number of cells."""
+    return next(stream_columns(TextStream.of(text, source)))
 
 
-def _may_be_markup(line: str) -> bool:
-    return line.startswith(("#", "-DOCSTART-"))
+def stream_columns(stream: TextStream, size: float = math.inf) -> Iterator[Table]:
+    """A file in one or more tables, each of which ends with the sentence that passes `size`."""
+    return _Reader(stream.source, Shape.of(stream.head)).tables(stream, size)
 
 
-def _is_header(row: list[str], rest: Rows) -> bool:
-    """Whether the first row has two names of columns, and no later row ends as it does."""
-    known = {*WORD_NAMES, *LABEL_NAMES, *_OTHER_NAMES, *_SENTENCE_NAMES}
-    names = list(map(plain_name, row))
-    named = len(known.intersection(names)) > 1 or (len(row) > 1 and names[-1] in LABEL_NAMES)
-    return named and not any(other[-1] == row[-1] for other in rest)
+def _scanner(shape: Shape) -> re.Pattern[str]:
+    """Matches a run of blank lines, a run of token lines with nothing odd in them, or one line.
+
+    The runs only save time: `_Reader._read_line` would read their lines the same.
+    """
+    separator = shape.dialect.separator
+    if separator == " " and shape.width > 1 and not shape.dialect.always_quoted:
+        cell, gap = r"\S++", r"[ \t]++"
+    else:
+        cell, gap = rf'(?!")[^\s{separator}]++', separator
+    odd = "#|-DOCSTART-" + (f"|{re.escape(shape.header_text)}" if shape.header else "")
+    line = rf"(?!{odd}){cell}(?:{gap}{cell}){{{shape.width - 1}}} *+\r?\n"
+    line = line if shape.sentence_column is None else "(?!)"
+    return re.compile(rf"(?P<blank>(?:[ \t]*+\r?\n)++)|(?P<plain>(?:{line})++)|{_ANY_LINE}")
 
 
-def _is_comment(table: Table, number: int, row: list[str], labels: set[str]) -> bool:
-    """Whether a `#` line before a sentence's first token is a comment, and not that token."""
-    if _METADATA.match(table.lines[number]):
+class _Reader:
+    """Holds what one line hands on to the next."""
+
+    def __init__(self, source: str, shape: Shape) -> None:
+        self.shape, self.table = shape, Table(source, shape)
+        self.line = 0
+        self.inside = False  # Whether the next token continues a sentence.
+        self.key = ""  # The latest value of the sentence column.
+        self.sampled_labels = {row[-1] for row in shape.sample if len(row) == shape.width}
+        self.block = ""
+        self.block_labels: set[str] | None = None
+        self.noticed = False
+
+    def tables(self, stream: TextStream, size: float) -> Iterator[Table]:
+        scanner, held = _scanner(self.shape), 0
+        for block in stream:
+            self.block, self.block_labels = block, None
+            for found in scanner.finditer(block):
+                text, kind = found[0], found.lastgroup
+                cells, count = self._read(text, kind)
+                if held >= size and not self.inside:
+                    yield self.table
+                    self.table, held = Table(stream.source, self.shape, self.line), 0
+                if cells:
+                    self._add(cells, count)
+                elif cells is None:
+                    self.table.header_lines.append(self.line)
+                self.table.texts.append(text)
+                self.line += count
+                held += len(text)
+        yield self.table
+
+    def _read(self, text: str, kind: str | None) -> tuple[list[str] | None, int]:
+        """The tokens' cells, or None for a header, and how many lines the text has."""
+        if kind is None:
+            return self._read_line(text), 1
+        if kind == "blank":
+            self.inside = False
+            return [], text.count("\n")
+        if self.line < self.shape.header_line:
+            return [], text.count("\n")
+        return text.replace(self.shape.dialect.separator, " ").split(), text.count("\n")
+
+    def _add(self, cells: list[str], count: int) -> None:
+        table = self.table
+        if not self.inside:
+            table.starts.append(len(table.lines))
+            self.inside = True
+        table.cells += cells
+        table.lines += range(self.line, self.line + count)
+        if (length := len(table.lines) - table.starts[-1]) > MAX_TOKENS:
+            where = f"{table.source}, line {table.lines[table.starts[-1]] + 1}"
+            check_length(length, where, "Put a blank line after each sentence.")
+
+    def _read_line(self, line: str) -> list[str] | None:
+        shape = self.shape
+        if shape.header and line.strip(BLANKS) == shape.header_text:
+            self.inside = False
+            return None
+        row = self._cells(line)
+        only_id = len(row) == 1 and 0 in shape.id_columns and row[0][0] != "#"
+        if not row or only_id or self.line < shape.header_line or "-DOCSTART-" in row[0][:10]:
+            self.inside = False
+            return []
+        if row[0].startswith("#") and self._is_comment(line, row):
+            return []
+        self._check(row)
+        # The sentence's cell may be filled on its first line only.
+        if (column := shape.sentence_column) is not None and row[column] not in ("", self.key):
+            self.inside, self.key = False, row[column]
+        return row
+
+    def _cells(self, line: str) -> list[str]:
+        """By the file's dialect, or else as a line that was typed by hand might be meant."""
+        dialect, width = self.shape.dialect, self.shape.width
+        row = dialect.cells(line)
+        if width == 1 and row and "\t" not in (token := line.strip(BLANKS)):
+            return row if dialect.separator in ",;" else [dialect.unquoted(token)]
+        if len(row) in (0, width):
+            return row
+        if dialect.separator == " " and "\t" in line:
+            other = Dialect("\t").cells(line)
+        elif dialect.separator == "\t" and "" not in row and self._is_label(spaced(line)[-1]):
+            other = spaced(line)
+        else:
+            other = row
+        other = list(filter(None, other))
+        return other if len(other) == width else row
+
+    def _is_label(self, cell: str) -> bool:
+        """Whether a line nearby that is surely a token's ends with this cell."""
+        if cell in self.sampled_labels or _SPAN_TAG.match(cell):
+            return True
+        if self.block_labels is None:
+            separator = self.shape.dialect.separator
+            rows = (line.rstrip(BLANKS).rpartition(separator) for line in split_lines(self.block))
+            self.block_labels = {last for first, _, last in rows if first[:1] not in "#"}
+        return cell in self.block_labels
+
+    def _is_comment(self, line: str, row: list[str]) -> bool:
+        """Whether a line that begins with `#` is a comment, and not a token."""
+        width = self.shape.width
+        if _COMMENT.match(line) or row[0].startswith("# ") or (len(row) == 1 and " " in row[0]):
+            return True
+        if self.inside:
+            return len(row) > width and not self._is_label(row[-1])
+        if len(row) == 1 != width:  # A lone `#word` is more likely a hashtag that lacks its label.
+            return not row[0].strip("#").isalnum()
+        if len(row) != width:
+            return len(row) > width or not self._is_label(row[-1])
+        if row[0] != "#" or row[-1] == "#" or self.shape.dialect.separator != " ":
+            return False
+        if self._is_label(row[-1]):
+            return False
+        if not self.noticed:
+            cause = "read as a comment, as no token has its label. With tabs, it would be a token."
+            notice(str(self.table.error(self.line, cause)))
+            self.noticed = True
         return True
-    if len(row) != table.width:  # A lone `#word` is more likely a hashtag that lacks its label.
-        return len(row) > 1 or not row[0].strip("#").isalnum()
-    if row[0] != "#" or row[-1] == "#" or row[-1] in labels or table.separator != " ":
-        return False
-    notice(f"{table.source}, line {number + 1}: read as a comment, as no token has its label.")
-    return True
 
-
-def _check(table: Table, number: int, row: list[str]) -> None:
-    if len(row) != table.width:
-        count = f"{len(row)} column{'s' * (len(row) != 1)}"
-        others = "earlier" if table.sentences or table.header else "other"
-        hint = "Is a label missing?"
-        if len(row) > table.width and table.separator == " ":
-            hint = "If a token has a space in it, separate the columns with tabs."
-        elif len(row) > table.width:
-            hint = "Does a token hold the separator?"
-        raise table.error(number, f"{count}, but {others} lines have {table.width}. {hint}")
-    if "" in row:
-        raise table.error(number, f"column {row.index('') + 1} is empty. Write _ for no value.")
+    def _check(self, row: list[str]) -> None:
+        shape = self.shape
+        if len(row) != shape.width:
+            count = f"{len(row)} column{'s' * (len(row) != 1)}"
+            others = "earlier" if self.table.lines or self.table.first or shape.header else "other"
+            hint = "Is a label missing?"
+            if len(row) > shape.width and shape.dialect.separator == " ":
+                hint = "If a token has a space in it, separate the columns with tabs."
+            elif len(row) > shape.width:
+                hint = "Does a token hold the separator?"
+            cause = f"{count}, but {others} lines have {shape.width}. {hint}"
+            raise self.table.error(self.line, cause)
+        for column, cell in enumerate(row):
+            if not cell and column not in shape.id_columns:
+                cause = f"column {column + 1} is empty. Write _ for no value."
+                raise self.table.error(self.line, cause)

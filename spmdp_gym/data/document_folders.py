@@ -6,7 +6,7 @@ import unicodedata
 from pathlib import Path
 
 from ..errors import InputError, notice
-from .documents import FORMATS
+from .documents import FORMATS, name_and_format
 
 __all__ = ["list_documents", "list_examples"]
 
@@ -24,8 +24,9 @@ def list_documents(folder: Path) -> dict[str, Path]:
     for path in paths:
         if path.name.startswith((".", "~$")) or path.name.endswith("~"):
             continue
-        if path.suffix.lower() in FORMATS and not path.is_dir():
-            name = unicodedata.normalize("NFC", path.stem)
+        name, format = name_and_format(path)
+        if format and not path.is_dir():
+            name = unicodedata.normalize("NFC", name)
             if documents.setdefault(name, path) != path:
                 raise InputError(
                     f"{folder}: {documents[name].name} and {path.name} have the same name. "

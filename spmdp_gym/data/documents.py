@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import html
 import re
+import sys
 from html.entities import html5
 from pathlib import Path
 from typing import Literal
@@ -12,8 +13,8 @@ from typing import Literal
 from lxml import etree
 
 from ..errors import InputError, notice
-from .files import read_bytes, source_name
-from .text import decode, split_lines
+from .files import read_pieces, source_name
+from .text import WINDOWS_1252, count_lines, decode, split_lines, unpack
 from .tree import NOT_IN_XML, Tree
 
 __all__ = [
@@ -23,6 +24,8 @@ __all__ = [
     "MAX_LEAVES",
     "TEXT_ROOT",
     "check_limits",
+    "is_utf8",
+    "name_and_format",
     "parse_document",
     "read_document",
 ]
@@ -43,6 +46,9 @@ MAX_BYTES = 50_000_000
 MAX_TAGS = 2_000_000
 MAX_LEAVES = 200_000
 MAX_DEPTH = 200
+MAX_NAME = 1000  # With its namespace, which every element would repeat.
+# libxml2 lets entities make a document five times as long. Tags in them escape MAX_TAGS.
+MAX_BYTES_WITH_ENTITY_TAGS = 1_500_000
 
 _VERBATIM = r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z)"
 _XML_ENTITY = re.compile(_VERBATIM + r"|&(?P<entity>[A-Za-z][A-Za-z0-9]*);", re.S)
@@ -50,22 +56,36 @@ _HTML_REPAIR = re.compile(
     r"<(?P<code>script|style)\b.*?(?:</(?P=code)|\Z)|" + _VERBATIM + r"|</(?:body|html)\s*>",
     re.S | re.I,
 )
+_ENTITY_VALUE = re.compile(r"""<!ENTITY(?=[^"'<>]*+("[^"]*+|'[^']*+))""")
+_HIDDEN_TAG = re.compile(r"<|&#(?:0*(?:60|38)|x0*(?:3c|26));", re.I)
 _DECLARED = re.compile(
     rb"""<!--.*?(?:-->|\Z)|(?:<\?xml\s[^>]*?encoding|<meta\s[^>]*?charset)\s*=\s*["']?([\w.:-]+)""",
     re.S | re.I,
 )
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_WINDOWS_1252 = {n: bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(0x80, 0xA0)}
 
 
-def read_document(path: Path, format: Format | None = None) -> Tree:
-    """Read a file, or standard input for `-`. By default its extension or its text tells how."""
-    source, format = source_name(path), format or FORMATS.get(path.suffix.lower())
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{source}: larger than the limit of {MAX_BYTES:,} bytes. Split it.")
-    data = read_bytes(path)
-    text = decode(data, source) if format == "text" else _decode_markup(data, source)
-    return parse_document(text, format, source)
+def name_and_format(path: Path) -> tuple[str, Format | None]:
+    """A file's name without its extension and any .gz, and the format that this stands for."""
+    inner = Path(path.stem) if path.suffix.lower() == ".gz" else path
+    return inner.stem, FORMATS.get(inner.suffix.lower())
+
+
+def read_document(path: Path, format: Format | None = None, encoding: str | None = None) -> Tree:
+    """Read a file, or standard input for `-`. By default its extension or its text tells how.
+
+    `encoding` overrules the one that the document declares.
+    """
+    source, format = source_name(path), format or name_and_format(path)[1]
+    pieces = []
+    for piece in read_pieces(path, 2**20):
+        pieces.append(piece)
+        if sum(map(len, pieces)) > MAX_BYTES:
+            raise InputError(f"{source}: larger than the limit of {MAX_BYTES:,} bytes. Split it.")
+    data = unpack(b"".join(pieces), source, MAX_BYTES)
+    if format == "text" or encoding is not None:
+        return parse_document(decode(data, source, encoding), format, source)
+    return parse_document(_decode_markup(data, source), format, source)
 
 
 def _decode_markup(data: bytes, source: str) -> str:
@@ -77,24 +97,26 @@ def _decode_markup(data: bytes, source: str) -> str:
         codec = codecs.lookup(declared).name
         if codec.startswith("utf"):
             return decode(data, source)
-        if not data.isascii() and _is_utf8(data):
+        if not data.isascii() and is_utf8(data):
             notice(f"{source}: declares {declared} but holds UTF-8, so it is read as UTF-8.")
             return decode(data, source)
         if codec in ("ascii", "iso8859-1", "cp1252"):  # Browsers take all three for the last.
-            return data.decode("latin-1").translate(_WINDOWS_1252)
+            return data.decode("latin-1").translate(WINDOWS_1252)
         return data.decode(codec)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{source}, line {line}: not in its declared encoding, {declared}."
+            f"{source}, line {line}: not in its declared encoding, {declared}. "
+            "Name the right one with --encoding."
         ) from None
     except (LookupError, UnicodeError):
         raise InputError(
-            f"{source}: declares the unknown encoding {declared}. Save it as UTF-8."
+            f"{source}: declares the unknown encoding {declared}. Name it with --encoding."
         ) from None
 
 
-def _is_utf8(data: bytes) -> bool:
+def is_utf8(data: bytes) -> bool:
+    """Whether these bytes are valid UTF-8."""
     try:
         data.decode("utf-8")
     except UnicodeDecodeError:
@@ -107,13 +129,15 @@ def parse_document(text: str, format: Format | None = None, source: str = "docum
     if len(text) > MAX_BYTES:
         raise InputError(f"{source}: larger than the limit of {MAX_BYTES:,} bytes. Split it.")
     text = _without_controls(text.removeprefix("\ufeff"), source)
+    advice = "" if format else " If it is HTML or plain text, pass --format html or --format text."
     format = format or _guess_format(text)
-    if text.count("\n" if format == "text" else "<") > MAX_TAGS:
+    if (count_lines(text) if format == "text" else text.count("<")) > MAX_TAGS:
         raise InputError(f"{source}: more than the limit of {MAX_TAGS:,} tags or lines. Split it.")
     if format == "text":
         tree = Tree(TEXT_ROOT, tuple(line.rstrip("\r\n") for line in split_lines(text)))
     else:
-        root = _parse_html(text, source) if format == "html" else _parse_xml(text, source)
+        root = _parse_html(text, source) if format == "html" else _parse_xml(text, source, advice)
+        _check_leaves(sum(1 for run in root.itertext() if run.strip()), source)
         prefixes: dict[str, str] = {}
         tree = _convert(root, 1, prefixes, source)
         spellings = tuple((prefix, uri) for uri, prefix in prefixes.items() if prefix != "xml")
@@ -139,6 +163,10 @@ def check_limits(tree: Tree, source: str) -> None:
             break
     if level:
         raise InputError(f"{source}: nested deeper than the limit of {MAX_DEPTH} elements.")
+    _check_leaves(leaves, source)
+
+
+def _check_leaves(leaves: int, source: str) -> None:
     if leaves > MAX_LEAVES:
         raise InputError(f"{source}: {leaves:,} leaves, and the limit is {MAX_LEAVES:,}. Split it.")
 
@@ -155,7 +183,14 @@ def _without_controls(text: str, source: str) -> str:
     return NOT_IN_XML.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
 
 
-def _parse_xml(text: str, source: str) -> etree._Element:
+def _parse_xml(text: str, source: str, advice: str) -> etree._Element:
+    if len(text) > MAX_BYTES_WITH_ENTITY_TAGS and any(
+        _HIDDEN_TAG.search(found[1]) for found in _ENTITY_VALUE.finditer(text)
+    ):
+        raise InputError(
+            f"{source}: its entities hold tags, and the limit for such a document is "
+            f"{MAX_BYTES_WITH_ENTITY_TAGS:,} bytes. Expand them first, as xmllint --noent does."
+        )
     own = set(re.findall(r"<!ENTITY\s+(\w+)", text))
 
     def spell_out(found: re.Match[str]) -> str:
@@ -178,7 +213,9 @@ def _parse_xml(text: str, source: str) -> etree._Element:
     try:
         return etree.fromstring(_XML_ENTITY.sub(spell_out, text).encode(), parser)
     except etree.XMLSyntaxError as error:
-        raise InputError(f"{source}, line {error.lineno or 1}: {_explain(error.msg)}") from None
+        cause = _explain(error.msg)
+        cause += advice * cause.startswith("malformed")
+        raise InputError(f"{source}, line {error.lineno or 1}: {cause}") from None
 
 
 def _explain(message: str) -> str:
@@ -217,9 +254,14 @@ def _convert(element: etree._Element, depth: int, prefixes: dict[str, str], sour
             f"{source}, line {element.sourceline}: "
             f"nested deeper than the limit of {MAX_DEPTH} elements."
         )
-    label = str(element.tag)
+    label = sys.intern(str(element.tag))
     attributes = tuple(sorted((str(name), str(value)) for name, value in element.items()))
     for name in (label, *(name for name, _ in attributes)):
+        if len(name) > MAX_NAME:
+            raise InputError(
+                f"{source}, line {element.sourceline}: a name, with its namespace, is longer than "
+                f"the limit of {MAX_NAME:,} characters."
+            )
         if name.startswith("{") and (uri := name[1:].rpartition("}")[0]) not in prefixes:
             spelled = [prefix or "" for prefix, known in element.nsmap.items() if known == uri]
             prefixes[uri] = spelled[0] if spelled else "xml"

@@ -1,10 +1,15 @@
 """Reading and writing bytes, with errors that name the file and writes that lose nothing."""
 
 import contextlib
+import errno
+import glob
+import gzip
 import os
 import secrets
+import stat
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -12,18 +17,31 @@ from ..errors import InputError
 
 STDIN = Path("-")
 
+_STALE_SECONDS = 3600
+
 
 def source_name(path: Path) -> str:
     """What errors call this file."""
     return "standard input" if path == STDIN else str(path)
 
 
+def as_path(given: object, name: str) -> Path:
+    """The value of a keyword that can only be a path."""
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"{name} must be the path of a file, not {given!r:.40}.")
+    return Path(given)
+
+
 def read_bytes(path: Path) -> bytes:
     """A whole file, or standard input for `-`."""
-    try:
-        return sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+    with _reading(path) as stream:
+        return stream.read()
+
+
+def read_pieces(path: Path, size: int) -> Iterator[bytes]:
+    """The same, `size` bytes at a time."""
+    with _reading(path) as stream:
+        yield from iter(lambda: stream.read(size), b"")
 
 
 @contextlib.contextmanager
@@ -54,16 +72,28 @@ def write_atomically(path: Path, data: bytes) -> None:
         stream.write(data)
 
 
-def deliver(text: str, target: Path | None, stdout: TextIO) -> None:
-    """Write a command's result to `target` in UTF-8, or else to `stdout`."""
-    if target:
-        write_atomically(target, text.encode())
-    else:
-        stdout.write(text)
+def deliver(texts: str | Iterable[str], target: Path | None, stdout: TextIO) -> None:
+    """Write a command's result, as it comes, to `target` in UTF-8, or else to `stdout`.
+
+    If the texts end in an error, `target` is left as it was. A name that ends in .gz is packed.
+    """
+    texts = [texts] if isinstance(texts, str) else texts
+    if target is None:
+        for text in texts:
+            stdout.write(text)
+            stdout.flush()
+        return
+    with replacing(target) as stream:
+        parts = (text.encode(errors="backslashreplace") for text in texts)
+        if target.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
+                packed.writelines(parts)
+        else:
+            stream.writelines(parts)
 
 
 def check_writable(path: Path) -> None:
-    """Fail now, not after a long run, if `path` cannot be written."""
+    """Fail now, not after a long run, if `path` cannot be written. Also tidy up after a kill."""
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Name a file.")
     if path.is_file() or not path.exists():
@@ -71,17 +101,60 @@ def check_writable(path: Path) -> None:
             scratch = _scratch(path.resolve())
             scratch.touch(exist_ok=False)
             scratch.unlink()
+            _remove_stale_scratch(path.resolve())
 
 
 def check_distinct(target: Path | None, *sources: Path | None) -> None:
-    """Refuse to write over one of a command's own inputs."""
-    for source in sources:
-        if target and source and target.exists() and source.exists() and target.samefile(source):
+    """Refuse to write over one of a command's inputs, or over a file in a folder of them."""
+    if target is None or (written := _status(target)) is None:
+        return
+    for source in filter(None, sources):
+        inside = target.is_file() and source.resolve() in target.resolve().parents
+        if inside or _is_same(written, source):
             raise InputError(f"{target}: writing here would overwrite an input. Name another path.")
 
 
+def check_not_appended(source: Path, stdout: TextIO) -> None:
+    """Refuse `predict FILE >> FILE`, which would go on reading what it wrote."""
+    written = _status(stdout)
+    if written and stat.S_ISREG(written.st_mode) and _is_same(written, source):
+        raise InputError(f"{source_name(source)}: is also the output. Write to another file.")
+
+
+def _status(file: Path | TextIO) -> os.stat_result | None:
+    try:
+        return file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
+    except (OSError, ValueError, AttributeError):
+        return None
+
+
+def _is_same(written: os.stat_result, source: Path) -> bool:
+    read = _status(sys.stdin if source == STDIN else source)
+    return bool(read and os.path.samestat(read, written) and not stat.S_ISCHR(read.st_mode))
+
+
 def _scratch(path: Path) -> Path:
+    """A new name beside `path`. Renaming would get round a file's being read-only, so check."""
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise PermissionError(errno.EACCES, "it is read-only")
     return path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
+
+
+def _remove_stale_scratch(path: Path) -> None:
+    """A killed process leaves its scratch file behind."""
+    for old in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.part"):
+        with contextlib.suppress(OSError):
+            if time.time() - old.stat().st_mtime > _STALE_SECONDS:
+                old.unlink()
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
 
 
 @contextlib.contextmanager

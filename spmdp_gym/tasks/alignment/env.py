@@ -2,16 +2,16 @@
 
 import functools
 import os
-from pathlib import Path
 from typing import Any
 
 from ...core.env import StructuredEnv
 from ...core.problem import Examples
-from ...core.splits import SPLITS, Splits
+from ...core.splits import SPLITS, Splits, choose_splits
 from ...core.vector import vector_entry_point
 from ...data import hansards
 from ...data.bitext import read_bitext
 from ...data.catalogue import fetch
+from ...data.files import as_path
 from ...errors import InputError, check_choice
 from .lexicon import Lexicon
 from .problem import AlignmentProblem, read_aligned
@@ -52,9 +52,9 @@ class AlignEnv(StructuredEnv):
 
     ## Data
 
-    The Hansards: 100 English and French pairs to train on, 37 for `dev` and 347 for `test`. Or,
-    with no `corpus`: `train`, `dev` and `test` files of `source ||| target ||| links` lines, and a
-    larger `bitext` file without links for the lexicon.
+    The Hansards: 100 English and French pairs to train on, 37 for `dev` and 347 for `test`. Or
+    `train`, `dev` and `test` files of `source ||| target ||| links` lines, and a larger `bitext`
+    file without links for the lexicon. `encoding` names their encoding.
     """
 
     def __init__(
@@ -66,26 +66,32 @@ class AlignEnv(StructuredEnv):
         test: File = None,
         bitext: File = None,
         split: str = "train",
+        encoding: str | None = None,
         max_actions: int | None = None,
         **options: Any,
     ) -> None:
         check_choice("split", split, SPLITS)
-        paths = {"train": train, "dev": dev, "test": test}
-        given = {name: Path(path) for name, path in paths.items() if path is not None}
+        corpus, self.splits = choose_splits(
+            corpus,
+            {"Hansards": lambda: _hansards()[0]},
+            lambda path, split: read_aligned(as_path(path, split), encoding),
+            train=train,
+            dev=dev,
+            test=test,
+            bitext=bitext,
+            encoding=encoding,
+        )
         if corpus is not None:
-            check_choice("corpus", corpus, ["Hansards"])
-            if given or bitext:
-                raise InputError(f"{corpus} has its own data. For yours, add corpus=None.")
-            splits, problem = _hansards()
-        elif train is None or bitext is None:
-            raise InputError("Without a corpus, alignment needs the files train=... and bitext=...")
+            problem = _hansards()[1]
+        elif bitext is None:
+            raise InputError("Your own pairs need bitext=... too: a larger file without links.")
         else:
-            splits = Splits(**{name: read_aligned(path) for name, path in given.items()})
-            problem = AlignmentProblem(Lexicon.fit(read_bitext(Path(bitext)).pairs()))
+            pairs = read_bitext(as_path(bitext, "bitext"), encoding).pairs()
+            problem = AlignmentProblem(Lexicon.fit(pairs))
         if max_actions is None:
-            max_actions = 1 + max(len(target) for _, target in splits.inputs())
+            max_actions = 1 + max(len(target) for _, target in self.splits.inputs())
         super().__init__(
-            problem, splits.examples(split), corpus, max_actions=max_actions, **options
+            problem, self.splits.examples(split), corpus, max_actions=max_actions, **options
         )
 
 

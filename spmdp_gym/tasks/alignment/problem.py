@@ -8,9 +8,10 @@ import numpy as np
 
 from ...core.problem import Examples, Predict, Problem, digest
 from ...core.task_batch import OracleTaskBatch
-from ...data.bitext import Pair, read_bitext
+from ...data.bitext import Bitext, Pair, read_bitext, stream_bitext
 from ...data.files import deliver
-from ...errors import InputError
+from ...data.text import TextStream
+from ...errors import InputError, check_choice
 from ...features.ids import FeatureSpace
 from .features import Grid
 from .lexicon import Lexicon
@@ -19,6 +20,7 @@ from .rules import NEXT, Aligning, error_rate, links_of
 LONGEST = 250  # Time and memory grow with the product of a pair's lengths.
 
 _BITS = 16
+_PAIRS_AT_ONCE = 256  # A pair's features are kept for as long as its batch is.
 _ACTION_IDS = {action: action + 1 for action in range(NEXT, LONGEST)}
 
 
@@ -65,20 +67,25 @@ class AlignmentProblem(Problem):
 
         return view.draw(x, partial)
 
-    def read(self, path: Path) -> Examples:
-        return read_aligned(path)
+    def read(self, path: Path, encoding: str | None = None) -> Examples:
+        return read_aligned(path, encoding)
 
     def convert(
-        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+        self,
+        predict: Predict,
+        source: Path,
+        target: Path | None,
+        stdout: TextIO,
+        encoding: str | None = None,
+        format: str | None = None,
     ) -> Iterator[InputError]:
-        bitext = read_bitext(source)
-        pairs = bitext.pairs()
-        for line, pair in zip(bitext.fields, pairs, strict=True):
-            _checked(pair, f"{bitext.source}, line {line + 1}")
-        # In parts, as a pair's features are kept for as long as its batch is.
-        parts = (predict(pairs[start : start + 256]) for start in range(0, len(pairs), 256))
-        text = bitext.with_links([links_of(matrix) for part in parts for matrix in part])
-        deliver(text, target, stdout)
+        def aligned(bitext: Bitext) -> str:
+            return bitext.with_links(list(map(links_of, predict(_pairs(bitext)))))
+
+        if format is not None:
+            check_choice("format", format, ())
+        parts = stream_bitext(TextStream.open(source, encoding), _PAIRS_AT_ONCE)
+        deliver(map(aligned, parts), target, stdout)
         return iter(())
 
     def state(self) -> dict[str, Any]:
@@ -90,13 +97,17 @@ class AlignmentProblem(Problem):
         return cls(Lexicon(**state))
 
 
-def read_aligned(path: Path) -> Examples:
+def read_aligned(path: Path, encoding: str | None = None) -> Examples:
     """A file of pairs with their links."""
-    bitext = read_bitext(path)
+    bitext = read_bitext(path, encoding)
     if not bitext.fields:
         raise InputError(f"{bitext.source}: has no sentence pairs.")
+    return Examples(_pairs(bitext), bitext.links())
+
+
+def _pairs(bitext: Bitext) -> list[Pair]:
     places = (f"{bitext.source}, line {line + 1}" for line in bitext.fields)
-    return Examples(list(map(_checked, bitext.pairs(), places)), bitext.links())
+    return list(map(_checked, bitext.pairs(), places))
 
 
 def _checked(x: Any, where: str) -> Pair:

@@ -1,20 +1,23 @@
 """The sequence labelling environments."""
 
 import functools
+import itertools
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ...core.env import StructuredEnv
 from ...core.problem import Examples
 from ...core.settings import check_count, parse_settings
-from ...core.splits import SPLITS, Splits
+from ...core.splits import SPLITS, choose_splits
 from ...core.vector import vector_entry_point
 from ...errors import InputError, check_choice
 from . import corpora
-from .files import Layout, read_labelled
+from .files import read_labelled, respelled
 from .lists import check_sequences, from_lists
 from .problem import LabellingProblem, Settings
+from .tables import Layout
 
 
 class SeqLabelEnv(StructuredEnv):
@@ -51,9 +54,10 @@ class SeqLabelEnv(StructuredEnv):
 
     ## Data
 
-    A built-in `corpus`, or `train`, `dev` and `test`: paths of column files or CoNLL-U files,
+    A built-in `corpus`, or `train`, `dev` and `test`: paths of column, CoNLL-U or JSON Lines files,
     or lists of `(sequence, labels)` pairs. `label_column` is a number from 1, a name in the header
-    row, or a CoNLL-U field; by default the last column, or UPOS.
+    row, a CoNLL-U field or a JSON key; by default the last column, UPOS or `tags`. `encoding` names
+    the files' encoding.
     """
 
     def __init__(
@@ -70,6 +74,7 @@ class SeqLabelEnv(StructuredEnv):
         encoder: str | os.PathLike[str] | None = None,
         encoder_layer: int | None = None,
         label_column: int | str | None = None,
+        encoding: str | None = None,
         max_actions: int | None = None,
         **options: Any,
     ) -> None:
@@ -77,26 +82,32 @@ class SeqLabelEnv(StructuredEnv):
         optional = {"features": features, "context": context, "label_column": label_column}
         given: dict[str, Any] = {"order": order}
         given |= {key: value for key, value in optional.items() if value is not None}
+        settings = parse_settings(Settings, given)
+        corpus, self.splits = choose_splits(
+            corpus,
+            {name: functools.partial(corpora.load, name) for name in corpora.CORPORA},
+            _reader(settings, encoding),
+            "SeqLabel-v0",
+            train=train,
+            dev=dev,
+            test=test,
+            label_column=label_column,
+            encoding=encoding,
+        )
+        splits = self.splits
         if corpus is None:
-            settings = parse_settings(Settings, given)
-            splits = _own_splits({"train": train, "dev": dev, "test": test}, settings)
             problem = LabellingProblem.fit(splits.fitted_on(split), settings)
         else:
-            check_choice("corpus", corpus, corpora.CORPORA)
-            if any(each is not None for each in (train, dev, test, label_column)):
-                raise InputError(f"{corpus} has its own data. For yours, use SeqLabel-v0.")
             known = corpora.CORPORA[corpus]
             defaults = {"features": known.features, "context": known.context}
-            settings = parse_settings(Settings, defaults | given)
-            splits, problem = corpora.load(corpus), _fitted(corpus, settings, split == "fit")
+            problem = _fitted(corpus, parse_settings(Settings, defaults | given), split == "fit")
         if encoder_layer is not None and encoder is None:
             raise InputError("encoder_layer needs an encoder.")
         if encoder is not None:
             layer = None if encoder_layer is None else check_count("encoder_layer", encoder_layer)
             problem = problem.with_encoder(str(encoder), layer, splits.fitted_on(split))
         if max_actions is None:
-            positions = max(map(len, splits.inputs())) if order == "free" else 1
-            max_actions = positions * len(problem.labels)
+            max_actions = problem.most_actions(splits.inputs())
         super().__init__(
             problem, splits.examples(split), corpus, max_actions=max_actions, **options
         )
@@ -115,14 +126,21 @@ def _fitted(corpus: str, settings: Settings, tuning: bool) -> LabellingProblem:
     return LabellingProblem.fit(examples, settings, words_only)
 
 
-def _own_splits(given: dict[str, Any], settings: Settings) -> Splits:
-    if given["train"] is None:
-        raise InputError("SeqLabel-v0 needs your data: pass train=..., or --train PATH.")
-    found: dict[str, Examples] = {}
-    for name, data in given.items():
+def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Examples]:
+    """Reads `train` as it comes, and the other splits as `train` is laid out."""
+    layout: Layout | None = None
+    labels: set[Any] = set()
+
+    def read(data: Any, split: str) -> Examples:
+        nonlocal layout
         if isinstance(data, str | os.PathLike):
-            layout = Layout.of(found["train"].inputs[0][0]) if found else None
-            found[name] = read_labelled(Path(data), settings.label_column, layout)
-        elif data is not None:
-            found[name] = from_lists(data, name)
-    return Splits(**found)
+            examples = read_labelled(Path(data), settings.label_column, layout, encoding)
+            examples = respelled(examples, labels) if labels else examples
+        else:
+            examples = from_lists(data, split)
+        if layout is None:
+            labels.update(itertools.chain.from_iterable(examples.golds or ()))
+            layout = Layout.of(examples.inputs[0][0], set(map(str, labels)))
+        return examples
+
+    return read

@@ -1,12 +1,16 @@
 """Labelled sequences from a user's Python objects."""
 
+import itertools
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...core.problem import Examples
+from ...data.limits import MAX_TOKENS, check_length
 from ...errors import InputError
+from .tables import looks_like_words
 
 
 def from_lists(data: Any, name: str) -> Examples:
@@ -25,11 +29,13 @@ def from_lists(data: Any, name: str) -> Examples:
         if len(pair[0]) != len(pair[1]):
             counts = f"{len(pair[0])} elements but {len(pair[1])} labels"
             raise InputError(f"{name}, example {number}: {counts}.")
+        check_length(len(pair[0]), f"{name}, example {number}")
     labels = [[_label(each, name, n) for each in pair[1]] for n, pair in enumerate(pairs)]
     examples = Examples([x for x, _ in pairs], labels)
     examples = examples.take([number for number, gold in enumerate(labels) if gold])
     if not len(examples):
         raise InputError(f"{name} has no labelled element.")
+    _doubt_order(examples, name)
     return examples
 
 
@@ -40,6 +46,20 @@ def check_sequences(inputs: Sequence[Any]) -> None:
             raise InputError(
                 f"Input {number} is {x!r:.40}, not a list of elements. "
                 "Pass a list of sequences, such as [['One', 'sentence'], ['Another']]."
+            )
+        if len(x) > MAX_TOKENS:
+            check_length(len(x), f"Input {number}")
+
+
+def _doubt_order(examples: Examples, name: str) -> None:
+    """Refuse `(labels, sequence)` pairs."""
+    counts = Counter(itertools.chain.from_iterable(examples.golds or ()))
+    if looks_like_words(counts):
+        elements = list(itertools.chain.from_iterable(examples.inputs))
+        if set(map(type, elements)) == {str} and 2 * len(set(elements)) < len(counts):
+            raise InputError(
+                f"{name} has {len(counts):,} different labels, but only {len(set(elements)):,} "
+                "different tokens. Each pair is (sequence, labels), in that order."
             )
 
 

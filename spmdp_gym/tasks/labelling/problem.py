@@ -11,6 +11,7 @@ import numpy as np
 from ...core.problem import Examples, Predict, Problem, digest
 from ...core.settings import bounded, parse_settings
 from ...data.files import deliver
+from ...data.text import TextStream
 from ...errors import InputError
 from ...features.ids import FeatureSpace
 from . import metrics, rules
@@ -18,11 +19,13 @@ from .batch import Encoded, LabellingBatch
 from .content import Content, Dictionaries, Numbers
 from .context import Context
 from .encoder import Encoder
-from .files import Layout, read_labelled, with_predictions
+from .files import read_labelled, respelled, with_predictions
 from .lists import check_sequences
+from .tables import Layout
 from .text import Text
 
 MAX_LABELS = 2000
+MAX_ACTIONS = 1_000_000  # In one state. Only a free order can have so many.
 
 _CONTENTS: dict[str, type[Content]] = {kind.kind: kind for kind in (Text, Dictionaries, Numbers)}
 
@@ -50,11 +53,7 @@ class LabellingProblem(Problem):
         columns: int,
         encoder: Encoder | None = None,
     ) -> None:
-        if not 1 <= len(labels) <= MAX_LABELS:
-            raise InputError(
-                f"The training data has {len(labels)} distinct labels, and the limit is "
-                f"{MAX_LABELS}. Is the last column the label, and not the word?"
-            )
+        _check_labels(labels)
         self.settings, self.labels, self.content, self.columns = settings, labels, content, columns
         self.encoder = encoder
         self.context = Context(
@@ -70,8 +69,9 @@ class LabellingProblem(Problem):
         """The first element decides what kind of input this is."""
         assert train.golds is not None
         labels = sorted(set(itertools.chain(*train.golds)), key=lambda y: (isinstance(y, str), y))
+        _check_labels(labels)
         first = train.inputs[0][0]
-        columns, _, numeric = Layout.of(first)
+        columns, _, numeric, _ = Layout.of(first)
         content: Content
         if isinstance(first, Mapping):
             content = Dictionaries.fit(train.inputs)
@@ -98,6 +98,7 @@ class LabellingProblem(Problem):
     def features(self, inputs: Sequence[Any], *, placed: bool = True) -> rules.Features:
         """The inputs' features, as ids, or else as the numbers that `row_name` takes."""
         check_sequences(inputs)
+        self.most_actions(inputs)
         counts, rows, values = self.content.encode(inputs)
         context = np.arange(self.content.n_rows, self._n_rows, dtype=np.int32)
         dense = self.encoder.encode(inputs) if self.encoder else np.empty((len(counts), 0), "f")
@@ -105,6 +106,18 @@ class LabellingProblem(Problem):
             rows, context = self.space.place(rows), self.space.place(context)
         starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
         return rules.Features(starts, rows, values, self.context.templates, context, dense)
+
+    def most_actions(self, inputs: Sequence[Any]) -> int:
+        """The most actions that a state of any of these inputs has."""
+        free = self.settings.order == "free"
+        longest = max(map(len, inputs), default=1) if free else 1
+        if (count := longest * len(self.labels)) > MAX_ACTIONS:
+            raise InputError(
+                f"With order=free, {longest:,} tokens and {len(self.labels):,} labels make "
+                f"{count:,} actions in a state, and the limit is {MAX_ACTIONS:,}. "
+                "Split the sequence, or use another order."
+            )
+        return count
 
     def row_name(self, row: int) -> str:
         """A content row, a structural row or a column of the encoder's, in words."""
@@ -161,24 +174,31 @@ class LabellingProblem(Problem):
             focus = unlabelled[0 if self.settings.order == "left-to-right" else -1]
         return view.draw(x, partial, focus)
 
-    def read(self, path: Path) -> Examples:
-        examples = read_labelled(path, self.settings.label_column, self._layout(path))
-        spelled = {str(label): label for label in self.labels}  # They may be whole numbers.
-        golds = [[spelled.get(label, label) for label in gold] for gold in examples.golds or ()]
-        return Examples(examples.inputs, golds)
+    def read(self, path: Path, encoding: str | None = None) -> Examples:
+        examples = read_labelled(path, self.settings.label_column, self._layout(path), encoding)
+        return respelled(examples, self.labels)
 
     def convert(
-        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+        self,
+        predict: Predict,
+        source: Path,
+        target: Path | None,
+        stdout: TextIO,
+        encoding: str | None = None,
+        format: str | None = None,
     ) -> Iterator[InputError]:
-        text = with_predictions(source, predict, self.settings.label_column, self._layout(source))
-        deliver(text, target, stdout)
+        layout, column = self._layout(source), self.settings.label_column
+        words = set(self.content.vocabularies["word"] if isinstance(self.content, Text) else ())
+        stream = TextStream.open(source, encoding)
+        deliver(with_predictions(stream, predict, column, layout, format, words), target, stdout)
         return iter(())
 
     def _layout(self, path: Path) -> Layout:
         if isinstance(self.content, Dictionaries):
             raise InputError(f"{path}: this model reads feature dictionaries. Use it from Python.")
         used = self.content.columns if isinstance(self.content, Text) else self.columns
-        return Layout(self.columns, used, isinstance(self.content, Numbers))
+        numeric = isinstance(self.content, Numbers)
+        return Layout(self.columns, used, numeric, set(map(str, self.labels)))
 
     def state(self) -> dict[str, Any]:
         return {
@@ -198,3 +218,11 @@ class LabellingProblem(Problem):
         settings = parse_settings(Settings, state["settings"])
         encoder = Encoder(**state["encoder"]) if state["encoder"] else None
         return cls(settings, state["labels"], content, state["columns"], encoder)
+
+
+def _check_labels(labels: Sequence[Any]) -> None:
+    if not 1 <= len(labels) <= MAX_LABELS:
+        raise InputError(
+            f"The training data has {len(labels):,} distinct labels, and the limit is "
+            f"{MAX_LABELS:,}. Are the words and the labels the right way round?"
+        )

@@ -1,11 +1,12 @@
 """The dependency parsing environments."""
 
+import functools
 from typing import Any
 
 from ...core.env import StructuredEnv
-from ...core.splits import SPLITS, Splits
+from ...core.splits import SPLITS, choose_splits
 from ...core.vector import vector_entry_point
-from ...errors import InputError, check_choice
+from ...errors import check_choice
 from . import treebanks
 from .problem import ParsingProblem
 
@@ -45,6 +46,7 @@ class DepParseEnv(StructuredEnv):
 
     A built-in `corpus`, or `train`, `dev` and `test`: paths of CoNLL-U files, or lists of
     `([(form, tag), ...], [(head, label), ...])` pairs. Non-projective trees are kept.
+    `encoding` names the files' encoding.
     """
 
     def __init__(
@@ -56,25 +58,25 @@ class DepParseEnv(StructuredEnv):
         test: Any = None,
         split: str = "train",
         bits: int | None = None,
+        encoding: str | None = None,
         max_actions: int | None = None,
         **options: Any,
     ) -> None:
         check_choice("split", split, SPLITS)
-        paths = {"train": train, "dev": dev, "test": test}
-        given = {name: data for name, data in paths.items() if data is not None}
-        if corpus is not None:
-            check_choice("corpus", corpus, treebanks.CORPORA)
-            if given:
-                raise InputError(f"{corpus} has its own data. For yours, use DepParse-v0.")
-            splits = treebanks.load(corpus)
-        elif train is None:
-            raise InputError("DepParse-v0 needs your data: pass train=..., or --train PATH.")
-        else:
-            splits = Splits(**{name: treebanks.own(data, name) for name, data in given.items()})
-        problem = ParsingProblem.fit(splits.fitted_on(split), bits)
+        corpus, self.splits = choose_splits(
+            corpus,
+            {name: functools.partial(treebanks.load, name) for name in treebanks.CORPORA},
+            functools.partial(treebanks.own, encoding=encoding),
+            "DepParse-v0",
+            train=train,
+            dev=dev,
+            test=test,
+            encoding=encoding,
+        )
+        problem = ParsingProblem.fit(self.splits.fitted_on(split), bits)
         max_actions = problem.n_actions if max_actions is None else max_actions
         super().__init__(
-            problem, splits.examples(split), corpus, max_actions=max_actions, **options
+            problem, self.splits.examples(split), corpus, max_actions=max_actions, **options
         )
 
 

@@ -13,18 +13,15 @@ from ...core.settings import check_bounds, check_count
 from ...data.conllu import Treebank, read_conllu
 from ...data.dependencies import is_projective
 from ...data.files import deliver
+from ...data.text import TextStream
 from ...errors import InputError, notice
 from ...features.ids import FeatureSpace
 from . import features, treebanks
 from .batch import Encoded, ParsingBatch
+from .files import NO_TAGS, stream_treebanks
 from .lexicon import Lexicon, Word
 
 MAX_LABELS = 1000
-
-_NO_TAGS = (
-    "no word has a tag, but the parser was trained with them. "
-    "Tag first: spmdp predict TAGGER INPUT | spmdp predict PARSER -"
-)
 
 
 class ParsingProblem(Problem):
@@ -66,7 +63,7 @@ class ParsingProblem(Problem):
         inputs = [treebanks.checked_words(x, f"Input {k}") for k, x in enumerate(examples.inputs)]
         for number, sentence in enumerate(inputs):
             if self._lacks_tags(sentence):
-                raise InputError(f"Input {number}: {_NO_TAGS}")
+                raise InputError(f"Input {number}: {NO_TAGS}")
         lengths = [len(sentence) for sentence in inputs]
         gold = np.full((sum(lengths) + 1, 2), -1, np.int32)
         trees = []
@@ -108,41 +105,48 @@ class ParsingProblem(Problem):
 
         return view.draw(treebanks.checked_words(x, "The input"), partial)
 
-    def read(self, path: Path) -> Examples:
-        return treebanks.parsed(self._tagged(path))
+    def read(self, path: Path, encoding: str | None = None) -> Examples:
+        treebank = read_conllu(path, encoding)
+        self._check_tags(treebank, notify=True)
+        return treebanks.parsed(treebank)
 
     def convert(
-        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+        self,
+        predict: Predict,
+        source: Path,
+        target: Path | None,
+        stdout: TextIO,
+        encoding: str | None = None,
+        format: str | None = None,
     ) -> Iterator[InputError]:
-        treebank = self._tagged(source)
-        text = treebank.rewritten(
-            [
+        def parsed(number: int, treebank: Treebank) -> str:
+            self._check_tags(treebank, notify=number == 0)
+            return treebank.rewritten(
                 {"head": [str(head) for head, _ in arcs], "deprel": [label for _, label in arcs]}
                 for arcs in predict(treebanks.sentences(treebank))
-            ]
-        )
-        deliver(text, target, stdout)
+            )
+
+        parts = stream_treebanks(TextStream.open(source, encoding), format, self.lexicon)
+        deliver(itertools.starmap(parsed, enumerate(parts)), target, stdout)
         return iter(())
 
     def _lacks_tags(self, sentence: Sequence[Word]) -> bool:
         untagged = bool(sentence) and all(tag == treebanks.UNTAGGED for _, tag in sentence)
         return untagged and treebanks.UNTAGGED not in self.lexicon.tags
 
-    def _tagged(self, path: Path) -> Treebank:
-        """A file whose tags are of the kind that training had."""
-        treebank = read_conllu(path)
+    def _check_tags(self, treebank: Treebank, notify: bool) -> None:
+        """Whether a file's tags are of the kind that training had."""
         sentences = treebanks.sentences(treebank)
         for sentence, words in zip(treebank.sentences, sentences, strict=True):
             if self._lacks_tags(words):
-                raise treebank.error(sentence, sentence.lines[0], _NO_TAGS)
+                raise treebank.error(sentence, sentence.lines[0], NO_TAGS)
         known = set(self.lexicon.tags)
         unknown = [tag for words in sentences for _, tag in words if tag not in known]
-        if 2 * len(unknown) > sum(map(len, sentences)):
+        if notify and 2 * len(unknown) > sum(map(len, sentences)):
             notice(
                 f"{treebank.source}: training never saw most of these UPOS tags, such as "
                 f"{unknown[0]!r:.40}, so the parses will be poor."
             )
-        return treebank
 
     def state(self) -> dict[str, Any]:
         return {

@@ -13,6 +13,7 @@ from ...core.splits import Splits
 from ...data.catalogue import fetch
 from ...data.conllu import Treebank, read_conllu
 from ...data.dependencies import Arc, read_arcs, tree_fault
+from ...data.limits import check_length
 from ...errors import InputError, notice
 from .lexicon import Word
 
@@ -28,10 +29,10 @@ def load(corpus: str) -> Splits:
     return Splits(*(parsed(read_conllu(path)) for path in paths))
 
 
-def own(data: Any, name: str) -> Examples:
+def own(data: Any, name: str, encoding: str | None = None) -> Examples:
     """The user's `train`, `dev` or `test`: a path, or a list of (words, arcs) pairs."""
     if isinstance(data, str | os.PathLike):
-        return parsed(read_conllu(Path(data)))
+        return parsed(read_conllu(Path(data), encoding))
     if not isinstance(data, Iterable) or isinstance(data, Mapping):
         raise InputError(f"{name} must be a path or a list of (words, arcs) pairs.")
     inputs, golds = [], []
@@ -76,6 +77,7 @@ def checked_words(x: Any, where: str) -> list[Word]:
             f"{where}: {x!r:.40} is not a list of words. "
             "Pass a list of sentences, such as [[('Dogs', 'NOUN'), ('bark', 'VERB')]]."
         )
+    check_length(len(x), where)
     words = [(word, UNTAGGED) if isinstance(word, str) else word for word in x]
     for number, word in enumerate(words, 1):
         if not (_is_pair(word) and isinstance(word[0], str) and isinstance(word[1], str)):

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ...core.env import StructuredEnv
-from ...core.splits import SPLITS, Splits
+from ...core.splits import SPLITS, Splits, choose_splits
 from ...core.vector import vector_entry_point
 from ...data import compression
+from ...data.files import as_path
 from ...errors import InputError, check_choice
 from .batch import ACTIONS
 from .problem import SimplificationProblem, read_simplified
@@ -46,9 +47,9 @@ class SimplifyEnv(StructuredEnv):
 
     ## Data
 
-    News sentences with predicted parses, which `spmdp data prepare Simplify-News-v0` makes. Or,
-    with no `corpus`: `train`, `dev` and `test` files of CoNLL-U with `Keep=Yes` or `Keep=No` in
-    MISC.
+    News sentences with predicted parses, which `spmdp data prepare Simplify-News-v0` makes. Or
+    `train`, `dev` and `test` files of CoNLL-U with `Keep=Yes` or `Keep=No` in MISC. `encoding`
+    names their encoding.
     """
 
     def __init__(
@@ -59,22 +60,21 @@ class SimplifyEnv(StructuredEnv):
         dev: File = None,
         test: File = None,
         split: str = "train",
+        encoding: str | None = None,
         max_actions: int = len(ACTIONS),
         **options: Any,
     ) -> None:
         check_choice("split", split, SPLITS)
-        paths = {"train": train, "dev": dev, "test": test}
-        given = {name: Path(path) for name, path in paths.items() if path is not None}
-        if corpus is not None:
-            check_choice("corpus", corpus, ["News"])
-            if given:
-                raise InputError(f"{corpus} has its own data. For yours, add corpus=None.")
-            splits = _news(*map(compression.prepared_path, compression.PARTS))
-        elif train is None:
-            raise InputError("Without a corpus, simplification needs the file train=...")
-        else:
-            splits = Splits(**{name: read_simplified(path) for name, path in given.items()})
-        examples = splits.examples(split)
+        corpus, self.splits = choose_splits(
+            corpus,
+            {"News": lambda: _news(*map(compression.prepared_path, compression.PARTS))},
+            lambda path, split: read_simplified(as_path(path, split), encoding),
+            train=train,
+            dev=dev,
+            test=test,
+            encoding=encoding,
+        )
+        examples = self.splits.examples(split)
         super().__init__(
             SimplificationProblem(), examples, corpus, max_actions=max_actions, **options
         )

@@ -8,10 +8,13 @@ import numpy as np
 
 from ...core.problem import Examples, Predict, Problem, digest
 from ...data.compression import read_keeps, with_keep
-from ...data.conllu import Treebank, read_conllu
+from ...data.conllu import Treebank, read_conllu, stream_conllu
 from ...data.dependencies import read_arcs, tree_fault
 from ...data.files import deliver
-from ...errors import InputError
+from ...data.formats import CHUNK
+from ...data.limits import check_length
+from ...data.text import TextStream
+from ...errors import InputError, check_choice
 from ...features.ids import FeatureSpace
 from .batch import ACTIONS, REACH, Encoded, SimplificationBatch
 from .features import TEMPLATES, Word, analysed, tabulated
@@ -58,18 +61,27 @@ class SimplificationProblem(Problem):
 
         return view.draw(x, partial)
 
-    def read(self, path: Path) -> Examples:
-        return read_simplified(path)
+    def read(self, path: Path, encoding: str | None = None) -> Examples:
+        return read_simplified(path, encoding)
 
     def convert(
-        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+        self,
+        predict: Predict,
+        source: Path,
+        target: Path | None,
+        stdout: TextIO,
+        encoding: str | None = None,
+        format: str | None = None,
     ) -> Iterator[InputError]:
-        treebank = read_conllu(source)
-        pairs = zip(treebank.sentences, predict(_parses(treebank)), strict=True)
-        text = treebank.rewritten(
-            [{"misc": list(map(with_keep, each.column("misc"), kept))} for each, kept in pairs]
-        )
-        deliver(text, target, stdout)
+        def simplified(treebank: Treebank) -> str:
+            pairs = zip(treebank.sentences, predict(_parses(treebank)), strict=True)
+            return treebank.rewritten(
+                {"misc": list(map(with_keep, each.column("misc"), kept))} for each, kept in pairs
+            )
+
+        check_choice("format", format or "conllu", ["conllu"])
+        parts = stream_conllu(TextStream.open(source, encoding), CHUNK)
+        deliver(map(simplified, parts), target, stdout)
         return iter(())
 
     def state(self) -> dict[str, Any]:
@@ -80,9 +92,9 @@ class SimplificationProblem(Problem):
         return cls()
 
 
-def read_simplified(path: Path) -> Examples:
+def read_simplified(path: Path, encoding: str | None = None) -> Examples:
     """A CoNLL-U file whose every word has `Keep=Yes` or `Keep=No` in MISC."""
-    treebank = read_conllu(path)
+    treebank = read_conllu(path, encoding)
     if not treebank.sentences:
         raise InputError(f"{treebank.source}: has no words.")
     return Examples(_parses(treebank), [read_keeps(treebank, s) for s in treebank.sentences])
@@ -103,6 +115,7 @@ def _parses(treebank: Treebank) -> list[list[Word]]:
 def _checked(x: Any, where: str) -> Sequence[Word]:
     if not isinstance(x, list | tuple):
         raise InputError(f"{where}: {x!r:.40} is not a list of (form, tag, head, label).")
+    check_length(len(x), where)
     for number, word in enumerate(x, 1):
         match word:
             case (str(), str(), _, str()):

@@ -1,45 +1,63 @@
 """`spmdp predict` for trees: a document, or a folder of them, to XML."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO, get_args
 
 from ...core.problem import Predict
 from ...data.document_folders import list_documents
-from ...data.documents import read_document
-from ...data.files import check_distinct, source_name, write_atomically
+from ...data.documents import Format, name_and_format, read_document
+from ...data.files import check_distinct, deliver, source_name, write_atomically
+from ...data.text import check_encoding
 from ...data.tree import Tree
-from ...errors import InputError
+from ...errors import InputError, check_choice
 from .examples import check_has_text
 from .leaves import InputReading
+
+Read = Callable[[Path], Tree]
 
 # Documents are converted together, up to these sizes, so memory does not grow with the folder.
 _GROUP_FILES = 64
 _GROUP_BYTES = 2_000_000
 
 
+def reader(reading: InputReading, encoding: str | None, format: Any) -> Read:
+    """Reads the files to convert, as the user says that they are."""
+    if format is not None:
+        check_choice("format", format, get_args(Format))
+    if encoding is not None:
+        check_encoding(encoding)
+
+    def read(path: Path) -> Tree:
+        document = read_document(path, format, encoding)
+        check_has_text(document, source_name(path), reading)
+        return document
+
+    return read
+
+
 def convert(
-    predict: Predict, reading: InputReading, source: Path, target: Path | None, stdout: TextIO
+    predict: Predict, read: Read, source: Path, target: Path | None, stdout: TextIO
 ) -> Iterator[InputError]:
     """Yields an error for each bad file of a folder, and converts the others."""
     check_distinct(target, source)
     if source.is_dir():
         if target is None:
             raise InputError(f"{source}: is a folder. Name a folder for the results with -o.")
-        yield from _convert_folder(predict, reading, source, target)
+        yield from _convert_folder(predict, read, source, target)
         return
-    xml = _as_file(predict([_read(source, reading)])[0])
+    xml = _as_file(predict([read(source)])[0])
     if target is None:
         is_utf8 = (getattr(stdout, "encoding", None) or "utf-8").lower() in ("utf-8", "utf8")
         stdout.write(xml if is_utf8 else xml.encode("ascii", "xmlcharrefreplace").decode())
         return
-    target = target / f"{source.stem}.xml" if target.is_dir() else target
+    target = target / _output_name(source) if target.is_dir() else target
     check_distinct(target, source)
-    write_atomically(target, xml.encode())
+    deliver(xml, target, stdout)
 
 
 def _convert_folder(
-    predict: Predict, reading: InputReading, source: Path, target: Path
+    predict: Predict, read: Read, source: Path, target: Path
 ) -> Iterator[InputError]:
     paths = list_documents(source)
     try:
@@ -50,7 +68,7 @@ def _convert_folder(
     size = 0
     for path in paths.values():
         try:
-            group[path] = _read(path, reading)
+            group[path] = read(path)
             size += path.stat().st_size
         except InputError as error:
             yield error
@@ -73,16 +91,14 @@ def _convert_group(predict: Predict, group: dict[Path, Tree], folder: Path) -> I
         return
     for path, output in zip(group, outputs, strict=True):
         try:
-            check_distinct(folder / f"{path.stem}.xml", path)
-            write_atomically(folder / f"{path.stem}.xml", _as_file(output).encode())
+            check_distinct(folder / _output_name(path), path)
+            write_atomically(folder / _output_name(path), _as_file(output).encode())
         except InputError as error:
             yield error
 
 
-def _read(path: Path, reading: InputReading) -> Tree:
-    document = read_document(path)
-    check_has_text(document, source_name(path), reading)
-    return document
+def _output_name(path: Path) -> str:
+    return f"{name_and_format(path)[0]}.xml"
 
 
 def _as_file(output: Tree) -> str:

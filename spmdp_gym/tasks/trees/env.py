@@ -1,17 +1,18 @@
 """The `TreeTransform-*` environments."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...core.env import StructuredEnv
-from ...core.splits import SPLITS, Splits
+from ...core.problem import Examples
+from ...core.splits import SPLITS, Splits, choose_splits
 from ...core.vector import vector_entry_point
-from ...errors import InputError, check_choice, notice
+from ...errors import check_choice, notice
 from ...render.terminal import printable
 from . import corpora
 from .batch import MAX_ACTIONS
-from .examples import read_examples
+from .examples import NamedExamples, read_examples
 from .features import Context
 from .problem import TreeProblem
 from .settings import Settings, parse
@@ -52,6 +53,7 @@ class TreeTransformEnv(StructuredEnv):
     - `oracle`: the reference policy, `greedy-structure` or `embedding`, which copes with moves.
     - `train`, `dev`, `test`: your own data, as folders or as (input, target) pairs.
     - `drop_missing`: whether your targets lose the text that their inputs lack.
+    - `encoding`: that of your files, whatever they declare.
 
     ## Data
     A built-in corpus trains on 100 random documents with the settings of the paper's Table 5, and
@@ -75,6 +77,7 @@ class TreeTransformEnv(StructuredEnv):
         context: Sequence[int] | None = None,
         oracle: str | None = None,
         drop_missing: bool | None = None,
+        encoding: str | None = None,
         max_actions: int | None = None,
         **options: Any,
     ) -> None:
@@ -82,14 +85,24 @@ class TreeTransformEnv(StructuredEnv):
         given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
         given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
         given = {name: value for name, value in given.items() if value is not None}
+        settings, sizes = parse(given)
+        corpus, splits = choose_splits(
+            corpus,
+            {name: functools.partial(corpora.load, name) for name in corpora.CORPORA},
+            _reader(settings, encoding),
+            "TreeTransform-v0",
+            train=train,
+            dev=dev,
+            test=test,
+            drop_missing=drop_missing or None,
+            encoding=encoding,
+        )
+        self.splits = splits
         if corpus is None:
-            splits, problem = _fit_own((train, dev, test), split, *parse(given))
+            problem = _fit_own(splits, split, settings, sizes)
         else:
-            check_choice("corpus", corpus, corpora.CORPORA)
-            if drop_missing or not (train is dev is test is None):
-                raise InputError(f"{corpus} has its own data. For yours, use TreeTransform-v0.")
-            settings = parse(corpora.CORPORA[corpus].settings | given)
-            splits, problem = corpora.load(corpus), _fit_corpus(corpus, split == "fit", *settings)
+            preset = parse(corpora.CORPORA[corpus].settings | given)
+            problem = _fit_corpus(corpus, split == "fit", *preset)
         if max_actions is None:
             max_actions = _most_actions(problem, splits)
         super().__init__(
@@ -105,30 +118,31 @@ def _fit_corpus(
     return TreeProblem.fit(examples, settings, context)
 
 
+def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Examples]:
+    """Reads splits whose targets all have the root of the first."""
+    root: Any = None
+
+    def read(data: Any, split: str) -> Examples:
+        nonlocal root
+        examples = read_examples(data, split, settings.drop_missing, root, encoding)
+        root = examples.golds and examples.golds[0].label
+        return examples
+
+    return read
+
+
 def _fit_own(
-    data: tuple[Any, Any, Any], split: str, settings: Settings, context: Context | None
-) -> tuple[Splits, TreeProblem]:
-    if data[0] is None:
-        raise InputError(
-            "TreeTransform-v0 needs training data (train=, or --train): a folder that has input/ "
-            "and target/, or (input, target) pairs."
-        )
-    train = read_examples(data[0], "train", settings.drop_missing)
-    assert train.golds is not None
-    dev, test = (
-        None
-        if part is None
-        else read_examples(part, what, settings.drop_missing, train.golds[0].label)
-        for what, part in zip(("dev", "test"), data[1:], strict=True)
-    )
-    splits = Splits(train, dev, test)
+    splits: Splits, split: str, settings: Settings, context: Context | None
+) -> TreeProblem:
+    train = splits.train
+    assert isinstance(train, NamedExamples)
     fitted = splits.fitted_on(split)
     names = dict(zip(map(id, train.inputs), train.names, strict=True))
     problem = TreeProblem.fit(fitted, settings, context, [names[id(x)] for x in fitted.inputs])
     if split in ("train", "fit"):
         for line in problem.report:
             notice(printable(line))
-    return splits, problem
+    return problem
 
 
 def _most_actions(problem: TreeProblem, splits: Splits) -> int:

@@ -15,9 +15,11 @@ from ...data.documents import (
     TEXT_ROOT,
     Format,
     check_limits,
+    is_utf8,
     parse_document,
     read_document,
 )
+from ...data.files import read_bytes
 from ...data.tree import Tree
 from ...errors import InputError
 from .alignment import drop_missing, split_joined
@@ -31,10 +33,12 @@ class NamedExamples(Examples):
     names: tuple[str, ...] = ()
 
 
-def as_document(given: Any, source: str, format: Format | None = None) -> Tree:
+def as_document(
+    given: Any, source: str, format: Format | None = None, encoding: str | None = None
+) -> Tree:
     """A `Tree` from a tree, a `Path`, an lxml element, a list of lines, or a document's text."""
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
-        return read_document(Path(given), format)
+        return read_document(Path(given), format, encoding)
     if isinstance(given, str):
         return parse_document(given, format, source)
     if isinstance(given, etree._Element | etree._ElementTree):
@@ -58,10 +62,12 @@ def as_document(given: Any, source: str, format: Format | None = None) -> Tree:
 
 def _names_a_file(text: str) -> bool:
     """One line that ends like a document's name is a path, whether or not the file exists."""
-    return text.lower().endswith(tuple(FORMATS)) and not {"<", "\n"} & set(text)
+    return text.lower().removesuffix(".gz").endswith(tuple(FORMATS)) and not {"<", "\n"} & set(text)
 
 
-def read_examples(given: Any, what: str, prune: bool, root: str | None = None) -> NamedExamples:
+def read_examples(
+    given: Any, what: str, prune: bool, root: str | None = None, encoding: str | None = None
+) -> NamedExamples:
     """A folder of examples, or (input, target) pairs. All targets must have one `root`.
 
     With `prune`, a target loses the text that its input lacks.
@@ -78,7 +84,8 @@ def read_examples(given: Any, what: str, prune: bool, root: str | None = None) -
             str(part) if isinstance(part, os.PathLike) else f"{what}[{number}][{side}]"
             for side, part in enumerate(pair)
         )
-        source, target = as_document(pair[0], source_name), as_document(pair[1], name, "xml")
+        source = as_document(pair[0], source_name, encoding=encoding)
+        target = _target(pair[1], name, encoding)
         check_has_text(source, source_name)
         root = root or target.label
         if target.label != root:
@@ -93,6 +100,13 @@ def read_examples(given: Any, what: str, prune: bool, root: str | None = None) -
     if not inputs:
         raise InputError(f"{what} has no examples.")
     return NamedExamples(inputs, targets, tuple(names))
+
+
+def _target(given: Any, name: str, encoding: str | None) -> Tree:
+    """Old pages often have new targets, so `encoding` is only for those that are not UTF-8."""
+    if encoding and isinstance(given, os.PathLike) and is_utf8(read_bytes(Path(given))):
+        encoding = None
+    return as_document(given, name, "xml", encoding)
 
 
 def check_has_text(document: Tree, source: str, reading: InputReading | None = None) -> None:

@@ -150,14 +150,21 @@ class TreeProblem(Problem):
     def draw(self, x: Any, partial: Progress) -> np.ndarray:
         return view.draw(*partial)
 
-    def read(self, path: Path) -> Examples:
+    def read(self, path: Path, encoding: str | None = None) -> Examples:
         root, _ = self.conventions.spellings[self.grammar.root]
-        return read_examples(path, str(path), self.settings.drop_missing, root)
+        return read_examples(path, str(path), self.settings.drop_missing, root, encoding)
 
     def convert(
-        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+        self,
+        predict: Predict,
+        source: Path,
+        target: Path | None,
+        stdout: TextIO,
+        encoding: str | None = None,
+        format: str | None = None,
     ) -> Iterator[InputError]:
-        return conversion.convert(predict, self.conventions.reading, source, target, stdout)
+        read = conversion.reader(self.conventions.reading, encoding, format)
+        return conversion.convert(predict, read, source, target, stdout)
 
     def state(self) -> dict[str, Any]:
         return {

@@ -123,7 +123,7 @@ def test_async_vector_envs_work_without_shared_memory():
         ({"contxt": 3}, "context"),
         ({"context": -1}, "at least 0"),
         ({"context": "two"}, "whole number"),
-        ({"train": "file"}, "use SeqLabel-v0"),
+        ({"train": "file"}, "Use SeqLabel-v0"),
     ],
 )
 def test_a_wrong_keyword_names_the_valid_ones(keywords, message):
@@ -160,7 +160,7 @@ def test_pairs_and_scikit_learns_two_lists_are_the_same_data(count):
         ([([{"a": None}], ["A"])], "the feature 'a' is None"),
         ([(["a"], [None])], "the label None"),
         ([], "no labelled element"),
-        ([([str(k) for k in range(2001)], list(range(2001)))], "2001 distinct labels"),
+        ([([str(k) for k in range(2001)], list(range(2001)))], "2,001 distinct labels"),
     ],
 )
 def test_bad_lists_say_where_and_why(train, message):

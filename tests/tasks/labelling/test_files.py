@@ -3,7 +3,10 @@
 import pytest
 
 from spmdp_gym import InputError
-from spmdp_gym.tasks.labelling.files import Layout, parse_labelled, with_predictions
+from spmdp_gym.data.text import TextStream
+from spmdp_gym.tasks.labelling.files import parse_labelled, with_predictions
+from spmdp_gym.tasks.labelling.lists import from_lists
+from spmdp_gym.tasks.labelling.tables import Layout
 
 TOKENS = [["New York", ",", '"'], ["Bo", "ran"]]
 LABELS = [["B-LOC", "O", "O"], ["B-PER", "O"]]
@@ -27,7 +30,7 @@ LABELS = [["B-LOC", "O", "O"], ["B-PER", "O"]]
         ),
     ],
 )
-def test_a_form_is_read_as_the_clean_file_and_written_back_in_kind(text, label_column, tmp_path):
+def test_a_form_is_read_as_the_clean_file_and_written_back_in_kind(text, label_column):
     examples = parse_labelled(text, "f", label_column)
     assert (examples.inputs, examples.golds) == (TOKENS, LABELS)
 
@@ -35,8 +38,8 @@ def test_a_form_is_read_as_the_clean_file_and_written_back_in_kind(text, label_c
         assert inputs == TOKENS
         return LABELS
 
-    (tmp_path / "f").write_text(text)
-    out = with_predictions(tmp_path / "f", predict, label_column, Layout(1, 1, False))
+    layout = Layout(1, 1, False, {"O", "B-PER", "B-LOC"})
+    out = "".join(with_predictions(TextStream.of(text, "f"), predict, label_column, layout))
     added = [b.removeprefix(a)[1:] for a, b in zip(text.split("\n"), out.split("\n"), strict=True)]
     assert [cell for cell in added if cell not in ("", "predicted")] == LABELS[0] + LABELS[1]
 
@@ -47,6 +50,13 @@ def test_a_form_is_read_as_the_clean_file_and_written_back_in_kind(text, label_c
         ("B-PER Bo\nO ran\n", None, "column 1 looks more like labels.*label_column=1"),
         ("Bo B-PER x\nran O y\n", None, "label_column=2"),
         ("".join(f"{'NV'[k % 2]} word{k}\n" for k in range(30)), None, "label_column=1"),
+        ("".join(f"w{k % 70} lemma{k % 60}\n" for k in range(80)), None, "2 looks like words"),
+        ('{"tokens": ["a"], "pos": ["N"]}', None, "no key 'tags'.*'pos'.*label_column=KEY"),
+        ('{"tokens": ["a", "b"], "tags": ["N"]}', None, "line 1: 2 tokens but 1 labels"),
+        ('{"tokens": "a b", "tags": ["N"]}', None, "'tokens' is 'a b', but a list"),
+        ('{"tokens": ["a", null], "tags": [1, 2]}', None, "token 2 is None, but a string"),
+        ('{"tokens": ["a"], "tags": [null]}', None, "the label None is not"),
+        ('[\n {"tokens": ["a"], "tags": ["N"]}\n]', None, "line 1: not JSON.*one object"),
         ("Bo B-PER\n", 3, "no label_column 3. Choose from: 1, 2"),
         ("1,5;2,5;up\n0,5;1;down\n", None, "line 1: column 1 is '1,5'"),
         ("1\tBo\t_\tX\t_\t_\t0\troot\t_\t_\n", "ner", "upos, xpos"),
@@ -60,3 +70,77 @@ def test_a_doubtful_file_is_refused_with_the_way_out(text, label_column, message
 def test_an_unknown_header_is_pointed_out(caplog):
     parse_labelled("Wort Klasse\n" + "Bo N\nlief V\n" * 20, "f")
     assert "f, line 1: no other token has the label 'Klasse'" in caplog.text
+
+
+def test_words_in_place_of_labels_are_caught_in_lists_too():
+    with pytest.raises(InputError, match=r"Each pair is \(sequence, labels\)"):
+        from_lists([(["N", "V"], [f"dog{k}", f"ran{k}"]) for k in range(40)], "train")
+
+
+@pytest.mark.parametrize(
+    ("tokens", "wanted"),
+    [
+        ('[["a", "N"], ["b", "V"]]', [("a", "N"), ("b", "V")]),
+        ("[[1, 2], [3, 4.5]]", [(1, 2), (3, 4.5)]),
+    ],
+)
+def test_json_tokens_may_have_columns(tokens, wanted):
+    examples = parse_labelled(f'{{"tokens": {tokens}, "ner_tags": [0, 3]}}', "f")
+    assert (list(map(tuple, examples.inputs[0])), examples.golds) == (wanted, [[0, 3]])
+
+
+WORDS_ONLY = Layout(1, 1, False, {"O", "B-PER", "."})
+
+
+def sequences(text, format=None, layout=WORDS_ONLY):
+    seen = []
+
+    def predict(inputs):
+        seen.extend(" ".join(x) for x in inputs)
+        return [["O"] * len(x) for x in inputs]
+
+    list(with_predictions(TextStream.of(text, "f"), predict, None, layout, format))
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("Bo ran", ["Bo ran"]),
+        ("Bo ran.\nSo did Al.\n\nWhy?\n", ["Bo ran .", "So did Al .", "Why ?"]),
+        ("Bo ran .\nAl ran .\n", ["Bo ran .", "Al ran ."]),
+        ("Well, Bo ran\nOh, Al ran\n", ["Well , Bo ran", "Oh , Al ran"]),
+        ("Bo read the label\nAl ran off home\n", ["Bo read the label", "Al ran off home"]),
+        (
+            "Bo is in class\nAl ran\nSo did we all today",
+            ["Bo is in class", "Al ran", "So did we all today"],
+        ),
+        ("#news Bo ran\n@al did too\n", ["#news Bo ran", "@al did too"]),
+        ("Bo\nran\n", ["Bo ran"]),
+        ("Bo B-PER\n", ["Bo"]),
+        ("Bo _\nran _\n", ["Bo ran"]),
+        ("1 Bo\n2 ran\n3 off\n", ["Bo ran off"]),
+        ("id,token,note\n7,Bo,x\n8,ran,y\n", ["Bo ran"]),
+        ("token\nBo\nran\n", ["Bo ran"]),
+    ],
+)
+def test_plain_text_and_columns_are_told_apart(text, wanted):
+    assert sequences(text) == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "plain"),
+    [
+        ("Bo ran\nAl left\n", ["Bo Al"], ["Bo ran", "Al left"]),
+        ("New York\nis\nbig\n", ["New York is big"], ["New York", "is", "big"]),
+    ],
+)
+def test_lines_that_fit_both_need_the_flag(text, columns, plain):
+    with pytest.raises(InputError, match=r"--format columns.*--format text"):
+        sequences(text)
+    assert (sequences(text, "columns"), sequences(text, "text")) == (columns, plain)
+
+
+def test_a_model_of_several_columns_refuses_plain_text():
+    with pytest.raises(InputError, match="is plain text, but the model reads 2 input columns"):
+        sequences("Bo ran far off\nAl did not\n", layout=Layout(2, 2, False))

@@ -94,7 +94,7 @@ def test_a_bad_example_stops_training_with_one_line(spmdp, folder, name, content
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"train": None}, "needs training data"),
+        ({"train": None}, "needs your data"),
         ({"train": []}, "no examples"),
         ({"train": ["<a/>"]}, "not an .input, target. pair"),
         ({"train": [(3, "<a/>")]}, "not int"),

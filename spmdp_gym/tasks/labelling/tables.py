@@ -1,0 +1,198 @@
+"""Which columns of a column file are the inputs, and which is the label."""
+
+import itertools
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.problem import Examples
+from ...data.column_shape import LABEL_NAMES, WORD_NAMES, Shape, plain_name
+from ...data.columns import Table
+from ...errors import InputError, notice
+from .metrics import marks_spans
+
+# A column's number from 1, its name in a header, CoNLL-U or JSON, or None for the usual one.
+LabelColumn = int | str | None
+
+
+class Layout(NamedTuple):
+    """What a model expects of a file: `used` input columns, of the `columns` it was trained on."""
+
+    columns: int
+    used: int
+    numeric: bool
+    labels: Collection[str] = ()
+
+    @classmethod
+    def of(cls, element: Any, labels: Collection[str] = ()) -> "Layout":
+        """The layout of files whose elements are like this one."""
+        cells = np.ravel(np.array(element, object))
+        return cls(len(cells), len(cells), not (len(cells) and isinstance(cells[0], str)), labels)
+
+    @property
+    def reads_words_only(self) -> bool:
+        return self.used == 1 and not self.numeric
+
+    @property
+    def wanted(self) -> str:
+        """The inputs, in words."""
+        return f"{self.used} input column{'s' * (self.used > 1)}{' of numbers' * self.numeric}"
+
+
+def labelled(table: Table, label_column: LabelColumn, layout: Layout | None) -> Examples:
+    """A table's sequences and labels. Without a `layout`, the table decides its own."""
+    if not table.lines:
+        return Examples([], [])
+    columns = _data_columns(table.shape, layout, spare=2)
+    if len(columns) < 2:
+        cause = "one column only. Put a tab or a space, then the label, after each token."
+        raise table.error(table.lines[0], cause)
+    if layout:
+        _check_width(table, len(columns), layout, has_label=True)
+    columns.remove(label := _label_column(table, columns, label_column, layout))
+    numeric = layout.numeric if layout else len(columns) > 1 and _is_numeric(table, columns)
+    if label_column is None and not (layout or numeric):
+        _doubt_labels(table, columns, label)
+    inputs = _inputs(table, columns, numeric)
+    return Examples(inputs, table.by_sentence(table.column(label)))
+
+
+def unlabelled(table: Table, label_column: LabelColumn, layout: Layout) -> list[Any]:
+    """A table's sequences, as a model reads them. A label is ignored."""
+    if not table.lines:
+        return []
+    columns = _data_columns(table.shape, layout, spare=1)
+    word = table.shape.find(WORD_NAMES)
+    if layout.reads_words_only and word is not None:
+        return _inputs(table, [word], numeric=False)
+    _check_width(table, len(columns), layout, has_label=False)
+    if len(columns) > layout.columns:
+        columns.remove(_label_column(table, columns, label_column, layout))
+    return _inputs(table, columns[: layout.used], layout.numeric)
+
+
+def _check_width(table: Table, width: int, layout: Layout, has_label: bool) -> None:
+    if not layout.used + has_label <= width <= layout.columns + 1:
+        wanted = layout.wanted + (", and the label" if has_label else ", and perhaps a label")
+        cause = f"{width} column{'s' * (width != 1)}, but the model reads {wanted}."
+        raise table.error(table.lines[0], cause)
+
+
+def _data_columns(shape: Shape, layout: Layout | None, spare: int) -> list[int]:
+    """All but ids, if `spare` columns remain, with the one that a header calls the word first."""
+    columns = [column for column in range(shape.width) if column not in shape.id_columns]
+    if not shape.header and len(columns) > spare and _counts_tokens(shape, layout):
+        return columns[1:]
+    word = shape.find(WORD_NAMES)
+    return sorted(columns, key=lambda column: column != word)
+
+
+def _counts_tokens(shape: Shape, layout: Layout | None) -> bool:
+    """Whether the first column numbers the words of the second."""
+    rows = [row for row in shape.sample if len(row) == shape.width]
+    if not all(row[0].isdecimal() and len(row[0]) < 10 for row in rows):
+        return False
+    labels = layout.labels if layout else ()
+    words = sum(not (_is_number(row[1].replace(",", ".")) or row[1] in labels) for row in rows)
+    steps = sum(int(b[0]) == int(a[0]) + 1 for a, b in itertools.pairwise(rows))
+    return 2 * words > len(rows) and 2 * steps >= len(rows)
+
+
+def _label_column(
+    table: Table, columns: list[int], wanted: LabelColumn, layout: Layout | None
+) -> int:
+    shape = table.shape
+    if isinstance(wanted, str) and layout and not shape.header:
+        wanted = None  # The name is from a file of another form.
+    if wanted is None:
+        named = shape.find(LABEL_NAMES)
+        if named is None and layout and not layout.numeric:
+            return max(reversed(columns), key=lambda k: _mostly_labels(shape, k, layout))
+        return columns[-1] if named is None else named
+    found = wanted - 1 if isinstance(wanted, int) else shape.find([plain_name(wanted)])
+    if found is None or found not in columns:
+        valid = ", ".join([*(str(k + 1) for k in sorted(columns)), *filter(None, shape.header)])
+        raise InputError(
+            f"{table.source}: has no label_column {wanted!r}. Choose from: {valid:.200}."
+        )
+    if layout and not layout.numeric and not _mostly_labels(shape, found, layout):
+        return next((k for k in reversed(columns) if _mostly_labels(shape, k, layout)), found)
+    return found
+
+
+def _mostly_labels(shape: Shape, column: int, layout: Layout) -> bool:
+    """Whether a column holds the model's labels, wherever the training file had them."""
+    cells = [row[column] for row in shape.sample if len(row) == shape.width]
+    return 3 * sum(cell in layout.labels for cell in cells) > 2 * len(cells)
+
+
+def _doubt_labels(table: Table, columns: list[int], label: int) -> None:
+    """Stop where the column that was guessed looks like words, or another more like labels."""
+    labels = table.column(label)
+    counts = Counter(labels)
+    if table.shape.find(LABEL_NAMES) is None and not marks_spans(counts):
+        wordy = looks_like_words(counts)
+        for column in columns:
+            values = set(table.column(column))
+            fewer = len(counts) > max(20, 2 * len(values)) and (wordy or column == columns[0])
+            if fewer or marks_spans(values):
+                raise InputError(
+                    f"{table.source}: column {column + 1} looks more like labels than column "
+                    f"{label + 1} does. Say which it is, as in --env label_column={column + 1}."
+                )
+        if wordy:
+            raise InputError(
+                f"{table.source}: column {label + 1} looks like words, not labels: it has "
+                f"{len(counts):,} different values in {len(labels):,} lines. If they are the "
+                f"labels, pass --env label_column={label + 1}."
+            )
+    if not table.shape.header and len(labels) > 10 * len(counts) and counts[labels[0]] == 1:
+        notice(
+            f"{table.source}, line {table.lines[0] + 1}: no other token has the label "
+            f"{labels[0]!r:.40}. If this line is a title or a header, remove it."
+        )
+
+
+def looks_like_words(counts: Counter[Any]) -> bool:
+    """Most of a text's different words occur once, which is not so of any set of labels."""
+    return len(counts) > 50 and 2 * list(counts.values()).count(1) > len(counts)
+
+
+def _inputs(table: Table, columns: list[int], numeric: bool) -> list[Any]:
+    cells = list(map(table.column, columns))
+    if numeric:
+        return table.by_sentence(_numbers(table, columns, cells))
+    return table.by_sentence(cells[0] if len(cells) == 1 else list(zip(*cells, strict=True)))
+
+
+def _is_numeric(table: Table, columns: list[int]) -> bool:
+    """Whether most rows are all numbers. The rest are then mistakes, not text."""
+    rows = [row for row in table.shape.sample if len(row) == table.shape.width]
+    numbers = sum(all(_is_number(row[k].replace(",", ".")) for k in columns) for row in rows)
+    return 2 * numbers > len(rows)
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        return abs(float(cell)) < np.inf
+    except ValueError:
+        return False
+
+
+def _numbers(table: Table, columns: list[int], cells: Sequence[list[str]]) -> np.ndarray:
+    try:
+        if np.isfinite(numbers := np.array([list(map(float, each)) for each in cells])).all():
+            return np.ascontiguousarray(numbers.T)
+    except ValueError:
+        pass
+    rows = zip(table.lines, zip(*cells, strict=True), strict=True)
+    line, column, cell = next(
+        (line, column, cell)
+        for line, row in rows
+        for column, cell in zip(columns, row, strict=True)
+        if not _is_number(cell)
+    )
+    cause = f"column {column + 1} is {cell!r:.40}, but a number such as 1.5 is needed."
+    raise table.error(line, cause)
