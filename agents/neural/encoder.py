@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout
 
 from spmdp_gym.core.input_view import Elements
 
+from .dropout import dropout
 from .layout import Layout
 from .pictures import Grid
 from .settings import Architecture, RecurrentSettings

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout
 
 from spmdp_gym.features.ids import SLACK, FeatureSpace
 
+from .dropout import dropout
 from .encoder import Encoder, Memory, take
 from .layout import Layout
-from .settings import Architecture
+from .settings import Architecture, RecurrentSettings
 from .step import Runs, Terms
 from .table import Table
 
@@ -81,13 +81,18 @@ class Network(nn.Module):
         return _summed(vectors, terms.cells, n_cells)
 
     def forward(
-        self, described: Tensor, cells: np.ndarray, inputs: Inputs, carry: Carry, dropped: float
+        self,
+        described: Tensor,
+        cells: np.ndarray,
+        inputs: Inputs,
+        carry: Carry,
+        settings: RecurrentSettings,
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         """The runs' logits, flat and followed by `SLACK` others, and the LSTM's last state.
 
         `carry.decision` has, for each step, the decision before it.
         """
-        n_steps, n_slots, _ = carry.decision.shape
+        (n_steps, n_slots, _), dropped = carry.decision.shape, settings.dropout
         shares = (1 / np.bincount(cells)[cells]).astype(np.float32)
         weighted = described * torch.from_numpy(shares).to(described.device)[:, None]
         means = _summed(weighted, cells, n_steps * n_slots).unflatten(0, (n_steps, n_slots))
@@ -101,6 +106,7 @@ class Network(nn.Module):
         states = dropout(states, dropped, self.training)
         if self.query:
             states = torch.cat([states, _attend(self.query(states), elements, real)], dim=2)
+        states = dropout(states, settings.state_dropout, self.training, whole=True)
         mixed = take(self.from_state(states).flatten(0, 1), cells)
         if self.from_run:
             mixed = mixed + self.from_run(described)

@@ -36,9 +36,12 @@ class RecurrentScorer:
     @torch.no_grad()
     def scores(self, batch: Batch, candidates: CandidateBatch) -> np.ndarray:
         network, self.step = self._model.network, self._model.step(batch, candidates)
+        if network.training:
+            network.eval()
         self._described = network.describe(self.step.runs, self._inputs)
-        cells = self.step.runs.cells
-        logits, self._state = network(self._described, cells, self._inputs, self._carry, 0.0)
+        logits, self._state = network(
+            self._described, self.step.runs.cells, self._inputs, self._carry, self._settings
+        )
         return self.step.scores(logits.cpu().numpy(), self._model.theta)
 
     @torch.no_grad()

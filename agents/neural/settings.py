@@ -39,6 +39,7 @@ class RecurrentSettings(Architecture):
     weight_decay: float = bounded(0.0)
     dropout: float = bounded(0.1, 0, 0.95)
     input_dropout: float = bounded(0.0, 0, 0.95)  # Of the input elements' features.
+    state_dropout: float = bounded(0.0, 0, 0.95)  # The chance that a step must do without memory.
     shift: int = bounded(0, 0, 64)  # Training moves each picture by up to this many pixels.
     mixing: float = bounded(0.5, 0, 1)  # DAgger's oracle plays with chance mixing**passes.
     fine_tuning: float = bounded(0.0, 0, 1)  # The last share of a run that is policy gradient.

@@ -48,7 +48,7 @@ class Trainer:
                 run.checkpoint(
                     model=model, imitating=imitating, reinforcing=reinforcing, next=minibatches
                 )
-                torch.manual_seed(int(run.rng.integers(2**63)))
+                self._seed_dropout()
                 if run.progress < switch:
                     self._update(minibatches.next(), imitating, run.progress / switch, False)
                 else:
@@ -56,6 +56,11 @@ class Trainer:
                     self._update(minibatches.next(), reinforcing, progress, True)
                 if run.steps == 0 and run.time >= 1:
                     raise InputError("No example has an action to learn from.")
+
+    def _seed_dropout(self) -> None:
+        """From the run's generator, which a checkpoint keeps."""
+        seed, on_cpu = int(self.run.rng.integers(2**63)), self.model.network.output.bias.is_cpu
+        (torch.default_generator if on_cpu else torch).manual_seed(seed)
 
     def _update(
         self, examples: np.ndarray, optimiser: Optimiser, progress: float, rewarded: bool
@@ -90,12 +95,13 @@ class Trainer:
         network, n_slots = self.model.network, len(inputs.owners)
         carry = network.initial(n_slots)
         for window in _windows(lessons):
+            network.train()  # Playing switches dropout off.
             runs, terms = joined([each.step for each in window], [each.played for each in window])
             described = network.describe(runs, inputs)
             decisions = network.decisions(described, terms, len(window) * n_slots)
             decisions = torch.cat([carry.decision, decisions.unflatten(0, (-1, n_slots))])
             carry = carry._replace(decision=decisions[:-1])
-            logits, last = network(described, runs.cells, inputs, carry, self.settings.dropout)
+            logits, last = network(described, runs.cells, inputs, carry, self.settings)
             gradient = self._gradient(window, logits.detach().cpu().numpy(), optimiser)
             logits.backward(torch.from_numpy(gradient).to(logits.device).hardshrink(_NEGLIGIBLE))
             optimiser.step_tables()

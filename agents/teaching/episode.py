@@ -11,7 +11,9 @@ from spmdp_gym.core.problem import Examples, Problem
 
 from ..agent import Agent
 from ..evaluation import problem_for
+from ..following import Follower
 from ..linear import LinearAgent
+from ..scoring import ScoringAgent
 
 TOLERANCE = 1e-6  # Costs and losses below this are 0.
 
@@ -33,6 +35,7 @@ class Episode:
         self.batch.per_episode = per_episode
         self.played: list[int] = []
         self.rewards: list[float] = []
+        self._follower: Follower | None = None
         self.rewind(0)
         if not self.running:
             raise InputError("This example has no action in its initial state.")
@@ -59,7 +62,7 @@ class Episode:
 
     @property
     def theta(self) -> np.ndarray | None:
-        """The agent's weights, if it scores actions with some."""
+        """The agent's weights, if it has one for each feature."""
         return self.agent.learned_theta() if isinstance(self.agent, LinearAgent) else None
 
     @property
@@ -90,9 +93,20 @@ class Episode:
         """The first action of least cost."""
         return self.candidates().actions.item(self.costs().argmin())
 
+    def scores(self) -> np.ndarray | None:
+        """The agent's score for each legal action, if it gives scores."""
+        if not isinstance(self.agent, ScoringAgent):
+            return None
+        if self.theta is not None:  # Which needs no second batch to follow the episode.
+            return self.candidates().scores(self.theta)
+        self._follower = self._follower or Follower(self.problem, self.x, self.agent.scorer)
+        return self._follower.scores(self.played)
+
     def agent_action(self) -> int:
         """What the agent plays here."""
         assert self.agent is not None
+        if (scores := self.scores()) is not None:
+            return self.candidates().actions.item(scores.argmax())
         return int(self.agent.choose(self.batch)[0])
 
     def step(self, action: int) -> float:

@@ -135,8 +135,7 @@ class Game:
         best = observation.actions[episode.costs() < TOLERANCE].tolist()
         more = f", and {len(best) - _HINTED} more" if len(best) > _HINTED else ""
         print(f"{_ADVISERS[episode.reference]}: {self._listed(best[:_HINTED])}{more}")
-        if episode.theta is not None:
-            scores = observation.scores(episode.theta)
+        if (scores := episode.scores()) is not None:
             print("The model's scores:")
             for k in np.argsort(-scores, kind="stable")[:_HINTED]:
                 print(f"  {scores[k]:+8.3f}  {self._listed([observation.actions[k]])}")
@@ -151,7 +150,7 @@ class Game:
         if not episode.running:
             print("The episode is over.")
         elif episode.theta is None:
-            print("This needs a model with a weight for each feature. Start with --model MODEL.")
+            print("This needs a linear model, with a weight for each feature: --model MODEL.")
         elif (action := self._named(text) if text else episode.agent_action()) is None:
             self._search(text)
         else:

@@ -120,7 +120,7 @@ def _choice(episode: Episode, action: int) -> dict[str, Any]:
     """The best candidates, the reference's among them, and the reasons for two or three."""
     observation, costs, theta = episode.candidates(), episode.costs(), episode.theta
     actions = observation.actions.tolist()
-    scores = None if theta is None else observation.scores(theta)
+    scores = episode.scores()
     chosen = actions.index(action)
     order = np.argsort(costs if scores is None else -scores, kind="stable").tolist()
     order = [chosen, *(k for k in order if k != chosen)]

@@ -21,13 +21,6 @@ class Elements(NamedTuple):
     dense: np.ndarray
 
 
-class Pointers(NamedTuple):
-    """No longer read."""
-
-    focus: np.ndarray
-    symbols: np.ndarray
-
-
 @runtime_checkable
 class InputView(Protocol):
     """a view of its input (`elements`)"""
