@@ -73,10 +73,10 @@ def pictures_in(source: Path) -> list[Path]:
     return paths
 
 
-def read_captioned(path: Path) -> list[tuple[np.ndarray, str]]:
+def read_captioned(path: Path, encoding: str | None = None) -> list[tuple[np.ndarray, str]]:
     """Lines of a picture's path, a tab and its caption. Paths start from the file's folder."""
     pairs = []
-    for number, line in enumerate(split_lines(read_text(path)), 1):
+    for number, line in enumerate(split_lines(read_text(path, encoding)), 1):
         name, _, caption = line.partition("\t")
         if line.strip():
             try:

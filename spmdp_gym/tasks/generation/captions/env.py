@@ -7,11 +7,10 @@ from typing import Any
 
 from ....core.env import StructuredEnv
 from ....core.problem import Examples
-from ....core.splits import SPLITS
+from ....core.splits import SPLITS, choose_splits
 from ....core.vector import vector_entry_point
 from ....data.pictures import read_captioned
 from ....errors import check_choice
-from ..sources import chosen_splits
 from .corpus import emoji_splits
 from .problem import CaptionProblem, captioned
 
@@ -47,6 +46,7 @@ class CaptionEnv(StructuredEnv):
     - `max_length=16`: the length limit.
     - `train`, `dev`, `test`: your own data instead of the corpus. Each is a list of (picture,
       caption) pairs, or a file whose lines hold a picture's path, a tab and its caption.
+    - `encoding`: that of your files, where the guess is wrong.
     - `split`, and the keywords of every environment.
 
     ## Data
@@ -63,22 +63,29 @@ class CaptionEnv(StructuredEnv):
         dev: Source = None,
         test: Source = None,
         split: str = "train",
+        encoding: str | None = None,
         max_length: int = 16,
         **options: Any,
     ) -> None:
         check_choice("split", split, SPLITS)
-        corpus, splits = chosen_splits(
-            corpus, {"Emoji": emoji_splits}, _read, train=train, dev=dev, test=test
+        corpus, self.splits = choose_splits(
+            corpus,
+            {"Emoji": emoji_splits},
+            lambda source, name: _read(source, name, encoding),
+            train=train,
+            dev=dev,
+            test=test,
+            encoding=encoding,
         )
-        problem = CaptionProblem.fit(splits.fitted_on(split).golds_for_oracle(), max_length)
-        examples = splits.examples(split)
+        problem = CaptionProblem.fit(self.splits.fitted_on(split).golds_for_oracle(), max_length)
+        examples = self.splits.examples(split)
         super().__init__(problem, examples, corpus, **{"max_actions": problem.n_symbols} | options)
 
 
 make_vector = vector_entry_point(CaptionEnv)
 
 
-def _read(source: Any, split: str) -> Examples:
+def _read(source: Any, split: str, encoding: str | None) -> Examples:
     if isinstance(source, str | os.PathLike):
-        return captioned(read_captioned(Path(source)), str(source))
+        return captioned(read_captioned(Path(source), encoding), str(source))
     return captioned(source, split)

@@ -7,7 +7,7 @@ from typing import Any, Self, TextIO
 import numpy as np
 
 from ....core.problem import Examples, Predict
-from ....data.files import check_distinct, deliver, source_name
+from ....data.files import deliver, source_name
 from ....data.pictures import SIDE, as_pixels, pictures_in, read_captioned, read_picture
 from ....data.sentences import is_word, tokens_of
 from ....errors import InputError
@@ -72,22 +72,30 @@ class CaptionProblem(GenerationProblem):
 
         return view.draw(as_pixels(x), partial)
 
-    def read(self, path: Path) -> Examples:
-        return captioned(read_captioned(path), source_name(path))
+    def read(self, path: Path, encoding: str | None = None) -> Examples:
+        return captioned(read_captioned(path, encoding), source_name(path))
 
     def convert(
-        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+        self,
+        predict: Predict,
+        source: Path,
+        target: Path | None,
+        stdout: TextIO,
+        encoding: str | None = None,
+        format: str | None = None,
     ) -> Iterator[InputError]:
         """A line for each picture: its file's name, a tab, and its caption."""
-        pictures = {}
+        if encoding or format:
+            raise InputError("A picture has no --encoding or --format. PNG and JPEG are read.")
+        names, pictures = [], []
         for path in pictures_in(source):
-            check_distinct(target, path)
             try:
-                pictures[printable(path.name)] = read_picture(path)
+                pictures.append(read_picture(path))
+                names.append(printable(path.name))
             except InputError as error:
                 yield error
         if pictures:
-            lines = zip(pictures, predict(list(pictures.values())), strict=True)
+            lines = zip(names, predict(pictures), strict=True)
             deliver("".join(f"{name}\t{printable(y)}\n" for name, y in lines), target, stdout)
 
     def state(self) -> dict[str, Any]:

@@ -9,11 +9,10 @@ import numpy as np
 
 from ....core.env import StructuredEnv
 from ....core.problem import Examples
-from ....core.splits import SPLITS, Splits
+from ....core.splits import SPLITS, Splits, choose_splits
 from ....core.vector import vector_entry_point
 from ....data import kanji
 from ....errors import InputError, check_choice
-from ..sources import chosen_splits
 from .moves import Drawing, boxed
 from .problem import KanjiProblem
 
@@ -72,11 +71,11 @@ class GenerateKanjiEnv(StructuredEnv):
         **options: Any,
     ) -> None:
         check_choice("split", split, SPLITS)
-        corpus, splits = chosen_splits(
+        corpus, self.splits = choose_splits(
             corpus, {"Kanji": _kanjivg}, _read, train=train, dev=dev, test=test
         )
-        problem = KanjiProblem.fit(splits.fitted_on(split).golds_for_oracle(), max_length)
-        examples = splits.examples(split)
+        problem = KanjiProblem.fit(self.splits.fitted_on(split).golds_for_oracle(), max_length)
+        examples = self.splits.examples(split)
         super().__init__(problem, examples, corpus, **{"max_actions": problem.n_symbols} | options)
 
 

@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from ....core.env import StructuredEnv
-from ....core.problem import Examples
 from ....core.settings import check_bounds, check_count
-from ....core.splits import SPLITS, Splits
+from ....core.splits import SPLITS, Splits, choose_splits
 from ....core.vector import vector_entry_point
 from ....data import inaugural
 from ....data.sentences import sentences_of, tokens_of
 from ....errors import InputError, check_choice
 from ..problem import check_max_length
-from ..sources import chosen_splits
 from ..words import MAX_WORDS
-from .problem import TextProblem, read_sentences
+from .problem import TextProblem, as_examples, read_sentences
 
 Source = str | os.PathLike[str] | Iterable[str] | None
 
@@ -53,6 +51,7 @@ class GenerateTextEnv(StructuredEnv):
     - `prime=0`: how many of each sentence's first words are its input.
     - `max_length=100`: the length limit. A longer gold sentence makes several examples.
     - `train`, `dev`, `test`: your own text files, or lists of sentences, instead of the corpus.
+    - `encoding`: that of your files, where the guess is wrong.
     - `split`, and the keywords of every environment.
 
     ## Data
@@ -69,6 +68,7 @@ class GenerateTextEnv(StructuredEnv):
         dev: Source = None,
         test: Source = None,
         split: str = "train",
+        encoding: str | None = None,
         vocabulary: int = 4000,
         prime: int = 0,
         max_length: int = 100,
@@ -76,32 +76,38 @@ class GenerateTextEnv(StructuredEnv):
     ) -> None:
         check_choice("split", split, SPLITS)
         check_bounds("vocabulary", check_count("vocabulary", vocabulary), 1, MAX_WORDS)
-        corpus, splits = chosen_splits(
-            corpus, {"Text": _inaugural}, _read, train=train, dev=dev, test=test
+        cuts = check_count("prime", prime, low=0), check_max_length(max_length)
+        corpus, self.splits = choose_splits(
+            corpus,
+            {"Text": lambda: _inaugural(*cuts)},
+            lambda source, name: as_examples(_sentences(source, name, encoding), *cuts),
+            train=train,
+            dev=dev,
+            test=test,
+            encoding=encoding,
         )
-        fitted = splits.fitted_on(split).inputs
-        problem = TextProblem.fit(fitted, vocabulary, prime, check_max_length(max_length))
-        examples = problem.examples(splits.examples(split).inputs)
+        problem = TextProblem.fit(self.splits.fitted_on(split), vocabulary, *cuts)
+        examples = self.splits.examples(split)
         super().__init__(problem, examples, corpus, **{"max_actions": problem.n_symbols} | options)
 
 
 make_vector = vector_entry_point(GenerateTextEnv)
 
 
-def _read(source: Any, split: str) -> Examples:
+def _sentences(source: Any, split: str, encoding: str | None) -> list[list[str]]:
     if isinstance(source, str | os.PathLike):
-        return Examples(read_sentences(Path(source)))
+        return read_sentences(Path(source), encoding)
     texts = list(source) if isinstance(source, Iterable) else [None]
     if not all(isinstance(text, str) for text in texts):
         raise InputError(f"{split} must be the path of a text file, or a list of strings.")
     if not (sentences := [tokens for text in texts if (tokens := tokens_of(str(text)))]):
         raise InputError(f"{split} has no words.")
-    return Examples(sentences)
+    return sentences
 
 
-@functools.cache
-def _inaugural() -> Splits:
+@functools.lru_cache(maxsize=1)
+def _inaugural(prime: int, max_length: int) -> Splits:
     parts: dict[str, list[list[str]]] = {"train": [], "dev": [], "test": []}
     for number, speech in enumerate(inaugural.speeches()):
         parts[{3: "dev", 7: "test"}.get(number % 10, "train")] += sentences_of(speech)
-    return Splits(**{split: Examples(sentences) for split, sentences in parts.items()})
+    return Splits(**{split: as_examples(each, prime, max_length) for split, each in parts.items()})

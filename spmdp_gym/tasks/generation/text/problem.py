@@ -10,14 +10,12 @@ from ....core.problem import Examples, Predict
 from ....core.settings import check_count
 from ....data.files import deliver, source_name
 from ....data.sentences import UNKNOWN, pieces, sentences_of, text_of, tokens_of
-from ....data.text import read_text, split_lines
-from ....errors import InputError, notice
+from ....data.text import TextStream, read_text, split_lines
+from ....errors import InputError, check_choice, notice
 from ....render.terminal import printable
 from ..problem import MAX_LENGTH, GenerationProblem
 from ..symbols import Encoded, Ragged
 from ..words import Words, most_frequent
-
-Sentences = Iterable[Sequence[str]]
 
 
 class Opening(NamedTuple):
@@ -40,18 +38,12 @@ class TextProblem(GenerationProblem):
         super().__init__(len(words) + 1, self.words.templates(), max_length, mean_length)
 
     @classmethod
-    def fit(cls, sentences: Sentences, vocabulary: int, prime: int, max_length: int) -> Self:
-        """Keep the `vocabulary` most frequent tokens."""
-        known = [[token for token in each if token != UNKNOWN] for each in sentences]
-        mean_length = min(sum(map(len, known)) / len(known), max_length)
-        return cls([*most_frequent(known, vocabulary), UNKNOWN], prime, max_length, mean_length)
-
-    def examples(self, sentences: Sentences) -> Examples:
-        """Each sentence's first words and the rest. One over the limit makes several examples."""
-        parts = [part for each in sentences for part in pieces(each, self.max_length)]
-        cuts = [(part, min(self.prime, len(part) - 1)) for part in parts]
-        inputs = [Opening(text_of(part[:cut])) for part, cut in cuts]
-        return Examples(inputs, [text_of(part[cut:]) for part, cut in cuts])
+    def fit(cls, examples: Examples, vocabulary: int, prime: int, max_length: int) -> Self:
+        """Keep the `vocabulary` most frequent tokens of some `as_examples`."""
+        golds = list(map(tokens_of, examples.golds_for_oracle()))
+        parts = [*(tokens_of(x.prime) for x in examples.inputs), *golds]
+        words = most_frequent(([t for t in each if t != UNKNOWN] for each in parts), vocabulary)
+        return cls([*words, UNKNOWN], prime, max_length, sum(map(len, golds)) / len(golds))
 
     def encode(self, examples: Examples) -> Encoded:
         primes = [self.symbols(_prime(x)) for x in examples.inputs]
@@ -84,16 +76,23 @@ class TextProblem(GenerationProblem):
 
         return view.draw(_prime(x), partial)
 
-    def read(self, path: Path) -> Examples:
-        return self.examples(read_sentences(path))
+    def read(self, path: Path, encoding: str | None = None) -> Examples:
+        return as_examples(read_sentences(path, encoding), self.prime, self.max_length)
 
     def convert(
-        self, predict: Predict, source: Path, target: Path | None, stdout: TextIO
+        self,
+        predict: Predict,
+        source: Path,
+        target: Path | None,
+        stdout: TextIO,
+        encoding: str | None = None,
+        format: str | None = None,
     ) -> Iterator[InputError]:
         """Each line is a prime, and is written back with its continuation."""
-        primes = [line.strip() for line in split_lines(read_text(source))]
-        lines = map(_continued, primes, predict(primes))
-        deliver("".join(f"{line}\n" for line in lines), target, stdout)
+        check_choice("format", format or "text", ["text"])
+        blocks = (split_lines(block) for block in TextStream.open(source, encoding))
+        pairs = (pair for primes in blocks for pair in zip(primes, predict(primes), strict=True))
+        deliver((f"{_continued(*pair)}\n" for pair in pairs), target, stdout)
         return iter(())
 
     def sample_input(self, prime: str, target: Path | None) -> str:
@@ -123,9 +122,17 @@ class TextProblem(GenerationProblem):
             notice(f"Not in the model's vocabulary, so read as an unknown word: {listed}{more}.")
 
 
-def read_sentences(path: Path) -> list[list[str]]:
+def as_examples(sentences: Iterable[Sequence[str]], prime: int, max_length: int) -> Examples:
+    """Each sentence's first `prime` tokens, and the rest. A long one makes several examples."""
+    parts = [part for each in sentences for part in pieces(each, max_length)]
+    cuts = [(part, min(prime, len(part) - 1)) for part in parts]
+    inputs = [Opening(text_of(part[:cut])) for part, cut in cuts]
+    return Examples(inputs, [text_of(part[cut:]) for part, cut in cuts])
+
+
+def read_sentences(path: Path, encoding: str | None = None) -> list[list[str]]:
     """The sentences of a text file."""
-    if not (sentences := sentences_of(read_text(path))):
+    if not (sentences := sentences_of(read_text(path, encoding))):
         raise InputError(f"{source_name(path)}: has no words.")
     return sentences
 
