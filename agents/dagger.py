@@ -10,7 +10,6 @@ from spmdp_gym.core.settings import bounded
 from .imitation import ImitationSettings, cheapest, classify
 from .linear import LinearAgent
 from .run import Run
-from .selection import best
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,11 +33,7 @@ class Dagger(LinearAgent):
         while run.going:
             run.checkpoint()
             candidates, costs = run.batch.candidates(), oracle.oracle_costs()
-            scores = candidates.scores(theta)
             rate = run.decayed(settings.rate, settings.decay)
-            classify(theta, candidates, scores, costs, rate, settings)
-            actions = best(candidates, scores).actions
+            scores = classify(theta, candidates, costs, rate, settings)
             guided = run.rng.random(run.batch.size) < settings.mixing**run.time
-            if guided.any():
-                actions = np.where(guided, cheapest(candidates, scores, costs).actions, actions)
-            run.step(actions)
+            run.step(cheapest(candidates, scores, costs, guided).actions)

@@ -56,7 +56,7 @@ class Lols(LinearAgent):
                 policy = self._roll_out_policy(run, theta)
                 costs = roll_out_costs(batch, candidates, promise, policy, settings)
             rate = run.decayed(settings.rate, settings.decay)
-            classify(theta, candidates, scores, costs, rate, settings)
+            classify(theta, candidates, costs, rate, settings, scores)
             run.step(choice.actions)
 
     def _roll_out_policy(self, run: Run, theta: np.ndarray) -> Policy:

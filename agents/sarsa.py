@@ -11,7 +11,7 @@ from spmdp_gym.core.settings import bounded
 
 from .linear import LinearAgent, LinearSettings
 from .run import Run
-from .selection import Choice, gibbs, sample
+from .selection import Choice, explore
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +49,5 @@ class Sarsa(LinearAgent):
             last = following
 
     def _explore(self, run: Run, theta: np.ndarray, candidates: CandidateBatch) -> Choice:
-        values = candidates.scores(theta)
         temperature = run.decayed(self.settings.temperature, self.settings.cooling)
-        return sample(candidates, values, gibbs(candidates, values, temperature), run.rng)
+        return explore(candidates, candidates.scores(theta), temperature, run.rng)

@@ -90,7 +90,7 @@ class Searn(LinearAgent):
         for _ in range(self.settings.epochs):
             for number in run.rng.permutation(len(examples)):
                 candidates, costs = examples[number]
-                classify(theta, candidates, candidates.scores(theta), costs, rate, self.settings)
+                classify(theta, candidates, costs, rate, self.settings, candidates.scores(theta))
 
 
 class _Mixture:

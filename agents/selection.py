@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
-from spmdp_gym.features.jit import inlined, kernel
+from spmdp_gym.features.jit import inlined, kernel, pasted, unordered
 
 Array = np.ndarray
 
@@ -39,6 +39,18 @@ def sample(
     """A random candidate of each state."""
     offsets = candidates.factors.offsets
     return pick(candidates, scores, _draw(probabilities, offsets, rng.random(len(offsets) - 1)))
+
+
+def explore(
+    candidates: CandidateBatch, scores: Array, temperature: float, rng: np.random.Generator
+) -> Choice:
+    """`sample` from `gibbs`, in one call."""
+    offsets = candidates.factors.offsets
+    uniforms = rng.random(len(offsets) - 1)
+    *choice, bounded = _explore(candidates.actions, scores, offsets, 1 / temperature, uniforms)
+    if not bounded:
+        raise diverged()
+    return Choice(candidates, *choice)
 
 
 def best(candidates: CandidateBatch, scores: Array) -> Choice:
@@ -83,7 +95,7 @@ def diverged() -> InputError:
 
 
 @inlined
-def _exp(x: float) -> float:
+def fast_exp(x: float) -> float:
     """exp(x) for x <= 0, within 3e-7, in a form that the compiler vectorises."""
     f = np.float32
     powers = max(f(x), f(-80)) * f(1.442695041)
@@ -95,26 +107,41 @@ def _exp(x: float) -> float:
     return series * scale if x > -80 else f(0)  # type: ignore[return-value]
 
 
-@kernel
-def _softmax(scores: Array, offsets: Array, coldness: float) -> tuple[Array, bool]:
-    """The probabilities, and whether every score is a number of a sane size."""
-    out, wild = np.empty(len(scores), np.float32), False
+@unordered
+def highest(values: Array, count: int) -> float:
+    """Of the first `count` values."""
+    top = np.float32(-1e30)
+    for k in range(np.uint32(count)):
+        top = values[k] if values[k] > top else top
+    return top  # type: ignore[return-value]
+
+
+@pasted
+def is_sane(scores: Array) -> bool:
+    """Whether every score is a number of a sane size."""
+    wild = False
     for k in range(len(scores)):
         wild |= not abs(scores[k]) < np.float32(1e15)
+    return not wild
+
+
+@kernel
+def _softmax(scores: Array, offsets: Array, coldness: float) -> tuple[Array, bool]:
+    """The probabilities, and `is_sane`."""
+    out = np.empty(len(scores), np.float32)
     for state in range(len(offsets) - 1):
-        low, high, top = np.uint32(offsets[state]), np.uint32(offsets[state + 1]), np.float32(-1e30)
-        for k in range(low, high):
-            top = scores[k] if scores[k] > top else top
+        low, high = np.uint32(offsets[state]), np.uint32(offsets[state + 1])
+        top = highest(scores[low:], high - low)
         for k in range(low, high):
             out[k] = (scores[k] - top) * np.float32(coldness)
     for k in range(len(out)):
-        out[k] = _exp(out[k])
+        out[k] = fast_exp(out[k])
     sums = _totals(out, offsets)
     for state in range(len(offsets) - 1):
         scale = np.float32(1) / sums[state]
         for k in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
             out[k] *= scale
-    return out, not wild
+    return out, is_sane(scores)
 
 
 @kernel
@@ -128,20 +155,36 @@ def _totals(values: Array, offsets: Array) -> Array:
     return sums
 
 
+@pasted
+def _inverse(weights: Array, low: int, high: int, left: float) -> int:
+    """Inverse transform sampling. What rounding leaves over goes to the last possible one."""
+    for k in range(np.uint32(low), np.uint32(high)):
+        left -= weights[k]
+        if left < 0:
+            return np.int64(k)  # type: ignore[return-value]
+    for k in range(high - 1, low - 1, -1):
+        if weights[k] > 0:
+            return k
+    return -1
+
+
 @kernel
 def _draw(probabilities: Array, offsets: Array, uniforms: Array) -> Array:
-    """Inverse transform sampling. What rounding leaves over goes to the last possible one."""
-    drawn = np.full(len(uniforms), -1, np.int64)
+    drawn = np.empty(len(uniforms), np.int64)
     for state in range(len(uniforms)):
-        left, last = np.float32(uniforms[state]), -1
-        for k in range(offsets[state], offsets[state + 1]):
-            probability = probabilities[np.uint32(k)]
-            last = k if probability > 0 else last
-            left -= probability
-            if left < 0:
-                break
-        drawn[state] = last
+        low, high = offsets[state], offsets[state + 1]
+        drawn[state] = _inverse(probabilities, low, high, np.float32(uniforms[state]))
     return drawn
+
+
+@kernel
+def _explore(
+    actions: Array, scores: Array, offsets: Array, coldness: float, uniforms: Array
+) -> tuple[Array, Array, Array, bool]:
+    probabilities, sane = _softmax(scores, offsets, coldness)
+    indices = _draw(probabilities, offsets, uniforms)
+    ids, values = _gather(actions, scores, indices)
+    return indices, ids, values, sane
 
 
 @kernel

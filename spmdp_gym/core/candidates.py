@@ -55,7 +55,7 @@ class _Snapshot:
         """<theta, phi(s, a)> for every candidate."""
         if not _is_native(theta):
             theta = np.ascontiguousarray(theta, np.float64)
-        return _kernels().scores(self._factors, self._sized(theta))
+        return _kernels().scores(self._factors, self._space.sized(theta))
 
     def add_features(self, theta: np.ndarray, weights: Any, scales: Any = None) -> None:
         """Add weights[k] * phi(s, a_k) to `theta` in place, times `scales[s]` if given."""
@@ -64,7 +64,7 @@ class _Snapshot:
         _kernels().add_features(
             self._factors,
             self._writable(theta),
-            _vector("weights", weights, len(self._actions), np.float32),
+            _vector("weights", weights, len(self._actions), theta.dtype),
             _vector("scales", scales, n_states, np.float32),
         )
 
@@ -83,18 +83,10 @@ class _Snapshot:
         matrix.sum_duplicates()
         return matrix
 
-    def _sized(self, theta: np.ndarray) -> np.ndarray:
-        if theta.shape != (self._space.n_features,):
-            raise InputError(
-                f"theta has shape {theta.shape}, but these features need "
-                f"({self._space.n_features},). Size it with env.unwrapped.n_features."
-            )
-        return theta
-
     def _writable(self, theta: np.ndarray) -> np.ndarray:
         if not (_is_native(theta) and theta.flags.writeable):
             raise InputError("theta must be a writable, contiguous float32 or float64 array.")
-        return self._sized(theta)
+        return self._space.sized(theta)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, type(self)):
@@ -202,14 +194,12 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
 
         theta += rate * (target - <theta, phi>) * phi, over |phi|^2 with `normalise`.
         """
-        offsets = self._factors.offsets
-        chosen = _vector("chosen", chosen, len(self), np.int64)
-        if not (((offsets[:-1] <= chosen) & (chosen < offsets[1:])) | (chosen == -1)).all():
+        count, theta = len(self), self._writable(theta)
+        chosen = _vector("chosen", chosen, count, np.int64)
+        targets = _vector("targets", targets, count, np.float64)
+        regress = _kernels().regress
+        if not regress(self._factors, theta, chosen, targets, float(rate), bool(normalise)):
             raise InputError("Each chosen index must be one of its own state's candidates, or -1.")
-        targets = _vector("targets", targets, len(self), np.float64)
-        _kernels().regress(
-            self._factors, self._writable(theta), chosen, targets, float(rate), bool(normalise)
-        )
 
     @overload
     def __getitem__(self, index: int) -> Candidates: ...
@@ -239,7 +229,7 @@ def _is_native(theta: Any) -> bool:
     )
 
 
-def _vector(name: str, values: Any, size: int, dtype: type) -> np.ndarray:
+def _vector(name: str, values: Any, size: int, dtype: Any) -> np.ndarray:
     array: np.ndarray = np.ascontiguousarray(values, dtype)
     if array.shape != (size,):
         raise InputError(f"{name} has shape {array.shape}, but ({size},) is needed.")

@@ -207,15 +207,21 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
 
     def _observe(self) -> Candidates:
         snapshot = self.live_batch.candidates()
-        legal, count = snapshot._actions, len(snapshot._actions)
-        if count and legal.item(-1) >= self.max_actions:
+        legal = snapshot._actions
+        count = len(legal)
+        highest = legal.item(-1) if count else 0
+        if highest >= self.max_actions:
             self._running = False
-            raise self.too_many_actions(legal.item(-1))
+            raise self.too_many_actions(highest)
         if count == self.max_actions:
             self._mask = self._all_legal
         else:
-            self._mask = np.zeros(self.max_actions, np.int8)
-            self._mask[legal.astype(np.intp) if count else 0] = 1
+            self._mask = mask = np.zeros(self.max_actions, np.int8)
+            lowest = legal.item(0) if count else 0
+            if highest - lowest < count or not count:  # A slice is several times faster.
+                mask[lowest : highest + 1] = 1
+            else:
+                mask[legal.astype(np.intp)] = 1
         self._running = count > 0
         self.action_space.legal = legal
         trail = (self.problem, self._input, self._played, len(self._played))

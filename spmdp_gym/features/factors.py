@@ -34,6 +34,16 @@ class Factors(NamedTuple):
 
 NO_LINKS = np.empty((0, 2), np.int32)
 NO_ENDS = np.empty(0, np.int32)
+_ones = np.ones(0, np.float32)
+
+
+def ones(count: int) -> np.ndarray:
+    """`values` that are all 1. Snapshots share them, which keeps them in the cache."""
+    global _ones
+    shared = _ones
+    if len(shared) < count:
+        shared = _ones = np.ones(2 * count, np.float32)
+    return shared[:count]
 
 
 def cut(factors: Factors, state: int) -> Factors:

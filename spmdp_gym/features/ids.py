@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
+
 # Stable-Baselines3 casts ids to float32, which is exact up to here.
 MAX_FEATURES = 2**24
 
@@ -36,6 +38,15 @@ class FeatureSpace(NamedTuple):
     def row_limit(self) -> int:
         """Rows below this leave room for every offset. A kernel's own hash must stay below it."""
         return self.n_features - self.stride - SLACK + 1
+
+    def sized(self, theta: np.ndarray) -> np.ndarray:
+        """`theta`, if kernels can index it with these ids."""
+        if theta.shape != (self.n_features,):
+            raise InputError(
+                f"theta has shape {theta.shape}, but these features need "
+                f"({self.n_features},). Size it with env.unwrapped.n_features."
+            )
+        return theta
 
     def place(self, rows: np.ndarray) -> np.ndarray:
         """The id at offset 0 of each numbered (or, if not `exact`, hashed) row."""

@@ -1,12 +1,17 @@
 """The one place that says how kernels are compiled."""
 
+import copy
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+from llvmlite import binding
 from numba.core import event
+from numba.core.pythonapi import PythonAPI
 
+from ..data.cache import writable_cache
 from ..errors import notice
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -14,6 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Sums may be reordered for vector instructions. NaN and infinity keep their meaning, since
 # divergence is detected through them.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_PASTED = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
 
 
 def kernel(function: F) -> F:
@@ -29,6 +35,16 @@ def inlined(function: F) -> F:
 def borrowing(function: F) -> F:
     """A kernel that makes no array, so it need not count references to those that it passes on."""
     return _compile(function, _nrt=False)
+
+
+def unordered(function: F) -> F:
+    """A `pasted` kernel that may take it that nothing is NaN, as a maximum over lanes must."""
+    return _compile(function, **_PASTED, fastmath=True)
+
+
+def pasted(function: F) -> F:
+    """A `borrowing` kernel that LLVM pastes into its callers. It compiles sooner than `inlined`."""
+    return _compile(function, **_PASTED)
 
 
 def fixed_types(function: F) -> F:
@@ -47,26 +63,54 @@ def fixed_types(function: F) -> F:
 
 
 def _compile(function: F, **options: Any) -> F:
+    options = _OPTIONS | options | {"no_cfunc_wrapper": True}
     try:
-        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the install nor the home folder is writable.
-        return numba.njit(**_OPTIONS, **options)(function)
+        spare = None if numba.config.CACHE_DIR else writable_cache("kernels")
+        if spare:
+            numba.config.CACHE_DIR = str(spare)
+        _FirstCompilation.kept = spare is not None
+        return numba.njit(cache=spare is not None, **options)(function)
+
+
+def _return_arrays_quickly() -> None:
+    """numba calls back into Python to unpickle the class `ndarray` for each array that it returns,
+    which is a third of a single env's step. Our kernels, and no others, read it from a symbol."""
+    name, symbol = "nrt_adapt_ndarray_to_python", "spmdp_ndarray"
+    usual: Any = getattr(PythonAPI, name, None)
+
+    def to_python(api: Any, array_type: Any, *rest: Any) -> Any:
+        if "spmdp_" in api.builder.function.name and array_type.box_type is np.ndarray:
+            api, ndarray = copy.copy(api), api.get_c_object(symbol)
+            api.incref(ndarray)
+            api.unserialize = lambda _: ndarray
+        return usual(api, array_type, *rest)
+
+    binding.add_symbol(symbol, id(np.ndarray))
+    if usual:
+        setattr(PythonAPI, name, to_python)
 
 
 class _FirstCompilation(event.Listener):
     """Explains the wait, once."""
 
     told = False
+    kept = True
 
     def on_start(self, compilation: Any) -> None:
         if not self.told and compilation.data["dispatcher"].__module__.startswith("spmdp_"):
             self.told = True
-            notice("Compiling kernels. They are kept on disk, so only the first run waits.")
+            if self.kept:
+                notice("Compiling kernels. They are kept on disk, so only the first run waits.")
+            else:
+                notice("Compiling kernels. To keep them, set NUMBA_CACHE_DIR to a writable folder.")
 
     def on_end(self, compilation: Any) -> None:
         pass
 
 
+_return_arrays_quickly()
 _TIMER = event.TimingListener()
 event.register("numba:compiler_lock", _TIMER)
 event.register("numba:compile", _FirstCompilation())

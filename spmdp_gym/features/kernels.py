@@ -1,5 +1,7 @@
 """Scoring and updating over factored candidates, without ever building a feature vector."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .factors import (
@@ -16,13 +18,21 @@ from .factors import (
     Factors,
 )
 from .ids import SLACK
-from .jit import inlined, kernel
+from .jit import borrowing, inlined, kernel, pasted
 from .vectors import add_rows, sum_rows
 
 Array = np.ndarray
 
 # A step this small is lost in float32 next to any weight that matters.
 _NEGLIGIBLE = 1e-9
+
+
+class Room(NamedTuple):
+    """Scratch that is large enough for any one state, in the dtype of theta."""
+
+    terms: Array  # A value for each term, and `SLACK`.
+    sums: Array  # A value for each link.
+    steps: Array  # As `terms`.
 
 
 @inlined
@@ -76,7 +86,7 @@ def _span(runs: Array, run: int, base: int) -> tuple[int, int, int, int]:
     return base + runs[run, START], base + runs[run, STOP], runs[run, OFFSET], runs[run, WIDTH]
 
 
-@kernel
+@borrowing
 def _largest(f: Factors) -> tuple[int, int]:
     """The most terms, and the most links, of any one state."""
     terms = links = 0
@@ -88,25 +98,29 @@ def _largest(f: Factors) -> tuple[int, int]:
     return terms, links
 
 
-@kernel
+@borrowing
 def _sum_links(f: Factors, state: int, terms: Array, sums: Array, out: Array) -> None:
     """From a value for each of a state's terms to their sum for each of its candidates."""
     links = f.links[f.bounds[state, LINKS] : f.bounds[state + 1, LINKS]]
     for link in range(len(links)):
         parent = links[link, PARENT]
-        sums[link] = terms[links[link, LINK_TERM]] + (sums[parent] if parent >= 0 else 0)
-    for candidate in range(f.offsets[state], f.offsets[state + 1]):
-        out[candidate] = sums[f.ends[candidate]]
+        before = sums[np.uint32(parent)] if parent >= 0 else np.float32(0)
+        sums[link] = terms[np.uint32(links[link, LINK_TERM])] + before
+    for candidate in range(np.uint32(f.offsets[state]), np.uint32(f.offsets[state + 1])):
+        out[candidate] = sums[np.uint32(f.ends[candidate])]
 
 
-@kernel
-def _spread_links(f: Factors, state: int, weights: Array, sums: Array, terms: Array) -> None:
+@borrowing
+def _spread_links(f: Factors, state: int, weights: Array, at: int, room: Room) -> None:
     """The transpose of `_sum_links`: each term gets the weights of the candidates that have it."""
+    terms, sums, _ = room
     links = f.links[f.bounds[state, LINKS] : f.bounds[state + 1, LINKS]]
-    sums[: len(links)] = 0
-    terms[:] = 0
-    for candidate in range(f.offsets[state], f.offsets[state + 1]):
-        sums[f.ends[candidate]] += weights[candidate]
+    for link in range(len(links)):
+        sums[link] = 0
+    for term in range(len(terms)):
+        terms[term] = 0
+    for k in range(f.offsets[state + 1] - f.offsets[state]):
+        sums[np.uint32(f.ends[np.uint32(f.offsets[state] + k)])] += weights[np.uint32(at + k)]
     for link in range(len(links) - 1, -1, -1):
         terms[links[link, LINK_TERM]] += sums[link]
         if links[link, PARENT] >= 0:
@@ -114,48 +128,71 @@ def _spread_links(f: Factors, state: int, weights: Array, sums: Array, terms: Ar
 
 
 @kernel
+def make_room(f: Factors, theta: Array) -> Room:
+    """For `score_state` and `add_state`."""
+    n_terms, n_links = _largest(f)
+    terms, steps = np.empty(n_terms + SLACK, theta.dtype), np.empty(n_terms + SLACK, theta.dtype)
+    return Room(terms, np.empty(n_links, theta.dtype), steps)
+
+
+@pasted
+def score_state(f: Factors, state: int, theta: Array, room: Room, out: Array) -> None:
+    """Write one state's scores to their flat places in `out`, and overwrite `SLACK` after them."""
+    rows, values, runs, links, _, bounds, offsets = f
+    terms, at = (room.terms, 0) if len(links) else (out, offsets[state])
+    for run in range(np.uint32(bounds[state, RUNS]), np.uint32(bounds[state + 1, RUNS])):
+        span = _span(runs, run, bounds[state, ENTRIES])
+        score_run(theta, rows, values, terms, span, at + runs[run, TERM])
+    if len(links):
+        _sum_links(f, state, terms, room.sums, out)
+
+
+@pasted
+def add_state(
+    f: Factors, state: int, theta: Array, room: Room, weights: Array, at: int, scale: float
+) -> None:
+    """theta += scale * weights[at + k] * phi, for each k-th candidate of one state."""
+    rows, values, runs, links, _, bounds, _ = f
+    if len(links):
+        _spread_links(f, state, weights, at, room)
+        weights, at = room.terms, 0
+    steps = room.steps
+    for run in range(np.uint32(bounds[state, RUNS]), np.uint32(bounds[state + 1, RUNS])):
+        width, first, size = runs[run, WIDTH], at + runs[run, TERM], np.float32(0)
+        for k in range(width):
+            steps[k] = scale * weights[np.uint32(first + k)]
+            size += np.float32(abs(steps[k]))
+        for k in range(SLACK):
+            steps[np.uint32(width + k)] = 0
+        if not size < _NEGLIGIBLE:
+            _add_run(theta, rows, values, steps, _span(runs, run, bounds[state, ENTRIES]))
+
+
+@borrowing
+def _score_all(f: Factors, theta: Array, room: Room, out: Array) -> None:
+    for state in range(len(f.offsets) - 1):
+        score_state(f, state, theta, room, out)
+
+
+@kernel
 def scores(f: Factors, theta: Array) -> Array:
     """<theta, phi> for every candidate."""
-    rows, values, runs, links, _, bounds, offsets = f
-    linked = len(links) > 0
-    n_terms, n_links = _largest(f) if linked else (0, 0)
-    out = np.empty(offsets[-1] + SLACK, theta.dtype)
-    terms = np.empty(n_terms + SLACK, theta.dtype) if linked else out
-    sums = np.empty(n_links, theta.dtype)
-    for state in range(len(offsets) - 1):
-        at = 0 if linked else offsets[state]
-        for run in range(bounds[state, RUNS], bounds[state + 1, RUNS]):
-            span = _span(runs, run, bounds[state, ENTRIES])
-            score_run(theta, rows, values, terms, span, at + runs[run, TERM])
-        if linked:
-            _sum_links(f, state, terms, sums, out)
-    return out[: offsets[-1]]
+    out = np.empty(f.offsets[-1] + SLACK, theta.dtype)
+    _score_all(f, theta, make_room(f, theta), out)
+    return out[: f.offsets[-1]]
+
+
+@borrowing
+def _add_all(f: Factors, theta: Array, room: Room, weights: Array, scales: Array) -> None:
+    for state in range(len(f.offsets) - 1):
+        if scales[state] != 0:
+            add_state(f, state, theta, room, weights, f.offsets[state], scales[state])
 
 
 @kernel
 def add_features(f: Factors, theta: Array, weights: Array, scales: Array) -> None:
     """theta += scales[state] * weights[candidate] * phi, for every candidate of every state."""
-    rows, values, runs, links, _, bounds, offsets = f
-    linked = len(links) > 0
-    n_terms, n_links = _largest(f)
-    terms = np.empty(n_terms, weights.dtype) if linked else weights
-    sums = np.empty(n_links, weights.dtype)
-    steps = np.zeros(n_terms + SLACK, theta.dtype)
-    for state in range(len(offsets) - 1):
-        if scales[state] == 0:
-            continue
-        at = 0 if linked else offsets[state]
-        if linked:
-            _spread_links(f, state, weights, sums, terms)
-        for run in range(bounds[state, RUNS], bounds[state + 1, RUNS]):
-            width, first, size = runs[run, WIDTH], at + runs[run, TERM], np.float32(0)
-            for k in range(width):
-                steps[k] = scales[state] * terms[np.uint32(first + k)]
-                size += np.float32(abs(steps[k]))
-            for k in range(SLACK):
-                steps[np.uint32(width + k)] = 0
-            if not size < _NEGLIGIBLE:
-                _add_run(theta, rows, values, steps, _span(runs, run, bounds[state, ENTRIES]))
+    _add_all(f, theta, make_room(f, theta), weights, scales)
 
 
 @kernel
@@ -185,19 +222,62 @@ def _squares(values: Array, start: int, stop: int) -> float:
     return total  # type: ignore[return-value]
 
 
-@inlined
-def _find_term(runs: Array, bounds: Array, state: int, term: int, out: Array, at: int) -> None:
-    """Write a term's (start, stop, offset) to `out[at]`."""
-    low, high = bounds[state, RUNS], bounds[state + 1, RUNS] - 1
+@pasted
+def _first_term(f: Factors, state: int, candidate: int) -> tuple[int, int]:
+    """One of a candidate's terms, and the link that has the next, or -1."""
+    if len(f.links):
+        return _linked_term(f, state, f.ends[candidate])
+    return np.int64(candidate - f.offsets[state]), -1  # type: ignore[return-value]
+
+
+@pasted
+def _linked_term(f: Factors, state: int, link: int) -> tuple[int, int]:
+    at = np.uint32(f.bounds[state, LINKS] + link)
+    return np.int64(f.links[at, LINK_TERM]), np.int64(f.links[at, PARENT])  # type: ignore[return-value]
+
+
+@pasted
+def _find_term(f: Factors, state: int, term: int) -> tuple[int, int, int]:
+    """A term's (start, stop, offset)."""
+    low, high = np.int64(f.bounds[state, RUNS]), f.bounds[state + 1, RUNS] - 1
     while low < high:
         middle = (low + high + 1) // 2
-        if runs[middle, TERM] <= term:
-            low = middle
-        else:
-            high = middle - 1
-    out[at, START] = bounds[state, ENTRIES] + runs[low, START]
-    out[at, STOP] = bounds[state, ENTRIES] + runs[low, STOP]
-    out[at, OFFSET] = runs[low, OFFSET] + term - runs[low, TERM]
+        low, high = (middle, high) if f.runs[middle, TERM] <= term else (low, middle - 1)
+    start, stop, offset, _ = _span(f.runs, np.uint32(low), f.bounds[state, ENTRIES])
+    return start, stop, offset + term - f.runs[np.uint32(low), TERM]
+
+
+@pasted
+def _list_terms(f: Factors, state: int, candidate: int, out: Array, at: int) -> int:
+    """Write a candidate's (start, stop, offset)s from `out[at]` on. Gives where they end."""
+    term, link = _first_term(f, state, candidate)
+    while True:
+        if at < len(out):
+            out[at, START], out[at, STOP], out[at, OFFSET] = _find_term(f, state, term)
+        at += 1
+        if link < 0:
+            return at
+        term, link = _linked_term(f, state, link)
+
+
+@pasted
+def squared_norm(f: Factors, state: int, candidate: int) -> float:
+    """One of `squared_norms`."""
+    (term, link), total = _first_term(f, state, candidate), np.float32(0)
+    while True:
+        start, stop, _ = _find_term(f, state, term)
+        total += _squares(f.values, start, stop)
+        if link < 0:
+            return total  # type: ignore[return-value]
+        term, link = _linked_term(f, state, link)
+
+
+@borrowing
+def _list_all(f: Factors, states: Array, candidates: Array, found: Array, starts: Array) -> None:
+    for i in range(len(candidates)):
+        starts[i + 1] = starts[i]
+        if candidates[i] >= 0:
+            starts[i + 1] = _list_terms(f, states[i], candidates[i], found, starts[i])
 
 
 @kernel
@@ -206,52 +286,42 @@ def terms_of(f: Factors, states: Array, candidates: Array) -> tuple[Array, Array
 
     Candidate -1 has no terms.
     """
-    _, _, runs, links, ends, bounds, offsets = f
     starts = np.zeros(len(candidates) + 1, np.int64)
-    for i, candidate in enumerate(candidates):
-        count = int(candidate >= 0)
-        if count and len(links):
-            base, link = bounds[states[i], LINKS], ends[candidate]
-            while links[base + link, PARENT] >= 0:
-                link, count = links[base + link, PARENT], count + 1
-        starts[i + 1] = starts[i] + count
-    found = np.empty((starts[-1], 3), np.uint32)
-    for i, candidate in enumerate(candidates):
-        state = states[i]
-        if candidate >= 0 and len(links):
-            base, link = bounds[state, LINKS], ends[candidate]
-            for at in range(starts[i], starts[i + 1]):
-                _find_term(runs, bounds, state, links[base + link, LINK_TERM], found, at)
-                link = links[base + link, PARENT]
-        elif candidate >= 0:
-            _find_term(runs, bounds, state, candidate - offsets[state], found, starts[i])
-    return found, starts
+    found = np.empty((len(candidates), 3), np.uint32)
+    _list_all(f, states, candidates, found, starts)
+    if starts[-1] > len(found):
+        found = np.empty((starts[-1], 3), np.uint32)
+        _list_all(f, states, candidates, found, starts)
+    return found[: starts[-1]], starts
 
 
 @kernel
 def regress(
     f: Factors, theta: Array, chosen: Array, targets: Array, rate: float, normalise: bool
-) -> None:
+) -> bool:
     """One least-squares step on each state's `chosen` candidate, skipping NaN targets.
 
-    Each step sees the ones before it, so a batch is as stable as a single episode.
+    Each step sees the ones before it, so a batch is as stable as a single episode. Does nothing,
+    and gives False, unless each index is -1 or one of its own state's.
     """
-    rows, values = f.rows, f.values
+    for state, index in enumerate(chosen):
+        if not (index == -1 or f.offsets[state] <= index < f.offsets[state + 1]):
+            return False
+    rows, values, lane = f.rows, f.values, np.empty(1, theta.dtype)
     terms, starts = terms_of(f, np.arange(len(chosen)), chosen)
     for state in range(len(chosen)):
         score = norm = np.float32(0)
         for term in range(starts[state], starts[state + 1]):
-            offset = terms[term, OFFSET]
-            for entry in range(terms[term, START], terms[term, STOP]):
-                score += values[entry] * theta[np.uint32(rows[entry]) + offset]
-                norm += values[entry] * values[entry]
+            start, stop, offset = terms[term, START], terms[term, STOP], terms[term, OFFSET]
+            sum_rows(theta, rows, values, lane, start, stop, offset, 0, 1)
+            score, norm = score + lane[0], norm + _squares(values, start, stop)
         if norm == 0 or np.isnan(targets[state]):
             continue
-        step = np.float32(rate * (targets[state] - score) / (norm if normalise else 1))
+        lane[0] = rate * (targets[state] - score) / (norm if normalise else 1)
         for term in range(starts[state], starts[state + 1]):
-            offset = terms[term, OFFSET]
-            for entry in range(terms[term, START], terms[term, STOP]):
-                theta[np.uint32(rows[entry]) + offset] += step * values[entry]
+            start, stop, offset = terms[term, START], terms[term, STOP], terms[term, OFFSET]
+            add_rows(theta, rows, values, lane, start, stop, offset, 0, 1)
+    return True
 
 
 @kernel

@@ -1,15 +1,27 @@
 """Word shapes: the paper's character types and patterns (its appendix)."""
 
-import itertools
+import re
+
+_REPEATS = re.compile(r"(?<=(.))\1+")
+
+
+class _Types(dict[int, str]):
+    """A table for `str.translate` that fills as characters are met."""
+
+    def __missing__(self, code: int) -> str:
+        c = chr(code)
+        self[code] = "l" if c.islower() else "u" if c.isupper() else "d" if c.isdigit() else "o"
+        return self[code]
+
+
+_TYPES = _Types()
 
 
 def character_types(word: str) -> str:
     """`Tel-42` gives `ullodd`: upper case, lower case, digit or other for each character."""
-    return "".join(
-        "l" if c.islower() else "u" if c.isupper() else "d" if c.isdigit() else "o" for c in word
-    )
+    return word.translate(_TYPES)
 
 
 def pattern(word: str) -> str:
     """The character types without repeats: `Tel-42` gives `ulod`."""
-    return "".join(kind for kind, _ in itertools.groupby(character_types(word)))
+    return _REPEATS.sub("", character_types(word))

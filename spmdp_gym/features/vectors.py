@@ -9,6 +9,7 @@ consecutive offsets at once, and the entries `start` to `stop`:
 `lanes` must be a constant, and `out` and `steps` must have the dtype of `theta`.
 """
 
+import functools
 from typing import Any
 
 from llvmlite import ir
@@ -17,6 +18,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 _FUSED = ("contract",)
+_SUMS = 4  # Partial sums, so that no addition waits for the one before it. A power of 2.
 
 
 def _over_entries(arguments: tuple[Any, ...], *, writes_theta: bool) -> Any:
@@ -44,18 +46,26 @@ def _over_entries(arguments: tuple[Any, ...], *, writes_theta: bool) -> Any:
             first = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
             return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
 
-        held = builder.load(lanes_at(other, at), align=4) if writes_theta else vector(None)
-        register = cgutils.alloca_once_value(builder, held)
-        with cgutils.for_range(builder, stop, start=start) as loop:
-            row = entry(rows, loop.index, types.int32, types.intp)
-            value = repeated(entry(values, loop.index, types.float32, dtype))
+        def accumulate(index: Any, register: Any) -> None:
+            row = entry(rows, index, types.int32, types.intp)
+            value = repeated(entry(values, index, types.float32, dtype))
             weights = lanes_at(theta, builder.add(row, offset))
             source, target = (register, weights) if writes_theta else (weights, register)
             product = builder.fmul(value, builder.load(source, align=4), flags=_FUSED)
             total = builder.fadd(builder.load(target, align=4), product, flags=_FUSED)
             builder.store(total, target, align=4)
+
+        held = builder.load(lanes_at(other, at), align=4) if writes_theta else vector(None)
+        registers = [cgutils.alloca_once_value(builder, held) for _ in range(_SUMS)]
+        rest = builder.sub(stop, builder.and_(builder.sub(stop, start), stop.type(_SUMS - 1)))
+        with cgutils.for_range_slice(builder, start, rest, stop.type(_SUMS)) as (index, _):
+            for k, register in enumerate(registers):
+                accumulate(builder.add(index, stop.type(k)), register)
+        with cgutils.for_range(builder, stop, start=rest) as loop:
+            accumulate(loop.index, registers[0])
         if not writes_theta:
-            builder.store(builder.load(register), lanes_at(other, at), align=4)
+            total = functools.reduce(builder.fadd, map(builder.load, registers))
+            builder.store(total, lanes_at(other, at), align=4)
 
     return types.void(*arguments), generate
 

@@ -9,7 +9,7 @@ from ...core.candidates import CandidateBatch
 from ...core.input_view import Elements
 from ...core.problem import Examples
 from ...errors import InputError
-from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, Factors
+from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, Factors, ones
 from . import rules
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ class LabellingBatch(Batch):
     def candidates(self) -> CandidateBatch:
         found = rules.candidates(self.encoded.features, self._slots)
         rows, values, runs, bounds, offsets, actions = found
+        values = values if len(values) else ones(len(rows))
         factors = Factors(rows, values, runs, NO_LINKS, NO_ENDS, bounds, offsets)
         return CandidateBatch(factors, actions, self.problem.space)
 
@@ -79,6 +80,7 @@ class LabellingBatch(Batch):
         alone = self.fork([slot])._slots
         alone.cursor[0, rules.FIRST] = 0
         rows, values, runs, _, _, actions = rules.candidates(features, alone)
+        values = values if len(values) else ones(len(rows))
         run, label = divmod(int(actions.searchsorted(action)), alone.n_labels)
         span = slice(runs[run, START], runs[run, STOP])
         problem, rows = self.problem, rows[span]
@@ -113,9 +115,7 @@ class LabellingBatch(Batch):
         return rules.keys(self._slots)
 
     def play_greedily(self, theta: np.ndarray) -> None:
-        if theta.shape != (self.problem.space.n_features,):
-            raise InputError(f"theta has shape {theta.shape}, which is not this problem's.")
-        theta = np.ascontiguousarray(theta, np.float32)
+        theta = np.ascontiguousarray(self.problem.space.sized(theta), np.float32)
         rules.play_greedily(self.encoded.features, self._slots, theta, self.encoded.widest)
         rules.count_errors(self._slots, self.loss, self.encoded.gold)
         self.active[:] = False

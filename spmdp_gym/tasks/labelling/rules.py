@@ -11,8 +11,9 @@ import numpy as np
 
 from ...features.factors import ENTRIES, OFFSET, RUNS, START, STOP, TERM, WIDTH
 from ...features.ids import SLACK
-from ...features.jit import borrowing, fixed_types, inlined, kernel
+from ...features.jit import borrowing, fixed_types, kernel, pasted
 from ...features.kernels import score_run
+from ...features.machine import copy_items, count_up, prefetch
 
 Array = np.ndarray
 
@@ -59,7 +60,7 @@ def begin(
             places[slot, place] = n_labels + (place < margin or place >= margin + length)
 
 
-@inlined
+@pasted
 def _reach(cursor: Array, order: int, slot: int) -> tuple[int, int]:
     """The range of positions among which the unlabelled ones may be labelled now."""
     length, done = cursor[slot, LENGTH], cursor[slot, DONE]
@@ -92,7 +93,7 @@ def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Arra
     return -1
 
 
-@inlined
+@pasted
 def _write_block(
     features: Features, slots: Slots, slot: int, position: int, rows: Array, values: Array, at: int
 ) -> int:
@@ -102,11 +103,10 @@ def _write_block(
     """
     starts, content, content_values, templates, context, dense = features
     token, u = slots.cursor[slot, FIRST] + position, np.uint64
-    first, count = starts[token], starts[token + 1] - starts[token]
-    for k in range(count):
-        rows[u(at + k)] = content[u(first + k)]
-    for k in range(count if len(content_values) else 0):
-        values[u(at + k)] = content_values[u(first + k)]
+    first, count = starts[u(token)], starts[u(token + 1)] - starts[u(token)]
+    copy_items(rows, at, content, first, count)
+    if len(content_values):
+        copy_items(values, at, content_values, first, count)
     centre = slots.margin + position
     for k in range(len(templates)):
         value = templates[k, BASE] + slots.places[u(slot), u(centre + templates[k, NEAR])]
@@ -114,62 +114,92 @@ def _write_block(
             value += (slots.n_labels + 2) * slots.places[u(slot), u(centre + templates[k, FAR])]
         rows[u(at + count + k)] = context[u(value)]
     at, width = at + count + len(templates), dense.shape[1]
-    for k in range(width):
-        rows[u(at + k)] = context[u(len(context) - width + k)]
-        values[u(at + k)] = dense[u(token), u(k)]
+    if width:
+        copy_items(rows, at, context, len(context) - width, width)
+        copy_items(values, at, dense, token * width, width)
     return at + width
+
+
+@pasted
+def _is_open(slots: Slots, slot: int, position: int) -> bool:
+    """Of a position within `_reach`."""
+    place = np.uint64(slots.margin + position)
+    return slots.order != FREE or slots.places[np.uint64(slot), place] == slots.n_labels
+
+
+@pasted
+def _has_values(features: Features) -> bool:
+    return len(features.values) > 0 or features.dense.shape[1] > 0
 
 
 @borrowing
 def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
-    """How many positions are open in all slots, and how many entries they have."""
-    cursor, places, n_labels, order, margin = slots
+    """How many positions are open in all slots, and how many entries they have.
+
+    Each slot reads another part of the corpus, so it asks for the next token's entries early.
+    """
+    cursor, starts, order, u = slots.cursor, features.starts, slots.order, np.uint64
     n_runs = n_entries = 0
     for slot in range(len(cursor)):
         low, high = _reach(cursor, order, slot)
         for position in range(low, high):
-            token = cursor[slot, FIRST] + position
-            is_open = places[slot, margin + position] == n_labels
+            token, is_open = cursor[slot, FIRST] + position, _is_open(slots, slot, position)
             n_runs += is_open
-            n_entries += is_open * (features.starts[token + 1] - features.starts[token])
+            n_entries += is_open * (starts[u(token + 1)] - starts[u(token)])
+        if order == FORWARDS and low < high:
+            following = cursor[slot, FIRST] + high
+            prefetch(starts, following + 2)
+            for line in range(1, 5):
+                prefetch(features.rows, starts[u(following)] + 16 * line)
     return n_runs, n_entries + n_runs * (len(features.templates) + features.dense.shape[1])
+
+
+@borrowing
+def _fill(features: Features, slots: Slots, found: tuple[Array, ...]) -> None:
+    cursor, _, n_labels, order, _ = slots
+    rows, values, runs, bounds, offsets, actions = found
+    run = at = 0
+    for slot in range(len(cursor)):
+        (low, high), base, first_run = _reach(cursor, order, slot), at, run
+        for position in range(low, high):
+            if _is_open(slots, slot, position):
+                fields, first = runs[np.uint64(run)], position * n_labels if order == FREE else 0
+                fields[START], fields[OFFSET], fields[WIDTH] = at - base, 0, n_labels
+                at = _write_block(features, slots, slot, position, rows, values, at)
+                fields[STOP], fields[TERM] = at - base, (run - first_run) * n_labels
+                for label in range(0, n_labels, SLACK):
+                    count_up(actions, run * n_labels + label, first + label)
+                run += 1
+        bounds[slot + 1, ENTRIES], bounds[slot + 1, RUNS] = at, run
+        offsets[slot + 1] = run * n_labels
 
 
 @fixed_types
 def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
-    """The arrays of `Factors`, and the actions: a run of all labels for each open position."""
-    cursor, places, n_labels, order, margin = slots
-    n_runs, n_entries = _sizes(features, slots)
-    rows, values = np.empty(n_entries, np.int32), np.ones(n_entries, np.float32)
-    runs, actions = np.empty((n_runs, 5), np.int32), np.empty(n_runs * n_labels, np.int32)
-    bounds, offsets = np.zeros((len(cursor) + 1, 3), np.int32), np.zeros(len(cursor) + 1, np.int32)
-    run = at = 0
-    for slot in range(len(cursor)):
-        (low, high), base = _reach(cursor, order, slot), at
-        for position in range(low, high):
-            if places[slot, margin + position] == n_labels:
-                runs[run, START], runs[run, OFFSET], runs[run, WIDTH] = at - base, 0, n_labels
-                at = _write_block(features, slots, slot, position, rows, values, at)
-                runs[run, STOP], runs[run, TERM] = at - base, run * n_labels - offsets[slot]
-                first = position * n_labels if order == FREE else 0
-                for label in range(n_labels):
-                    actions[np.uint64(run * n_labels + label)] = first + label
-                run += 1
-        bounds[slot + 1, ENTRIES], bounds[slot + 1, RUNS] = at, run
-        offsets[slot + 1] = run * n_labels
-    return rows, values, runs, bounds, offsets, actions
+    """The arrays of `Factors`, and the actions: a run of all labels for each open position.
+
+    `values` is empty where every one is 1.
+    """
+    (n_runs, n_entries), size = _sizes(features, slots), len(slots.cursor)
+    rows, runs = np.empty(n_entries, np.int32), np.empty((n_runs, 5), np.int32)
+    values = np.ones(n_entries * _has_values(features), np.float32)
+    bounds, offsets = np.zeros((size + 1, 3), np.int32), np.zeros(size + 1, np.int32)
+    actions = np.empty(n_runs * slots.n_labels + SLACK, np.int32)[: n_runs * slots.n_labels]
+    found = rows, values, runs, bounds, offsets, actions
+    _fill(features, slots, found)
+    return found
 
 
 @fixed_types
 def oracle_costs(slots: Slots, gold: Array) -> Array:
     """1 for a wrong label. Where training never saw the gold label, no action does any harm."""
-    cursor, places, n_labels, order, margin = slots
+    cursor, _, n_labels, order, _ = slots
     n_open = np.sum(cursor[:, LENGTH] - cursor[:, DONE]) if order == FREE else len(cursor)
     costs, at = np.ones(n_open * n_labels, np.float32), 0
     for slot in range(len(cursor)):
         low, high = _reach(cursor, order, slot)
         for position in range(low, high):
-            if places[slot, margin + position] == n_labels:
+            if _is_open(slots, slot, position):
                 label = gold[cursor[slot, FIRST] + position]
                 if label >= 0:
                     costs[at + label] = 0
@@ -211,15 +241,16 @@ def keys(slots: Slots) -> Array:
     return out
 
 
-@kernel
+@pasted
 def _best_label(
     features: Features, slots: Slots, slot: int, position: int, theta: Array, room: tuple
 ) -> tuple[float, int]:
     rows, values, scores = room
     stop = _write_block(features, slots, slot, position, rows, values, 0)
     score_run(theta, rows, values, scores, (0, stop, 0, slots.n_labels), 0)
-    if len(features.values) or features.dense.shape[1]:
-        values[:stop] = 1
+    if _has_values(features):
+        for entry in range(stop):
+            values[entry] = 1
     best = 0
     for label in range(1, slots.n_labels):
         best = label if scores[label] > scores[best] else best

@@ -5,7 +5,9 @@ views at given distances from the token, and has a feature for each value seen i
 """
 
 import bisect
+import functools
 import itertools
+import math
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any, Self
@@ -14,11 +16,13 @@ import numpy as np
 
 from ...features.shapes import character_types, pattern
 from .content import Content, Entries, bad_element
+from .lookup import Index, find_rows, make_index
 
 Template = tuple[tuple[str, int], ...]  # (view, distance) pairs.
 
 OUTSIDE = "N/A"  # The value of every view beyond the sequence's ends. Its number is 0.
 WINDOW = range(-2, 3)
+_MOST_TEMPLATES = 100_000  # In a model file. A column gives 17.
 
 WORD_VIEWS: dict[str, Callable[[str], str]] = {
     "word": lambda word: word,
@@ -74,6 +78,7 @@ class _Tokens:
             np.arange(len(inputs)) + 1, lengths
         )
         self.types: list[list[str]] = []
+        self._values: dict[str, list[str]] = {}
         self.numbers = np.full((columns, lengths.sum() + gap * (len(inputs) + 1)), -1, np.int32)
         for column, cells in enumerate(_columns(inputs, columns)):
             seen = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
@@ -82,14 +87,24 @@ class _Tokens:
 
     def values(self, view: str) -> list[str]:
         """The view of each distinct cell."""
-        column, function = view_of(view)
-        return list(map(function, self.types[column]))
+        if view not in self._values:
+            column, function = view_of(view)
+            self._values[view] = list(map(function, self.types[column]))
+        return self._values[view]
 
-    def numbered(self, view: str, values: list[str], vocabulary: dict[str, int]) -> np.ndarray:
-        """The view's number at every place: 0 between sequences, and one past the last if new."""
-        unknown = itertools.repeat(len(vocabulary) + 1)
-        by_type = np.array([*map(vocabulary.get, values, unknown), 0], np.int32)
-        return by_type[self.numbers[view_of(view)[0]]]
+    def numbered(self, vocabularies: dict[str, dict[str, int]]) -> np.ndarray:
+        """[places, views] Each view's number: 0 between sequences, and one past the last if new."""
+        found = None
+        for column, types in enumerate(self.types):
+            by_type = np.zeros((len(types) + 1, len(vocabularies)), np.int32)
+            for at, (view, known) in enumerate(vocabularies.items()):
+                if view_of(view)[0] == column:
+                    unknown = itertools.repeat(len(known) + 1)
+                    by_type[:-1, at] = list(map(known.get, self.values(view), unknown))
+            own = by_type.take(self.numbers[column], axis=0)
+            found = own if found is None else found + own
+        assert found is not None
+        return found
 
 
 def _columns(inputs: Sequence[Any], columns: int) -> list[list[str]]:
@@ -138,20 +153,16 @@ class Text(Content):
         self._numbers = {
             view: dict(zip(values, itertools.count(1))) for view, values in vocabularies.items()
         }
-        self._tables: dict[int, np.ndarray] = {}
 
     @classmethod
     def fit(cls, inputs: Sequence[Any], columns: int, rich: bool) -> Self:
         """Every value that each template takes on these inputs."""
         chosen, tokens = templates(columns, rich), _Tokens(inputs, columns)
-        values = {view: tokens.values(view) for view in dict(itertools.chain(*chosen))}
-        vocabularies = {view: list(dict.fromkeys(each)) for view, each in values.items()}
+        views = dict(itertools.chain(*chosen))
+        vocabularies = {view: list(dict.fromkeys(tokens.values(view))) for view in views}
         text = cls(columns, chosen, vocabularies, np.empty(0, np.int64), [0])
-        numbered = {v: tokens.numbered(v, each, text._numbers[v]) for v, each in values.items()}
-        found = []
-        for template in chosen:
-            keys = text._keys(template, numbered, tokens.places)
-            found.append(np.flatnonzero(np.bincount(keys)) if len(template) == 1 else _unique(keys))
+        numbers = np.ascontiguousarray(tokens.numbered(text._numbers).T)
+        found = [_distinct_keys(parts, numbers, tokens.places) for parts in text._parts()]
         text.keys = np.concatenate(found).astype(np.int64)
         text.starts += itertools.accumulate(map(len, found))
         text.n_rows = len(text.keys)
@@ -159,37 +170,20 @@ class Text(Content):
 
     def encode(self, inputs: Sequence[Any]) -> Entries:
         tokens = _Tokens(inputs, self.columns)
-        numbered = {v: tokens.numbered(v, tokens.values(v), n) for v, n in self._numbers.items()}
-        rows = np.empty((len(self.templates), len(tokens.places)), np.int32)
-        for number, template in enumerate(self.templates):
-            rows[number] = self._rows(number, self._keys(template, numbered, tokens.places))
-        known = rows >= 0
-        return Entries(known.sum(axis=0), rows.T[known.T], np.empty(0, np.float32))
+        counts, rows = find_rows(self._index, tokens.numbered(self._numbers), tokens.places)
+        return Entries(counts, rows, np.empty(0, np.float32))
+
+    @functools.cached_property
+    def _index(self) -> Index:
+        return make_index(self._parts(), self.starts, self.keys)
+
+    def _parts(self) -> list[list[tuple[int, int, int]]]:
+        """Each template's (view's number, distance, radix)s."""
+        views = list(self.vocabularies)
+        return [[(views.index(v), d, self._radix(v)) for v, d in t] for t in self.templates]
 
     def _radix(self, view: str) -> int:
         return len(self.vocabularies[view]) + 2
-
-    def _keys(
-        self, template: Template, numbered: dict[str, np.ndarray], places: np.ndarray
-    ) -> np.ndarray:
-        keys = np.zeros(len(places), np.int64)
-        for view, distance in template:
-            keys *= self._radix(view)
-            keys += numbered[view][places + distance]
-        return keys
-
-    def _rows(self, number: int, keys: np.ndarray) -> np.ndarray:
-        """The row of each of a template's keys, or -1."""
-        start, stop = self.starts[number : number + 2]
-        known, template = self.keys[start:stop], self.templates[number]
-        if len(template) > 1:
-            places = np.minimum(known.searchsorted(keys), len(known) - 1)
-            return np.where(known[places] == keys, start + places, -1)
-        if number not in self._tables:
-            table = np.full(self._radix(template[0][0]), -1, np.int32)
-            table[known] = np.arange(start, stop)
-            self._tables[number] = table
-        return self._tables[number][keys]
 
     def name(self, row: int) -> str:
         key, parts = int(self.keys[row]), []
@@ -209,16 +203,40 @@ class Text(Content):
         }
 
     def check(self) -> None:
-        """Refuse a loaded state whose rows could pass `n_rows`."""
-        fits = len(self.starts) == len(self.templates) + 1 and self.starts[-1] == self.n_rows
-        if not fits or self.starts[0] != 0 or (np.diff(self.starts) <= 0).any():
+        """Refuse a loaded state that would lead a kernel out of its tables."""
+        starts = np.array(self.starts, np.int64)
+        fits = starts.shape == (len(self.templates) + 1,) and self.keys.shape == (starts[-1],)
+        if not (fits and self.templates) or starts[0] != 0 or (np.diff(starts) <= 0).any():
             raise ValueError("the templates do not match their keys")
-        for view, distance in itertools.chain(*self.templates):
-            if view not in self.vocabularies or distance not in WINDOW:
-                raise ValueError(f"the template {view}[{distance}] is unknown")
+        if len(self.templates) > _MOST_TEMPLATES or self.keys.dtype != np.int64:
+            raise ValueError("the templates are too many, or their keys are not whole numbers")
+        for view, values in self.vocabularies.items():
+            if not 0 <= view_of(view)[0] < self.columns <= len(self.vocabularies):
+                raise ValueError(f"the view {view} has no column")
+            if not (type(values) is list and len(self._numbers[view]) == len(values)):
+                raise ValueError(f"the view {view} has no list of distinct values")
+        for template, keys in zip(self.templates, np.split(self.keys, starts[1:-1]), strict=True):
+            if not 1 <= len(template) <= 3 or any(
+                view not in self.vocabularies or distance not in WINDOW
+                for view, distance in template
+            ):
+                raise ValueError(f"the template {template} is unknown")
+            if keys.min() < 0 or int(keys.max()) >= math.prod(self._radix(v) for v, _ in template):
+                raise ValueError(f"a key of the template {template} is out of range")
 
 
-def _unique(keys: np.ndarray) -> np.ndarray:
-    """Several times faster than `np.unique`, which hashes."""
-    keys = np.sort(keys)
+def _distinct_keys(
+    parts: list[tuple[int, int, int]], numbers: np.ndarray, places: np.ndarray
+) -> np.ndarray:
+    """The keys that a template takes, ascending. Both ways are faster than `np.unique`."""
+    if len(parts) == 1:
+        view, distance, radix = parts[0]
+        seen = np.zeros(radix, np.bool_)
+        seen[numbers[view].take(places + distance)] = True
+        return np.flatnonzero(seen)
+    keys = np.zeros(len(places), np.int64)
+    for view, distance, radix in parts:
+        keys *= radix
+        keys += numbers[view].take(places + distance)
+    keys.sort()
     return keys[np.append(True, keys[1:] != keys[:-1])]

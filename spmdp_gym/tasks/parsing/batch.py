@@ -9,7 +9,7 @@ from ...core.candidates import CandidateBatch
 from ...core.problem import Examples
 from ...data.dependencies import Arc
 from ...errors import InputError
-from ...features.factors import Factors
+from ...features.factors import Factors, ones
 from ...features.ids import stable_hash
 from . import features, rules, templates
 from .lexicon import ATTRIBUTES, NONE, Word
@@ -64,7 +64,9 @@ class ParsingBatch(Batch):
 
     def candidates(self) -> CandidateBatch:
         found = features.candidates(self.problem.tables, self.encoded.words, self._slots)
-        return CandidateBatch(Factors._make(found[:-1]), found[-1], self.problem.space)
+        rows, runs, links, ends, bounds, offsets, actions = found
+        factors = Factors(rows, ones(len(rows)), runs, links, ends, bounds, offsets)
+        return CandidateBatch(factors, actions, self.problem.space)
 
     def output(self, slot: int) -> list[Arc | None]:
         """Each word's (head, label), or None while it has no head."""

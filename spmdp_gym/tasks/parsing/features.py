@@ -164,7 +164,7 @@ def _bounds(table: Tables, slots: Slots) -> tuple[Array, Array]:
 
 @fixed_types
 def candidates(table: Tables, words: Array, slots: Slots) -> tuple[Array, ...]:
-    """The arrays of `Factors`, and the actions. In each state, link k names term k."""
+    """The arrays of `Factors` but `values`, and the actions. In each state, link k names term k."""
     atoms, templates, n_move, n_label, split, limit = table
     bounds, offsets = _bounds(table, slots)
     rows, runs = np.empty(bounds[-1, ENTRIES], np.int32), np.empty((bounds[-1, RUNS], 5), np.int32)
@@ -197,4 +197,4 @@ def candidates(table: Tables, words: Array, slots: Slots) -> tuple[Array, ...]:
                 links[u(link + term + k), PARENT] = move
                 actions[u(at + k)] = 1 + side * slots.n_labels + first + k
             at, term, entry = at + count, term + count, entry + n_label
-    return rows, np.ones(len(rows), np.float32), runs, links, ends, bounds, offsets, actions
+    return rows, runs, links, ends, bounds, offsets, actions

@@ -39,7 +39,7 @@ class Slots(NamedTuple):
     n_root_labels: int
 
 
-@kernel
+@fixed_types
 def begin(
     slots: Slots,
     active: Array,

@@ -9,7 +9,7 @@ from ...core.batch import Batch, indices
 from ...core.candidates import CandidateBatch
 from ...data.tree import Tree
 from ...errors import InputError, check_choice
-from ...features.factors import Factors
+from ...features.factors import Factors, ones
 from ...features.kernels import terms_of
 from . import rules
 from .arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, Layout
@@ -66,7 +66,6 @@ class TreeBatch(Batch):
         bound = np.zeros((size, largest), np.bool_)
         slots, hashes = np.zeros(size, SLOT), np.zeros(self._deepest + 1, np.uint64)
         self._episodes = Episodes(slots, nodes, lacking, bound, self.active, self.loss, hashes)
-        self._ones = np.ones(0, np.float32)
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         rules.begin(self._rules, self._docs, self._episodes, slots, examples)
@@ -93,9 +92,7 @@ class TreeBatch(Batch):
 
     def _snapshot(self, layout: Layout) -> tuple[Factors, np.ndarray]:
         rows, *structure, actions = describe(self._rules, layout, self._docs, self._episodes)
-        if len(self._ones) < len(rows):
-            self._ones = np.ones(2 * len(rows), np.float32)
-        return Factors(rows, self._ones[: len(rows)], *structure), actions
+        return Factors(rows, ones(len(rows)), *structure), actions
 
     def gains(self, metric: str) -> np.ndarray:
         """How much every candidate would raise `metric` at once, flat."""
