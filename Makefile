@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell grep -rlE '^@(kernel|inlined|borrowing|fixed_types|intrinsic)' --include='*.py' spmdp_gym agents)
 
-.PHONY: demo test lint test-full benchmark results
+.PHONY: demo test lint test-full test-wheel test-lowest docs surface benchmark results
 
 demo: .venv/base .venv/kernels
 	$(BIN)/python examples/demo.py
@@ -12,6 +12,22 @@ test: lint .venv/kernels
 
 test-full: lint .venv/kernels
 	$(BIN)/pytest -q -n 2 --dist loadfile -m ''
+
+# The wheel with no extras, in an environment of its own. Try PYTHON=python3.13.
+test-wheel:
+	$(PYTHON) tools/check_wheel.py build/$(shell $(PYTHON) -V | tr -d ' ')
+
+test-lowest:
+	$(PYTHON) tools/check_wheel.py build/lowest --lowest
+
+docs: .venv/docs
+	$(BIN)/mkdocs build --strict
+
+# After a change to the public names. Whatever a release had must stay.
+surface: .venv/dev
+	mkdir -p build
+	$(BIN)/python -m tools.surface > build/surface.txt
+	mv build/surface.txt tests/surface.txt
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -34,7 +50,7 @@ $(BIN)/python:
 	$(BIN)/pip install -q -e .
 	touch $@
 
-.venv/dev .venv/benchmarks: .venv/%: pyproject.toml | $(BIN)/python
+.venv/dev .venv/docs .venv/benchmarks: .venv/%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[$*]'
 	touch $@
 

@@ -1,0 +1,61 @@
+"""The docs site, built as `make docs` builds it."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import lxml.html
+import pytest
+
+from envs_registry import ENVS
+from tools import surface
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "-d", folder]
+    built = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert built.returncode == 0, built.stderr
+    return folder
+
+
+def article(path):
+    return lxml.html.parse(path).find(".//article")
+
+
+def test_each_id_has_a_page_with_gymnasiums_headings(site):
+    wanted = ["Description", "Actions", "Observation", "Reward", "Episode end", "Arguments", "Data"]
+    for env_id, entry in ENVS.items():
+        page = article(site / f"envs/{entry.family}.html")
+        assert env_id in page.text_content()
+        assert [heading.text for heading in page.iter("h2")] == [*wanted, "Keywords"]
+
+
+@pytest.mark.parametrize("module", surface.MODULES)
+def test_the_reference_shows_what_is_public_and_nothing_else(site, module):
+    wanted = set()
+    for path in surface.exported(module):
+        name = path.rpartition(".")[2]
+        wanted |= {name, *(f"{name}.{each}" for each in surface.MEMBERS.get(path, "").split())}
+    page = article(site / f"api/{module}.html")
+    shown = {each.get("id").split(".")[-1] for each in page.iter("h2")}
+    shown |= {".".join(each.get("id").split(".")[-2:]) for each in page.iter("h3")}
+    assert shown == wanted
+
+
+def test_nothing_is_loaded_from_another_host(site):
+    for page in site.rglob("*.html"):
+        loaded = lxml.html.parse(page).xpath("//@src | //link/@href")
+        assert loaded
+        assert [each for each in loaded if re.match(r"https?:|//", each)] == [], page
+    for sheet in site.rglob("*.css"):
+        assert not re.search(r"(url\(|@import )[\"']?(https?:)?//", sheet.read_text("utf-8"))
+
+
+def test_formulas_and_comments_in_the_source_reach_the_reference(site):
+    assert "<theta, phi(s, a)>" in article(site / "api/spmdp_gym.html").text_content()
+    assert "One record a pass" in article(site / "api/spmdp_agents.html").text_content()

@@ -1,0 +1,87 @@
+"""MkDocs hooks. They add the README, the reference, and the files that pages link to."""
+
+import posixpath
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import markdown
+from mkdocs.plugins import event_priority
+from mkdocs.structure.files import File, Files
+
+ROOT = Path(__file__).parent.parent
+sys.path.insert(0, str(ROOT))  # MkDocs loads this file by its path.
+
+from tools import reference  # noqa: E402
+
+_LINK = re.compile(r"(?<=\]\()(?!\w+:|#)[^)#\s]+")
+_LANGUAGES = {".py": "python", ".toml": "toml"}
+
+_GENERATED = {"Ids": reference.environment_pages(), "Reference": reference.api_pages()}
+_sources = tempfile.TemporaryDirectory()
+
+
+class _NoInlineHtml(markdown.Extension):
+    """Docstrings write a dot product as <theta, phi>, which a browser would take for a tag."""
+
+    def extendMarkdown(self, md: markdown.Markdown) -> None:
+        md.inlinePatterns.deregister("html")
+
+
+@event_priority(100)
+def on_config(config: Any) -> None:
+    """List the generated pages, and show mkdocstrings `agents/` under its installed name."""
+    for section in config.nav:
+        for title in section.keys() & _GENERATED.keys():
+            section[title] += [{page.title: page.path} for page in _GENERATED[title]]
+    config.markdown_extensions.append(_NoInlineHtml())
+    skipped = shutil.ignore_patterns("__pycache__")
+    copy = Path(_sources.name, "spmdp_agents")
+    shutil.copytree(ROOT / "agents", copy, ignore=skipped, dirs_exist_ok=True)
+    config.plugins["mkdocstrings"].config.handlers["python"]["paths"] = [_sources.name, str(ROOT)]
+
+
+def on_files(files: Files, config: Any) -> Files:
+    """Links are written to work in a checkout. Here they are pointed at the site's own pages."""
+    wanted: set[str] = set()
+    for file in files.documentation_pages():
+        file.content_string = _relinked(file.content_string, f"docs/{file.src_uri}", wanted)
+    added = {"index.md": _relinked((ROOT / "README.md").read_text("utf-8"), "README.md", wanted)}
+    for page in (page for pages in _GENERATED.values() for page in pages):
+        added[page.path] = f"# {page.title}\n\n{page.body}\n"
+    for path in sorted(wanted):
+        source = ROOT / path
+        if source.suffix == ".ipynb":
+            files.append(File.generated(config, _place(path), abs_src_path=str(source)))
+        else:
+            language, text = _LANGUAGES.get(source.suffix, "text"), source.read_text("utf-8")
+            added[_place(path)] = f"# `{path}`\n\n`````{language}\n{text}\n`````\n"
+    for path, text in added.items():
+        files.append(File.generated(config, path, content=text))
+    return files
+
+
+def _relinked(text: str, page: str, wanted: set[str]) -> str:
+    """`text` with its links as the site needs them. Files outside `docs/` go into `wanted`."""
+
+    def relink(link: re.Match[str]) -> str:
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(page), link[0]))
+        if not (ROOT / target).is_file():
+            return link[0]
+        if not (target.startswith("docs/") or target == "README.md"):
+            wanted.add(target)
+        return posixpath.relpath(_place(target), posixpath.dirname(_place(page)) or ".")
+
+    return _LINK.sub(relink, text)
+
+
+def _place(path: str) -> str:
+    """Where the site has a file of the checkout. A notebook is there to be downloaded."""
+    if path == "README.md":
+        return "index.md"
+    if path.startswith("docs/"):
+        return path.removeprefix("docs/")
+    return f"source/{path.lstrip('.')}" + ("" if path.endswith(".ipynb") else ".md")

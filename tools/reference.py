@@ -1,0 +1,140 @@
+"""The site's reference pages, as Markdown made from the registry, the catalogue and docstrings."""
+
+import importlib
+import inspect
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from spmdp_agents.catalogue import AGENTS, agent_class
+
+from envs_registry import ENVS, FAMILIES
+
+from . import surface
+
+_NOTES = {
+    "spmdp_gym": "Every environment has the members of `TaskEnv`, on `env.unwrapped`.",
+    "spmdp_agents": "Every agent has the members of `Agent`. [Agents' settings](settings.md) lists "
+    "the keywords of each, and says which have the members that are shown under `Sarsa`.",
+}
+
+
+class Page(NamedTuple):
+    """`path` is below `docs/`, where no such file exists."""
+
+    path: str
+    title: str
+    body: str
+
+
+def environment_pages() -> list[Page]:
+    """A list of all ids, and a page for each family."""
+    pages = [_family_page(family) for family in FAMILIES]
+    rows = [(f"[`{name}`]({entry.family}.md)", entry.summary) for name, entry in ENVS.items()]
+    body = f"`import spmdp_gym` registers these ids.\n\n{_table(('Id', 'Data'), rows)}"
+    return [Page("envs/index.md", "All ids", body), *pages]
+
+
+def api_pages() -> list[Page]:
+    """A page for each public module, and for the other parts of the surface."""
+    returned = [_entry(path, names) for path, names in surface.RETURNED.items()]
+    warning = "You are given these, and do not import them: their modules are not public."
+    return [
+        *map(_module_page, surface.MODULES),
+        Page("api/returned.md", "Returned values", "\n".join([warning, "", *returned])),
+        _settings_page(),
+        _commands_page(),
+    ]
+
+
+def _family_page(family: str) -> Page:
+    env = surface.env_class(family)
+    ids = {name: entry.summary for name, entry in ENVS.items() if entry.family == family}
+    keywords = [
+        (f"`{name}`", "" if value is None else f"`{value!r}`")
+        for name, value in surface.keywords(env).items()
+    ]
+    parts = [
+        _table(("Id", "Data"), [(f"`{name}`", summary) for name, summary in ids.items()]),
+        inspect.getdoc(env) or "",
+        "## Keywords",
+        "A blank default is none, or depends on the data. [Environments](../environments.md) has "
+        "the keywords that all families share.",
+        _table(("Keyword", "Default"), keywords),
+    ]
+    first = next(iter(ids)).removesuffix("-v0")
+    title = first if len(ids) == 1 else first.partition("-")[0]
+    return Page(f"envs/{family}.md", title, "\n\n".join(parts))
+
+
+def _module_page(module: str) -> Page:
+    summary = inspect.getdoc(importlib.import_module(module)) or ""
+    entries = [_entry(path, surface.MEMBERS.get(path, "")) for path in surface.exported(module)]
+    return Page(
+        f"api/{module}.md", module, "\n".join([summary, _NOTES.get(module, ""), "", *entries])
+    )
+
+
+def _entry(path: str, members: str) -> str:
+    """What tells mkdocstrings to show one name, with these members alone."""
+    value = surface.resolve(path)
+    is_called = path not in surface.RETURNED and value.__name__ not in surface.UNCALLED
+    names = f"[{', '.join(members.split())}]" if members else "false"
+    return (
+        f"::: {value.__module__}.{value.__name__}\n"
+        "    options:\n"
+        f"      members: {names}\n"
+        f"      inherited_members: {names}\n"
+        f"      merge_init_into_class: {str(is_called).lower()}\n"
+    )
+
+
+def _settings_page() -> Page:
+    parts = [
+        "Settings are keywords of an agent's class or of `make_agent`, or `--set KEY=VALUE`. A "
+        "default applies where the environment's preset has no value. [Agents](../agents.md) says "
+        "more of what they mean."
+    ]
+    for agent, entry in AGENTS.items():
+        meanings = _comments(agent_class(agent).Settings)
+        rows = [
+            (f"`{name}`", f"`{default!r}`", values, meanings.get(name, ""))
+            for name, (default, values) in surface.settings(agent).items()
+        ]
+        extras = ", ".join(f"`{name}`" for name in surface.agent_members(agent))
+        parts += [f"## {agent}", f"{entry.summary}." + (f" It has {extras}." if extras else "")]
+        parts += [_table(("Setting", "Default", "Values", "Meaning"), rows)] if rows else []
+    return Page("api/settings.md", "Agents' settings", "\n\n".join(parts))
+
+
+def _comments(settings: type) -> dict[str, str]:
+    """The comment above or beside each field of a dataclass."""
+    found = {}
+    for base in reversed(settings.__mro__[:-1]):
+        field = r"((?:^    # .*\n)*)^    (\w+): [^#\n]*(?:# (.*))?"
+        for above, name, beside in re.findall(field, inspect.getsource(base), re.MULTILINE):
+            if comment := " ".join(f"{above.replace('# ', '')} {beside}".split()):
+                found[name] = comment
+    return found
+
+
+def _commands_page() -> Page:
+    parts = ["[Command line](../command-line.md) has examples."]
+    for name, command in surface.commands():
+        rows = [(f"`{surface.usage(each)}`", _help(each)) for each in command.params]
+        parts += [f"## {name}", inspect.cleandoc(command.help or "")]
+        parts += [_table(("Argument", "Meaning"), rows)] if rows else []
+    return Page("api/commands.md", "Commands", "\n\n".join(parts))
+
+
+def _help(parameter: Any) -> str:
+    shown = f" Default: `{parameter.default}`." * surface.has_default(parameter)
+    return (getattr(parameter, "help", None) or "") + shown
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def line(cells: Sequence[str]) -> str:
+        escaped = (cell.replace("|", "&#124;").replace("<", "&lt;") for cell in cells)
+        return f"| {' | '.join(escaped)} |"
+
+    return "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)])
