@@ -1,13 +1,14 @@
-"""python -m benchmarks [NAME...]: run the named benchmarks, or all, each in its own process."""
+"""python -m benchmarks [NAME...]: run these benchmarks, or those of speed, a process each."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-KNOWN = sorted(p.stem for p in Path(__file__).parent.glob("[a-z]*.py") if p.stem != "timing")
+SPEED = ["labelling", "tagger", "parsing", "trees", "plain_task", "start_up"]
+KNOWN = sorted({p.stem for p in Path(__file__).parent.glob("[a-z]*.py")} - {"timing", "peers"})
 
-names = sys.argv[1:] or KNOWN
+names = sys.argv[1:] or SPEED
 if unknown := set(names) - set(KNOWN):
     sys.exit(f"Unknown benchmark {unknown.pop()!r}. Choose from: {', '.join(KNOWN)}.")
 one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

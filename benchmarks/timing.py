@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import os
 import resource
 import statistics
 import sys
@@ -7,6 +8,12 @@ import time
 
 import gymnasium as gym
 import numpy as np
+
+
+def one_core():
+    """Pin this process and its children. Vowpal Wabbit reads its input in a second thread."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
 
 def step_rate(env, steps=20_000):
