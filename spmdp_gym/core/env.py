@@ -17,6 +17,7 @@ from .settings import check_count
 from .spaces import CandidatesSpace, LegalActions
 
 _SLOT = np.zeros(1, np.int64)
+_LARGE = 2000  # With this many examples, presets run hundreds in lockstep.
 
 
 class EnvState(NamedTuple):
@@ -88,7 +89,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         """What presets are chosen by."""
         reward = "per-episode" if self.per_episode else "per-decision"
         own = {"family": self.problem.family, "corpus": self.corpus or "own", "reward": reward}
-        return own | self.problem.traits
+        return own | {"large": self.n_examples >= _LARGE} | self.problem.traits
 
     @functools.cached_property
     def encoded(self) -> Any:
