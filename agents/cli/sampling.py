@@ -38,7 +38,11 @@ def sample(
     target: Annotated[
         Path | None,
         typer.Option(
-            "-o", "--output", metavar="FILE", help="For kanji, .svg or .png. Default: stdout."
+            "-o",
+            "--out",
+            "--output",
+            metavar="FILE",
+            help="For kanji, .svg or .png. Default: stdout.",
         ),
     ] = None,
 ) -> None:

@@ -80,7 +80,7 @@ def test_f1_loss_is_exact_and_its_oracle_only_adds_a_taste_for_order(gold, writt
 @pytest.mark.parametrize("guide", ["oracle", "reference"])
 @pytest.mark.parametrize("env_id", DATA)
 def test_guides_write_the_gold_outputs_in_lockstep(env_id, guide):
-    primed = {"prime": 2} if "Text" in env_id else {}
+    primed = {"prime_length": 2} if "Text" in env_id else {}
     env = gym.make(env_id, **DATA[env_id], **primed).unwrapped
     batch = env.batch(7)
     batch.start([5, 4, 3, 2, 1, 0], range(6))
@@ -119,7 +119,7 @@ def test_a_seeded_episode_is_unchanged(env_id):
 @pytest.mark.parametrize(
     ("env_id", "keywords", "metric", "least"),
     [
-        ("Generate-Text-v0", {"prime": 4}, "edit_similarity", 90),
+        ("Generate-Text-v0", {"prime_length": 4}, "edit_similarity", 90),
         ("Generate-Kanji-v0", {}, "edit_similarity", 15),
         ("Caption-Emoji-v0", {}, "f1", 85),
     ],

@@ -14,7 +14,7 @@ from tests.tasks.generation import generated
 def models(tmp_path_factory):
     folder, data = tmp_path_factory.mktemp("models"), generated.keywords()
     # A third of the sentences then have an unknown animal.
-    data["Generate-Text-v0"]["vocabulary"] = 12
+    data["Generate-Text-v0"]["max_vocabulary"] = 12
     for env_id, keywords in data.items():
         agent = make_agent("dagger").learn(gym.make(env_id, **keywords), 30)
         agent.save(folder / agent.problem.family)

@@ -51,7 +51,9 @@ def test_a_users_file_gives_the_vocabulary_of_its_training_part_alone(tmp_path):
     (tmp_path / "train").write_text("The café is open. The café is shut.", "utf-16")
     (tmp_path / "test").write_text("The bar is shut. Yes")
     paths = {split: tmp_path / split for split in ("train", "test")}
-    env = gym.make("Generate-Text-v0", **paths, split="test", vocabulary=4, prime=1).unwrapped
+    env = gym.make(
+        "Generate-Text-v0", **paths, split="test", max_vocabulary=4, prime_length=1
+    ).unwrapped
     assert env.problem.words.names == ["<stop>", "The", "café", "is", ".", "<unk>"]
     assert [x.prime for x in env.examples.inputs] == ["The", ""]
     assert env.examples.golds == ["bar is shut.", "Yes"]

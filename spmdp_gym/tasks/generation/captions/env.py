@@ -5,19 +5,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ....core.env import StructuredEnv
 from ....core.problem import Examples
 from ....core.splits import SPLITS, choose_splits
 from ....core.vector import vector_entry_point
 from ....data.pictures import read_captioned
 from ....errors import check_choice
+from ..env import GenerationEnv
 from .corpus import emoji_splits
 from .problem import CaptionProblem, captioned
 
 Source = str | os.PathLike[str] | Iterable[tuple[Any, str]] | None
 
 
-class CaptionEnv(StructuredEnv):
+class CaptionEnv(GenerationEnv):
     """
     ## Description
 
@@ -79,7 +79,7 @@ class CaptionEnv(StructuredEnv):
         )
         problem = CaptionProblem.fit(self.splits.fitted_on(split).golds_for_oracle(), max_length)
         examples = self.splits.examples(split)
-        super().__init__(problem, examples, corpus, **{"max_actions": problem.n_symbols} | options)
+        super().__init__(problem, examples, corpus, **options)
 
 
 make_vector = vector_entry_point(CaptionEnv)

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ....core.env import StructuredEnv
 from ....core.problem import Examples
 from ....core.splits import SPLITS, Splits, choose_splits
 from ....core.vector import vector_entry_point
 from ....data import kanji
 from ....errors import InputError, check_choice
+from ..env import GenerationEnv
 from .moves import Drawing, boxed
 from .problem import KanjiProblem
 
 Drawings = Iterable[Any] | None
 
 
-class GenerateKanjiEnv(StructuredEnv):
+class GenerateKanjiEnv(GenerationEnv):
     """
     ## Description
 
@@ -76,7 +76,7 @@ class GenerateKanjiEnv(StructuredEnv):
         )
         problem = KanjiProblem.fit(self.splits.fitted_on(split).golds_for_oracle(), max_length)
         examples = self.splits.examples(split)
-        super().__init__(problem, examples, corpus, **{"max_actions": problem.n_symbols} | options)
+        super().__init__(problem, examples, corpus, **options)
 
 
 make_vector = vector_entry_point(GenerateKanjiEnv)

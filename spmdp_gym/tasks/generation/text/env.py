@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ....core.env import StructuredEnv
 from ....core.settings import check_bounds, check_count
 from ....core.splits import SPLITS, Splits, choose_splits
 from ....core.vector import vector_entry_point
 from ....data import inaugural
 from ....data.sentences import sentences_of, tokens_of
 from ....errors import InputError, check_choice
+from ..env import GenerationEnv
 from ..problem import check_max_length
 from ..words import MAX_WORDS
 from .problem import TextProblem, as_examples, read_sentences
@@ -20,7 +20,7 @@ from .problem import TextProblem, as_examples, read_sentences
 Source = str | os.PathLike[str] | Iterable[str] | None
 
 
-class GenerateTextEnv(StructuredEnv):
+class GenerateTextEnv(GenerationEnv):
     """
     ## Description
 
@@ -47,8 +47,8 @@ class GenerateTextEnv(StructuredEnv):
 
     ## Arguments
 
-    - `vocabulary=4000`: how many distinct tokens are kept.
-    - `prime=0`: how many of each sentence's first words are its input.
+    - `max_vocabulary=4000`: how many distinct tokens are kept.
+    - `prime_length=0`: how many of each sentence's first words are its input.
     - `max_length=100`: the length limit. A longer gold sentence makes several examples.
     - `train`, `dev`, `test`: your own text files, or lists of sentences, instead of the corpus.
     - `encoding`: that of your files, where the guess is wrong.
@@ -69,14 +69,14 @@ class GenerateTextEnv(StructuredEnv):
         test: Source = None,
         split: str = "train",
         encoding: str | None = None,
-        vocabulary: int = 4000,
-        prime: int = 0,
+        max_vocabulary: int = 4000,
+        prime_length: int = 0,
         max_length: int = 100,
         **options: Any,
     ) -> None:
         check_choice("split", split, SPLITS)
-        check_bounds("vocabulary", check_count("vocabulary", vocabulary), 1, MAX_WORDS)
-        cuts = check_count("prime", prime, low=0), check_max_length(max_length)
+        check_bounds("max_vocabulary", check_count("max_vocabulary", max_vocabulary), 1, MAX_WORDS)
+        cuts = check_count("prime_length", prime_length, low=0), check_max_length(max_length)
         corpus, self.splits = choose_splits(
             corpus,
             {"Text": lambda: _inaugural(*cuts)},
@@ -86,9 +86,9 @@ class GenerateTextEnv(StructuredEnv):
             test=test,
             encoding=encoding,
         )
-        problem = TextProblem.fit(self.splits.fitted_on(split), vocabulary, *cuts)
+        problem = TextProblem.fit(self.splits.fitted_on(split), max_vocabulary, *cuts)
         examples = self.splits.examples(split)
-        super().__init__(problem, examples, corpus, **{"max_actions": problem.n_symbols} | options)
+        super().__init__(problem, examples, corpus, **options)
 
 
 make_vector = vector_entry_point(GenerateTextEnv)
