@@ -29,7 +29,9 @@ class ScoringAgent(Agent):
             return self._decode_greedily(problem, examples)
         return [found[0][0] for found in self._search(problem, examples)]
 
-    def sample(self, inputs: Iterable[Any], temperature: float = 1.0, seed: int = 0) -> list[Any]:
+    def sample(
+        self, inputs: Iterable[Any], *, temperature: float = 1.0, seed: int = 0
+    ) -> list[Any]:
         """One random output for each input. Each action is drawn in proportion to
         exp(score / temperature), so a temperature of 0 is greedy."""
         check_bounds("temperature", checked("temperature", temperature, float))

@@ -27,6 +27,7 @@ def play(
     train: shared.Train = None,
     dev: shared.Dev = None,
     test: shared.Test = None,
+    encoding: shared.Encoding = None,
 ) -> None:
     """Be the agent for one episode, with undo and hints."""
     import random
@@ -36,7 +37,7 @@ def play(
     from ..teaching.episode import Episode
     from ..teaching.play import play
 
-    keywords = shared.env_keywords(env_pairs, train=train, dev=dev, test=test)
+    keywords = shared.env_keywords(env_pairs, train=train, dev=dev, test=test, encoding=encoding)
     agent = shared.load_model(model, None) if model else None
     if agent:
         keywords = _agreeing(agent, env_id, keywords)
@@ -73,13 +74,15 @@ def _agreeing(agent: Any, env_id: str, keywords: dict[str, Any]) -> dict[str, An
 def replay(
     model: shared.Model,
     target: Annotated[
-        Path, typer.Option("-o", "--output", metavar="PAGE", help="The HTML file to write.")
+        Path,
+        typer.Option("-o", "--out", "--output", metavar="PAGE", help="The HTML file to write."),
     ],
     index: Index = 0,
     split: Annotated[
         str | None, typer.Option("--split", metavar="NAME", help="Default: test.")
     ] = None,
     test: shared.Test = None,
+    encoding: shared.Encoding = None,
     task: shared.TaskName = None,
     max_detailed: Annotated[
         int, typer.Option(metavar="N", help="How many steps keep their view and scores.")
@@ -100,7 +103,7 @@ def replay(
     agent = shared.load_model(model, task)
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
-        examples, source = problem.read(test), test.name
+        examples, source = problem.read(test, encoding), test.name
         if not 0 <= index < len(examples):
             raise InputError(f"{test}: index {index} is outside 0..{len(examples) - 1}.")
         episode = Episode(problem, examples.take([index]), agent)

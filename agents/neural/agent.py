@@ -95,9 +95,10 @@ class Recurrent(ScoringAgent):
 
     def _keep_architecture(self, learned: dict[str, Any]) -> None:
         """Another env's preset cannot reshape a network that has learned, and nor can the user."""
+        asked, self._given = self._given, self._given | learned
         self.settings = dataclasses.replace(self.settings, **learned)
         for name, value in learned.items():
-            if self._given.get(name, value) != value:
+            if asked.get(name, value) != value:
                 raise InputError(
                     f"This network has learned with {name}={value}. To change it, make a new agent."
                 )

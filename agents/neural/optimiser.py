@@ -12,7 +12,7 @@ from ..selection import diverged, totals
 from .model import Model
 from .settings import RecurrentSettings
 
-_WARM_UP = 0.02  # The share of a run over which step sizes rise.
+_WARM_UP = 0.02  # The share of a run over which step sizes rise. They then fall linearly to 0.
 _CLIP = 1.0  # The longest gradient, for each decision that it sums over.
 
 
@@ -34,7 +34,7 @@ class Optimiser:
     def begin(self, progress: float) -> None:
         """Start an update, at this share of the way through."""
         rising = min(1.0, 0.1 + progress / _WARM_UP)
-        self._factor = self._highest * rising * (1 - progress if self._settings.anneal else 1)
+        self._factor = self._highest * rising * (1 - progress)
         self._adam.zero_grad()
         for table in self._model.tables.values():
             table.forget()

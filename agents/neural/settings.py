@@ -35,14 +35,13 @@ class RecurrentSettings(Architecture):
     rate: float = bounded(0.003, above=True)  # Adam's highest step size in imitation.
     feature_rate: float = bounded(0.1)  # Adagrad's, for the vectors of sparse features.
     linear_rate: float = bounded(0.5)  # That of theta, over |phi|^2.
-    anneal: bool = True  # Whether step sizes fall linearly to 0 over the run.
     weight_decay: float = bounded(0.0)
     dropout: float = bounded(0.1, 0, 0.95)
     input_dropout: float = bounded(0.0, 0, 0.95)  # Of the input elements' features.
     state_dropout: float = bounded(0.0, 0, 0.95)  # The chance that a step must do without memory.
     shift: int = bounded(0, 0, 64)  # Training moves each picture by up to this many pixels.
     mixing: float = bounded(0.5, 0, 1)  # DAgger's oracle plays with chance mixing**passes.
-    fine_tuning: float = bounded(0.0, 0, 1)  # The last share of a run that is policy gradient.
+    policy_share: float = bounded(0.0, 0, 1)  # The last share of a run that is policy gradient.
     # Takes the place of `rate` in policy gradient. The other step sizes change in proportion.
     policy_rate: float = bounded(0.0003, above=True)
     samples: int = bounded(4, 2, 1024)  # Episodes of an example. Each is the others' baseline.

@@ -37,9 +37,9 @@ class Trainer:
         self._surprise = np.zeros(run.batch.size)  # The sum of their losses.
 
     def train(self) -> None:
-        """Imitate until `fine_tuning` of the run is left, and then learn from rewards."""
+        """Imitate until `policy_share` of the run is left, and then learn from rewards."""
         run, model, settings = self.run, self.model, self.settings
-        switch = 0.0 if settings.training == "policy-gradient" else 1 - settings.fine_tuning
+        switch = 0.0 if settings.training == "policy-gradient" else 1 - settings.policy_share
         imitating = Optimiser(model, settings, settings.rate)
         reinforcing = Optimiser(model, settings, settings.policy_rate)
         minibatches = Minibatches(run, self.elements)

@@ -28,7 +28,9 @@ def agent(env):
 
 @pytest.mark.parametrize("temperature", [1.0, 0.5])
 def test_outputs_are_drawn_as_often_as_the_beam_says(agent, temperature):
-    drawn = collections.Counter(map(tuple, agent.sample([list("cb")] * 4000, temperature)))
+    drawn = collections.Counter(
+        map(tuple, agent.sample([list("cb")] * 4000, temperature=temperature))
+    )
     (found,) = agent.n_best([list("cb")], 9, beam_temperature=temperature, beam_norm="local")
     assert len(found) == 9
     for output, score in found:
@@ -38,14 +40,14 @@ def test_outputs_are_drawn_as_often_as_the_beam_says(agent, temperature):
 def test_a_seed_fixes_the_samples_and_temperature_zero_is_greedy(agent):
     inputs = [x for x, _ in PAIRS] * 30 + [[]]
     assert agent.sample(inputs, seed=1) == agent.sample(inputs, seed=1) != agent.sample(inputs)
-    assert agent.sample(inputs, 0) == agent.predict(inputs, beam=1)
+    assert agent.sample(inputs, temperature=0) == agent.predict(inputs, beam=1)
     assert agent.sample([]) == []
 
 
 @pytest.mark.parametrize("temperature", [-1, float("nan"), "hot"])
 def test_a_bad_temperature_is_refused(agent, temperature):
     with pytest.raises(InputError, match="temperature must be"):
-        agent.sample([["a"]], temperature)
+        agent.sample([["a"]], temperature=temperature)
 
 
 def test_perplexity_is_per_action_along_the_gold_path(env, agent):
