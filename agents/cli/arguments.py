@@ -102,7 +102,8 @@ def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
     if not (module and name in gymnasium.registry):
         added = {*gymnasium.registry.keys() - before, *registered_tasks()}
         check_choice("environment", name, [*sorted(added), *ENVS])
-    prepare(name, progress=True)
+    if "train" not in keywords:
+        prepare(name, progress=True)
     return gymnasium.make(name, **keywords)
 
 

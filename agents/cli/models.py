@@ -40,7 +40,8 @@ def predict(
     model: shared.Model,
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A file, a folder, or -.")],
     target: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="OUTPUT", help="Default: stdout.")
+        Path | None,
+        typer.Option("-o", "--out", "--output", metavar="OUTPUT", help="Default: stdout."),
     ] = None,
     encoding: shared.Encoding = None,
     format: Annotated[

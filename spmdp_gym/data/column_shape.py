@@ -40,14 +40,16 @@ class Shape:
         texts = [line.strip(BLANKS) for line in plain.values()]
         dialect = Dialect.of(texts)
         if dialect.separator == " ":  # In a short file, titles may outvote the rows.
-            later = (Dialect.of(texts[k:]) for k in range(1, _MOST_TITLES + 1) if texts[k + 2 :])
-            dialect = next((d for d in later if _has_header(d, texts)), dialect)
+            headed = (Dialect(each) for each in "\t;,")
+            dialect = next((each for each in headed if _has_header(each, texts)), dialect)
         rows = {n: row for n, line in plain.items() if (row := dialect.cells(line))}
-        sample = list(rows.values())
+        sample, is_sheet = list(rows.values()), dialect.separator in ",;"
         for k, (number, row) in enumerate(itertools.islice(rows.items(), _MOST_TITLES + 1)):
             width = _width(sample[k + 1 :])
             if _is_header(row, sample[k + 1 :], dialect) and (len(row) > 1 or not k):
-                names = list(map(plain_name, row if width > _width([row]) else filter(None, row)))
+                names = list(
+                    map(plain_name, row if is_sheet or width > _width([row]) else filter(None, row))
+                )
                 text = lines[number].strip(BLANKS)
                 return cls(dialect, len(names), sample[k + 1 :], names, number, text)
             if len(row) == width and (k or not _is_title(row, sample[1:])):
@@ -60,14 +62,29 @@ class Shape:
         return next((self.header.index(name) for name in names if name in self.header), None)
 
     @functools.cached_property
+    def rows(self) -> list[list[str]]:
+        """The part of the `sample` that has all the columns."""
+        return [row for row in map(self.padded, self.sample) if len(row) == self.width]
+
+    def padded(self, row: list[str]) -> list[str]:
+        """A row with the empty cells that it lacks at its end, if their columns are `unused`."""
+        lacking = range(len(row), self.width)
+        return row + [""] * len(lacking) if row and self.unused.issuperset(lacking) else row
+
+    @functools.cached_property
     def sentence_column(self) -> int | None:
         """The column whose value changes with each sentence, where a header names one."""
         return self.find(_SENTENCE_NAMES)
 
     @functools.cached_property
-    def id_columns(self) -> set[int]:
-        """The columns that the header calls a number of the row, the sentence or the document."""
-        return {k for k, name in enumerate(self.header) if name in _ID_NAMES + _SENTENCE_NAMES}
+    def unused(self) -> set[int]:
+        """The columns that the header calls an id of something, or that have nothing under it."""
+        filled = {k for row in self.sample for k, cell in enumerate(row) if cell}
+        return {
+            k
+            for k, name in enumerate(self.header)
+            if name in _ID_NAMES + _SENTENCE_NAMES or (self.sample and k not in filled)
+        }
 
 
 def plain_name(name: str) -> str:
@@ -85,8 +102,12 @@ def _width(rows: list[list[str]]) -> int:
 
 
 def _has_header(dialect: Dialect, texts: list[str]) -> bool:
-    rows = map(dialect.cells, texts[: _MOST_TITLES + 1])
-    return dialect.separator != " " and any(_is_header(row, [], dialect) for row in rows if row)
+    for k, text in enumerate(texts[: _MOST_TITLES + 1]):
+        row = dialect.cells(text)
+        if len(row) > 1 and _is_header(row, [], dialect):
+            unspaced = not any(" " in other or "\t" in other for other in texts[k + 1 :])
+            return unspaced or Dialect.of(texts[k:]).separator == dialect.separator
+    return False
 
 
 def _is_header(row: list[str], rest: list[list[str]], dialect: Dialect) -> bool:

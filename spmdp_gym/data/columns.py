@@ -54,13 +54,19 @@ class Table:
         values = ["predicted"] * len(self.header_lines) + [*itertools.chain.from_iterable(column)]
         spelled = {value: dialect.appended(str(value)) for value in set(values)}
         lines, first = split_lines("".join(self.texts)), self.first
+        ragged = self.shape.width - 1 in self.shape.unused
         for number, value in zip(self.header_lines + self.lines, values, strict=True):
             line = lines[number - first]
             body = line.rstrip("\r\n")
-            lines[number - first] = (
-                body.rstrip(" \t") + spelled[value] + (line[len(body) :] or "\n")
-            )
+            cells = self._filled_out(body) if ragged else body.rstrip(" \t")
+            lines[number - first] = cells + spelled[value] + (line[len(body) :] or "\n")
         return "".join(lines)
+
+    def _filled_out(self, line: str) -> str:
+        """With as many separators as the header has, so that a new cell lands in its column."""
+        dialect = self.shape.dialect
+        lacking = self.shape.width - len(dialect.cells(line))
+        return line.rstrip(BLANKS + dialect.separator) + dialect.separator * lacking
 
 
 def parse_columns(text: str, source: str) -> Table:
@@ -84,7 +90,9 @@ def _scanner(shape: Shape) -> re.Pattern[str]:
     else:
         cell, gap = rf'(?!")[^\s{separator}]++', separator
     odd = "#|-DOCSTART-" + (f"|{re.escape(shape.header_text)}" if shape.header else "")
-    line = rf"(?!{odd}){cell}(?:{gap}{cell}){{{shape.width - 1}}} *+\r?\n"
+    more = shape.width - 1  # A few cells are matched faster when they are spelled out.
+    cells = cell + ((gap + cell) * more if more < 10 else f"(?:{gap}{cell}){{{more}}}")
+    line = rf"(?!{odd}){cells} *+\r?\n"
     line = line if shape.sentence_column is None else "(?!)"
     return re.compile(rf"(?P<blank>(?:[ \t]*+\r?\n)++)|(?P<plain>(?:{line})++)|{_ANY_LINE}")
 
@@ -97,7 +105,8 @@ class _Reader:
         self.line = 0
         self.inside = False  # Whether the next token continues a sentence.
         self.key = ""  # The latest value of the sentence column.
-        self.sampled_labels = {row[-1] for row in shape.sample if len(row) == shape.width}
+        self.paused = False
+        self.sampled_labels = {row[-1] for row in shape.rows}
         self.block = ""
         self.block_labels: set[str] | None = None
         self.noticed = False
@@ -126,7 +135,7 @@ class _Reader:
         if kind is None:
             return self._read_line(text), 1
         if kind == "blank":
-            self.inside = False
+            self._pause()
             return [], text.count("\n")
         if self.line < self.shape.header_line:
             return [], text.count("\n")
@@ -149,22 +158,29 @@ class _Reader:
             self.inside = False
             return None
         row = self._cells(line)
-        only_id = len(row) == 1 and 0 in shape.id_columns and row[0][0] != "#"
-        if not row or only_id or self.line < shape.header_line or "-DOCSTART-" in row[0][:10]:
-            self.inside = False
+        only_id = 0 in shape.unused and not any(row[1:]) and line[0] != "#"
+        if not row or only_id or self.line < shape.header_line or row[0].startswith("-DOCSTART-"):
+            self._pause()
             return []
         if row[0].startswith("#") and self._is_comment(line, row):
             return []
         self._check(row)
         # The sentence's cell may be filled on its first line only.
-        if (column := shape.sentence_column) is not None and row[column] not in ("", self.key):
-            self.inside, self.key = False, row[column]
+        if (column := shape.sentence_column) is not None:
+            key = row[column] or (None if self.paused else self.key)
+            self.inside &= key == self.key
+            self.key, self.paused = key or "", False
         return row
+
+    def _pause(self) -> None:
+        """A blank line ends a sentence, unless a sentence column says that it goes on."""
+        self.paused = True
+        self.inside &= self.shape.sentence_column is not None
 
     def _cells(self, line: str) -> list[str]:
         """By the file's dialect, or else as a line that was typed by hand might be meant."""
         dialect, width = self.shape.dialect, self.shape.width
-        row = dialect.cells(line)
+        row = self.shape.padded(dialect.cells(line))
         if width == 1 and row and "\t" not in (token := line.strip(BLANKS)):
             return row if dialect.separator in ",;" else [dialect.unquoted(token)]
         if len(row) in (0, width):
@@ -193,7 +209,7 @@ class _Reader:
         width = self.shape.width
         if _COMMENT.match(line) or row[0].startswith("# ") or (len(row) == 1 and " " in row[0]):
             return True
-        if self.inside:
+        if self.inside and not (self.paused and self.key):
             return len(row) > width and not self._is_label(row[-1])
         if len(row) == 1 != width:  # A lone `#word` is more likely a hashtag that lacks its label.
             return not row[0].strip("#").isalnum()
@@ -222,6 +238,6 @@ class _Reader:
             cause = f"{count}, but {others} lines have {shape.width}. {hint}"
             raise self.table.error(self.line, cause)
         for column, cell in enumerate(row):
-            if not cell and column not in shape.id_columns:
+            if not cell and column not in shape.unused:
                 cause = f"column {column + 1} is empty. Write _ for no value."
                 raise self.table.error(self.line, cause)

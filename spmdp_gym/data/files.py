@@ -105,11 +105,13 @@ def check_writable(path: Path) -> None:
 
 
 def check_distinct(target: Path | None, *sources: Path | None) -> None:
-    """Refuse to write over one of a command's inputs, or over a file in a folder of them."""
+    """Refuse to write over one of a command's inputs, or over an example in a folder of them."""
     if target is None or (written := _status(target)) is None:
         return
+    # An earlier model or result may lie in such a folder, and may be replaced.
+    is_example = target.is_file() and target.resolve().parent.name in ("input", "target")
     for source in filter(None, sources):
-        inside = target.is_file() and source.resolve() in target.resolve().parents
+        inside = is_example and source.resolve() in target.resolve().parents
         if inside or _is_same(written, source):
             raise InputError(f"{target}: writing here would overwrite an input. Name another path.")
 

@@ -15,6 +15,8 @@ FORMATS = ("columns", "conllu", "jsonl", "text")
 CHUNK = 2**19
 """About how many characters of a file are predicted at once."""
 
+_UNSPACED_SENTENCE = re.compile(r"\w[\u3001\u3002\uff01\uff0c\uff1f]")  # Chinese or Japanese stops.
+
 
 def labelled_format(stream: TextStream) -> str:
     """The format of a file that cannot be plain text."""
@@ -53,13 +55,14 @@ def input_format(
 
 
 def _is_table(shape: Shape, labels: Collection[str], widest: int) -> bool:
-    rows = [row for row in shape.sample if len(row) == shape.width]
+    rows = shape.rows
     if not shape.sample:  # All lines begin with #, or there is only a header.
         return shape.width <= widest
     if shape.dialect.separator == "\t" or (shape.header and shape.dialect.separator != " "):
         return True
     if shape.width == 1:
-        return len(rows) == len(shape.sample)
+        unspaced = sum(bool(_UNSPACED_SENTENCE.search(row[0])) for row in rows)
+        return len(rows) == len(shape.sample) and 2 * unspaced < len(rows)
     if 3 * len(rows) < 2 * len(shape.sample):
         return False
     numbers = [int(row[0]) for row in rows if row[0].isdecimal() and len(row[0]) < 10]

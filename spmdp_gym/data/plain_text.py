@@ -8,12 +8,14 @@ from collections.abc import Container, Iterator
 from .limits import MAX_TOKENS, check_length
 from .text import TextStream
 
-_WORD = re.compile(r"(?:\S|(?<=\w)[\xa0\u202f](?=\w))+")  # No-break spaces may be inside one.
+_WORD = re.compile(r"(?:\S|(?<=\d)[\xa0\u202f](?=\d))+")  # A number may hold no-break spaces.
+_UNSPACED = re.compile(r"([\u3001-\u30ff\u3400-\u9fff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]+)")
 _MARK = re.compile(r"([.!?-])\1*|.")
 _CLITIC = re.compile(r"(?:n['\u2019]t|['\u2019][a-z]{1,2})\Z", re.IGNORECASE)
 _ELISION = re.compile(r"[a-z]{1,6}['\u2019](?=\w)", re.IGNORECASE)
 _INITIALS = re.compile(r"(?:[^\W\d_]\.){2,}")
-_LONGEST_KNOWN = 3  # The most marks on one side of a word that a known token may take in.
+_LONGEST_UNSPACED = 6
+_MOST_MARKS = 3  # The most marks on one side of a word that a known token may take in.
 
 
 def stream_plain_text(
@@ -40,13 +42,25 @@ def tokenise(line: str, known: Container[str] = (), where: str = "The text") -> 
     tokens: list[str] = []
     for found in _WORD.finditer(line):
         word = found[0]
-        if word.isalnum() or word in known:
+        if len(word) > MAX_TOKENS:
+            check_length(len(word), where, "This line has no space in as many characters.")
+        if word in known or (word.isascii() and word.isalnum()):
             tokens.append(word)
         else:
-            tokens += _parted(word, known)
+            for number, part in enumerate(_UNSPACED.split(word)):
+                tokens += _longest_known(part, known) if number % 2 else _parted(part, known)
         if len(tokens) > MAX_TOKENS:
             check_length(len(tokens), where, "Put each sentence on its own line.")
     return tokens
+
+
+def _longest_known(run: str, known: Container[str]) -> Iterator[str]:
+    """Chinese and Japanese have no spaces. Take the longest known word, or else a character."""
+    start = 0
+    while start < len(run):
+        words = (run[start : start + length] for length in range(_LONGEST_UNSPACED, 1, -1))
+        yield (word := next((word for word in words if word in known), run[start]))
+        start += len(word)
 
 
 def _parted(word: str, known: Container[str]) -> list[str]:
@@ -60,7 +74,7 @@ def _parted(word: str, known: Container[str]) -> list[str]:
     # A hashtag, a handle and a signed or fractional number keep their first character.
     sign = word[start - 1] if start else ""
     start -= sign in ("#", "@") or (sign in ("-", ".") and word[start].isdigit())
-    for end in range(min(stop + _LONGEST_KNOWN, len(word)), stop, -1):
+    for end in range(min(stop + _MOST_MARKS, len(word)), stop, -1):
         if _is_known(word[start:end], known) or _INITIALS.fullmatch(word, start, end):
             stop = end
             break

@@ -27,6 +27,8 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd")
+_NUL = "holds a NUL, so this is not a text file. Or is it UTF-16? Then pass --encoding utf-16."
+_MIXED = "Save all of it in one encoding, or name that with --encoding."
 
 
 class TextStream:
@@ -182,10 +184,7 @@ class _Decoder:
 
     def decode(self, data: bytes, final: bool = False) -> str:
         if self._encoding is None and b"\0" in data:
-            raise InputError(
-                f"{self._source}: is not a text file, as it holds NUL bytes. "
-                "If it is UTF-16, pass --encoding utf-16."
-            )
+            raise self._error(data[: data.index(0)].decode("latin-1"), _NUL)
         try:
             text = self._decode_legacy(data) if self._legacy else self._decoder.decode(data, final)
         except UnicodeDecodeError as error:
@@ -193,7 +192,7 @@ class _Decoder:
         except UnicodeError as error:
             raise self._error("", f"not {self._encoding} ({error}).") from None
         if "\0" in text:
-            raise self._error(text[: text.index("\0")], "holds a NUL. Is this a text file?")
+            raise self._error(text[: text.index("\0")], _NUL)
         self._guessing = self._guessing and text.isascii()
         self._line = self._line_after(text)
         # Files that were joined end to end keep a byte-order mark each.
@@ -208,8 +207,7 @@ class _Decoder:
         before = data[: error.start].decode(self._encoding or "utf-8", "replace")
         if not self._guessing or _is_mostly_utf8(data, odds=20):
             name = (self._encoding or "utf-8").upper()
-            advice = "Save all of it in one encoding, or name that with --encoding."
-            raise self._error(before, f"invalid bytes in a file that is read as {name}. {advice}")
+            raise self._error(before, f"invalid bytes in a file that is read as {name}. {_MIXED}")
         cause = "not UTF-8, so the file is read as Windows-1252 (Latin-1)."
         notice(str(self._error(before, f"{cause} If that is wrong, pass --encoding.")))
         self._legacy = True
@@ -217,8 +215,7 @@ class _Decoder:
 
     def _decode_legacy(self, data: bytes) -> str:
         if _is_mostly_utf8(data, odds=20):
-            advice = "Save all of it in one encoding, or name that with --encoding."
-            raise self._error("", f"UTF-8 follows in a file that began as Windows-1252. {advice}")
+            raise self._error("", f"UTF-8 follows in a file that began as Windows-1252. {_MIXED}")
         return data.decode("latin-1").translate(WINDOWS_1252)
 
     def _line_after(self, text: str) -> int:

@@ -87,10 +87,15 @@ def test_parts_and_the_fast_path_change_nothing(monkeypatch, text, size):
 
 
 def test_a_sentence_column_holds_a_sentence_together_across_parts():
-    text = "sentence,word,tag\n1,a,O\n,b,O\n1,c,O\n2,d,O\n,e,O\n"
+    text = "sentence,word,tag\n1,a,O\n,b,O\n,,\n1,c,O\n2,d,O\n,e,O\n\n,f,O\n"
     parts = stream_columns(TextStream.of(text, "f"), 1)
     found = [each for part in parts for each in part.by_sentence(part.column(1))]
-    assert found == [["a", "b", "c"], ["d", "e"]]
+    assert found == [["a", "b", "c"], ["d", "e"], ["f"]]
+
+
+def test_a_new_cell_lands_under_its_header_past_an_unfilled_column():
+    table = parse_columns("word\ttag\na\t\nb\t\nc\n", "f")
+    assert table.with_column(["XYZ"]) == "word\ttag\tpredicted\na\t\tX\nb\t\tY\nc\t\tZ\n"
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 import errno
+import os
 
 import pytest
 
 from spmdp_gym import InputError
-from spmdp_gym.data.files import replacing, write_atomically
+from spmdp_gym.data.files import check_distinct, check_writable, replacing, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
@@ -22,3 +23,28 @@ def test_a_write_keeps_a_link_and_its_files_permissions(tmp_path):
     write_atomically(link, b"new")
     assert (link.is_symlink(), real.read_bytes()) == (True, b"new")
     assert real.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (tmp_path / "model").touch(0o444)
+    for write in (check_writable, lambda path: write_atomically(path, b"new")):
+        with pytest.raises(InputError, match="it is read-only"):
+            write(tmp_path / "model")
+    assert (tmp_path / "model").read_bytes() == b""
+
+
+def test_what_a_killed_write_left_long_ago_is_removed(tmp_path):
+    old, recent, other = ".m[1].0123abcd.part", ".m[1].4567abcd.part", ".m[1].my-notes.part"
+    for name in (old, recent, other):
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, None if name == recent else (0, 0))
+    check_writable(tmp_path / "m[1]")
+    assert {path.name for path in tmp_path.iterdir()} == {recent, other}
+
+
+def test_a_file_in_a_folder_of_inputs_is_an_input(tmp_path):
+    (tmp_path / "input").mkdir()
+    (tmp_path / "input" / "a.html").touch()
+    check_distinct(tmp_path / "input" / "new.spmdp", tmp_path)
+    with pytest.raises(InputError, match="would overwrite an input"):
+        check_distinct(tmp_path / "input" / "a.html", tmp_path)

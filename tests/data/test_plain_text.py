@@ -16,6 +16,8 @@ from spmdp_gym.data.plain_text import tokenise
         ("L'eau aujourd'hui", ["l'"], "L' eau aujourd'hui"),
         ("#tag @me -5 well-known :-)", [":-)"], "#tag @me -5 well-known :-)"),
         ("10\xa0000 km\xa0!", (), "10\xa0000 km !"),
+        ("Mr\xa0Ng", (), "Mr Ng"),
+        ("我在北京用GPS。", ["北京"], "我 在 北京 用 GPS 。"),
         ("cafe\u0301.", (), "cafe\u0301 ."),
     ],
 )

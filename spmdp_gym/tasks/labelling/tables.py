@@ -46,6 +46,9 @@ def labelled(table: Table, label_column: LabelColumn, layout: Layout | None) -> 
     if not table.lines:
         return Examples([], [])
     columns = _data_columns(table.shape, layout, spare=2)
+    named = table.shape.find(LABEL_NAMES)
+    if label_column is None and named is not None and named not in columns:
+        raise table.error(table.lines[0], f"column {named + 1} has no labels under its header.")
     if len(columns) < 2:
         cause = "one column only. Put a tab or a space, then the label, after each token."
         raise table.error(table.lines[0], cause)
@@ -53,10 +56,14 @@ def labelled(table: Table, label_column: LabelColumn, layout: Layout | None) -> 
         _check_width(table, len(columns), layout, has_label=True)
     columns.remove(label := _label_column(table, columns, label_column, layout))
     numeric = layout.numeric if layout else len(columns) > 1 and _is_numeric(table, columns)
+    labels = table.column(label)
     if label_column is None and not (layout or numeric):
-        _doubt_labels(table, columns, label)
+        _doubt_labels(table, columns, label, labels)
+    if table.shape.header and len(columns) > 1 and not (layout or numeric):
+        names = ", ".join(table.shape.header[column] for column in columns)
+        notice(f"{table.source}: the inputs are {names:.200}. New files will need them all.")
     inputs = _inputs(table, columns, numeric)
-    return Examples(inputs, table.by_sentence(table.column(label)))
+    return Examples(inputs, table.by_sentence(labels))
 
 
 def unlabelled(table: Table, label_column: LabelColumn, layout: Layout) -> list[Any]:
@@ -65,8 +72,10 @@ def unlabelled(table: Table, label_column: LabelColumn, layout: Layout) -> list[
         return []
     columns = _data_columns(table.shape, layout, spare=1)
     word = table.shape.find(WORD_NAMES)
-    if layout.reads_words_only and word is not None:
+    if layout.reads_words_only and word is not None and word in columns:
         return _inputs(table, [word], numeric=False)
+    if columns == [table.shape.find(LABEL_NAMES)]:
+        raise table.error(table.lines[0], "the header names a column of labels, but none of words.")
     _check_width(table, len(columns), layout, has_label=False)
     if len(columns) > layout.columns:
         columns.remove(_label_column(table, columns, label_column, layout))
@@ -82,7 +91,7 @@ def _check_width(table: Table, width: int, layout: Layout, has_label: bool) -> N
 
 def _data_columns(shape: Shape, layout: Layout | None, spare: int) -> list[int]:
     """All but ids, if `spare` columns remain, with the one that a header calls the word first."""
-    columns = [column for column in range(shape.width) if column not in shape.id_columns]
+    columns = [column for column in range(shape.width) if column not in shape.unused]
     if not shape.header and len(columns) > spare and _counts_tokens(shape, layout):
         return columns[1:]
     word = shape.find(WORD_NAMES)
@@ -91,7 +100,7 @@ def _data_columns(shape: Shape, layout: Layout | None, spare: int) -> list[int]:
 
 def _counts_tokens(shape: Shape, layout: Layout | None) -> bool:
     """Whether the first column numbers the words of the second."""
-    rows = [row for row in shape.sample if len(row) == shape.width]
+    rows = shape.rows
     if not all(row[0].isdecimal() and len(row[0]) < 10 for row in rows):
         return False
     labels = layout.labels if layout else ()
@@ -107,10 +116,11 @@ def _label_column(
     if isinstance(wanted, str) and layout and not shape.header:
         wanted = None  # The name is from a file of another form.
     if wanted is None:
-        named = shape.find(LABEL_NAMES)
-        if named is None and layout and not layout.numeric:
+        if (named := shape.find(LABEL_NAMES)) is not None and named in columns:
+            return named
+        if layout and not layout.numeric:
             return max(reversed(columns), key=lambda k: _mostly_labels(shape, k, layout))
-        return columns[-1] if named is None else named
+        return columns[-1]
     found = wanted - 1 if isinstance(wanted, int) else shape.find([plain_name(wanted)])
     if found is None or found not in columns:
         valid = ", ".join([*(str(k + 1) for k in sorted(columns)), *filter(None, shape.header)])
@@ -124,13 +134,12 @@ def _label_column(
 
 def _mostly_labels(shape: Shape, column: int, layout: Layout) -> bool:
     """Whether a column holds the model's labels, wherever the training file had them."""
-    cells = [row[column] for row in shape.sample if len(row) == shape.width]
+    cells = [row[column] for row in shape.rows]
     return 3 * sum(cell in layout.labels for cell in cells) > 2 * len(cells)
 
 
-def _doubt_labels(table: Table, columns: list[int], label: int) -> None:
+def _doubt_labels(table: Table, columns: list[int], label: int, labels: list[str]) -> None:
     """Stop where the column that was guessed looks like words, or another more like labels."""
-    labels = table.column(label)
     counts = Counter(labels)
     if table.shape.find(LABEL_NAMES) is None and not marks_spans(counts):
         wordy = looks_like_words(counts)
@@ -169,7 +178,7 @@ def _inputs(table: Table, columns: list[int], numeric: bool) -> list[Any]:
 
 def _is_numeric(table: Table, columns: list[int]) -> bool:
     """Whether most rows are all numbers. The rest are then mistakes, not text."""
-    rows = [row for row in table.shape.sample if len(row) == table.shape.width]
+    rows = table.shape.rows
     numbers = sum(all(_is_number(row[k].replace(",", ".")) for k in columns) for row in rows)
     return 2 * numbers > len(rows)
 

@@ -83,6 +83,8 @@ FORMS = {
     "no-header.csv": [sheet(",", None)],
     "title-rows.csv": ["sep=;\r\nMy tagged data, 2024\r\n\r\n" + sheet(";")],
     "empty-columns.csv": [sheet(",", ("", "word", "tag", ""), lambda w, y, k, n: ("", w, y, ""))],
+    "unfilled-column.tsv": [sheet("\t", ("word", "note", "tag"), lambda w, y, k, n: (w, "", y))],
+    "unfilled-last.csv": [sheet(",", ("word", "tag", "note"), lambda w, y, k, n: (w, y, ""))],
     "pandas-index.csv": [sheet(",", ("", "word", "tag"), lambda w, y, k, n: (k, w, y))],
     "pandas-index.tsv": [sheet("\t", ("", "word", "tag"), lambda w, y, k, n: (k, w, y))],
     "sentence-column.csv": [

@@ -38,7 +38,7 @@ def make(tmp_path_factory):
     for seed, (name, count) in enumerate({"train": 30, "test": 10, "bitext": 200}.items()):
         paths[name] = folder / name
         paths[name].write_text("".join(made_up(count, seed)))
-    return functools.partial(gym.make, "Align-Hansards-v0", corpus=None, **paths)
+    return functools.partial(gym.make, "Align-Hansards-v0", **paths)
 
 
 @pytest.fixture(scope="module")

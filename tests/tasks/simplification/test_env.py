@@ -35,7 +35,7 @@ def parsed(*words):
 def make(tmp_path_factory):
     path = tmp_path_factory.mktemp("simplification") / "train.conllu"
     path.write_text("".join(made_up(60, 0)), "utf-8")
-    return functools.partial(gym.make, "Simplify-News-v0", corpus=None, train=path)
+    return functools.partial(gym.make, "Simplify-News-v0", train=path)
 
 
 @pytest.fixture(scope="module")
