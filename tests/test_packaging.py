@@ -1,32 +1,31 @@
 """The package as a user installs it, away from the checkout."""
 
+import importlib.metadata
 import json
 import os
-import shutil
+import re
 import subprocess
 import sys
+import tomllib
 import zipfile
+from email import message_from_bytes
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+
+import spmdp_gym
+from tools.check_wheel import SHIPPED, copy, floors
 
 ROOT = Path(__file__).parent.parent
 PIP = [sys.executable, "-m", "pip", "-q"]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
-SHIPPED = ["spmdp_gym", "agents", "envs_registry.py", "pyproject.toml", "README.md", "LICENSE"]
 
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     """A copy, so that building leaves nothing in the checkout."""
-    folder = tmp_path_factory.mktemp("source")
-    for name in SHIPPED:
-        if (ROOT / name).is_dir():
-            shutil.copytree(
-                ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
-            )
-        else:
-            shutil.copy(ROOT / name, folder)
+    folder = copy(SHIPPED, tmp_path_factory.mktemp("source"))
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
     for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Test"]):
         subprocess.run([*git, *command], check=True)
@@ -47,12 +46,39 @@ def test_the_wheel_holds_every_file_and_is_small(source, wheel):
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == wanted
     assert wheel.stat().st_size < 2_000_000
+    assert {"spmdp_gym/py.typed", "spmdp_agents/py.typed"} <= wanted
+
+
+def test_the_base_install_requires_no_torch_even_through_a_dependency(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        (name,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
+        pending = message_from_bytes(archive.read(name)).get_all("Requires-Dist")
+    needed = set()
+    while pending:
+        each = Requirement(pending.pop())
+        if each.name not in needed and (not each.marker or each.marker.evaluate({"extra": ""})):
+            needed.add(each.name)
+            pending += importlib.metadata.requires(each.name) or []
+    assert {"numba", "llvmlite"} <= needed
+    assert not needed & {"torch", "transformers", "scikit-learn", "ale-py"}
+
+
+def test_every_dependency_has_a_floor():
+    assert floors()
+    assert all(re.fullmatch(r"[\w-]+==[\d.]+", pin) for pin in floors())
+
+
+def test_the_version_is_the_same_everywhere():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert project["version"] == spmdp_gym.__version__
+    assert f"\nversion: {spmdp_gym.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
 
 
 @pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.full)])
-def test_an_install_trains_with_no_corpus(origin, source, wheel, tmp_path):
+def test_an_install_trains_with_no_corpus_and_no_torch(origin, source, wheel, tmp_path):
     target, wanted = tmp_path / "site", wheel if origin == "wheel" else f"git+{source.as_uri()}"
     subprocess.run([*PIP, "install", *OFFLINE, "--target", target, wanted], check=True)
+    (target / "torch.py").write_text("raise SystemExit('The base install imported torch.')")
     env = os.environ | {"PYTHONPATH": str(target), "SPMDP_GYM_DATA": str(tmp_path / "none")}
     command = [sys.executable, target / "bin/spmdp", "train", "SeqLabel-Handwritten-v0", "--json"]
     out = subprocess.check_output(command, env=env, cwd=tmp_path)

@@ -10,6 +10,7 @@ import sys
 import gymnasium as gym
 import pytest
 from spmdp_agents import Dagger, evaluate, load
+from spmdp_agents.experiments import sequences
 
 import spmdp_gym
 from envs_registry import ENVS, FAMILIES
@@ -101,3 +102,10 @@ def test_play_with_the_oracle(spmdp, monkeypatch):
 def test_tune_finds_the_better_rate(spmdp):
     flags = ["--agent", "sarsa", "--passes", 3, "--grid", "rate=0.001,0.3", "--json"]
     assert json.loads(spmdp("tune", LETTERS, *flags).out)["trials"][0]["settings"]["rate"] == 0.3
+
+
+def test_reproduce_writes_a_report_with_its_figure(spmdp, tmp_path, monkeypatch):
+    monkeypatch.setattr(sequences, "CORPORA", ("Handwritten",))
+    assert spmdp("reproduce", "figure4", "--quick", "--out", "out").code == 0
+    assert "Figure 4" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert (tmp_path / "out/figures/figure4.png").read_bytes().startswith(b"\x89PNG")

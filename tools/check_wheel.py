@@ -21,6 +21,9 @@ FOR_TESTS = ["tests", "examples", "benchmarks", "pyproject.toml"]
 # These need no extra, and between them they touch every family and every command.
 TESTS = [
     "tests/test_tour.py",
+    "tests/agents/teaching/test_state_space.py",
+    "tests/data/test_catalogue.py",
+    "tests/data/test_documents.py",
     "tests/wrappers/test_candidate.py",
 ]
 

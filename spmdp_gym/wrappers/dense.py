@@ -21,7 +21,7 @@ LARGEST = float(np.finfo(np.float32).max)
 class DenseView(View):
     """Each row that the state has (a pixel, a word, a previous label) adds to one column."""
 
-    def __init__(self, env: Any, size: int | None = None) -> None:
+    def __init__(self, env: Any, *, size: int | None = None) -> None:
         problem = with_candidates(env, "DenseObservation").problem
         if not problem.fixed_actions:
             raise InputError(
@@ -60,7 +60,7 @@ class DenseObservation(ViewWrapper):
 
     make_view = DenseView
 
-    def __init__(self, env: Any, size: int | None = None) -> None:
+    def __init__(self, env: Any, *, size: int | None = None) -> None:
         super().__init__(env, size=size)
 
 

@@ -46,9 +46,8 @@ class Padded(NamedTuple):
 class PaddedView(View):
     """Copies each state's factors to the front of arrays of zeros."""
 
-    def __init__(self, env: Any, *given: int | None, **named: int | None) -> None:
+    def __init__(self, env: Any, **settings: int | None) -> None:
         inner = with_candidates(env, "PaddedCandidates")
-        settings = dict(zip(Sizes._fields, given, strict=False)) | named
         chosen = {k: check_count(k, size) for k, size in settings.items() if size is not None}
         if len(chosen) < len(Sizes._fields):
             chosen = default_sizes(env, inner)._asdict() | chosen
@@ -102,6 +101,7 @@ class PaddedCandidates(ViewWrapper):
     def __init__(
         self,
         env: Any,
+        *,
         max_entries: int | None = None,
         max_runs: int | None = None,
         max_links: int | None = None,

@@ -51,15 +51,15 @@ def test_a_model_scores_as_in_a_loop_written_by_hand(algorithm, policy, wrap, ke
 
 
 def test_a_model_is_refused_an_env_that_it_would_misread(tmp_path):
-    PPO("MlpPolicy", DenseObservation(make("train"), 64)).save(tmp_path / "model")
+    PPO("MlpPolicy", DenseObservation(make("train"), size=64)).save(tmp_path / "model")
     model = PPO.load(tmp_path / "model")
     with pytest.raises(InputError, match="another vocabulary"):
-        evaluate(model, DenseObservation(make(train=tagged(5)), 64))
-    for env in (make(), DenseObservation(make(), 32)):
+        evaluate(model, DenseObservation(make(train=tagged(5)), size=64))
+    for env in (make(), DenseObservation(make(), size=32)):
         with pytest.raises(InputError, match="Wrap the env as in training"):
             evaluate(model, env)
     with pytest.raises(InputError, match="not a VecEnv"):
-        evaluate(model, NativeVecEnv(DenseObservation(make(), 64), 2))
+        evaluate(model, NativeVecEnv(DenseObservation(make(), size=64), 2))
 
 
 def test_other_mistakes_are_refused():

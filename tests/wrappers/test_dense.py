@@ -62,4 +62,4 @@ def test_it_says_what_to_use_where_ids_have_no_fixed_meaning():
 @pytest.mark.parametrize("size", [0, 1.5, "many"])
 def test_a_bad_size_is_refused(size):
     with pytest.raises(InputError, match="size must be"):
-        DenseObservation(gym.make("SeqLabel-Handwritten-v0"), size)
+        DenseObservation(gym.make("SeqLabel-Handwritten-v0"), size=size)
