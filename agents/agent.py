@@ -44,22 +44,21 @@ class Agent(ABC):
     Those left out come from the preset for the env that the agent learns on.
     """
 
-    name: ClassVar[str]
+    name: ClassVar[str]  # As `--agent` and `make_agent` take it.
     Settings: ClassVar[type] = NoSettings
     needs_gold: ClassVar[bool] = False  # Whether it reads gold outputs to choose its actions.
     resumable: ClassVar[bool] = False  # Whether its loop calls `Run.checkpoint`.
+    all_or_nothing: ClassVar[bool] = False  # Whether it has no weights until a solver is done.
 
     def __init__(self, **settings: Any) -> None:
-        self.settings: Any = parse_settings(self.Settings, settings)
+        self.settings: Any = parse_settings(self.Settings, settings)  # With presets, once learned.
         self.problem: Problem | None = None
         self.history: list[Record] = []  # One record a pass.
-        self.train_steps = 0
+        self.train_steps = 0  # How many decisions it has learned from.
         self.train_seconds = 0.0  # Without reading, compiling and callbacks.
         self.origin: dict[str, Any] = {}  # The env's `id`, `keywords`, `own_data`, `wrapped`.
         self._given = settings
-        self._unfinished: str | None = (
-            None  # A digest of the weights that a stopped run began with.
-        )
+        self._unfinished: str | None = None  # A digest of a stopped run's first weights.
 
     def learn(
         self,
@@ -144,7 +143,7 @@ class Agent(ABC):
         """The output for each raw input. An agent with a beam takes its settings."""
         return self.decoding(**decoding).decode(self.predicting_problem(), listed(inputs))
 
-    def explain(self, observation: Candidates, top: int = 5) -> Any:
+    def explain(self, observation: Candidates, *, top: int = 5) -> Any:
         """The best actions' scores, and the `top` features behind the first and the runner-up."""
         from .teaching.explanation import explain
 

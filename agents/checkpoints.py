@@ -1,10 +1,10 @@
 """The file from which a stopped run goes on, as if it had never stopped."""
 
+import functools
 import hashlib
+import json
 import math
-import pickle
 import time
-import types
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from spmdp_gym.core.env import StructuredEnv
 from spmdp_gym.core.fingerprint import fingerprint
 from spmdp_gym.core.task_env import TaskProblem
 from spmdp_gym.data.files import check_writable
+from spmdp_gym.data.tree import Tree
 from spmdp_gym.errors import notice
 
 from . import model_file
@@ -69,9 +70,7 @@ class Checkpoint:
         self.path = path
         self.saved: dict[str, Any] | None = None  # What to go on from.
         self.due = time.monotonic() + INTERVAL
-        self._run = {"the version of spmdp-gym": spmdp_gym.__version__, **arguments}
-        self._run |= {f"the env's {name}": value for name, value in env.traits.items()}
-        self._run |= {"the data": _digest(env), "the features": env.problem.space.vocabulary}
+        self._env, self._arguments = env, arguments
         self._steps_kept = 0
         self._failed = False
         if path.exists():
@@ -91,6 +90,17 @@ class Checkpoint:
             self._failed = True
         now = time.monotonic()
         self.due = now + max(INTERVAL, (now - began) / SHARE)
+
+    @functools.cached_property
+    def _run(self) -> dict[str, Any]:
+        """All that decides the outcome. A run too short for a checkpoint never works it out."""
+        env, problem = self._env, self._env.problem
+        run = {"the version of spmdp-gym": spmdp_gym.__version__}
+        run |= {f"the env's {name}": value for name, value in env.traits.items()}
+        run |= {"the data": _digest(env), "the features": problem.space.vocabulary}
+        if isinstance(problem, TaskProblem):
+            run["the task"] = type(problem.task).__name__
+        return run | dict(self._arguments)
 
     def _open(self, resume: bool) -> None:
         try:
@@ -125,12 +135,21 @@ class Checkpoint:
 
 
 def _digest(env: StructuredEnv) -> str:
-    """Of the examples, in their order."""
-    examples, hashed = (env.examples.inputs, env.examples.golds), hashlib.sha256()
-    if isinstance(env.problem, TaskProblem):  # A user's values may hold sets, or cycles.
-        hashed.update(ascii((type(env.problem.task).__name__, fingerprint(examples))).encode())
-    else:  # The quickest walk over plain values. Its bytes are hashed, and never kept or loaded.
-        walker = pickle.Pickler(types.SimpleNamespace(write=hashed.update), 4)
-        walker.fast = True  # Equal values then give equal bytes, whichever are one object.
-        walker.dump(examples)
-    return hashed.hexdigest()[:16]
+    """Of the examples, in their order. JSON is the quickest walk over plain values."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            return [value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+        if isinstance(value, Tree):
+            return [
+                (each.label, each.attributes, [isinstance(c, str) and c for c in each.children])
+                for each in value.elements()
+            ]
+        return fingerprint(value)
+
+    examples = env.examples.inputs, env.examples.golds
+    try:
+        text = json.dumps(examples, default=plain, sort_keys=True)
+    except (TypeError, ValueError):  # A user's values with odd keys, or cycles.
+        text = ascii(fingerprint(examples))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -25,12 +25,12 @@ from .scoring import ScoringAgent
 Act = Callable[[Any], Any]
 
 
-def evaluate(policy: Any, env: Any, **decoding: Any) -> dict[str, float]:
+def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
     """Play every example of the env's split once, and give the task's metrics as percentages.
 
     `policy` is one of our agents, a Stable-Baselines3 model, or a function from an observation to
     an action. `env` has the wrappers that it needs. With a native vector env, a function takes
-    and gives one of each for every slot. `decoding`, such as `beam=4`, is for our agents.
+    and gives one of each for every slot. `settings`, such as `beam=4`, are for our agents.
     On a generation task, one that scores its actions also gets a `perplexity`, per action.
     Behind `CandidateObservation` it gives the `mean_return` and `standard_error` of `episodes=100`
     episodes from `seed=0`.
@@ -38,14 +38,14 @@ def evaluate(policy: Any, env: Any, **decoding: Any) -> dict[str, float]:
     if hasattr(env, "env_method"):
         raise InputError("evaluate needs the wrapped env from gym.make, not a VecEnv of it.")
     if adapter_of(env):
-        return mean_return(policy, env, **decoding)
+        return mean_return(policy, env, **settings)
     inner = structured(env)
     if isinstance(policy, Agent):
-        policy = policy.decoding(**decoding)
+        policy = policy.decoding(**settings)
         if is_native(env):
             return score(policy, inner.examples, problem_for(policy, inner.problem))
-    if decoding:
-        raise InputError(f"{next(iter(decoding))} needs one of our agents, and no wrapper.")
+    if settings:
+        raise InputError(f"{next(iter(settings))} needs one of our agents, and no wrapper.")
     if isinstance(policy, Agent):
         outputs = _outputs(policy.act, env)
     elif hasattr(policy, "predict") and hasattr(policy, "observation_space"):

@@ -75,13 +75,20 @@ def terminating_gently() -> Iterator[None]:
         yield
 
 
-def _handled(handler: Handler) -> contextlib.AbstractContextManager[None]:
+@contextlib.contextmanager
+def exiting_at_once() -> Iterator[None]:
+    """Let Ctrl-C end the process even while a library's C code runs, when nothing needs saving."""
+    with _handled(signal.SIG_DFL):
+        yield
+
+
+def _handled(handler: Handler | int) -> contextlib.AbstractContextManager[None]:
     return _replaced([signal.SIGINT, signal.SIGTERM], signal.default_int_handler, handler)
 
 
 @contextlib.contextmanager
 def _replaced(
-    numbers: list[signal.Signals], usual: Handler | int, handler: Handler
+    numbers: list[signal.Signals], usual: Handler | int, handler: Handler | int
 ) -> Iterator[None]:
     """A handler that the user's program has set stays as it is."""
     is_main = threading.current_thread() is threading.main_thread()

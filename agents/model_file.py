@@ -28,6 +28,7 @@ MAX_WEIGHT = 1e15  # Weights beyond this have diverged. Sums of smaller ones sta
 
 _INDEX = "model.json"
 _SEAL = b"spmdp crc32 "  # The zip's comment: this, and 8 hex digits that check all before them.
+_UNSEALED = _SEAL + bytes(8)
 _HEADER = re.compile(
     rb"\{'descr': '([<|][biuf][1248])', 'fortran_order': False, 'shape': \(([\d, ]*)\), \} *\n"
 )
@@ -69,26 +70,43 @@ def write(path: Path, contents: Mapping[str, Any]) -> None:
         return packed | {"shape": value.shape}
 
     index = json.dumps({"format": FORMAT, **contents}, default=stored, separators=(",", ":"))
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.comment = _SEAL + bytes(8)
-        _add(archive, _INDEX, index.encode(), zipfile.ZIP_DEFLATED)
-        for name, array in arrays.items():
-            stream = io.BytesIO()
-            np.lib.format.write_array(stream, array, (1, 0), allow_pickle=False)
-            # Deflating weights that are not zero takes seconds, and saves a tenth.
-            method = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
-            _add(archive, name, stream.getbuffer(), method)
-    sealed = buffer.getbuffer()[:-8]
     with replacing(path) as target:
-        target.write(sealed)
-        target.write(b"%08x" % zlib.crc32(sealed))
+        sealing = _Sealing(target)
+        with zipfile.ZipFile(sealing, "w") as archive:  # type: ignore[call-overload]
+            archive.comment = _UNSEALED
+            archive.writestr(_entry(_INDEX), index, zipfile.ZIP_DEFLATED, compresslevel=1)
+            for name, array in arrays.items():
+                _add_array(archive, _entry(name), array)
 
 
-def _add(archive: zipfile.ZipFile, name: str, data: Any, method: int) -> None:
+def _entry(name: str) -> zipfile.ZipInfo:
     entry = zipfile.ZipInfo(name)  # It has a fixed date.
     entry.create_system = 3
-    archive.writestr(entry, data, method, compresslevel=1)
+    return entry
+
+
+def _add_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, array: np.ndarray) -> None:
+    """Weights go as they are. Deflating those that are not zero takes seconds, for a tenth."""
+    header, data = io.BytesIO(), array.reshape(-1).view(np.uint8).data
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
+    if array.dtype.kind == "f":
+        with archive.open(entry, "w") as member:
+            member.writelines([header.getvalue(), data])
+    else:
+        archive.writestr(entry, header.getvalue() + data, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+class _Sealing:
+    """Passes a zip on to `target`, and ends its comment with the checksum of all before."""
+
+    def __init__(self, target: IO[bytes]) -> None:
+        self._target, self._checksum, self.flush = target, 0, target.flush
+
+    def write(self, data: bytes) -> int:
+        if data is _UNSEALED:
+            data = _SEAL + b"%08x" % zlib.crc32(_SEAL, self._checksum)
+        self._checksum = zlib.crc32(data, self._checksum)
+        return self._target.write(data)
 
 
 def read(path: Path, kind: str = "model", limit: int = MAX_UNPACKED_BYTES) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import gymnasium
 
-from spmdp_gym import InputError
 from spmdp_gym.data import compression
+from spmdp_gym.data.cache import required_cache
 from spmdp_gym.data.files import write_atomically
 from spmdp_gym.errors import notice
 
@@ -22,15 +22,9 @@ def prepare(env_id: str, *, progress: bool = False) -> Path | None:
     """Make what an id needs, unless it is there. Gives its folder, or None if it needs nothing."""
     if env_id.rpartition(":")[2] != "Simplify-News-v0":
         return None
-    folder = compression.prepared_folder()
-    if all(compression.prepared_path(part).is_file() for part in compression.PARTS):
+    if folder := compression.prepared_folder():
         return folder
-    parts = compression.compressions()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        cause = f"cannot be made ({error.strerror}). Set SPMDP_GYM_CACHE to another folder."
-        raise InputError(f"{folder}: {cause}") from None
+    parts, folder = compression.compressions(), required_cache(compression.PREPARED)
     notice(f"Training a tagger and a parser to parse the news, once. They are kept in {folder}.")
     tagger = _trained("SeqLabel-POS-v0", folder / "tagger.spmdp", progress)
     parser = _trained("DepParse-English-v0", folder / "parser.spmdp", progress)
@@ -39,7 +33,7 @@ def prepare(env_id: str, *, progress: bool = False) -> Path | None:
         tags = tagger.predict(forms)
         arcs = parser.predict(list(zip(*s, strict=True)) for s in zip(forms, tags, strict=True))
         text = "".join(map(compression.as_conllu, sentences, tags, arcs))
-        write_atomically(compression.prepared_path(part), text.encode())
+        write_atomically(folder / f"{part}.conllu", text.encode())
     return folder
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from rich.console import Console
 
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Batch
@@ -22,6 +23,7 @@ class Baseline(Agent):
 
     family: ClassVar[str]
     envs: ClassVar[str]  # How the ids of that family begin.
+    all_or_nothing = True
 
     def learn(self, env: Any, *args: Any, **options: Any) -> Self:
         """As `Agent.learn`. A step is one element of an example, seen once."""
@@ -95,6 +97,8 @@ class Baseline(Agent):
         passes = plan.passes or -(-(plan.steps or 1) // elements)
         began = time.perf_counter()
         with progress_bar(self.name, plan.progress) as show:
+            if plan.progress:  # The command may end without a chance to show it again.
+                Console(stderr=True).show_cursor()
             solving = Solving(passes, plan.seed, lambda done: show(done, []))
             yield solving
             solving.show(1)

@@ -81,7 +81,7 @@ def tick(learning: Learning) -> None:
 class OnlineChainModel(ChainModel):
     """It visits the sequences one at a time, each pass in a new order."""
 
-    resumable = True
+    resumable, all_or_nothing = True, False
     power = 0  # As in `Learning`.
 
     @abstractmethod

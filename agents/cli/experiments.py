@@ -11,6 +11,8 @@ import typer
 from . import arguments as shared
 from .output import complain, print_table
 
+_OUT = ("-o", "--out", "--output")
+
 Jobs = Annotated[int, typer.Option("--jobs", metavar="N", help="How many runs at once.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
@@ -34,7 +36,7 @@ def tune(
     n_jobs: Jobs = 1,
     scheduler: Scheduler = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep results here, to resume.")
+        Path | None, typer.Option(*_OUT, metavar="DIR", help="Keep results here, to resume.")
     ] = None,
     as_json: shared.Json = False,
 ) -> None:
@@ -68,7 +70,9 @@ def tune(
 
 
 def reproduce(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the report and each result.")],
+    out: Annotated[
+        Path, typer.Option(*_OUT, metavar="DIR", help="For the report and each result.")
+    ],
     names: Annotated[
         list[str] | None,
         typer.Argument(

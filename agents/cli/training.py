@@ -1,5 +1,6 @@
 """`spmdp train`."""
 
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -27,7 +28,10 @@ def train(
     source: Annotated[
         Path | None, typer.Option("--from", metavar="MODEL", help="Start from these weights.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("-o", "--out", "--output", metavar="MODEL", help="Save the model."),
+    ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the stopped run that had these flags.")
     ] = False,
@@ -71,8 +75,11 @@ def train(
 
 def _check_out(out: Path, env_id: str, *inputs: Any) -> None:
     """Any of the env's keywords may name a file, and so may the id of a user's task."""
+    from spmdp_gym import InputError
     from spmdp_gym.data.files import check_distinct, check_writable
 
+    if str(out) == "-":
+        raise InputError("--out needs a file, since standard output has the scores.")
     module = env_id.rpartition(":")[0]
     named = [each for each in (*inputs, module, f"{module}.py") if isinstance(each, str | Path)]
     # Unlike Path's method, this takes any text, such as a setting that is too long for a name.
@@ -93,13 +100,14 @@ def _learn(agent: Any, env: Any, out: Path | None, resume: bool, **plan: Any) ->
     """Learn and save. Ctrl-C saves too, and leaves the checkpoint."""
     from spmdp_gym.core.gym_batch import is_native
 
-    from ..interrupts import terminating_gently, uninterrupted
+    from ..interrupts import exiting_at_once, terminating_gently, uninterrupted
 
     checkpoint = _checkpoint_of(out) if resume or (agent.resumable and is_native(env)) else None
     steps_before = agent.train_steps
     with terminating_gently():
         try:
-            agent.learn(env, **plan, progress=True, checkpoint=checkpoint, resume=resume)
+            with exiting_at_once() if agent.all_or_nothing else contextlib.nullcontext():
+                agent.learn(env, **plan, progress=True, checkpoint=checkpoint, resume=resume)
         except KeyboardInterrupt:
             lines = ["Stopped. Nothing was saved."]
             with uninterrupted():

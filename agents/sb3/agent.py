@@ -23,9 +23,9 @@ class PpoSettings:
     epochs: int = bounded(2, 1)  # Sweeps over each rollout (n_epochs).
     rate: float = bounded(0.02, above=True)  # Adam's first step size.
     decay: float = bounded(0.0)  # After t passes the step size is rate / (1 + decay * t).
-    epsilon: float = bounded(1e-5, above=True)  # Adam's. More slows the rare features down.
+    adam_epsilon: float = bounded(1e-5, above=True)  # More slows the rare features down.
     discount: float = bounded(0.9, 0, 1)  # (gamma)
-    trace: float = bounded(0.9, 0, 1)  # (gae_lambda)
+    gae_lambda: float = bounded(0.9, 0, 1)
     clip: float = bounded(0.2, above=True)  # (clip_range)
     entropy: float = bounded(0.05)  # The first bonus (ent_coef). It falls to 0 over the run.
     average: bool = True  # Whether the model is an average of the weights over the run.

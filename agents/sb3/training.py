@@ -65,10 +65,10 @@ def train(env: Any, run: Run, theta: np.ndarray, settings: PpoSettings) -> None:
         batch_size=_minibatch(rollout, settings.minibatches),
         n_epochs=settings.epochs,
         gamma=settings.discount,
-        gae_lambda=settings.trace,
+        gae_lambda=settings.gae_lambda,
         clip_range=settings.clip,
         max_grad_norm=math.inf,
-        policy_kwargs={"optimizer_kwargs": {"eps": settings.epsilon, "fused": True}},
+        policy_kwargs={"optimizer_kwargs": {"eps": settings.adam_epsilon, "fused": True}},
         seed=run.plan.seed % 2**32,
         device="cpu",
     )

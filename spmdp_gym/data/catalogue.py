@@ -4,12 +4,12 @@ import csv
 import functools
 import hashlib
 import os
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, check_choice
+from .cache import cache_folders, required_cache
+from .download import DownloadError, File, download
 
 VARIABLE = "SPMDP_GYM_DATA"
 
@@ -20,15 +20,6 @@ class Corpus(NamedTuple):
     credit: str
     terms: str
     envs: tuple[str, ...]
-
-
-class File(NamedTuple):
-    """A row of the manifest."""
-
-    path: str
-    size: int
-    sha256: str
-    url: str
 
 
 BUNDLED = "ocr-letters"
@@ -111,37 +102,50 @@ def files_of(corpus: str) -> list[File]:
     return [file for file in _manifest() if file.path.startswith(f"{corpus}/")]
 
 
-def cache_root() -> Path:
-    """Where downloads and prepared data go. Nothing is ever written under `SPMDP_GYM_DATA`."""
-    import pooch
-
-    return Path(os.environ.get("SPMDP_GYM_CACHE") or pooch.os_cache("spmdp-gym")).expanduser()
-
-
 def data_root() -> Path:
     """The folder that holds one folder for each corpus."""
-    return Path(os.environ.get(VARIABLE) or cache_root()).expanduser()
+    return _roots()[0]
 
 
 def is_present(corpus: str) -> bool:
     """Whether all of a corpus's files are here. `fetch` checks their contents."""
-    root = data_root()
-    return all((root / file.path).is_file() for file in files_of(corpus))
+    return any(_has_files(root, corpus) for root in _roots())
 
 
 def fetch(corpus: str) -> Path:
     """The folder of a checked copy of `corpus`, downloading what is missing or damaged."""
-    root = data_root()
-    wanted = [file for file in files_of(corpus) if not _is_intact(root, file)]
-    if wanted and os.environ.get(VARIABLE):
+    for root in _roots():
+        if not (wanted := _lacking(root, corpus)):
+            return root / corpus
+    if os.environ.get(VARIABLE):
         fault = "has the wrong checksum" if (root / wanted[0].path).exists() else "is missing"
         raise InputError(
             f"{root / wanted[0].path} {fault}, and nothing is downloaded while {VARIABLE} is set. "
             + _advice(root, corpus, wanted)
         )
-    if wanted:
-        _download(root, corpus, wanted)
+    root = required_cache(corpus).parent
+    try:
+        if wanted := _lacking(root, corpus):
+            download(wanted, root, f"Downloading {corpus}")
+    except DownloadError as error:
+        if left := _lacking(root, corpus):  # Another process may have done better.
+            advice = _advice(root, corpus, left)
+            raise InputError(f"Could not download {corpus} ({error}). {advice}") from None
     return root / corpus
+
+
+def _roots() -> list[Path]:
+    chosen = os.environ.get(VARIABLE)
+    return [Path(chosen).expanduser()] if chosen else cache_folders()
+
+
+def _has_files(root: Path, corpus: str) -> bool:
+    """Unlike Path's method, this one takes a folder that may not be read."""
+    return all(os.path.isfile(root / file.path) for file in files_of(corpus))  # noqa: PTH113
+
+
+def _lacking(root: Path, corpus: str) -> list[File]:
+    return [file for file in files_of(corpus) if not _is_intact(root, file)]
 
 
 def _is_intact(root: Path, file: File) -> bool:
@@ -157,54 +161,3 @@ def _advice(root: Path, corpus: str, wanted: list[File]) -> str:
     if len(wanted) > 1:
         advice += f", and likewise {len(wanted) - 1} more: `spmdp data files {corpus}` lists them"
     return advice + "."
-
-
-def _download(root: Path, corpus: str, wanted: list[File]) -> None:
-    import pooch
-    from rich.console import Console
-    from rich.progress import DownloadColumn, Progress
-
-    pooch.get_logger().setLevel("WARNING")
-    columns = (*Progress.get_default_columns(), DownloadColumn())
-    with Progress(*columns, console=Console(file=sys.stderr), transient=True) as progress:
-        bar = progress.add_task(f"Downloading {corpus}", total=sum(file.size for file in wanted))
-
-        def retrieve(file: File) -> None:
-            target = root / file.path
-            target.parent.mkdir(parents=True, exist_ok=True)
-            # pooch checks the download and only then moves it into place.
-            meter = _Meter(functools.partial(progress.advance, bar))
-            download = pooch.HTTPDownloader(progressbar=meter, chunk_size=2**16, timeout=30)
-            pooch.retrieve(file.url, file.sha256, target.name, target.parent, downloader=download)
-
-        try:
-            retrieve(wanted[0])  # Alone, so that being offline costs one attempt.
-            with ThreadPoolExecutor(4) as pool:
-                list(pool.map(retrieve, wanted[1:]))
-        except (OSError, ValueError) as error:
-            left = [file for file in wanted if not _is_intact(root, file)] or wanted
-            cause = getattr(error, "strerror", None) or type(error).__name__
-            if not isinstance(error, OSError):
-                cause = "the checksum does not match"
-            raise InputError(
-                f"Could not download {corpus} ({cause}). {_advice(root, corpus, left)}"
-            ) from None
-
-
-class _Meter:
-    """What pooch expects of a progress bar. It resets and refills the bar at the end."""
-
-    total = 0
-
-    def __init__(self, advance: "functools.partial[None]") -> None:
-        self._advance, self._done = advance, False
-
-    def update(self, size: int) -> None:
-        if not self._done:
-            self._advance(size)
-
-    def reset(self) -> None:
-        self._done = True
-
-    def close(self) -> None:
-        pass

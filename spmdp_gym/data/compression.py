@@ -2,10 +2,12 @@
 
 import csv
 import io
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from .catalogue import cache_root, fetch
+from .cache import cache_folders
+from .catalogue import fetch
 from .conllu import Sentence, Treebank
 from .dependencies import Arc
 from .text import read_text, split_lines
@@ -13,17 +15,21 @@ from .text import read_text, split_lines
 Compression = tuple[list[str], list[bool]]  # The words, and which of them are kept.
 
 PARTS = ("train", "test")
+PREPARED = "prepared/simplify-news-1"  # Its number rises when the parses change.
 _KEY = "Keep="
 
 
-def prepared_folder() -> Path:
-    """Its number rises when the parses change, so that stale ones are never read."""
-    return cache_root() / "prepared" / "simplify-news-1"
+def prepared_folder() -> Path | None:
+    """The folder of the cache that has all of `PARTS`, if one does."""
+    for folder in (root / PREPARED for root in cache_folders()):
+        if all(os.access(folder / f"{part}.conllu", os.R_OK) for part in PARTS):
+            return folder
+    return None
 
 
 def prepared_path(part: str) -> Path:
     """One of `PARTS`, parsed, as CoNLL-U."""
-    return prepared_folder() / f"{part}.conllu"
+    return (prepared_folder() or cache_folders()[0] / PREPARED) / f"{part}.conllu"
 
 
 def compressions() -> dict[str, list[Compression]]:

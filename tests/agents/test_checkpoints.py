@@ -9,6 +9,7 @@ from spmdp_agents import Dagger, Sarsa, checkpoints, load, make_agent, model_fil
 from spmdp_agents.run import Run
 
 from spmdp_gym import InputError, TaskEnv
+from tests.fixtures import make_models
 from tests.own_data import own_keywords, tagged
 from tests.own_tasks import GuidedCopy, copies
 
@@ -100,7 +101,7 @@ def test_every_learner_resumes_exactly(name, settings, path):
 
 @pytest.mark.parametrize("name", ["sarsa", "olpomdp", "dagger"])
 @pytest.mark.parametrize("kind", ["trees", "parsing", "free", "per-episode", "task"])
-def test_episodes_under_way_come_back_in_every_family(name, kind, path):
+def test_episodes_under_way_come_back(name, kind, path):
     if kind == "trees":
         env = gym.make("TreeTransform-v0", **own_keywords(kind, path.parent))
     elif kind == "parsing":
@@ -110,6 +111,22 @@ def test_episodes_under_way_come_back_in_every_family(name, kind, path):
     else:
         env = words(order="free") if kind == "free" else words(reward=kind)
     check_resuming(lambda: make_agent(name, batch_size=7), env, path, passes=3)
+
+
+@pytest.mark.parametrize("case", ["alignment", "simplification", "text", "kanji", "captions"])
+def test_the_other_families_resume_with_their_data_read_again(case, path, monkeypatch):
+    monkeypatch.chdir(path.parent)
+    data = make_models.CASES[case][0]
+    wanted = saved(Dagger(batch_size=4).learn(data()[0], 2), path)
+    stopped(Dagger(batch_size=4), data()[0], 0.6, path, passes=2)
+    assert model_file.read(path)["state"]["run"]["trail"]["reached"]
+    agent = Dagger(batch_size=4).learn(data()[0], 2, checkpoint=path, resume=True)
+    assert saved(agent, path) == wanted
+
+
+def test_the_recurrent_agent_resumes_exactly(path):
+    settings = make_models.SMALL_NETWORK | {"training": "dagger", "dropout": 0.3}
+    check_resuming(lambda: make_agent("recurrent", **settings), words(), path, passes=3)
 
 
 def test_a_long_episode_beside_many_short_ones_resumes(path):
@@ -143,7 +160,7 @@ OTHER_LABELS = [(tokens, labels[::-1]) for tokens, labels in tagged(14)]
         (Sarsa, words, {"seed": 1}, "the seed was 0, not 1"),
         (Sarsa, words, {"passes": 5}, "passes was 4, not 5"),
         (Sarsa, lambda: words(context=1), {}, "the features changed"),
-        (Sarsa, lambda: words(reward="per-episode"), {}, " was "),
+        (Sarsa, lambda: words(reward="per-episode"), {}, "reward was 'per-decision'"),
         (Sarsa, lambda: gym.make("SeqLabel-v0", train=OTHER_LABELS), {}, "the data changed"),
         (lambda: Sarsa().learn(words(), 1), words, {}, "the starting model changed"),
     ],

@@ -55,7 +55,8 @@ def test_an_interrupted_preparation_is_finished_with_the_same_result(small_world
     assert test.read_bytes() == before
 
 
-def test_a_cache_that_cannot_be_made_fails_before_training(small_world, tmp_path):
+def test_a_cache_that_cannot_be_made_fails_before_training(small_world, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "cache"))
     (tmp_path / "cache").write_text("a file")
     with pytest.raises(InputError, match="SPMDP_GYM_CACHE"):
         prepare(NEWS)
