@@ -71,9 +71,11 @@ class Beam:
 
     def distinct(self) -> np.ndarray:
         """The first hypothesis of each example and state."""
-        salt = (2 * self.owners + self.batch.active).astype(np.uint64)
-        keys = self.batch.keys() + salt * np.uint64(0x9E3779B97F4A7C15)
-        return np.sort(np.unique(keys, return_index=True)[1])
+        keys, kinds = self.batch.keys(), 2 * self.owners + self.batch.active
+        order = np.lexsort((keys, kinds))
+        first = np.ones(len(order), np.bool_)
+        first[1:] = (np.diff(keys[order]) != 0) | (np.diff(kinds[order]) != 0)
+        return np.sort(order[first])
 
     def groups(self, owners: np.ndarray) -> np.ndarray:
         """Where each example begins in ascending `owners`, and then their length."""

@@ -66,8 +66,9 @@ def _agreeing(agent: Any, env_id: str, keywords: dict[str, Any]) -> dict[str, An
 
     learned = agent.origin["keywords"] if agent.origin.get("id") == env_id else {}
     for name, value in agent.problem.traits.items():
-        if keywords.get(name, value) != value:
-            raise InputError(f"The model learned with {name}={value}, not {keywords[name]}.")
+        asked = keywords.get(name, value)
+        if (bool(asked) if isinstance(value, bool) else asked) != value:
+            raise InputError(f"The model learned with {name}={value}, not {asked}.")
     return learned | keywords
 
 
