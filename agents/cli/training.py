@@ -42,7 +42,6 @@ def train(
     from spmdp_gym.core.gym_batch import structured
 
     from ..catalogue import make_agent
-    from ..evaluation import evaluate
     from ..fine_tuning import in_vocabulary, successor
     from ..loading import load
     from ..presets import default_agent
@@ -57,20 +56,38 @@ def train(
         agent: Any = successor(load(source), name, settings)
         if agent.origin["id"] == env_id:
             keywords = agent.origin["keywords"] | keywords
-        env = in_vocabulary(agent, shared.make_env(env_id, keywords), keywords)
     else:
         agent = make_agent(name, **settings) if name else None
-        env = shared.make_env(env_id, keywords)
-        agent = agent or make_agent(default_agent(structured(env).traits), **settings)
-    _learn(agent, env, out, resume, passes=passes, seed=seed)
+    env = shared.make_env(env_id, keywords)
+    inner = structured(env)
+    agent = agent or make_agent(default_agent(inner.traits), **settings)
+    _learn(
+        agent,
+        in_vocabulary(agent, env, keywords) if source else env,
+        out,
+        resume,
+        passes=passes,
+        seed=seed,
+    )
     report: dict[str, Any] = {"env": env_id, "agent": agent.name, "test": {}}
     for split in ("dev", "test"):
-        if split in keywords or (split == "test" and structured(env).corpus):
-            report[split] = evaluate(agent, shared.make_env(env_id, keywords | {"split": split}))
+        if split in keywords or (split == "test" and inner.corpus):
+            report[split] = _scores(agent, inner, split, env_id, keywords)
     report |= {"train_steps": agent.train_steps, "train_seconds": agent.train_seconds}
     print_report(report, as_json)
     if not (out or report["test"] or "dev" in report):
         print("Pass --test PATH to score the model, or --out MODEL to keep it.", file=sys.stderr)
+
+
+def _scores(
+    agent: Any, inner: Any, split: str, env_id: str, keywords: dict[str, Any]
+) -> dict[str, float]:
+    """The user's files are read once, since they may be large, or pipes."""
+    from ..evaluation import evaluate, problem_for, score
+
+    if inner.corpus is None and hasattr(inner, "splits") and not agent.origin["wrapped"]:
+        return score(agent, inner.splits.examples(split), problem_for(agent, inner.problem))
+    return evaluate(agent, shared.make_env(env_id, keywords | {"split": split}))
 
 
 def _check_out(out: Path, env_id: str, *inputs: Any) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TextIO
 import numpy as np
 
 from ...core.problem import Examples, Predict, Problem, digest
-from ...core.settings import bounded, parse_settings
+from ...core.settings import bounded, check_count, parse_settings
 from ...data.files import deliver
 from ...data.text import TextStream
 from ...errors import InputError
@@ -217,7 +217,14 @@ class LabellingProblem(Problem):
             content.check()
         settings = parse_settings(Settings, state["settings"])
         encoder = Encoder(**state["encoder"]) if state["encoder"] else None
-        return cls(settings, state["labels"], content, state["columns"], encoder)
+        labels, columns = state["labels"], check_count("columns", state["columns"], low=0)
+        if type(labels) is not list or not {str, int, bool}.issuperset(map(type, labels)):
+            raise ValueError("the labels are not text or whole numbers")
+        if isinstance(content, Text) and not check_count("columns", content.columns) <= columns:
+            raise ValueError("the features read more columns than the input has")
+        if isinstance(content, Numbers) and not 0 <= content.n_rows == columns < 2**24:
+            raise ValueError("the features are not the input's columns")
+        return cls(settings, labels, content, columns, encoder)
 
 
 def _check_labels(labels: Sequence[Any]) -> None:

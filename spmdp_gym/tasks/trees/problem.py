@@ -182,9 +182,10 @@ class TreeProblem(Problem):
         conventions = Conventions.from_state(state["conventions"])
         grammar = Grammar.from_state(state["grammar"])
         conventions.check_spellings({label for path in grammar.paths for label in path} - {TEXT})
-        check_bounds("parts_per_leaf", state["parts_per_leaf"])
+        check_bounds("parts_per_leaf", state["parts_per_leaf"], 0, 10**9)
         facts, signatures = tuple(state["facts"]), tuple(state["signatures"])
-        if context is None or len(set(facts)) < len(facts):
+        is_text = {str}.issuperset(map(type, facts + signatures))
+        if context is None or not is_text or len(set(facts)) < len(facts):
             raise ValueError("the vocabulary is damaged")
         vocabulary = Vocabulary(context, settings.features == "rich", facts, signatures)
         return cls(settings, conventions, grammar, vocabulary, state["parts_per_leaf"])
