@@ -51,6 +51,7 @@ class ParsingBatch(Batch):
             n_root_labels=len(problem.root_labels),
         )
         self._slots.cursor[:, rules.NEXT] = 1
+        self._scored = encoded.gold[:0] if encoded.examples.golds is None else encoded.gold
         self._labels = [*problem.labels, *problem.root_labels]
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
@@ -58,7 +59,7 @@ class ParsingBatch(Batch):
         rules.begin(self._slots, self.active, self.loss, firsts, gold, slots, examples)
 
     def advance(self, actions: np.ndarray) -> None:
-        slot = rules.advance(self._slots, self.active, self.loss, self.encoded.gold, actions)
+        slot = rules.advance(self._slots, self.active, self.loss, self._scored, actions)
         if slot >= 0:
             raise InputError(f"Action {actions[slot]} is illegal in slot {slot}'s state.")
 

@@ -114,7 +114,10 @@ def _attach(tree: Array, slot: int, word: int, head: int, label: int) -> None:
 
 @fixed_types
 def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Array) -> int:
-    """Play each active slot's action. Gives the first slot whose action is illegal, or -1."""
+    """Play each active slot's action. Gives the first slot whose action is illegal, or -1.
+
+    With an empty `gold` it counts no loss, which takes time in proportion to the sentence.
+    """
     cursor, tree, n_labels, _ = slots
     for slot in range(len(actions)):
         if not active[slot]:
@@ -122,7 +125,7 @@ def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Arra
         shifts, lefts, low, high = legal(slots, slot)
         action, top, front = actions[slot], cursor[slot, TOP], cursor[slot, NEXT]
         if action == 0 and shifts:
-            loss[slot] += _lost_by_shift(slots, slot, gold)
+            loss[slot] += _lost_by_shift(slots, slot, gold) if len(gold) else 0
             tree[slot, front, BELOW], cursor[slot, TOP], cursor[slot, NEXT] = top, front, front + 1
             continue
         if lefts and 1 <= action <= n_labels:
@@ -131,9 +134,10 @@ def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Arra
             head, label = tree[slot, top, BELOW], action - 1 - n_labels
         else:
             return slot
-        token = cursor[slot, FIRST] + top
-        is_gold = gold[token, HEAD] == head and gold[token, LABEL] == label
-        loss[slot] += _lost_by_pop(slots, slot, gold) - is_gold
+        if len(gold):
+            token = cursor[slot, FIRST] + top
+            is_gold = gold[token, HEAD] == head and gold[token, LABEL] == label
+            loss[slot] += _lost_by_pop(slots, slot, gold) - is_gold
         _attach(tree, slot, top, head, label)
         cursor[slot, TOP], active[slot] = tree[slot, top, BELOW], head > 0
     return -1
