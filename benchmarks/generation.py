@@ -8,7 +8,7 @@ those that it already has.
 import argparse
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import gymnasium as gym
@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
 from spmdp_agents import evaluate, load, make_agent
 
-import spmdp_gym  # noqa: F401
+from spmdp_gym.tasks.generation.env import GenerationEnv
 
 IDS = {"text": "Generate-Text-v0", "kanji": "Generate-Kanji-v0", "captions": "Caption-Emoji-v0"}
 METRICS = {"text": "perplexity", "kanji": "perplexity", "captions": "f1"}
@@ -110,7 +110,7 @@ def trained(name, env, folder):
     imitated = path.with_suffix(".imitated")
 
     def keep(agent):
-        share = getattr(agent.settings, "fine_tuning", 0)
+        share = getattr(agent.settings, "policy_share", 0)
         if share and len(agent.history) == round(agent.settings.passes * (1 - share)):
             agent.save(imitated)
 
@@ -122,14 +122,39 @@ def trained(name, env, folder):
     return {label: load(each) for label, each in models.items() if each.exists()}
 
 
+def without_twins(train, held_out):
+    """KanjiVG has several forms of many characters. This leaves out those with a training form of
+    as many strokes, whose ends are on average within 4 units (3% of the box) of theirs."""
+
+    def ends(drawing):
+        return np.array([point for stroke in drawing for point in (stroke[0], stroke[-1])])
+
+    grouped = defaultdict(list)
+    for drawing in train.examples.golds:
+        grouped[len(drawing)].append(ends(drawing))
+    known = {count: np.array(each) for count, each in grouped.items()}
+    kept = [
+        index
+        for index, each in enumerate(held_out.examples.golds)
+        if len(each) not in known
+        or np.linalg.norm(known[len(each)] - ends(each), axis=2).mean(axis=1).min() > 4
+    ]
+    return GenerationEnv(held_out.problem, held_out.examples.take(kept), held_out.corpus)
+
+
 def compare(family, split, folder, names=AGENTS):
-    """The score of each baseline and of each of these agents' presets."""
+    """For each set of held-out examples, the score of each baseline and of these agents."""
     train, held_out = (gym.make(IDS[family], split=each).unwrapped for each in ("train", split))
-    scores = baselines(family, train, held_out)
-    for name in names:
-        for label, agent in trained(name, train, folder).items():
-            scores[label] = evaluate(agent, held_out)[METRICS[family]]
-    return scores
+    agents = {label: a for name in names for label, a in trained(name, train, folder).items()}
+    envs = {split: held_out}
+    if family == "kanji":
+        novel = without_twins(train, held_out)
+        envs[f"{split} with no twin ({novel.n_examples} of {held_out.n_examples})"] = novel
+    return {
+        part: baselines(family, train, env)
+        | {label: evaluate(agent, env)[METRICS[family]] for label, agent in agents.items()}
+        for part, env in envs.items()
+    }
 
 
 def main():
@@ -143,8 +168,11 @@ def main():
         folder = given.models or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         for family in given.families:
-            for name, score in compare(family, given.split, folder, given.agents).items():
-                print(f"{IDS[family]}, {given.split} {METRICS[family]}, {name}: {score:.2f}")
+            for part, scores in compare(family, given.split, folder, given.agents).items():
+                for name, score in scores.items():
+                    print(
+                        f"{IDS[family]}, {part}, {name}: {METRICS[family]} {score:.2f}", flush=True
+                    )
 
 
 if __name__ == "__main__":

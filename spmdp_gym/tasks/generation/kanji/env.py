@@ -56,7 +56,8 @@ class GenerateKanjiEnv(GenerationEnv):
     ## Data
 
     KanjiVG's characters as simplified strokes, in the published split, less the training
-    characters that are also held out.
+    characters that are also held out. About half of the held-out characters have a close variant
+    in training.
     """
 
     def __init__(
