@@ -15,6 +15,7 @@ import os
 import sys
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 import gymnasium as gym
@@ -28,7 +29,7 @@ from .timing import peak_megabytes, step_rate
 USUAL_TOKENS, USUAL_SEQUENCE, USUAL_LEAVES = 260_000, 2_000, 4_000
 MOST_GROWTH = 12
 FLAT = 1.25  # What counts as no growth in memory.
-NOISE_MEGABYTES = 4  # Less is within what the allocator holds anyway.
+NOISE_MEGABYTES = 4  # Over a million steps, 4 bytes a step.
 STEPPED_ENVS = ("SeqLabel-Handwritten-v0", "TreeTransform-Listings-v0", "DepParse-v0")
 
 
@@ -50,19 +51,30 @@ def costs(prepare, size):
     gc.collect()
     before, began = peak_megabytes(), time.process_time()
     work()
-    return time.process_time() - began, max(peak_megabytes() - before, NOISE_MEGABYTES)
+    return time.process_time() - began, peak_megabytes() - before
 
 
-def compare(name, prepare, usual, *, rounds=1, memory_bound=MOST_GROWTH):
+def allocated_megabytes(prepare, size):
+    """Small work fits in memory that the process has freed, and so does not raise its peak."""
+    work = prepare(size)
+    tracemalloc.start()
+    work()
+    return tracemalloc.get_traced_memory()[1] / 1e6
+
+
+def compare(name, prepare, usual, *, is_small=False, memory_bound=MOST_GROWTH):
     """Prints a line, and says whether it is within bounds. Sizes take turns, as speed drifts."""
-    sizes = [usual, usual, 10 * usual] * rounds + [usual, usual]
+    sizes = [usual, usual, 10 * usual] * (3 if is_small else 1) + [usual, usual]
     found = np.array([forked(functools.partial(costs, prepare, size)) for size in sizes])
     small, large = (np.median(found[np.equal(sizes, n)], axis=0) for n in (usual, 10 * usual))
+    if is_small:
+        for row, size in (small, usual), (large, 10 * usual):
+            row[1] = forked(functools.partial(allocated_megabytes, prepare, size))
     seconds, memory = large / small
     met = seconds <= MOST_GROWTH and memory <= memory_bound
     print(
         f"{name}, {10 * usual:,} against {usual:,}: {large[0]:.2f} s ({seconds:.1f} times), "
-        f"{large[1]:,.0f} MB ({memory:.1f} times){'' if met else '  MISSED'}",
+        f"{large[1]:,.1f} MB ({memory:.1f} times){'' if met else '  MISSED'}",
         flush=True,
     )
     return met
@@ -149,10 +161,12 @@ def sequence(folder):
         "order-free": (tagger(order="free"), lambda words, _: words),
         "greedy parser's": (parser.decoding(beam=1), lambda *pair: parsed(*pair)[0]),
     }
-    yield compare("Training on one sequence, tokens", training, USUAL_SEQUENCE, rounds=3)
+    yield compare("Training on one sequence, tokens", training, USUAL_SEQUENCE, is_small=True)
     for name, model in models.items():
         prepare = functools.partial(prediction, *model)
-        yield compare(f"The {name} prediction of one, tokens", prepare, USUAL_SEQUENCE, rounds=3)
+        yield compare(
+            f"The {name} prediction of one, tokens", prepare, USUAL_SEQUENCE, is_small=True
+        )
 
 
 def document(leaves):

@@ -53,13 +53,23 @@ class Table:
             dialect = Dialect("\t")
         values = ["predicted"] * len(self.header_lines) + [*itertools.chain.from_iterable(column)]
         spelled = {value: dialect.appended(str(value)) for value in set(values)}
-        lines, first = split_lines("".join(self.texts)), self.first
-        ragged = self.shape.width - 1 in self.shape.unused
-        for number, value in zip(self.header_lines + self.lines, values, strict=True):
-            line = lines[number - first]
+        text, ragged = "".join(self.texts), self.shape.width - 1 in self.shape.unused
+        added = zip(self.header_lines + self.lines, map(spelled.__getitem__, values), strict=True)
+        if ragged or "\r" in text or " \n" in text or "\t\n" in text or text[-1:] != "\n":
+            return self._added_with_care(text, added, ragged)
+        lines, first = text.split("\n"), self.first
+        for number, cell in added:
+            lines[number - first] += cell
+        return "\n".join(lines)
+
+    def _added_with_care(self, text: str, added: Iterable[tuple[int, str]], ragged: bool) -> str:
+        """A cell takes the place of trailing blanks, and goes before any kind of line end."""
+        lines = split_lines(text)
+        for number, cell in added:
+            line = lines[number - self.first]
             body = line.rstrip("\r\n")
             cells = self._filled_out(body) if ragged else body.rstrip(" \t")
-            lines[number - first] = cells + spelled[value] + (line[len(body) :] or "\n")
+            lines[number - self.first] = cells + cell + (line[len(body) :] or "\n")
         return "".join(lines)
 
     def _filled_out(self, line: str) -> str:
@@ -105,7 +115,7 @@ class _Reader:
         self.line = 0
         self.inside = False  # Whether the next token continues a sentence.
         self.key = ""  # The latest value of the sentence column.
-        self.paused = False
+        self.paused = False  # Whether a blank line has come since.
         self.sampled_labels = {row[-1] for row in shape.rows}
         self.block = ""
         self.block_labels: set[str] | None = None

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from ..errors import InputError, check_choice
 from .cells import commonest
 from .column_shape import Shape
-from .conllu import is_conllu
+from .conllu import FIELDS, is_conllu
 from .json_lines import is_json_lines
 from .text import TextStream
 
@@ -23,6 +23,17 @@ def labelled_format(stream: TextStream) -> str:
     if is_json_lines(stream):
         return "jsonl"
     return "conllu" if is_conllu(stream) else "columns"
+
+
+def check_not_plain_text(stream: TextStream) -> None:
+    """Refuse sentences where labelled columns are needed, before their lines are found ragged."""
+    shape = Shape.of(stream.head)
+    ragged = 2 * len(shape.rows) <= len(shape.sample) or len(shape.sample) == 1
+    if ragged and not shape.header and sum(map(len, shape.sample)) > 5 * len(shape.sample):
+        raise InputError(
+            f"{stream.source}: looks like plain text, which has no labels. Put each token on its "
+            "own line, with a tab and its label."
+        )
 
 
 def input_format(
@@ -83,7 +94,7 @@ def _is_prose(shape: Shape, widest: int) -> bool:
     usual, share = commonest(lengths)
     if len(lengths) <= 1:
         return True
-    if share >= 0.9:
-        return usual > widest and len(lengths) < 10
+    if share >= 0.9:  # Many short lines of one length may be columns that the model lacks.
+        return usual > widest and (len(lengths) < 10 or usual > len(FIELDS))
     too_long = sum(length > widest for length in lengths)
     return 2 * lengths.count(1) <= len(lengths) and 4 * too_long >= len(lengths)

@@ -10,7 +10,7 @@ from ...core.problem import Examples, Predict
 from ...data.columns import stream_columns
 from ...data.conllu import Treebank, stream_conllu
 from ...data.files import source_name
-from ...data.formats import CHUNK, input_format, labelled_format
+from ...data.formats import CHUNK, check_not_plain_text, input_format, labelled_format
 from ...data.json_lines import stream_json_lines
 from ...data.plain_text import stream_plain_text
 from ...data.text import TextStream, read_text
@@ -44,6 +44,7 @@ def parse_labelled(
         case "jsonl":
             examples = records.labelled(next(stream_json_lines(stream)), label_column, layout)
         case _:
+            check_not_plain_text(stream)
             examples = tables.labelled(next(stream_columns(stream)), label_column, layout)
     if not len(examples):
         raise InputError(f"{source}: has no tokens.")
