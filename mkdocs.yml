@@ -51,20 +51,28 @@ nav:
   - Tasks:
       - environments.md
       - labelling.md
+      - encoders.md
       - learn-a-converter.md
       - trees.md
       - parsing.md
       - alignment-and-simplification.md
+      - generation.md
       - your-own-task.md
-      - data.md
   - Ids: []
   - Learning:
       - agents.md
+      - neural.md
       - baselines.md
       - bring-your-own-agent.md
       - other-environments.md
-      - command-line.md
       - teaching.md
+  - Running:
+      - command-line.md
+      - files.md
+      - data.md
+      - long-runs.md
+      - model-files.md
+      - limits.md
   - Results:
       - results.md
       - performance.md

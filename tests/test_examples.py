@@ -15,3 +15,14 @@ def test_an_example_runs_and_reports(example, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(example), "--small"])
     runpy.run_path(str(example), run_name="__main__")
     assert capsys.readouterr().out.strip()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("name", "learner", "least"), [("cartpole.py", "sarsa", 475), ("atari.py", "olpomdp", 320)]
+)
+def test_a_linear_agent_learns_another_environment(name, learner, least, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [name])
+    runpy.run_path(str(EXAMPLES[0].with_name(name)), run_name="__main__")
+    means = dict(line.split()[:2] for line in capsys.readouterr().out.splitlines())
+    assert float(means[learner]) >= least > float(means["random"])

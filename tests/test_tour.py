@@ -10,7 +10,6 @@ import sys
 import gymnasium as gym
 import pytest
 from spmdp_agents import Dagger, evaluate, load
-from spmdp_agents.experiments import sequences
 
 import spmdp_gym
 from envs_registry import ENVS, FAMILIES
@@ -104,8 +103,8 @@ def test_tune_finds_the_better_rate(spmdp):
     assert json.loads(spmdp("tune", LETTERS, *flags).out)["trials"][0]["settings"]["rate"] == 0.3
 
 
-def test_reproduce_writes_a_report_with_its_figure(spmdp, tmp_path, monkeypatch):
-    monkeypatch.setattr(sequences, "CORPORA", ("Handwritten",))
+@pytest.mark.full
+def test_reproduce_writes_a_report_with_its_figure(spmdp, tmp_path):
     assert spmdp("reproduce", "figure4", "--quick", "--out", "out").code == 0
     assert "Figure 4" in (tmp_path / "out/report.html").read_text("utf-8")
     assert (tmp_path / "out/figures/figure4.png").read_bytes().startswith(b"\x89PNG")

@@ -72,7 +72,7 @@ def main() -> None:
     python = install(folder, given.lowest)
     shutil.rmtree(folder / "kernels", ignore_errors=True)
     env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels"), "PYTHONPATH": ""}
-    command = [python, "-m", "pytest", "-q", *TESTS, *for_pytest]
+    command = [python, "-m", "pytest", "-q", "-m", "", *TESTS, *for_pytest]
     sys.exit(subprocess.call(command, cwd=copy(FOR_TESTS, folder / "run"), env=env))
 
 
