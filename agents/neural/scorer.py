@@ -20,6 +20,8 @@ class RecurrentScorer:
     """A `Scorer` that remembers. It has no slots until `starting` or `reading`."""
 
     step: Step  # The one last scored.
+    _inputs: Inputs
+    _carry: Carry
 
     def __init__(self, model: Model, elements: Elements | None, settings: RecurrentSettings):
         self._model, self._elements, self._settings = model, elements, settings
