@@ -87,6 +87,8 @@ def _problem_class(family: str) -> type[Problem]:
 def _origin(saved: Mapping[str, Any]) -> dict[str, Any]:
     """Its keywords are passed to `gym.make`, so they may name none of the reader's files."""
     checked("the env's id", saved["id"], str | None)
+    for flag in ("own_data", "wrapped"):
+        checked(flag, saved[flag], bool)
     for name, value in saved["keywords"].items():
         if name in PATH_KEYWORDS or not isinstance(value, str | int | float):
             raise ValueError(f"it sets the env's {name!r:.40}")

@@ -62,7 +62,8 @@ def fuzz(count: int, seed: int, only: list[str] | None = None) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch, _quietly():
         path = Path(scratch, "model.spmdp")
         for name in names:  # Compiling and importing count against no case.
-            _use(name, models.FOLDER / f"{name}.spmdp", path.parent)
+            if _use(name, models.FOLDER / f"{name}.spmdp", path.parent) == "refused":
+                faults["A model is refused as it is"] = name
         with _limited():
             for case in range(count):
                 name, change = names[case % len(names)], ""

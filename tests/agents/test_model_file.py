@@ -111,6 +111,7 @@ def from_the_future(contents):
         (from_the_future, "Version '99.0' wrote it: upgrade"),
         (lambda c: c["problem"]["labels"].extend("abcdefgh"), "layout of the weights"),
         (lambda c: c["origin"]["keywords"].update(train="notes.txt"), "sets the env's 'train'"),
+        (lambda c: c["origin"].update(wrapped=np.arange(3)), "wrapped must be true or false"),
         (lambda c: c["history"].append({}), "it lacks 'passes'"),
         (lambda c: c.pop("weights"), "it lacks 'weights'"),
         (with_theta(lambda theta: theta[1:]), "weights do not fit"),
