@@ -1,5 +1,6 @@
 """The docs site, built as `make docs` builds it."""
 
+import os
 import re
 import subprocess
 import sys
@@ -18,7 +19,10 @@ ROOT = Path(__file__).parent.parent
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "-d", folder]
-    built = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    blocked = tmp_path_factory.mktemp("blocked")
+    (blocked / "torch.py").write_text("raise SystemExit('The docs extra has no torch.')")
+    env = os.environ | {"PYTHONPATH": str(blocked)}
+    built = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=False)
     assert built.returncode == 0, built.stderr
     return folder
 

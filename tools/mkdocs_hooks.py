@@ -18,6 +18,7 @@ sys.path.insert(0, str(ROOT))  # MkDocs loads this file by its path.
 from tools import reference  # noqa: E402
 
 _LINK = re.compile(r"(?<=\]\()(?!\w+:|#)[^)#\s]+")
+_TABLE_CODE = re.compile(r"`[^`\n]*`(?=.*\|$)", re.MULTILINE)
 _LANGUAGES = {".py": "python", ".toml": "toml"}
 
 _GENERATED = {"Ids": reference.environment_pages(), "Reference": reference.api_pages()}
@@ -48,7 +49,9 @@ def on_files(files: Files, config: Any) -> Files:
     """Links are written to work in a checkout. Here they are pointed at the site's own pages."""
     wanted: set[str] = set()
     for file in files.documentation_pages():
-        file.content_string = _relinked(file.content_string, f"docs/{file.src_uri}", wanted)
+        # In a table's code spans, GitHub needs a backslash before each bar, and MkDocs shows it.
+        text = _TABLE_CODE.sub(lambda code: code[0].replace(r"\|", "|"), file.content_string)
+        file.content_string = _relinked(text, f"docs/{file.src_uri}", wanted)
     added = {"index.md": _relinked((ROOT / "README.md").read_text("utf-8"), "README.md", wanted)}
     for page in (page for pages in _GENERATED.values() for page in pages):
         added[page.path] = f"# {page.title}\n\n{page.body}\n"

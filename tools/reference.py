@@ -77,11 +77,10 @@ def _module_page(module: str) -> Page:
 
 def _entry(path: str, members: str) -> str:
     """What tells mkdocstrings to show one name, with these members alone."""
-    value = surface.resolve(path)
-    is_called = path not in surface.RETURNED and value.__name__ not in surface.UNCALLED
+    is_called = path not in surface.RETURNED and path.rpartition(".")[2] not in surface.UNCALLED
     names = f"[{', '.join(members.split())}]" if members else "false"
     return (
-        f"::: {value.__module__}.{value.__name__}\n"
+        f"::: {path}\n"
         "    options:\n"
         f"      members: {names}\n"
         f"      inherited_members: {names}\n"
@@ -134,7 +133,7 @@ def _help(parameter: Any) -> str:
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     def line(cells: Sequence[str]) -> str:
-        escaped = (cell.replace("|", "&#124;").replace("<", "&lt;") for cell in cells)
+        escaped = (re.sub(r"(`[^`]*`)|\|", lambda found: found[1] or r"\|", cell) for cell in cells)
         return f"| {' | '.join(escaped)} |"
 
     return "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)])

@@ -118,10 +118,12 @@ def commands(name: str = "spmdp", command: Any = None) -> Iterator[tuple[str, An
 def usage(parameter: Any) -> str:
     """A command's argument or flag, as it is typed."""
     if parameter.param_type_name == "argument":
-        name = parameter.name.upper() + ("..." if parameter.nargs < 0 else "")
+        name = (parameter.metavar or parameter.name.upper()).strip("[].")
+        name += "..." * (parameter.nargs < 0)
         return name if parameter.required else f"[{name}]"
     flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
-    return flags if parameter.is_flag else f"{flags} VALUE{'...' * parameter.multiple}"
+    value = (parameter.metavar or "VALUE") + "..." * parameter.multiple
+    return flags if parameter.is_flag else f"{flags} {value}"
 
 
 def has_default(parameter: Any) -> bool:

@@ -54,7 +54,12 @@ class RunVecEnv(LockstepVecEnv):
 
 def train(env: Any, run: Run, theta: np.ndarray, settings: PpoSettings) -> None:
     """Improve `theta` in place, a rollout at a time, while `run.going`."""
-    view = PaddedView(env, settings.max_entries, settings.max_runs, settings.max_links)
+    view = PaddedView(
+        env,
+        max_entries=settings.max_entries,
+        max_runs=settings.max_runs,
+        max_links=settings.max_links,
+    )
     horizon = _horizon(settings.horizon, run.batch.size, view)
     rollout = horizon * run.batch.size
     model = MaskablePPO(

@@ -28,8 +28,6 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
     `info["action_mask"]`, only the actions that it allows are candidates.
     """
 
-    action_space: LegalActions
-
     def __init__(
         self,
         env: gymnasium.Env[Any, Any],
@@ -52,7 +50,7 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
         self._coder = coder = coder_for(env.observation_space, features)
         self._start, count = int(actions.start), int(actions.n)
         self.problem = AdaptedProblem(coder.description, coder.n_rows, count, bits)
-        self.action_space = LegalActions(count)
+        self.action_space = self._choices = LegalActions(count)
         self.observation_space = CandidatesSpace(count, self.problem.space)
         self._all = np.arange(count, dtype=np.int32)
 
@@ -90,7 +88,7 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
 
     def _candidates(self, observation: Any, legal: np.ndarray) -> Candidates:
         """The entries are shared: by one run if every action is legal, else by a run for each."""
-        self.action_space.legal, space = legal, self.problem.space
+        self._choices.legal, space = legal, self.problem.space
         rows, values = self._coder(observation) if len(legal) else (legal, None)
         size = len(rows)
         if legal is self._all:
