@@ -85,7 +85,7 @@ class Agent(ABC):
         if passes is not None and steps is not None:
             raise InputError("Give passes or steps, not both.")
         given = self._given | settings
-        chosen = parse_settings(self.Settings, preset(self.name, inner.traits) | given)
+        chosen: Any = parse_settings(self.Settings, preset(self.name, inner.traits) | given)
         if steps is None:
             passes = getattr(chosen, "passes", 1) if passes is None else passes
         plan = Plan(

@@ -1,5 +1,7 @@
 """The `spmdp` command. Each subcommand imports what it needs when it runs."""
 
+import atexit
+import gc
 import importlib.metadata
 import os
 import sys
@@ -47,6 +49,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake exits with status 2 and one line."""
+    atexit.register(gc.freeze)  # A last collection over PyTorch's objects would take a second.
     try:
         sys.exit(app(arguments, prog_name="spmdp", standalone_mode=False))
     except typer.Abort:

@@ -101,7 +101,7 @@ def test_a_refused_env_leaves_the_agent_unlearned():
 
 
 def test_too_many_labels_are_refused(monkeypatch):
-    env = gym.make("SeqLabel-v0", train=[(["w"], [k]) for k in range(201)])
+    env = gym.make("SeqLabel-v0", train=[([f"w{k}"], [k]) for k in range(201)])
     with pytest.raises(InputError, match="at most 200 labels"):
         make_agent("svm").learn(env)
     monkeypatch.setattr(chain_model, "MAX_NUMBERS", 10**6)
