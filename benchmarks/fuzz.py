@@ -237,7 +237,7 @@ def main():
     arguments = parser.parse_args()
     logging.getLogger("spmdp_gym").setLevel(logging.ERROR)
     counts, faults = fuzz_readers(arguments.files, arguments.seed)
-    print(f"{arguments.files:,} files: {dict(counts)}", flush=True)
+    print(f"{arguments.files:,} files: {dict(counts)}, {len(faults)} kinds of fault", flush=True)
     if arguments.models:
         from .fuzz_models import fuzz
 

@@ -103,7 +103,10 @@ class LabellingProblem(Problem):
         context = np.arange(self.content.n_rows, self._n_rows, dtype=np.int32)
         dense = self.encoder.encode(inputs) if self.encoder else np.empty((len(counts), 0), "f")
         if placed:
-            rows, context = self.space.place(rows), self.space.place(context)
+            context = self.space.place(context)
+            # In parts and in place: hashing all at once would take seven times the rows' memory.
+            for part in np.array_split(rows, 1 + len(rows) // 2**18):
+                part[:] = self.space.place(part)
         starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
         return rules.Features(starts, rows, values, self.context.templates, context, dense)
 
