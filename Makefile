@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := $(shell grep -rlE '^@(kernel|inlined|borrowing|fixed_types|intrinsic)' --include='*.py' spmdp_gym agents)
+KERNELS := $(shell grep -rlE '^@(kernel|inlined|borrowing|pasted|fixed_types|intrinsic)|^(import|from) numba' --include='*.py' spmdp_gym agents)
 
 .PHONY: demo test lint test-full test-wheel test-lowest docs surface benchmark results
 

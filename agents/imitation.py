@@ -10,7 +10,8 @@ from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.factors import Factors
 from spmdp_gym.features.ids import SLACK
 from spmdp_gym.features.jit import borrowing, kernel, pasted
-from spmdp_gym.features.kernels import Room, add_state, make_room, score_state, squared_norm
+from spmdp_gym.features.kernels import Room, add_state, make_room, score_state
+from spmdp_gym.features.terms import squared_norm
 
 from .linear import LinearSettings
 from .selection import Choice, diverged, fast_exp, highest, is_sane, pick

@@ -3,7 +3,7 @@
 import dataclasses
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from spmdp_gym.features.jit import kernel
 from .model_file import MAX_WEIGHT, checked_array
 from .run import Plan, Run, training_batch
 from .scorer import LinearScorer
-from .scoring import ScoringAgent
+from .scoring import BeamSettings, ScoringAgent
 from .selection import best, diverged
 
 
 @dataclasses.dataclass(frozen=True)
-class LinearSettings:
+class LinearSettings(BeamSettings):
     """The settings that every linear learner has."""
 
     passes: int = bounded(20, 1)
@@ -30,10 +30,6 @@ class LinearSettings:
     decay: float = bounded(0.0)  # After t passes the step size is rate / (1 + decay * t).
     normalise: bool = True  # Whether steps are divided by |phi|^2.
     average: bool = True  # Whether the model is an average of the weights over the run.
-    beam: int = bounded(1, 1, 10_000)  # How many hypotheses prediction keeps.
-    # Whether the beam sums each step's log-probability (local) or its raw score (global).
-    beam_norm: Literal["local", "global"] = "local"
-    beam_temperature: float = bounded(1.0, above=True)  # Divides a local beam's scores.
 
 
 class LinearAgent(ScoringAgent):

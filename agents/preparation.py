@@ -4,8 +4,8 @@ from pathlib import Path
 
 import gymnasium
 
+from spmdp_gym.cache import required_cache
 from spmdp_gym.data import compression
-from spmdp_gym.data.cache import required_cache
 from spmdp_gym.data.files import write_atomically
 from spmdp_gym.errors import notice
 

@@ -1,15 +1,16 @@
 """Agents that give every candidate a score, and so can sample and search with a beam."""
 
+import dataclasses
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.batch import Batch, Forkable, require
 from spmdp_gym.core.problem import Examples, Problem
-from spmdp_gym.core.settings import check_bounds, check_count, checked
+from spmdp_gym.core.settings import bounded, check_bounds, check_count, checked
 
 from .agent import LOCKSTEP, Agent, listed
 from .beam import search
@@ -17,8 +18,18 @@ from .decoding import Rule, sampling, walk
 from .scorer import Scorer
 
 
+@dataclasses.dataclass(frozen=True)
+class BeamSettings:
+    """How a model predicts. These can change after it has learned."""
+
+    beam: int = bounded(1, 1, 10_000)  # How many hypotheses prediction keeps.
+    # Whether the beam sums each step's log-probability (local) or its raw score (global).
+    beam_norm: Literal["local", "global"] = "local"
+    beam_temperature: float = bounded(1.0, above=True)  # Divides a local beam's scores.
+
+
 class ScoringAgent(Agent):
-    """Its settings include `beam`, `beam_norm` and `beam_temperature`."""
+    """Its settings include the `BeamSettings`."""
 
     @abstractmethod
     def scorer(self, batch: Batch) -> Scorer:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from spmdp_gym.core.settings import bounded
 
+from ..scoring import BeamSettings
+
 _WIDEST = 4096
 
 
@@ -26,7 +28,7 @@ class Architecture:
 
 
 @dataclasses.dataclass(frozen=True)
-class RecurrentSettings(Architecture):
+class RecurrentSettings(BeamSettings, Architecture):
     """`Architecture`, and how to train and decode."""
 
     training: Literal["teacher-forcing", "dagger", "policy-gradient"] = "teacher-forcing"
@@ -47,7 +49,4 @@ class RecurrentSettings(Architecture):
     samples: int = bounded(4, 2, 1024)  # Episodes of an example. Each is the others' baseline.
     discount: float = bounded(1.0, 0, 1)
     entropy: float = bounded(0.0)  # The first bonus. It falls to 0.
-    beam: int = bounded(1, 1, 10_000)  # This and the next two are those of every linear agent.
-    beam_norm: Literal["local", "global"] = "local"
-    beam_temperature: float = bounded(1.0, above=True)
     device: str = "auto"  # PyTorch's name for one. "auto" is a CUDA GPU if there is one.

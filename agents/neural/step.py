@@ -13,7 +13,7 @@ import numpy as np
 from spmdp_gym import CandidateBatch
 from spmdp_gym.features.factors import ENTRIES, RUNS, START, STOP
 from spmdp_gym.features.ids import SLACK, FeatureSpace
-from spmdp_gym.features.kernels import expand
+from spmdp_gym.features.terms import expand
 
 from .table import Bags
 

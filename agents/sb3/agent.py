@@ -1,7 +1,7 @@
 """`Ppo`: sb3-contrib's MaskablePPO as one of our agents."""
 
 import dataclasses
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from spmdp_gym.errors import import_extra
 
 from ..linear import LinearAgent
 from ..run import Plan, Run
+from ..scoring import BeamSettings
 
 
 @dataclasses.dataclass(frozen=True)
-class PpoSettings:
+class PpoSettings(BeamSettings):
     """Stable-Baselines3's name for a setting is in brackets."""
 
     passes: int = bounded(50, 1)
@@ -29,9 +30,6 @@ class PpoSettings:
     clip: float = bounded(0.2, above=True)  # (clip_range)
     entropy: float = bounded(0.05)  # The first bonus (ent_coef). It falls to 0 over the run.
     average: bool = True  # Whether the model is an average of the weights over the run.
-    beam: int = bounded(1, 1, 10_000)  # This and the next two are those of every linear agent.
-    beam_norm: Literal["local", "global"] = "local"
-    beam_temperature: float = bounded(1.0, above=True)
     # Those of `PaddedCandidates`.
     max_entries: int | None = bounded(None, 1)
     max_runs: int | None = bounded(None, 1)

@@ -8,7 +8,6 @@ from torch import nn
 from torch.nn import functional
 
 from spmdp_gym import CandidateBatch
-from spmdp_gym.features import kernels
 from spmdp_gym.features.factors import (
     LINK_TERM,
     LINKS,
@@ -19,6 +18,7 @@ from spmdp_gym.features.factors import (
     WIDTH,
     Factors,
 )
+from spmdp_gym.features.terms import expand
 
 
 class FeatureBag(nn.EmbeddingBag):
@@ -44,7 +44,7 @@ class FeatureBag(nn.EmbeddingBag):
         widths = np.concatenate([[0], np.cumsum(factors.runs[:, WIDTH])])
         firsts = widths[factors.bounds[:, RUNS]].astype(np.int32)  # Each state's first term.
         terms = factors._replace(links=NO_LINKS, ends=NO_ENDS, offsets=firsts)
-        values, ids, starts = kernels.expand(terms, _owners(firsts), np.arange(firsts[-1]))
+        values, ids, starts = expand(terms, _owners(firsts), np.arange(firsts[-1]))
         rows = self._tensor(ids % self.num_embeddings).long()
         sums = super().forward(rows, self._tensor(starts), self._tensor(values).to(self.weight))
         if not len(factors.links):

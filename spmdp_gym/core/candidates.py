@@ -26,6 +26,13 @@ def _kernels() -> ModuleType:
     return kernels
 
 
+@functools.cache
+def _terms() -> ModuleType:
+    from ..features import terms
+
+    return terms
+
+
 class _Snapshot:
     """Factored candidates that no later step changes. They hold nothing of the env."""
 
@@ -78,7 +85,7 @@ class _Snapshot:
 
         counts = np.diff(self._factors.offsets)
         states = np.repeat(np.arange(len(counts)), counts)
-        parts = _kernels().expand(self._factors, states, np.arange(len(states)))
+        parts = _terms().expand(self._factors, states, np.arange(len(states)))
         matrix = csr_matrix(parts, shape=(len(states), self._space.n_features))
         matrix.sum_duplicates()
         return matrix
@@ -132,7 +139,7 @@ class Candidates(_Snapshot, Mapping[int, dict[int, float]]):
         index = self._index(action)
         if index < 0:
             raise KeyError(action)
-        values, ids, _ = _kernels().expand(self._factors, np.array([0]), np.array([index]))
+        values, ids, _ = _terms().expand(self._factors, np.array([0]), np.array([index]))
         features = dict(zip(ids.tolist(), values.tolist(), strict=True))
         if len(features) < len(ids):  # Hashed ids collided.
             features = dict.fromkeys(features, 0.0)
@@ -197,7 +204,7 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         count, theta = len(self), self._writable(theta)
         chosen = _vector("chosen", chosen, count, np.int64)
         targets = _vector("targets", targets, count, np.float64)
-        regress = _kernels().regress
+        regress = _terms().regress
         if not regress(self._factors, theta, chosen, targets, float(rate), bool(normalise)):
             raise InputError("Each chosen index must be one of its own state's candidates, or -1.")
 

@@ -7,8 +7,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from ..cache import cache_folders, required_cache
 from ..errors import InputError, check_choice
-from .cache import cache_folders, required_cache
 from .download import DownloadError, File, download
 
 VARIABLE = "SPMDP_GYM_DATA"

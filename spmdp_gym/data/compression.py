@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from .cache import cache_folders
+from ..cache import cache_folders
 from .catalogue import fetch
 from .conllu import Sentence, Treebank
 from .dependencies import Arc

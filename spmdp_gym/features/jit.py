@@ -1,18 +1,15 @@
 """The one place that says how kernels are compiled."""
 
-import copy
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
-import numpy as np
-from llvmlite import binding
 from numba.core import event
-from numba.core.pythonapi import PythonAPI
 
-from ..data.cache import writable_cache
+from ..cache import writable_cache
 from ..errors import notice
+from .returning import return_arrays_quickly
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,14 +34,14 @@ def borrowing(function: F) -> F:
     return _compile(function, _nrt=False)
 
 
-def unordered(function: F) -> F:
-    """A `pasted` kernel that may take it that nothing is NaN, as a maximum over lanes must."""
-    return _compile(function, **_PASTED, fastmath=True)
-
-
 def pasted(function: F) -> F:
     """A `borrowing` kernel that LLVM pastes into its callers. It compiles sooner than `inlined`."""
     return _compile(function, **_PASTED)
+
+
+def unordered(function: F) -> F:
+    """A `pasted` kernel that may take it that nothing is NaN, as a maximum over lanes must."""
+    return _compile(function, **_PASTED, fastmath=True)
 
 
 def fixed_types(function: F) -> F:
@@ -74,24 +71,6 @@ def _compile(function: F, **options: Any) -> F:
         return numba.njit(cache=spare is not None, **options)(function)
 
 
-def _return_arrays_quickly() -> None:
-    """numba calls back into Python to unpickle the class `ndarray` for each array that it returns,
-    which is a third of a single env's step. Our kernels, and no others, read it from a symbol."""
-    name, symbol = "nrt_adapt_ndarray_to_python", "spmdp_ndarray"
-    usual: Any = getattr(PythonAPI, name, None)
-
-    def to_python(api: Any, array_type: Any, *rest: Any) -> Any:
-        if "spmdp_" in api.builder.function.name and array_type.box_type is np.ndarray:
-            api, ndarray = copy.copy(api), api.get_c_object(symbol)
-            api.incref(ndarray)
-            api.unserialize = lambda _: ndarray
-        return usual(api, array_type, *rest)
-
-    binding.add_symbol(symbol, id(np.ndarray))
-    if usual:
-        setattr(PythonAPI, name, to_python)
-
-
 class _FirstCompilation(event.Listener):
     """Explains the wait, once."""
 
@@ -110,7 +89,7 @@ class _FirstCompilation(event.Listener):
         pass
 
 
-_return_arrays_quickly()
+return_arrays_quickly()
 _TIMER = event.TimingListener()
 event.register("numba:compiler_lock", _TIMER)
 event.register("numba:compile", _FirstCompilation())

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...data.cache import cache_root, writable_cache
+from ...cache import cache_root, writable_cache
 from ...errors import InputError
 from .pretrained import Pretrained
 from .vector_cache import VectorCache

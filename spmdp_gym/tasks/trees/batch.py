@@ -10,7 +10,7 @@ from ...core.candidates import CandidateBatch
 from ...data.tree import Tree
 from ...errors import InputError, check_choice
 from ...features.factors import Factors, ones
-from ...features.kernels import terms_of
+from ...features.terms import terms_of
 from . import rules
 from .arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, Layout
 from .conventions import Conventions

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 import spmdp_gym
-from spmdp_gym import InputError
-from spmdp_gym.data import cache
+from spmdp_gym import InputError, cache
 from tests.read_only import obeying_permissions, read_only
 
 

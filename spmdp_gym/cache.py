@@ -6,7 +6,7 @@ import stat
 import tempfile
 from pathlib import Path
 
-from ..errors import InputError, notice
+from .errors import InputError, notice
 
 VARIABLE = "SPMDP_GYM_CACHE"
 
