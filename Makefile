@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := $(shell grep -rlE '^@(kernel|inlined|borrowing|pasted|fixed_types|intrinsic)|^(import|from) numba' --include='*.py' spmdp_gym agents)
+KERNELS := $(shell grep -rlE '^@(kernel|inlined|borrowing|pasted|fixed_types|intrinsic)' --include='*.py' spmdp_gym agents)
+KERNELS += $(wildcard spmdp_gym/features/*.py) spmdp_gym/tasks/trees/arrays.py
 
-.PHONY: demo test lint test-full test-wheel test-lowest docs surface benchmark results
+.PHONY: demo test lint test-full test-bounds test-wheel test-lowest docs surface benchmark results
 
 demo: .venv/base .venv/kernels
 	$(BIN)/python examples/demo.py
@@ -12,6 +13,11 @@ test: lint .venv/kernels
 
 test-full: lint .venv/kernels
 	$(BIN)/pytest -q -n 2 --dist loadfile -m ''
+
+# Kernels then raise on an index out of range. They need a cache of their own.
+test-bounds: .venv/dev
+	rm -rf build/checked
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/checked $(BIN)/pytest -q -n 2 --dist loadfile
 
 # The wheel with no extras, in an environment of its own. Try PYTHON=python3.13.
 test-wheel:

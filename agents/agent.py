@@ -240,7 +240,7 @@ def listed(inputs: Iterable[Any]) -> Examples:
 
 
 def _origin(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
-    """Enough to make a built-in env again. It holds none of the user's paths or data."""
+    """Enough to make a built-in env again. It holds none of the user's data, nor its paths."""
     spec = env.unwrapped.spec
     env_id, keywords = (spec.id, spec.kwargs) if spec else (None, {})
     if env_id not in ENVS or inner.corpus is None:
@@ -250,5 +250,6 @@ def _origin(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
     kept = {
         k: v for k, v in kept.items() if k not in (*transient, "autoreset_mode", *PATH_KEYWORDS)
     }
+    kept |= {k: v for k, v in inner.problem.settled.items() if k in kept}
     own_data = inner.corpus is None
     return {"id": env_id, "keywords": kept, "own_data": own_data, "wrapped": not is_native(env)}

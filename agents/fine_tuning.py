@@ -44,8 +44,9 @@ def in_vocabulary(model: Agent, env: Any, keywords: Mapping[str, Any]) -> Any:
             f"The model is for {problem.family}, but the env is for {inner.problem.family}."
         )
     state = problem.state()
-    fixed = state | state.get("settings", {})
+    fixed = state | state.get("settings", {}) | problem.settled
     for name, value in keywords.items():
+        value = inner.problem.settled.get(name, value)
         if name in fixed and name != "label_column" and value != fixed[name]:
             raise InputError(f"The model's {name} cannot be changed. Drop --env {name}.")
     notice("The model keeps its vocabulary: features and labels that it lacks are not learned.")

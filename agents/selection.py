@@ -1,6 +1,6 @@
 """Choosing among ragged candidates: softmax, sampling and argmax, a state at a time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -108,7 +108,7 @@ def fast_exp(x: float) -> float:
 
 
 @unordered
-def highest(values: Array, count: int) -> float:
+def highest(values: Array, count: Any) -> float:
     """Of the first `count` values."""
     top = np.float32(-1e30)
     for k in range(np.uint32(count)):
@@ -156,7 +156,7 @@ def _totals(values: Array, offsets: Array) -> Array:
 
 
 @pasted
-def _inverse(weights: Array, low: int, high: int, left: float) -> int:
+def _inverse(weights: Array, low: int, high: int, left: Any) -> int:
     """Inverse transform sampling. What rounding leaves over goes to the last possible one."""
     for k in range(np.uint32(low), np.uint32(high)):
         left -= weights[k]

@@ -1,6 +1,7 @@
 """All that `recurrent` learns: the network, its sparse tables and theta."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Any, Self, cast
 
@@ -13,12 +14,14 @@ from spmdp_gym.core.input_view import Elements, Focused, InputView
 from spmdp_gym.core.problem import Problem
 from spmdp_gym.features.ids import FeatureSpace, aligned_zeros
 
+from ..model_file import MAX_UNPACKED_BYTES
 from .layout import Layout
 from .network import Inputs, Network
 from .settings import Architecture, RecurrentSettings
 from .step import Step
 from .table import Table
 
+_MAX_BYTES = MAX_UNPACKED_BYTES * 3 // 4  # The rest is for the vocabulary.
 _NO_FOCUS = np.empty(0, np.int64)
 
 
@@ -42,9 +45,17 @@ class Model:
     ) -> tuple[Self, Elements | None]:
         """A model that has not learned, and the batch's elements if it reads them."""
         elements = batch.elements() if isinstance(batch, InputView) else None
+        layout = Layout.of(problem, batch, elements)
+        with torch.device("meta"):
+            size = 4 * sum(map(math.prod, cls(layout, settings, problem.space)._shapes.values()))
+        if size > _MAX_BYTES:
+            raise InputError(
+                f"These settings give {size >> 20:,} MB of weights, and a model file holds "
+                f"{_MAX_BYTES >> 20} MB. Lower feature_embedding, hidden or input_hidden."
+            )
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed % 2**63)
-            model = cls(Layout.of(problem, batch, elements), settings, problem.space)
+            model = cls(layout, settings, problem.space)
         model._allocate()
         encoder = model.network.encoder
         if elements and encoder and encoder.dense:

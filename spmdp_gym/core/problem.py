@@ -54,6 +54,11 @@ class Problem(ABC):
         """The settings that presets may depend on."""
         return {}
 
+    @property
+    def settled(self) -> dict[str, Any]:
+        """The env's keywords whose meaning fitting settled, such as a path, in their final form."""
+        return {}
+
     @abstractmethod
     def encode(self, examples: Examples) -> Any:
         """Check raw examples and do the work on them that every episode would repeat."""

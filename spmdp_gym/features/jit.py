@@ -1,7 +1,10 @@
 """The one place that says how kernels are compiled."""
 
+import contextlib
 import functools
+import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -62,13 +65,22 @@ def fixed_types(function: F) -> F:
 def _compile(function: F, **options: Any) -> F:
     options = _OPTIONS | options | {"no_cfunc_wrapper": True}
     try:
-        return numba.njit(cache=True, **options)(function)
+        return _dated(numba.njit(cache=True, **options)(function), function)
     except RuntimeError:  # Neither the install nor the home folder is writable.
         spare = None if numba.config.CACHE_DIR else writable_cache("kernels")
         if spare:
             numba.config.CACHE_DIR = str(spare)
         _FirstCompilation.kept = spare is not None
-        return numba.njit(cache=spare is not None, **options)(function)
+        return _dated(numba.njit(cache=spare is not None, **options)(function), function)
+
+
+def _dated(compiled: Any, function: F) -> F:
+    """numba may stamp its cache with the text of the kernel's own file alone. An upgrade can change
+    a callee and leave that text, but it rewrites the file, so the stamp gets the file's time too."""
+    with contextlib.suppress(AttributeError, OSError):
+        index, written = compiled._cache._cache_file, Path(inspect.getfile(function)).stat()
+        index._source_stamp = (index._source_stamp, written.st_mtime)
+    return compiled
 
 
 class _FirstCompilation(event.Listener):

@@ -1,6 +1,6 @@
 """Scoring and updating all of a state's candidates, without ever building a feature vector."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def _add_run(
 
 
 @pasted
-def span_of(runs: Array, run: int, base: int) -> tuple[int, int, int, int]:
+def span_of(runs: Array, run: Any, base: int) -> tuple[int, int, int, int]:
     """A run's (start, stop, offset, width), in a state whose entries begin at `base`."""
     return base + runs[run, START], base + runs[run, STOP], runs[run, OFFSET], runs[run, WIDTH]
 
@@ -149,7 +149,7 @@ def score_state(f: Factors, state: int, theta: Array, room: Room, out: Array) ->
 
 @pasted
 def add_state(
-    f: Factors, state: int, theta: Array, room: Room, weights: Array, at: int, scale: float
+    f: Factors, state: int, theta: Array, room: Room, weights: Array, at: int, scale: Any
 ) -> None:
     """theta += scale * weights[at + k] * phi, for each k-th candidate of one state."""
     rows, values, runs, links, _, bounds, _ = f

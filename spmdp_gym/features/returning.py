@@ -6,6 +6,7 @@ otherwise, the shortcut does nothing.
 """
 
 import copy
+import re
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from llvmlite import binding
 from numba.core.pythonapi import PythonAPI
 
 _METHOD = "nrt_adapt_ndarray_to_python"
+_OURS = re.compile("9spmdp_gym|12spmdp_agents")  # Our packages, in a mangled name.
 _SYMBOL = "spmdp_ndarray"  # Resolved when a kernel is loaded, so kernels can still be cached.
 
 
@@ -21,7 +23,7 @@ def return_arrays_quickly() -> None:
     usual: Any = getattr(PythonAPI, _METHOD, None)
 
     def to_python(api: Any, array_type: Any, *rest: Any) -> Any:
-        if "spmdp_" in api.builder.function.name and array_type.box_type is np.ndarray:
+        if _OURS.search(api.builder.function.name) and array_type.box_type is np.ndarray:
             api, ndarray = copy.copy(api), api.get_c_object(_SYMBOL)
             api.incref(ndarray)
             api.unserialize = lambda _: ndarray

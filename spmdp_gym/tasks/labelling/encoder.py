@@ -30,9 +30,16 @@ class Encoder:
     """A layer of a pretrained model, with its columns standardised on the training data."""
 
     def __init__(
-        self, name: str, layer: int, checksum: str, mean: np.ndarray, scale: np.ndarray
+        self,
+        name: str,
+        revision: str | None,
+        layer: int,
+        checksum: str,
+        mean: np.ndarray,
+        scale: np.ndarray,
     ) -> None:
         self.name, self.layer, self.checksum = str(name), int(layer), str(checksum)
+        self.revision = None if revision is None else str(revision)  # A commit on the hub.
         self.mean, self.scale = mean.astype(np.float32), scale.astype(np.float32)
         if mean.ndim != 1 or mean.shape != scale.shape or not np.isfinite([mean, scale]).all():
             raise ValueError("the encoder's columns are not described")
@@ -42,7 +49,7 @@ class Encoder:
     def fit(cls, name: str, layer: int | None, inputs: Sequence[Any]) -> Self:
         """By default the layer three quarters up: the last ones serve the pretraining task."""
         name = _located(name)
-        model = _pretrained(name)
+        model = _pretrained(name, None)
         layer = max(1, round(0.75 * model.depth)) if layer is None else layer
         if not 1 <= layer <= model.depth:
             raise InputError(f"encoder_layer is {layer}, but {name} has layers 1 to {model.depth}.")
@@ -52,12 +59,14 @@ class Encoder:
         spread = matrix.std(axis=0)
         spread = np.maximum(spread, spread.mean() / 10 or 1)
         scale = np.sqrt(_SQUARED_LENGTH / len(spread)) / spread
-        return cls(name, layer, model.checksum, matrix.mean(axis=0), scale)
+        fitted = cls(name, model.revision, layer, model.checksum, matrix.mean(axis=0), scale)
+        fitted._model = model
+        return fitted
 
     def prepare(self, inputs: Sequence[Any]) -> None:
         """Put these inputs' vectors in the cache, if there is one."""
         if VectorCache(_cache_path(self.checksum, self.layer)).is_usable():
-            for _ in _vectors(self._model(), self.layer, _sentences(inputs), keep=True):
+            for _ in _vectors(self._model, self.layer, _sentences(inputs), keep=True):
                 pass
 
     def encode(self, inputs: Sequence[Any]) -> np.ndarray:
@@ -69,7 +78,7 @@ class Encoder:
             starts.setdefault(words, []).append(total)
             total += len(words)
         matrix = _matrix(total, self.width)
-        for words, vectors in _vectors(self._model(), self.layer, sentences, keep=False):
+        for words, vectors in _vectors(self._model, self.layer, sentences, keep=False):
             if vectors.shape[1] != self.width:
                 raise InputError(f"{self.name} gives other vectors than the model learned with.")
             standard = (vectors - self.mean) * self.scale
@@ -79,21 +88,27 @@ class Encoder:
 
     def state(self) -> dict[str, Any]:
         """The keyword arguments that rebuild it."""
-        return self.identity() | {"name": self.name, "mean": self.mean, "scale": self.scale}
+        place = {"name": self.name, "revision": self.revision}
+        return self.identity() | place | {"mean": self.mean, "scale": self.scale}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A loaded network does not travel to other processes."""
+        return self.state() | {"width": self.width}
 
     def identity(self) -> dict[str, Any]:
         """The part of `state` that is the same on every machine."""
         return {"layer": self.layer, "checksum": self.checksum}
 
+    @functools.cached_property
     def _model(self) -> Pretrained:
         """A folder that is gone from its place may be in the working directory."""
         path = Path(self.name)
         moved = path.is_absolute() and not path.is_dir() and Path(path.name).is_dir()
-        model = _pretrained(_located(path.name) if moved else self.name)
+        model = _pretrained(_located(path.name) if moved else self.name, self.revision)
         if model.checksum != self.checksum:
             raise InputError(
-                f"The encoder {model.name!r} has other weights than the model learned with. "
-                "Restore that version, or train again."
+                f"The encoder {model.name!r} has other weights or another tokenizer than the model "
+                "learned with. Restore that version, or train again."
             )
         return model
 

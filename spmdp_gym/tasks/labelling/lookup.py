@@ -28,9 +28,9 @@ def make_index(parts: list[list[tuple[int, int, int]]], starts: list[int], keys:
         each[0][RADIX] if len(each) == 1 else 2 << int(count).bit_length()
         for each, count in zip(parts, np.diff(starts), strict=True)
     ]
-    firsts = [np.cumsum([0, *map(len, parts)]), starts, np.cumsum([0, *sizes])]
+    firsts = np.cumsum([0, *map(len, parts)]), np.array(starts), np.cumsum([0, *sizes])
     flat = np.array([part for each in parts for part in each], np.int64)
-    templates = np.ascontiguousarray(np.transpose(firsts), np.int64)
+    templates = np.column_stack(firsts).astype(np.int64)
     index = Index(flat, templates, np.array(keys, np.int64), np.full(sum(sizes), -1, np.int32))
     _insert_keys(index)
     return index

@@ -14,19 +14,24 @@ from ...errors import InputError, import_extra
 
 _LONGEST_WINDOW = 512  # Attention's cost is quadratic, and farther words add little.
 _PIECES_A_BATCH = 2048
+_DESCRIPTIONS = ("config.json", "tokenizer*.json", "vocab.*", "merges.txt", "*.model")
 
 
 class Pretrained:
     """The model in a folder, or with a name on the hub. Its own code is never run."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, revision: str | None = None) -> None:
+        self.name, self.revision = name, revision
         with self._reporting():
-            self._folder = Path(name) if Path(name).is_dir() else self._downloaded()
-            if not (files := _weight_files(self._folder)):
+            is_local = Path(name).is_dir()
+            folder = Path(name) if is_local else self._downloaded()
+            if not (files := _weight_files(folder)):
                 raise ValueError("it has no .safetensors or .bin file")
-            self.checksum = _checksum(files)
-            self._config = dict(json.loads((self._folder / "config.json").read_bytes()))
+            self._config = dict(json.loads((folder / "config.json").read_bytes()))
+            # A commit on the hub fixes the tokenizer too, whichever of its files were fetched.
+            self.revision = None if is_local else folder.name
+            files += sorted({f for p in _DESCRIPTIONS for f in folder.glob(p) if is_local})
+            self.checksum = _checksum(files, self.revision or "")
 
     @functools.cached_property
     def depth(self) -> int:
@@ -124,20 +129,16 @@ class Pretrained:
         if Path(self.name).is_absolute() or self.name.startswith("."):
             raise ValueError("there is no such folder")
         cached = import_extra("huggingface_hub", "neural").try_to_load_from_cache
-        config = cached(self.name, "config.json")
+        config = cached(self.name, "config.json", revision=self.revision)
         if not (isinstance(config, str) and _weight_files(Path(config).parent)):
-            with _quiet() as transformers:
-                transformers.AutoModel.from_pretrained(self.name, trust_remote_code=False)
-            config = cached(self.name, "config.json")
+            self._load("AutoModel")
+            config = cached(self.name, "config.json", revision=self.revision)
         return Path(config).parent
 
     def _load(self, kind: str, **options: Any) -> Any:
-        """A hub model is held at the revision that was checksummed."""
-        if not Path(self.name).is_dir():
-            options["revision"] = self._folder.name
         with _quiet() as transformers:
             load = getattr(transformers, kind).from_pretrained
-            return load(self.name, trust_remote_code=False, **options)
+            return load(self.name, revision=self.revision, trust_remote_code=False, **options)
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -168,8 +169,8 @@ def _weight_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
 
 
-def _checksum(files: list[Path]) -> str:
-    digests = []
+def _checksum(files: list[Path], revision: str) -> str:
+    digests = [revision.encode()]
     for file in files:
         with file.open("rb") as stream:
             digests.append(hashlib.file_digest(stream, "sha256").digest())

@@ -95,6 +95,12 @@ class LabellingProblem(Problem):
         traits = {"order": order, "features": features, "input": self.content.kind}
         return traits | {"encoder": self.encoder is not None}
 
+    @property
+    def settled(self) -> dict[str, Any]:
+        if not self.encoder:
+            return {}
+        return {"encoder": self.encoder.name, "encoder_layer": self.encoder.layer}
+
     def features(self, inputs: Sequence[Any], *, placed: bool = True) -> rules.Features:
         """The inputs' features, as ids, or else as the numbers that `row_name` takes."""
         check_sequences(inputs)

@@ -251,3 +251,9 @@ def test_without_pytorch_it_names_the_extra(tagger, monkeypatch):
     monkeypatch.delitem(sys.modules, "spmdp_agents.neural.model")
     with pytest.raises(InputError, match=r"torch is not installed.*\[neural\]"):
         small().learn(tagger[1])
+
+
+def test_a_network_too_large_for_a_model_file_is_refused_before_training():
+    env = gym.make("SeqLabel-Handwritten-v0")
+    with pytest.raises(InputError, match="MB of weights"):
+        Recurrent(hidden=4096, layers=8).learn(env, 1)

@@ -8,6 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from spmdp_agents import Dagger, evaluate, load
+from spmdp_agents.fine_tuning import in_vocabulary
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, BertTokenizer
 
 from spmdp_gym import InputError
@@ -168,6 +169,41 @@ def test_a_saved_model_finds_its_encoder_and_checks_it(bert, tmp_path, monkeypat
     encoder._pretrained.cache_clear()
     with pytest.raises(InputError, match="other weights"):
         load(tmp_path / "model").predict(inputs)
+
+
+def test_a_changed_tokenizer_is_another_encoder(bert, tmp_path):
+    folder = shutil.copytree(bert, tmp_path / "copy")
+    before = pretrained.Pretrained(str(folder)).checksum
+    assert before == pretrained.Pretrained(str(bert)).checksum
+    file = folder / "tokenizer.json"
+    file.write_text(file.read_text().replace('"lowercase": false', '"lowercase": true'))
+    assert pretrained.Pretrained(str(folder)).checksum != before
+
+
+def test_a_hub_model_is_held_at_the_commit_that_it_learned_with(bert, tmp_path, monkeypatch):
+    repository, old, new = tmp_path / "hub/models--some--tiny", "a" * 40, "b" * 40
+    shutil.copytree(bert, repository / "snapshots" / old)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(old)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    agent = Dagger().learn(gym.make("SeqLabel-v0", train=TRAIN, encoder="some/tiny"), 20)
+    agent.save(tmp_path / "model")
+    save_tiny_bert(repository / "snapshots" / new, seed=1)
+    (repository / "refs/main").write_text(new)
+    encoder._pretrained.cache_clear()
+    inputs = [["ana", "is", "in", "rome"]]
+    assert load(tmp_path / "model").n_best(inputs, 2) == agent.n_best(inputs, 2)
+
+
+def test_a_model_goes_on_with_new_data_and_the_same_encoder(bert, tmp_path, monkeypatch):
+    monkeypatch.chdir(bert.parent)
+    agent = Dagger().learn(gym.make("SeqLabel-v0", train=TRAIN, encoder="tiny"), 1)
+    same, other = {"encoder": "tiny"}, {"encoder": "tiny", "encoder_layer": 1}
+    moved = in_vocabulary(agent, gym.make("SeqLabel-v0", train=TRAIN[:2], **same), same)
+    assert moved.problem is agent.problem
+    with pytest.raises(InputError, match="encoder_layer cannot be changed"):
+        in_vocabulary(agent, gym.make("SeqLabel-v0", train=TRAIN[:2], **other), other)
 
 
 @pytest.mark.parametrize("fault", ["model.safetensors", "config.json", "tokenizer.json", "cut"])
