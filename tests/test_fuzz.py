@@ -1,7 +1,7 @@
 """The fuzzer of benchmarks/, at small size."""
 
 from benchmarks import fuzz
-from spmdp_gym.data import columns
+from spmdp_gym.data.text import TextStream
 
 
 def test_mutated_files_are_read_or_refused():
@@ -16,6 +16,6 @@ def test_a_crash_and_a_hang_are_faults(monkeypatch):
             pass
 
     monkeypatch.setattr(fuzz, "HANG_SECONDS", 0.05)
-    assert fuzz.outcome(columns.parse_columns, None, "f").startswith("TypeError at text.py")
+    assert fuzz.outcome(TextStream.of, None, "f").startswith("TypeError at text.py")
     if hasattr(fuzz.signal, "setitimer"):
         assert fuzz.outcome(spin).startswith("Hang")

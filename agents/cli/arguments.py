@@ -136,6 +136,8 @@ def model_env(agent: Any, path: Path, task: str | None, split: str) -> Any:
     env_id = str(agent.origin.get("id"))
     if env_id in ENVS and ENVS[env_id].corpus and not agent.origin.get("own_data"):
         return make_env(env_id, agent.origin["keywords"] | {"split": split})
+    if agent.learned_problem().family == "gymnasium":
+        raise InputError(f"{path}: plays a Gymnasium environment. Use it from Python, with act.")
     if agent.learned_problem().family != "task":
         raise InputError(f"{path}: was trained on your own data. Pass --test PATH.")
     if task is None:

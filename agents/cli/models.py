@@ -12,6 +12,9 @@ Beam = Annotated[int | None, typer.Option(metavar="K", help="Search with a beam 
 BeamNorm = Annotated[
     str | None, typer.Option(metavar="local|global", help="How the beam's scores are normalised.")
 ]
+BeamTemperature = Annotated[
+    float | None, typer.Option(metavar="T", help="Divides a local beam's scores.")
+]
 
 
 def evaluate(
@@ -21,12 +24,13 @@ def evaluate(
     task: shared.TaskName = None,
     beam: Beam = None,
     beam_norm: BeamNorm = None,
+    beam_temperature: BeamTemperature = None,
     as_json: shared.Json = False,
 ) -> None:
     """Score a saved model on its corpus's test split, or on your data."""
     from .. import evaluation
 
-    agent = _decoder(model, task, beam=beam, beam_norm=beam_norm)
+    agent = _decoder(model, task, beam=beam, beam_norm=beam_norm, beam_temperature=beam_temperature)
     env_id = agent.origin.get("id")
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
@@ -55,6 +59,7 @@ def predict(
     task: shared.TaskName = None,
     beam: Beam = None,
     beam_norm: BeamNorm = None,
+    beam_temperature: BeamTemperature = None,
 ) -> None:
     """Write a model's predictions for INPUT, in the format that it has."""
     from spmdp_gym.data.files import STDIN, check_distinct, check_not_appended, check_writable
@@ -65,7 +70,7 @@ def predict(
         check_not_appended(source, stdout)
     elif not (source.is_dir() or target.is_dir()):
         check_writable(target)
-    agent = _decoder(model, task, beam=beam, beam_norm=beam_norm)
+    agent = _decoder(model, task, beam=beam, beam_norm=beam_norm, beam_temperature=beam_temperature)
     problem, failed = agent.predicting_problem(), False
     for error in problem.convert(agent.predict, source, target, stdout, encoding, format):
         complain(error)

@@ -12,7 +12,7 @@ from .text import split_lines
 # What header rows call columns, in lower case and without spaces or punctuation.
 WORD_NAMES = ("word", "words", "token", "tokens", "form", "text")
 LABEL_NAMES = ("label", "labels", "ner", "nertag", "nertags", "tag", "tags", "class", "entity")
-_OTHER_NAMES = ("pos", "upos", "postag", "chunk", "lemma")
+_OTHER_NAMES = ("pos", "upos", "postag", "chunk", "lemma", "predicted")
 _SENTENCE_NAMES = ("sentence", "sentenceid", "sentid", "sentenceidx", "sentenceno", "sent")
 _ID_NAMES = ("", "id", "idx", "index", "unnamed0", "tokenid", "wordid", "docid", "documentid")
 
@@ -46,7 +46,7 @@ class Shape:
         sample, is_sheet = list(rows.values()), dialect.separator in ",;"
         for k, (number, row) in enumerate(itertools.islice(rows.items(), _MOST_TITLES + 1)):
             width = _width(sample[k + 1 :])
-            if _is_header(row, sample[k + 1 :], dialect) and (len(row) > 1 or not k):
+            if _is_header(row, sample[k + 1 :], dialect):
                 names = list(
                     map(plain_name, row if is_sheet or width > _width([row]) else filter(None, row))
                 )
@@ -104,7 +104,7 @@ def _width(rows: list[list[str]]) -> int:
 def _has_header(dialect: Dialect, texts: list[str]) -> bool:
     for k, text in enumerate(texts[: _MOST_TITLES + 1]):
         row = dialect.cells(text)
-        if len(row) > 1 and _is_header(row, [], dialect):
+        if _is_header(row, [], dialect):
             unspaced = not any(" " in other or "\t" in other for other in texts[k + 1 :])
             return unspaced or Dialect.of(texts[k:]).separator == dialect.separator
     return False
@@ -113,12 +113,9 @@ def _has_header(dialect: Dialect, texts: list[str]) -> bool:
 def _is_header(row: list[str], rest: list[list[str]], dialect: Dialect) -> bool:
     """Whether a row names columns, and no other row ends as it does."""
     names = list(map(plain_name, row[:_SAMPLE]))
-    if len(row) == 1:
-        named = row[0].lower() in ("token", "tokens") and _width(rest) == 1
-    else:
-        known = {*WORD_NAMES, *LABEL_NAMES, *_OTHER_NAMES, *_SENTENCE_NAMES}.intersection(names)
-        in_sheet = dialect.separator in ",;" and bool(known & {"word", "token"})
-        named = len(known) > 1 or names[-1] in LABEL_NAMES or in_sheet
+    known = {*WORD_NAMES, *LABEL_NAMES, *_OTHER_NAMES, *_SENTENCE_NAMES}.intersection(names)
+    in_sheet = dialect.separator in ",;" and bool(known & {"word", "token"})
+    named = len(row) > 1 and (len(known) > 1 or names[-1] in LABEL_NAMES or in_sheet)
     return named and not any(other[-1] == row[-1] and other != row for other in rest)
 
 

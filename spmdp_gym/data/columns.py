@@ -79,11 +79,6 @@ class Table:
         return line.rstrip(BLANKS + dialect.separator) + dialect.separator * lacking
 
 
-def parse_columns(text: str, source: str) -> Table:
-    """A whole file. Every token must have the same number of cells."""
-    return next(stream_columns(TextStream.of(text, source)))
-
-
 def stream_columns(stream: TextStream, size: float = math.inf) -> Iterator[Table]:
     """A file in one or more tables, each of which ends with the sentence that passes `size`."""
     return _Reader(stream.source, Shape.of(stream.head)).tables(stream, size)
@@ -217,6 +212,8 @@ class _Reader:
     def _is_comment(self, line: str, row: list[str]) -> bool:
         """Whether a line that begins with `#` is a comment, and not a token."""
         width = self.shape.width
+        if len(row) == width > 1 and " " in row[0]:  # Such as the token `# 1`.
+            return not (self._is_label(row[-1]) or (self.inside and "\t" in line))
         if _COMMENT.match(line) or row[0].startswith("# ") or (len(row) == 1 and " " in row[0]):
             return True
         if self.inside and not (self.paused and self.key):

@@ -156,7 +156,7 @@ def _reading(path: Path) -> Iterator[BinaryIO]:
         with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
             yield file
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+        raise InputError(f"{path!s:.500}: cannot be read ({error.strerror}).") from None
 
 
 @contextlib.contextmanager

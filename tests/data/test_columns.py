@@ -10,8 +10,12 @@ from hypothesis import strategies as st
 
 from spmdp_gym import InputError
 from spmdp_gym.data import columns
-from spmdp_gym.data.columns import parse_columns, stream_columns
+from spmdp_gym.data.columns import stream_columns
 from spmdp_gym.data.text import TextStream
+
+
+def parse_columns(text, source):
+    return next(stream_columns(TextStream.of(text, source)))
 
 
 def rows(table):
@@ -27,7 +31,7 @@ LETTER = st.sampled_from('#",;\xa0é\u2028a1') | st.characters(
     exclude_categories=["Cs"], exclude_characters=" \t\r\n\0"
 )
 WORD = st.text(LETTER, min_size=1, max_size=5)
-PHRASE = st.lists(WORD, min_size=1, max_size=2).map(" ".join).filter(lambda c: c[:2] != "# ")
+PHRASE = st.lists(WORD, min_size=1, max_size=2).map(" ".join)
 FIRST = [["x", "A"], ["y", "B"]]
 ENDS = st.sampled_from(["\n", "\r\n", "\r"])
 
@@ -91,6 +95,11 @@ def test_a_sentence_column_holds_a_sentence_together_across_parts():
     parts = stream_columns(TextStream.of(text, "f"), 1)
     found = [each for part in parts for each in part.by_sentence(part.column(1))]
     assert found == [["a", "b", "c"], ["d", "e"], ["f"]]
+
+
+def test_a_token_may_begin_like_a_comment():
+    table = parse_columns("# a note\n# 2\tO\na\tO\n# 1\tnew\n# a note\nb\tO\n", "f")
+    assert table.column(0) == ["# 2", "a", "# 1", "b"]
 
 
 def test_a_new_cell_lands_under_its_header_past_an_unfilled_column():

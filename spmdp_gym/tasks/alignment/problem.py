@@ -11,7 +11,7 @@ from ...core.task_batch import OracleTaskBatch
 from ...data.bitext import Bitext, Pair, read_bitext, stream_bitext
 from ...data.files import deliver
 from ...data.text import TextStream
-from ...errors import InputError, check_choice
+from ...errors import InputError
 from ...features.ids import FeatureSpace
 from .features import Grid
 from .lexicon import Lexicon
@@ -83,7 +83,7 @@ class AlignmentProblem(Problem):
             return bitext.with_links(list(map(links_of, predict(_pairs(bitext)))))
 
         if format is not None:
-            check_choice("format", format, ())
+            raise InputError("An aligner reads only `source ||| target` lines. Drop --format.")
         parts = stream_bitext(TextStream.open(source, encoding), _PAIRS_AT_ONCE)
         deliver(map(aligned, parts), target, stdout)
         return iter(())

@@ -74,6 +74,8 @@ def with_predictions(
             _check_words_only(stream.source, "CoNLL-U", layout)
             field = _field(label_column, layout)
             for treebank in stream_conllu(stream, CHUNK):
+                if not treebank.first:
+                    _notice_other_labels(treebank, field, layout)
                 outputs = predict([sentence.column("form") for sentence in treebank.sentences])
                 yield treebank.rewritten({field: list(map(str, labels))} for labels in outputs)
         case "jsonl":
@@ -101,6 +103,16 @@ def _from_conllu(treebank: Treebank, field: str) -> Examples:
     if labels and all(set(each) == {"_"} for each in labels):
         raise InputError(f"{treebank.source}: the {field.upper()} column is _ throughout.")
     return Examples([sentence.column("form") for sentence in treebank.sentences], labels)
+
+
+def _notice_other_labels(treebank: Treebank, field: str, layout: Layout) -> None:
+    """A model of entities, say, has no field of its own in CoNLL-U."""
+    old = [tag for sentence in treebank.sentences for tag in sentence.column(field) if tag != "_"]
+    if marks_spans(layout.labels) or 2 * sum(tag not in layout.labels for tag in old) > len(old):
+        notice(
+            f"{treebank.source}: the model's labels replace {field.upper()} in the output, "
+            "though they seem to be of another kind."
+        )
 
 
 def _check_words_only(source: str, format: str, layout: Layout | None) -> None:

@@ -1,6 +1,7 @@
 """Which columns of a column file are the inputs, and which is the label."""
 
 import itertools
+import operator
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -49,6 +50,10 @@ def labelled(table: Table, label_column: LabelColumn, layout: Layout | None) -> 
     named = table.shape.find(LABEL_NAMES)
     if label_column is None and named is not None and named not in columns:
         raise table.error(table.lines[0], f"column {named + 1} has no labels under its header.")
+    # What `predict` added is no input, though it may have been corrected into the labels.
+    ours = table.shape.find(["predicted"])
+    if ours in columns and _label_column(table, columns, label_column, layout) != ours:
+        columns = [column for column in columns if column != ours]
     if len(columns) < 2:
         cause = "one column only. Put a tab or a space, then the label, after each token."
         raise table.error(table.lines[0], cause)
@@ -62,6 +67,12 @@ def labelled(table: Table, label_column: LabelColumn, layout: Layout | None) -> 
     if table.shape.header and len(columns) > 1 and not (layout or numeric):
         names = ", ".join(table.shape.header[column] for column in columns)
         notice(f"{table.source}: the inputs are {names:.200}. New files will need them all.")
+    for column in () if layout else columns[1:]:
+        if sum(map(operator.eq, table.column(column), labels)) > 0.9 * len(labels):
+            notice(
+                f"{table.source}: column {column + 1} is an input, but nearly always equals the "
+                f"label in column {label + 1}. If either holds predictions, remove it."
+            )
     inputs = _inputs(table, columns, numeric)
     return Examples(inputs, table.by_sentence(labels))
 

@@ -61,7 +61,7 @@ class SimplifyEnv(StructuredEnv):
         test: File = None,
         split: str = "train",
         encoding: str | None = None,
-        max_actions: int = len(ACTIONS),
+        max_actions: int | None = None,
         **options: Any,
     ) -> None:
         check_choice("split", split, SPLITS)
@@ -75,6 +75,7 @@ class SimplifyEnv(StructuredEnv):
             encoding=encoding,
         )
         examples = self.splits.examples(split)
+        max_actions = len(ACTIONS) if max_actions is None else max_actions
         super().__init__(
             SimplificationProblem(), examples, corpus, max_actions=max_actions, **options
         )

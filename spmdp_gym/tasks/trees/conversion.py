@@ -52,7 +52,7 @@ def convert(
         stdout.write(xml if is_utf8 else xml.encode("ascii", "xmlcharrefreplace").decode())
         return
     target = target / _output_name(source) if target.is_dir() else target
-    check_distinct(target, source)
+    _check_replaceable(target, source)
     deliver(xml, target, stdout)
 
 
@@ -91,10 +91,18 @@ def _convert_group(predict: Predict, group: dict[Path, Tree], folder: Path) -> I
         return
     for path, output in zip(group, outputs, strict=True):
         try:
-            check_distinct(folder / _output_name(path), path)
+            _check_replaceable(folder / _output_name(path), path)
             write_atomically(folder / _output_name(path), _as_file(output).encode())
         except InputError as error:
             yield error
+
+
+def _check_replaceable(output: Path, source: Path) -> None:
+    """An earlier result may be replaced, but neither the input nor an example's gold target."""
+    check_distinct(output, source)
+    folder = output.resolve().parent
+    if output.exists() and folder.name == "target" and folder.with_name("input").is_dir():
+        raise InputError(f"{output}: writing here would overwrite an example. Name another path.")
 
 
 def _output_name(path: Path) -> str:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from spmdp_agents import load
@@ -101,6 +102,7 @@ def test_rows_of_numbers_are_read_as_numbers(spmdp, folder):
         ("train SeqLabel-v0 --train ragged.txt", "ragged.txt, line 3: 1 column"),
         ("train SeqLabel-v0 --train train.txt --test wide.txt", "wide.txt, line 1: 4 columns"),
         ("train SeqLabel-v0 --train train.txt --out train.txt", "would overwrite"),
+        ("predict m test.txt --beam-temperature -1", "beam_temperature must be"),
         ("evaluate m", "--test PATH"),
         ("evaluate train.txt", "train.txt: is damaged, or is not a spmdp model"),
         ("predict m test.txt -o test.txt", "would overwrite"),
@@ -134,3 +136,8 @@ def test_ctrl_c_saves_what_was_learned(tmp_path):
         _, err = process.communicate(timeout=60)
     assert (process.returncode, b"Traceback" in err) == (130, False)
     assert load(tmp_path / "m").theta.any()
+
+
+def test_a_model_of_a_gymnasium_environment_is_sent_to_python(spmdp):
+    model = Path(__file__).parents[2] / "fixtures" / "models" / "gymnasium.spmdp"
+    assert "Use it from Python" in spmdp("evaluate", model).err

@@ -124,7 +124,7 @@ def sequences(text, format=None, layout=WORDS_ONLY):
         ("Bo _\nran _\n", ["Bo ran"]),
         ("1 Bo\n2 ran\n3 off\n", ["Bo ran off"]),
         ("id,token,note\n7,Bo,x\n8,ran,y\n", ["Bo ran"]),
-        ("token\nBo\nran\n", ["Bo ran"]),
+        ("Token\nBo\nToken\nran\n", ["Token Bo Token ran"]),
     ],
 )
 def test_plain_text_and_columns_are_told_apart(text, wanted):
@@ -147,3 +147,18 @@ def test_lines_that_fit_both_need_the_flag(text, columns, plain):
 def test_a_model_of_several_columns_refuses_plain_text():
     with pytest.raises(InputError, match="is plain text, but the model reads 2 input columns"):
         sequences("Bo ran far off\nAl did not\n", layout=Layout(2, 2, False))
+
+
+def test_earlier_predictions_are_no_input(caplog):
+    examples = parse_labelled("word tag predicted\nBo B-PER O\nran O O\n", "f")
+    assert (examples.inputs, examples.golds) == ([["Bo", "ran"]], [["B-PER", "O"]])
+    assert parse_labelled("word predicted\nBo B-PER\nran O\n", "f").golds == [["B-PER", "O"]]
+    assert not caplog.text
+    parse_labelled("Bo B-PER B-PER\nran O O\n", "f")
+    assert "column 2 is an input, but nearly always equals the label in column 3" in caplog.text
+
+
+@pytest.mark.parametrize(("labels", "noticed"), [({"O", "B-PER"}, True), ({"PROPN"}, False)])
+def test_replacing_upos_with_other_labels_is_noticed(labels, noticed, caplog):
+    sequences("1\tBo\t_\tPROPN" + "\t_" * 6, layout=Layout(1, 1, False, labels))
+    assert ("labels replace UPOS" in caplog.text) == noticed

@@ -70,6 +70,20 @@ def test_an_input_is_never_overwritten(spmdp, model, tmp_path):
     assert (source / "a.xml").read_text() == "<a>x</a>"
 
 
+def test_a_gold_target_is_never_overwritten(spmdp, model, tmp_path):
+    write_documents(tmp_path / "data", 1)
+    pages, gold = tmp_path / "data" / "input", tmp_path / "data" / "target" / "0.xml"
+    before = gold.read_bytes()
+    for given, out in [
+        (pages, gold.parent),
+        (pages / "0.html", gold.parent),
+        (pages / "0.html", gold),
+    ]:
+        result = spmdp("predict", model, given, "-o", out)
+        assert result.code == 2 and "overwrite an example" in result.err
+    assert gold.read_bytes() == before
+
+
 def test_a_model_is_scored_on_a_folder(spmdp, model, tmp_path):
     write_documents(tmp_path / "test", 4, seed=1)
     result = spmdp("evaluate", model, "--test", tmp_path / "test", "--json")
