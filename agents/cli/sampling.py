@@ -49,9 +49,10 @@ def sample(
     """Print made-up sentences, or draw a sheet of made-up kanji."""
     from spmdp_gym import InputError
     from spmdp_gym.core.settings import check_bounds
-    from spmdp_gym.data.files import check_distinct, check_writable
+    from spmdp_gym.data.files import STDIN, check_distinct, check_writable
 
     check_bounds("-n", count, 1, MAX_SAMPLES)
+    target = None if target == STDIN else target
     if target:
         check_distinct(target, model)
         check_writable(target)

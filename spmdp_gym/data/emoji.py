@@ -23,7 +23,8 @@ class Emoji(NamedTuple):
 
 def emoji() -> list[Emoji]:
     """Every picture that has a name, skin tones included."""
-    folder, names, sheets = fetch("emoji"), {}, {}
+    folder, sheets = fetch("emoji"), {}
+    names: dict[str, str] = {}
     for part in ("annotations", "annotationsDerived"):
         annotations = json.loads(read_text(folder / f"{part}.json"))[part]["annotations"]
         names |= {text: each["tts"][0] for text, each in annotations.items() if "tts" in each}

@@ -37,7 +37,8 @@ def is_word(token: str) -> bool:
 
 def text_of(tokens: Sequence[str]) -> str:
     """Tokens with the usual spaces. `tokens_of` gives them back."""
-    parts, glued, quoting = [], True, False
+    parts: list[str] = []
+    glued, quoting = True, False
     for token in tokens:
         quoting ^= token == '"'
         closes = token in _CLOSING or (token == '"' and not quoting)

@@ -15,7 +15,8 @@ class GenerationEnv(StructuredEnv):
     def __init__(
         self, problem: GenerationProblem, examples: Examples, corpus: str | None, /, **options: Any
     ) -> None:
-        super().__init__(problem, examples, corpus, **{"max_actions": problem.n_symbols} | options)
+        options.setdefault("max_actions", problem.n_symbols)
+        super().__init__(problem, examples, corpus, **options)
 
     @property
     def traits(self) -> dict[str, Any]:

@@ -149,7 +149,7 @@ def _extend_rows(
     losses = np.empty(len(slots))
     for k, example in enumerate(examples):
         gold = golds.symbols[golds.firsts[example] : golds.firsts[example + 1]]
-        _extend(table[slots[k]], gold, np.int32(symbols[k]))
+        _extend(table[slots[k]], gold, symbols[k])
         losses[k] = table[slots[k], len(gold)] / max(1, len(gold))
     return losses
 

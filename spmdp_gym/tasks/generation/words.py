@@ -13,7 +13,7 @@ from .symbols import STOP, last
 MAX_WORDS = 50_000
 
 # How many of the most frequent words each place of the context tells apart. Every one of them has
-# a weight for each action, so these bound the size of a linear model.
+# a weight for each action, so these bound the size of a linear model. Saved models rely on them.
 _TOLD_APART = {1: 1000, 2: 250}
 _LONGEST_TOLD = 15
 

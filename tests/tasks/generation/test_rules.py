@@ -60,7 +60,7 @@ def test_edit_loss_and_optimal_completion_equal_brute_force(gold, written, limit
     def loss(y):
         return levenshtein(y, gold) / len(gold)
 
-    for batch, y in states(TextProblem([*"abc", "<unk>"], 0, limit, 3.0), "", gold, written):
+    for batch, y in states(TextProblem([*"abc", "<unk>"], 3, 0, limit, 3.0), "", gold, written):
         assert batch.loss[0] == pytest.approx(loss(y))
         assert batch.oracle_costs() == pytest.approx(brute_costs(y, loss, limit), abs=1e-6)
 
@@ -93,7 +93,7 @@ def test_guides_write_the_gold_outputs_in_lockstep(env_id, guide):
 
 
 def test_a_prime_is_forced_earns_nothing_and_does_not_use_up_the_limit():
-    problem = TextProblem([*"abc", "<unk>"], 0, 2, 3.0)
+    problem = TextProblem([*"abc", "<unk>"], 3, 0, 2, 3.0)
     batch = problem.batch(problem.encode(Examples([Opening("b z c")], ["a b"])), 1)
     batch.start([0], [0])
     with pytest.raises(InputError, match="Action 1 is illegal"):
@@ -117,23 +117,35 @@ def test_a_seeded_episode_is_unchanged(env_id):
 
 
 @pytest.mark.parametrize(
-    ("env_id", "keywords", "metric", "least"),
+    ("env_id", "keywords", "metric", "bounds"),
     [
-        ("Generate-Text-v0", {"prime_length": 4}, "edit_similarity", 90),
-        ("Generate-Kanji-v0", {}, "edit_similarity", 15),
-        ("Caption-Emoji-v0", {}, "f1", 85),
+        ("Generate-Text-v0", {"prime_length": 4}, "edit_similarity", (90, 100)),
+        ("Generate-Kanji-v0", {}, "perplexity", (1, 2)),
+        ("Caption-Emoji-v0", {}, "f1", (85, 100)),
     ],
 )
 def test_a_linear_agent_learns_and_its_file_predicts_alike(
-    env_id, keywords, metric, least, tmp_path
+    env_id, keywords, metric, bounds, tmp_path
 ):
     train, test = (gym.make(env_id, **DATA[env_id], **keywords, split=s) for s in ("train", "test"))
     agent = make_agent("dagger").learn(train, 30)
     scores = evaluate(agent, test)
-    assert scores[metric] > least
-    assert scores.get("perplexity", 1) < 3
+    assert bounds[0] < scores[metric] <= bounds[1]
     agent.save(tmp_path / "model")
     assert evaluate(load(tmp_path / "model"), test) == scores
+
+
+def test_the_feature_ids_of_a_large_vocabulary_are_those_of_saved_models():
+    problem = TextProblem([*(f"w{k}" for k in range(1, 1201)), "<unk>"], 1200, 0, 30, 3.0)
+
+    def rows(*actions):
+        described = problem.replay("", actions).describe(0, 0)
+        return [feature / problem.space.stride for _, feature, _ in described]
+
+    # Rows: a bias, 16 lengths, 1,000 last words and 250 before them, each with a start and a rest.
+    assert rows(250, 1000) == [0, 1 + 2, 17 + 1000, 1019 + 250]
+    assert rows(*[1200] * 20) == [0, 1 + 15, 17 + 1001, 1019 + 251]
+    assert problem.space.n_features == 1271 * 1208 + 8
 
 
 OFFSETS = np.ones((2, 2), np.int32)
@@ -141,7 +153,8 @@ NONSENSE = {
     "max_length": [0, 10**9, 2.5, None],
     "mean_length": [0, float("nan"), "3"],
     "words": [[], "abc", ["a", "a", "<unk>"], [1, "<unk>"]],
-    "prime": [-1, "a"],
+    "prime_length": [-1, "a"],
+    "max_vocabulary": [0, None],
     "draws": [OFFSETS[:0], OFFSETS[0], OFFSETS * 999, OFFSETS / 2, OFFSETS[:, :1], [[1, 1]]],
     "lifts": [OFFSETS * -(2**31), None],
 }

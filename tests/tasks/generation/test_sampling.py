@@ -26,7 +26,7 @@ def test_samples_follow_the_seed_vary_and_never_show_an_unknown_word(models, spm
     assert (first.code, first.err, len(first.out.splitlines())) == (0, "", 60)
     assert len(set(first.out.splitlines())) > 3
     assert "<unk>" not in first.out
-    assert first == spmdp("sample", models / "text", "-n", 60)
+    assert first == spmdp("sample", models / "text", "-n", 60, "-o", "-")
     assert first != spmdp("sample", models / "text", "-n", 60, "--seed", 1)
     assert len(set(spmdp("sample", models / "text", "--temperature", 0).out.splitlines())) == 1
 

@@ -7,7 +7,7 @@ from typing import Any, Self, TextIO
 import numpy as np
 
 from ....core.problem import Examples, Predict
-from ....data.files import deliver, source_name
+from ....data.files import check_distinct, deliver, source_name
 from ....data.pictures import SIDE, as_pixels, pictures_in, read_captioned, read_picture
 from ....data.sentences import is_word, tokens_of
 from ....errors import InputError
@@ -89,6 +89,7 @@ class CaptionProblem(GenerationProblem):
             raise InputError("A picture has no --encoding or --format. PNG and JPEG are read.")
         names, pictures = [], []
         for path in pictures_in(source):
+            check_distinct(target, path)
             try:
                 pictures.append(read_picture(path))
                 names.append(printable(path.name))

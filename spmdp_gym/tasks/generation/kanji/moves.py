@@ -116,7 +116,7 @@ def _nearest(codes: np.ndarray, dx: int, dy: int) -> int:
 def _nearest_of_each(points: np.ndarray, codes: np.ndarray) -> np.ndarray:
     cells = np.empty(len(points), np.int64)
     for k in range(len(points)):
-        cells[k] = _nearest(codes, np.int64(points[k, 0]), np.int64(points[k, 1]))
+        cells[k] = _nearest(codes, points[k, 0], points[k, 1])
     return cells
 
 

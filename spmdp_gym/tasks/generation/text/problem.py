@@ -31,19 +31,32 @@ class TextProblem(GenerationProblem):
     family = "text"
     generates = True
 
-    def __init__(self, words: list[str], prime: int, max_length: int, mean_length: float) -> None:
-        self.words, self.prime = Words(words), check_count("prime", prime, low=0)
+    def __init__(
+        self,
+        words: list[str],
+        max_vocabulary: int,
+        prime_length: int,
+        max_length: int,
+        mean_length: float,
+    ) -> None:
+        self.words = Words(words)
+        self.max_vocabulary = check_count("max_vocabulary", max_vocabulary)
+        self.prime_length = check_count("prime_length", prime_length, low=0)
         if len(words) < 2 or words[-1] != UNKNOWN:
             raise InputError(f"The vocabulary needs a word, and then {UNKNOWN}.")
         super().__init__(len(words) + 1, self.words.templates(), max_length, mean_length)
 
     @classmethod
-    def fit(cls, examples: Examples, vocabulary: int, prime: int, max_length: int) -> Self:
-        """Keep the `vocabulary` most frequent tokens of some `as_examples`."""
+    def fit(
+        cls, examples: Examples, max_vocabulary: int, prime_length: int, max_length: int
+    ) -> Self:
+        """Keep the most frequent tokens of some `as_examples`."""
         golds = list(map(tokens_of, examples.golds_for_oracle()))
         parts = [*(tokens_of(x.prime) for x in examples.inputs), *golds]
-        words = most_frequent(([t for t in each if t != UNKNOWN] for each in parts), vocabulary)
-        return cls([*words, UNKNOWN], prime, max_length, sum(map(len, golds)) / len(golds))
+        known = ([token for token in each if token != UNKNOWN] for each in parts)
+        words = [*most_frequent(known, max_vocabulary), UNKNOWN]
+        mean_length = sum(map(len, golds)) / len(golds)
+        return cls(words, max_vocabulary, prime_length, max_length, mean_length)
 
     def encode(self, examples: Examples) -> Encoded:
         primes = [self.symbols(_prime(x)) for x in examples.inputs]
@@ -77,7 +90,7 @@ class TextProblem(GenerationProblem):
         return view.draw(_prime(x), partial)
 
     def read(self, path: Path, encoding: str | None = None) -> Examples:
-        return as_examples(read_sentences(path, encoding), self.prime, self.max_length)
+        return as_examples(read_sentences(path, encoding), self.prime_length, self.max_length)
 
     def convert(
         self,
@@ -108,7 +121,8 @@ class TextProblem(GenerationProblem):
         deliver("".join(f"{_continued(x, output)}\n" for output in outputs), target, stdout)
 
     def state(self) -> dict[str, Any]:
-        return {"words": self.words.names[1:], "prime": self.prime, **super().state()}
+        settings = {"max_vocabulary": self.max_vocabulary, "prime_length": self.prime_length}
+        return {"words": self.words.names[1:], **settings, **super().state()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
@@ -122,10 +136,10 @@ class TextProblem(GenerationProblem):
             notice(f"Not in the model's vocabulary, so read as an unknown word: {listed}{more}.")
 
 
-def as_examples(sentences: Iterable[Sequence[str]], prime: int, max_length: int) -> Examples:
-    """Each sentence's first `prime` tokens, and the rest. A long one makes several examples."""
+def as_examples(sentences: Iterable[Sequence[str]], prime_length: int, max_length: int) -> Examples:
+    """Each sentence's first tokens, and the rest. A long one makes several examples."""
     parts = [part for each in sentences for part in pieces(each, max_length)]
-    cuts = [(part, min(prime, len(part) - 1)) for part in parts]
+    cuts = [(part, min(prime_length, len(part) - 1)) for part in parts]
     inputs = [Opening(text_of(part[:cut])) for part, cut in cuts]
     return Examples(inputs, [text_of(part[cut:]) for part, cut in cuts])
 
