@@ -161,13 +161,14 @@ def _returned_lines() -> Iterator[str]:
 def _env_lines() -> Iterator[str]:
     for family in FAMILIES:
         yield from (env_id for env_id, entry in ENVS.items() if entry.family == family)
-        yield from (f"    {name}={value!r}" for name, value in keywords(env_class(family)).items())
+        named = keywords(env_class(family))
+        yield from (f"    {name}={named[name]!r}" for name in sorted(named))
 
 
 def _agent_lines() -> Iterator[str]:
     for agent in AGENTS:
         yield " ".join([agent, *(f".{name}" for name in agent_members(agent))])
-        for name, (default, values) in settings(agent).items():
+        for name, (default, values) in sorted(settings(agent).items()):
             yield f"    {name}={default!r}  {values}"
 
 
