@@ -76,7 +76,7 @@ def _compile(function: F, **options: Any) -> F:
 
 def _dated(compiled: Any, function: F) -> F:
     """numba may stamp its cache with the text of the kernel's own file alone. An upgrade can change
-    a callee and leave that text, but it rewrites the file, so the stamp gets the file's time too."""
+    a callee and leave that text, but it rewrites the file, so the stamp gets its time too."""
     with contextlib.suppress(AttributeError, OSError):
         index, written = compiled._cache._cache_file, Path(inspect.getfile(function)).stat()
         index._source_stamp = (index._source_stamp, written.st_mtime)
