@@ -70,8 +70,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         self._input: Any = None
         self._played: list[int] = []
         self._action = np.zeros(1, np.int64)
-        self._all_legal = np.ones(self.max_actions, np.int8)
-        self._mask = self._all_legal
+        self._mask = np.ones(self.max_actions, np.int8)  # Shared: users get copies.
         self._running = False
 
     @property
@@ -132,7 +131,9 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
             action = self.action_space.legal.item(0)
         batch = self.live_batch
         before = batch.loss.item(0)
-        self._play(action)
+        self._action[0] = action
+        batch.advance(self._action)
+        self._played.append(action)
         loss = batch.loss.item(0)
         observation = self._observe()
         info: dict[str, Any] = {"action_mask": self._mask.copy(), "illegal_action": illegal}
@@ -179,7 +180,8 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         """Return to a cloned state by replaying its actions. Gives its observation."""
         self._begin(self.check_index(state.example))
         for action in state.actions:
-            self._play(action)
+            self.live_batch.step([action])
+            self._played.append(action)
         return self._observe()
 
     def check_index(self, index: Any) -> int:
@@ -201,11 +203,6 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         self.live_batch.begin(_SLOT, self._action)
         self._example, self._input, self._played = example, self.examples.inputs[example], []
 
-    def _play(self, action: int) -> None:
-        self._action[0] = action
-        self.live_batch.advance(self._action)
-        self._played.append(action)
-
     def _observe(self) -> Candidates:
         snapshot = self.live_batch.candidates()
         legal = snapshot._actions
@@ -214,15 +211,12 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         if highest >= self.max_actions:
             self._running = False
             raise self.too_many_actions(highest)
-        if count == self.max_actions:
-            self._mask = self._all_legal
+        lowest = legal.item(0) if count else 0
+        if highest - lowest < count or not count:
+            self._mask = _range_mask(self.max_actions, lowest, highest)
         else:
-            self._mask = mask = np.zeros(self.max_actions, np.int8)
-            lowest = legal.item(0) if count else 0
-            if highest - lowest < count or not count:  # A slice is several times faster.
-                mask[lowest : highest + 1] = 1
-            else:
-                mask[legal.astype(np.intp)] = 1
+            self._mask = np.zeros(self.max_actions, np.int8)
+            self._mask[legal.astype(np.intp)] = 1
         self._running = count > 0
         self.action_space.legal = legal
         trail = (self.problem, self._input, self._played, len(self._played))
@@ -251,6 +245,13 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
     @staticmethod
     def _illegal(action: int) -> InputError:
         return InputError(f"Action {action} is illegal in this state. See obs.actions.")
+
+
+@functools.lru_cache(maxsize=32)
+def _range_mask(size: int, lowest: int, highest: int) -> np.ndarray:
+    mask = np.zeros(size, np.int8)
+    mask[lowest : highest + 1] = 1
+    return mask
 
 
 def prediction(batch: Batch, slot: int) -> Any:

@@ -9,6 +9,8 @@ from ..features.factors import unshared
 from ..features.ids import FeatureSpace
 from .candidates import CandidateBatch, Candidates
 
+_ZERO = np.int64(0)  # Adding to it is quicker than calling `np.int64`.
+
 
 class CandidatesSpace(spaces.Space[Candidates]):
     """All `Candidates` with action ids below `n_actions` and these features."""
@@ -71,7 +73,7 @@ class LegalActions(spaces.Discrete):
             return np.int64(0)
         if not self._uniforms:
             self._uniforms = self.np_random.random(64).tolist()
-        return np.int64(legal.item(int(self._uniforms.pop() * len(legal))))
+        return _ZERO + legal.item(int(self._uniforms.pop() * len(legal)))
 
     def seed(self, seed: int | None = None) -> Any:
         self._uniforms = []

@@ -10,7 +10,8 @@ names a term and the link before it. Candidates that begin alike share those lin
 Each state numbers its own entries, terms and links from 0, so states can be cut out and joined.
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,18 +33,22 @@ class Factors(NamedTuple):
     offsets: np.ndarray  # [N + 1] Where each state's candidates begin.
 
 
+# `Factors` of a tuple, without the Python frame of its constructor.
+as_factors: Callable[[tuple], Factors] = functools.partial(tuple.__new__, Factors)
+
 NO_LINKS = np.empty((0, 2), np.int32)
 NO_ENDS = np.empty(0, np.int32)
-_ones = np.ones(0, np.float32)
 
 
+@functools.lru_cache(maxsize=256)
 def ones(count: int) -> np.ndarray:
     """`values` that are all 1. Snapshots share them, which keeps them in the cache."""
-    global _ones
-    shared = _ones
-    if len(shared) < count:
-        shared = _ones = np.ones(2 * count, np.float32)
-    return shared[:count]
+    return _ones(count.bit_length())[:count]
+
+
+@functools.cache
+def _ones(bits: int) -> np.ndarray:
+    return np.ones(2**bits, np.float32)
 
 
 def cut(factors: Factors, state: int) -> Factors:

@@ -47,10 +47,10 @@ def unordered(function: F) -> F:
     return _compile(function, **_PASTED, fastmath=True)
 
 
-def fixed_types(function: F) -> F:
+def fixed_types(function: F, **options: Any) -> F:
     """A kernel that Python always calls with the types of its first call. Not looking at them
     again saves a microsecond for each tuple of arrays, which is much of a single env's step."""
-    compiled, entry = _compile(function), None
+    compiled, entry = _compile(function, **options), None
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -60,6 +60,11 @@ def fixed_types(function: F) -> F:
         return entry(*arguments)
 
     return function if compiled is function else call  # type: ignore[return-value]
+
+
+def fixed_borrowing(function: F) -> F:
+    """Both `fixed_types` and `borrowing`."""
+    return fixed_types(function, _nrt=False)
 
 
 def _compile(function: F, **options: Any) -> F:

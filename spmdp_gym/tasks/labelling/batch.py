@@ -9,7 +9,7 @@ from ...core.candidates import CandidateBatch
 from ...core.input_view import Elements
 from ...core.problem import Examples
 from ...errors import InputError
-from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, Factors, ones
+from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, as_factors, ones
 from . import rules
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class LabellingBatch(Batch):
         found = rules.candidates(self.encoded.features, self._slots)
         rows, values, runs, bounds, offsets, actions = found
         values = values if len(values) else ones(len(rows))
-        factors = Factors(rows, values, runs, NO_LINKS, NO_ENDS, bounds, offsets)
+        factors = as_factors((rows, values, runs, NO_LINKS, NO_ENDS, bounds, offsets))
         return CandidateBatch(factors, actions, self.problem.space)
 
     def output(self, slot: int) -> list[Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...features.factors import ENTRIES, OFFSET, RUNS, START, STOP, TERM, WIDTH
 from ...features.ids import SLACK
-from ...features.jit import borrowing, fixed_types, kernel, pasted
+from ...features.jit import fixed_borrowing, fixed_types, kernel, pasted
 from ...features.kernels import score_run
 from ...features.machine import copy_items, count_up, prefetch
 
@@ -46,7 +46,7 @@ class Slots(NamedTuple):
     margin: int
 
 
-@fixed_types
+@fixed_borrowing
 def begin(
     slots: Slots, active: Array, loss: Array, firsts: Array, chosen: Array, examples: Array
 ) -> None:
@@ -72,7 +72,7 @@ def _reach(cursor: Array, order: int, slot: int) -> tuple[int, int]:
     return position, position + 1
 
 
-@fixed_types
+@fixed_borrowing
 def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Array) -> int:
     """Play each active slot's action. Gives the first slot whose action is illegal, or -1."""
     cursor, places, n_labels, order, margin = slots
@@ -107,12 +107,12 @@ def _write_block(
     copy_items(rows, at, content, first, count)
     if len(content_values):
         copy_items(values, at, content_values, first, count)
-    centre = slots.margin + position
-    for k in range(len(templates)):
-        value = templates[k, BASE] + slots.places[u(slot), u(centre + templates[k, NEAR])]
+    centre, places = slots.margin + position, slots.places[u(slot)]
+    for k in range(u(len(templates))):
+        value = templates[k, BASE] + places[u(centre + templates[k, NEAR])]
         if templates[k, FAR]:
-            value += (slots.n_labels + 2) * slots.places[u(slot), u(centre + templates[k, FAR])]
-        rows[u(at + count + k)] = context[u(value)]
+            value += (slots.n_labels + 2) * places[u(centre + templates[k, FAR])]
+        rows[u(at + count) + k] = context[u(value)]
     at, width = at + count + len(templates), dense.shape[1]
     if width:
         copy_items(rows, at, context, len(context) - width, width)
@@ -132,11 +132,11 @@ def _has_values(features: Features) -> bool:
     return len(features.values) > 0 or features.dense.shape[1] > 0
 
 
-@borrowing
+@pasted
 def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
     """How many positions are open in all slots, and how many entries they have.
 
-    Each slot reads another part of the corpus, so it asks for the next token's entries early.
+    Each slot reads another part of the corpus, so this also asks for the entries that come next.
     """
     cursor, starts, order, u = slots.cursor, features.starts, slots.order, np.uint64
     n_runs = n_entries = 0
@@ -146,15 +146,14 @@ def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
             token, is_open = cursor[slot, FIRST] + position, _is_open(slots, slot, position)
             n_runs += is_open
             n_entries += is_open * (starts[u(token + 1)] - starts[u(token)])
-        if order == FORWARDS and low < high:
-            following = cursor[slot, FIRST] + high
-            prefetch(starts, following + 2)
-            for line in range(1, 5):
-                prefetch(features.rows, starts[u(following)] + 16 * line)
+        if low < high:
+            for line in range(4):
+                prefetch(features.rows, starts[u(cursor[slot, FIRST] + low)] + 16 * line)
+            prefetch(slots.places, slot * slots.places.shape[1] + low)
     return n_runs, n_entries + n_runs * (len(features.templates) + features.dense.shape[1])
 
 
-@borrowing
+@pasted
 def _fill(features: Features, slots: Slots, found: tuple[Array, ...]) -> None:
     cursor, _, n_labels, order, _ = slots
     rows, values, runs, bounds, offsets, actions = found

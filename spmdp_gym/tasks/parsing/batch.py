@@ -9,7 +9,7 @@ from ...core.candidates import CandidateBatch
 from ...core.problem import Examples
 from ...data.dependencies import Arc
 from ...errors import InputError
-from ...features.factors import Factors, ones
+from ...features.factors import as_factors, ones
 from ...features.ids import stable_hash
 from . import features, rules, templates
 from .lexicon import ATTRIBUTES, NONE, Word
@@ -66,7 +66,7 @@ class ParsingBatch(Batch):
     def candidates(self) -> CandidateBatch:
         found = features.candidates(self.problem.tables, self.encoded.words, self._slots)
         rows, runs, links, ends, bounds, offsets, actions = found
-        factors = Factors(rows, ones(len(rows)), runs, links, ends, bounds, offsets)
+        factors = as_factors((rows, ones(len(rows)), runs, links, ends, bounds, offsets))
         return CandidateBatch(factors, actions, self.problem.space)
 
     def output(self, slot: int) -> list[Arc | None]:

@@ -145,7 +145,7 @@ def _write_run(runs: Array, run: int, fields: tuple[int, int, int, int, int]) ->
         runs[run, column] = fields[column]
 
 
-@kernel
+@inlined
 def _bounds(table: Tables, slots: Slots) -> tuple[Array, Array]:
     """The `bounds` and `offsets` of `Factors`."""
     size = len(slots.cursor)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.jit import fixed_types, inlined, kernel
+from ...features.jit import fixed_borrowing, fixed_types, inlined, kernel
 
 Array = np.ndarray
 
@@ -39,7 +39,7 @@ class Slots(NamedTuple):
     n_root_labels: int
 
 
-@fixed_types
+@fixed_borrowing
 def begin(
     slots: Slots,
     active: Array,
@@ -112,7 +112,7 @@ def _attach(tree: Array, slot: int, word: int, head: int, label: int) -> None:
         tree[slot, head, side + LABELS] |= 1 << min(label, LAST_BIT)
 
 
-@fixed_types
+@fixed_borrowing
 def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Array) -> int:
     """Play each active slot's action. Gives the first slot whose action is illegal, or -1.
 
