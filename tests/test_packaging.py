@@ -80,6 +80,7 @@ def test_an_install_trains_with_no_corpus_and_no_torch(origin, source, wheel, tm
     subprocess.run([*PIP, "install", *OFFLINE, "--target", target, wanted], check=True)
     (target / "torch.py").write_text("raise SystemExit('The base install imported torch.')")
     env = os.environ | {"PYTHONPATH": str(target), "SPMDP_GYM_DATA": str(tmp_path / "none")}
+    env.pop("NUMBA_CACHE_DIR", None)  # The kernels' cache then shows which copy ran.
     command = [sys.executable, target / "bin/spmdp", "train", "SeqLabel-Handwritten-v0", "--json"]
     out = subprocess.check_output(command, env=env, cwd=tmp_path)
     assert json.loads(out)["test"]["accuracy"] > 80
