@@ -93,7 +93,7 @@ def order_free():
     fixed, free = (statistics.median(map(training_rate, a)) for a in zip(*agents, strict=True))
     print(f"An order-free SARSA step costs {fixed / free:.2f} times a left-to-right one")
     letters, agent = np.concatenate(envs[1].unwrapped.examples.inputs), agents[0][1]
-    for length in (400, 4_000, 40_000):
+    for length in (200, 2_000, 20_000):
         seconds = min(timeit.repeat(lambda n=length: agent.predict([letters[:n]]), number=1))
         print(f"  predicting {length:,} letters as one word: {seconds / length * 1e6:.1f} µs each")
 
