@@ -102,6 +102,8 @@ def test_play_ends_cleanly_in_a_terminal(interrupt):
     assert any(b"No legal action" in line for line in process.stdout)
     if interrupt:
         process.send_signal(signal.SIGINT)
+        # Python heeds a signal that lands between the prompt and the read once that read returns.
+        os.write(keyboard, b"\n")
     else:
         os.write(keyboard, b"\x04")
     _, errors = process.communicate(timeout=60)
