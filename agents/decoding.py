@@ -10,7 +10,7 @@ from spmdp_gym.core.batch import Batch, require
 from spmdp_gym.core.input_view import Reference
 
 from .scorer import Scorer
-from .selection import Choice, best, gibbs, log_gibbs, pick, sample, spread
+from .selection import Choice, best, explore, log_gibbs, pick, spread
 
 Rule = Callable[[CandidateBatch, np.ndarray], Choice]  # From candidates and their scores.
 
@@ -34,7 +34,7 @@ def sampling(temperature: float, rng: np.random.Generator) -> Rule:
     """The rule that draws each action in proportion to exp(score / temperature)."""
 
     def draw(candidates: CandidateBatch, scores: np.ndarray) -> Choice:
-        return sample(candidates, scores, gibbs(candidates, scores, temperature), rng)
+        return explore(candidates, scores, temperature, rng)
 
     return draw if temperature > 1e-9 else best
 

@@ -12,7 +12,7 @@ from spmdp_gym.core.input_view import Reference
 
 from ..decoding import reference_indices
 from ..run import Run
-from ..selection import any_best, best, gibbs, sample, spread, totals
+from ..selection import any_best, best, explore, gibbs, spread, totals
 from .model import Model
 from .scorer import RecurrentScorer
 from .settings import RecurrentSettings
@@ -100,7 +100,7 @@ def _sampled(run: Run, scorer: RecurrentScorer) -> Iterator[tuple[Step, np.ndarr
     while batch.active.any():
         candidates = batch.candidates()
         scores = scorer.scores(batch, candidates)
-        choice = sample(candidates, scores, gibbs(candidates, scores), run.rng)
+        choice = explore(candidates, scores, 1.0, run.rng)
         yield scorer.step, choice.indices, batch.step(choice.actions)[0] * batch.reward_scale
         scorer = scorer.extended(slots, choice.indices)
 
