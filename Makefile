@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell grep -rlE '^@(kernel|inlined|borrowing|pasted|fixed_|intrinsic)' --include='*.py' spmdp_gym agents)
-KERNELS += $(wildcard spmdp_gym/features/*.py) spmdp_gym/tasks/trees/arrays.py
+KERNELS += $(wildcard spmdp_gym/features/*.py) spmdp_gym/tasks/trees/kernels/arrays.py
 
 .PHONY: demo test lint test-full test-bounds test-wheel test-lowest docs surface benchmark results
 

@@ -4,19 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .agent import Agent
-    from .dagger import Dagger
+    from .base.agent import Agent
+    from .baselines.policies import GreedyPath, GreedyStructure, Oracle, Random
     from .evaluation import evaluate
-    from .incremental import Incremental
-    from .laso import Laso
-    from .loading import load
-    from .lols import Lols
+    from .learners.dagger import Dagger
+    from .learners.incremental import Incremental
+    from .learners.laso import Laso
+    from .learners.lols import Lols
+    from .learners.olpomdp import Olpomdp
+    from .learners.sarsa import Sarsa
+    from .learners.searn import Searn
     from .neural.agent import Recurrent
-    from .olpomdp import Olpomdp
-    from .policies import GreedyPath, GreedyStructure, Oracle, Random
-    from .sarsa import Sarsa
     from .sb3.agent import Ppo
-    from .searn import Searn
+    from .storage.loading import load
     from .teaching.replay import replay
     from .teaching.state_space import state_space
 
@@ -45,7 +45,7 @@ __all__ = [
 ]
 
 # Names are imported on first use, so that `spmdp --help` waits for none of them.
-_MODULES = {"Agent": "agent", "evaluate": "evaluation", "load": "loading"}
+_MODULES = {"Agent": "base.agent", "evaluate": "evaluation", "load": "storage.loading"}
 _MODULES |= {"replay": "teaching.replay", "state_space": "teaching.state_space"}
 _MODULES |= {entry.class_name: entry.module for entry in AGENTS.values()}
 

@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from .agent import Agent
+    from .base.agent import Agent
 
 
 class Entry(NamedTuple):
@@ -16,13 +16,15 @@ class Entry(NamedTuple):
 
 
 AGENTS = {
-    "sarsa": Entry("sarsa", "Sarsa", "Linear SARSA(0), from rewards"),
-    "olpomdp": Entry("olpomdp", "Olpomdp", "Online policy gradient, from rewards"),
-    "searn": Entry("searn", "Searn", "Batch imitation with a mixture of policies"),
-    "dagger": Entry("dagger", "Dagger", "Online imitation on the learner's own states"),
-    "lols": Entry("lols", "Lols", "Learning to search with any roll-in and roll-out"),
-    "incremental": Entry("incremental", "Incremental", "Beam perceptron with early update"),
-    "laso": Entry("laso", "Laso", "Beam perceptron that goes on after each error"),
+    "sarsa": Entry("learners.sarsa", "Sarsa", "Linear SARSA(0), from rewards"),
+    "olpomdp": Entry("learners.olpomdp", "Olpomdp", "Online policy gradient, from rewards"),
+    "searn": Entry("learners.searn", "Searn", "Batch imitation with a mixture of policies"),
+    "dagger": Entry("learners.dagger", "Dagger", "Online imitation on the learner's own states"),
+    "lols": Entry("learners.lols", "Lols", "Learning to search with any roll-in and roll-out"),
+    "incremental": Entry(
+        "learners.incremental", "Incremental", "Beam perceptron with early update"
+    ),
+    "laso": Entry("learners.laso", "Laso", "Beam perceptron that goes on after each error"),
     "ppo": Entry("sb3.agent", "Ppo", "MaskablePPO over the candidates (extra: sb3)"),
     "recurrent": Entry("neural.agent", "Recurrent", "LSTM over past decisions (extra: neural)"),
     "maxent-l1": Entry("baselines.classifiers", "MaxentL1", "Labelling: each element alone, L1"),
@@ -33,10 +35,12 @@ AGENTS = {
     "svm-struct": Entry("baselines.svm_struct", "SvmStruct", "Labelling: structured SVM"),
     "m3n": Entry("baselines.m3n", "M3n", "Labelling: max-margin Markov network"),
     "pcfg-me": Entry("baselines.pcfg_me", "PcfgMe", "Trees: PCFG with a leaf classifier"),
-    "random": Entry("policies", "Random", "A uniformly random legal action"),
-    "oracle": Entry("policies", "Oracle", "The reference policy; reads the gold output"),
-    "greedy-structure": Entry("policies", "GreedyStructure", "Trees: best gain in F_structure"),
-    "greedy-path": Entry("policies", "GreedyPath", "Trees: best gain in F_path"),
+    "random": Entry("baselines.policies", "Random", "A uniformly random legal action"),
+    "oracle": Entry("baselines.policies", "Oracle", "The reference policy; reads the gold output"),
+    "greedy-structure": Entry(
+        "baselines.policies", "GreedyStructure", "Trees: best gain in F_structure"
+    ),
+    "greedy-path": Entry("baselines.policies", "GreedyPath", "Trees: best gain in F_path"),
 }
 
 

@@ -17,10 +17,10 @@ from spmdp_gym.core.task_env import TaskProblem
 from spmdp_gym.errors import notice
 from spmdp_gym.wrappers.views import features_of, single_space, vectorised
 
-from .agent import LOCKSTEP, Agent
-from .decoding import perplexity
+from .base.agent import LOCKSTEP, Agent
+from .base.scoring_agent import ScoringAgent
 from .returns import mean_return
-from .scoring import ScoringAgent
+from .search.decoding import perplexity
 
 Act = Callable[[Any], Any]
 

@@ -9,10 +9,10 @@ from spmdp_gym.core.env import StructuredEnv
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.errors import notice
 
-from .agent import Agent
+from .base.agent import Agent
+from .base.linear import LinearAgent
+from .base.scoring_agent import ScoringAgent
 from .catalogue import agent_class
-from .linear import LinearAgent
-from .scoring import ScoringAgent
 
 
 def successor(model: Agent, name: str | None, settings: Mapping[str, Any]) -> Agent:

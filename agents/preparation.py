@@ -5,11 +5,11 @@ from pathlib import Path
 import gymnasium
 
 from spmdp_gym.cache import required_cache
-from spmdp_gym.data import compression
+from spmdp_gym.data.corpora import compression
 from spmdp_gym.data.files import write_atomically
 from spmdp_gym.errors import notice
 
-from .agent import Agent
+from .base.agent import Agent
 from .catalogue import make_agent
 
 __all__ = ["prepare"]

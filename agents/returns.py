@@ -12,7 +12,7 @@ from spmdp_gym import InputError
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.errors import check_choice
 
-from .agent import Agent
+from .base.agent import Agent
 
 # A greedy policy can walk into a wall for ever. Atari's own limit is 108,000 frames.
 _ENDLESS = 200_000

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from spmdp_agents.cli import main
 
-from spmdp_gym.data import catalogue
+from spmdp_gym.data.corpora import catalogue
 
 settings.register_profile(
     "seeded",

@@ -15,7 +15,7 @@ from gymnasium.wrappers import RecordEpisodeStatistics, RecordVideo
 from envs_registry import ENVS
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.problem import Examples
-from spmdp_gym.data.catalogue import CORPORA
+from spmdp_gym.data.corpora.catalogue import CORPORA
 from tests.own_data import own_keywords
 from tests.tasks.generation import generated
 

@@ -12,7 +12,8 @@ import pytest
 from spmdp_agents import Dagger
 
 from spmdp_gym import InputError
-from spmdp_gym.data import documents, limits
+from spmdp_gym.data import limits
+from spmdp_gym.data.formats import documents
 from spmdp_gym.tasks.labelling import problem as labelling
 from spmdp_gym.tasks.trees import batch as trees
 from tests.own_data import tagged

@@ -22,8 +22,8 @@ FOR_TESTS = ["tests", "examples", "benchmarks", "pyproject.toml"]
 TESTS = [
     "tests/test_tour.py",
     "tests/agents/teaching/test_state_space.py",
-    "tests/data/test_catalogue.py",
-    "tests/data/test_documents.py",
+    "tests/data/corpora/test_catalogue.py",
+    "tests/data/formats/test_documents.py",
     "tests/wrappers/test_candidate.py",
 ]
 

@@ -54,9 +54,9 @@ RETURNED = {
     "spmdp_gym.core.task_check.TaskReport": "examples longest_episode most_actions",
     "spmdp_gym.core.vector.StructuredVectorEnv": "action_masks",
     "spmdp_gym.data.tree.Tree": "label children attributes to_xml",
-    "spmdp_agents.teaching.explanation.Explanation": "chosen runner_up scores",
-    "spmdp_agents.teaching.explanation.Reason": "action name score features rest",
-    "spmdp_agents.teaching.explanation.Term": "name value weight",
+    "spmdp_agents.base.explanation.Explanation": "chosen runner_up scores",
+    "spmdp_agents.base.explanation.Reason": "action name score features rest",
+    "spmdp_agents.base.explanation.Term": "name value weight",
     "spmdp_agents.teaching.replay.Replay": "steps output loss html save",
     "spmdp_agents.teaching.replay.Step": "action name reward cost",
 }

@@ -14,8 +14,8 @@ from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
 
-from ..agent import Agent
-from ..run import Plan, progress_bar
+from ..base.agent import Agent
+from ..training.run import Plan, progress_bar
 
 
 class Baseline(Agent):

@@ -11,8 +11,8 @@ from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.features.jit import kernel
 
-from ..model_file import checked_array
-from ..run import Plan, Run
+from ..storage.model_file import checked_array
+from ..training.run import Plan, Run
 from .chain import Parts, Weights, add_parts, label_all
 from .labeller import Labeller, Sequences
 

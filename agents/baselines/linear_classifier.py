@@ -11,7 +11,7 @@ from scipy import sparse
 
 from spmdp_gym.errors import import_extra
 
-from ..model_file import checked_array
+from ..storage.model_file import checked_array
 from .baseline import Solving
 
 Array = np.ndarray

@@ -14,7 +14,7 @@ import numpy as np
 
 from spmdp_gym.data.tree import Tree
 
-from ..model_file import checked_array
+from ..storage.model_file import checked_array
 from .chart import Rules
 
 Array = np.ndarray

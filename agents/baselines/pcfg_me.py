@@ -11,19 +11,19 @@ from scipy.special import log_softmax
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.settings import bounded
-from spmdp_gym.data.documents import MAX_DEPTH
+from spmdp_gym.data.formats.documents import MAX_DEPTH
 from spmdp_gym.data.tree import Tree
-from spmdp_gym.tasks.trees.alignment import align
 from spmdp_gym.tasks.trees.batch import TreeBatch
+from spmdp_gym.tasks.trees.documents.alignment import align
+from spmdp_gym.tasks.trees.documents.layout import to_document
+from spmdp_gym.tasks.trees.documents.leaves import Leaf
 from spmdp_gym.tasks.trees.features import input_cues
 from spmdp_gym.tasks.trees.grammar import TEXT
-from spmdp_gym.tasks.trees.layout import to_document
-from spmdp_gym.tasks.trees.leaves import Leaf
 from spmdp_gym.tasks.trees.task import Triplet, action_name
 from spmdp_gym.tasks.trees.vocabulary import CueNumbers
 
-from ..model_file import checked_array
-from ..run import Plan
+from ..storage.model_file import checked_array
+from ..training.run import Plan
 from .baseline import Baseline
 from .chart import children, parse
 from .linear_classifier import LinearClassifier, Matrix, fit_maxent

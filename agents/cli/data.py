@@ -14,7 +14,7 @@ def show(context: typer.Context) -> None:
     """Show the corpora with their credits and terms, or download them."""
     if context.invoked_subcommand:
         return
-    from spmdp_gym.data import catalogue
+    from spmdp_gym.data.corpora import catalogue
 
     for name, corpus in catalogue.CORPORA.items():
         size = sum(file.size for file in catalogue.files_of(name))
@@ -29,7 +29,7 @@ def show(context: typer.Context) -> None:
 @app.command()
 def download(names: Names) -> None:
     """Download corpora now, and check them. `all` names every one."""
-    from spmdp_gym.data import catalogue
+    from spmdp_gym.data.corpora import catalogue
 
     for corpus in _corpora(names):
         print(f"{corpus}: {'bundled' if corpus == catalogue.BUNDLED else catalogue.fetch(corpus)}")
@@ -47,7 +47,7 @@ def prepare(env_id: Annotated[str, typer.Argument(metavar="ENV")]) -> None:
 @app.command()
 def files(names: Names) -> None:
     """Print where each file of a corpus goes, and its URL, to fetch them on another machine."""
-    from spmdp_gym.data import catalogue
+    from spmdp_gym.data.corpora import catalogue
 
     root = catalogue.data_root()
     for corpus in _corpora(names):
@@ -56,7 +56,7 @@ def files(names: Names) -> None:
 
 
 def _corpora(names: list[str]) -> list[str]:
-    from spmdp_gym.data.catalogue import CORPORA
+    from spmdp_gym.data.corpora.catalogue import CORPORA
     from spmdp_gym.errors import check_choice
 
     by_env = {env: name for name, corpus in CORPORA.items() for env in corpus.envs}

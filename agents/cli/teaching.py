@@ -44,7 +44,7 @@ def play(
     env = shared.make_env(env_id, keywords)
     inner = structured(env)
     if model and agent and inner.problem.family == agent.problem.family == "task":
-        from ..loading import load
+        from ..storage.loading import load
 
         agent = load(model, task=inner.problem.task)  # type: ignore[attr-defined]
     index = random.Random(seed).randrange(inner.n_examples) if index is None else index

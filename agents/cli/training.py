@@ -43,8 +43,8 @@ def train(
 
     from ..catalogue import make_agent
     from ..fine_tuning import in_vocabulary, successor
-    from ..loading import load
     from ..presets import default_agent
+    from ..storage.loading import load
 
     settings = shared.parse_pairs(set_pairs)
     keywords = shared.env_keywords(env_pairs, train=train, dev=dev, test=test, encoding=encoding)
@@ -117,7 +117,7 @@ def _learn(agent: Any, env: Any, out: Path | None, resume: bool, **plan: Any) ->
     """Learn and save. Ctrl-C saves too, and leaves the checkpoint."""
     from spmdp_gym.core.gym_batch import is_native
 
-    from ..interrupts import exiting_at_once, terminating_gently, uninterrupted
+    from ..training.stopping import exiting_at_once, terminating_gently, uninterrupted
 
     checkpoint = _checkpoint_of(out) if resume or (agent.resumable and is_native(env)) else None
     steps_before = agent.train_steps

@@ -20,7 +20,7 @@ from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.problem import Examples
 
-from ..agent import Agent
+from ..base.agent import Agent
 from ..catalogue import AGENTS, make_agent
 from ..evaluation import evaluate
 from ..preparation import prepare

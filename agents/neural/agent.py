@@ -13,11 +13,11 @@ from spmdp_gym.core.gym_batch import is_native
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.errors import import_extra
 
-from ..following import Follower
-from ..run import Plan, Run, training_batch
-from ..scorer import Scorer
-from ..scoring import ScoringAgent
-from ..selection import best
+from ..base.scoring_agent import ScoringAgent
+from ..search.following import Follower
+from ..search.scorer import Scorer
+from ..search.selection import best
+from ..training.run import Plan, Run, training_batch
 from .settings import RecurrentSettings
 
 if TYPE_CHECKING:

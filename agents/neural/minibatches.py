@@ -5,7 +5,7 @@ import numpy as np
 from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.input_view import Elements, Reference
 
-from ..run import Run
+from ..training.run import Run
 
 _POOL = 12  # How many minibatches are sorted together. More would be less random.
 

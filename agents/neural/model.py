@@ -14,7 +14,7 @@ from spmdp_gym.core.input_view import Elements, Focused, InputView
 from spmdp_gym.core.problem import Problem
 from spmdp_gym.features.ids import FeatureSpace, aligned_zeros
 
-from ..model_file import MAX_UNPACKED_BYTES
+from ..storage.model_file import MAX_UNPACKED_BYTES
 from .layout import Layout
 from .network import Inputs, Network
 from .settings import Architecture, RecurrentSettings

@@ -10,9 +10,9 @@ from spmdp_gym import CandidateBatch
 from spmdp_gym.core.batch import Oracle, require
 from spmdp_gym.core.input_view import Reference
 
-from ..decoding import reference_indices
-from ..run import Run
-from ..selection import any_best, best, explore, gibbs, spread, totals
+from ..search.decoding import reference_indices
+from ..search.selection import any_best, best, explore, gibbs, spread, totals
+from ..training.run import Run
 from .model import Model
 from .scorer import RecurrentScorer
 from .settings import RecurrentSettings

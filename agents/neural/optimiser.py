@@ -8,7 +8,7 @@ import torch
 
 from spmdp_gym import CandidateBatch
 
-from ..selection import diverged, totals
+from ..search.selection import diverged, totals
 from .model import Model
 from .settings import RecurrentSettings
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from spmdp_gym.core.settings import bounded
 
-from ..scoring import BeamSettings
+from ..base.scoring_agent import BeamSettings
 
 _WIDEST = 4096
 

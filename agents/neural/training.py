@@ -8,7 +8,7 @@ import torch
 from spmdp_gym import InputError
 from spmdp_gym.core.input_view import Elements
 
-from ..run import Run
+from ..training.run import Run
 from . import objectives
 from .minibatches import Minibatches
 from .model import Model

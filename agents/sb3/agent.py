@@ -8,9 +8,9 @@ import numpy as np
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.errors import import_extra
 
-from ..linear import LinearAgent
-from ..run import Plan, Run
-from ..scoring import BeamSettings
+from ..base.linear import LinearAgent
+from ..base.scoring_agent import BeamSettings
+from ..training.run import Plan, Run
 
 
 @dataclasses.dataclass(frozen=True)

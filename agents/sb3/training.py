@@ -12,8 +12,8 @@ from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.errors import notice
 from spmdp_gym.wrappers.padded import PaddedView
 
-from ..run import Run
-from ..selection import diverged
+from ..search.selection import diverged
+from ..training.run import Run
 from .agent import PpoSettings
 from .policy import CandidatePolicy
 from .vec_env import LockstepVecEnv

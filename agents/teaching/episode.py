@@ -9,11 +9,11 @@ from spmdp_gym.core.batch import Batch, Forkable, Oracle, require
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
 
-from ..agent import Agent
+from ..base.agent import Agent
+from ..base.linear import LinearAgent
+from ..base.scoring_agent import ScoringAgent
 from ..evaluation import problem_for
-from ..following import Follower
-from ..linear import LinearAgent
-from ..scoring import ScoringAgent
+from ..search.following import Follower
 
 TOLERANCE = 1e-6  # Costs and losses below this are 0.
 

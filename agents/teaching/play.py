@@ -10,8 +10,8 @@ from rich.cells import cell_len
 
 from spmdp_gym.render.terminal import printable
 
+from ..base.explanation import reason
 from .episode import TOLERANCE, Episode
-from .explanation import reason
 
 _LISTED = 40  # The most actions that are listed unasked.
 _HINTED = 5

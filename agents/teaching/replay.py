@@ -14,9 +14,9 @@ from spmdp_gym.data.files import write_atomically
 from spmdp_gym.render import page
 from spmdp_gym.render.image import shortened
 
-from ..agent import Agent
+from ..base.agent import Agent
+from ..base.explanation import reason
 from .episode import TOLERANCE, Episode
-from .explanation import reason
 from .outputs import outline
 
 MAX_DETAILED = 200

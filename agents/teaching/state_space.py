@@ -18,7 +18,7 @@ from spmdp_gym.core.batch import Forkable, require
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.render.image import ACCENT, FAINT, HIGHLIGHT, INK, shortened
 
-from ..agent import Agent
+from ..base.agent import Agent
 from .episode import TOLERANCE, Episode
 from .outputs import one_line
 

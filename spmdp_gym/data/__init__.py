@@ -1,1 +1,1 @@
-"""The corpus catalogue, and one reader or writer for each file format."""
+"""Trees, text and files. `formats` reads people's files, and `corpora` the public ones."""

@@ -4,7 +4,7 @@ from spmdp_agents import evaluate, load, make_agent
 from spmdp_agents.preparation import prepare
 
 from spmdp_gym import InputError
-from spmdp_gym.data import compression
+from spmdp_gym.data.corpora import compression
 from tests.own_data import conllu_text
 
 NEWS = "Simplify-News-v0"

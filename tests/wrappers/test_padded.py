@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from envs_registry import ENVS
 from spmdp_gym import InputError
-from spmdp_gym.data.catalogue import CORPORA
+from spmdp_gym.data.corpora.catalogue import CORPORA
 from spmdp_gym.wrappers import PaddedCandidates, unpad
 from tests.own_data import own_keywords
 

@@ -8,10 +8,10 @@ from ...core.env import StructuredEnv
 from ...core.problem import Examples
 from ...core.splits import SPLITS, Splits, choose_splits
 from ...core.vector import vector_entry_point
-from ...data import hansards
-from ...data.bitext import read_bitext
-from ...data.catalogue import fetch
+from ...data.corpora import hansards
+from ...data.corpora.catalogue import fetch
 from ...data.files import as_path
+from ...data.formats.bitext import read_bitext
 from ...errors import InputError, check_choice
 from .lexicon import Lexicon
 from .problem import AlignmentProblem, read_aligned

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...data.bitext import Link
+from ...data.formats.bitext import Link
 from .lexicon import Lexicon, folded
 
 _FREQUENT = 40  # So many words of each language are named in features.

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ...data.bitext import Pair
+from ...data.formats.bitext import Pair
 from ...features.jit import kernel
 
 Array = np.ndarray

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.problem import Examples, Predict, Problem, digest
 from ...core.task_batch import OracleTaskBatch
-from ...data.bitext import Bitext, Pair, read_bitext, stream_bitext
 from ...data.files import deliver
+from ...data.formats.bitext import Bitext, Pair, read_bitext, stream_bitext
 from ...data.text import TextStream
 from ...errors import InputError
 from ...features.ids import FeatureSpace

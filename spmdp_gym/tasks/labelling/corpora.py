@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ...core.problem import Examples
 from ...core.splits import Splits
-from ...data import handwriting
-from ...data.catalogue import fetch
+from ...data.corpora import handwriting
+from ...data.corpora.catalogue import fetch
 from ...data.text import decode
 from .files import parse_labelled, read_labelled
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ...core.problem import Examples, Predict
-from ...data.columns import stream_columns
-from ...data.conllu import Treebank, stream_conllu
 from ...data.files import source_name
-from ...data.formats import CHUNK, check_not_plain_text, input_format, labelled_format
-from ...data.json_lines import stream_json_lines
-from ...data.plain_text import stream_plain_text
+from ...data.formats.columns import stream_columns
+from ...data.formats.conllu import Treebank, stream_conllu
+from ...data.formats.detection import CHUNK, check_not_plain_text, input_format, labelled_format
+from ...data.formats.json_lines import stream_json_lines
+from ...data.formats.plain_text import stream_plain_text
 from ...data.text import TextStream, read_text
 from ...errors import InputError, check_choice, notice
 from . import records, tables

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core.problem import Examples
-from ...data.json_lines import Records
+from ...data.formats.json_lines import Records
 from ...data.limits import check_length
 from .tables import LabelColumn, Layout
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.problem import Examples
-from ...data.column_shape import LABEL_NAMES, WORD_NAMES, Shape, plain_name
-from ...data.columns import Table
+from ...data.formats.column_shape import LABEL_NAMES, WORD_NAMES, Shape, plain_name
+from ...data.formats.columns import Table
 from ...errors import InputError, notice
 from .metrics import marks_spans
 

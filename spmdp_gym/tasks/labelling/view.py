@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...data.handwriting import BITMAP
+from ...data.corpora.handwriting import BITMAP
 from ...render.image import ACCENT, FAINT, HIGHLIGHT, INK, PAPER, canvas, font, shortened
 from ...render.terminal import half_blocks, side_by_side
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.batch import Batch, indices
 from ...core.candidates import CandidateBatch
 from ...core.problem import Examples
-from ...data.dependencies import Arc
+from ...data.formats.dependencies import Arc
 from ...errors import InputError
 from ...features.factors import as_factors, ones
 from ...features.ids import stable_hash

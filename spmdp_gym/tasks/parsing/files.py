@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ...data.column_shape import WORD_NAMES
-from ...data.columns import Table, stream_columns
-from ...data.conllu import Treebank, as_treebank, stream_conllu
-from ...data.formats import CHUNK, input_format
-from ...data.plain_text import stream_plain_text
+from ...data.formats.column_shape import WORD_NAMES
+from ...data.formats.columns import Table, stream_columns
+from ...data.formats.conllu import Treebank, as_treebank, stream_conllu
+from ...data.formats.detection import CHUNK, input_format
+from ...data.formats.plain_text import stream_plain_text
 from ...data.text import TextStream
 from ...errors import InputError
 from .lexicon import Lexicon, Word

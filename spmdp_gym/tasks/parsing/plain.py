@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ...data.dependencies import Arc
+from ...data.formats.dependencies import Arc
 from . import templates
 from .batch import Configuration
 from .lexicon import ATTRIBUTES, NONE, Lexicon, Word

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...core.problem import Examples, Predict, Problem, digest
 from ...core.settings import check_bounds, check_count
-from ...data.conllu import Treebank, read_conllu
-from ...data.dependencies import is_projective
 from ...data.files import deliver
+from ...data.formats.conllu import Treebank, read_conllu
+from ...data.formats.dependencies import is_projective
 from ...data.text import TextStream
 from ...errors import InputError, notice
 from ...features.ids import FeatureSpace

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...core.problem import Examples
 from ...core.splits import Splits
-from ...data.catalogue import fetch
-from ...data.conllu import Treebank, read_conllu
-from ...data.dependencies import Arc, read_arcs, tree_fault
+from ...data.corpora.catalogue import fetch
+from ...data.formats.conllu import Treebank, read_conllu
+from ...data.formats.dependencies import Arc, read_arcs, tree_fault
 from ...data.limits import check_length
 from ...errors import InputError, notice
 from .lexicon import Word

@@ -8,7 +8,7 @@ from typing import Any
 from ...core.env import StructuredEnv
 from ...core.splits import SPLITS, Splits, choose_splits
 from ...core.vector import vector_entry_point
-from ...data import compression
+from ...data.corpora import compression
 from ...data.files import as_path
 from ...errors import InputError, check_choice
 from .batch import ACTIONS

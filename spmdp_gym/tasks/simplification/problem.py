@@ -7,11 +7,11 @@ from typing import Any, Self, TextIO
 import numpy as np
 
 from ...core.problem import Examples, Predict, Problem, digest
-from ...data.compression import read_keeps, with_keep
-from ...data.conllu import Treebank, read_conllu, stream_conllu
-from ...data.dependencies import read_arcs, tree_fault
+from ...data.corpora.compression import read_keeps, with_keep
 from ...data.files import deliver
-from ...data.formats import CHUNK
+from ...data.formats.conllu import Treebank, read_conllu, stream_conllu
+from ...data.formats.dependencies import read_arcs, tree_fault
+from ...data.formats.detection import CHUNK
 from ...data.limits import check_length
 from ...data.text import TextStream
 from ...errors import InputError, check_choice

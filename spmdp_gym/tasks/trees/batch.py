@@ -11,19 +11,19 @@ from ...data.tree import Tree
 from ...errors import InputError, check_choice
 from ...features.factors import Factors, ones
 from ...features.terms import terms_of
-from . import rules
-from .arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, Layout
-from .conventions import Conventions
-from .embedding import mark_right
-from .encoding import Encoded
+from .documents.conventions import Conventions
+from .documents.layout import to_document
+from .documents.leaves import Leaf
 from .features import feature_name
-from .gains import gains
-from .gaps import decode
-from .layout import to_document
-from .leaves import Leaf
+from .kernels import rules
+from .kernels.arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, Layout
+from .kernels.embedding import mark_right
+from .kernels.encoding import Encoded
+from .kernels.gains import gains
+from .kernels.gaps import decode
+from .kernels.snapshot import describe
+from .kernels.tables import Tables
 from .metrics import METRICS
-from .snapshot import describe
-from .tables import Tables
 from .task import Partial, Triplet, action_name
 
 MAX_ACTIONS = 200_000

@@ -12,7 +12,7 @@ from ...errors import check_choice, notice
 from ...render.terminal import printable
 from . import corpora
 from .batch import MAX_ACTIONS
-from .examples import NamedExamples, read_examples
+from .documents.examples import NamedExamples, read_examples
 from .features import Context
 from .problem import TreeProblem
 from .settings import Settings, parse

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...features.shapes import character_types, pattern
-from .leaves import BREAK, Ancestor, Leaf
+from .documents.leaves import BREAK, Ancestor, Leaf
 
 ABSENT = "N/A"
 SKIP = "Skip"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ...data.documents import MAX_DEPTH
+from ...data.formats.documents import MAX_DEPTH
 from ...data.tree import Tree
 from ...errors import InputError
 

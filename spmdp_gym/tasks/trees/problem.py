@@ -12,21 +12,21 @@ import numpy as np
 
 from ...core.problem import Examples, Predict, Problem, digest
 from ...core.settings import check_bounds
-from ...data.documents import MAX_LEAVES, TEXT_ROOT
+from ...data.formats.documents import MAX_LEAVES, TEXT_ROOT
 from ...data.tree import Tree
 from ...errors import InputError
-from . import conversion, view
-from .alignment import Coverage
+from . import files, view
 from .batch import Progress, TreeBatch
-from .conventions import Conventions
-from .encoding import Encoded, encode
-from .examples import as_document, read_examples
+from .documents.alignment import Coverage
+from .documents.conventions import Conventions
+from .documents.examples import as_document, read_examples
+from .documents.leaves import Leaf, leaves_of
 from .features import Context
 from .grammar import TEXT, Grammar
-from .leaves import Leaf, leaves_of
+from .kernels.encoding import Encoded, encode
+from .kernels.tables import Tables
 from .metrics import mean_similarities
 from .settings import Settings, parse
-from .tables import Tables
 from .task import TreeTask
 from .vocabulary import Vocabulary
 
@@ -163,8 +163,8 @@ class TreeProblem(Problem):
         encoding: str | None = None,
         format: str | None = None,
     ) -> Iterator[InputError]:
-        read = conversion.reader(self.conventions.reading, encoding, format)
-        return conversion.convert(predict, read, source, target, stdout)
+        read = files.reader(self.conventions.reading, encoding, format)
+        return files.convert(predict, read, source, target, stdout)
 
     def state(self) -> dict[str, Any]:
         return {

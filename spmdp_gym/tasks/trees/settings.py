@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ...core.settings import bounded, check_bounds, check_count, parse_settings
-from ...data.documents import MAX_LEAVES
+from ...data.formats.documents import MAX_LEAVES
 from ...errors import InputError
 from .features import Context
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...data.tree import Tree
+from .documents.leaves import Leaf
 from .features import (
     ABSENT,
     SKIP,
@@ -23,7 +24,6 @@ from .features import (
     triplet_kind,
 )
 from .grammar import TEXT, Grammar, label_of
-from .leaves import Leaf
 from .metrics import mean_similarities, similarities
 
 

@@ -9,7 +9,7 @@ from rich.cells import set_cell_size
 
 from ...data.tree import Tree
 from ...render import image
-from .leaves import Leaf
+from .documents.leaves import Leaf
 from .task import Partial
 
 _ROWS = 20

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from .documents.leaves import Leaf
 from .features import Context, Cue, input_cues
-from .leaves import Leaf
 
 _MIN_COUNT = 2
 

@@ -4,8 +4,9 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
-from spmdp_agents import evaluate, load, make_agent, model_file
+from spmdp_agents import evaluate, load, make_agent
 from spmdp_agents.baselines import chain_model
+from spmdp_agents.storage import model_file
 
 from spmdp_gym import InputError
 from tests.own_data import column_text, tagged

@@ -122,7 +122,8 @@ def test_ctrl_c_saves_what_was_learned(tmp_path):
     code = (
         "import signal\n"  # A shell's background jobs start with Ctrl-C ignored.
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "from spmdp_agents import cli, run\n"
+        "from spmdp_agents import cli\n"
+        "from spmdp_agents.training import run\n"
         "record = run.Run._record\n"
         "run.Run._record = lambda self: (record(self), print(flush=True))\n"
         "cli.main()"

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import gymnasium as gym
 import pytest
-from spmdp_agents import Dagger, load, model_file
+from spmdp_agents import Dagger, load
+from spmdp_agents.storage import model_file
 
 from tests.fixtures import stored_models
 from tests.own_data import column_text, tagged, write_documents

@@ -8,8 +8,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from spmdp_agents import Recurrent, evaluate, load, model_file, replay
+from spmdp_agents import Recurrent, evaluate, load, replay
 from spmdp_agents.neural.optimiser import Optimiser
+from spmdp_agents.storage import model_file
 from spmdp_agents.teaching.episode import Episode
 
 from spmdp_gym import InputError, TaskEnv
@@ -211,8 +212,8 @@ def test_a_network_with_too_few_symbols_never_reaches_a_kernel(tagger, tmp_path)
 @pytest.mark.parametrize("stop", [4, 10])
 def test_a_resumed_run_gives_the_model_of_an_unbroken_one(stop, tmp_path, monkeypatch):
     """It is stopped within a pass: while it imitates, or while it is fine-tuned."""
-    monkeypatch.setattr("spmdp_agents.checkpoints.INTERVAL", 0.0)
-    monkeypatch.setattr("spmdp_agents.checkpoints.SHARE", 1e9)
+    monkeypatch.setattr("spmdp_agents.training.checkpoints.INTERVAL", 0.0)
+    monkeypatch.setattr("spmdp_agents.training.checkpoints.SHARE", 1e9)
     env, path = gym.make("SeqLabel-v0", train=tagged(24)), tmp_path / "checkpoint"
     settings = {"batch_size": 8, "passes": 4, "policy_share": 0.4, "linear": True, "layers": 2}
     small(**settings).learn(env).save(tmp_path / "unbroken")

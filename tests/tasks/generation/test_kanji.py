@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spmdp_gym import InputError
-from spmdp_gym.data.kanji import unpickled
+from spmdp_gym.data.corpora.kanji import unpickled
 from spmdp_gym.tasks.generation.kanji import sheets
 from spmdp_gym.tasks.generation.kanji.moves import Moves, boxed
 from spmdp_gym.tasks.generation.kanji.problem import KanjiProblem

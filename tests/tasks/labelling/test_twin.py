@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from spmdp_gym.data import handwriting
+from spmdp_gym.data.corpora import handwriting
 from spmdp_gym.features import ids
 from spmdp_gym.tasks.labelling.plain import PlainLabelling
 from tests.own_data import tagged

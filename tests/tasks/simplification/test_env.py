@@ -9,7 +9,7 @@ from spmdp_agents import evaluate, load, make_agent
 
 from spmdp_gym import InputError
 from spmdp_gym.core.problem import Examples
-from spmdp_gym.data.compression import as_conllu
+from spmdp_gym.data.corpora.compression import as_conllu
 from spmdp_gym.tasks.simplification.features import analysed
 from tests.own_data import NAMES, PLACES, VERBS
 from tests.tasks.playthrough import playthrough

@@ -5,7 +5,7 @@ import re
 
 from ....core.problem import Examples
 from ....core.splits import Splits
-from ....data.emoji import Emoji, emoji
+from ....data.corpora.emoji import Emoji, emoji
 from ....features.ids import stable_hash
 from .problem import captioned
 

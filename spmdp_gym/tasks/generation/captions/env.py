@@ -8,7 +8,7 @@ from typing import Any
 from ....core.problem import Examples
 from ....core.splits import SPLITS, choose_splits
 from ....core.vector import vector_entry_point
-from ....data.pictures import read_captioned
+from ....data.formats.pictures import read_captioned
 from ....errors import check_choice
 from ..env import GenerationEnv
 from .corpus import emoji_splits

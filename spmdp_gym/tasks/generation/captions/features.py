@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from ....data.pictures import SIDE
+from ....data.formats.pictures import SIDE
 from ..problem import Template
 
 _CELLS = 4  # The map has this many cells by as many.

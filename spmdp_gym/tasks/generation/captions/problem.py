@@ -8,8 +8,8 @@ import numpy as np
 
 from ....core.problem import Examples, Predict
 from ....data.files import check_distinct, deliver, source_name
-from ....data.pictures import SIDE, as_pixels, pictures_in, read_captioned, read_picture
-from ....data.sentences import is_word, tokens_of
+from ....data.formats.pictures import SIDE, as_pixels, pictures_in, read_captioned, read_picture
+from ....data.formats.sentences import is_word, tokens_of
 from ....errors import InputError
 from ....render.terminal import printable
 from ..losses import TokenF1, token_f1

@@ -10,7 +10,7 @@ import numpy as np
 from ....core.problem import Examples
 from ....core.splits import SPLITS, Splits, choose_splits
 from ....core.vector import vector_entry_point
-from ....data import kanji
+from ....data.corpora import kanji
 from ....errors import InputError, check_choice
 from ..env import GenerationEnv
 from .moves import Drawing, boxed

@@ -9,8 +9,8 @@ from typing import Any
 from ....core.settings import check_bounds, check_count
 from ....core.splits import SPLITS, Splits, choose_splits
 from ....core.vector import vector_entry_point
-from ....data import inaugural
-from ....data.sentences import sentences_of, tokens_of
+from ....data.corpora import inaugural
+from ....data.formats.sentences import sentences_of, tokens_of
 from ....errors import InputError, check_choice
 from ..env import GenerationEnv
 from ..problem import check_max_length

@@ -9,7 +9,7 @@ import numpy as np
 from ....core.problem import Examples, Predict
 from ....core.settings import check_count
 from ....data.files import deliver, source_name
-from ....data.sentences import UNKNOWN, pieces, sentences_of, text_of, tokens_of
+from ....data.formats.sentences import UNKNOWN, pieces, sentences_of, text_of, tokens_of
 from ....data.text import TextStream, read_text, split_lines
 from ....errors import InputError, check_choice, notice
 from ....render.terminal import printable

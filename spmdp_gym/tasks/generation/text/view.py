@@ -4,7 +4,7 @@ import textwrap
 
 import numpy as np
 
-from ....data.sentences import text_of, tokens_of
+from ....data.formats.sentences import text_of, tokens_of
 from ....render.image import ACCENT, FAINT, INK, canvas, font
 from ....render.terminal import printable
 from ..batch import Progress

@@ -1,0 +1,1 @@
+"""The classes that agents inherit from, and the updates that several learners share."""

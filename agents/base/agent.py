@@ -1,0 +1,255 @@
+"""What every agent offers: `learn`, `act`, `predict` and `save`."""
+
+import copy
+import dataclasses
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+import spmdp_gym
+from envs_registry import ENVS
+from spmdp_gym import Candidates, InputError
+from spmdp_gym.core.adapter import Adapter
+from spmdp_gym.core.batch import Batch
+from spmdp_gym.core.env import StructuredEnv
+from spmdp_gym.core.gym_batch import is_native, problem_holder, structured
+from spmdp_gym.core.problem import Examples, Problem, digest
+from spmdp_gym.core.settings import check_count, parse_settings
+from spmdp_gym.errors import check_choice
+
+from ..presets import preset
+from ..storage import model_file
+from ..training.checkpoints import Checkpoint
+from ..training.run import Plan, Record
+
+# How many examples are decoded in lockstep.
+LOCKSTEP = 64
+
+# The keywords of an env that name the user's files.
+PATH_KEYWORDS = ("train", "dev", "test")
+
+
+@dataclasses.dataclass(frozen=True)
+class NoSettings:
+    """The settings of an agent that has none."""
+
+
+class Agent(ABC):
+    """Keyword arguments are fields of the class's `Settings`.
+
+    Those left out come from the preset for the env that the agent learns on.
+    """
+
+    name: ClassVar[str]  # As `--agent` and `make_agent` take it.
+    Settings: ClassVar[type] = NoSettings
+    needs_gold: ClassVar[bool] = False  # Whether it reads gold outputs to choose its actions.
+    resumable: ClassVar[bool] = False  # Whether its loop calls `Run.checkpoint`.
+    all_or_nothing: ClassVar[bool] = False  # Whether it has no weights until a solver is done.
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings: Any = parse_settings(self.Settings, settings)  # With presets, once learned.
+        self.problem: Problem | None = None
+        self.history: list[Record] = []  # One record a pass.
+        self.train_steps = 0  # How many decisions it has learned from.
+        self.train_seconds = 0.0  # Without reading, compiling and callbacks.
+        self.origin: dict[str, Any] = {}  # The env's `id`, `keywords`, `own_data`, `wrapped`.
+        self._given = settings
+        self._unfinished: str | None = None  # A digest of a stopped run's first weights.
+
+    def learn(
+        self,
+        env: Any,
+        passes: int | None = None,
+        *,
+        steps: int | None = None,
+        seed: int = 0,
+        callback: Callable[[Self], bool | None] | None = None,
+        progress: bool = False,
+        checkpoint: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        **settings: Any,
+    ) -> Self:
+        """Train for some `passes` over the env's examples, or for about `steps` decisions.
+
+        `callback(agent)` runs after each pass, and stops the run by returning False. A second
+        call goes on from the weights that the first one left, and `settings` replace the agent's.
+        The run's state is kept in the file `checkpoint`, and `resume` goes on from there.
+        """
+        inner = problem_holder(env)
+        if self.problem is not None and self.problem.space != inner.problem.space:
+            raise InputError("This agent has learned with another vocabulary. Make a new agent.")
+        if passes is not None and steps is not None:
+            raise InputError("Give passes or steps, not both.")
+        given = self._given | settings
+        chosen: Any = parse_settings(self.Settings, preset(self.name, inner.traits) | given)
+        if steps is None:
+            passes = getattr(chosen, "passes", 1) if passes is None else passes
+        plan = Plan(
+            passes=None if passes is None else check_count("passes", passes),
+            steps=None if steps is None else check_count("steps", steps),
+            seed=check_count("seed", seed, low=0),
+            callback=None if callback is None else lambda: callback(self),
+            progress=progress,
+        )
+        if plan.passes and hasattr(chosen, "passes"):
+            chosen = dataclasses.replace(chosen, passes=plan.passes)
+        if checkpoint is not None:
+            file = self._checkpoint(Path(checkpoint), resume, env, chosen, plan)
+            plan = dataclasses.replace(plan, checkpoint=file)
+        elif resume:
+            raise InputError("resume needs the checkpoint=PATH that the stopped run had.")
+        self.settings, self._given = chosen, given
+        self.problem, self.origin = inner.problem, _origin(env, inner)
+        self.fit(env, plan)
+        self._unfinished = None
+        return self
+
+    def _checkpoint(
+        self, path: Path, resume: bool, env: Any, settings: Any, plan: Plan
+    ) -> Checkpoint:
+        if not self.resumable:
+            raise InputError(f"{self.name} keeps no checkpoints, so its runs cannot be resumed.")
+        if not is_native(env):
+            raise InputError(
+                "A checkpoint cannot hold the state of a wrapper, or of an env that is not ours, "
+                "so this run cannot be resumed. Save the model from a callback instead."
+            )
+        # The agent that was stopped may itself resume, as in a notebook.
+        start = self._unfinished if resume else None
+        start = start or digest(self.weights() if self.train_steps else {})
+        arguments = {"the agent": self.name, "the seed": plan.seed, "steps": plan.steps}
+        arguments |= dataclasses.asdict(settings) | {"the starting model": start}
+        file = Checkpoint(path, structured(env), arguments, resume)
+        self._unfinished = start
+        return file
+
+    @abstractmethod
+    def fit(self, env: Any, plan: Plan) -> None:
+        """Learn, once `problem` and `settings` are in place."""
+
+    @abstractmethod
+    def act(self, observation: Candidates) -> Any:
+        """The action to play. For a vector env's observation, one for each slot."""
+
+    @abstractmethod
+    def choose(self, batch: Batch) -> np.ndarray:
+        """The action to play in each slot, and -1 in idle ones."""
+
+    def predict(self, inputs: Iterable[Any], **decoding: Any) -> list[Any]:
+        """The output for each raw input. An agent with a beam takes its settings."""
+        return self.decoding(**decoding).decode(self.predicting_problem(), listed(inputs))
+
+    def explain(self, observation: Candidates, *, top: int = 5) -> Any:
+        """The best actions' scores, and the `top` features behind the first and the runner-up."""
+        from .explanation import explain
+
+        return explain(self, observation, top)
+
+    def decoding(self, **settings: Any) -> Self:
+        """This model with other settings for prediction. It shares the weights."""
+        if not settings:
+            return self
+        current = dataclasses.asdict(self.settings)
+        for name in settings:
+            valid = [each for each in current if each.startswith("beam")]
+            check_choice(f"prediction setting for {self.name},", name, valid)
+        twin = copy.copy(self)
+        twin.settings = parse_settings(self.Settings, current | settings)
+        return twin
+
+    def decode(self, problem: Problem, examples: Examples) -> list[Any]:
+        """Play an episode on each example, and give the outputs."""
+        outputs: list[Any] = [None] * len(examples)
+        if not outputs:
+            return outputs
+        batch = problem.batch(problem.encode(examples), min(LOCKSTEP, len(examples)))
+        held, dealt = np.full(batch.size, -1), 0
+        while True:
+            idle = np.flatnonzero(~batch.active)
+            for slot in idle[held[idle] >= 0].tolist():
+                outputs[held[slot]], held[slot] = batch.output(slot), -1
+            if len(idle) and dealt < len(examples):
+                idle = idle[: len(examples) - dealt]
+                held[idle] = np.arange(dealt, dealt + len(idle))
+                batch.start(idle, held[idle])
+                dealt += len(idle)
+            elif batch.active.any():
+                self.move(batch)
+            else:
+                return outputs
+
+    def move(self, batch: Batch) -> None:
+        """Take the active episodes at least one step on."""
+        batch.step(self.choose(batch))
+
+    def predicting_problem(self) -> Problem:
+        """The problem that encodes new inputs, if this agent can predict from them."""
+        if self.needs_gold:
+            raise InputError(f"{self.name} reads the gold output, so it cannot predict.")
+        if self.origin.get("wrapped"):
+            raise InputError(
+                "This model learned through a wrapper, which predict would bypass. "
+                "Use act on the wrapped environment."
+            )
+        return self.learned_problem()
+
+    def learned_problem(self) -> Problem:
+        """`problem`, once there is one."""
+        if self.problem is None:
+            raise InputError("This agent has not learned yet. Call learn(env) or load(path).")
+        return self.problem
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file with all that `load` needs. The same model gives the same bytes."""
+        problem = self.learned_problem()
+        contents = {
+            "package": spmdp_gym.__version__,
+            "agent": self.name,
+            "settings": dataclasses.asdict(self.settings),
+            "origin": self.origin,
+            "history": [{k: v for k, v in each.items() if k != "seconds"} for each in self.history],
+            "train_steps": self.train_steps,
+            "family": problem.family,
+            "problem": problem.state(),
+            "space": problem.space[:3],
+            "weights": self.weights(),
+        }
+        model_file.write(Path(path), contents)
+
+    def weights(self) -> dict[str, Any]:
+        """What was learned, as JSON values and arrays."""
+        return {}
+
+    def restore(self, weights: Mapping[str, Any]) -> None:  # noqa: B027
+        """The inverse of `weights`, once `problem` is in place. Nonsense raises ValueError."""
+
+    def __repr__(self) -> str:
+        settings = dataclasses.asdict(self.settings).items()
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in settings)})"
+
+
+def listed(inputs: Iterable[Any]) -> Examples:
+    """Raw inputs as examples. A lone string would otherwise be read as one input a character."""
+    if isinstance(inputs, str | bytes | os.PathLike):
+        raise InputError("A list of inputs is needed. Put a single one in brackets.")
+    return Examples(list(inputs))
+
+
+def _origin(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
+    """Enough to make a built-in env again. It holds none of the user's data, nor its paths."""
+    spec = env.unwrapped.spec
+    env_id, keywords = (spec.id, spec.kwargs) if spec else (None, {})
+    if env_id not in ENVS or inner.corpus is None:
+        keywords = {}
+    transient = ("corpus", "split", "render_mode", "num_envs", "vectorization_mode")
+    kept = {k: v for k, v in keywords.items() if isinstance(v, str | int | float)}
+    kept = {
+        k: v for k, v in kept.items() if k not in (*transient, "autoreset_mode", *PATH_KEYWORDS)
+    }
+    kept |= {k: v for k, v in inner.problem.settled.items() if k in kept}
+    own_data = inner.corpus is None
+    return {"id": env_id, "keywords": kept, "own_data": own_data, "wrapped": not is_native(env)}

@@ -1,0 +1,163 @@
+"""The cost-sensitive classifier that SEARN, DAgger and LOLS share."""
+
+import dataclasses
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from spmdp_gym import CandidateBatch, InputError
+from spmdp_gym.core.settings import bounded
+from spmdp_gym.features.factors import Factors
+from spmdp_gym.features.ids import SLACK
+from spmdp_gym.features.jit import borrowing, kernel, pasted
+from spmdp_gym.features.kernels import Room, add_state, make_room, score_state
+from spmdp_gym.features.terms import squared_norm
+
+from ..search.selection import Choice, diverged, fast_exp, highest, is_sane, pick
+from .linear import LinearSettings
+
+Array = np.ndarray
+
+# The squared loss spends its fit on the actions that are within about this much of the lead.
+_FOCUS = 0.15
+
+
+@dataclasses.dataclass(frozen=True)
+class ImitationSettings(LinearSettings):
+    """`LinearSettings`, and these."""
+
+    passes: int = bounded(10, 1)
+    rate: float = bounded(2.0, above=True)
+    loss: Literal["softmax", "squared"] = "softmax"
+    margin: float = bounded(1.0)  # How far a good action should lead, for each unit of cost.
+
+
+class _Rule(NamedTuple):
+    """`ImitationSettings` as the kernels read them."""
+
+    rate: float
+    margin: float
+    squared: bool
+    normalise: bool
+    rescore: bool
+
+
+def cheapest(
+    candidates: CandidateBatch, scores: Array, costs: Array, guided: Array | None = None
+) -> Choice:
+    """The reference's action: among those that cost nothing, the one that the model likes best.
+
+    States that are not `guided` get the model's own action.
+    """
+    offsets = candidates.factors.offsets
+    guided = np.ones(len(offsets) - 1, np.bool_) if guided is None else guided
+    return pick(candidates, scores, _cheapest(scores, _flat(candidates, costs), offsets, guided))
+
+
+def classify(
+    theta: Array,
+    candidates: CandidateBatch,
+    costs: Array,
+    rate: float,
+    settings: ImitationSettings,
+    scores: Array | None = None,
+) -> Array:
+    """One gradient step on each state's loss. Each state's least cost must be 0.
+
+    softmax:  log sum exp(score + margin * cost) - log sum of exp(score) over the actions of cost 0
+    squared:  sum of p * (1 - cost - score)^2 / 2, with p held fixed as the scores' Gibbs weights
+
+    Gives the scores. Without `scores`, each state is scored after the steps on those before it,
+    so that a batch is as stable as a single episode.
+    """
+    costs, squared = _flat(candidates, costs), settings.loss == "squared"
+    rule = _Rule(float(rate), float(settings.margin), squared, settings.normalise, scores is None)
+    scores = np.empty(len(costs) + SLACK, theta.dtype) if scores is None else scores
+    if not _classify(candidates.factors, candidates.space.sized(theta), scores, costs, rule):
+        raise diverged()
+    return scores[: len(costs)]
+
+
+def _flat(candidates: CandidateBatch, costs: Array) -> Array:
+    if costs.shape != (candidates.factors.offsets[-1],):
+        raise InputError(f"The oracle gave {len(costs)} costs, and not one for each candidate.")
+    return np.ascontiguousarray(costs, np.float32)
+
+
+@pasted
+def _best_free(scores: Array, costs: Array, low: int, high: int, guided: bool) -> int:
+    """The flat index of the highest score, among those that cost nothing if `guided`."""
+    at, top = np.int64(low if low < high else -1), np.float32(-np.inf)
+    for k in range(np.uint32(low), np.uint32(high)):
+        score = np.float32(-1e30 if guided & (costs[k] > 0) else scores[k])
+        at, top = np.int64(k) if score > top else at, max(top, score)
+    return at  # type: ignore[return-value]
+
+
+@kernel
+def _cheapest(scores: Array, costs: Array, offsets: Array, guided: Array) -> Array:
+    found = np.empty(len(offsets) - 1, np.int64)
+    for state in range(len(found)):
+        found[state] = _best_free(scores, costs, offsets[state], offsets[state + 1], guided[state])
+    return found
+
+
+@pasted
+def _exponentiate(logits: Array, count: int, coldness: float) -> float:
+    """Turn one state's float32 logits into Gibbs weights, in place, and give their sum.
+
+    Up to `SLACK` places after them are overwritten, so that the loops take whole vectors.
+    """
+    for k in range(SLACK):
+        logits[np.uint32(count + k)] = -1e30
+    whole = np.uint32((count + SLACK - 1) // SLACK * SLACK)
+    top, total = highest(logits, whole), np.float32(0)
+    for k in range(whole):
+        logits[k] = fast_exp((logits[k] - top) * np.float32(coldness))
+        total += logits[k]
+    return total  # type: ignore[return-value]
+
+
+@pasted
+def _downhill(scores: Array, costs: Array, wanted: int, rule: _Rule, out: Array) -> None:
+    """Minus the loss's derivative by each of one state's scores."""
+    one, count = np.float32(1), len(scores)
+    margin, n_free = np.float32(0 if rule.squared else rule.margin), np.int32(0)
+    for k in range(count):
+        out[k] = scores[k] + margin * costs[k]
+        n_free = np.int32(n_free + (costs[k] <= 0))
+    total = _exponentiate(out, count, 1 / _FOCUS if rule.squared else 1.0)
+    for k in range(count):
+        out[k] *= (one - costs[k] - scores[k] if rule.squared else -one) * (one / total)
+    if not rule.squared and n_free <= 1:
+        out[wanted] += one
+    elif not rule.squared:
+        free = np.float32(0)
+        for k in range(count):
+            free += fast_exp(scores[k] - scores[wanted]) if costs[k] <= 0 else np.float32(0)
+        for k in range(count):
+            out[k] += fast_exp(scores[k] - scores[wanted]) / free if costs[k] <= 0 else 0
+
+
+@borrowing
+def _descend(
+    f: Factors, theta: Array, scores: Array, costs: Array, rule: _Rule, room: Room, downhill: Array
+) -> bool:
+    for state in range(len(f.offsets) - 1):
+        low, high = f.offsets[state], f.offsets[state + 1]
+        if low == high:
+            continue
+        if rule.rescore:
+            score_state(f, state, theta, room, scores)
+        wanted = _best_free(scores, costs, low, high, True)
+        _downhill(scores[low:high], costs[low:high], wanted - low, rule, downhill)
+        norm = squared_norm(f, state, wanted) if rule.normalise else np.float32(1)
+        step = np.float32(rule.rate) / (norm if norm > 0 else np.float32(1))
+        add_state(f, state, theta, room, downhill, 0, step)
+    return is_sane(scores[: len(costs)])
+
+
+@kernel
+def _classify(f: Factors, theta: Array, scores: Array, costs: Array, rule: _Rule) -> bool:
+    downhill = np.empty(len(costs) + SLACK, theta.dtype)
+    return _descend(f, theta, scores, costs, rule, make_room(f, theta), downhill)

@@ -1,0 +1,128 @@
+"""Agents that play argmax <theta, phi(s, a)> (the paper's section 3.5)."""
+
+import dataclasses
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from spmdp_gym import CandidateBatch, Candidates, InputError
+from spmdp_gym.core.batch import Batch, Greedy
+from spmdp_gym.core.settings import bounded
+from spmdp_gym.features.ids import aligned_zeros
+from spmdp_gym.features.jit import kernel
+
+from ..search.scorer import LinearScorer
+from ..search.selection import best, diverged
+from ..storage.model_file import MAX_WEIGHT, checked_array
+from ..training.run import Plan, Run, training_batch
+from .scoring_agent import BeamSettings, ScoringAgent
+
+
+@dataclasses.dataclass(frozen=True)
+class LinearSettings(BeamSettings):
+    """The settings that every linear learner has."""
+
+    passes: int = bounded(20, 1)
+    batch_size: int = bounded(32, 1, 2**16)  # How many episodes run in lockstep.
+    rate: float = bounded(0.3, above=True)  # The first step size.
+    decay: float = bounded(0.0)  # After t passes the step size is rate / (1 + decay * t).
+    normalise: bool = True  # Whether steps are divided by |phi|^2.
+    average: bool = True  # Whether the model is an average of the weights over the run.
+
+
+class LinearAgent(ScoringAgent):
+    """A learner implements `train`. The rest is here."""
+
+    Settings: ClassVar[type] = LinearSettings
+    resumable = True
+    theta: np.ndarray | None = None
+
+    @abstractmethod
+    def train(self, run: Run, theta: np.ndarray) -> None:
+        """Improve `theta` in place while `run.going`."""
+
+    def fit(self, env: Any, plan: Plan) -> None:
+        theta = aligned_zeros(self.learned_problem().space.n_features)
+        if self.theta is not None:
+            theta[:] = self.theta
+        run = Run(self, training_batch(env, self.settings.batch_size, plan.seed), plan)
+        self.theta = run.kept["theta"] = theta
+        if self.settings.average:
+            average = run.kept["average"] = _Average(theta)
+            run.on_tick = average.add
+            run.on_pause = lambda: setattr(self, "theta", average.current())
+        with run.running():
+            self.train(run, theta)
+        if not -MAX_WEIGHT < self.theta.min() <= self.theta.max() < MAX_WEIGHT:
+            raise diverged()
+
+    def act(self, observation: Candidates | CandidateBatch) -> Any:
+        self.check_observation(observation)
+        scores = observation.scores(self.learned_theta())
+        if isinstance(observation, CandidateBatch):
+            return np.maximum(best(observation, scores).actions, 0)
+        if not len(scores):
+            raise InputError("The episode is over, so there is no action to choose.")
+        return int(observation.actions[scores.argmax()])
+
+    def choose(self, batch: Batch) -> np.ndarray:
+        candidates = batch.candidates()
+        return best(candidates, candidates.scores(self.learned_theta())).actions
+
+    def move(self, batch: Batch) -> None:
+        if isinstance(batch, Greedy):
+            batch.play_greedily(self.learned_theta())
+        else:
+            super().move(batch)
+
+    def scorer(self, batch: Batch) -> LinearScorer:
+        return LinearScorer(self.learned_theta())
+
+    def learned_theta(self) -> np.ndarray:
+        """`theta`, once there is one."""
+        self.learned_problem()
+        assert self.theta is not None
+        return self.theta
+
+    def weights(self) -> dict[str, Any]:
+        return {"theta": self.learned_theta()}
+
+    def restore(self, weights: Mapping[str, Any]) -> None:
+        saved, theta = weights["theta"], aligned_zeros(self.learned_problem().space.n_features)
+        theta[:] = checked_array(saved, len(theta))
+        self.theta = theta
+
+
+class _Average:
+    """The mean of evenly spaced snapshots of the weights, the k-th counted k times.
+
+    Snapshots cost nothing per step, and favouring late ones discounts the poor first weights.
+    """
+
+    def __init__(self, theta: np.ndarray) -> None:
+        self._theta, self._mean, self._count = theta, aligned_zeros(len(theta)), 0
+
+    def add(self) -> None:
+        self._count += 1
+        _blend(self._mean, self._theta, 2 / (self._count + 1))
+
+    def current(self) -> np.ndarray:
+        """The mean as it would be with one more snapshot now."""
+        out = aligned_zeros(len(self._theta))
+        out[:] = self._mean
+        _blend(out, self._theta, 2 / (self._count + 2))
+        return out
+
+    def state(self) -> list[Any]:
+        return [self._mean, self._count]
+
+    def restore(self, state: list[Any]) -> None:
+        self._mean[:], self._count = state
+
+
+@kernel
+def _blend(mean: np.ndarray, theta: np.ndarray, share: float) -> None:
+    for k in range(len(mean)):
+        mean[k] += np.float32(share) * (theta[k] - mean[k])

@@ -1,0 +1,87 @@
+"""Agents that give every candidate a score, and so can sample and search with a beam."""
+
+import dataclasses
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+
+from spmdp_gym import CandidateBatch, Candidates, InputError
+from spmdp_gym.core.batch import Batch, Forkable, require
+from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.settings import bounded, check_bounds, check_count, checked
+
+from ..search.beam import search
+from ..search.decoding import Rule, sampling, walk
+from ..search.scorer import Scorer
+from .agent import LOCKSTEP, Agent, listed
+
+
+@dataclasses.dataclass(frozen=True)
+class BeamSettings:
+    """How a model predicts. These can change after it has learned."""
+
+    beam: int = bounded(1, 1, 10_000)  # How many hypotheses prediction keeps.
+    # Whether the beam sums each step's log-probability (local) or its raw score (global).
+    beam_norm: Literal["local", "global"] = "local"
+    beam_temperature: float = bounded(1.0, above=True)  # Divides a local beam's scores.
+
+
+class ScoringAgent(Agent):
+    """Its settings include the `BeamSettings`."""
+
+    @abstractmethod
+    def scorer(self, batch: Batch) -> Scorer:
+        """The model's scores on this batch's examples, and on those of its forks."""
+
+    def decode(self, problem: Problem, examples: Examples) -> list[Any]:
+        if self.settings.beam == 1:
+            return self._decode_greedily(problem, examples)
+        return [found[0][0] for found in self._search(problem, examples)]
+
+    def sample(
+        self, inputs: Iterable[Any], *, temperature: float = 1.0, seed: int = 0
+    ) -> list[Any]:
+        """One random output for each input. Each action is drawn in proportion to
+        exp(score / temperature), so a temperature of 0 is greedy."""
+        check_bounds("temperature", checked("temperature", temperature, float))
+        rule = sampling(temperature, np.random.default_rng(check_count("seed", seed, low=0)))
+        return self._walk(self.predicting_problem(), listed(inputs), rule)
+
+    def n_best(
+        self, inputs: Iterable[Any], n: int, **decoding: Any
+    ) -> list[list[tuple[Any, float]]]:
+        """For each input, up to `n` distinct (output, score), best first, from a beam of at least
+        `n`. `beam`, `beam_norm` and `beam_temperature` override the settings."""
+        agent = self.decoding(**decoding)
+        agent = agent.decoding(beam=max(check_count("n", n), agent.settings.beam))
+        return [each[:n] for each in agent._search(self.predicting_problem(), listed(inputs))]
+
+    def check_observation(self, observation: Any) -> None:
+        """Refuse what is not `Candidates` with this model's feature ids."""
+        if not isinstance(observation, Candidates | CandidateBatch):
+            raise InputError(f"act needs Candidates, not {type(observation).__name__}.")
+        if observation.space != self.learned_problem().space:
+            raise InputError(
+                "This observation has another vocabulary than the model. Make the environment "
+                "with the same training data and settings, or use predict or evaluate."
+            )
+
+    def _decode_greedily(self, problem: Problem, examples: Examples) -> list[Any]:
+        return super().decode(problem, examples)
+
+    def _walk(self, problem: Problem, examples: Examples, rule: Rule) -> list[Any]:
+        if not len(examples):
+            return []
+        batch = problem.batch(problem.encode(examples), min(LOCKSTEP, len(examples)))
+        return list(walk(batch, self.scorer(batch), rule))
+
+    def _search(self, problem: Problem, examples: Examples) -> list[list[tuple[Any, float]]]:
+        if not len(examples):
+            return []
+        width, local = self.settings.beam, self.settings.beam_norm == "local"
+        temperature = self.settings.beam_temperature if local else None
+        batch = problem.batch(problem.encode(examples), max(1, 256 // width))
+        batch = require(batch, Forkable, "Beam search")
+        return list(search(batch, self.scorer(batch), width, temperature))

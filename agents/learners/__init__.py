@@ -1,0 +1,1 @@
+"""One file for each linear learner. Start with `sarsa` and `olpomdp`."""

@@ -1,0 +1,39 @@
+"""DAgger (Ross, Gordon and Bagnell 2011), online: each state is learned from as it is visited."""
+
+import dataclasses
+
+import numpy as np
+
+from spmdp_gym.core.batch import Oracle, require
+from spmdp_gym.core.settings import bounded
+
+from ..base.imitation import ImitationSettings, cheapest, classify
+from ..base.linear import LinearAgent
+from ..training.run import Run
+
+
+@dataclasses.dataclass(frozen=True)
+class DaggerSettings(ImitationSettings):
+    """`ImitationSettings`, and this."""
+
+    mixing: float = bounded(0.5, 0, 1)  # After t passes the reference plays with chance mixing**t.
+
+
+class Dagger(LinearAgent):
+    """Imitates the reference in the states that its own mistakes lead to."""
+
+    name = "dagger"
+    Settings = DaggerSettings
+    settings: DaggerSettings
+
+    def train(self, run: Run, theta: np.ndarray) -> None:
+        """Ask the reference for every action's cost, learn from it, and play on."""
+        settings, oracle = self.settings, require(run.batch, Oracle, self.name)
+        run.start()
+        while run.going:
+            run.checkpoint()
+            candidates, costs = run.batch.candidates(), oracle.oracle_costs()
+            rate = run.decayed(settings.rate, settings.decay)
+            scores = classify(theta, candidates, costs, rate, settings)
+            guided = run.rng.random(run.batch.size) < settings.mixing**run.time
+            run.step(cheapest(candidates, scores, costs, guided).actions)

@@ -1,0 +1,76 @@
+"""LOLS (Chang, Krishnamurthy, Agarwal, Daumé and Langford 2015), and its table of variants."""
+
+import dataclasses
+from typing import Any, Literal
+
+import numpy as np
+
+from spmdp_gym.core.batch import Forkable, Oracle, require
+from spmdp_gym.core.settings import bounded
+
+from ..base.imitation import cheapest, classify
+from ..base.linear import LinearAgent
+from ..base.roll_outs import Policy, RollOutSettings, promise_of, roll_out_costs
+from ..search.selection import best
+from ..training.run import Run
+
+
+@dataclasses.dataclass(frozen=True)
+class LolsSettings(RollOutSettings):
+    """`RollOutSettings`, and these."""
+
+    roll_in: Literal["reference", "learned"] = "learned"  # Who leads to the states.
+    roll_out: Literal["reference", "mixture", "learned"] = "mixture"  # Who plays on from them.
+    mixing: float = bounded(0.5, 0, 1)  # The chance that a mixture's roll-out is the reference's.
+
+
+class Lols(LinearAgent):
+    """Learns from the losses that one-step deviations lead to. With `roll_in` and `roll_out` both
+    `learned` it needs no oracle, and is reinforcement learning."""
+
+    name = "lols"
+    Settings = LolsSettings
+    settings: LolsSettings
+
+    def train(self, run: Run, theta: np.ndarray) -> None:
+        """Roll in to a state, roll out after each of its actions, and learn from the costs."""
+        settings, batch = self.settings, require(run.batch, Forkable, self.name)
+        has_reference = (settings.roll_in, settings.roll_out) != ("learned", "learned")
+        if has_reference:
+            require(batch, Oracle, "lols, unless roll_in and roll_out are both learned,")
+        # An optimal reference already knows what its own roll-outs would find.
+        foreseen = settings.roll_out == "reference" and batch.oracle_is_optimal
+        run.start()
+        while run.going:
+            run.checkpoint()
+            candidates = batch.candidates()
+            scores = candidates.scores(theta)
+            choice, reference = best(candidates, scores), None
+            if has_reference:
+                costs = batch.oracle_costs()
+                advice = cheapest(candidates, scores, costs)
+                choice = advice if settings.roll_in == "reference" else choice
+                reference = None if settings.roll_out == "learned" else advice.indices
+            if not foreseen:
+                promise = promise_of(scores, reference, run.rng)
+                policy = self._roll_out_policy(run, theta)
+                costs = roll_out_costs(batch, candidates, promise, policy, settings)
+            rate = run.decayed(settings.rate, settings.decay)
+            classify(theta, candidates, costs, rate, settings, scores)
+            run.step(choice.actions)
+
+    def _roll_out_policy(self, run: Run, theta: np.ndarray) -> Policy:
+        """One draw for each state, so that its deviations are compared under the same policy."""
+        chances = {"reference": 1.0, "mixture": self.settings.mixing, "learned": 0.0}
+        guided = run.rng.random(run.batch.size) < chances[self.settings.roll_out]
+
+        def policy(trials: Any, origins: np.ndarray) -> np.ndarray:
+            candidates = trials.candidates()
+            scores = candidates.scores(theta)
+            actions = best(candidates, scores).actions
+            if not guided.any():
+                return actions
+            advice = cheapest(candidates, scores, trials.oracle_costs()).actions
+            return np.where(guided[origins], advice, actions)
+
+        return policy

@@ -1,0 +1,1 @@
+"""Choosing among candidates: argmax, sampling, decoders and beams."""

@@ -1,0 +1,1 @@
+"""One call of `learn`: dealing the examples, keeping checkpoints, and stopping."""

@@ -1,0 +1,1 @@
+"""The public corpora: where each comes from, and how it is read."""

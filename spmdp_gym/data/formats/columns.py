@@ -1,0 +1,250 @@
+"""CoNLL column files and their spreadsheet forms: a token a line, a blank line after a sentence."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ...errors import InputError, notice
+from ..limits import MAX_TOKENS, check_length
+from ..text import TextStream, split_lines
+from .cells import BLANKS, Dialect, spaced
+from .column_shape import Shape
+
+T = TypeVar("T")
+
+_COMMENT = re.compile(r"# ?[\w.:-]+ = \S")
+_SPAN_TAG = re.compile(r"[BIESLU]-.")
+_ANY_LINE = r"[^\r\n]++(?:\r\n?|\n)?|\r\n?|\n"
+
+
+@dataclass
+class Table:
+    """Whole sentences, and the header, comments and `-DOCSTART-` lines among them."""
+
+    source: str
+    shape: Shape
+    first: int = 0  # Its first line. All lines are counted from 0, in the file.
+    texts: list[str] = field(default_factory=list)  # End to end, its part of the file.
+    cells: list[str] = field(default_factory=list)  # Token after token, `shape.width` for each.
+    lines: list[int] = field(default_factory=list)  # Each token's line.
+    starts: list[int] = field(default_factory=list)  # Each sentence's first token.
+    header_lines: list[int] = field(default_factory=list)
+
+    def error(self, line: int, cause: str) -> InputError:
+        """An error that names the file and the line."""
+        return InputError(f"{self.source}, line {line + 1}: {cause}")
+
+    def column(self, number: int) -> list[str]:
+        """One cell of every token. Columns are counted from 0."""
+        return self.cells[number :: self.shape.width]
+
+    def by_sentence(self, values: T) -> list[T]:
+        """A list or an array with a value for each token, cut into sentences."""
+        whole: Any = values
+        return [whole[a:b] for a, b in itertools.pairwise([*self.starts, len(self.lines)])]
+
+    def with_column(self, column: Iterable[Sequence[object]]) -> str:
+        """The text with one more cell on each token's line."""
+        dialect = self.shape.dialect
+        if self.shape.width == 1 and " " in "".join(self.cells):
+            dialect = Dialect("\t")
+        values = ["predicted"] * len(self.header_lines) + [*itertools.chain.from_iterable(column)]
+        spelled = {value: dialect.appended(str(value)) for value in set(values)}
+        text, ragged = "".join(self.texts), self.shape.width - 1 in self.shape.unused
+        added = zip(self.header_lines + self.lines, map(spelled.__getitem__, values), strict=True)
+        if ragged or "\r" in text or " \n" in text or "\t\n" in text or text[-1:] != "\n":
+            return self._added_with_care(text, added, ragged)
+        lines, first = text.split("\n"), self.first
+        for number, cell in added:
+            lines[number - first] += cell
+        return "\n".join(lines)
+
+    def _added_with_care(self, text: str, added: Iterable[tuple[int, str]], ragged: bool) -> str:
+        """A cell takes the place of trailing blanks, and goes before any kind of line end."""
+        lines = split_lines(text)
+        for number, cell in added:
+            line = lines[number - self.first]
+            body = line.rstrip("\r\n")
+            cells = self._filled_out(body) if ragged else body.rstrip(" \t")
+            lines[number - self.first] = cells + cell + (line[len(body) :] or "\n")
+        return "".join(lines)
+
+    def _filled_out(self, line: str) -> str:
+        """With as many separators as the header has, so that a new cell lands in its column."""
+        dialect = self.shape.dialect
+        lacking = self.shape.width - len(dialect.cells(line))
+        return line.rstrip(BLANKS + dialect.separator) + dialect.separator * lacking
+
+
+def stream_columns(stream: TextStream, size: float = math.inf) -> Iterator[Table]:
+    """A file in one or more tables, each of which ends with the sentence that passes `size`."""
+    return _Reader(stream.source, Shape.of(stream.head)).tables(stream, size)
+
+
+def _scanner(shape: Shape) -> re.Pattern[str]:
+    """Matches a run of blank lines, a run of token lines with nothing odd in them, or one line.
+
+    The runs only save time: `_Reader._read_line` would read their lines the same.
+    """
+    separator = shape.dialect.separator
+    if separator == " " and shape.width > 1 and not shape.dialect.always_quoted:
+        cell, gap = r"\S++", r"[ \t]++"
+    else:
+        cell, gap = rf'(?!")[^\s{separator}]++', separator
+    odd = "#|-DOCSTART-" + (f"|{re.escape(shape.header_text)}" if shape.header else "")
+    more = shape.width - 1  # A few cells are matched faster when they are spelled out.
+    cells = cell + ((gap + cell) * more if more < 10 else f"(?:{gap}{cell}){{{more}}}")
+    line = rf"(?!{odd}){cells} *+\r?\n"
+    line = line if shape.sentence_column is None else "(?!)"
+    return re.compile(rf"(?P<blank>(?:[ \t]*+\r?\n)++)|(?P<plain>(?:{line})++)|{_ANY_LINE}")
+
+
+class _Reader:
+    """Holds what one line hands on to the next."""
+
+    def __init__(self, source: str, shape: Shape) -> None:
+        self.shape, self.table = shape, Table(source, shape)
+        self.line = 0
+        self.inside = False  # Whether the next token continues a sentence.
+        self.key = ""  # The latest value of the sentence column.
+        self.paused = False  # Whether a blank line has come since.
+        self.sampled_labels = {row[-1] for row in shape.rows}
+        self.block = ""
+        self.block_labels: set[str] | None = None
+        self.noticed = False
+
+    def tables(self, stream: TextStream, size: float) -> Iterator[Table]:
+        scanner, held = _scanner(self.shape), 0
+        for block in stream:
+            self.block, self.block_labels = block, None
+            for found in scanner.finditer(block):
+                text, kind = found[0], found.lastgroup
+                cells, count = self._read(text, kind)
+                if held >= size and not self.inside:
+                    yield self.table
+                    self.table, held = Table(stream.source, self.shape, self.line), 0
+                if cells:
+                    self._add(cells, count)
+                elif cells is None:
+                    self.table.header_lines.append(self.line)
+                self.table.texts.append(text)
+                self.line += count
+                held += len(text)
+        yield self.table
+
+    def _read(self, text: str, kind: str | None) -> tuple[list[str] | None, int]:
+        """The tokens' cells, or None for a header, and how many lines the text has."""
+        if kind is None:
+            return self._read_line(text), 1
+        if kind == "blank":
+            self._pause()
+            return [], text.count("\n")
+        if self.line < self.shape.header_line:
+            return [], text.count("\n")
+        return text.replace(self.shape.dialect.separator, " ").split(), text.count("\n")
+
+    def _add(self, cells: list[str], count: int) -> None:
+        table = self.table
+        if not self.inside:
+            table.starts.append(len(table.lines))
+            self.inside = True
+        table.cells += cells
+        table.lines += range(self.line, self.line + count)
+        if (length := len(table.lines) - table.starts[-1]) > MAX_TOKENS:
+            where = f"{table.source}, line {table.lines[table.starts[-1]] + 1}"
+            check_length(length, where, "Put a blank line after each sentence.")
+
+    def _read_line(self, line: str) -> list[str] | None:
+        shape = self.shape
+        if shape.header and line.strip(BLANKS) == shape.header_text:
+            self.inside = False
+            return None
+        row = self._cells(line)
+        only_id = 0 in shape.unused and not any(row[1:]) and line[0] != "#"
+        if not row or only_id or self.line < shape.header_line or row[0].startswith("-DOCSTART-"):
+            self._pause()
+            return []
+        if row[0].startswith("#") and self._is_comment(line, row):
+            return []
+        self._check(row)
+        # The sentence's cell may be filled on its first line only.
+        if (column := shape.sentence_column) is not None:
+            key = row[column] or (None if self.paused else self.key)
+            self.inside &= key == self.key
+            self.key, self.paused = key or "", False
+        return row
+
+    def _pause(self) -> None:
+        """A blank line ends a sentence, unless a sentence column says that it goes on."""
+        self.paused = True
+        self.inside &= self.shape.sentence_column is not None
+
+    def _cells(self, line: str) -> list[str]:
+        """By the file's dialect, or else as a line that was typed by hand might be meant."""
+        dialect, width = self.shape.dialect, self.shape.width
+        row = self.shape.padded(dialect.cells(line))
+        if width == 1 and row and "\t" not in (token := line.strip(BLANKS)):
+            return row if dialect.separator in ",;" else [dialect.unquoted(token)]
+        if len(row) in (0, width):
+            return row
+        if dialect.separator == " " and "\t" in line:
+            other = Dialect("\t").cells(line)
+        elif dialect.separator == "\t" and "" not in row and self._is_label(spaced(line)[-1]):
+            other = spaced(line)
+        else:
+            other = row
+        other = list(filter(None, other))
+        return other if len(other) == width else row
+
+    def _is_label(self, cell: str) -> bool:
+        """Whether a line nearby that is surely a token's ends with this cell."""
+        if cell in self.sampled_labels or _SPAN_TAG.match(cell):
+            return True
+        if self.block_labels is None:
+            separator = self.shape.dialect.separator
+            rows = (line.rstrip(BLANKS).rpartition(separator) for line in split_lines(self.block))
+            self.block_labels = {last for first, _, last in rows if first[:1] not in "#"}
+        return cell in self.block_labels
+
+    def _is_comment(self, line: str, row: list[str]) -> bool:
+        """Whether a line that begins with `#` is a comment, and not a token."""
+        width = self.shape.width
+        if len(row) == width > 1 and " " in row[0]:  # Such as the token `# 1`.
+            return not (self._is_label(row[-1]) or (self.inside and "\t" in line))
+        if _COMMENT.match(line) or row[0].startswith("# ") or (len(row) == 1 and " " in row[0]):
+            return True
+        if self.inside and not (self.paused and self.key):
+            return len(row) > width and not self._is_label(row[-1])
+        if len(row) == 1 != width:  # A lone `#word` is more likely a hashtag that lacks its label.
+            return not row[0].strip("#").isalnum()
+        if len(row) != width:
+            return len(row) > width or not self._is_label(row[-1])
+        if row[0] != "#" or row[-1] == "#" or self.shape.dialect.separator != " ":
+            return False
+        if self._is_label(row[-1]):
+            return False
+        if not self.noticed:
+            cause = "read as a comment, as no token has its label. With tabs, it would be a token."
+            notice(str(self.table.error(self.line, cause)))
+            self.noticed = True
+        return True
+
+    def _check(self, row: list[str]) -> None:
+        shape = self.shape
+        if len(row) != shape.width:
+            count = f"{len(row)} column{'s' * (len(row) != 1)}"
+            others = "earlier" if self.table.lines or self.table.first or shape.header else "other"
+            hint = "Is a label missing?"
+            if len(row) > shape.width and shape.dialect.separator == " ":
+                hint = "If a token has a space in it, separate the columns with tabs."
+            elif len(row) > shape.width:
+                hint = "Does a token hold the separator?"
+            cause = f"{count}, but {others} lines have {shape.width}. {hint}"
+            raise self.table.error(self.line, cause)
+        for column, cell in enumerate(row):
+            if not cell and column not in shape.unused:
+                cause = f"column {column + 1} is empty. Write _ for no value."
+                raise self.table.error(self.line, cause)

@@ -1,0 +1,109 @@
+"""The six built-in corpora, each with its settings from the paper's Table 5."""
+
+import functools
+import json
+import math
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....core.problem import Examples
+from ....core.splits import Splits
+from ....data.corpora.catalogue import fetch
+from ....data.formats.documents import TEXT_ROOT, parse_document, read_document
+from ....data.text import read_text
+from ....data.tree import Tree
+from ..documents.alignment import drop_missing
+from ..documents.leaves import normalise
+from . import listings, movies
+
+Pairs = Iterator[tuple[Tree, Tree]]
+
+_TRAINING_DOCUMENTS = 100
+# The first seed whose Shakespeare sample shows all eight label paths. The random policy's scores
+# depend on how many there are.
+_SEED = 1
+_MATHML = "http://www.w3.org/1998/Math/MathML"
+
+
+def _stripped(tree: Tree, without: Collection[str] = ()) -> Tree:
+    """The tree with no attributes, and none of the elements with these names."""
+    children = (
+        child if isinstance(child, str) else _stripped(child, without)
+        for child in tree.children
+        if isinstance(child, str) or child.name not in without
+    )
+    return Tree(tree.label, tuple(children), (), tree.prefixes)
+
+
+def _from_flat_text(target: Tree) -> tuple[Tree, Tree]:
+    lines = tuple(text for text in map(normalise, target.texts()) if text)
+    return Tree(TEXT_ROOT, lines), target
+
+
+def _listings() -> Pairs:
+    yield from listings.generate(600)
+
+
+def _shakespeare() -> Pairs:
+    for path in sorted(fetch("shakespeare").glob("*.xml")):
+        scenes = (element for element in read_document(path).elements() if element.label == "SCENE")
+        yield from map(_from_flat_text, scenes)
+
+
+def _geo_records() -> Pairs:
+    for path in sorted(fetch("geo-records").glob("*/geoblacklight.xml")):
+        source = read_document(path)
+        yield source, drop_missing(source, _stripped(read_document(path.with_name("mods.xml"))))
+
+
+def _movies() -> Pairs:
+    yield from movies.render(json.loads(read_text(fetch("movies") / "disney_data_cleaned.json")))
+
+
+def _articles() -> Pairs:
+    for path in sorted(fetch("articles").glob("*/*xml")):
+        for body in read_document(path).children:
+            if isinstance(body, Tree) and body.label == "body":
+                yield _from_flat_text(_stripped(body, ("table", "math")))
+
+
+def _ref_pages() -> Pairs:
+    folder = fetch("refpages")
+    for path in sorted(folder.glob("docbook/*.xml")):
+        # The DTD, which is never fetched, is what declares this prefix.
+        text = read_text(path).replace("<refentry ", f'<refentry xmlns:mml="{_MATHML}" ', 1)
+        (page,) = folder.glob(f"xhtml/{path.stem}.*")
+        yield _stripped(read_document(page)), _stripped(parse_document(text, "xml", str(path)))
+
+
+class Corpus(NamedTuple):
+    pairs: Callable[[], Pairs]
+    settings: dict[str, Any]
+
+
+def _table_5(max_move: float, skip: bool, min_path_count: int, *context: int) -> dict[str, Any]:
+    limits = {"max_move": max_move, "skip": skip, "min_path_count": min_path_count}
+    return limits | {"features": "paper", "oracle": "greedy-structure", "context": context}
+
+
+CORPORA = {
+    "Listings": Corpus(_listings, _table_5(math.inf, True, 0, 0, 2, 2, 2)),
+    "GeoRecords": Corpus(_geo_records, _table_5(math.inf, True, 0, 0, 2, 2, 2)),
+    "Movies": Corpus(_movies, _table_5(10, True, 0, 6, 6, 6, 4)),
+    "Shakespeare": Corpus(_shakespeare, _table_5(0, False, 0, 6, 0, 5, 6)),
+    "Articles": Corpus(_articles, _table_5(0, False, 0, 6, 0, 5, 6)),
+    "RefPages": Corpus(_ref_pages, _table_5(10, True, 5, 6, 6, 6, 4)),
+}
+
+
+@functools.lru_cache(maxsize=2)
+def load(corpus: str) -> Splits:
+    """As in the paper, 100 random documents train and the rest test."""
+    inputs, targets = zip(*CORPORA[corpus].pairs(), strict=True)
+    # NumPy keeps this generator's stream the same in every release.
+    order = np.random.RandomState(_SEED).permutation(len(inputs))
+    train, test = np.sort(order[:_TRAINING_DOCUMENTS]), np.sort(order[_TRAINING_DOCUMENTS:])
+    whole = Examples(inputs, targets)
+    return Splits(whole.take(train), test=whole.take(test))

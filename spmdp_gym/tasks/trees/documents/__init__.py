@@ -1,0 +1,1 @@
+"""Between people's documents and the paper's bare trees, in both directions."""

@@ -1,0 +1,165 @@
+"""Where a target's text comes from. The method moves text and cannot rewrite it."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ....data.tree import Tree
+from .leaves import leaves_of, normalise
+
+_JOIN_ATTEMPTS = 50
+"""How many starting points are tried for one joined text, which keeps the search linear."""
+
+
+def align(inputs: Sequence[str], outputs: Sequence[str]) -> list[int | None]:
+    """For each output text, the input leaf that supplies it. Each leaf supplies at most one."""
+    free: defaultdict[str, list[int]] = defaultdict(list)
+    for index, text in enumerate(inputs):
+        free[text].append(index)
+    supply, demand = Counter(inputs), Counter(outputs)
+    in_order = _in_order(free, outputs, supply)
+    if in_order is not None:
+        return in_order
+    # A repeated text is taken from between, or else near, its neighbours' places.
+    following, anchor = [], len(inputs)
+    for text in reversed(outputs):
+        following.append(anchor)
+        anchor = free[text][0] if supply[text] == demand[text] == 1 else anchor
+    sources: list[int | None] = []
+    last = -1
+    for text, anchor in zip(outputs, reversed(following), strict=True):
+        places = free[text]
+        if not places:
+            sources.append(None)
+            continue
+        at = bisect_right(places, last)
+        if at == len(places) or not places[at] < anchor:
+            nearby = range(max(at - 1, 0), min(at + 1, len(places)))
+            at = min(nearby, key=lambda i: abs(places[i] - last - 1))
+        last = places.pop(at)
+        sources.append(last)
+    return sources
+
+
+def _in_order(
+    places: dict[str, list[int]], outputs: Sequence[str], supply: Counter[str]
+) -> list[int | None] | None:
+    """The alignment that moves nothing, if there is one."""
+    sources: list[int | None] = []
+    last, used = -1, Counter[str]()
+    for text in outputs:
+        used[text] += 1
+        if used[text] > supply[text]:
+            sources.append(None)
+            continue
+        at = bisect_right(places[text], last)
+        if at == len(places[text]):
+            return None
+        last = places[text][at]
+        sources.append(last)
+    return sources
+
+
+def longest_move(sources: Sequence[int | None]) -> int:
+    """The most leaves that lie to the right of a leaf when its turn comes."""
+    right: list[int] = []  # negated, so that text in order only ever appends
+    longest = 0
+    for source in reversed(sources):
+        if source is not None:
+            at = bisect_left(right, -source)
+            longest = max(longest, len(right) - at)
+            right.insert(at, -source)
+    return longest
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How much of the targets' text the inputs hold, and what it takes to put it in place."""
+
+    leaves: int
+    missing: tuple[tuple[str, str], ...]
+    """The (example, text) of each target leaf that its input lacks."""
+    unused: int
+    """Input leaves that no target holds."""
+    longest_move: int
+
+    @classmethod
+    def measure(
+        cls, names: Sequence[str], inputs: Sequence[Sequence[str]], outputs: Sequence[Tree]
+    ) -> Coverage:
+        leaves = unused = move = 0
+        missing: list[tuple[str, str]] = []
+        for name, supplied, output in zip(names, inputs, outputs, strict=True):
+            wanted = list(output.texts())
+            sources = align(supplied, wanted)
+            lacking = [(name, t) for t, at in zip(wanted, sources, strict=True) if at is None]
+            leaves += len(wanted)
+            missing += lacking
+            unused += len(supplied) - len(wanted) + len(lacking)
+            move = max(move, longest_move(sources))
+        return cls(leaves, tuple(missing), unused, move)
+
+    def report(self, examples: int = 5) -> list[str]:
+        """A few lines for the user."""
+        found = self.leaves - len(self.missing)
+        share = 1000 * found // max(self.leaves, 1) / 10
+        lines = [
+            f"The inputs hold {share:g}% of the targets' text: {found:,} of {self.leaves:,} leaves."
+        ]
+        if self.missing:
+            lines.append("Text is moved, never rewritten or copied, so these cannot be produced:")
+            distinct = list({text: name for name, text in reversed(self.missing)}.items())[::-1]
+            for text, name in distinct[:: max(len(distinct) // examples, 1)][:examples]:
+                lines.append(f"  {name}: {text if len(text) <= 60 else text[:57] + '...'!r}")
+        return lines
+
+
+def drop_missing(source: Tree, target: Tree) -> Tree:
+    """The target without the runs of text that the input cannot supply."""
+    supply = Counter(leaf.text for leaf in leaves_of(source))
+    supply.update(normalise(value) for e in source.elements() for _, value in e.attributes)
+
+    def keep(run: str) -> tuple[str, ...]:
+        supply[text := normalise(run)] -= 1
+        return (run,) if supply[text] >= 0 or not text else ()
+
+    return target.with_texts(keep)
+
+
+def split_joined(source: Tree, target: Tree) -> Tree:
+    """The target, with each run of text that joins consecutive input leaves cut into them.
+
+    This lets a converter learn to drop inline markup, or to join lines into paragraphs.
+    """
+    texts = [leaf.text for leaf in leaves_of(source)]
+    known = set(texts)
+    if all(normalise(run) in known for run in target.texts() if run.strip()):
+        return target
+    packed = [text.replace(" ", "") for text in texts]
+    starts: defaultdict[str, list[int]] = defaultdict(list)
+    for index in range(len(packed) - 1):
+        starts[(packed[index] + packed[index + 1])[:24]].append(index)
+    last = 0
+
+    def split(run: str) -> Sequence[str]:
+        nonlocal last
+        text = normalise(run)
+        if text in known:
+            return (run,)
+        whole = text.replace(" ", "")
+        for length in range(min(len(whole), 24), 1, -1):
+            places = starts.get(whole[:length], [])
+            at = bisect_left(places, last)
+            for first in places[at : at + _JOIN_ATTEMPTS] + places[:_JOIN_ATTEMPTS]:
+                end, done = first, 0
+                while end < len(packed) and whole.startswith(packed[end], done):
+                    end, done = end + 1, done + len(packed[end])
+                if done == len(whole):
+                    last = end
+                    return texts[first:end]
+        return (run,)
+
+    return target.with_texts(split)

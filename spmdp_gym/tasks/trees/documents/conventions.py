@@ -1,0 +1,254 @@
+"""How documents become the paper's bare labelled trees, and back.
+
+An attribute is a child `@name` whose value is a leaf. One that is constant, or that tells fields
+apart, joins its element's label. Which is which is read off the training examples.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ....data.tree import Tree
+from .leaves import (
+    AttributeKey,
+    InputReading,
+    content_elements,
+    holds_text,
+    is_page,
+    leaves_of,
+    normalise,
+    plain_name,
+)
+
+Attributes = tuple[tuple[str, str], ...]
+_XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
+_MAX_KINDS = 64
+"""An attribute with more values than this is data, not a kind of field."""
+_STYLING = frozenset({"class", "id", "style"})
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What was inferred about the inputs' and the targets' markup."""
+
+    reading: InputReading
+    label_attributes: frozenset[AttributeKey]
+    """Target attributes that join the label."""
+    lost_attributes: frozenset[AttributeKey]
+    """Target attributes that neither come from the input nor tell fields apart."""
+    running_text: frozenset[str]
+    """Target elements that hold text, and so are never indented."""
+    prefixes: dict[str, str]
+    """The prefix of each of the targets' namespaces."""
+    spellings: dict[str, tuple[str, Attributes]]
+    """The element or attribute that each label stands for."""
+
+    @classmethod
+    def fit(cls, examples: Sequence[tuple[Tree, Tree]]) -> Conventions:
+        reading = _fit_reading(examples)
+        labelling, lost = _fit_target_attributes(examples, reading)
+        elements = [element for _, target in examples for element in target.elements()]
+        running = frozenset(element.label for element in elements if holds_text(element))
+        prefixes = _fit_prefixes(target for _, target in examples)
+        conventions = cls(reading, labelling, lost, running, prefixes, {})
+        for element in elements:
+            joined = conventions._joined(element)
+            conventions.spellings[conventions._label(element)] = (element.label, joined)
+            for name, _ in conventions._as_children(element):
+                conventions.spellings["@" + conventions._short(name)] = (name, ())
+        return conventions
+
+    def to_output(self, target: Tree, dropped: Counter[str] | None = None) -> Tree:
+        """A target as a bare tree. Elements with no text are left out, and counted in `dropped`."""
+        children: list[Tree | str] = [
+            Tree("@" + self._short(name), (normalise(value),))
+            for name, value in self._as_children(target)
+        ]
+        for child in target.children:
+            if isinstance(child, str):
+                if text := normalise(child):
+                    children.append(text)
+            elif (output := self.to_output(child, dropped)).children:
+                children.append(output)
+            elif dropped is not None:
+                dropped[self._short(child.label)] += 1
+        return Tree(self._label(target), tuple(children))
+
+    def lost(self) -> list[str]:
+        """The target attributes that cannot be produced, as `element/@name`."""
+        return sorted(f"{self._short(e)}/@{self._short(a)}" for e, a in self.lost_attributes)
+
+    def check_spellings(self, labels: Iterable[str]) -> None:
+        """Raise unless each of these labels can be written as XML."""
+        prefixes = tuple((prefix, uri) for uri, prefix in self.prefixes.items())
+        for name, attributes in map(self.spellings.__getitem__, labels):
+            Tree(name, (), attributes, prefixes).to_xml()
+
+    def _label(self, element: Tree) -> str:
+        joined = (f"[{self._short(name)}={value!r}]" for name, value in self._joined(element))
+        return self._short(element.label) + "".join(joined)
+
+    def _joined(self, element: Tree) -> Attributes:
+        pairs = sorted(element.attributes)
+        return tuple(pair for pair in pairs if (element.label, pair[0]) in self.label_attributes)
+
+    def _as_children(self, element: Tree) -> Iterator[tuple[str, str]]:
+        for name, value in sorted(element.attributes):
+            key = (element.label, name)
+            if value.strip() and not (key in self.label_attributes or key in self.lost_attributes):
+                yield name, value
+
+    def _short(self, name: str) -> str:
+        uri, _, local = name[1:].rpartition("}")
+        prefix = "xml" if uri == _XML_NAMESPACE else self.prefixes.get(uri)
+        if prefix is None:
+            return name
+        return f"{prefix}:{local}" if prefix else local
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "reading": [sorted(part) for part in self.reading],
+            "label_attributes": sorted(self.label_attributes),
+            "lost_attributes": sorted(self.lost_attributes),
+            "running_text": sorted(self.running_text),
+            "prefixes": sorted(self.prefixes.items()),
+            "spellings": sorted(self.spellings.items()),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Conventions:
+        def keys(pairs: Iterable[Sequence[str]]) -> frozenset[AttributeKey]:
+            return frozenset((element, name) for element, name in pairs)
+
+        leaves, labels, running = state["reading"]
+        return cls(
+            InputReading(keys(leaves), keys(labels), frozenset(running)),
+            keys(state["label_attributes"]),
+            keys(state["lost_attributes"]),
+            frozenset(state["running_text"]),
+            dict(state["prefixes"]),
+            {
+                label: (name, tuple((key, value) for key, value in joined))
+                for label, (name, joined) in state["spellings"]
+            },
+        )
+
+
+class _Values:
+    """The values that one attribute takes over the examples."""
+
+    def __init__(self) -> None:
+        self.counts = Counter[str]()
+        self.documents: defaultdict[str, set[int]] = defaultdict(set)
+        self.matched = 0
+
+    def add(self, value: str, document: int, matched: bool) -> None:
+        self.counts[value] += 1
+        self.documents[value].add(document)
+        self.matched += matched
+
+    def name_kinds(self, n_documents: int) -> bool:
+        """Whether there are few values, and nearly all come back in other documents."""
+        recurring = sum(
+            count
+            for value, count in self.counts.items()
+            if len(self.documents[value]) >= min(2, n_documents)
+        )
+        return len(self.counts) <= _MAX_KINDS and recurring >= 0.9 * self.counts.total()
+
+
+def _fit_reading(examples: Sequence[tuple[Tree, Tree]]) -> InputReading:
+    """An input attribute is a leaf if it supplies what the targets need and the text lacks."""
+    values: defaultdict[AttributeKey, _Values] = defaultdict(_Values)
+    styling, running = set(), set()
+    kinds = {key for key, seen in _target_values(examples).items() if len(seen.counts) == 1}
+    for index, (source, target) in enumerate(examples):
+        page = is_page(source)
+        elements = list(content_elements(source))
+        needed = Counter(map(normalise, target.texts()))
+        for element in target.elements():
+            needed.update(
+                normalise(value)
+                for name, value in element.attributes
+                if len(examples) == 1 or (element.label, name) not in kinds
+            )
+        needed -= Counter(normalise(c) for e in elements for c in e.children if isinstance(c, str))
+        for element in elements:
+            name = plain_name(element.label)
+            if not page and holds_text(element):
+                running.add(name)
+            for attribute, typed in element.attributes:
+                key, value = (name, plain_name(attribute)), normalise(typed)
+                values[key].add(value, index, bool(value) and value in needed)
+                if page and key[1] in _STYLING:
+                    styling.add(key)
+    # A rare match, such as width="1" with a quantity of 1, is chance.
+    leaves = {
+        key
+        for key, seen in values.items()
+        if seen.matched >= max(min(0.2 * len(examples), 0.5 * seen.counts.total()), 1)
+    }
+    labels = {
+        key
+        for key, seen in values.items()
+        if key not in styling and len(seen.counts) > 1 and seen.name_kinds(len(examples))
+    }
+    return InputReading(frozenset(leaves), frozenset(labels - leaves), frozenset(running))
+
+
+def _target_values(
+    examples: Sequence[tuple[Tree, Tree]], reading: InputReading | None = None
+) -> dict[AttributeKey, _Values]:
+    """Each target attribute's values and, given a reading, how many of them the inputs hold."""
+    values: defaultdict[AttributeKey, _Values] = defaultdict(_Values)
+    for index, (source, target) in enumerate(examples):
+        found = [(e.label, *pair) for e in target.elements() for pair in e.attributes]
+        texts = {leaf.text for leaf in leaves_of(source, reading)} if found and reading else ()
+        for element, name, value in found:
+            values[element, name].add(normalise(value), index, normalise(value) in texts)
+    return values
+
+
+def _fit_target_attributes(
+    examples: Sequence[tuple[Tree, Tree]], reading: InputReading
+) -> tuple[frozenset[AttributeKey], frozenset[AttributeKey]]:
+    """The target attributes that join the label, and those that cannot be produced."""
+    labels, lost = set(), set()
+    roots = [target for _, target in examples]
+    for key, seen in _target_values(examples, reading).items():
+        copied = seen.matched / seen.counts.total()
+        kinds = seen.name_kinds(len(examples))
+        if key[0] == roots[0].label:
+            # The root is there before the first action, so its label cannot vary.
+            kinds = kinds and len({dict(root.attributes).get(key[1]) for root in roots}) == 1
+        constant = len(seen.counts) == 1 and len(examples) > 1
+        if kinds and (constant or copied < 0.95):
+            labels.add(key)
+        elif copied < 0.5:
+            lost.add(key)
+    return frozenset(labels), frozenset(lost)
+
+
+def _fit_prefixes(targets: Iterable[Tree]) -> dict[str, str]:
+    """The first prefix seen for each namespace, made unique."""
+    targets = list(targets)
+    names = {element.label for target in targets for element in target.elements()}
+    attributes = {n for target in targets for e in target.elements() for n, _ in e.attributes}
+    spelled = {uri: prefix for target in reversed(targets) for prefix, uri in target.prefixes}
+    prefixes: dict[str, str] = {}
+    # A bare label must not stand for two names, and an attribute has no default namespace.
+    bare = {name for name in names if not name.startswith("{")}
+    for name in sorted(names | attributes):
+        uri = name[1:].rpartition("}")[0] if name.startswith("{") else ""
+        if uri and uri != _XML_NAMESPACE and uri not in prefixes:
+            prefix = spelled.get(uri, "")
+            clash = any(f"{{{uri}}}{local}" in names for local in bare) or any(
+                attribute.startswith(f"{{{uri}}}") for attribute in attributes
+            )
+            while prefix in prefixes.values() or (clash and not prefix):
+                prefix = f"{prefix or 'ns'}{len(prefixes)}"
+            prefixes[uri] = prefix
+    return prefixes

@@ -1,0 +1,113 @@
+"""`spmdp predict` for trees: a document, or a folder of them, to XML."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TextIO, get_args
+
+from ...core.problem import Predict
+from ...data.files import check_distinct, deliver, source_name, write_atomically
+from ...data.formats.document_folders import list_documents
+from ...data.formats.documents import Format, name_and_format, read_document
+from ...data.text import check_encoding
+from ...data.tree import Tree
+from ...errors import InputError, check_choice
+from .documents.examples import check_has_text
+from .documents.leaves import InputReading
+
+Read = Callable[[Path], Tree]
+
+# Documents are converted together, up to these sizes, so memory does not grow with the folder.
+_GROUP_FILES = 64
+_GROUP_BYTES = 2_000_000
+
+
+def reader(reading: InputReading, encoding: str | None, format: Any) -> Read:
+    """Reads the files to convert, as the user says that they are."""
+    if format is not None:
+        check_choice("format", format, get_args(Format))
+    if encoding is not None:
+        check_encoding(encoding)
+
+    def read(path: Path) -> Tree:
+        document = read_document(path, format, encoding)
+        check_has_text(document, source_name(path), reading)
+        return document
+
+    return read
+
+
+def convert(
+    predict: Predict, read: Read, source: Path, target: Path | None, stdout: TextIO
+) -> Iterator[InputError]:
+    """Yields an error for each bad file of a folder, and converts the others."""
+    check_distinct(target, source)
+    if source.is_dir():
+        if target is None:
+            raise InputError(f"{source}: is a folder. Name a folder for the results with -o.")
+        yield from _convert_folder(predict, read, source, target)
+        return
+    xml = _as_file(predict([read(source)])[0])
+    if target is None:
+        is_utf8 = (getattr(stdout, "encoding", None) or "utf-8").lower() in ("utf-8", "utf8")
+        stdout.write(xml if is_utf8 else xml.encode("ascii", "xmlcharrefreplace").decode())
+        return
+    target = target / _output_name(source) if target.is_dir() else target
+    _check_replaceable(target, source)
+    deliver(xml, target, stdout)
+
+
+def _convert_folder(
+    predict: Predict, read: Read, source: Path, target: Path
+) -> Iterator[InputError]:
+    paths = list_documents(source)
+    try:
+        target.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{target}: cannot be made a folder ({error.strerror}).") from None
+    group: dict[Path, Tree] = {}
+    size = 0
+    for path in paths.values():
+        try:
+            group[path] = read(path)
+            size += path.stat().st_size
+        except InputError as error:
+            yield error
+        if len(group) == _GROUP_FILES or size > _GROUP_BYTES:
+            yield from _convert_group(predict, group, target)
+            group, size = {}, 0
+    if group:
+        yield from _convert_group(predict, group, target)
+
+
+def _convert_group(predict: Predict, group: dict[Path, Tree], folder: Path) -> Iterator[InputError]:
+    try:
+        outputs = predict(list(group.values()))
+    except InputError as error:
+        for path, document in group.items():
+            if len(group) == 1:
+                yield InputError(f"{path}: {error}")
+            else:
+                yield from _convert_group(predict, {path: document}, folder)
+        return
+    for path, output in zip(group, outputs, strict=True):
+        try:
+            _check_replaceable(folder / _output_name(path), path)
+            write_atomically(folder / _output_name(path), _as_file(output).encode())
+        except InputError as error:
+            yield error
+
+
+def _check_replaceable(output: Path, source: Path) -> None:
+    """An earlier result may be replaced, but neither the input nor an example's gold target."""
+    check_distinct(output, source)
+    folder = output.resolve().parent
+    if output.exists() and folder.name == "target" and folder.with_name("input").is_dir():
+        raise InputError(f"{output}: writing here would overwrite an example. Name another path.")
+
+
+def _output_name(path: Path) -> str:
+    return f"{name_and_format(path)[0]}.xml"
+
+
+def _as_file(output: Tree) -> str:
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{output.to_xml()}\n'

@@ -1,0 +1,1 @@
+"""The decision process of `task.py` again, compiled. `arrays` describes the data."""

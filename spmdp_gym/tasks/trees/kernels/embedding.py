@@ -1,0 +1,124 @@
+"""A reference policy that sees past the next step: keep the output a part of the gold tree.
+
+One step of F_structure cannot tell where a moved leaf belongs, nor that clutter is clutter while
+the score is still 0. So each output node is *bound* to the gold node that it stands for, if any,
+and an action is right if the new leaf and all its ancestors can be bound, in order.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ....features.jit import borrowing
+from .arrays import NONE, Documents, Episodes, Rules
+from .gaps import Gap, first_gap, fits, next_gap
+
+Array = np.ndarray
+
+# How many gold leaves with the right text are tried in one gap. It keeps a step's cost constant.
+_TRIES = 8
+
+
+@borrowing
+def floor(nodes: Array, gap: Gap) -> int:
+    """The first gold node that one in this gap may stand for."""
+    parent, left, _, _ = gap
+    if left != NONE:
+        return nodes[left].floor
+    return nodes[parent].floor if nodes[parent].gold == NONE else nodes[parent].gold
+
+
+@borrowing
+def _nearby(docs: Documents, leaf: Any, low: int) -> tuple[int, int]:
+    """The range of `twins` with the first few gold leaves from `low` on that have this text."""
+    first, last = leaf.first_twin, leaf.stop_twin
+    while first < last:
+        middle = (first + last) // 2
+        first, last = (middle + 1, last) if docs.twins[middle] < low else (first, middle)
+    return first, min(first + _TRIES, leaf.stop_twin)
+
+
+@borrowing
+def _embeds(paths: Array, gold: Array, bound: Array, nodes: Array, gap: Gap, leaf: int) -> bool:
+    """Whether creating the gold `leaf`, and its missing ancestors, in this gap is right."""
+    parent, _, right, _ = gap
+    depth = paths[nodes[parent].path].depth
+    node = top = leaf
+    for _ in range(paths[gold[leaf].path].depth - depth):
+        if bound[node]:
+            return False
+        top, node = node, gold[node].parent
+    if gold[node].path != nodes[parent].path or top < floor(nodes, gap):
+        return False
+    if right != NONE and NONE < nodes[right].gold < top:
+        return False
+    # A node that a wrong action made can still become the right one.
+    while nodes[parent].gold == NONE:
+        if bound[node] or node < nodes[parent].floor:
+            return False
+        parent, node = nodes[parent].parent, gold[node].parent
+    return nodes[parent].gold == node
+
+
+@borrowing
+def match(
+    paths: Array, docs: Documents, slot: Any, nodes: Array, bound: Array, gap: Gap, end: int
+) -> int:
+    """The gold leaf that this action places, or NONE."""
+    gold = docs.gold[docs.examples[slot.example].first_gold :]
+    first, stop = _nearby(docs, docs.leaves[slot.leaf], floor(nodes, gap))
+    for leaf in docs.twins[first:stop]:
+        if gold[leaf].path == end and _embeds(paths, gold, bound, nodes, gap, leaf):
+            return leaf
+    return NONE
+
+
+@borrowing
+def bind(docs: Documents, slot: Any, nodes: Array, bound: Array, leaf: int) -> None:
+    """Bind the newest node to the gold `leaf`, and its ancestors to that leaf's."""
+    gold, node = docs.gold[docs.examples[slot.example].first_gold :], slot.n_nodes - 1
+    while nodes[node].gold == NONE:
+        nodes[node].gold, nodes[node].floor, bound[leaf] = leaf, gold[leaf].stop, True
+        node, leaf = nodes[node].parent, gold[leaf].parent
+
+
+@borrowing
+def mark_right(rules: Rules, docs: Documents, episodes: Episodes, out: Array) -> None:
+    """Set `out`, which is zeros, to 1 for each right candidate.
+
+    Skip is right if nothing else is, or if the input has this text often enough further on.
+    """
+    at = 0
+    for index in range(len(episodes.slots)):
+        slot, own = episodes.slots[index], out[at:]
+        if episodes.active[index]:
+            any_right = _mark_state(
+                rules, docs, slot, episodes.nodes[index], episodes.bound[index], own
+            )
+            if rules.skip and (docs.leaves[slot.leaf].spare or not any_right):
+                own[slot.n_actions - 1] = 1
+            at += slot.n_actions
+
+
+@borrowing
+def _mark_state(
+    rules: Rules, docs: Documents, slot: Any, nodes: Array, bound: Array, out: Array
+) -> bool:
+    paths, gold = rules.paths, docs.gold[docs.examples[slot.example].first_gold :]
+    done, any_right, gap = 0, False, first_gap(nodes)
+    while gap[0] != NONE:
+        first, stop = _nearby(docs, docs.leaves[slot.leaf], floor(nodes, gap))
+        path = nodes[gap[0]].path
+        child = path + 1
+        while child < paths[path].stop:
+            if not slot.ordered or fits(rules.follows, nodes, gap, paths[child].label):
+                for leaf in docs.twins[first:stop]:
+                    end = paths[gold[leaf].path].first_end - paths[child].first_end
+                    if 0 <= end < paths[child].n_ends and _embeds(
+                        paths, gold, bound, nodes, gap, leaf
+                    ):
+                        out[done + end], any_right = 1, True
+                done += paths[child].n_ends
+            child = paths[child].stop
+        gap = next_gap(nodes, gap, rules.max_move)
+    return any_right

@@ -1,0 +1,149 @@
+"""Examples as arrays: the work that every episode would otherwise repeat."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from ....data.tree import Tree
+from ..documents.leaves import Ancestor, Leaf
+from ..features import input_cues
+from ..vocabulary import CueNumbers, Vocabulary
+from .arrays import ELEMENT, EXAMPLE, GOLD, LEAF, NONE, TEXT_LABEL, Documents
+from .parts import tabulate
+from .tables import Tables
+
+_Node = tuple[int, int, int, int]  # Its parent, position, label and text.
+
+
+class Encoded(NamedTuple):
+    """`leaves` holds each example's leaves, from which its output gets its text."""
+
+    documents: Documents
+    leaves: Sequence[Sequence[Leaf]]
+
+
+def encode(
+    inputs: Sequence[Sequence[Leaf]],
+    golds: Sequence[Tree] | None,
+    vocabulary: Vocabulary,
+    tables: Tables,
+) -> Encoded:
+    """`golds` are bare outputs."""
+    encoder = _Encoder(vocabulary, tables)
+    for number, leaves in enumerate(inputs):
+        encoder.add(leaves, None if golds is None else golds[number])
+    documents = Documents(
+        np.array(encoder.examples, EXAMPLE),
+        np.array(encoder.leaves, LEAF),
+        np.array(encoder.elements, ELEMENT),
+        np.array(encoder.facts, np.int32),
+        np.concatenate([np.empty(0, np.uint64), *encoder.parts]),
+        np.concatenate([np.empty(0, np.int32), *encoder.counts]),
+        np.array(encoder.gold, GOLD),
+        np.array(encoder.twins, np.int32),
+    )
+    return Encoded(documents, inputs)
+
+
+class _Encoder:
+    def __init__(self, vocabulary: Vocabulary, tables: Tables) -> None:
+        self.vocabulary = vocabulary
+        self.cues = CueNumbers(vocabulary)
+        self.kinds = {name: number for number, name in enumerate(vocabulary.signatures)}
+        self.labels = dict(tables.label_numbers)
+        self.paths = {
+            key: n for n, key in enumerate(tables.rules.paths[["parent", "label"]].tolist())
+        }
+        self.examples: list[tuple[int, ...]] = []
+        self.leaves: list[tuple[int, ...]] = []
+        self.elements: list[tuple[int, ...]] = []
+        self.gold: list[tuple[int, ...]] = []
+        self.facts, self.twins = array("i"), array("i")
+        self.parts: list[np.ndarray] = []
+        self.counts: list[np.ndarray] = []
+        self.n_parts = 0
+
+    def add(self, leaves: Sequence[Leaf], gold: Tree | None) -> None:
+        texts = dict[str, int]()
+        nodes = [] if gold is None else self._flatten(gold, texts)
+        n_texts = sum(text != NONE for _, _, _, text in nodes)
+        first_leaf, first_part, first_gold = len(self.leaves), self.n_parts, len(self.gold)
+        self._add_parts(nodes, n_texts)
+        self._add_leaves(leaves, texts, self._add_gold(nodes))
+        ranges = (
+            first_leaf,
+            len(self.leaves),
+            first_part,
+            self.n_parts,
+            first_gold,
+            len(self.gold),
+        )
+        self.examples.append((*ranges, n_texts))
+
+    def _flatten(self, gold: Tree, texts: dict[str, int]) -> list[_Node]:
+        nodes: list[_Node] = []
+
+        def visit(element: Tree, parent: int, position: int) -> None:
+            own, label = len(nodes), self.labels.setdefault(element.label, len(self.labels))
+            nodes.append((parent, position, label, NONE))
+            for at, child in enumerate(element.children):
+                if isinstance(child, str):
+                    nodes.append((own, at, TEXT_LABEL, texts.setdefault(child, len(texts))))
+                else:
+                    visit(child, own, at)
+
+        visit(gold, NONE, 0)
+        return nodes
+
+    def _add_parts(self, nodes: list[_Node], n_texts: int) -> None:
+        size = 1 << (3 * (len(nodes) + n_texts) // 2).bit_length()
+        self.parts.append(np.zeros(size, np.uint64))
+        self.counts.append(np.zeros(size, np.int32))
+        self.n_parts += size
+        if nodes:
+            tabulate(np.array(nodes, np.int64).T.copy(), self.parts[-1], self.counts[-1])
+
+    def _add_gold(self, nodes: list[_Node]) -> dict[int, tuple[int, int]]:
+        """Gives each text's range of `twins`."""
+        paths: list[int] = []
+        by_text: defaultdict[int, list[int]] = defaultdict(list)
+        for number, (parent, _, label, text) in enumerate(nodes):
+            above = NONE if parent == NONE else paths[parent]
+            reachable = parent == NONE or above != NONE
+            paths.append(self.paths.get((above, label), NONE) if reachable else NONE)
+            if text != NONE and paths[-1] != NONE:
+                by_text[text].append(number)
+        stops = list(range(1, len(nodes) + 1))
+        for number in range(len(nodes) - 1, 0, -1):
+            stops[nodes[number][0]] = max(stops[nodes[number][0]], stops[number])
+        self.gold += zip(paths, (node[0] for node in nodes), stops, strict=True)
+        ranges = {}
+        for text, twins in by_text.items():
+            ranges[text] = (len(self.twins), len(self.twins) + len(twins))
+            self.twins.extend(twins)
+        return ranges
+
+    def _add_leaves(
+        self, leaves: Sequence[Leaf], texts: dict[str, int], twins: dict[int, tuple[int, int]]
+    ) -> None:
+        elements, to_come = dict[Ancestor, int](), Counter(leaf.text for leaf in leaves)
+        described = input_cues(leaves, self.vocabulary.context, self.vocabulary.rich)
+        for leaf, cues in zip(leaves, described, strict=True):
+            start, text = len(self.facts), texts.setdefault(leaf.text, len(texts))
+            self.facts.extend(chain.from_iterable(map(self.cues.__getitem__, cues)))
+            element, (first, stop) = self._element(leaf.parent, elements), twins.get(text, (0, 0))
+            to_come[leaf.text] -= 1
+            spare = to_come[leaf.text] >= stop - first
+            self.leaves.append((text, start, len(self.facts), element, first, stop, spare))
+
+    def _element(self, element: Ancestor, numbers: dict[Ancestor, int]) -> int:
+        if element not in numbers:
+            parent = self._element(element.parent, numbers) if element.parent else NONE
+            numbers[element] = len(self.elements)
+            kin = self.kinds.get(element.signature, NONE)
+            self.elements.append((parent, len(self.leaves), kin))
+        return numbers[element]

@@ -1,0 +1,120 @@
+"""The three scores, kept up to date step by step.
+
+A score compares multisets of *parts*, and each part has a 64-bit hash. An element's hash is a sum
+with one term for each child and position, so a step changes only the hashes on one path.
+"""
+
+import numpy as np
+
+from ....features.jit import borrowing, kernel
+from .arrays import NONE
+
+Array = np.ndarray
+Hash = np.uint64
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@borrowing
+def mix(value: Hash) -> Hash:
+    """SplitMix64."""
+    value = np.uint64(value) + _GOLDEN
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@borrowing
+def label_hash(label: int) -> Hash:
+    """The hash of an element with no children."""
+    return mix(np.uint64(2 * label))
+
+
+@borrowing
+def text_hash(text: int) -> Hash:
+    return mix(np.uint64(2 * text + 1))
+
+
+@borrowing
+def child_term(child: Hash, position: int) -> Hash:
+    """What a child adds to its parent's hash."""
+    return mix(child + np.uint64(position + 1) * _GOLDEN)
+
+
+@borrowing
+def extend(context: Hash, item: Hash) -> Hash:
+    """The hash of a sequence that has grown by one item."""
+    return mix(mix(context) ^ item)
+
+
+@borrowing
+def content_part(label: int, text: Hash) -> Hash:
+    return extend(label_hash(label), text)
+
+
+@borrowing
+def find(table: Array, part: Hash) -> int:
+    """The place of `part`, or a free place. Tables have 2**n places, and some are free."""
+    mask = len(table) - 1
+    at = np.int64(part >> np.uint64(32)) & mask
+    while table[at] != part and table[at] != 0:
+        at = (at + 1) & mask
+    return int(at)
+
+
+@borrowing
+def gain(lacking: Array, at: int) -> int:
+    """Count one more of a part in the output. Gives 1 if the gold output has a match for it.
+
+    A free place lacks nothing to begin with, so the parts that share it never match.
+    """
+    lacking[at] -= 1
+    return int(lacking[at] >= 0)
+
+
+@borrowing
+def lose(lacking: Array, at: int) -> int:
+    """The inverse of `gain`."""
+    lacking[at] += 1
+    return int(lacking[at] > 0)
+
+
+@borrowing
+def f1(matched: int, total: int) -> float:
+    return 2 * matched / total if total else 1.0
+
+
+@kernel
+def path_hashes(parents: Array, labels: Array) -> Array:
+    """The hash of the labels from the root to each node of a tree in preorder."""
+    hashes = np.empty(len(parents), np.uint64)
+    for node in range(len(parents)):
+        above = _GOLDEN if parents[node] == NONE else hashes[parents[node]]
+        hashes[node] = extend(above, label_hash(labels[node]))
+    return hashes
+
+
+@kernel
+def tabulate(nodes: Array, table: Array, counts: Array) -> None:
+    """Count a gold output's parts. `nodes` is [4, nodes]: parent, position, label and text."""
+    parents, positions, labels, texts = nodes[0], nodes[1], nodes[2], nodes[3]
+    paths = path_hashes(parents, labels)
+    hashes = np.zeros(len(parents), np.uint64)
+    for node in range(len(parents) - 1, -1, -1):
+        parent = parents[node]
+        if texts[node] == NONE:
+            hashes[node] += label_hash(labels[node])
+            _count(table, counts, hashes[node])
+        else:
+            hashes[node] = text_hash(texts[node])
+            _count(table, counts, extend(paths[node], hashes[node]))
+            _count(table, counts, content_part(labels[parent], hashes[node]))
+        if parent != NONE:
+            hashes[parent] += child_term(hashes[node], positions[node])
+
+
+@borrowing
+def _count(table: Array, counts: Array, part: Hash) -> None:
+    at = find(table, part)
+    table[at] = part
+    counts[at] += 1

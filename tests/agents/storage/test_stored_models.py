@@ -1,0 +1,55 @@
+"""Models that earlier versions saved open, and answer as they did. If one fails, fix the code."""
+
+import sys
+
+import pytest
+from spmdp_agents.storage import model_file
+
+from envs_registry import FAMILIES
+from tests.fixtures import stored_models as models
+
+
+@pytest.mark.parametrize("name", models.names())
+def test_a_stored_model_gives_its_stored_answers(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("SPMDP_GYM_CACHE", str(tmp_path))
+    wanted = models.stored(name)
+    found = models.answers(models.opened(name), wanted["inputs"])
+    assert found["outputs"] == wanted["outputs"]
+    # An encoder's vectors are rounded to 16 bits, so another processor can move them further.
+    tolerance = 1e-2 if "encoder" in name else 1e-4
+    assert found.get("scores", []) == pytest.approx(wanted.get("scores", []), tolerance, tolerance)
+
+
+def test_every_family_has_a_stored_model():
+    paths = models.FOLDER.glob("*.spmdp")
+    assert {model_file.read(path)["family"] for path in paths} == {*FAMILIES, "task", "gymnasium"}
+
+
+def negative_columns(problem):
+    problem["columns"] = problem["content"]["columns"] = -1
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("letters", negative_columns),
+        ("letters", lambda problem: problem["content"].update(columns=-1)),
+        ("words", lambda problem: problem.update(columns=0)),
+        ("words", lambda problem: problem.update(columns="1")),
+        ("words-paper", lambda problem: problem["labels"].__setitem__(0, ["B"])),
+        ("trees", lambda problem: problem.update(parts_per_leaf=10**30)),
+        ("trees", lambda problem: problem["signatures"].__setitem__(0, ["p"])),
+    ],
+)
+def test_a_family_refuses_a_state_that_would_fail_later(name, change):
+    state = model_file.read(models.FOLDER / f"{name}.spmdp")["problem"]
+    change(state)
+    with pytest.raises(ValueError, match=r"columns|labels|parts_per_leaf|vocabulary"):
+        type(models.opened(name).problem).from_state(state)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its limits are POSIX's")
+def test_mutated_models_predict_or_are_refused():
+    from benchmarks.fuzz_models import fuzz
+
+    assert fuzz(300, seed=1, only=["letters", "words", "words-svm", "trees", "parsing"]) == []
