@@ -1,23 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := $(shell grep -rlE '^@(kernel|inlined|borrowing|pasted|fixed_|intrinsic)' --include='*.py' spmdp_gym agents)
-KERNELS += $(wildcard spmdp_gym/features/*.py) spmdp_gym/tasks/trees/kernels/arrays.py
 
 .PHONY: demo test lint test-full test-bounds test-wheel test-lowest docs surface benchmark results
 
-demo: .venv/base .venv/kernels
+demo: .venv/base
 	$(BIN)/python examples/demo.py
 
-test: lint .venv/kernels
+test: lint
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
-test-full: lint .venv/kernels
+test-full: lint
 	$(BIN)/pytest -q -n 2 --dist loadfile -m ''
 
-# Kernels then raise on an index out of range. They need a cache of their own.
+# Kernels then raise on an index out of range.
 test-bounds: .venv/dev
-	rm -rf build/checked
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/checked $(BIN)/pytest -q -n 2 --dist loadfile
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 # The wheel with no extras, in an environment of its own. Try PYTHON=python3.13.
 test-wheel:
@@ -41,10 +38,10 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/benchmarks .venv/kernels
+benchmark: .venv/benchmarks
 	$(BIN)/python -m benchmarks
 
-results: .venv/dev .venv/kernels
+results: .venv/dev
 	$(BIN)/spmdp reproduce --jobs 2 --out build/results
 	cp build/results/report.md docs/results.md
 	cp -r build/results/figures docs/
@@ -58,9 +55,4 @@ $(BIN)/python:
 
 .venv/dev .venv/docs .venv/benchmarks: .venv/%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[$*]'
-	touch $@
-
-# numba does not notice when a kernel's callee in another file changes.
-.venv/kernels: $(KERNELS) | $(BIN)/python
-	find spmdp_gym agents -name '*.nb[ic]' -delete
 	touch $@

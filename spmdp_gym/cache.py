@@ -1,77 +1,62 @@
 """Where downloads and computed data are kept. Nothing is ever written under `SPMDP_GYM_DATA`."""
 
+import contextlib
 import functools
 import os
 import stat
 import tempfile
 from pathlib import Path
 
+import platformdirs
+
 from .errors import InputError, notice
 
 VARIABLE = "SPMDP_GYM_CACHE"
 
+_notice_once = functools.cache(notice)
+
+
+def user_cache() -> Path:
+    """The system's usual place for our cache, such as `~/.cache/spmdp-gym`."""
+    return platformdirs.user_cache_path("spmdp-gym")
+
 
 def cache_root() -> Path:
-    """The user's cache folder, which may not exist or be writable."""
-    if chosen := os.environ.get(VARIABLE):
-        return Path(chosen).expanduser()
-    import pooch
-
-    return pooch.os_cache("spmdp-gym")
+    """`SPMDP_GYM_CACHE`, or else `user_cache()`. It may not exist or be writable."""
+    return Path(os.environ.get(VARIABLE) or user_cache()).expanduser()
 
 
 def cache_folders() -> list[Path]:
-    """The roots to look in for what `writable_cache` gave, in any earlier run."""
-    spare = _spare_root()
-    return [cache_root(), *([spare] if spare and _is_private(spare) else [])]
+    """Every folder in which an earlier run may have cached something."""
+    return [cache_root(), *filter(None, [_temporary_root(create=False)])]
 
 
 def writable_cache(name: str) -> Path | None:
-    """The folder `name` in the cache, or else in a temporary one that later runs find again.
+    """The folder `name` in the cache, or in a temporary folder if the cache is read-only.
 
     None if neither can be written.
     """
     root = cache_root()
-    if _accepts_files(root / name):
+    if is_writable(root / name):
         return root / name
-    if (spare := _spare_root()) is None:
+    spare = _temporary_root(create=True)
+    if not (spare and is_writable(spare / name)):
         return None
-    try:
-        spare.mkdir(0o700, exist_ok=True)
-    except OSError:
-        return None
-    if not (_is_private(spare) and _accepts_files(spare / name)):
-        return None
-    _explain(root, spare)
+    _notice_once(
+        f"{root} cannot be written, so the cache is {spare}. Set {VARIABLE} to choose another."
+    )
     return spare / name
 
 
 def required_cache(name: str) -> Path:
-    """`writable_cache`, for work that cannot do without."""
+    """Like `writable_cache`, but raises an error instead of returning None."""
     if folder := writable_cache(name):
         return folder
     raise InputError(f"{cache_root()}: cannot be written. Set {VARIABLE} to a folder that can.")
 
 
-def _spare_root() -> Path | None:
-    owner = os.getuid() if hasattr(os, "getuid") else "cache"  # Windows has one for each user.
-    try:
-        return Path(tempfile.gettempdir(), f"spmdp-gym-{owner}")
-    except OSError:
-        return None
-
-
-def _is_private(folder: Path) -> bool:
-    """Anyone can make a name in the temporary folder, and then decide what we read from it."""
-    try:
-        status = folder.lstat()
-    except OSError:
-        return False
-    ours = not hasattr(os, "getuid") or (status.st_uid == os.getuid() and not status.st_mode & 0o77)
-    return ours and stat.S_ISDIR(status.st_mode)
-
-
-def _accepts_files(folder: Path) -> bool:
+def is_writable(folder: Path) -> bool:
+    """Create `folder` if it is missing, and test whether a file can be made in it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -80,6 +65,15 @@ def _accepts_files(folder: Path) -> bool:
     return True
 
 
-@functools.cache
-def _explain(root: Path, spare: Path) -> None:
-    notice(f"{root} cannot be written, so the cache is {spare}. Set {VARIABLE} to choose another.")
+def _temporary_root(create: bool) -> Path | None:
+    """This user's folder in the temporary folder, unless other users could put files in it."""
+    user = os.getuid() if hasattr(os, "getuid") else None  # On Windows, it is private already.
+    with contextlib.suppress(OSError):
+        folder = Path(tempfile.gettempdir(), f"spmdp-gym-{'cache' if user is None else user}")
+        if create:
+            folder.mkdir(0o700, exist_ok=True)
+        status = folder.lstat()
+        private = user is None or (status.st_uid == user and not status.st_mode & 0o77)
+        if private and stat.S_ISDIR(status.st_mode):
+            return folder
+    return None

@@ -77,11 +77,12 @@ def test_the_version_is_the_same_everywhere():
 @pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.full)])
 def test_an_install_trains_with_no_corpus_and_no_torch(origin, source, wheel, tmp_path):
     target, wanted = tmp_path / "site", wheel if origin == "wheel" else f"git+{source.as_uri()}"
-    subprocess.run([*PIP, "install", *OFFLINE, "--target", target, wanted], check=True)
+    install = [*PIP, "install", *OFFLINE, "--no-compile", "--target", target, wanted]
+    subprocess.run(install, check=True)
     (target / "torch.py").write_text("raise SystemExit('The base install imported torch.')")
     env = os.environ | {"PYTHONPATH": str(target), "SPMDP_GYM_DATA": str(tmp_path / "none")}
-    env.pop("NUMBA_CACHE_DIR", None)  # The kernels' cache then shows which copy ran.
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # The bytecode then shows which copy ran.
     command = [sys.executable, target / "bin/spmdp", "train", "SeqLabel-Handwritten-v0", "--json"]
     out = subprocess.check_output(command, env=env, cwd=tmp_path)
     assert json.loads(out)["test"]["accuracy"] > 80
-    assert list(target.glob("spmdp_gym/features/__pycache__/*.nbi")), "it ran the installed copy"
+    assert list(target.glob("spmdp_gym/features/__pycache__/jit.*")), "it ran the installed copy"

@@ -1,24 +1,24 @@
-"""The one place that says how kernels are compiled."""
+"""The decorators that compile kernels, the functions that numba turns into machine code."""
 
-import contextlib
 import functools
-import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
 
-from ..cache import writable_cache
-from ..errors import notice
-from .returning import return_arrays_quickly
+from .kernel_cache import CachedKernel
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Sums may be reordered for vector instructions. NaN and infinity keep their meaning, since
-# divergence is detected through them.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    # Sums may be reordered. NaN and infinity keep their meaning: they show that learning diverged.
+    "fastmath": {"reassoc", "contract", "nsz"},
+}
 _PASTED = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
 
 
@@ -28,28 +28,30 @@ def kernel(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """A small kernel that is pasted into its callers, which spares passing it arrays."""
+    """A small kernel that numba copies into its callers, which saves the cost of a call."""
     return _compile(function, inline="always")
 
 
 def borrowing(function: F) -> F:
-    """A kernel that makes no array, so it need not count references to those that it passes on."""
+    """A kernel that creates no arrays, so numba's reference counting can be turned off."""
     return _compile(function, _nrt=False)
 
 
 def pasted(function: F) -> F:
-    """A `borrowing` kernel that LLVM pastes into its callers. It compiles sooner than `inlined`."""
+    """A `borrowing` kernel that LLVM copies into its callers. Compiles faster than `inlined`."""
     return _compile(function, **_PASTED)
 
 
 def unordered(function: F) -> F:
-    """A `pasted` kernel that may take it that nothing is NaN, as a maximum over lanes must."""
+    """A `pasted` kernel that assumes no value is NaN, so that LLVM can vectorise a maximum."""
     return _compile(function, **_PASTED, fastmath=True)
 
 
 def fixed_types(function: F, **options: Any) -> F:
-    """A kernel that Python always calls with the types of its first call. Not looking at them
-    again saves a microsecond for each tuple of arrays, which is much of a single env's step."""
+    """A kernel that checks its arguments' types on the first call only. Later calls must match.
+
+    The check takes a microsecond for each tuple of arrays, which is much of a single env's step.
+    """
     compiled, entry = _compile(function, **options), None
 
     @functools.wraps(function)
@@ -68,48 +70,13 @@ def fixed_borrowing(function: F) -> F:
 
 
 def _compile(function: F, **options: Any) -> F:
-    options = _OPTIONS | options | {"no_cfunc_wrapper": True}
-    try:
-        return _dated(numba.njit(cache=True, **options)(function), function)
-    except RuntimeError:  # Neither the install nor the home folder is writable.
-        spare = None if numba.config.CACHE_DIR else writable_cache("kernels")
-        if spare:
-            numba.config.CACHE_DIR = str(spare)
-        _FirstCompilation.kept = spare is not None
-        return _dated(numba.njit(cache=spare is not None, **options)(function), function)
+    if numba.config.DISABLE_JIT:
+        return function
+    return CachedKernel(function, locals={}, targetoptions=_OPTIONS | options)
 
 
-def _dated(compiled: Any, function: F) -> F:
-    """numba may stamp its cache with the text of the kernel's own file alone. An upgrade can change
-    a callee and leave that text, but it rewrites the file, so the stamp gets its time too."""
-    with contextlib.suppress(AttributeError, OSError):
-        index, written = compiled._cache._cache_file, Path(inspect.getfile(function)).stat()
-        index._source_stamp = (index._source_stamp, written.st_mtime)
-    return compiled
-
-
-class _FirstCompilation(event.Listener):
-    """Explains the wait, once."""
-
-    told = False
-    kept = True
-
-    def on_start(self, compilation: Any) -> None:
-        if not self.told and compilation.data["dispatcher"].__module__.startswith("spmdp_"):
-            self.told = True
-            if self.kept:
-                notice("Compiling kernels. They are kept on disk, so only the first run waits.")
-            else:
-                notice("Compiling kernels. To keep them, set NUMBA_CACHE_DIR to a writable folder.")
-
-    def on_end(self, compilation: Any) -> None:
-        pass
-
-
-return_arrays_quickly()
 _TIMER = event.TimingListener()
 event.register("numba:compiler_lock", _TIMER)
-event.register("numba:compile", _FirstCompilation())
 
 
 def seconds_compiling() -> float:
