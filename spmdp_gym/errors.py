@@ -1,18 +1,36 @@
-"""How the package tells users about their mistakes, and about guesses made for them."""
+"""Errors for a user's mistakes, and notices for what the package guessed or worked around."""
 
 import importlib
 import logging
+import unicodedata
 from collections.abc import Iterable
 from types import ModuleType
+
+_BIDIRECTIONAL_OVERRIDES = set(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
 
 
 class InputError(ValueError):
     """A user's mistake. The message is one line: what, where, and what to do."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
 
 def notice(message: str) -> None:
-    """Tell the user something that is not an error. Unless logging is set up, on stderr."""
-    logging.getLogger("spmdp_gym").warning(message)
+    """Log one line that is not an error. Unless logging is set up, it goes to stderr."""
+    logging.getLogger("spmdp_gym").warning(printable(message))
+
+
+def printable(text: str) -> str:
+    """The text on one line, safe to print: control characters become escapes like `\\x1b`."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(c)[1:-1]
+        if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c in _BIDIRECTIONAL_OVERRIDES
+        else c
+        for c in text
+    )
 
 
 def check_choice(what: str, value: object, valid: Iterable[object]) -> None:

@@ -1,5 +1,6 @@
 """The package as a user installs it, away from the checkout."""
 
+import ast
 import importlib.metadata
 import json
 import os
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import spmdp_gym
 from tools.check_wheel import SHIPPED, copy, floors
@@ -61,6 +63,24 @@ def test_the_base_install_requires_no_torch_even_through_a_dependency(wheel):
             pending += importlib.metadata.requires(each.name) or []
     assert {"numba", "llvmlite"} <= needed
     assert not needed & {"torch", "transformers", "scikit-learn", "ale-py"}
+
+
+def test_every_library_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = [each for listed in project["optional-dependencies"].values() for each in listed]
+    declared = {canonicalize_name(Requirement(r).name) for r in project["dependencies"] + extras}
+    sources = (
+        path.read_text("utf-8") for name in SHIPPED[:2] for path in (ROOT / name).rglob("*.py")
+    )
+    imported = set()
+    for node in (node for text in sources for node in ast.walk(ast.parse(text))):
+        if isinstance(node, ast.Import):
+            imported |= {alias.name.partition(".")[0] for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            imported.add(node.module.partition(".")[0])
+    imported -= {*sys.stdlib_module_names, "spmdp_gym", "spmdp_agents", "envs_registry"}
+    packages = importlib.metadata.packages_distributions()
+    assert {canonicalize_name(packages.get(m, [m])[0]) for m in imported} <= declared
 
 
 def test_every_dependency_has_a_floor():

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import itertools
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,24 +16,20 @@ from .limits import MAX_LINE, MAX_UNPACKED_BYTES
 BLOCK = 2**18
 """About how many bytes are decoded at a time."""
 
-# Latin-1 fills the five gaps, as in browsers.
+# Five bytes mean nothing in Windows-1252. Like browsers, we read them as Latin-1.
 WINDOWS_1252 = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256))
 
 _GZIP = b"\x1f\x8b"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # What chardet calls files with a byte-order mark.
+_DETECTED = (*_MARKED, "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd")
-_NUL = "holds a NUL, so this is not a text file. Or is it UTF-16? Then pass --encoding utf-16."
-_MIXED = "Save all of it in one encoding, or name that with --encoding."
+_NUL = "holds a NUL, so this is not a text file. If it is UTF-16, pass --encoding utf-16-le."
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_LIKE_UTF8 = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 
 
 class TextStream:
-    """A file's text in blocks of whole lines, to be read once. `head` is the first block."""
+    """A file's text in blocks of whole lines. It can be read once. `head` is the first block."""
 
     def __init__(self, source: str, pieces: Iterable[str]) -> None:
         self.source = source
@@ -74,13 +71,22 @@ def count_lines(text: str) -> int:
 
 
 def decode(data: bytes, source: str, encoding: str | None = None) -> str:
-    """Unpack gzip. Then go by a byte-order mark, else `encoding`, else UTF-8, else Windows-1252."""
+    """Unpack gzip and decode. Without a byte-order mark or `encoding`, the encoding is detected."""
     return "".join(_decoded(_bounded(data, source, MAX_UNPACKED_BYTES), source, encoding))
 
 
 def unpack(data: bytes, source: str, limit: int) -> bytes:
-    """The data, out of gzip if it is in it."""
+    """Unpack `data` if it is gzip, to at most `limit` bytes."""
     return b"".join(_bounded(data, source, limit))
+
+
+def is_utf8(data: bytes, whole: bool = True) -> bool:
+    """Whether these bytes are valid UTF-8. Unless `whole`, they may end inside a character."""
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(data, whole)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def check_encoding(name: object) -> str:
@@ -108,7 +114,7 @@ def _bounded(data: bytes, source: str, limit: int) -> Iterator[bytes]:
 
 
 class _Joined(io.RawIOBase):
-    """Pieces of bytes as the file that `gzip` wants. A pipe cannot be peeked at and read again."""
+    """Presents pieces of bytes as a file for `gzip`, since a pipe cannot be opened again."""
 
     def __init__(self, pieces: Iterator[bytes]) -> None:
         self._pieces, self._piece = pieces, io.BytesIO()
@@ -141,59 +147,62 @@ def _decoded(pieces: Iterator[bytes], source: str, encoding: str | None) -> Iter
             f"{source}: is not a text file. Unpack it, or save a spreadsheet as CSV. "
             "Only gzip is read as it is."
         )
-    decoder = _Decoder(source, _known_encoding(first, source, encoding))
+    decoder = _Decoder(source, _stated_encoding(first, source, encoding))
     for piece in itertools.chain([first], pieces):
         yield decoder.decode(piece)
     yield decoder.decode(b"", final=True)
 
 
-def _known_encoding(first: bytes, source: str, given: str | None) -> str | None:
-    """The encoding that the file's first bytes or the user state."""
-    given = None if given is None else check_encoding(given)
-    if marked := next((name for mark, name in _MARKS if first.startswith(mark)), None):
-        return marked
-    if given in (None, "utf-16"):
-        # Spaces, line ends and Latin letters leave zeros on one side of each byte pair.
-        even, odd = first[:4096:2].count(0), first[1:4096:2].count(0)
-        many = max(even, odd) * 8 > min(len(first), 4096) and min(even, odd) * 10 < max(even, odd)
-        return ("utf-16-be" if even > odd else "utf-16-le") if many or given else None
-    if not given.startswith("utf") and _is_mostly_utf8(first, odds=0.1):
+def _detect(data: bytes) -> str:
+    """The encoding of bytes that are not plain UTF-8."""
+    import chardet  # Here, so that UTF-8 files do not wait for it to load.
+
+    found = chardet.detect(
+        data, include_encodings=_DETECTED, max_bytes=len(data), compat_names=False
+    )
+    # chardet names none for what it takes to be binary, as it does any text that starts "BMW".
+    return found["encoding"] or "cp1252"
+
+
+def _stated_encoding(first: bytes, source: str, given: str | None) -> str | None:
+    """The encoding that the user named, unless the file's first bytes say more exactly."""
+    if given is None:
+        return None
+    given = check_encoding(given)
+    if not first:
+        return given
+    found = _detect(first)
+    if found in _MARKED or (given in _MARKED and found.startswith(given)):
+        return found
+    if not (given.startswith("utf") or first.isascii()) and is_utf8(first, whole=False):
         notice(f"{source}: looks like UTF-8, but is read as {given}, as you asked.")
     return given
 
 
-def _is_mostly_utf8(data: bytes, odds: float) -> bool:
-    """Whether UTF-8 reads more than one character beyond ASCII for every `odds` that it cannot."""
-    lenient = data.decode("utf-8", "replace")
-    invalid = lenient.count("\ufffd")
-    return (len(lenient) - len(lenient.encode("ascii", "ignore")) - invalid) * odds > invalid
-
-
 class _Decoder:
-    """Without a known encoding, the first piece that is not ASCII decides: UTF-8 or Windows-1252.
+    """Decodes one file, piece by piece.
 
-    A file that is partly each is refused, since either reading would garble it.
+    With no `encoding`, the first piece that is not plain ASCII decides, however late it comes. It
+    is UTF-8 if it can be, and otherwise what chardet finds. A later piece that does not fit is an
+    error, because the text before it has already been used.
     """
 
     def __init__(self, source: str, encoding: str | None) -> None:
-        self._source, self._encoding, self._guessing = source, encoding, encoding is None
-        self._decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
-        self._legacy = False
+        self._source, self._undecided = source, encoding is None
+        self._use(encoding or "utf-8")
+        self._guessed_windows = self._showed_utf8 = False
         self._line = 1
         self._last = "\n"  # The last character so far.
 
     def decode(self, data: bytes, final: bool = False) -> str:
-        if self._encoding is None and b"\0" in data:
-            raise self._error(data[: data.index(0)].decode("latin-1"), _NUL)
-        try:
-            text = self._decode_legacy(data) if self._legacy else self._decoder.decode(data, final)
-        except UnicodeDecodeError as error:
-            text = self._fall_back(error)
-        except UnicodeError as error:
-            raise self._error("", f"not {self._encoding} ({error}).") from None
+        if self._undecided:
+            text = self._decide(data, final)
+        elif self._guessed_windows:
+            text = self._decode_windows(data)
+        else:
+            text = self._decode_strictly(data, final)
         if "\0" in text:
-            raise self._error(text[: text.index("\0")], _NUL)
-        self._guessing = self._guessing and text.isascii()
+            raise InputError(self._message(text[: text.index("\0")], _NUL))
         self._line = self._line_after(text)
         # Files that were joined end to end keep a byte-order mark each.
         text, self._last = (
@@ -202,27 +211,65 @@ class _Decoder:
         )
         return text
 
-    def _fall_back(self, error: UnicodeDecodeError) -> str:
-        data = bytes(error.object)
-        before = data[: error.start].decode(self._encoding or "utf-8", "replace")
-        if not self._guessing or _is_mostly_utf8(data, odds=20):
-            name = (self._encoding or "utf-8").upper()
-            raise self._error(before, f"invalid bytes in a file that is read as {name}. {_MIXED}")
-        cause = "not UTF-8, so the file is read as Windows-1252 (Latin-1)."
-        notice(str(self._error(before, f"{cause} If that is wrong, pass --encoding.")))
-        self._legacy = True
-        return self._decode_legacy(data)
+    def _use(self, encoding: str) -> None:
+        self._encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)()
 
-    def _decode_legacy(self, data: bytes) -> str:
-        if _is_mostly_utf8(data, odds=20):
-            raise self._error("", f"UTF-8 follows in a file that began as Windows-1252. {_MIXED}")
-        return data.decode("latin-1").translate(WINDOWS_1252)
+    def _decide(self, data: bytes, final: bool) -> str:
+        whole = self._decoder.getstate()[0] + data  # The last piece may have ended in a character.
+        if whole.startswith(codecs.BOM_UTF8) or (b"\0" not in whole and is_utf8(whole, final)):
+            text = self._decode_strictly(data, final)
+            self._undecided = text.isascii()
+            return text
+        self._undecided = False
+        self._use(_detect(whole))
+        self._guessed_windows = self._encoding == "cp1252"
+        if self._guessed_windows:
+            text = self._decode_windows(whole)
+        else:
+            text = self._decode_strictly(whole, final)
+        if not self._showed_utf8:
+            found = _NOT_ASCII.search(text) or re.search(r"\S", text)
+            self._show(text, found.start() if found else 0, "If that is wrong, pass --encoding.")
+        return text
+
+    def _decode_strictly(self, data: bytes, final: bool) -> str:
+        try:
+            return self._decoder.decode(data, final)
+        except UnicodeDecodeError as error:
+            before = bytes(error.object[: error.start]).decode(self._encoding, "replace")
+            cause = (
+                f"invalid bytes in a file that is read as {self._name()}. "
+                "Save all of it in one encoding, or name that with --encoding."
+            )
+        except UnicodeError as error:
+            before, cause = "", f"not {self._encoding} ({error})."
+        raise InputError(self._message(before, cause))
+
+    def _decode_windows(self, data: bytes) -> str:
+        """Any bytes are valid Windows-1252, so a notice shows the first word that may be UTF-8."""
+        text = data.decode("latin-1").translate(WINDOWS_1252)
+        if not self._showed_utf8 and (found := _LIKE_UTF8.search(data)):
+            self._showed_utf8 = True
+            advice = "If that is wrong, the file may be partly UTF-8: save it in one encoding."
+            self._show(text, found.start(), advice)
+        return text
+
+    def _show(self, text: str, at: int, advice: str) -> None:
+        """Name the encoding in a notice, with the word at `text[at]` for the user to check."""
+        if "\0" not in text:  # Otherwise an error follows.
+            start = re.split(r"[ \t\r\n]", text[max(0, at - 20) : at])[-1]
+            word = start + re.split(r"[ \t\r\n]", text[at : at + 20])[0]
+            cause = f'not UTF-8, so it is read as {self._name()}, which gives "{word}". {advice}'
+            notice(self._message(text[:at], cause))
+
+    def _name(self) -> str:
+        return self._encoding.upper().removesuffix("-SIG").replace("CP125", "Windows-125")
 
     def _line_after(self, text: str) -> int:
         return self._line + count_lines(self._last + text) - count_lines(self._last)
 
-    def _error(self, before: str, cause: str) -> InputError:
-        return InputError(f"{self._source}, line {self._line_after(before)}: {cause}")
+    def _message(self, before: str, cause: str) -> str:
+        return f"{self._source}, line {self._line_after(before)}: {cause}"
 
 
 def _whole_lines(pieces: Iterable[str], source: str) -> Iterator[str]:

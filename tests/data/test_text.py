@@ -17,7 +17,7 @@ TEXT = st.text(
 
 @given(TEXT, st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]), st.booleans())
 def test_text_comes_back_wherever_the_blocks_end(tmp_path, monkeypatch, text, encoding, packed):
-    monkeypatch.setattr(module, "BLOCK", 5)
+    monkeypatch.setattr(module, "BLOCK", 8)
     data = gzip.compress(text.encode(encoding)) if packed else text.encode(encoding)
     (tmp_path / "f").write_bytes(data)
     assert decode(data, "f") == text
@@ -31,9 +31,9 @@ def test_only_line_feeds_and_returns_end_a_line():
 @pytest.mark.parametrize(
     ("data", "encoding", "message"),
     [
-        ("é O\n".encode() + "é O\n".encode("latin-1"), None, "f, line 2: invalid.*--encoding"),
         ("é\r".encode() + b"a\r" * 200_000 + b"\xe9\r", None, "f, line 200002: invalid bytes"),
-        (b"\xe9\n" + b"a\n" * 200_000 + "é\n".encode(), None, "UTF-8 follows.*--encoding"),
+        (b"\xef\xbb\xbfa\ncaf\xe9\n", None, r"line 2: invalid bytes.*as UTF-8\. "),
+        ("a O\n".encode("utf-16-le"), None, "NUL.*--encoding utf-16-le"),
         ("é é".encode()[:-1], None, "line 1: invalid bytes"),
         (b"a\ncaf\xe9", "utf-8", "f, line 2: invalid bytes in a file that is read as UTF-8"),
         (b"a", "klingon", "Unknown encoding 'klingon'"),
@@ -49,9 +49,50 @@ def test_what_cannot_be_decoded_is_refused(data, encoding, message):
         decode(data, "f", encoding)
 
 
-def test_a_guessed_encoding_is_announced_even_late_in_a_file(caplog):
-    assert decode(b"a\n" * 200_000 + b"caf\xe9 \x80\x81", "f").endswith("a\ncafé €\x81")
-    assert "f, line 200001: not UTF-8" in caplog.text and "--encoding" in caplog.text
+@pytest.mark.parametrize("start", ["", "BMW B-ORG\n", "ID3 O\n", "MZ O\n", "\x1b[1m\x01 O\n"])
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [
+        ("utf-8", None),
+        ("utf-8-sig", None),
+        ("cp1252", "Windows-1252"),
+        ("utf-16", "UTF-16"),
+        ("utf-16-le", "UTF-16-LE"),
+        ("utf-16-be", "UTF-16-BE"),
+        ("utf-32", "UTF-32"),
+    ],
+)
+def test_any_encoding_but_utf8_is_named_with_a_word_as_it_was_read(start, encoding, name, caplog):
+    text = start + "un O\ncafé O\nde O\n5€ O\n"
+    assert decode(text.encode(encoding), "f") == text
+    said = f'f, line {2 + bool(start)}: not UTF-8, so it is read as {name}, which gives "café".'
+    assert [message[: len(said)] for message in caplog.messages] == [said] * bool(name)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("before", [module.BLOCK - 2, module.BLOCK - 1, module.BLOCK, 10**6])
+@pytest.mark.parametrize("end", ["é", "€ O\n"])
+def test_the_first_accent_decides_however_late_it_comes(encoding, before, end, caplog):
+    text = "\n" * before + end
+    assert decode(text.encode(encoding), "f") == text
+    assert (f"f, line {before + 1}: not UTF-8" in caplog.text) == (encoding == "cp1252")
+
+
+def test_utf16_is_found_where_the_first_block_ends_inside_a_character():
+    text = "a" * (module.BLOCK // 2 - 1) + "😀\n"
+    assert decode(text.encode("utf-16-le"), "f") == text
+
+
+def test_windows_1252_is_read_where_it_resembles_utf8_or_has_undefined_bytes():
+    assert decode(b"CAF\xc9\x92S O\ncaf\xe9 \x80\x81", "f") == "CAFÉ\u2019S O\ncafé €\x81"
+
+
+@pytest.mark.parametrize("between", [0, 200_000])
+def test_the_notice_for_a_mixed_file_shows_a_garbled_word(between, caplog):
+    decode(b"caf\xe9\n" + b"a\n" * between + "niño O\n".encode() * 99_999, "f")
+    assert len(caplog.messages) == 1 + bool(between)
+    assert caplog.messages[-1].startswith(f"f, line {between + 2}: ")
+    assert '"niÃ±o"' in caplog.messages[-1] and "partly UTF-8" in caplog.messages[-1]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +100,7 @@ def test_a_guessed_encoding_is_announced_even_late_in_a_file(caplog):
     [
         ("Москва", "cp1251", "Windows-1251"),
         ("東京", "shift_jis", "sjis"),
-        ("東京 O", "utf-16-be", "utf-16"),
+        ("東京 O\n大阪 O\n", "utf-16-be", "utf-16"),
         ("café", "utf-8-sig", "latin-1"),
     ],
 )

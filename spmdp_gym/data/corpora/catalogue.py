@@ -1,7 +1,5 @@
-"""The public corpora: their credits, and where a checked copy is."""
+"""The public corpora: who made them, and how to find or download a verified copy."""
 
-import csv
-import functools
 import hashlib
 import os
 from pathlib import Path
@@ -9,7 +7,7 @@ from typing import NamedTuple
 
 from ...cache import cache_folders, required_cache
 from ...errors import InputError, check_choice
-from .download import DownloadError, File, download
+from .manifest import File, manifest
 
 VARIABLE = "SPMDP_GYM_DATA"
 
@@ -89,17 +87,10 @@ CORPORA = {
 }
 
 
-@functools.cache
-def _manifest() -> list[File]:
-    with Path(__file__).with_name("manifest.tsv").open(encoding="utf-8", newline="") as stream:
-        rows = list(csv.reader(stream, delimiter="\t"))[1:]
-    return [File(path, int(size), sha256, url) for path, size, sha256, url in rows]
-
-
 def files_of(corpus: str) -> list[File]:
     """A corpus's files. The bundled corpus has none."""
     check_choice("corpus", corpus, CORPORA)
-    return [file for file in _manifest() if file.path.startswith(f"{corpus}/")]
+    return [file for file in manifest() if file.path.startswith(f"{corpus}/")]
 
 
 def data_root() -> Path:
@@ -123,14 +114,18 @@ def fetch(corpus: str) -> Path:
             f"{root / wanted[0].path} {fault}, and nothing is downloaded while {VARIABLE} is set. "
             + _advice(root, corpus, wanted)
         )
+    from .download import DownloadError, download  # Here, because requests is slow to import.
+
     root = required_cache(corpus).parent
     try:
         if wanted := _lacking(root, corpus):
             download(wanted, root, f"Downloading {corpus}")
     except DownloadError as error:
-        if left := _lacking(root, corpus):  # Another process may have done better.
-            advice = _advice(root, corpus, left)
-            raise InputError(f"Could not download {corpus} ({error}). {advice}") from None
+        if left := _lacking(root, corpus):  # Another process may have fetched them.
+            raise InputError(
+                f"Could not download {corpus} ({error}). Running again resumes the download. "
+                f"Or do it by hand. {_advice(root, corpus, left)}"
+            ) from None
     return root / corpus
 
 
@@ -140,7 +135,7 @@ def _roots() -> list[Path]:
 
 
 def _has_files(root: Path, corpus: str) -> bool:
-    """Unlike Path's method, this one takes a folder that may not be read."""
+    """`Path.is_file` would raise an error in a folder that the user may not read."""
     return all(os.path.isfile(root / file.path) for file in files_of(corpus))  # noqa: PTH113
 
 

@@ -14,7 +14,7 @@ from lxml import etree
 
 from ...errors import InputError, notice
 from ..files import read_pieces, source_name
-from ..text import WINDOWS_1252, count_lines, decode, split_lines, unpack
+from ..text import WINDOWS_1252, count_lines, decode, is_utf8, split_lines, unpack
 from ..tree import NOT_IN_XML, Tree
 
 __all__ = [
@@ -96,7 +96,7 @@ def _decode_markup(data: bytes, source: str) -> str:
     try:
         codec = codecs.lookup(declared).name
         if codec.startswith("utf"):
-            return decode(data, source)
+            return decode(data, source, "utf-8" if _has_stray_bytes(data) else None)
         if not data.isascii() and is_utf8(data):
             notice(f"{source}: declares {declared} but holds UTF-8, so it is read as UTF-8.")
             return decode(data, source)
@@ -115,13 +115,11 @@ def _decode_markup(data: bytes, source: str) -> str:
         ) from None
 
 
-def is_utf8(data: bytes) -> bool:
-    """Whether these bytes are valid UTF-8."""
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        return False
-    return True
+def _has_stray_bytes(data: bytes) -> bool:
+    """Whether valid UTF-8 is mixed with other bytes, so that Windows-1252 would garble it."""
+    lenient = data.decode("utf-8", "replace")
+    invalid = lenient.count("\ufffd")
+    return 20 * (len(lenient) - len(lenient.encode("ascii", "ignore")) - invalid) > invalid > 0
 
 
 def parse_document(text: str, format: Format | None = None, source: str = "document") -> Tree:

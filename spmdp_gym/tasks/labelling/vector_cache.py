@@ -1,4 +1,4 @@
-"""An encoder's vectors on disk, a sentence a row, so that splits and runs share them."""
+"""Keeps an encoder's vectors on disk, one row for each sentence, for later splits and runs."""
 
 import contextlib
 import hashlib
@@ -32,10 +32,12 @@ class VectorCache:
         return found
 
     def put(self, sentences: Sequence[Sequence[str]], vectors: Sequence[np.ndarray]) -> None:
-        """Keep all of these, or none."""
+        """Store each sentence's vectors, in one transaction."""
         rows = zip(map(_key, sentences), (v.astype("<f2").tobytes() for v in vectors), strict=True)
         with self._reporting():
             self.path.parent.mkdir(parents=True, exist_ok=True)
+            if not self.path.exists():
+                self.path.touch()  # SQLite alone would not let a group write, whatever the umask.
             with contextlib.closing(self._connect()) as database, database:
                 database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
 

@@ -13,6 +13,7 @@ import pytest
 
 from spmdp_gym import InputError
 from spmdp_gym.data.corpora import catalogue, download, handwriting
+from spmdp_gym.tasks.labelling.vector_cache import VectorCache
 from tests.read_only import obeying_permissions, read_only
 
 BODY = b"a corpus\n" * 1000
@@ -20,11 +21,20 @@ BODY = b"a corpus\n" * 1000
 
 @pytest.fixture
 def server(monkeypatch, tmp_path):
-    """`send(stream)` writes the body of each answer."""
+    """`send(stream)` writes the body of each answer. `busy` lists the refusals that come first."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             served.requests.append(self.path)
+            served.clients.add(self.client_address)
+            if served.busy:
+                status, wait = served.busy.pop(0)
+                self.send_response(status)
+                self.send_header("Content-Length", "0")
+                if wait:
+                    self.send_header("Retry-After", wait)
+                self.end_headers()
+                return
             self.send_response(served.status)
             if served.length:
                 self.send_header("Content-Length", str(served.length))
@@ -38,9 +48,10 @@ def server(monkeypatch, tmp_path):
     served = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     served.requests, served.status, served.length = [], 200, len(BODY)
     served.send = lambda stream: stream.write(BODY)
+    served.busy, served.clients = [], set()
     url, checksum = f"http://127.0.0.1:{served.server_port}", hashlib.sha256(BODY).hexdigest()
     files = [catalogue.File(f"movies/{n}/x", len(BODY), checksum, f"{url}/{n}") for n in "ab"]
-    monkeypatch.setattr(catalogue, "_manifest", lambda: files)
+    monkeypatch.setattr(catalogue, "manifest", lambda: files)
     monkeypatch.delenv(catalogue.VARIABLE, raising=False)
     monkeypatch.setenv("SPMDP_GYM_CACHE", str(tmp_path))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
@@ -56,7 +67,7 @@ def fetching(prefix=(), **variables):
     code = (
         "from spmdp_gym.data.corpora import catalogue\n"
         "from spmdp_gym.data.corpora.catalogue import File\n"
-        f"catalogue._manifest = lambda: {catalogue._manifest()!r}\n"
+        f"catalogue.manifest = lambda: {catalogue.manifest()!r}\n"
         "print(catalogue.fetch('movies'))"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -101,7 +112,9 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_put_where(
     monkeypatch.setattr(download, "_SILENCE", 0.4)
     with pytest.raises(InputError) as error:
         catalogue.fetch("movies")
-    assert str(error.value).startswith(f"Could not download movies ({cause}). Save http")
+    assert str(error.value).startswith(
+        f"Could not download movies ({cause}). Running again resumes"
+    )
     assert f"/a as {tmp_path / 'movies/a/x'}, and likewise 1 more" in str(error.value)
     assert files_in(tmp_path) == {}
 
@@ -117,6 +130,49 @@ def test_a_connection_that_is_cut_now_and_then_is_tried_again(server):
     server.send = lambda stream: stream.write(BODY[:50] if len(server.requests) % 2 else BODY)
     assert files_in(catalogue.fetch("movies")) == {"a/x": BODY, "b/x": BODY}
     assert server.requests == ["/a", "/a", "/b", "/b"]
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    waits = []
+    monkeypatch.setattr("time.sleep", waits.append)
+    return waits
+
+
+def test_a_busy_server_is_waited_for_on_one_connection(server, waits, caplog):
+    server.RequestHandlerClass.protocol_version = "HTTP/1.1"
+    server.busy = [(429, "7"), (503, None), (503, "soon")]
+    assert files_in(catalogue.fetch("movies")) == {"a/x": BODY, "b/x": BODY}
+    assert (server.requests, len(server.clients)) == (["/a"] * 4 + ["/b"], 1)
+    assert waits == [7, 2, 4]
+    assert caplog.messages == ["The server is busy. Trying again in 7 s."]
+
+
+@pytest.mark.parametrize(
+    ("busy", "cause"),
+    [([(503, None)] * 7, "answered 503"), ([(429, "3600")], "asks us to wait 60 minutes")],
+)
+def test_a_download_that_the_server_ends_is_resumed_by_the_next_run(server, waits, busy, cause):
+    def send_then_refuse(stream):
+        server.busy = list(busy)
+        stream.write(BODY)
+
+    server.send = send_then_refuse
+    with pytest.raises(InputError, match=f"{cause}.*Running again resumes"):
+        catalogue.fetch("movies")
+    assert files_in(catalogue.fetch("movies")) == {"a/x": BODY, "b/x": BODY}
+    assert server.requests.count("/a") == 1 and sum(waits) <= 62
+
+
+def test_cached_files_follow_the_umask(server, tmp_path):
+    usual = os.umask(0o002)
+    try:
+        folder = catalogue.fetch("movies")
+        VectorCache(tmp_path / "vectors").put([["a"]], [np.ones((1, 2))])
+    finally:
+        os.umask(usual)
+    modes = [path.stat().st_mode & 0o777 for path in (folder, folder / "a/x", tmp_path / "vectors")]
+    assert modes == [0o775, 0o664, 0o664]
 
 
 def test_two_processes_download_the_same_file_at_once(server, tmp_path):

@@ -110,6 +110,7 @@ REFUSALS = {
     "encoding.xml": (declared("klingon"), "unknown encoding klingon"),
     "codec.xml": (declared("base64").encode("cp1252"), "unknown encoding base64"),
     "bytes.xml": (declared("shift_jis").encode("cp1252"), "line 2: not in its declared encoding"),
+    "stray.html": (HTML.encode() + b"\n\xe9 ", "line 2: invalid bytes"),
     "picture.html": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
     "deep.xml": ("<a>" * 201 + "x" + "</a>" * 201, "deeper than the limit of 200"),
     "deeper.xml": ("<a>" * 3000 + "x" + "</a>" * 3000, "deeper than the limit of 200"),

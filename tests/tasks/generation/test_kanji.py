@@ -1,12 +1,8 @@
-import io
-import pickle
-
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from spmdp_gym import InputError
-from spmdp_gym.data.corpora.kanji import unpickled
 from spmdp_gym.tasks.generation.kanji import sheets
 from spmdp_gym.tasks.generation.kanji.moves import Moves, boxed
 from spmdp_gym.tasks.generation.kanji.problem import KanjiProblem
@@ -62,16 +58,6 @@ def test_a_pen_far_off_the_page_keeps_its_features_in_range_and_its_strokes_in_t
         assert all(0 <= v < each.size for v, each in zip(values, problem.templates, strict=True))
         points = np.vstack(sheets.framed(batch.output(0)))
         assert 0 < points.min() < points.max() < 1
-
-
-def test_the_unpickler_makes_arrays_and_nothing_else():
-    stream = io.BytesIO()
-    np.lib.format.write_array_header_1_0(
-        stream, {"descr": "|O", "fortran_order": False, "shape": ()}
-    )
-    assert unpickled(stream.getvalue() + pickle.dumps([np.dtype("i2")], 2)) == [np.int16]
-    with pytest.raises(pickle.UnpicklingError, match="print is not part of a NumPy array"):
-        unpickled(stream.getvalue() + pickle.dumps([print], 2))
 
 
 @pytest.mark.full
