@@ -1,10 +1,11 @@
 """What every agent offers: `learn`, `act`, `predict` and `save`."""
 
+import contextlib
 import copy
 import dataclasses
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -24,7 +25,7 @@ from spmdp_gym.errors import check_choice
 from ..presets import preset
 from ..storage import model_file
 from ..training.checkpoints import Checkpoint
-from ..training.run import Plan, Record
+from ..training.plan import Plan, Record, Totals
 
 # How many examples are decoded in lockstep.
 LOCKSTEP = 64
@@ -47,8 +48,9 @@ class Agent(ABC):
     name: ClassVar[str]  # As `--agent` and `make_agent` take it.
     Settings: ClassVar[type] = NoSettings
     needs_gold: ClassVar[bool] = False  # Whether it reads gold outputs to choose its actions.
-    resumable: ClassVar[bool] = False  # Whether its loop calls `Run.checkpoint`.
+    resumable: ClassVar[bool] = False  # Whether a checkpoint can hold all of its training state.
     all_or_nothing: ClassVar[bool] = False  # Whether it has no weights until a solver is done.
+    starts_afresh: ClassVar[bool] = False  # Whether each `learn` discards the earlier weights.
 
     def __init__(self, **settings: Any) -> None:
         self.settings: Any = parse_settings(self.Settings, settings)  # With presets, once learned.
@@ -89,24 +91,45 @@ class Agent(ABC):
         if steps is None:
             passes = getattr(chosen, "passes", 1) if passes is None else passes
         plan = Plan(
+            name=self.name,
             passes=None if passes is None else check_count("passes", passes),
             steps=None if steps is None else check_count("steps", steps),
             seed=check_count("seed", seed, low=0),
             callback=None if callback is None else lambda: callback(self),
             progress=progress,
+            before=Totals([], 0, 0.0) if self.starts_afresh else self._totals(),
+            report=self._set_totals,
         )
         if plan.passes and hasattr(chosen, "passes"):
             chosen = dataclasses.replace(chosen, passes=plan.passes)
-        if checkpoint is not None:
-            file = self._checkpoint(Path(checkpoint), resume, env, chosen, plan)
-            plan = dataclasses.replace(plan, checkpoint=file)
-        elif resume:
+        if resume and checkpoint is None:
             raise InputError("resume needs the checkpoint=PATH that the stopped run had.")
-        self.settings, self._given = chosen, given
-        self.problem, self.origin = inner.problem, _origin(env, inner)
-        self.fit(env, plan)
+        with self._undone_on_failure():
+            if checkpoint is not None:
+                file = self._checkpoint(Path(checkpoint), resume, env, chosen, plan)
+                plan = dataclasses.replace(plan, checkpoint=file)
+            self.settings, self._given = chosen, given
+            self.problem, self.origin = inner.problem, _origin(env, inner)
+            self.fit(env, plan)
         self._unfinished = None
         return self
+
+    @contextlib.contextmanager
+    def _undone_on_failure(self) -> Iterator[None]:
+        """An error puts every attribute back. Ctrl-C keeps what was learned, if anything was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException as error:
+            if isinstance(error, Exception) or self.history is before["history"]:
+                self.__dict__ = before
+            raise
+
+    def _totals(self) -> Totals:
+        return Totals(self.history, self.train_steps, self.train_seconds)
+
+    def _set_totals(self, totals: Totals) -> None:
+        self.history, self.train_steps, self.train_seconds = totals
 
     def _checkpoint(
         self, path: Path, resume: bool, env: Any, settings: Any, plan: Plan
@@ -120,7 +143,7 @@ class Agent(ABC):
             )
         # The agent that was stopped may itself resume, as in a notebook.
         start = self._unfinished if resume else None
-        start = start or digest(self.weights() if self.train_steps else {})
+        start = start or digest(self.weights() if plan.before.steps else {})
         arguments = {"the agent": self.name, "the seed": plan.seed, "steps": plan.steps}
         arguments |= dataclasses.asdict(settings) | {"the starting model": start}
         file = Checkpoint(path, structured(env), arguments, resume)
@@ -129,7 +152,11 @@ class Agent(ABC):
 
     @abstractmethod
     def fit(self, env: Any, plan: Plan) -> None:
-        """Learn, once `problem` and `settings` are in place."""
+        """Learn, once `problem` and `settings` are in place.
+
+        It must replace the earlier weights, not change them in place, so that `learn` can put them
+        back after an error.
+        """
 
     @abstractmethod
     def act(self, observation: Candidates) -> Any:

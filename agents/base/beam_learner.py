@@ -26,7 +26,7 @@ _DELAY = 16
 
 
 @dataclasses.dataclass(frozen=True)
-class BeamSettings(LinearSettings):
+class BeamLearnerSettings(LinearSettings):
     """`LinearSettings` with a beam in training too, and a margin."""
 
     passes: int = bounded(10, 1)
@@ -48,8 +48,8 @@ class _Step(NamedTuple):
 class BeamLearner(LinearAgent):
     """A search error is a beam with no good hypothesis, or a finished one whose best is bad."""
 
-    Settings = BeamSettings
-    settings: BeamSettings
+    Settings = BeamLearnerSettings
+    settings: BeamLearnerSettings
     resumes: bool  # Whether the search goes on from the good hypothesis after an error.
 
     @abstractmethod
@@ -61,7 +61,6 @@ class BeamLearner(LinearAgent):
         require(run.batch, Oracle, self.name)
         require(run.batch, Forkable, self.name)
         while run.going:
-            run.checkpoint()
             self._learn_from(run, theta, Beam.starting(run.batch, run.deal(run.batch.size)))
 
     def _learn_from(self, run: Run, theta: np.ndarray, beam: Beam) -> None:
@@ -69,7 +68,7 @@ class BeamLearner(LinearAgent):
         since = np.zeros(beam.n_examples, int)  # The step at which each one's paths last parted.
         path: deque[_Step] = deque()
         steps = 0
-        while beam.batch.size and run.going:
+        while beam.batch.size and not run.finished:
             step, beam, good, errors, entries = self._step(run, theta, beam, good, entries)
             path.append(step)
             steps += 1

@@ -16,7 +16,8 @@ from spmdp_gym.features.jit import kernel
 from ..search.scorer import LinearScorer
 from ..search.selection import best, diverged
 from ..storage.model_file import MAX_WEIGHT, checked_array
-from ..training.run import Plan, Run, training_batch
+from ..training.plan import Plan
+from ..training.run import Run, training_batch
 from .scoring_agent import BeamSettings, ScoringAgent
 
 
@@ -47,16 +48,21 @@ class LinearAgent(ScoringAgent):
         theta = aligned_zeros(self.learned_problem().space.n_features)
         if self.theta is not None:
             theta[:] = self.theta
-        run = Run(self, training_batch(env, self.settings.batch_size, plan.seed), plan)
-        self.theta = run.kept["theta"] = theta
-        if self.settings.average:
-            average = run.kept["average"] = _Average(theta)
-            run.on_tick = average.add
-            run.on_pause = lambda: setattr(self, "theta", average.current())
-        with run.running():
+        run = Run(training_batch(env, self.settings.batch_size, plan.seed), plan)
+        self.theta, average = theta, self.averaging(run, theta)
+        run.keep(theta=theta, average=average)
+
+        def publish() -> None:
+            self.theta = average.current() if self.settings.average else theta
+
+        with run.running(publish, average.add if average else lambda: None):
             self.train(run, theta)
         if not -MAX_WEIGHT < self.theta.min() <= self.theta.max() < MAX_WEIGHT:
             raise diverged()
+
+    def averaging(self, run: Run, theta: np.ndarray) -> Any:
+        """What averages the weights over a run: an object like `_Average`, or None."""
+        return _Average(theta) if self.settings.average else None
 
     def act(self, observation: Candidates | CandidateBatch) -> Any:
         self.check_observation(observation)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from rich.console import Console
 
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Batch
@@ -15,7 +14,8 @@ from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
 
 from ..base.agent import Agent
-from ..training.run import Plan, progress_bar
+from ..training.plan import Plan, Totals
+from ..training.progress import progress_bar, stderr_console
 
 
 class Baseline(Agent):
@@ -23,7 +23,7 @@ class Baseline(Agent):
 
     family: ClassVar[str]
     envs: ClassVar[str]  # How the ids of that family begin.
-    all_or_nothing = True
+    all_or_nothing = starts_afresh = True
 
     def learn(self, env: Any, *args: Any, **options: Any) -> Self:
         """As `Agent.learn`. A step is one element of an example, seen once."""
@@ -33,14 +33,7 @@ class Baseline(Agent):
                 f"{self.name} reads the examples without playing them, which would bypass the "
                 "wrapper. Learn on env.unwrapped."
             )
-        before = self.problem, self.origin, self.history, self.train_steps, self.train_seconds
-        self.history, self.train_steps, self.train_seconds = [], 0, 0.0
-        try:
-            return super().learn(env, *args, **options)
-        finally:
-            if not self.train_steps:  # It failed, so the weights are still the earlier ones.
-                self.problem, self.origin, self.history = before[:3]
-                self.train_steps, self.train_seconds = before[3:]
+        return super().learn(env, *args, **options)
 
     def check_family(self, problem: Problem) -> None:
         """Refuse a problem of another family."""
@@ -98,14 +91,14 @@ class Baseline(Agent):
         began = time.perf_counter()
         with progress_bar(self.name, plan.progress) as show:
             if plan.progress:  # The command may end without a chance to show it again.
-                Console(stderr=True).show_cursor()
-            solving = Solving(passes, plan.seed, lambda done: show(done, []))
+                stderr_console().show_cursor()
+            solving = Solving(passes, plan.seed, lambda done: show(done, ""))
             yield solving
             solving.show(1)
         used = max(1, solving.used)
-        self.train_steps, self.train_seconds = used * elements, time.perf_counter() - began
-        record = {"passes": used, "steps": self.train_steps, "loss": solving.loss}
-        self.history = [record | {"seconds": self.train_seconds}]
+        steps, seconds = used * elements, time.perf_counter() - began
+        record = {"passes": used, "steps": steps, "loss": solving.loss, "seconds": seconds}
+        plan.report(Totals([record], steps, seconds))
         if plan.callback:
             plan.callback()
 

@@ -12,7 +12,8 @@ from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.features.jit import kernel
 
 from ..storage.model_file import checked_array
-from ..training.run import Plan, Run
+from ..training.plan import Plan
+from ..training.run import Run
 from .chain import Parts, Weights, add_parts, label_all
 from .labeller import Labeller, Sequences
 
@@ -94,17 +95,16 @@ class OnlineChainModel(ChainModel):
     def train(self, env: Any, sequences: Sequences, scales: Array, plan: Plan) -> None:
         learning = Learning(self.zeros(), self.zeros(), np.zeros(2), self.power)
         visit, lengths = self.optimiser(learning, sequences), np.diff(sequences.firsts)
-        run = Run(self, structured(env).batch(1), plan)
+        run = Run(structured(env).batch(1), plan)
 
-        def keep() -> None:
+        def publish() -> None:
             share = np.float32(self.settings.average / max(learning.clock[1], 1))
             features, edges = (w - share * e for w, e in zip(*learning[:2], strict=True))
             self.chain = Weights(features * scales[:, None], edges)
 
-        run.on_pause = keep
-        with run.running():
+        run.keep(optimiser=visit.args[:-1])
+        with run.running(publish):
             while run.going:
-                run.checkpoint(optimiser=visit.args[:-1])
                 left = len(lengths) - run.episodes % len(lengths)
                 examples = run.deal(min(left, len(lengths) // _CHUNKS + 1))
                 run.count(int(lengths[examples].sum()), visit(examples))

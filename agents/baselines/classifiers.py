@@ -11,7 +11,7 @@ from scipy import sparse
 from spmdp_gym import InputError
 from spmdp_gym.core.settings import bounded
 
-from ..training.run import Plan
+from ..training.plan import Plan
 from .baseline import Solving
 from .labeller import Labeller, Sequences
 from .linear_classifier import LinearClassifier, Matrix, fit_maxent, fit_svm

@@ -12,7 +12,7 @@ import numpy as np
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.errors import import_extra
 
-from ..training.run import Plan
+from ..training.plan import Plan
 from .baseline import Solving
 from .chain import Weights, label_all
 from .chain_model import ChainModel

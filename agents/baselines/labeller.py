@@ -13,7 +13,7 @@ from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.tasks.labelling.batch import LabellingBatch
 from spmdp_gym.tasks.labelling.problem import LabellingProblem
 
-from ..training.run import Plan
+from ..training.plan import Plan
 from .baseline import Baseline
 
 Array = np.ndarray

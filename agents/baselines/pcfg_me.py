@@ -23,7 +23,7 @@ from spmdp_gym.tasks.trees.task import Triplet, action_name
 from spmdp_gym.tasks.trees.vocabulary import CueNumbers
 
 from ..storage.model_file import checked_array
-from ..training.run import Plan
+from ..training.plan import Plan
 from .baseline import Baseline
 from .chart import children, parse
 from .linear_classifier import LinearClassifier, Matrix, fit_maxent

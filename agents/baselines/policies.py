@@ -14,7 +14,7 @@ from spmdp_gym.core.problem import Examples, Problem
 
 from ..base.agent import Agent
 from ..search.selection import any_best
-from ..training.run import Plan
+from ..training.plan import Plan
 
 
 class _FixedPolicy(Agent):

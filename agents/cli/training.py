@@ -117,17 +117,17 @@ def _learn(agent: Any, env: Any, out: Path | None, resume: bool, **plan: Any) ->
     """Learn and save. Ctrl-C saves too, and leaves the checkpoint."""
     from spmdp_gym.core.gym_batch import is_native
 
-    from ..training.stopping import exiting_at_once, terminating_gently, uninterrupted
+    from ..training.stopping import exiting_at_once, ignoring_signals, sigterm_as_ctrl_c
 
     checkpoint = _checkpoint_of(out) if resume or (agent.resumable and is_native(env)) else None
     steps_before = agent.train_steps
-    with terminating_gently():
+    with sigterm_as_ctrl_c():
         try:
             with exiting_at_once() if agent.all_or_nothing else contextlib.nullcontext():
                 agent.learn(env, **plan, progress=True, checkpoint=checkpoint, resume=resume)
         except KeyboardInterrupt:
             lines = ["Stopped. Nothing was saved."]
-            with uninterrupted():
+            with ignoring_signals():
                 if out and agent.train_steps > steps_before:
                     agent.save(out)
                     lines = [f"Stopped. What was learned so far is in {out}."]
@@ -135,7 +135,7 @@ def _learn(agent: Any, env: Any, out: Path | None, resume: bool, **plan: Any) ->
                     lines.append("To go on, add --resume to this command.")
                 print(*lines, file=sys.stderr)
             raise typer.Exit(130) from None
-        with uninterrupted():
+        with ignoring_signals():
             if out:
                 agent.save(out)
             if checkpoint:

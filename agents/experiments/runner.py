@@ -10,7 +10,6 @@ from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 import joblib
-from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 import spmdp_gym
@@ -19,6 +18,7 @@ from spmdp_gym.core.settings import check_count
 from spmdp_gym.data.files import check_writable, write_atomically
 from spmdp_gym.errors import import_extra
 
+from ..training.progress import stderr_console
 from .jobs import Job, Result, attempt
 
 _CONNECT_SECONDS = 10
@@ -39,7 +39,7 @@ def run_jobs(
     # One corpus after another, since a worker keeps the last that it read.
     pending = sorted((job for key, job in wanted.items() if key not in results), key=_grouping)
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+    with Progress(*columns, console=stderr_console(), redirect_stdout=False) as progress:
         bar = progress.add_task("Jobs", total=len(wanted), completed=len(results))
         for job, result in _execute(pending, n_jobs, scheduler) if pending else ():
             results[job.key] = result

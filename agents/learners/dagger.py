@@ -31,7 +31,6 @@ class Dagger(LinearAgent):
         settings, oracle = self.settings, require(run.batch, Oracle, self.name)
         run.start()
         while run.going:
-            run.checkpoint()
             candidates, costs = run.batch.candidates(), oracle.oracle_costs()
             rate = run.decayed(settings.rate, settings.decay)
             scores = classify(theta, candidates, costs, rate, settings)

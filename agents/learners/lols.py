@@ -42,7 +42,6 @@ class Lols(LinearAgent):
         foreseen = settings.roll_out == "reference" and batch.oracle_is_optimal
         run.start()
         while run.going:
-            run.checkpoint()
             candidates = batch.candidates()
             scores = candidates.scores(theta)
             choice, reference = best(candidates, scores), None

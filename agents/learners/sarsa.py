@@ -1,12 +1,11 @@
 """Linear SARSA(0) with Gibbs exploration (the paper's section 3.4)."""
 
 import dataclasses
-from typing import Literal, cast
+from typing import Literal
 
 import numpy as np
 
 from spmdp_gym import CandidateBatch
-from spmdp_gym.core.gym_batch import GymBatch
 from spmdp_gym.core.settings import bounded
 
 from ..base.linear import LinearAgent, LinearSettings
@@ -16,38 +15,46 @@ from ..training.run import Run
 
 @dataclasses.dataclass(frozen=True)
 class SarsaSettings(LinearSettings):
-    """`LinearSettings`, and these."""
+    """SARSA's settings, beside those that every linear learner has."""
 
+    # How a beam adds up a path's scores. `global` sums the raw action values. `local` sums each
+    # step's log-probability.
     beam_norm: Literal["local", "global"] = "global"
+    # The discount factor gamma. At 0 only the next reward counts, and at 1 all later ones do.
     discount: float = bounded(0.5, 0, 1)
-    temperature: float = bounded(1.0, above=True)  # The first one.
-    cooling: float = bounded(1.0)  # After t passes it is temperature / (1 + cooling * t).
+    # The Gibbs temperature at the start. Higher explores more.
+    temperature: float = bounded(1.0, above=True)
+    # How fast exploration falls. After t passes the temperature is temperature / (1 + cooling * t).
+    cooling: float = bounded(1.0)
 
 
 class Sarsa(LinearAgent):
-    """Learns Q(s, a) = <theta, phi(s, a)> from rewards alone."""
+    """Learns the action values Q(s, a) = <theta, phi(s, a)> from rewards alone."""
 
     name = "sarsa"
     Settings = SarsaSettings
     settings: SarsaSettings
 
     def train(self, run: Run, theta: np.ndarray) -> None:
-        """Move Q(s, a) towards r + discount * Q(s', a')."""
-        settings = self.settings
-        run.start()
-        last = self._explore(run, theta, run.batch.candidates())
-        while run.going:
-            run.checkpoint(indices=last.indices, actions=last.actions)
-            rate = run.decayed(settings.rate, settings.decay)
-            reward, terminated, truncated = run.step(last.actions)
-            following = self._explore(run, theta, run.batch.candidates())
-            target = reward + settings.discount * np.where(terminated, 0.0, following.values)
-            if truncated.any():  # The slot has started anew, but its last state has a value too.
-                final = self._explore(run, theta, cast(GymBatch, run.batch).truncated_candidates())
-                target = np.where(truncated, reward + settings.discount * final.values, target)
-            last.candidates.regress(theta, last.indices, target, rate, settings.normalise)
-            last = following
+        """theta += alpha * (r + gamma * Q(s', a') - Q(s, a)) * phi(s, a), after every step.
 
-    def _explore(self, run: Run, theta: np.ndarray, candidates: CandidateBatch) -> Choice:
-        temperature = run.decayed(self.settings.temperature, self.settings.cooling)
-        return explore(candidates, candidates.scores(theta), temperature, run.rng)
+        Many episodes run side by side, so `a`, `r` and `target` have one entry for each.
+        """
+        settings, gamma = self.settings, self.settings.discount
+
+        def pi(s: CandidateBatch) -> Choice:
+            """Draw each action with a probability in proportion to exp(Q(s, a) / temperature)."""
+            temperature = run.decayed(settings.temperature, settings.cooling)
+            return explore(s, s.scores(theta), temperature, run.rng)
+
+        run.start()
+        a = run.choose(pi)
+        while run.going:
+            s, alpha = a.candidates, run.decayed(settings.rate, settings.decay)
+            r, terminated, _ = run.step(a.actions)
+            a_next = run.choose(pi)
+            q_next = np.where(terminated, 0.0, a_next.values)  # Q(s', a'), or 0 in a final state.
+            target = r + gamma * q_next
+            # theta += alpha * (target - Q(s, a)) * phi(s, a)
+            s.regress(theta, a.indices, target, alpha, settings.normalise)
+            a = a_next

@@ -48,21 +48,22 @@ class Searn(LinearAgent):
         require(run.batch, Oracle, self.name)
         if self.settings.roll_out != "none":
             require(run.batch, Forkable, "searn with roll-outs")
-        policy = _Mixture(theta, run.rng)
-        run.on_tick = lambda: None
-        run.on_pause = lambda: setattr(self, "theta", policy.model(self.settings.average))
+        policy = run.kept["average"]
         run.start()
         while run.going:
-            run.checkpoint(policy=policy)
             until = int(run.time) + 1
-            with run.holding_records():
-                while run.going and run.time < until:
+            with run.one_update():
+                while not run.finished and run.time < until:
                     self._fit_classifier(run, theta, self._collect(run, policy, until))
                 policy.mix_in(self.settings.beta)
 
+    def averaging(self, run: Run, theta: np.ndarray) -> "_Mixture":
+        """The mixture is both the policy that SEARN plays and its average of the weights."""
+        return _Mixture(theta, run.rng)
+
     def _collect(self, run: Run, policy: "_Mixture", until: int) -> list[Example]:
         examples, size = [], 0
-        while run.going and run.time < until and size < _MEMORY:
+        while not run.finished and run.time < until and size < _MEMORY:
             candidates, costs = run.batch.candidates(), run.batch.oracle_costs()  # type: ignore[attr-defined]
             actions = policy.actions(candidates, costs)
             if self.settings.roll_out != "none":
@@ -119,9 +120,12 @@ class _Mixture:
         """The reference's actions. The newest classifier breaks its ties."""
         return cheapest(candidates, candidates.scores(self.newest), costs).actions
 
-    def model(self, average: bool) -> np.ndarray:
-        """One weight vector for the mixture without the reference, or else the newest."""
-        if not (average and self._classifiers):
+    def add(self) -> None:
+        """It takes no snapshots: classifiers join through `mix_in`."""
+
+    def current(self) -> np.ndarray:
+        """The classifiers' weights, averaged by their shares."""
+        if not self._classifiers:
             return self.newest
         mean, total = aligned_zeros(len(self.newest)), sum(s for s, _ in self._classifiers)
         for share, theta in self._classifiers:

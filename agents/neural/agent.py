@@ -1,5 +1,6 @@
 """`Recurrent`: the lecture's third architecture, a learned continuous state."""
 
+import copy
 import dataclasses
 from collections.abc import Mapping
 from types import ModuleType
@@ -17,7 +18,8 @@ from ..base.scoring_agent import ScoringAgent
 from ..search.following import Follower
 from ..search.scorer import Scorer
 from ..search.selection import best
-from ..training.run import Plan, Run, training_batch
+from ..training.plan import Plan
+from ..training.run import Run, training_batch
 from .settings import RecurrentSettings
 
 if TYPE_CHECKING:
@@ -48,13 +50,12 @@ class Recurrent(ScoringAgent):
         if self._model is None:
             model, elements = models.Model.fresh(problem, batch, settings, plan.seed)
         else:
-            model, elements = self._model, self._model.elements(problem, batch)
+            model, elements = copy.deepcopy(self._model), self._model.elements(problem, batch)
             self._keep_architecture(model.architecture)
         self._model, self._following = model, None
         model.move_to(settings.device)
-        run = Run(self, batch, plan)
-        run.on_pause = lambda: setattr(self, "_following", None)
-        with run.running():
+        run = Run(batch, plan)
+        with run.running(on_pause=lambda: setattr(self, "_following", None)):
             _module("training").Trainer(run, model, elements, self.settings).train()
 
     def act(self, observation: Candidates) -> Any:

@@ -43,11 +43,9 @@ class Trainer:
         imitating = Optimiser(model, settings, settings.rate)
         reinforcing = Optimiser(model, settings, settings.policy_rate)
         minibatches = Minibatches(run, self.elements)
+        run.keep(model=model, imitating=imitating, reinforcing=reinforcing, next=minibatches)
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
             while run.going:
-                run.checkpoint(
-                    model=model, imitating=imitating, reinforcing=reinforcing, next=minibatches
-                )
                 self._seed_dropout()
                 if run.progress < switch:
                     self._update(minibatches.next(), imitating, run.progress / switch, False)

@@ -10,7 +10,8 @@ from spmdp_gym.errors import import_extra
 
 from ..base.linear import LinearAgent
 from ..base.scoring_agent import BeamSettings
-from ..training.run import Plan, Run
+from ..training.plan import Plan
+from ..training.run import Run
 
 
 @dataclasses.dataclass(frozen=True)

@@ -35,7 +35,7 @@ class RunVecEnv(LockstepVecEnv):
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         infos: list[dict[str, Any]] = [{}] * self.num_envs
-        if not self._run.going:  # The last rollout is filled up with nothing.
+        if self._run.finished:  # The last rollout is filled up with nothing.
             self._observation = {key: 0 * each for key, each in self._observation.items()}
             self._observation["ends"] -= 1
             return self._observation, np.zeros(self.num_envs), np.ones(self.num_envs, bool), infos
@@ -83,7 +83,7 @@ def train(env: Any, run: Run, theta: np.ndarray, settings: PpoSettings) -> None:
 
     def wanted(*_: Any) -> bool:
         """A run that its callback stopped keeps the weights that the callback saw."""
-        return run.going or run.progress == 1
+        return not run.finished or run.progress == 1
 
     while run.going:
         model.ent_coef = settings.entropy * (1 - run.progress)

@@ -19,7 +19,7 @@ from spmdp_gym.core.task_env import TaskProblem
 
 from ..base.agent import PATH_KEYWORDS, Agent
 from ..catalogue import AGENTS, agent_class
-from ..training.run import Record
+from ..training.plan import Record
 from . import model_file
 
 _CORE_PROBLEMS = {kind.family: kind for kind in (TaskProblem, AdaptedProblem)}

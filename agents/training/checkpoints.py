@@ -3,11 +3,10 @@
 import functools
 import hashlib
 import json
-import math
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -26,13 +25,6 @@ INTERVAL = 10.0  # The least time between two checkpoints, in seconds.
 SHARE = 0.01  # The most of a run's time that writing them takes.
 
 _MAX_BYTES = 2**36  # SEARN keeps many classifiers, so a checkpoint can be many times its model.
-
-
-class Kept(NamedTuple):
-    """Part of a run's state, as the two methods that `Run.checkpoint` looks for."""
-
-    state: Callable[[], Any]  # Gives JSON values and arrays.
-    restore: Callable[[Any], Any]
 
 
 def state_of(value: Any) -> Any:
@@ -68,7 +60,7 @@ class Checkpoint:
     ) -> None:
         check_writable(path)
         self.path = path
-        self.saved: dict[str, Any] | None = None  # What to go on from.
+        self._saved: dict[str, Any] | None = None
         self.due = time.monotonic() + INTERVAL
         self._env, self._arguments = env, arguments
         self._steps_kept = 0
@@ -77,6 +69,11 @@ class Checkpoint:
             self._open(resume)
         elif resume:
             notice(f"There is no checkpoint at {path}, so the run starts from the beginning.")
+
+    def take_saved(self) -> dict[str, Any] | None:
+        """The state to resume from, if any. It is handed over once, so that its memory is freed."""
+        saved, self._saved = self._saved, None
+        return saved
 
     def write(self, steps: int, state: Callable[[], Any]) -> None:
         """A full disk does not end the run, and leaves the last checkpoint whole."""
@@ -117,7 +114,7 @@ class Checkpoint:
             )
         if resume:
             notice(f"Resuming from {self.path}, after {steps:,} steps.")
-            self.saved, self.due = state, -math.inf
+            self._saved = state
         elif difference:
             notice(f"{self.path} is of another run ({difference}), and will be replaced.")
         else:

@@ -1,46 +1,47 @@
-"""What learners share: passes over the examples, schedules, history, progress, checkpoints."""
+"""`Run`: everything in training that is not the learner's update rule.
+
+It deals the examples, starts new episodes, keeps the schedules and the history, writes
+checkpoints, and stops at Ctrl-C.
+"""
 
 import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spmdp_gym import InputError
+from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.batch import Batch, Transition, indices
-from spmdp_gym.core.gym_batch import is_native, structured, wrapped_batch
+from spmdp_gym.core.gym_batch import GymBatch, is_native, structured, wrapped_batch
+from spmdp_gym.features.jit import seconds_compiling
 
+from ..search.selection import Choice
 from ..storage.model_file import distrusting
-from .checkpoints import Checkpoint, Kept, restore, state_of
-from .stopping import Interrupts
+from .checkpoints import restore, state_of
+from .plan import Plan, Totals
+from .progress import progress_bar
+from .stopping import StopFlag
 from .trail import Trail
-
-# `passes`, `steps` and `seconds` so far, and the mean final `loss` of the pass's episodes.
-Record = dict[str, float]
 
 TICKS = 50  # How many times in a run `on_tick` is called, at most.
 
-# The numbers in a `Run` that a checkpoint keeps.
-_COUNTS = ("steps", "episodes", "_undealt", "_ticks", "_recorded", "_loss", "_passes_before")
+# The attributes of a `Run` that a checkpoint stores as they are.
+_PLAIN = ("steps", "episodes", "_undealt", "_ticks", "_recorded", "_loss", "_history")
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The arguments of `learn`. One of `passes` and `steps` is set."""
+class Played(NamedTuple):
+    """What happened in each slot during one step."""
 
-    passes: int | None
-    steps: int | None
-    seed: int
-    callback: Callable[[], bool | None] | None
-    progress: bool
-    checkpoint: Checkpoint | None = None
+    examples: np.ndarray  # The example that the slot held.
+    active: np.ndarray  # Whether it took an action.
+    ended: np.ndarray  # Whether its episode ended, by termination or by truncation.
+    truncated: np.ndarray  # Whether a time limit ended it.
 
 
 def training_batch(env: Any, size: int, seed: int) -> Batch:
-    """The env's native batch, unless that would bypass a wrapper."""
+    """The env's own fast batch or, if the env has a wrapper, a batch of one that steps it."""
     if not is_native(env):
         return wrapped_batch(env, seed)
     inner = structured(env)
@@ -48,41 +49,58 @@ def training_batch(env: Any, size: int, seed: int) -> Batch:
 
 
 class Run:
-    """One call of `learn`. A learner loops `while run.going`, calling `start` once and `step`.
+    """One call of `learn`. A learner calls `start` once, and then `step` `while run.going`.
 
-    One that manages its own slots calls `deal` and `count` instead. To be resumable, it begins
-    each round of the loop with `checkpoint`.
+    A learner that starts its own episodes calls `deal` and `count` instead of those two.
     """
 
-    def __init__(self, agent: Any, batch: Batch, plan: Plan) -> None:
-        self.agent, self.batch, self.plan = agent, batch, plan
+    def __init__(self, batch: Batch, plan: Plan) -> None:
+        self.batch, self.plan = batch, plan
         self.rng = np.random.default_rng(plan.seed)
-        self.going = True
+        self.finished = False  # `not going`, for use in the middle of an update.
         self.steps = 0
-        self.episodes = 0  # Finished ones.
-        self.examples = np.zeros(batch.size, np.int64)  # What `start` last put in each slot.
-        self.on_tick: Callable[[], None] = lambda: None
-        self.on_pause: Callable[[], None] = lambda: None  # Makes the agent fit to be used.
-        self.kept: dict[str, Any] = {}  # State for every `checkpoint`, such as the weights.
+        self.episodes = 0  # How many have ended.
+        idle = np.zeros(batch.size, np.bool_)
+        self._examples = np.zeros(batch.size, np.int64)  # The example in each slot.
+        self.last = Played(self._examples, idle, idle, idle)  # About the latest `step`.
+        self.kept: dict[str, Any] = {}  # What `keep` was given.
+        self._choice: tuple[np.ndarray, ...] = ()  # The arrays of the latest `choose`.
         self._order_rng = np.random.default_rng([plan.seed, 1])
         self._queue = np.empty(0, np.int64)
         self._total = plan.passes * batch.n_examples if plan.passes else sys.maxsize
         self._undealt = self._total
         self._ticks = self._recorded = 0
-        self._loss = 0.0
+        self._loss = 0.0  # Summed over the episodes since the last record.
+        self._before, self._history = plan.before, list(plan.before.history)
         self._holding = False
+        self._stop = StopFlag()
+        self._on_tick = self._on_pause = self._show = lambda: None
         self._file = plan.checkpoint
         self._trail = Trail(batch) if self._file else None
-        self._resuming = bool(self._file and self._file.saved)  # Until the slots are back.
-        self._interrupts = Interrupts(patient=self._file is not None)
-        self._before = (agent.train_steps, agent.train_seconds)
-        self._passes_before = agent.history[-1]["passes"] if agent.history else 0
+        self._saved = self._file.take_saved() if self._file else None  # Until the first `going`.
+        if self._saved:
+            self._restore(self._saved)
         self._began = _clock()
-        self._show: Callable[[], None] = lambda: None
+
+    @property
+    def going(self) -> bool:
+        """Whether there is more to learn. Read it only between two updates, since this is where
+        the run writes its checkpoints and obeys Ctrl-C."""
+        self._saved = None
+        if self.finished:
+            return False
+        stopping = self._stop.is_set
+        if self._file and (stopping or time.monotonic() >= self._file.due):
+            paused, self._stop.saving = _clock(), True
+            self._file.write(self.steps, self._state)
+            self._began, self._stop.saving = self._began + _clock() - paused, False
+        if stopping:
+            raise KeyboardInterrupt
+        return True
 
     @property
     def time(self) -> float:
-        """The t of the schedules: how many passes are done, with their fraction."""
+        """The t of the schedules: how many passes are done, such as 2.5."""
         return self.episodes / self.batch.n_examples
 
     @property
@@ -92,11 +110,58 @@ class Run:
         return min(done, 1.0)
 
     def decayed(self, start: float, decay: float) -> float:
-        """The paper's schedule, inversely proportional to time (its section 5.5)."""
+        """start / (1 + decay * t), the schedule of the paper's section 5.5."""
         return start / (1 + decay * self.time)
 
+    def keep(self, **state: Any) -> None:
+        """Before the loop, name what the learner carries from one update to the next.
+
+        Checkpoints include it, and a resumed run restores it here, in place. Each value is an
+        array, a tuple of arrays, or an object with the methods `state` and `restore`.
+        """
+        self.kept |= state
+        if self._file and self._saved:
+            with distrusting(self._file.path, "checkpoint"):
+                restore(state, self._saved["kept"])
+
+    def start(self) -> None:
+        """Start an episode in every slot. A resumed run has its episodes already."""
+        if not self._saved:
+            self._start(np.arange(self.batch.size))
+
+    def choose(self, policy: Callable[[CandidateBatch], Choice]) -> Choice:
+        """The policy's next action in every slot, for a learner that picks it a step ahead.
+
+        Where a time limit has just cut an episode short, the action is the new episode's first,
+        but the value is the policy's in the state that was cut off, which is the one to
+        bootstrap from. Checkpoints include the choice.
+        """
+        candidates = self.batch.candidates()
+        choice = Choice(candidates, *self._choice) if self._saved else policy(candidates)
+        if isinstance(self.batch, GymBatch) and self.last.truncated[0]:
+            choice = choice._replace(values=policy(self.batch.truncated_candidates()).values)
+        self._choice = choice[1:]
+        return choice
+
+    def step(self, actions: np.ndarray) -> Transition:
+        """Play one action in each slot, and start a new example wherever an episode ends.
+
+        Gives (reward, terminated, truncated). Rewards are scaled: a good decision earns about 1.
+        """
+        batch = self.batch
+        active = batch.active.copy()
+        reward, terminated, truncated = batch.step(actions)
+        if self._trail:
+            self._trail.step(actions)
+        reward *= batch.reward_scale
+        self.last = Played(self._examples, active, terminated | truncated, truncated)
+        (ended,) = self.last.ended.nonzero()
+        self.count(int(np.count_nonzero(active)), batch.loss[ended])
+        self._start(ended)
+        return reward, terminated, truncated
+
     def deal(self, count: int) -> np.ndarray:
-        """The next examples, each pass in a new order. Fewer than `count` near the end."""
+        """The next examples' indices, shuffled anew each pass. Fewer than `count` near the end."""
         count = min(count, self._undealt)
         self._undealt -= count
         while len(self._queue) < count:
@@ -105,172 +170,124 @@ class Run:
         dealt, self._queue = self._queue[:count], self._queue[count:]
         return dealt
 
-    def start(self, slots: np.ndarray | None = None) -> None:
-        """Start the next examples in these slots, or in all."""
-        if self._resuming:
-            self._replay()
-            return
-        batch = self.batch
-        slots = np.arange(batch.size) if slots is None else slots
-        while len(examples := self.deal(len(slots))):
-            slots = slots[: len(examples)]
-            batch.begin(slots, examples)
-            self.examples[slots] = examples
-            if self._trail:
-                self._trail.start(slots)
-            slots = slots[~batch.active[slots]]
-            if len(slots):  # Empty inputs.
-                self.count(0, batch.loss[slots])
-                if self.steps == 0 and self.time >= 1 and not batch.active.any():
-                    raise InputError("No example has an action to learn from.")
-
-    def step(self, actions: np.ndarray) -> Transition:
-        """Step the batch, and start new examples where episodes end. Rewards are scaled."""
-        batch = self.batch
-        steps = int(np.count_nonzero(batch.active))
-        reward, terminated, truncated = batch.step(actions)
-        if self._trail:
-            self._trail.step(actions)
-        reward *= batch.reward_scale
-        (ended,) = (terminated | truncated).nonzero()
-        self.count(steps, batch.loss[ended])
-        self.start(ended)
-        return reward, terminated, truncated
-
     def count(self, steps: int, losses: np.ndarray) -> None:
-        """Account for some decisions, and for the final losses of the episodes that they ended."""
+        """Record that `steps` decisions were taken, and that episodes ended with these losses."""
         self.steps += steps
         if len(losses):
             self.episodes += len(losses)
             self._loss += sum(losses.tolist())
         progress = self.progress
-        self.going = self.going and progress < 1
+        self.finished = self.finished or progress >= 1
         if progress * TICKS >= self._ticks + 1:
             self._ticks = int(progress * TICKS)
-            self.on_tick()
+            self._on_tick()
             self._show()
+        if self._stop.overdue:  # The learner is slow to come back to `going`.
+            raise KeyboardInterrupt
         if not self._holding:
             self._end_pass()
 
-    def checkpoint(self, **state: Any) -> None:
-        """A point from which the run can go on, given the `state` that the learner carries over.
-
-        Each value is an array, a tuple of arrays, or has `state` and `restore`. They are saved now
-        and then, and at Ctrl-C. When a run resumes, the first call restores them in place.
-        """
-        file = self._file
-        if file is None or not (self._interrupts.pending or time.monotonic() >= file.due):
-            return
-        whole = {"run": Kept(self._state, self._restore), "kept": self.kept, "learner": state}
-        paused = _clock()
-        with self._interrupts.holding():
-            if file.saved is not None:
-                if self._resuming:
-                    self._replay()
-                with distrusting(file.path, "checkpoint"):
-                    restore(whole, file.saved)
-                file.saved, self._began = None, paused
-            file.write(self.steps, lambda: state_of(whole))
-            self._began += _clock() - paused
-
     @contextlib.contextmanager
-    def holding_records(self) -> Iterator[None]:
-        """For a learner that updates after playing: the record and the callback wait for it."""
+    def one_update(self) -> Iterator[None]:
+        """For a learner that plays many steps for one update. The pass's record and the callback
+        wait for the end of this block."""
         self._holding = True
         yield
         self._holding = False
         self._end_pass()
 
     @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
-        """Show progress, and leave the agent usable however the run ends."""
-        interrupts = self._interrupts
-        with progress_bar(self.agent.name, self.plan.progress) as show, interrupts.watching():
-            self._show = lambda: show(self.progress, self.agent.history)
+    def running(
+        self, on_pause: Callable[[], None], on_tick: Callable[[], None] = lambda: None
+    ) -> Iterator[None]:
+        """The block in which the learner's loop runs.
+
+        `on_pause` makes the agent ready to predict. It is called before each callback, and however
+        the run ends. `on_tick` is called at `TICKS` evenly spaced moments.
+        """
+        self._on_pause, self._on_tick = on_pause, on_tick
+        with progress_bar(self.plan.name, self.plan.progress) as show, self._stop.listening():
+            note = "pass {passes:.0f}, loss {loss:.3g}".format_map
+            self._show = lambda: show(self.progress, "".join(map(note, self._history[-1:])))
             try:
                 yield
             finally:
-                with interrupts.holding():
-                    self.on_pause()
-                    self._record()
+                self._stop.saving = True
+                self._record()
+                self._pause()
 
-    def _state(self) -> dict[str, Any]:
-        assert self._trail
-        return {
-            "counts": [getattr(self, name) for name in _COUNTS],
-            "generators": [rng.bit_generator.state for rng in (self.rng, self._order_rng)],
-            "queue": self._queue,
-            "examples": self.examples,
-            "trail": self._trail.state(),
-            "history": self.agent.history,
-            "before": [self._before[0], self._before[1] + _clock() - self._began],
-        }
-
-    def _restore(self, state: Mapping[str, Any]) -> None:
-        for name, count in zip(_COUNTS, state["counts"], strict=True):
-            setattr(self, name, count)
-        self.rng.bit_generator.state, self._order_rng.bit_generator.state = state["generators"]
-        self._queue = indices(state["queue"], self.batch.n_examples)
-        self.agent.history, self._before = list(state["history"]), tuple(state["before"])
-
-    def _replay(self) -> None:
-        assert self._trail and self._file and self._file.saved
-        self._resuming = False
-        with distrusting(self._file.path, "checkpoint of this task"):
-            state = self._file.saved["run"]
-            restore(self.examples, state["examples"])
-            self._trail.replay(state["trail"], self.examples)
+    def _start(self, slots: np.ndarray) -> None:
+        batch = self.batch
+        while len(examples := self.deal(len(slots))):
+            slots = slots[: len(examples)]
+            batch.begin(slots, examples)
+            self._examples = self._examples.copy()  # `last` keeps the old ones.
+            self._examples[slots] = examples
+            if self._trail:
+                self._trail.start(slots)
+            slots = slots[~batch.active[slots]]
+            if len(slots):  # An empty input ends at once.
+                self.count(0, batch.loss[slots])
+                if self.steps == 0 and self.time >= 1 and not batch.active.any():
+                    raise InputError("No example has an action to learn from.")
 
     def _end_pass(self) -> None:
         size = self.batch.n_examples
         if self.episodes // size > self._recorded // size:
             self._record()
-            self._call_back()
+            if self.plan.callback:
+                paused = _clock()
+                self._pause()
+                verdict = self.plan.callback()
+                self.finished = self.finished or not (verdict is None or verdict)
+                self._began += _clock() - paused
 
     def _record(self) -> None:
-        agent = self.agent
-        agent.train_steps = self._before[0] + self.steps
-        agent.train_seconds = self._before[1] + _clock() - self._began
         if self.episodes > self._recorded:
             whole = int(self.time) > self._recorded // self.batch.n_examples
             passes = int(self.time) if whole else self.time
+            passes += self._before.history[-1]["passes"] if self._before.history else 0
             loss = self._loss / (self.episodes - self._recorded)
-            record = {"passes": self._passes_before + passes, "steps": agent.train_steps}
-            agent.history.append(record | {"loss": loss, "seconds": agent.train_seconds})
+            steps, seconds = self._before.steps + self.steps, self._seconds()
+            record = {"passes": passes, "steps": steps, "loss": loss, "seconds": seconds}
+            self._history.append(record)
             self._recorded, self._loss = self.episodes, 0.0
         self._show()
 
-    def _call_back(self) -> None:
-        if self.plan.callback:
-            paused = _clock()
-            self.on_pause()
-            verdict = self.plan.callback()
-            self.going = self.going and (verdict is None or bool(verdict))
-            self._began += _clock() - paused
+    def _pause(self) -> None:
+        totals = Totals(list(self._history), self._before.steps + self.steps, self._seconds())
+        self._on_pause()
+        if self.episodes or self.steps:
+            self.plan.report(totals)
+
+    def _seconds(self) -> float:
+        return self._before.seconds + _clock() - self._began
+
+    def _state(self) -> dict[str, Any]:
+        assert self._trail
+        return {
+            "plain": [getattr(self, name) for name in _PLAIN],
+            "before": self._before._replace(seconds=self._seconds()),
+            "generators": [rng.bit_generator.state for rng in (self.rng, self._order_rng)],
+            "queue": self._queue,
+            "examples": self._examples,
+            "trail": self._trail.state(),
+            "choice": self._choice,
+            "kept": state_of(self.kept),
+        }
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        assert self._trail and self._file
+        with distrusting(self._file.path, "checkpoint of this task"):
+            for name, value in zip(_PLAIN, state["plain"], strict=True):
+                setattr(self, name, value)
+            self._before, self._choice = Totals(*state["before"]), tuple(state["choice"])
+            self.rng.bit_generator.state, self._order_rng.bit_generator.state = state["generators"]
+            self._queue = indices(state["queue"], self.batch.n_examples)
+            restore(self._examples, state["examples"])
+            self._trail.replay(state["trail"], self._examples)
 
 
 def _clock() -> float:
-    """Seconds, standing still while kernels are compiled or loaded."""
-    from spmdp_gym.features.jit import seconds_compiling
-
+    """A clock in seconds that stands still while kernels are compiled or loaded."""
     return time.perf_counter() - seconds_compiling()
-
-
-@contextlib.contextmanager
-def progress_bar(name: str, shown: bool) -> Iterator[Callable[[float, list[Record]], None]]:
-    """A function that shows the share done and the last record, on stderr."""
-    if not shown:
-        yield lambda done, history: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress, TextColumn
-
-    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task(f"Training {name}", total=1, note="")
-
-        def show(done: float, history: list[Record]) -> None:
-            note = "pass {passes:.0f}, loss {loss:.3g}".format(**history[-1]) if history else ""
-            bar.update(task, completed=done, note=note)
-
-        yield show

@@ -1,96 +1,70 @@
-"""Ctrl-C at a moment of our choosing."""
+"""Ctrl-C and SIGTERM. While an agent learns they only set a flag, which the run looks at."""
 
-import _thread
 import contextlib
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from types import FrameType
 
-Handler = Callable[[int, FrameType | None], None]
+Handler = Callable[[int, FrameType | None], None] | int
 
-PATIENCE = 0.25  # Seconds.
+# How many seconds a stopped run may take to reach a point where it can write a checkpoint.
+PATIENCE = 0.25
 
 
-class Interrupts:
-    """If `patient`, holds Ctrl-C back for a moment, so that a loop that watches `pending` can stop
-    where it suits. After that, or at a second Ctrl-C, KeyboardInterrupt is raised as usual."""
+class StopFlag:
+    """The first signal sets the flag. A second raises KeyboardInterrupt, unless `saving` is on."""
 
-    def __init__(self, patient: bool = False) -> None:
-        self.pending = False
-        self._patient = patient
-        self._holding = False
-        self._timer: threading.Timer | None = None
+    def __init__(self) -> None:
+        self.is_set = False
+        self.saving = False
+        self._set_at = 0.0
+
+    @property
+    def overdue(self) -> bool:
+        """Whether the flag was set more than `PATIENCE` seconds ago."""
+        return self.is_set and time.monotonic() > self._set_at + PATIENCE
 
     @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
-        """The span in which this applies. It raises at its end if a Ctrl-C is still pending."""
+    def listening(self) -> Iterator[None]:
+        """Catch signals inside this block. If one came, raise KeyboardInterrupt at its end."""
         with _handled(self._on_signal):
-            try:
-                yield
-            finally:
-                self._holding = True
-                if self._timer:
-                    self._timer.cancel()
-                    self._timer.join()
-        if self.pending:
+            yield
+        if self.is_set:
             raise KeyboardInterrupt
-
-    @contextlib.contextmanager
-    def holding(self) -> Iterator[None]:
-        """Work that no Ctrl-C may cut short. One that is pending is raised after it."""
-        self._holding = True
-        yield
-        if self.pending:
-            raise KeyboardInterrupt
-        self._holding = False
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
-        first, self.pending = not self.pending, True
-        if self._holding:
-            return
         # numba calls back into Python to return an array, and cannot pass on an exception.
         in_numba = frame is not None and frame.f_globals.get("__name__") == "numba.core.serialize"
-        # It comes again in any case, since other callbacks from C swallow exceptions.
-        if self._timer:
-            self._timer.cancel()
-        self._timer = threading.Timer(PATIENCE, _thread.interrupt_main, [number])
-        self._timer.start()
-        if not (in_numba or (first and self._patient)):
+        if not self.is_set:
+            self.is_set, self._set_at = True, time.monotonic()
+        elif not (self.saving or in_numba):
             raise KeyboardInterrupt
 
 
-@contextlib.contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Finish this before obeying Ctrl-C."""
-    interrupts = Interrupts()
-    with interrupts.watching(), interrupts.holding():
-        yield
+def ignoring_signals() -> contextlib.AbstractContextManager[None]:
+    """For saving a model, which Ctrl-C must not cut short."""
+    return _handled(lambda number, frame: None)
 
 
-@contextlib.contextmanager
-def terminating_gently() -> Iterator[None]:
-    """Treat SIGTERM, which schedulers send before they kill, as Ctrl-C."""
-    with _replaced([signal.SIGTERM], signal.SIG_DFL, signal.default_int_handler):
-        yield
-
-
-@contextlib.contextmanager
-def exiting_at_once() -> Iterator[None]:
+def exiting_at_once() -> contextlib.AbstractContextManager[None]:
     """Let Ctrl-C end the process even while a library's C code runs, when nothing needs saving."""
-    with _handled(signal.SIG_DFL):
-        yield
+    return _handled(signal.SIG_DFL)
 
 
-def _handled(handler: Handler | int) -> contextlib.AbstractContextManager[None]:
+def sigterm_as_ctrl_c() -> contextlib.AbstractContextManager[None]:
+    """Treat SIGTERM, which job schedulers send before they kill a process, as Ctrl-C."""
+    return _replaced([signal.SIGTERM], signal.SIG_DFL, signal.default_int_handler)
+
+
+def _handled(handler: Handler) -> contextlib.AbstractContextManager[None]:
     return _replaced([signal.SIGINT, signal.SIGTERM], signal.default_int_handler, handler)
 
 
 @contextlib.contextmanager
-def _replaced(
-    numbers: list[signal.Signals], usual: Handler | int, handler: Handler | int
-) -> Iterator[None]:
-    """A handler that the user's program has set stays as it is."""
+def _replaced(numbers: list[signal.Signals], usual: Handler, handler: Handler) -> Iterator[None]:
+    """Replace the `usual` handler. A handler that the user's program has set stays as it is."""
     is_main = threading.current_thread() is threading.main_thread()
     taken = [number for number in numbers if is_main and signal.getsignal(number) is usual]
     for number in taken:

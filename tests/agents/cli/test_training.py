@@ -22,7 +22,8 @@ SARSA = [*TRAIN, "--agent", "sarsa", "--set", "batch_size=4", "--passes", "9"]
 PRELUDE = """
 import os, signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
-from spmdp_agents import checkpoints, cli, run
+from spmdp_agents import cli
+from spmdp_agents.training import checkpoints, run
 
 def at_pass(number, action):
     count, actions = run.Run.count, [action]

@@ -36,14 +36,6 @@ class KilledError(BaseException):
 
 
 @pytest.fixture
-def usual_ctrl_c():
-    """A shell's background jobs start with Ctrl-C ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
-@pytest.fixture
 def path(tmp_path):
     return tmp_path / "run.checkpoint"
 
@@ -121,7 +113,7 @@ def test_the_other_families_resume_with_their_data_read_again(case, path, monkey
     data = make_models.CASES[case][0]
     wanted = saved(Dagger(batch_size=4).learn(data()[0], 2), path)
     stopped(Dagger(batch_size=4), data()[0], 0.6, path, passes=2)
-    assert model_file.read(path)["state"]["run"]["trail"]["reached"]
+    assert model_file.read(path)["state"]["trail"]["reached"]
     agent = Dagger(batch_size=4).learn(data()[0], 2, checkpoint=path, resume=True)
     assert saved(agent, path) == wanted
 
@@ -136,7 +128,7 @@ def test_a_long_episode_beside_many_short_ones_resumes(path):
     env = gym.make("SeqLabel-v0", train=[long, *tagged(150)])
     wanted = saved(Sarsa(batch_size=2).learn(env, 2), path)
     stopped(Sarsa(batch_size=2), env, 0.45, path, passes=2)
-    assert 256 < len(model_file.read(path)["state"]["run"]["trail"]["actions"]) <= 800
+    assert 256 < len(model_file.read(path)["state"]["trail"]["actions"]) <= 800
     assert saved(Sarsa(batch_size=2).learn(env, 2, checkpoint=path, resume=True), path) == wanted
 
 

@@ -1,0 +1,139 @@
+"""The parts of OLPOMDP's update: a log-linear policy's gradients, the trace and the baseline."""
+
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spmdp_gym import CandidateBatch
+from spmdp_gym.features.factors import Factors
+
+from ..search.selection import Choice, pick, spread, totals
+from ..training.run import Run
+
+# A gradient is dropped from the trace when it has decayed to less than this share of itself.
+_FORGOTTEN = 1e-6
+
+
+class Gradient(NamedTuple):
+    """For each state s, the sparse vector scale[s] * (the sum over a of weights[a] * phi(s, a))."""
+
+    candidates: CandidateBatch
+    weights: np.ndarray  # [candidates]
+    scale: np.ndarray  # [states] 0 in an idle slot.
+
+    def add_to(self, theta: np.ndarray, step: np.ndarray | float) -> None:
+        """theta += step * gradient. `step` is one number, or one for each state."""
+        self.candidates.add_features(theta, self.weights, step * self.scale)
+
+
+def grad_log_pi(a: Choice, pi: np.ndarray, temperature: float, normalise: bool) -> Gradient:
+    """(phi(s, a) - the mean of phi(s, .) under pi) / temperature.
+
+    With `normalise`, it is also divided by |phi(s, a)|^2.
+    """
+    s, playing = a.candidates, a.indices >= 0
+    weights, scale = -pi, playing / temperature
+    weights[a.indices[playing]] += 1
+    if normalise:
+        norms = pick(s, s.squared_norms(), a.indices).values
+        scale /= np.where(norms > 0, norms, 1)
+    return Gradient(s, weights, scale)
+
+
+def grad_entropy(like: Gradient, pi: np.ndarray) -> Gradient:
+    """The gradient of the policy's entropy H, in the same states and at the same scale as `like`.
+
+    The weight of each phi(s, a) is -pi(a | s) * (log pi(a | s) + H).
+    """
+    s, surprise = like.candidates, -pi * np.log(np.maximum(pi, np.float32(1e-30)))
+    return Gradient(s, surprise - pi * spread(s, totals(s, surprise)), like.scale)
+
+
+class EligibilityTrace:
+    """The trace z of each of a run's slots.
+
+    A dense z would be as long as theta. This stores the recent gradients instead, and the
+    coefficient that each has in z.
+    """
+
+    def __init__(self, run: Run, update_every: int = 1) -> None:
+        self._run, self._update_every = run, update_every
+        self._gradients: deque[Gradient] = deque()
+        self._coefficients = np.zeros((0, run.batch.size))  # [gradient, slot]
+        # [gradient, slot] How much of each gradient is still to be added to theta.
+        self._pending = np.zeros((0, run.batch.size))
+        self._steps_pending = 0
+        run.keep(trace=self)
+
+    def decay(self, beta: float) -> None:
+        """z = beta * z"""
+        self._coefficients *= beta
+        self._coefficients[self._coefficients < _FORGOTTEN] = 0
+
+    def add(self, gradient: Gradient) -> None:
+        """z += gradient"""
+        self._gradients.append(gradient)
+        self._coefficients = np.concatenate([self._coefficients, [gradient.scale > 0]])
+        self._pending = np.concatenate([self._pending, [np.zeros_like(gradient.scale)]])
+
+    def add_to(self, theta: np.ndarray, step: np.ndarray) -> None:
+        """theta += step * z. Only every `update_every`-th call, and the run's last, writes."""
+        self._pending += self._coefficients * step
+        self._steps_pending += 1
+        if self._steps_pending < self._update_every and not self._run.finished:
+            return
+        for number in np.flatnonzero(self._pending.any(axis=1)).tolist():
+            self._gradients[number].add_to(theta, self._pending[number])
+        forgotten = int(np.append(self._coefficients.any(axis=1), True).argmax())
+        for _ in range(forgotten):
+            self._gradients.popleft()
+        self._coefficients = self._coefficients[forgotten:]
+        self._pending, self._steps_pending = np.zeros_like(self._coefficients), 0
+
+    def clear(self, ended: np.ndarray) -> None:
+        """z = 0 in these slots."""
+        self._coefficients[:, ended] = 0
+
+    def state(self) -> list[Any]:
+        gradients = [(s.factors, s.actions, *rest) for s, *rest in self._gradients]
+        return [gradients, self._coefficients, self._pending, self._steps_pending]
+
+    def restore(self, state: list[Any]) -> None:
+        gradients, self._coefficients, self._pending, self._steps_pending = state
+        space = self._run.batch.candidates().space
+        self._gradients = deque(
+            Gradient(CandidateBatch(Factors(*factors), actions, space), weights, scale)
+            for factors, actions, weights, scale in gradients
+        )
+
+
+class RewardBaseline:
+    """The reward to expect. Subtracting it lowers the gradient's variance, and adds no bias.
+
+    It is a running mean over all steps or, with per-episode rewards, one mean for each example.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._mean, self._seen = 0.0, 0
+        self._by_example = np.full(run.batch.n_examples, np.nan)
+        run.keep(baseline=self)
+
+    def subtract_from(self, reward: np.ndarray) -> np.ndarray:
+        """The rewards of the run's last step, less the baseline, which then learns from them."""
+        examples, active, ended, _ = self._run.last
+        if self._run.batch.per_episode:
+            centred = np.nan_to_num(reward - self._by_example[examples]) * ended
+            self._by_example[examples[ended]] = (reward - centred / 2)[ended]
+            return centred
+        centred, count = reward - self._mean * active, int(np.count_nonzero(active))
+        self._seen = min(self._seen + count, max(1000, count))
+        self._mean += centred.sum() / self._seen
+        return centred
+
+    def state(self) -> list[Any]:
+        return [self._mean, self._seen, self._by_example]
+
+    def restore(self, state: list[Any]) -> None:
+        self._mean, self._seen, self._by_example[:] = state
