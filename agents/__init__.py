@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from .learners.olpomdp import Olpomdp
     from .learners.sarsa import Sarsa
     from .learners.searn import Searn
+    from .loading import load
     from .neural.agent import Recurrent
     from .sb3.agent import Ppo
-    from .storage.loading import load
     from .teaching.replay import replay
     from .teaching.state_space import state_space
 
@@ -45,7 +45,7 @@ __all__ = [
 ]
 
 # Names are imported on first use, so that `spmdp --help` waits for none of them.
-_MODULES = {"Agent": "base.agent", "evaluate": "evaluation", "load": "storage.loading"}
+_MODULES = {"Agent": "base.agent", "evaluate": "evaluation", "load": "loading"}
 _MODULES |= {"replay": "teaching.replay", "state_space": "teaching.state_space"}
 _MODULES |= {entry.class_name: entry.module for entry in AGENTS.values()}
 

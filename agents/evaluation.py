@@ -1,28 +1,36 @@
-"""Scoring a policy with its task's own metrics."""
+"""`evaluate`: a policy's scores on its task's own metrics, or its mean return where it has none."""
 
 import inspect
+import math
+import statistics
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.wrappers import TimeLimit
 
 from spmdp_gym import InputError
 from spmdp_gym.core.adapter import adapter_of
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.input_view import Reference
 from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.settings import check_count
 from spmdp_gym.core.task_env import TaskProblem
-from spmdp_gym.errors import notice
+from spmdp_gym.errors import check_choice, notice
 from spmdp_gym.wrappers.views import features_of, single_space, vectorised
 
-from .base.agent import LOCKSTEP, Agent
+from .base.agent import Agent
 from .base.scoring_agent import ScoringAgent
-from .returns import mean_return
-from .search.decoding import perplexity
+from .search.decoding import LOCKSTEP, perplexity, prediction_batch
 
 Act = Callable[[Any], Any]
+
+# A greedy policy can walk into a wall for ever. Atari's own limit is 108,000 frames.
+_ENDLESS = 200_000
+# Training resets the env with `learn`'s seed. Episodes seeded from here on are other ones.
+_FIRST_SEED = 2**30
 
 
 def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
@@ -67,7 +75,7 @@ def score(agent: Agent, examples: Examples, problem: Problem) -> dict[str, float
     seen = examples if agent.needs_gold else Examples(examples.inputs)
     metrics = problem.metrics(agent.decode(problem, seen), examples.golds or ())
     if problem.generates and isinstance(agent, ScoringAgent) and len(examples):
-        batch = problem.batch(problem.encode(examples), min(LOCKSTEP, len(examples)))
+        batch = prediction_batch(problem, examples)
         if isinstance(batch, Reference):
             metrics = {"perplexity": perplexity(batch, agent.scorer(batch))} | metrics
     return metrics
@@ -169,3 +177,38 @@ def _wave(act: Act, env: Any, examples: np.ndarray) -> list[Any]:
         for slot in np.flatnonzero(waiting & (ended | cut)).tolist():
             outputs[slot], waiting[slot] = env.unwrapped.live_batch.output(slot), False
     return outputs
+
+
+def mean_return(
+    policy: Any, env: Any, *, episodes: int = 100, seed: int = 0, **unknown: Any
+) -> dict[str, float]:
+    """The `mean_return` of some fresh episodes, and its `standard_error`."""
+    for name in unknown:
+        check_choice("evaluation setting", name, ("episodes", "seed"))
+    act = policy.act if isinstance(policy, Agent) else policy
+    if not callable(act):
+        raise InputError(f"evaluate needs an agent or a function, not {type(policy).__name__}.")
+    episodes, first = check_count("episodes", episodes), _FIRST_SEED + check_count("seed", seed, 0)
+    returns = [_return_of(act, env, None if number else first) for number in range(episodes)]
+    spread = statistics.stdev(returns) if episodes > 1 else math.nan
+    return {"mean_return": statistics.fmean(returns), "standard_error": spread / episodes**0.5}
+
+
+def _return_of(act: Act, env: Any, seed: int | None) -> float:
+    observation, _ = env.reset(seed=seed)
+    total, steps, ended, cut = 0.0, 0, False, False
+    while not (ended or cut):
+        observation, reward, ended, cut, _ = env.step(act(observation))
+        total, steps = total + float(reward), steps + 1
+        if steps == _ENDLESS and not _has_time_limit(env):
+            raise InputError(
+                f"An episode has not ended after {steps:,} steps. "
+                "Make the environment with max_episode_steps=."
+            )
+    return total
+
+
+def _has_time_limit(env: Any) -> bool:
+    while isinstance(env, gymnasium.Wrapper) and not isinstance(env, TimeLimit):
+        env = env.env
+    return isinstance(env, TimeLimit)

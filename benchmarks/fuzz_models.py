@@ -27,7 +27,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from spmdp_agents.storage import loading, model_file
+from spmdp_agents import loading
+from spmdp_agents.storage import model_file
 
 from spmdp_gym import InputError
 from spmdp_gym.features.factors import OFFSET, WIDTH

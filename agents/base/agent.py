@@ -23,12 +23,10 @@ from spmdp_gym.core.settings import check_count, parse_settings
 from spmdp_gym.errors import check_choice
 
 from ..presets import preset
+from ..search.decoding import play_examples, prediction_batch
 from ..storage import model_file
 from ..training.checkpoints import Checkpoint
 from ..training.plan import Plan, Record, Totals
-
-# How many examples are decoded in lockstep.
-LOCKSTEP = 64
 
 # The keywords of an env that name the user's files.
 PATH_KEYWORDS = ("train", "dev", "test")
@@ -171,10 +169,9 @@ class Agent(ABC):
         return self.decoding(**decoding).decode(self.predicting_problem(), listed(inputs))
 
     def explain(self, observation: Candidates, *, top: int = 5) -> Any:
-        """The best actions' scores, and the `top` features behind the first and the runner-up."""
-        from .explanation import explain
-
-        return explain(self, observation, top)
+        """Why a linear agent chose its action: every action's score, and the `top` features that
+        add most to the scores of the best action and of the runner-up."""
+        raise InputError(f"{self.name} does not score actions by their features' weights.")
 
     def decoding(self, **settings: Any) -> Self:
         """This model with other settings for prediction. It shares the weights."""
@@ -190,28 +187,11 @@ class Agent(ABC):
 
     def decode(self, problem: Problem, examples: Examples) -> list[Any]:
         """Play an episode on each example, and give the outputs."""
-        outputs: list[Any] = [None] * len(examples)
-        if not outputs:
-            return outputs
-        batch = problem.batch(problem.encode(examples), min(LOCKSTEP, len(examples)))
-        held, dealt = np.full(batch.size, -1), 0
-        while True:
-            idle = np.flatnonzero(~batch.active)
-            for slot in idle[held[idle] >= 0].tolist():
-                outputs[held[slot]], held[slot] = batch.output(slot), -1
-            if len(idle) and dealt < len(examples):
-                idle = idle[: len(examples) - dealt]
-                held[idle] = np.arange(dealt, dealt + len(idle))
-                batch.start(idle, held[idle])
-                dealt += len(idle)
-            elif batch.active.any():
-                self.move(batch)
-            else:
-                return outputs
+        return self.play(prediction_batch(problem, examples)) if len(examples) else []
 
-    def move(self, batch: Batch) -> None:
-        """Take the active episodes at least one step on."""
-        batch.step(self.choose(batch))
+    def play(self, batch: Batch) -> list[Any]:
+        """The output for each of the batch's examples, with this agent's best action each step."""
+        return play_examples(batch, lambda: batch.step(self.choose(batch)))
 
     def predicting_problem(self) -> Problem:
         """The problem that encodes new inputs, if this agent can predict from them."""

@@ -10,9 +10,6 @@ from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.render.terminal import printable
 
-from .agent import Agent
-from .linear import LinearAgent
-
 
 class Term(NamedTuple):
     """One feature's part in a score."""
@@ -61,19 +58,14 @@ class Explanation:
         return f"chosen: {self.chosen}\n{second}"
 
 
-def explain(agent: Agent, observation: Candidates, top: int = 5) -> Explanation:
+def explain(theta: np.ndarray, observation: Candidates, top: int) -> Explanation:
     """The `top` features of the best two actions.
 
     Only an observation straight from a single env knows its names. Others show their ids.
     """
-    if not isinstance(agent, LinearAgent):
-        raise InputError(f"{agent.name} does not score actions by their features' weights.")
-    if not isinstance(observation, Candidates):
-        raise InputError(f"explain needs one state's Candidates, not {type(observation).__name__}.")
-    agent.check_observation(observation)
     if not observation:
         raise InputError("The episode is over, so there is no choice to explain.")
-    theta, top, batch = agent.learned_theta(), check_count("top", top), observation.rebuilt()
+    top, batch = check_count("top", top), observation.rebuilt()
     scores = observation.scores(theta)
     order = np.argsort(-scores, kind="stable")
     ranked = dict(zip(observation.actions[order].tolist(), scores[order].tolist(), strict=True))

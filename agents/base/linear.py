@@ -3,6 +3,7 @@
 import dataclasses
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,11 +14,13 @@ from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
 from spmdp_gym.features.jit import kernel
 
+from ..search.decoding import play_examples
 from ..search.scorer import LinearScorer
 from ..search.selection import best, diverged
 from ..storage.model_file import MAX_WEIGHT, checked_array
 from ..training.plan import Plan
 from ..training.run import Run, training_batch
+from .explanation import Explanation, explain
 from .scoring_agent import BeamSettings, ScoringAgent
 
 
@@ -77,11 +80,17 @@ class LinearAgent(ScoringAgent):
         candidates = batch.candidates()
         return best(candidates, candidates.scores(self.learned_theta())).actions
 
-    def move(self, batch: Batch) -> None:
-        if isinstance(batch, Greedy):
-            batch.play_greedily(self.learned_theta())
-        else:
-            super().move(batch)
+    def play(self, batch: Batch) -> list[Any]:
+        if isinstance(batch, Greedy):  # The task has a compiled shortcut.
+            return play_examples(batch, partial(batch.play_greedily, self.learned_theta()))
+        return super().play(batch)
+
+    def explain(self, observation: Candidates, *, top: int = 5) -> Explanation:
+        if not isinstance(observation, Candidates):
+            kind = type(observation).__name__
+            raise InputError(f"explain needs one state's Candidates, not {kind}.")
+        self.check_observation(observation)
+        return explain(self.learned_theta(), observation, top)
 
     def scorer(self, batch: Batch) -> LinearScorer:
         return LinearScorer(self.learned_theta())

@@ -13,9 +13,9 @@ from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.settings import bounded, check_bounds, check_count, checked
 
 from ..search.beam import search
-from ..search.decoding import Rule, sampling, walk
+from ..search.decoding import prediction_batch, sampling, walk
 from ..search.scorer import Scorer
-from .agent import LOCKSTEP, Agent, listed
+from .agent import Agent, listed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ScoringAgent(Agent):
 
     def decode(self, problem: Problem, examples: Examples) -> list[Any]:
         if self.settings.beam == 1:
-            return self._decode_greedily(problem, examples)
+            return super().decode(problem, examples)
         return [found[0][0] for found in self._search(problem, examples)]
 
     def sample(
@@ -47,7 +47,11 @@ class ScoringAgent(Agent):
         exp(score / temperature), so a temperature of 0 is greedy."""
         check_bounds("temperature", checked("temperature", temperature, float))
         rule = sampling(temperature, np.random.default_rng(check_count("seed", seed, low=0)))
-        return self._walk(self.predicting_problem(), listed(inputs), rule)
+        problem, examples = self.predicting_problem(), listed(inputs)
+        if not len(examples):
+            return []
+        batch = prediction_batch(problem, examples)
+        return walk(batch, self.scorer(batch), rule)
 
     def n_best(
         self, inputs: Iterable[Any], n: int, **decoding: Any
@@ -67,15 +71,6 @@ class ScoringAgent(Agent):
                 "This observation has another vocabulary than the model. Make the environment "
                 "with the same training data and settings, or use predict or evaluate."
             )
-
-    def _decode_greedily(self, problem: Problem, examples: Examples) -> list[Any]:
-        return super().decode(problem, examples)
-
-    def _walk(self, problem: Problem, examples: Examples, rule: Rule) -> list[Any]:
-        if not len(examples):
-            return []
-        batch = problem.batch(problem.encode(examples), min(LOCKSTEP, len(examples)))
-        return list(walk(batch, self.scorer(batch), rule))
 
     def _search(self, problem: Problem, examples: Examples) -> list[list[tuple[Any, float]]]:
         if not len(examples):

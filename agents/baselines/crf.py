@@ -1,6 +1,7 @@
 """The linear-chain CRF: trained by CRFsuite, then kept as arrays that predict without it."""
 
 import dataclasses
+import math
 import tempfile
 from collections.abc import Iterator
 from itertools import pairwise
@@ -61,7 +62,9 @@ class Crf(ChainModel):
 
         # Its stochastic solvers shuffle with C's rand(), which cannot be seeded from here.
         options = {"c1": self.settings.l1, "c2": self.settings.l2, "max_iterations": solving.passes}
-        return Trainer("lbfgs", options | {"feature.possible_transitions": True})
+        # By default it drops every feature whose values sum to less than 0.
+        options |= {"feature.minfreq": -math.inf, "feature.possible_transitions": True}
+        return Trainer("lbfgs", options)
 
 
 def _items(sequences: Sequences, n_rows: int) -> Iterator[tuple[list[Any], list[str]]]:

@@ -1,16 +1,16 @@
 """The `spmdp` command. Each subcommand imports what it needs when it runs."""
 
 import atexit
+import contextlib
 import gc
 import importlib.metadata
-import os
 import sys
 from typing import Annotated
 
 import typer
 
 from . import data, experiments, listing, models, sampling, teaching, training
-from .output import complain
+from .output import OutputError, complain, guard_streams
 
 app = typer.Typer(
     help="Structured prediction as reinforcement learning.",
@@ -48,15 +48,22 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. A user's mistake exits with status 2 and one line."""
+    """Run a command. A user's mistake exits with status 2 and one line, and Ctrl-C with 130."""
     atexit.register(gc.freeze)  # A last collection over PyTorch's objects would take a second.
+    guard_streams()
     try:
-        sys.exit(app(arguments, prog_name="spmdp", standalone_mode=False))
-    except typer.Abort:
+        status = app(arguments, prog_name="spmdp", standalone_mode=False)
+        sys.stdout.flush()
+        sys.exit(status)
+    except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:  # As with `| head`. Python would complain again when it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+    except typer.Abort as error:  # Typer takes any EOFError for a closed prompt, and hides it.
+        raise error.__cause__ or error from None
+    except OutputError as error:
+        if isinstance(error.__cause__, BrokenPipeError):  # The reader has enough, as `head` has.
+            sys.exit(1)
+        complain(error)
+        sys.exit(2)
     except Exception as error:
         from spmdp_gym import InputError
 
@@ -66,4 +73,6 @@ def main(arguments: list[str] | None = None) -> None:
             complain(error)
         else:
             raise
+        with contextlib.suppress(OutputError):  # One error is enough.
+            sys.stdout.flush()
         sys.exit(2)

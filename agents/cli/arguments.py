@@ -112,7 +112,7 @@ def load_model(path: Path, task: str | None) -> Any:
     from spmdp_gym import InputError
     from spmdp_gym.core.registration import registered_tasks
 
-    from ..storage.loading import load
+    from ..loading import load
 
     if task is None:
         return load(path)

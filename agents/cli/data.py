@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from .output import escaped
+
 app = typer.Typer(rich_markup_mode=None)
 
 Names = Annotated[list[str], typer.Argument(metavar="NAME...", help="Corpora or environment ids.")]
@@ -23,7 +25,7 @@ def show(context: typer.Context) -> None:
         print(f"{name} ({state})")
         print(f"  Used by: {', '.join(corpus.envs)}")
         print(f"  Credit:  {corpus.credit}\n  Terms:   {corpus.terms}\n")
-    print(f"Corpora are kept in {catalogue.data_root()}")
+    print(f"Corpora are kept in {escaped(catalogue.data_root())}")
 
 
 @app.command()
@@ -32,7 +34,8 @@ def download(names: Names) -> None:
     from spmdp_gym.data.corpora import catalogue
 
     for corpus in _corpora(names):
-        print(f"{corpus}: {'bundled' if corpus == catalogue.BUNDLED else catalogue.fetch(corpus)}")
+        place = "bundled" if corpus == catalogue.BUNDLED else catalogue.fetch(corpus)
+        print(f"{corpus}: {escaped(place)}")
 
 
 @app.command()
@@ -41,7 +44,7 @@ def prepare(env_id: Annotated[str, typer.Argument(metavar="ENV")]) -> None:
     from .arguments import make_env
 
     make_env(env_id, {})
-    print(f"{env_id} is ready.")
+    print(f"{escaped(env_id)} is ready.")
 
 
 @app.command()
@@ -52,7 +55,7 @@ def files(names: Names) -> None:
     root = catalogue.data_root()
     for corpus in _corpora(names):
         for file in catalogue.files_of(corpus):
-            print(f"{root / file.path}\t{file.url}")
+            print(f"{escaped(root / file.path)}\t{file.url}")
 
 
 def _corpora(names: list[str]) -> list[str]:

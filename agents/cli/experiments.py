@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from . import arguments as shared
-from .output import complain, print_table
+from .output import complain, escaped, print_table
 
 _OUT = ("-o", "--out", "--output")
 
@@ -64,9 +64,10 @@ def tune(
         report = {"env": env_id, "agent": agent, "metric": metric, "flags": flags}
         print(json.dumps(report | {"trials": [trial._asdict() for trial in trials]}))
         return
-    rows = [[*map(str, t.settings.values()), t.error or f"{t.score:.2f}"] for t in trials]
-    print_table([*trials[0].settings, f"dev {metric}"], rows)
-    print(f"\n{flags}")
+    rows = [[*t.settings.values(), t.error or f"{t.score:.2f}"] for t in trials]
+    header = [*trials[0].settings, f"dev {metric}"]
+    print_table(list(map(escaped, header)), [list(map(escaped, row)) for row in rows])
+    print(f"\n{escaped(flags)}")
 
 
 def reproduce(
@@ -97,7 +98,7 @@ def reproduce(
     )
     for failure in failures:
         complain(failure)
-    print(out / "report.html")
+    print(escaped(out / "report.html"))
     if failures:
         raise typer.Exit(1)
 

@@ -1,17 +1,65 @@
-"""How commands print."""
+"""How commands print, and what happens when they cannot."""
 
 import io
 import json
+import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
+from ..training.progress import BestEffort
 
-def complain(error: Exception | str) -> None:
-    """One line on stderr, in which a user's text cannot act on the terminal."""
+
+class OutputError(Exception):
+    """Standard output cannot be written. `__cause__` is the OSError."""
+
+
+class _CheckedFile(io.FileIO):
+    """Raises `OutputError` once, and then drops the rest, so that Python can exit quietly."""
+
+    failed = False
+
+    def write(self, data: Any) -> int:
+        try:
+            return len(data) if self.failed else super().write(data)
+        except OSError as error:
+            self.failed = True
+            raise OutputError(f"Standard output cannot be written ({error.strerror}).") from error
+
+
+def guard_streams() -> None:
+    """Make a failed write to stdout an `OutputError`, and one to stderr harmless.
+
+    stdout always gets a buffer: without one (`python -u`), Python ignores a partial write.
+    """
+    if sys.stderr is sys.__stderr__:
+        sys.stderr = BestEffort(sys.stderr)
+    old: Any = sys.stdout
+    if old is None:  # Closed, as by `>&-`. Writing to a read-only file fails in the same way.
+        old = os.fdopen(os.open(os.devnull, os.O_RDONLY), closefd=False)
+    elif old is not sys.__stdout__:
+        return
+    old.flush()
+    buffer = io.BufferedWriter(_CheckedFile(old.fileno(), "w", closefd=False))
+    by_line = old.line_buffering or old.write_through
+    sys.stdout = io.TextIOWrapper(buffer, old.encoding, old.errors, line_buffering=by_line)
+
+
+def escaped(text: object) -> str:
+    """Text on one line, with the characters that a terminal would obey spelled out."""
     from spmdp_gym.render.terminal import printable
 
-    print(f"spmdp: {printable(str(error))}", file=sys.stderr)
+    return printable(str(text))
+
+
+def tell(message: str) -> None:
+    """Print one line for the user on stderr."""
+    print(escaped(message), file=sys.stderr)
+
+
+def complain(error: Exception | str) -> None:
+    """Print an error on stderr."""
+    tell(f"spmdp: {error}")
 
 
 def exact_stdout() -> TextIO:
@@ -31,15 +79,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def print_report(report: Mapping[str, Any], as_json: bool) -> None:
     """The result of `train` or `evaluate`."""
-    from spmdp_gym.render.terminal import printable
-
     if as_json:
         print(json.dumps(report))
         return
-    heading = printable(f"{report['agent']} on {report['env'] or 'your task'}")
+    heading = escaped(f"{report['agent']} on {report['env'] or 'your task'}")
     if report.get("train_seconds"):
         heading += f": {report['train_steps']:,} steps in {report['train_seconds']:.1f} s"
     print(heading)
     for split in ("dev", "test"):
         for metric, value in report.get(split, {}).items():
-            print(f"{split} {printable(metric)}: {value:.2f}")
+            print(f"{split} {escaped(metric)}: {value:.2f}")

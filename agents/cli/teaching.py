@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from . import arguments as shared
+from .output import escaped, tell
 
 Index = Annotated[int, typer.Option("--index", metavar="I", help="Which example, from 0.")]
 
@@ -44,7 +45,7 @@ def play(
     env = shared.make_env(env_id, keywords)
     inner = structured(env)
     if model and agent and inner.problem.family == agent.problem.family == "task":
-        from ..storage.loading import load
+        from ..loading import load
 
         agent = load(model, task=inner.problem.task)  # type: ignore[attr-defined]
     index = random.Random(seed).randrange(inner.n_examples) if index is None else index
@@ -52,7 +53,7 @@ def play(
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    print(f"{env_id}, example {index} of 0..{inner.n_examples - 1}.")
+    print(f"{escaped(env_id)}, example {index} of 0..{inner.n_examples - 1}.")
     try:
         play(episode)
     except KeyboardInterrupt:
@@ -92,7 +93,6 @@ def replay(
     """Write a page that steps through a model's episode and shows why it chose."""
     from spmdp_gym import InputError
     from spmdp_gym.data.files import check_distinct, check_writable
-    from spmdp_gym.render.terminal import printable
 
     from ..teaching.episode import Episode
     from ..teaching.replay import record
@@ -114,4 +114,4 @@ def replay(
     recorded = record(episode, f"{source}, example {index}", max_detailed)
     recorded.save(target)
     summary = f"{len(recorded.steps)} steps, loss {recorded.loss:.4g}"
-    print(printable(f"Wrote {target}: {summary}."), file=sys.stderr)
+    tell(f"Wrote {target}: {summary}.")

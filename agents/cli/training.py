@@ -2,14 +2,13 @@
 
 import contextlib
 import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from . import arguments as shared
-from .output import print_report
+from .output import print_report, tell
 
 
 def train(
@@ -43,8 +42,8 @@ def train(
 
     from ..catalogue import make_agent
     from ..fine_tuning import in_vocabulary, successor
+    from ..loading import load
     from ..presets import default_agent
-    from ..storage.loading import load
 
     settings = shared.parse_pairs(set_pairs)
     keywords = shared.env_keywords(env_pairs, train=train, dev=dev, test=test, encoding=encoding)
@@ -70,13 +69,17 @@ def train(
         seed=seed,
     )
     report: dict[str, Any] = {"env": env_id, "agent": agent.name, "test": {}}
-    for split in ("dev", "test"):
-        if split in keywords or (split == "test" and inner.corpus):
-            report[split] = _scores(agent, inner, split, env_id, keywords)
+    try:
+        for split in ("dev", "test"):
+            if split in keywords or (split == "test" and inner.corpus):
+                report[split] = _scores(agent, inner, split, env_id, keywords)
+    except KeyboardInterrupt:
+        tell("Stopped while scoring." + (f" The finished model is in {out}." if out else ""))
+        raise
     report |= {"train_steps": agent.train_steps, "train_seconds": agent.train_seconds}
     print_report(report, as_json)
     if not (out or report["test"] or "dev" in report):
-        print("Pass --test PATH to score the model, or --out MODEL to keep it.", file=sys.stderr)
+        tell("Pass --test PATH to score the model, or --out MODEL to keep it.")
 
 
 def _scores(
@@ -114,7 +117,10 @@ def _checkpoint_of(out: Path | None) -> Path | None:
 
 
 def _learn(agent: Any, env: Any, out: Path | None, resume: bool, **plan: Any) -> None:
-    """Learn and save. Ctrl-C saves too, and leaves the checkpoint."""
+    """Learn and save. Ctrl-C saves too, and leaves the checkpoint.
+
+    Once learning has finished there is nothing left to stop, so the last save ignores Ctrl-C.
+    """
     from spmdp_gym.core.gym_batch import is_native
 
     from ..training.stopping import exiting_at_once, ignoring_signals, sigterm_as_ctrl_c
@@ -126,17 +132,31 @@ def _learn(agent: Any, env: Any, out: Path | None, resume: bool, **plan: Any) ->
             with exiting_at_once() if agent.all_or_nothing else contextlib.nullcontext():
                 agent.learn(env, **plan, progress=True, checkpoint=checkpoint, resume=resume)
         except KeyboardInterrupt:
-            lines = ["Stopped. Nothing was saved."]
             with ignoring_signals():
-                if out and agent.train_steps > steps_before:
+                message = "Stopped. Nothing was saved."
+                if out and checkpoint and resume and _steps_in(out) > agent.train_steps:
+                    message = f"Stopped. {out} has a model that learned for longer, and is kept."
+                elif out and agent.train_steps > steps_before:
                     agent.save(out)
-                    lines = [f"Stopped. What was learned so far is in {out}."]
+                    message = f"Stopped. What was learned so far is in {out}."
                 if checkpoint and checkpoint.exists():
-                    lines.append("To go on, add --resume to this command.")
-                print(*lines, file=sys.stderr)
+                    message += " To go on, add --resume to this command."
+                tell(message)
             raise typer.Exit(130) from None
         with ignoring_signals():
             if out:
                 agent.save(out)
             if checkpoint:
                 checkpoint.unlink(missing_ok=True)
+
+
+def _steps_in(model: Path) -> int:
+    """How many steps the model in this file learned from, or 0 if there is none."""
+    from spmdp_gym import InputError
+
+    from ..loading import load
+
+    try:
+        return load(model).train_steps
+    except InputError:
+        return 0

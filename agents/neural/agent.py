@@ -11,13 +11,13 @@ import numpy as np
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.gym_batch import is_native
-from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.problem import Problem
 from spmdp_gym.errors import import_extra
 
 from ..base.scoring_agent import ScoringAgent
-from ..search.following import Follower
+from ..search.decoding import walk
+from ..search.playback import Follower
 from ..search.scorer import Scorer
-from ..search.selection import best
 from ..training.plan import Plan
 from ..training.run import Run, training_batch
 from .settings import RecurrentSettings
@@ -43,9 +43,7 @@ class Recurrent(ScoringAgent):
     def fit(self, env: Any, plan: Plan) -> None:
         models, problem, settings = _module("model"), self.learned_problem(), self.settings
         if not is_native(env):
-            _trail(
-                env.reset(seed=plan.seed)[0]
-            )  # A model that could never act is not worth training.
+            _trail(env.reset(seed=plan.seed)[0])  # Fail now if the model could never act.
         batch = training_batch(env, settings.batch_size, plan.seed)
         if self._model is None:
             model, elements = models.Model.fresh(problem, batch, settings, plan.seed)
@@ -71,6 +69,9 @@ class Recurrent(ScoringAgent):
     def choose(self, batch: Batch) -> np.ndarray:
         raise InputError(f"{self.name} needs each episode's past. Use predict or act.")
 
+    def play(self, batch: Batch) -> list[Any]:
+        return walk(batch, self.scorer(batch))
+
     def scorer(self, batch: Batch) -> Scorer:
         model = self._learned_model()
         elements = model.elements(self.learned_problem(), batch)
@@ -84,9 +85,6 @@ class Recurrent(ScoringAgent):
         self._model = _module("model").Model.from_weights(weights, self.settings, space)
         self._model.move_to("cpu" if self.settings.device == "cpu" else "auto")
         self._following = None
-
-    def _decode_greedily(self, problem: Problem, examples: Examples) -> list[Any]:
-        return self._walk(problem, examples, best)
 
     def _learned_model(self) -> "Model":
         self.learned_problem()

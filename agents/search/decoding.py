@@ -1,6 +1,6 @@
-"""One path for each example under a `Scorer`: the greedy one, a sampled one, or the gold one."""
+"""Decoding without a beam: one episode for each example, greedy, sampled or along the gold."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,26 +8,65 @@ import numpy as np
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.batch import Batch, require
 from spmdp_gym.core.input_view import Reference
+from spmdp_gym.core.problem import Examples, Problem
 
 from .scorer import Scorer
 from .selection import Choice, best, explore, log_gibbs, pick, spread
 
-Rule = Callable[[CandidateBatch, np.ndarray], Choice]  # From candidates and their scores.
+LOCKSTEP = 64  # How many examples are decoded side by side.
+
+Rule = Callable[[CandidateBatch, np.ndarray], Choice]  # Picks actions, given all their scores.
 
 
-def walk(batch: Batch, scorer: Scorer, rule: Rule = best) -> Iterator[Any]:
-    """The output of each of the batch's examples, when `rule` picks every action."""
-    slots = np.arange(batch.size)
-    for first in range(0, batch.n_examples, batch.size):
-        examples = np.arange(first, min(first + batch.size, batch.n_examples))
-        batch.start(slots[: len(examples)], examples)
+def prediction_batch(problem: Problem, examples: Examples) -> Batch:
+    """Idle slots over one or more raw examples."""
+    return problem.batch(problem.encode(examples), min(LOCKSTEP, len(examples)))
+
+
+def play_examples(
+    batch: Batch, move: Callable[[], Any], on_wave: Callable[[np.ndarray], None] | None = None
+) -> list[Any]:
+    """Play each of the batch's examples once, and give the outputs.
+
+    `move` takes the active episodes at least one step on. A slot whose episode ends gets the next
+    example at once. With `on_wave` it waits for all the others, and `on_wave(examples)` is called
+    when they start again together.
+    """
+    outputs: list[Any] = [None] * batch.n_examples
+    held, dealt = np.full(batch.size, -1), 0  # Each slot's example, and how many have started.
+    while True:
+        idle = np.flatnonzero(~batch.active)
+        for slot in idle[held[idle] >= 0].tolist():
+            outputs[held[slot]], held[slot] = batch.output(slot), -1
+        if dealt < batch.n_examples and len(idle) >= (batch.size if on_wave else 1):
+            idle = idle[: batch.n_examples - dealt]
+            held[idle] = np.arange(dealt, dealt + len(idle))
+            batch.start(idle, held[idle])
+            dealt += len(idle)
+            if on_wave:
+                on_wave(held[idle])
+        elif len(idle) < batch.size:
+            move()
+        else:
+            return outputs
+
+
+def walk(batch: Batch, scorer: Scorer, rule: Rule = best) -> list[Any]:
+    """`play_examples`, where `rule` picks every action from the scorer's scores."""
+    slots, current = np.arange(batch.size), scorer
+
+    def begin(examples: np.ndarray) -> None:
+        nonlocal current
         current = scorer.starting(np.resize(examples, batch.size))
-        while batch.active.any():
-            candidates = batch.candidates()
-            choice = rule(candidates, current.scores(batch, candidates))
-            current = current.extended(slots, choice.indices)
-            batch.step(choice.actions)
-        yield from map(batch.output, range(len(examples)))
+
+    def move() -> None:
+        nonlocal current
+        candidates = batch.candidates()
+        choice = rule(candidates, current.scores(batch, candidates))
+        current = current.extended(slots, choice.indices)
+        batch.step(choice.actions)
+
+    return play_examples(batch, move, begin)
 
 
 def sampling(temperature: float, rng: np.random.Generator) -> Rule:
@@ -65,6 +104,5 @@ def perplexity(batch: Batch, scorer: Scorer) -> float:
         count += int(np.count_nonzero(np.diff(candidates.offsets) > 1))
         return choice
 
-    for _ in walk(batch, scorer, follow):
-        pass
+    walk(batch, scorer, follow)
     return float(np.exp(min(-total / max(count, 1), 700)))

@@ -1,1 +1,1 @@
-"""Model files: writing them, and reading them back safely."""
+"""The file format of models and checkpoints. `load` builds an agent from what it reads."""

@@ -7,8 +7,8 @@ import contextlib
 import io
 import json
 import math
-import re
 import stat
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from spmdp_gym import InputError
 from spmdp_gym.data.files import replacing
@@ -29,9 +30,6 @@ MAX_WEIGHT = 1e15  # Weights beyond this have diverged. Sums of smaller ones sta
 _INDEX = "model.json"
 _SEAL = b"spmdp crc32 "  # The zip's comment: this, and 8 hex digits that check all before them.
 _UNSEALED = _SEAL + bytes(8)
-_HEADER = re.compile(
-    rb"\{'descr': '([<|][biuf][1248])', 'fortran_order': False, 'shape': \(([\d, ]*)\), \} *\n"
-)
 _CHUNK = 2**22
 
 # What reading nonsense can raise.
@@ -45,6 +43,8 @@ _FAULTS = (
     OSError,
     RuntimeError,
     StopIteration,
+    SyntaxError,
+    tokenize.TokenError,
     zipfile.BadZipFile,
     zlib.error,
 )
@@ -86,14 +86,13 @@ def _entry(name: str) -> zipfile.ZipInfo:
 
 
 def _add_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, array: np.ndarray) -> None:
-    """Weights go as they are. Deflating those that are not zero takes seconds, for a tenth."""
-    header, data = io.BytesIO(), array.reshape(-1).view(np.uint8).data
-    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
+    """Floats are not compressed: that would take seconds, and save only a tenth of their size."""
     if array.dtype.kind == "f":
         with archive.open(entry, "w") as member:
-            member.writelines([header.getvalue(), data])
+            npy.write_array(member, array, (1, 0), allow_pickle=False)
     else:
-        archive.writestr(entry, header.getvalue() + data, zipfile.ZIP_DEFLATED, compresslevel=1)
+        npy.write_array(whole := io.BytesIO(), array, (1, 0), allow_pickle=False)
+        archive.writestr(entry, whole.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
 class _Sealing:
@@ -220,19 +219,16 @@ class _Archive:
     def _array(self, name: str) -> np.ndarray:
         member, size = self._open(name)
         self._spend(size)
-        start = member.read(10)
-        header = _HEADER.fullmatch(member.read(int.from_bytes(start[8:], "little")))
-        if start[:8] != b"\x93NUMPY\1\0" or not header:
+        if npy.read_magic(member) != (1, 0):
+            raise ValueError(f"{name} is not in version 1.0 of the .npy format")
+        # NumPy allocates what the header declares, so the header is checked first.
+        shape, is_fortran, dtype = npy.read_array_header_1_0(member)
+        if is_fortran or dtype.kind not in "biuf" or dtype.itemsize > 8 or dtype.str[0] == ">":
             raise ValueError(f"{name} is not an array of numbers")
-        dtype, shape = np.dtype(header[1].decode()), list(map(int, re.findall(rb"\d+", header[2])))
-        size -= 10 + header.end()
-        if math.prod(shape) * dtype.itemsize != size:
+        if math.prod(shape) * dtype.itemsize != size - member.tell():
             raise ValueError("an array has the wrong size")
-        data = np.empty(size, np.uint8)
-        for first in range(0, size, _CHUNK):
-            part = data[first : first + _CHUNK]
-            part.data[:] = member.read(len(part))
-        return data.view(dtype).reshape(shape)
+        member.seek(0)
+        return npy.read_array(member, allow_pickle=False)
 
     def _open(self, name: str) -> tuple[IO[bytes], int]:
         member = self._unread.pop(name)

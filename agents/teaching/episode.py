@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from spmdp_gym import Candidates, InputError
-from spmdp_gym.core.batch import Batch, Forkable, Oracle, require
+from spmdp_gym.core.batch import Forkable, Oracle, require
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
 
@@ -13,12 +13,12 @@ from ..base.agent import Agent
 from ..base.linear import LinearAgent
 from ..base.scoring_agent import ScoringAgent
 from ..evaluation import problem_for
-from ..search.following import Follower
+from ..search.playback import Follower, Playback
 
 TOLERANCE = 1e-6  # Costs and losses below this are 0.
 
 
-class Episode:
+class Episode(Playback):
     """Where there is an `agent`, the example is encoded as it reads it, like `evaluate` does."""
 
     def __init__(
@@ -31,12 +31,9 @@ class Episode:
         assert example.golds is not None
         self.problem, self.agent = problem, agent
         self.x, self.gold = example.inputs[0], example.golds[0]
-        self.batch: Batch = problem.batch(problem.encode(example), 1)
+        super().__init__(problem.batch(problem.encode(example), 1))
         self.batch.per_episode = per_episode
-        self.played: list[int] = []
-        self.rewards: list[float] = []
         self._follower: Follower | None = None
-        self.rewind(0)
         if not self.running:
             raise InputError("This example has no action in its initial state.")
 
@@ -109,18 +106,9 @@ class Episode:
             return self.candidates().actions.item(scores.argmax())
         return int(self.agent.choose(self.batch)[0])
 
-    def step(self, action: int) -> float:
-        """Play a legal action, and give its reward."""
-        self.rewards.append(self.batch.step([action])[0].item(0))
-        self.played.append(action)
-        return self.rewards[-1]
-
     def rewind(self, count: int) -> None:
         """Go back to the state after the first `count` actions."""
-        kept, self.played, self.rewards = self.played[:count], [], []
-        self.batch.start([0], [0])
-        for action in kept:
-            self.step(action)
+        self.go_to(self.played[:count])
 
     def show(self) -> str:
         """The state as text that is safe to print."""

@@ -7,7 +7,7 @@ import pytest
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import RecordEpisodeStatistics, TimeLimit, TransformReward
-from spmdp_agents import Dagger, Olpomdp, Random, Sarsa, evaluate, load, returns
+from spmdp_agents import Dagger, Olpomdp, Random, Sarsa, evaluate, evaluation, load
 
 from spmdp_gym import InputError
 from spmdp_gym.wrappers import CandidateObservation, TileCoding
@@ -147,7 +147,7 @@ def test_evaluate_gives_the_mean_and_standard_error_of_seeded_episodes():
 
 
 def test_evaluate_stops_an_endless_episode_unless_the_user_set_a_limit(monkeypatch):
-    monkeypatch.setattr(returns, "_ENDLESS", 20)
+    monkeypatch.setattr(evaluation, "_ENDLESS", 20)
     with pytest.raises(InputError, match="max_episode_steps"):
         evaluate(lambda _: 0, CandidateObservation(Corridor()))
     assert evaluate(lambda _: 0, corridor(), episodes=1)["mean_return"] == -30

@@ -116,7 +116,29 @@ def test_weights_that_diverge_stop_the_run_with_advice():
     agent = Sarsa(rate=50)
     with pytest.raises(InputError, match=r"diverged\. Lower the rate"):
         agent.learn(gym.make(HANDWRITTEN), 100)
-    assert agent.train_steps < 4617
+    assert (agent.train_steps, agent.theta, agent.history) == (0, None, [])
+
+
+def test_a_first_learn_that_fails_leaves_a_new_agent(tmp_path):
+    agent = make_agent("laso")
+    with pytest.raises(InputError, match="Remove the wrapper"):
+        agent.learn(gym.wrappers.TimeLimit(words(), 2), rate=0.123)
+    with pytest.raises(InputError, match="has not learned yet"):
+        agent.save(tmp_path / "model")
+    other = words(context=1)
+    assert np.array_equal(agent.learn(other, 1).theta, make_agent("laso").learn(other, 1).theta)
+
+
+@pytest.mark.parametrize("name", ["sarsa", "searn", "perceptron", "maxent-l2", "recurrent", "ppo"])
+def test_a_later_learn_that_fails_leaves_the_earlier_model(name, tmp_path):
+    needed = {"maxent-l2": "sklearn", "recurrent": "torch", "ppo": "sb3_contrib"}
+    pytest.importorskip(needed.get(name, "numpy"))
+    agent = make_agent(name).learn(words(), 1)
+    agent.save(tmp_path / "before")
+    with pytest.raises(ZeroDivisionError):
+        agent.learn(words(), 2, seed=1, callback=lambda _: 1 / 0)
+    agent.save(tmp_path / "after")
+    assert (tmp_path / "after").read_bytes() == (tmp_path / "before").read_bytes()
 
 
 @pytest.mark.parametrize(

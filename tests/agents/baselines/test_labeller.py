@@ -167,3 +167,11 @@ def test_presets_come_near_the_papers_table_2(corpus, name):
     agent = make_agent(name).learn(gym.make(f"SeqLabel-{corpus}-v0"))
     accuracy = evaluate(agent, gym.make(f"SeqLabel-{corpus}-v0", split="test"))["accuracy"]
     assert accuracy >= TABLE_2[corpus][NAMES.index(name)] - 1.5
+
+
+def test_crf_keeps_features_whose_values_are_negative():
+    pytest.importorskip("pycrfsuite")
+    labels = np.random.default_rng(0).choice(list("ABCDE"), (40, 5)).tolist()
+    train = [([{f"is {y}": -1.0} for y in sequence], sequence) for sequence in labels]
+    env = gym.make("SeqLabel-v0", train=train)
+    assert evaluate(make_agent("crf").learn(env), env)["accuracy"] == 100

@@ -84,6 +84,26 @@ def test_a_disk_that_fills_during_a_save_leaves_the_old_model(spmdp):
     assert (Path("m").read_bytes(), files()) == (before, ["m", "train.txt"])
 
 
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_during_the_last_save_does_not_stop_a_finished_run(spmdp, name):
+    spmdp(*SARSA, "--out", "unbroken")
+    setup = (
+        f"at_pass(9, lambda: setattr(os, 'fsync', lambda _: signal.raise_signal(signal.{name})))"
+    )
+    assert process(setup, *SARSA, "--out", "m").returncode == 0
+    assert Path("m").read_bytes() == Path("unbroken").read_bytes()
+
+
+def test_resuming_a_finished_run_never_replaces_its_model_with_a_worse_one(spmdp):
+    spmdp(*SARSA, "--out", "m")
+    finished = Path("m").read_bytes()
+    for at in (2, 4):
+        setup = f"at_pass({at}, lambda: signal.raise_signal(signal.SIGINT))"
+        stop = process(setup, *SARSA, "--out", "m", "--resume")
+        assert (stop.returncode, Path("m").read_bytes()) == (130, finished)
+        assert "learned for longer" in stop.stderr
+
+
 def test_ctrl_c_ends_a_solver_that_never_returns_to_python():
     setup = (
         "from spmdp_agents.baselines import classifiers\n"

@@ -145,6 +145,10 @@ ONES = npy(np.ones(2, np.float32))
     ("members", "message"),
     [
         ({"model.json": ARRAY, "a": npy(np.array([{}], object))}, "not an array of numbers"),
+        ({"model.json": ARRAY, "a": npy(np.ones(2, ">f4"))}, "not an array of numbers"),
+        ({"model.json": ARRAY, "a": npy(np.ones((2, 3)).T)}, "not an array of numbers"),
+        ({"model.json": ARRAY, "a": ONES.replace(b"), }", b",   ")}, "damaged"),
+        ({"model.json": ARRAY, "a": ONES.replace(b"(2,), }   ", b"(-1,-2), }")}, "damaged"),
         ({"model.json": ARRAY, "a": ONES.replace(b"(2,), }   ", b"(2000,), }")}, "wrong size"),
         ({"model.json": ARRAY[:-1] + b', "y": {"$array": "a"}}', "a": ONES}, "it lacks 'a'"),
         ({"model.json": MASKED % 8, "a": ONES, "b": npy(np.uint8([7]))}, "does not fit its mask"),

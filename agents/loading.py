@@ -1,4 +1,4 @@
-"""From a model file to an agent. Nothing that the file names is ever imported."""
+"""`load`: from a model file to an agent. Nothing that the file names is ever imported."""
 
 import contextlib
 import dataclasses
@@ -17,10 +17,10 @@ from spmdp_gym.core.problem import Problem
 from spmdp_gym.core.settings import check_bounds, check_count, checked
 from spmdp_gym.core.task_env import TaskProblem
 
-from ..base.agent import PATH_KEYWORDS, Agent
-from ..catalogue import AGENTS, agent_class
-from ..training.plan import Record
-from . import model_file
+from .base.agent import PATH_KEYWORDS, Agent
+from .catalogue import AGENTS, agent_class
+from .storage import model_file
+from .training.plan import Record
 
 _CORE_PROBLEMS = {kind.family: kind for kind in (TaskProblem, AdaptedProblem)}
 
