@@ -34,7 +34,7 @@ def printable(text: str) -> str:
 
 
 def check_choice(what: str, value: object, valid: Iterable[object]) -> None:
-    """Refuse a `value` that is not among `valid`, and name those that are."""
+    """Raise an error that lists the `valid` choices, unless `value` is one of them."""
     choices = list(valid)
     if value not in choices:
         listed = ", ".join(map(str, choices)) or "(there are none)"

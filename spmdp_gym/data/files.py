@@ -1,4 +1,4 @@
-"""Reading and writing bytes, with errors that name the file and writes that lose nothing."""
+"""Reads and writes bytes. Errors name the file, and a failed write leaves the old file whole."""
 
 import contextlib
 import errno
@@ -26,7 +26,7 @@ def source_name(path: Path) -> str:
 
 
 def as_path(given: object, name: str) -> Path:
-    """The value of a keyword that can only be a path."""
+    """Check that the keyword `name` was given a path."""
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"{name} must be the path of a file, not {given!r:.40}.")
     return Path(given)
@@ -39,14 +39,14 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_pieces(path: Path, size: int) -> Iterator[bytes]:
-    """The same, `size` bytes at a time."""
+    """Read a file, or standard input for `-`, `size` bytes at a time."""
     with _reading(path) as stream:
         yield from iter(lambda: stream.read(size), b"")
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole and on disk."""
+    """Open a scratch file that replaces `path` once it is complete and on disk."""
     with _reporting(path):
         if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
             with path.open("wb") as stream:
@@ -75,7 +75,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 def deliver(texts: str | Iterable[str], target: Path | None, stdout: TextIO) -> None:
     """Write a command's result, as it comes, to `target` in UTF-8, or else to `stdout`.
 
-    If the texts end in an error, `target` is left as it was. A name that ends in .gz is packed.
+    If `texts` raises an error, `target` is left as it was. A name that ends in .gz is gzipped.
     """
     texts = [texts] if isinstance(texts, str) else texts
     if target is None:
@@ -93,7 +93,7 @@ def deliver(texts: str | Iterable[str], target: Path | None, stdout: TextIO) -> 
 
 
 def check_writable(path: Path) -> None:
-    """Fail now, not after a long run, if `path` cannot be written. Also tidy up after a kill."""
+    """Fail now, not after a long run, if `path` cannot be written. Delete old scratch files."""
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Name a file.")
     if path.is_file() or not path.exists():
@@ -136,7 +136,7 @@ def _is_same(written: os.stat_result, source: Path) -> bool:
 
 
 def _scratch(path: Path) -> Path:
-    """A new name beside `path`. Renaming would get round a file's being read-only, so check."""
+    """A name for a scratch file beside `path`. Refuses a `path` that is read-only."""
     if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
         raise PermissionError(errno.EACCES, "it is read-only")
     return path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")

@@ -23,7 +23,7 @@ _GZIP = b"\x1f\x8b"
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # What chardet calls files with a byte-order mark.
 _DETECTED = (*_MARKED, "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd")
-_NUL = "holds a NUL, so this is not a text file. If it is UTF-16, pass --encoding utf-16-le."
+_NUL = "holds a NUL, so it is not a text file. For UTF-16, pass --encoding utf-16-le or utf-16-be."
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _LIKE_UTF8 = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 
@@ -165,7 +165,7 @@ def _detect(data: bytes) -> str:
 
 
 def _stated_encoding(first: bytes, source: str, given: str | None) -> str | None:
-    """The encoding that the user named, unless the file's first bytes say more exactly."""
+    """The encoding that the user named. A byte-order mark overrules it."""
     if given is None:
         return None
     given = check_encoding(given)
@@ -215,7 +215,7 @@ class _Decoder:
         self._encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)()
 
     def _decide(self, data: bytes, final: bool) -> str:
-        whole = self._decoder.getstate()[0] + data  # The last piece may have ended in a character.
+        whole = self._decoder.getstate()[0] + data  # The last piece may have split a character.
         if whole.startswith(codecs.BOM_UTF8) or (b"\0" not in whole and is_utf8(whole, final)):
             text = self._decode_strictly(data, final)
             self._undecided = text.isascii()
@@ -247,10 +247,10 @@ class _Decoder:
 
     def _decode_windows(self, data: bytes) -> str:
         """Any bytes are valid Windows-1252, so a notice shows the first word that may be UTF-8."""
-        text = data.decode("latin-1").translate(WINDOWS_1252)
+        text, _ = codecs.charmap_decode(data, "strict", WINDOWS_1252)
         if not self._showed_utf8 and (found := _LIKE_UTF8.search(data)):
             self._showed_utf8 = True
-            advice = "If that is wrong, the file may be partly UTF-8: save it in one encoding."
+            advice = "If that is wrong, pass --encoding. If it is partly UTF-8, save it all as one."
             self._show(text, found.start(), advice)
         return text
 

@@ -52,7 +52,7 @@ class Tree:
                 pending.extend(reversed(node.children))
 
     def with_texts(self, rewrite: Callable[[str], Iterable[str]]) -> Tree:
-        """A copy in which each run of text, in document order, gives way to `rewrite(run)`."""
+        """A copy with each run of text replaced by `rewrite(run)`, called in document order."""
         children: list[Tree | str] = []
         for child in self.children:
             children += rewrite(child) if isinstance(child, str) else [child.with_texts(rewrite)]

@@ -1,10 +1,13 @@
-"""The factored form of the candidates of N states.
+"""Stores the feature vectors of N states' candidate actions compactly, sharing what they repeat.
+
+A feature's id is a *row*, a fact about the state such as "the word is Paris", plus an *offset*,
+which stands for the action, such as the label LOC. A state's rows are stored once for all labels.
 
 A *run* pairs some sparse (row, value) entries with consecutive offsets, and stands for one
 *term* per offset: the vector that has `value` at id `row + offset`. Runs may share entries.
 
-In a state without *links*, candidate k is term k. Labelling is one run a position, as wide as
-there are labels. In a state with links, a candidate is a sum of terms: it ends at a link, which
+In a state without *links*, candidate k is term k. Labelling has one run for each position, with a
+term for each label. In a state with links, a candidate is a sum of terms: it ends at a link, which
 names a term and the link before it. Candidates that begin alike share those links, as in a trie.
 
 Each state numbers its own entries, terms and links from 0, so states can be cut out and joined.
@@ -33,7 +36,7 @@ class Factors(NamedTuple):
     offsets: np.ndarray  # [N + 1] Where each state's candidates begin.
 
 
-# `Factors` of a tuple, without the Python frame of its constructor.
+# Makes `Factors` from a tuple, faster than its constructor.
 as_factors: Callable[[tuple], Factors] = functools.partial(tuple.__new__, Factors)
 
 NO_LINKS = np.empty((0, 2), np.int32)
@@ -42,7 +45,7 @@ NO_ENDS = np.empty(0, np.int32)
 
 @functools.lru_cache(maxsize=256)
 def ones(count: int) -> np.ndarray:
-    """`values` that are all 1. Snapshots share them, which keeps them in the cache."""
+    """`values` that are all 1. Snapshots share one array, so it stays in the CPU's cache."""
     return _ones(count.bit_length())[:count]
 
 
@@ -80,7 +83,7 @@ def join(parts: Sequence[Factors]) -> Factors:
 def unshared(
     rows: Sequence[int], values: Sequence[float], sizes: Sequence[Sequence[int]]
 ) -> Factors:
-    """Factors in which candidates share nothing. `sizes[i][k]` counts state i's k-th's entries."""
+    """Factors with nothing shared. Candidate k of state i has `sizes[i][k]` entries."""
     runs: list[int] = []
     bounds, entries = [(0, 0, 0)], 0
     for state in sizes:

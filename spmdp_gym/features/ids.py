@@ -15,7 +15,7 @@ SLACK = 8
 
 
 class FeatureSpace(NamedTuple):
-    """What a weight vector is for. Observations and models agree when these are equal."""
+    """Describes a set of feature ids. A model fits an observation when their spaces are equal."""
 
     n_features: int
     stride: int  # Every offset is below this. Exact rows are multiples of it.
@@ -40,7 +40,7 @@ class FeatureSpace(NamedTuple):
         return self.n_features - self.stride - SLACK + 1
 
     def sized(self, theta: np.ndarray) -> np.ndarray:
-        """`theta`, if kernels can index it with these ids."""
+        """Return `theta`, after checking that it has one weight for each id."""
         if theta.shape != (self.n_features,):
             raise InputError(
                 f"theta has shape {theta.shape}, but these features need "
@@ -57,7 +57,7 @@ class FeatureSpace(NamedTuple):
 
 
 def padded(n_offsets: int) -> int:
-    """The room that a row gets, so that vector instructions never straddle two rows."""
+    """Round a row's length up, so that no vector instruction touches two rows."""
     if n_offsets == 1:
         return 1
     return 4 if n_offsets <= 4 else -(-n_offsets // 8) * 8

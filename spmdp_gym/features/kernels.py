@@ -28,7 +28,7 @@ _NEGLIGIBLE = 1e-9
 
 
 class Room(NamedTuple):
-    """Scratch that is large enough for any one state, in the dtype of theta."""
+    """Scratch arrays that are large enough for any one state, in the dtype of theta."""
 
     terms: Array  # A value for each term, and `SLACK`.
     sums: Array  # A value for each link.
@@ -100,7 +100,7 @@ def _largest(f: Factors) -> tuple[int, int]:
 
 @borrowing
 def _sum_links(f: Factors, state: int, terms: Array, sums: Array, out: Array) -> None:
-    """From a value for each of a state's terms to their sum for each of its candidates."""
+    """Given a value for each term of a state, sum the terms of each candidate."""
     links = f.links[f.bounds[state, LINKS] : f.bounds[state + 1, LINKS]]
     for link in range(len(links)):
         parent = links[link, PARENT]
@@ -129,7 +129,7 @@ def _spread_links(f: Factors, state: int, weights: Array, at: int, room: Room) -
 
 @kernel
 def make_room(f: Factors, theta: Array) -> Room:
-    """For `score_state` and `add_state`."""
+    """Allocate the scratch arrays for `score_state` and `add_state`."""
     n_terms, n_links = _largest(f)
     terms, steps = np.empty(n_terms + SLACK, theta.dtype), np.empty(n_terms + SLACK, theta.dtype)
     return Room(terms, np.empty(n_links, theta.dtype), steps)

@@ -1,4 +1,4 @@
-"""Single machine instructions that kernels need, and that numba has no word for."""
+"""Machine instructions that kernels need and numba does not offer, as LLVM intrinsics."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ _WORD = ir.IntType(32)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, number: int) -> Any:
-    """Of `args[number][args[number + 1]]`."""
+    """The address of `args[number][args[number + 1]]`."""
     data = context.make_array(signature.args[number])(context, builder, args[number]).data
     index = context.cast(builder, args[number + 1], signature.args[number + 1], types.intp)
     return builder.gep(data, [index])

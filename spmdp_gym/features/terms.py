@@ -50,7 +50,7 @@ def _list_terms(f: Factors, state: int, candidate: int, out: Array, at: int) -> 
 
 @pasted
 def squared_norm(f: Factors, state: int, candidate: int) -> float:
-    """One of `squared_norms`."""
+    """The sum of one candidate's squared values. See `squared_norms`."""
     (term, link), total = _first_term(f, state, candidate), np.float32(0)
     while True:
         start, stop, _ = _find_term(f, state, term)
@@ -90,7 +90,7 @@ def regress(
     """One least-squares step on each state's `chosen` candidate, skipping NaN targets.
 
     Each step sees the ones before it, so a batch is as stable as a single episode. Does nothing,
-    and gives False, unless each index is -1 or one of its own state's.
+    and returns False, unless each index is -1 or a candidate of its own state.
     """
     for state, index in enumerate(chosen):
         if not (index == -1 or f.offsets[state] <= index < f.offsets[state + 1]):

@@ -1,7 +1,7 @@
-"""The two inner loops, written for vector registers.
+"""The two inner loops, scoring and updating, written with LLVM's vector (SIMD) types.
 
-LLVM does not keep a sum of run-time width in registers, so these say it outright. For `lanes`
-consecutive offsets at once, and the entries `start` to `stop`:
+LLVM keeps a row of sums in registers only if it knows the row's width when it compiles. So each
+loop handles a fixed number, `lanes`, of consecutive offsets, for the entries `start` to `stop`:
 
     sum_rows:  out[at : at + lanes] = sum of value * theta[row + offset : row + offset + lanes]
     add_rows:  theta[row + offset : row + offset + lanes] += value * steps[at : at + lanes]

@@ -33,7 +33,10 @@ def prepared_path(part: str) -> Path:
 
 
 def compressions() -> dict[str, list[Compression]]:
-    """Each of `PARTS`. Training leaves out the test sentences, and pairs that reorder words."""
+    """The sentences of each of `PARTS`, without those whose compression reorders the words.
+
+    Test sentences are left out of `train`.
+    """
     folder = fetch("compression")
     texts = (split_lines(read_text(folder / "slahan" / name)) for name in ("input.txt", "gold.txt"))
     test = list(zip(*texts, strict=True))
@@ -48,7 +51,7 @@ def compressions() -> dict[str, list[Compression]]:
 
 
 def kept_words(words: Sequence[str], short: Sequence[str]) -> list[bool] | None:
-    """Which words spell `short`, in the fewest stretches. None if deleting cannot give it."""
+    """Which words to keep to get `short`, with the fewest gaps. None if no deletions give it."""
     # For each place of the last word matched: the fewest gaps so far, and the places.
     ways: dict[int, tuple[int, tuple[int, ...]]] = {-1: (0, ())}
     for wanted in short:
@@ -97,5 +100,5 @@ def read_keeps(treebank: Treebank, sentence: Sentence) -> list[bool]:
 
 
 def _letters(sentence: str) -> str:
-    """The two files differ in spaces, case and punctuation."""
+    """A key to compare sentences by, since the two files differ in spaces, case and punctuation."""
     return "".join(filter(str.isalnum, sentence.lower()))

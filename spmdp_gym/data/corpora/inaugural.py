@@ -5,12 +5,12 @@ import zipfile
 from ..text import decode
 from .catalogue import fetch
 
-# Its dashes, quotes and apostrophes are Big5, which no guess would find.
+# Its dashes, quotes and apostrophes are Big5, which is not detected.
 _BIG5 = "inaugural/2005-Bush.txt"
 
 
 def speeches() -> list[str]:
-    """Oldest first."""
+    """The text of each address, oldest first."""
     with zipfile.ZipFile(fetch("inaugural") / "inaugural.zip") as archive:
         names = sorted(name for name in archive.namelist() if name.endswith(".txt"))
         return [

@@ -21,11 +21,11 @@ class Dialect(NamedTuple):
 
     @classmethod
     def of(cls, sample: list[str]) -> "Dialect":
-        """Judged by some lines that surely are tokens, stripped of blanks."""
+        """Guess the dialect from a sample of token lines, stripped of blanks."""
         tabbed = sum("\t" in line for line in sample)
         if not tabbed and (delimiter := _delimiter(sample)):
             return cls(delimiter)
-        # Where every line has a space and divides alike at blanks, a space is no part of a token.
+        # If every line has a space and as many cells as the others, spaces are separators too.
         alike = len({len(spaced(line)) for line in sample}) == 1
         mixed = alike and len(sample) >= 10 and all(" " in line for line in sample)
         quoted = bool(sample) and all(_QUOTED.fullmatch(spaced(line)[-1]) for line in sample)
@@ -46,13 +46,13 @@ class Dialect(NamedTuple):
         return list(map(self.unquoted, cells)) if '"' in line else cells
 
     def unquoted(self, cell: str) -> str:
-        """Spreadsheets quote all cells, or those that need it. Other quotes are the token's."""
+        """Remove a spreadsheet's quotes. Other quotes are part of the token."""
         if _QUOTED.fullmatch(cell) and (self.always_quoted or re.search('[",;]', cell[1:-1])):
             return cell[1:-1].replace('""', '"')
         return cell
 
     def appended(self, cell: str) -> str:
-        """What adds this cell to the end of a line."""
+        """The text to append to a line to give it this last cell."""
         if self.separator in " \t":
             return ("\t" if " " in cell else self.separator) + cell
         stream = io.StringIO()
@@ -73,7 +73,7 @@ def commonest(values: Iterable[int]) -> tuple[int, float]:
 
 
 def _delimiter(sample: list[str]) -> str | None:
-    """A spreadsheet's delimiter divides nearly all lines alike, where spaces do not."""
+    """The comma or semicolon that gives nearly all lines the same width, if spaces do not."""
     if len(sample) < 2:
         return None
     for delimiter in ";,":

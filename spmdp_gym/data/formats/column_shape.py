@@ -1,4 +1,4 @@
-"""What the first lines of a column file say about all of it: its dialect, width and header."""
+"""Finds a column file's separator, number of columns and header from its first lines."""
 
 import functools
 import itertools
@@ -22,7 +22,7 @@ _MOST_TITLES = 5
 
 @dataclass(frozen=True)
 class Shape:
-    """`sample` has the cells of the first lines that surely are tokens, ragged or not."""
+    """A column file's layout. `sample` has the cells of its first token lines, of any width."""
 
     dialect: Dialect
     width: int
@@ -33,13 +33,13 @@ class Shape:
 
     @classmethod
     def of(cls, head: str) -> "Shape":
-        """Judged by the beginning of a file."""
+        """Guess the layout from the beginning of a file."""
         lines = split_lines(head)
         filled = ((n, line) for n, line in enumerate(lines) if line.strip())
         plain = dict(itertools.islice((p for p in filled if not _may_be_markup(p[1])), _SAMPLE))
         texts = [line.strip(BLANKS) for line in plain.values()]
         dialect = Dialect.of(texts)
-        if dialect.separator == " ":  # In a short file, titles may outvote the rows.
+        if dialect.separator == " ":  # A short file may have more title lines than rows.
             headed = (Dialect(each) for each in "\t;,")
             dialect = next((each for each in headed if _has_header(each, texts)), dialect)
         rows = {n: row for n, line in plain.items() if (row := dialect.cells(line))}
@@ -97,7 +97,7 @@ def _may_be_markup(line: str) -> bool:
 
 
 def _width(rows: list[list[str]]) -> int:
-    """Empty cells do not count, as runs of tabs may just line the columns up."""
+    """The number of columns. Empty cells do not count, as extra tabs may only align them."""
     return commonest(len(row) - row.count("") for row in rows)[0]
 
 
@@ -120,5 +120,5 @@ def _is_header(row: list[str], rest: list[list[str]], dialect: Dialect) -> bool:
 
 
 def _is_title(row: list[str], rest: list[list[str]]) -> bool:
-    """Whether a first row that is as wide as the others might yet stand above a header."""
+    """Whether a first row could be a title, although it is as wide as the others."""
     return all(other[-1] != row[-1] for other in rest)

@@ -27,7 +27,7 @@ class Table:
     source: str
     shape: Shape
     first: int = 0  # Its first line. All lines are counted from 0, in the file.
-    texts: list[str] = field(default_factory=list)  # End to end, its part of the file.
+    texts: list[str] = field(default_factory=list)  # Joined, they are its part of the file.
     cells: list[str] = field(default_factory=list)  # Token after token, `shape.width` for each.
     lines: list[int] = field(default_factory=list)  # Each token's line.
     starts: list[int] = field(default_factory=list)  # Each sentence's first token.
@@ -63,7 +63,7 @@ class Table:
         return "\n".join(lines)
 
     def _added_with_care(self, text: str, added: Iterable[tuple[int, str]], ragged: bool) -> str:
-        """A cell takes the place of trailing blanks, and goes before any kind of line end."""
+        """Add a cell to each line, in place of trailing blanks and before any kind of line end."""
         lines = split_lines(text)
         for number, cell in added:
             line = lines[number - self.first]
@@ -73,14 +73,14 @@ class Table:
         return "".join(lines)
 
     def _filled_out(self, line: str) -> str:
-        """With as many separators as the header has, so that a new cell lands in its column."""
+        """Pad a line to the header's number of separators, so a new cell lands in its column."""
         dialect = self.shape.dialect
         lacking = self.shape.width - len(dialect.cells(line))
         return line.rstrip(BLANKS + dialect.separator) + dialect.separator * lacking
 
 
 def stream_columns(stream: TextStream, size: float = math.inf) -> Iterator[Table]:
-    """A file in one or more tables, each of which ends with the sentence that passes `size`."""
+    """Read a file as tables of whole sentences, each about `size` characters long."""
     return _Reader(stream.source, Shape.of(stream.head)).tables(stream, size)
 
 
@@ -103,7 +103,7 @@ def _scanner(shape: Shape) -> re.Pattern[str]:
 
 
 class _Reader:
-    """Holds what one line hands on to the next."""
+    """Reads lines in order, and keeps track of where sentences begin."""
 
     def __init__(self, source: str, shape: Shape) -> None:
         self.shape, self.table = shape, Table(source, shape)
@@ -183,7 +183,7 @@ class _Reader:
         self.inside &= self.shape.sentence_column is not None
 
     def _cells(self, line: str) -> list[str]:
-        """By the file's dialect, or else as a line that was typed by hand might be meant."""
+        """Split a line at the file's separator or, if that does not fit, at other blanks."""
         dialect, width = self.shape.dialect, self.shape.width
         row = self.shape.padded(dialect.cells(line))
         if width == 1 and row and "\t" not in (token := line.strip(BLANKS)):

@@ -91,7 +91,7 @@ def parse_conllu(text: str, source: str) -> Treebank:
 
 
 def stream_conllu(stream: TextStream, size: float = math.inf) -> Iterator[Treebank]:
-    """A file in one or more parts, each of which ends with the sentence that passes `size`."""
+    """Read a file in parts of whole sentences, each about `size` characters long."""
     dialect = _dialect(_first_word(stream.head))
     treebank, sentence, count, held = Treebank(stream.source, dialect), Sentence("1"), 1, 0
     for number, line in enumerate(stream.lines()):
@@ -125,7 +125,7 @@ def stream_conllu(stream: TextStream, size: float = math.inf) -> Iterator[Treeba
 
 
 def as_treebank(source: str, sentences: Iterable[Sequence[tuple[str, str]]]) -> Treebank:
-    """Sentences of (form, tag) pairs, with every other field left open."""
+    """Sentences of (form, tag) pairs, with `_` in every other field."""
     lines = []
     for words in sentences:
         lines += [f"{k}\t{w}\t_\t{tag}\t_\t_\t_\t_\t_\t_\n" for k, (w, tag) in enumerate(words, 1)]
@@ -144,7 +144,7 @@ def _dialect(first_word: str) -> Dialect:
 
 
 def _fields(line: str, dialect: Dialect) -> list[str]:
-    """A comment may be one field. An editor may have turned a line's tabs into spaces."""
+    """A line's fields, even if an editor turned its tabs into spaces. A comment may be just one."""
     if dialect.separator in " \t" and line.lstrip(" ").startswith("#"):
         return [line.lstrip(" ")]
     if len(fields := line.rstrip("\r\n").split("\t")) == 10 and line.strip():

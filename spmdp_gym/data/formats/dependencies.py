@@ -11,7 +11,7 @@ Arc = tuple[int, str]
 
 
 def tree_fault(heads: Sequence[Any]) -> tuple[int, str] | None:
-    """The index of a word that keeps these heads from being a tree or a forest, and why."""
+    """If the heads do not form a tree or a forest: the index of a word at fault, and the reason."""
     for index, head in enumerate(heads):
         if not isinstance(head, int | numbers.Integral) or isinstance(head, bool):
             return index, f"the head is {head!r:.40}, but a word's number, or 0, is needed."

@@ -1,4 +1,4 @@
-"""Which format a file of sentences has. Where its first lines fit two, the user must say."""
+"""Detects the format of a file of sentences. If it could be two, the user has to choose."""
 
 import re
 from collections.abc import Collection
@@ -26,7 +26,7 @@ def labelled_format(stream: TextStream) -> str:
 
 
 def check_not_plain_text(stream: TextStream) -> None:
-    """Refuse sentences where labelled columns are needed, before their lines are found ragged."""
+    """Refuse plain text where labelled columns are needed, with an error that says so."""
     shape = Shape.of(stream.head)
     ragged = 2 * len(shape.rows) <= len(shape.sample) or len(shape.sample) == 1
     if ragged and not shape.header and sum(map(len, shape.sample)) > 5 * len(shape.sample):
@@ -45,7 +45,7 @@ def input_format(
 ) -> str:
     """The format of a file for a model with these `labels`, and rows of up to `widest` cells.
 
-    Unless it `reads_text`, a doubtful file can only be columns.
+    If the model does not read plain text (`reads_text`), an ambiguous file is read as columns.
     """
     if given is not None:
         check_choice("format", given, FORMATS)

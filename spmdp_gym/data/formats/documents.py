@@ -72,7 +72,7 @@ def name_and_format(path: Path) -> tuple[str, Format | None]:
 
 
 def read_document(path: Path, format: Format | None = None, encoding: str | None = None) -> Tree:
-    """Read a file, or standard input for `-`. By default its extension or its text tells how.
+    """Read a file, or standard input for `-`. With no `format`, it is detected.
 
     `encoding` overrules the one that the document declares.
     """
@@ -89,7 +89,7 @@ def read_document(path: Path, format: Format | None = None, encoding: str | None
 
 
 def _decode_markup(data: bytes, source: str) -> str:
-    """Decode by the byte-order mark, else the declared encoding, else like any other text."""
+    """Decode by the byte-order mark or the declared encoding, or else like any other text."""
     declared = next((m[1] for m in _DECLARED.finditer(data[:8192]) if m[1]), b"utf-8").decode()
     if data.startswith(_MARKS) or b"\0" in data or (data.isascii() and b"\x1b" not in data):
         return decode(data, source)
@@ -170,7 +170,7 @@ def _check_leaves(leaves: int, source: str) -> None:
 
 
 def _without_controls(text: str, source: str) -> str:
-    """Replace what no XML output could hold: by a space if it is one, such as a form feed."""
+    """Replace the characters that XML forbids: white space by a space, and others by U+FFFD."""
     odd = next((found for found in NOT_IN_XML.finditer(text) if not found[0].isspace()), None)
     if odd:
         line = text.count("\n", 0, odd.start()) + 1
@@ -192,7 +192,7 @@ def _parse_xml(text: str, source: str, advice: str) -> etree._Element:
     own = set(re.findall(r"<!ENTITY\s+(\w+)", text))
 
     def spell_out(found: re.Match[str]) -> str:
-        """HTML's entities stand in for those of a DTD, which is never fetched."""
+        """Replace an HTML entity such as `&eacute;`, since its DTD is never fetched."""
         name = found["entity"]
         if name is None or name in own or f"{name};" not in html5:
             return found[0]

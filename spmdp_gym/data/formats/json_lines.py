@@ -28,7 +28,7 @@ class Records:
         return InputError(f"{self.source}, line {line + 1}: {cause}")
 
     def with_key(self, key: str, values: Iterable[Any]) -> str:
-        """The text with a value added to each object. A key that is taken gets a number."""
+        """The text with a value added to each object. If `key` is in use, a number is added."""
         lines = self.lines.copy()
         for (number, found), value in zip(self.objects.items(), values, strict=True):
             names = itertools.chain([key], (f"{key}_{n}" for n in itertools.count(2)))
@@ -47,7 +47,7 @@ def is_json_lines(stream: TextStream) -> bool:
 
 
 def stream_json_lines(stream: TextStream, size: float = math.inf) -> Iterator[Records]:
-    """A file in one or more parts, each of which ends with the line that passes `size`."""
+    """Read a file in parts of whole lines, each about `size` characters long."""
     records, held = Records(stream.source), 0
     for number, line in enumerate(stream.lines()):
         if held >= size:

@@ -38,7 +38,7 @@ def as_pixels(picture: Any) -> np.ndarray:
 
 
 def read_picture(path: Path) -> np.ndarray:
-    """A PNG or JPEG file, the way up that its camera says."""
+    """Read a PNG or JPEG file, rotated as its EXIF orientation says."""
     data, name = read_bytes(path), source_name(path)
     try:
         with Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as image:
@@ -53,7 +53,7 @@ def read_picture(path: Path) -> np.ndarray:
 
 
 def squared(image: Image.Image) -> np.ndarray:
-    """The whole of an image, in proportion, on white."""
+    """Scale an image to fit a white square, without cropping or stretching it."""
     if image.mode.startswith("I"):  # Pillow would clip 16 bits of grey, not scale them.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     width, height = (max(1, round(side * SIDE / max(image.size))) for side in image.size)

@@ -15,7 +15,7 @@ _CLITIC = re.compile(r"(?:n['\u2019]t|['\u2019][a-z]{1,2})\Z", re.IGNORECASE)
 _ELISION = re.compile(r"[a-z]{1,6}['\u2019](?=\w)", re.IGNORECASE)
 _INITIALS = re.compile(r"(?:[^\W\d_]\.){2,}")
 _LONGEST_UNSPACED = 6
-_MOST_MARKS = 3  # The most marks on one side of a word that a known token may take in.
+_MOST_MARKS = 3  # The most punctuation marks that a known token may have on one side.
 
 
 def stream_plain_text(
@@ -35,9 +35,9 @@ def stream_plain_text(
 
 
 def tokenise(line: str, known: Container[str] = (), where: str = "The text") -> list[str]:
-    """Split at spaces, and part punctuation from words, unless the whole is a `known` token.
+    """Split at spaces, and separate punctuation from words, except within a `known` token.
 
-    The tokens, end to end, are the line without its spaces.
+    Joining the tokens gives the line without its spaces.
     """
     tokens: list[str] = []
     for found in _WORD.finditer(line):
@@ -82,7 +82,7 @@ def _parted(word: str, known: Container[str]) -> list[str]:
 
 
 def _without_clitics(word: str, known: Container[str]) -> list[str]:
-    """`do n't` and `l' eau`, where training wrote them so."""
+    """Split `don't` into `do n't`, and `l'eau` into `l' eau`, if the training data did."""
     if not _is_known(word, known):
         for found in _CLITIC.search(word, 1), _ELISION.match(word):
             if found and _is_known(found[0].lower().replace("\u2019", "'"), known):

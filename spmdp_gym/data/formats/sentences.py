@@ -26,7 +26,7 @@ _TOKENS_AN_END = 100
 
 
 def tokens_of(text: str) -> list[str]:
-    """Accents are composed, curly quotes straightened, and `--` is a dash."""
+    """Split text into tokens. Accents are composed, quotes straightened, and `--` is a dash."""
     return _TOKEN.findall(unicodedata.normalize("NFC", text).translate(_PLAIN).replace("--", "—"))
 
 
@@ -36,7 +36,7 @@ def is_word(token: str) -> bool:
 
 
 def text_of(tokens: Sequence[str]) -> str:
-    """Tokens with the usual spaces. `tokens_of` gives them back."""
+    """Join tokens with the usual spaces. This is the reverse of `tokens_of`."""
     parts: list[str] = []
     glued, quoting = True, False
     for token in tokens:
