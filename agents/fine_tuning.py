@@ -1,4 +1,4 @@
-"""Going on from a saved model: with another learner, other settings or other data."""
+"""`spmdp train --from`: more training for a saved model, with other settings, learner or data."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -23,14 +23,14 @@ def successor(model: Agent, name: str | None, settings: Mapping[str, Any]) -> Ag
     if kind is type(model):
         settings = dataclasses.asdict(model.settings) | dict(settings)
     elif not (isinstance(model, LinearAgent) and issubclass(kind, LinearAgent)):
-        raise InputError(f"{name} cannot go on from the weights of {model.name}. Drop --agent.")
+        raise InputError(f"{name} cannot go on from the weights of {model.name}. Remove --agent.")
     agent = kind(**settings)
     agent.problem, agent.origin = model.problem, model.origin
     agent.history, agent.train_steps = model.history, model.train_steps
     try:
         agent.restore(model.weights())
     except (ValueError, LookupError):
-        raise InputError("These settings change the shape of the model. Drop them.") from None
+        raise InputError("These settings change the shape of the model. Remove them.") from None
     return agent
 
 
@@ -48,7 +48,7 @@ def in_vocabulary(model: Agent, env: Any, keywords: Mapping[str, Any]) -> Any:
     for name, value in keywords.items():
         value = inner.problem.settled.get(name, value)
         if name in fixed and name != "label_column" and value != fixed[name]:
-            raise InputError(f"The model's {name} cannot be changed. Drop --env {name}.")
+            raise InputError(f"The model's {name} cannot be changed. Remove --env {name}.")
     notice("The model keeps its vocabulary: features and labels that it lacks are not learned.")
     reward = inner.traits["reward"]
     moved = StructuredEnv(

@@ -38,9 +38,10 @@ class NoSettings:
 
 
 class Agent(ABC):
-    """Keyword arguments are fields of the class's `Settings`.
+    """A policy that can learn, act, predict and be saved.
 
-    Those left out come from the preset for the env that the agent learns on.
+    Its keyword arguments are its settings. Those left out come from the preset for the env that it
+    learns on.
     """
 
     name: ClassVar[str]  # As `--agent` and `make_agent` take it.
@@ -51,11 +52,11 @@ class Agent(ABC):
     starts_afresh: ClassVar[bool] = False  # Whether each `learn` discards the earlier weights.
 
     def __init__(self, **settings: Any) -> None:
-        self.settings: Any = parse_settings(self.Settings, settings)  # With presets, once learned.
+        self.settings: Any = parse_settings(self.Settings, settings)  # `learn` adds the preset's.
         self.problem: Problem | None = None
-        self.history: list[Record] = []  # One record a pass.
+        self.history: list[Record] = []  # Each pass's `passes`, `steps`, `seconds` and `loss`.
         self.train_steps = 0  # How many decisions it has learned from.
-        self.train_seconds = 0.0  # Without reading, compiling and callbacks.
+        self.train_seconds = 0.0  # Time spent learning, without reading, compiling or callbacks.
         self.origin: dict[str, Any] = {}  # The env's `id`, `keywords`, `own_data`, `wrapped`.
         self._given = settings
         self._unfinished: str | None = None  # A digest of a stopped run's first weights.
@@ -77,11 +78,15 @@ class Agent(ABC):
 
         `callback(agent)` runs after each pass, and stops the run by returning False. A second
         call goes on from the weights that the first one left, and `settings` replace the agent's.
-        The run's state is kept in the file `checkpoint`, and `resume` goes on from there.
+        The run's state is kept in the file `checkpoint`, and `resume` goes on from there. After
+        an error the agent is as it was before the call. After Ctrl-C it has what it learned so far.
         """
         inner = problem_holder(env)
         if self.problem is not None and self.problem.space != inner.problem.space:
-            raise InputError("This agent has learned with another vocabulary. Make a new agent.")
+            raise InputError(
+                "This agent has learned with another vocabulary (other features or labels) than "
+                "this env has. Make a new agent."
+            )
         if passes is not None and steps is not None:
             raise InputError("Give passes or steps, not both.")
         given = self._given | settings
@@ -165,7 +170,7 @@ class Agent(ABC):
         """The action to play in each slot, and -1 in idle ones."""
 
     def predict(self, inputs: Iterable[Any], **decoding: Any) -> list[Any]:
-        """The output for each raw input. An agent with a beam takes its settings."""
+        """The output for each raw input. Keywords such as `beam=8` override the beam's settings."""
         return self.decoding(**decoding).decode(self.predicting_problem(), listed(inputs))
 
     def explain(self, observation: Candidates, *, top: int = 5) -> Any:
@@ -174,7 +179,7 @@ class Agent(ABC):
         raise InputError(f"{self.name} does not score actions by their features' weights.")
 
     def decoding(self, **settings: Any) -> Self:
-        """This model with other settings for prediction. It shares the weights."""
+        """A copy of this agent with other beam settings. The two share their weights."""
         if not settings:
             return self
         current = dataclasses.asdict(self.settings)
@@ -205,7 +210,7 @@ class Agent(ABC):
         return self.learned_problem()
 
     def learned_problem(self) -> Problem:
-        """`problem`, once there is one."""
+        """`problem`, or an error if the agent has not learned yet."""
         if self.problem is None:
             raise InputError("This agent has not learned yet. Call learn(env) or load(path).")
         return self.problem
@@ -232,7 +237,7 @@ class Agent(ABC):
         return {}
 
     def restore(self, weights: Mapping[str, Any]) -> None:  # noqa: B027
-        """The inverse of `weights`, once `problem` is in place. Nonsense raises ValueError."""
+        """The inverse of `weights`, once `problem` is in place. Bad ones raise ValueError."""
 
     def __repr__(self) -> str:
         settings = dataclasses.asdict(self.settings).items()

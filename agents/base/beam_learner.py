@@ -27,13 +27,17 @@ _DELAY = 16
 
 @dataclasses.dataclass(frozen=True)
 class BeamLearnerSettings(LinearSettings):
-    """`LinearSettings` with a beam in training too, and a margin."""
+    """The beam perceptrons' settings, beside those that every linear learner has."""
 
     passes: int = bounded(10, 1)
     rate: float = bounded(1.0, above=True)
+    # The width of the beam, in training and in prediction: how many partial outputs are kept at
+    # each step.
     beam: int = bounded(4, 1, 10_000)
     beam_norm: Literal["local", "global"] = "global"
-    margin: float = bounded(1.0)  # In training, an action's score is raised by margin * cost.
+    # In training, each action's score is raised by margin * its cost. A good action must then win
+    # by that much, or there is an update.
+    margin: float = bounded(1.0)
 
 
 class _Step(NamedTuple):
@@ -42,7 +46,7 @@ class _Step(NamedTuple):
     candidates: CandidateBatch
     indices: np.ndarray  # Its candidate, or -1.
     previous: np.ndarray  # Its parent's entry in the step before.
-    credit: np.ndarray  # The multiple of its whole path's features that theta is owed.
+    credit: np.ndarray  # The multiple of its whole path's features still to add to theta.
 
 
 class BeamLearner(LinearAgent):
@@ -82,8 +86,8 @@ class BeamLearner(LinearAgent):
     def _step(
         self, run: Run, theta: np.ndarray, beam: Beam, good: np.ndarray, entries: np.ndarray
     ) -> tuple[_Step, Beam, np.ndarray, np.ndarray, np.ndarray]:
-        """Gives the record, the next beam, which of it is good, the examples that erred, and the
-        record's entry for each of the next beam's hypotheses."""
+        """Extend the beam by one action. Gives the `_Step`, the next beam, which of its hypotheses
+        are good, which examples had a search error, and each hypothesis's entry in the `_Step`."""
         candidates, costs = beam.batch.candidates(), beam.batch.oracle_costs()
         scores = candidates.scores(theta)
         if not np.isfinite(scores).all():
@@ -142,7 +146,8 @@ class BeamLearner(LinearAgent):
         run.count(len(present), grown.batch.loss[first[stopped[present]]])
 
     def _update(self, theta: np.ndarray, path: deque[_Step]) -> None:
-        """Pay all credit in one walk back. It cancels where a good and a bad path join."""
+        """Apply all pending updates in one walk back along the paths. Where a good and a bad path
+        share their beginning, the two updates cancel."""
         owed: np.ndarray = np.zeros(0)
         for age, (candidates, indices, previous, credit) in enumerate(reversed(path)):
             credit[: len(owed)] += owed

@@ -24,12 +24,16 @@ _FOCUS = 0.15
 
 @dataclasses.dataclass(frozen=True)
 class ImitationSettings(LinearSettings):
-    """`LinearSettings`, and these."""
+    """The imitation learners' settings, beside those that every linear learner has."""
 
     passes: int = bounded(10, 1)
     rate: float = bounded(2.0, above=True)
+    # What the classifier minimises. `softmax` makes the oracle's actions likely. `squared` fits
+    # each score to 1 - cost, and needs a `rate` under 1.
     loss: Literal["softmax", "squared"] = "softmax"
-    margin: float = bounded(1.0)  # How far a good action should lead, for each unit of cost.
+    # With the `softmax` loss, a good action should outscore a bad one by margin * the bad one's
+    # cost.
+    margin: float = bounded(1.0)
 
 
 class _Rule(NamedTuple):
@@ -45,7 +49,7 @@ class _Rule(NamedTuple):
 def cheapest(
     candidates: CandidateBatch, scores: Array, costs: Array, guided: Array | None = None
 ) -> Choice:
-    """The reference's action: among those that cost nothing, the one that the model likes best.
+    """The oracle's action: among those that cost nothing, the one that the model likes best.
 
     States that are not `guided` get the model's own action.
     """

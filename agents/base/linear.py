@@ -28,16 +28,25 @@ from .scoring_agent import BeamSettings, ScoringAgent
 class LinearSettings(BeamSettings):
     """The settings that every linear learner has."""
 
+    # How many times each training example is played.
     passes: int = bounded(20, 1)
-    batch_size: int = bounded(32, 1, 2**16)  # How many episodes run in lockstep.
-    rate: float = bounded(0.3, above=True)  # The first step size.
-    decay: float = bounded(0.0)  # After t passes the step size is rate / (1 + decay * t).
-    normalise: bool = True  # Whether steps are divided by |phi|^2.
-    average: bool = True  # Whether the model is an average of the weights over the run.
+    # How many episodes are played side by side. Higher is faster, but too high can make learning
+    # unstable.
+    batch_size: int = bounded(32, 1, 2**16)
+    # The learning rate at the start.
+    rate: float = bounded(0.3, above=True)
+    # How fast the learning rate falls. After t passes it is rate / (1 + decay * t).
+    decay: float = bounded(0.0)
+    # Whether each update is divided by |phi(s, a)|^2, the squared length of the feature vector. One
+    # learning rate then suits most tasks.
+    normalise: bool = True
+    # Whether the model is an average of the weights over the run, with later ones counted more.
+    # That is usually better than the last weights.
+    average: bool = True
 
 
 class LinearAgent(ScoringAgent):
-    """A learner implements `train`. The rest is here."""
+    """A subclass writes `train`. This class adds averaging, prediction and saving."""
 
     Settings: ClassVar[type] = LinearSettings
     resumable = True
@@ -96,7 +105,7 @@ class LinearAgent(ScoringAgent):
         return LinearScorer(self.learned_theta())
 
     def learned_theta(self) -> np.ndarray:
-        """`theta`, once there is one."""
+        """`theta`, or an error if the agent has not learned yet."""
         self.learned_problem()
         assert self.theta is not None
         return self.theta

@@ -1,4 +1,4 @@
-"""An action's cost by trial: deviate with it, let a policy play on, and look at the loss."""
+"""Roll-outs: to find an action's cost, play it, let a policy finish, and take the final loss."""
 
 import dataclasses
 from collections.abc import Callable
@@ -18,10 +18,13 @@ Policy = Callable[[Any, np.ndarray], np.ndarray]
 
 @dataclasses.dataclass(frozen=True)
 class RollOutSettings(ImitationSettings):
-    """`ImitationSettings`, and the limits that make roll-outs affordable. None is no limit."""
+    """Limits that make roll-outs affordable, beside the imitation learners' settings."""
 
-    deviations: int | None = bounded(None, 2)  # How many of a state's actions are tried.
-    depth: int | None = bounded(None, 0)  # How many steps follow a deviation.
+    # How many of a state's actions get a roll-out: the oracle's action, and a sample of those that
+    # the model likes. The rest count as the worst that was tried. None tries all.
+    deviations: int | None = bounded(None, 2)
+    # How many steps a roll-out takes before its partial output is scored. None plays to the end.
+    depth: int | None = bounded(None, 0)
 
 
 def roll_out_costs(
@@ -59,7 +62,7 @@ def roll_out_costs(
 def promise_of(
     scores: np.ndarray, reference: np.ndarray | None, rng: np.random.Generator
 ) -> np.ndarray:
-    """Ranks deviations: the reference's flat indices first, then a sample by the model's odds."""
+    """Which actions to try first: the oracle's, and then a sample by the model's probabilities."""
     promise = scores + rng.gumbel(size=len(scores))
     if reference is not None:
         promise[reference[reference >= 0]] = np.inf

@@ -1,4 +1,4 @@
-"""Agents that give every candidate a score, and so can sample and search with a beam."""
+"""`ScoringAgent`: the base of the linear and recurrent agents, which score every legal action."""
 
 import dataclasses
 from abc import abstractmethod
@@ -20,16 +20,24 @@ from .agent import Agent, listed
 
 @dataclasses.dataclass(frozen=True)
 class BeamSettings:
-    """How a model predicts. These can change after it has learned."""
+    """How a model predicts. These settings can be changed after it has learned."""
 
-    beam: int = bounded(1, 1, 10_000)  # How many hypotheses prediction keeps.
-    # Whether the beam sums each step's log-probability (local) or its raw score (global).
+    # The width of the beam: how many partial outputs are kept at each step of a prediction. 1 is
+    # greedy.
+    beam: int = bounded(1, 1, 10_000)
+    # How a beam adds up a path's scores. `local` sums each step's log-probability. `global` sums
+    # the raw scores.
     beam_norm: Literal["local", "global"] = "local"
-    beam_temperature: float = bounded(1.0, above=True)  # Divides a local beam's scores.
+    # A `local` beam divides the scores by this before it turns them into probabilities. Above 1
+    # helps an overconfident model.
+    beam_temperature: float = bounded(1.0, above=True)
 
 
 class ScoringAgent(Agent):
-    """Its settings include the `BeamSettings`."""
+    """Scores are all that beam search, n-best lists and sampling need, so those are written here.
+
+    A subclass gives its `scorer`, and its settings include the `BeamSettings`.
+    """
 
     @abstractmethod
     def scorer(self, batch: Batch) -> Scorer:

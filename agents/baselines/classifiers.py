@@ -48,10 +48,14 @@ class _Classifier(Labeller):
 
 @dataclasses.dataclass(frozen=True)
 class MaxentL2Settings:
-    """`c` weighs the training loss against the penalty on the weights."""
+    """The settings of `maxent-l2`."""
 
+    # The weight of the training loss against the penalty on the weights. Higher fits the training
+    # data more closely.
     c: float = bounded(1.0, above=True)
-    passes: int = bounded(100, 1, 10**6)  # The most that the solver may take.
+    # The most iterations that the solver may take.
+    passes: int = bounded(100, 1, 10**6)
+    # Which of scikit-learn's solvers to use. Both minimise the same loss.
     solver: Literal["lbfgs", "saga"] = "lbfgs"
 
 
@@ -67,10 +71,15 @@ class MaxentL2(_Classifier):
 
 @dataclasses.dataclass(frozen=True)
 class MaxentL1Settings:
-    """As `MaxentL2Settings`. A pass of saga takes quadratic time where features are rare."""
+    """The settings of `maxent-l1`."""
 
+    # The weight of the training loss against the penalty on the weights. Higher fits the training
+    # data more closely.
     c: float = bounded(1.0, above=True)
+    # The most iterations that the solver may take.
     passes: int = bounded(30, 1, 10**6)
+    # Which of scikit-learn's solvers to use. `liblinear` trains each label against the rest. `saga`
+    # trains one model for all labels, but is very slow where most features are rare.
     solver: Literal["liblinear", "saga"] = "liblinear"
 
 
@@ -86,9 +95,12 @@ class MaxentL1(_Classifier):
 
 @dataclasses.dataclass(frozen=True)
 class SvmSettings:
-    """As `MaxentL2Settings`."""
+    """The settings of `svm`."""
 
+    # The weight of the training loss against the penalty on the weights. Higher fits the training
+    # data more closely.
     c: float = bounded(0.1, above=True)
+    # The most iterations that the solver may take.
     passes: int = bounded(100, 1, 10**6)
 
 

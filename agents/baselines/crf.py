@@ -27,9 +27,12 @@ _BIAS, _FIRST, _LAST = "bias", "first", "last"
 class CrfSettings:
     """It minimises the log loss, plus `l1` * |w|_1 + `l2` * |w|^2."""
 
+    # The weight of the L1 penalty. Above 0, many weights become exactly 0.
     l1: float = bounded(0.0)
+    # The weight of the L2 penalty. Lower fits the training data more closely.
     l2: float = bounded(0.3)
-    passes: int = bounded(100, 1, 10**6)  # The most iterations of L-BFGS.
+    # The most iterations that L-BFGS may take.
+    passes: int = bounded(100, 1, 10**6)
 
 
 class Crf(ChainModel):

@@ -65,7 +65,7 @@ class Labeller(Baseline):
         problem, examples = self.learned_problem(), structured(env).examples
         if problem.encoder:
             raise InputError(
-                f"{self.name} reads no encoder's vectors. Drop encoder, or use dagger."
+                f"{self.name} cannot use a pretrained encoder. Remove encoder=, or use dagger."
             )
         numbers = {label: number for number, label in enumerate(problem.labels)}
         try:

@@ -30,11 +30,16 @@ _SETTLED = 1e-5
 
 @dataclasses.dataclass(frozen=True)
 class MaxMarginSettings:
-    """`c` weighs the training loss against |w|^2 / 2."""
+    """The settings of `svm-struct` and `m3n`."""
 
+    # The weight of the training loss against the penalty on the weights. Higher fits the training
+    # data more closely.
     c: float = bounded(0.1, 0, 10**6, above=True)
+    # How many times each training sequence is learned from.
     passes: int = bounded(30, 1)
-    average: bool = True  # Whether the model is a mean of the weights that favours late ones.
+    # Whether the model is an average of the weights over the run, with later ones counted more.
+    # That is usually better than the last weights.
+    average: bool = True
 
 
 class Dual(NamedTuple):

@@ -36,13 +36,22 @@ _UNSEEN = -100.0  # A leaf's score under an element that never held one of the i
 
 @dataclasses.dataclass(frozen=True)
 class PcfgMeSettings:
-    """`c` and `passes` are those of the leaf classifier, as in `maxent-l2`."""
+    """The settings of `pcfg-me`."""
 
+    # The weight of the leaf classifier's training loss against its penalty. Higher fits the
+    # training data more closely.
     c: float = bounded(1.0, above=True)
+    # The most iterations that the leaf classifier's solver may take.
     passes: int = bounded(100, 1, 10**6)
-    smoothing: float = bounded(0.01, 1e-9, 1e6)  # Added to the count of each pair of siblings.
-    prior: float = bounded(1.0, 0, 1)  # A leaf scores P(parent | leaf) / P(parent) ** prior.
-    max_leaves: int = bounded(500, 1, 2000)  # Time is cubic in them, and memory quadratic.
+    # Added to the count of each pair of neighbouring children, so that a pair unseen in training is
+    # still possible.
+    smoothing: float = bounded(0.01, 1e-9, 1e6)
+    # How much a parent label's frequency is discounted. A leaf scores P(parent | leaf) / P(parent)
+    # ** prior, which at 1 is Bayes' rule.
+    prior: float = bounded(1.0, 0, 1)
+    # The longest document that it parses, in leaves. Time grows with the cube of the length, and
+    # memory with its square.
+    max_leaves: int = bounded(500, 1, 2000)
 
 
 class PcfgMe(Baseline):
@@ -69,7 +78,9 @@ class PcfgMe(Baseline):
             pairs = zip(inputs, targets, strict=True)
             parents = np.concatenate([_parents(*pair, numbers) for pair in pairs])
             if parents.max() < 0:
-                raise InputError("None of these targets' text is in their inputs.")
+                raise InputError(
+                    "No text of any target occurs in its input, so nothing can be learned."
+                )
             x, y = x[parents >= 0], parents[parents >= 0]
             classifier = fit_maxent(x, y, solving, c=settings.c, l1=False, solver="lbfgs")
             solving.loss = np.count_nonzero(classifier.predict(x) != y) / len(targets)

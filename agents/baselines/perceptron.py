@@ -19,8 +19,11 @@ Array = np.ndarray
 class PerceptronSettings:
     """Stopping early and averaging are its only regularisers."""
 
+    # How many times each training sequence is learned from. Fewer passes overfit less.
     passes: int = bounded(15, 1)
-    average: bool = True  # Whether the model is the mean of the weights after each sequence.
+    # Whether the model is the mean of the weights after each sequence, rather than the last
+    # weights.
+    average: bool = True
 
 
 class Perceptron(OnlineChainModel):

@@ -25,10 +25,18 @@ Encoding = Annotated[
     str | None,
     typer.Option("--encoding", metavar="NAME", help="Your files' encoding, such as cp1251."),
 ]
-Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The same seed, the same result.")]
+Seed = Annotated[
+    int,
+    typer.Option(
+        "--seed", metavar="N", help="The random seed. The same one gives the same result."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 TaskName = Annotated[
-    str | None, typer.Option("--task", metavar="MODULE:ID", help="Your task, for its model.")
+    str | None,
+    typer.Option(
+        "--task", metavar="MODULE:ID", help="The task of yours that the model learned on."
+    ),
 ]
 
 

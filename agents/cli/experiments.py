@@ -25,8 +25,13 @@ def tune(
     grid: Annotated[
         list[str] | None, typer.Option(metavar="KEY=A,B,C", help="Replaces the default grid.")
     ] = None,
-    metric: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first.")] = None,
-    passes: Annotated[int | None, typer.Option(metavar="N", help="Default: the preset's.")] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The score to rank by. Default: the task's first."),
+    ] = None,
+    passes: Annotated[
+        int | None, typer.Option(metavar="N", help="Passes for each run. Default: the preset's.")
+    ] = None,
     seed: shared.Seed = 0,
     env_pairs: shared.EnvPairs = None,
     set_pairs: shared.SetPairs = None,

@@ -13,7 +13,7 @@ BeamNorm = Annotated[
     str | None, typer.Option(metavar="local|global", help="How the beam's scores are normalised.")
 ]
 BeamTemperature = Annotated[
-    float | None, typer.Option(metavar="T", help="Divides a local beam's scores.")
+    float | None, typer.Option(metavar="T", help="A local beam divides its scores by this.")
 ]
 
 
@@ -45,7 +45,13 @@ def predict(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A file, a folder, or -.")],
     target: Annotated[
         Path | None,
-        typer.Option("-o", "--out", "--output", metavar="OUTPUT", help="Default: stdout."),
+        typer.Option(
+            "-o",
+            "--out",
+            "--output",
+            metavar="OUTPUT",
+            help="A file or folder to write. Default: stdout.",
+        ),
     ] = None,
     encoding: shared.Encoding = None,
     format: Annotated[
@@ -53,7 +59,7 @@ def predict(
         typer.Option(
             "--format",
             metavar="NAME",
-            help="Where INPUT's is in doubt: columns, conllu, jsonl, text, html or xml.",
+            help="INPUT's format, if in doubt: columns, conllu, jsonl, text, html or xml.",
         ),
     ] = None,
     task: shared.TaskName = None,

@@ -19,7 +19,8 @@ def play(
         Path | None, typer.Option("--model", metavar="MODEL", help="A model to give hints.")
     ] = None,
     index: Annotated[
-        int | None, typer.Option("--index", metavar="I", help="Default: a random example.")
+        int | None,
+        typer.Option("--index", metavar="I", help="Which example, from 0. Default: a random one."),
     ] = None,
     seed: Annotated[
         int | None, typer.Option("--seed", metavar="N", help="Seeds the choice of example.")
@@ -81,7 +82,8 @@ def replay(
     ],
     index: Index = 0,
     split: Annotated[
-        str | None, typer.Option("--split", metavar="NAME", help="Default: test.")
+        str | None,
+        typer.Option("--split", metavar="NAME", help="The split to take it from. Default: test."),
     ] = None,
     test: shared.Test = None,
     encoding: shared.Encoding = None,

@@ -14,9 +14,13 @@ from .output import print_report, tell
 def train(
     env_id: shared.EnvId,
     name: Annotated[
-        str | None, typer.Option("--agent", metavar="NAME", help="Default: the family's best.")
+        str | None,
+        typer.Option("--agent", metavar="NAME", help="The learner. Default: the task's best."),
     ] = None,
-    passes: Annotated[int | None, typer.Option(metavar="N", help="Default: the preset's.")] = None,
+    passes: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Passes over the training data. Default: the preset's."),
+    ] = None,
     seed: shared.Seed = 0,
     env_pairs: shared.EnvPairs = None,
     set_pairs: shared.SetPairs = None,

@@ -14,9 +14,11 @@ from ..training.run import Run
 
 @dataclasses.dataclass(frozen=True)
 class DaggerSettings(ImitationSettings):
-    """`ImitationSettings`, and this."""
+    """DAgger's setting, beside those that the imitation learners share."""
 
-    mixing: float = bounded(0.5, 0, 1)  # After t passes the reference plays with chance mixing**t.
+    # How fast the learner takes over from the oracle. After t passes, the oracle chooses each
+    # action with probability mixing ** t.
+    mixing: float = bounded(0.5, 0, 1)
 
 
 class Dagger(LinearAgent):

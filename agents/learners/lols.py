@@ -17,11 +17,16 @@ from ..training.run import Run
 
 @dataclasses.dataclass(frozen=True)
 class LolsSettings(RollOutSettings):
-    """`RollOutSettings`, and these."""
+    """LOLS's settings, beside those that the learners with roll-outs share."""
 
-    roll_in: Literal["reference", "learned"] = "learned"  # Who leads to the states.
-    roll_out: Literal["reference", "mixture", "learned"] = "mixture"  # Who plays on from them.
-    mixing: float = bounded(0.5, 0, 1)  # The chance that a mixture's roll-out is the reference's.
+    # Which policy plays the episodes whose states are learned from: the oracle (`reference`) or the
+    # model (`learned`).
+    roll_in: Literal["reference", "learned"] = "learned"
+    # Which policy finishes the episode after a trial action, to find that action's cost: the oracle
+    # (`reference`), the model (`learned`), or one of them at random (`mixture`).
+    roll_out: Literal["reference", "mixture", "learned"] = "mixture"
+    # With roll_out=mixture, the probability that the oracle plays a state's roll-outs.
+    mixing: float = bounded(0.5, 0, 1)
 
 
 class Lols(LinearAgent):

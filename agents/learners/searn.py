@@ -27,11 +27,15 @@ Example = tuple[CandidateBatch, np.ndarray]  # Some states, and their actions' c
 
 @dataclasses.dataclass(frozen=True)
 class SearnSettings(RollOutSettings):
-    """`RollOutSettings`, and these."""
+    """SEARN's settings, beside those that the learners with roll-outs share."""
 
-    beta: float = bounded(0.3, 0, 1, above=True)  # The newest classifier's share of the policy.
-    epochs: int = bounded(2, 1)  # How many times the classifier goes over a pass's examples.
-    # Where costs come from: the reference's own, or roll-outs with it or with the current policy.
+    # The share of the policy that each pass's new classifier gets. Higher leaves the oracle behind
+    # sooner.
+    beta: float = bounded(0.3, 0, 1, above=True)
+    # How many times the classifier is trained on the states of each pass.
+    epochs: int = bounded(2, 1)
+    # Where an action's cost comes from. `none` asks the oracle. `reference` and `mixture` try the
+    # action, and finish the episode with the oracle or with the current policy.
     roll_out: Literal["none", "reference", "mixture"] = "none"
 
 

@@ -104,11 +104,12 @@ class Recurrent(ScoringAgent):
 
 
 def _trail(observation: Any) -> tuple[Problem, Any, list[int], int]:
-    """The way to an observation's state, which only one of our single envs records."""
+    """The input and the actions that led to an observation. Only a single env records them."""
     if getattr(observation, "_trail", None) is None:
         raise InputError(
-            "recurrent needs each observation's past, which only those straight from one of our "
-            "single envs have: no vector env, no wrapper that makes its own, and no pickling."
+            "recurrent needs the earlier actions of the episode, and this observation does not "
+            "record them. Pass one straight from a single env: not from a vector env, not one "
+            "that a wrapper made, and not one that was pickled."
         )
     return observation._trail
 

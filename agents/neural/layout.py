@@ -41,7 +41,7 @@ class Layout:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The inverse of `dataclasses.asdict`, which refuses nonsense."""
+        """The inverse of `dataclasses.asdict`, which checks the values."""
         layout = parse_settings(cls, state)
         if bool(layout.height) != bool(layout.colours) or (layout.height and not layout.width):
             raise ValueError("a picture has no pixels")
@@ -56,5 +56,6 @@ class Layout:
 
     @property
     def attends(self) -> bool:
-        """Whether the network must find for itself which elements matter."""
+        """Whether the task does not say which input element a decision is about, so that the
+        network attends over all of them."""
         return self.reads_input and not self.focused

@@ -1,4 +1,4 @@
-"""The examples of each update, of like lengths, since padding costs as much as real steps."""
+"""Minibatches of examples of similar lengths, since padding costs as much as real steps."""
 
 import numpy as np
 

@@ -31,7 +31,7 @@ class Carry(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """What the slots are about."""
+    """The encoded inputs, and which of them each slot is playing."""
 
     memory: Memory | None
     owners: np.ndarray  # [slots] Each one's example in the memory.

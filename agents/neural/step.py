@@ -72,7 +72,7 @@ class Step:
         self._readout.add_features(of_logits[: self.n_logits + SLACK], of_scores)
 
     def terms(self, slots: np.ndarray, indices: np.ndarray) -> Terms:
-        """Those of flat candidate `indices[i]` of `slots[i]`, in cell i. Index -1 has none."""
+        """The terms of flat candidate `indices[i]` of `slots[i]`, in cell i. Index -1 has none."""
         _, ids, starts = expand(self._readout.factors, slots, indices)
         cells = np.arange(len(slots)).repeat(np.diff(starts))
         return Terms(cells, *np.divmod(ids.astype(np.int64), self._n_symbols))

@@ -69,5 +69,5 @@ class Table:
         self._read = [each for each in self._read if each[1].grad is None]
 
     def forget(self) -> None:
-        """Drop what awaits a gradient that will not come."""
+        """Forget the lookups that were kept for a backward pass, when there will be none."""
         self._read = []

@@ -16,24 +16,44 @@ from ..training.run import Run
 
 @dataclasses.dataclass(frozen=True)
 class PpoSettings(BeamSettings):
-    """Stable-Baselines3's name for a setting is in brackets."""
+    """PPO's settings. Stable-Baselines3's name for each is in brackets."""
 
+    # How many times each training example is played.
     passes: int = bounded(50, 1)
-    batch_size: int = bounded(128, 1, 2**16)  # How many episodes run in lockstep (n_envs).
-    horizon: int = bounded(32, 2)  # Each one's steps between updates (n_steps).
-    minibatches: int = bounded(4, 1)  # How many parts a rollout is cut into.
-    epochs: int = bounded(2, 1)  # Sweeps over each rollout (n_epochs).
-    rate: float = bounded(0.02, above=True)  # Adam's first step size.
-    decay: float = bounded(0.0)  # After t passes the step size is rate / (1 + decay * t).
-    adam_epsilon: float = bounded(1e-5, above=True)  # More slows the rare features down.
-    discount: float = bounded(0.9, 0, 1)  # (gamma)
+    # How many episodes are played side by side (`n_envs`).
+    batch_size: int = bounded(128, 1, 2**16)
+    # How many steps each of those takes between two updates (`n_steps`).
+    horizon: int = bounded(32, 2)
+    # How many minibatches the steps collected for an update are split into.
+    minibatches: int = bounded(4, 1)
+    # How many times an update goes over the collected steps (`n_epochs`).
+    epochs: int = bounded(2, 1)
+    # Adam's learning rate at the start (`learning_rate`).
+    rate: float = bounded(0.02, above=True)
+    # How fast the learning rate falls. After t passes it is rate / (1 + decay * t).
+    decay: float = bounded(0.0)
+    # The constant in Adam's denominator. Higher gives rare features smaller steps.
+    adam_epsilon: float = bounded(1e-5, above=True)
+    # The discount factor (`gamma`). At 0 only the next reward counts, and at 1 all later ones do.
+    discount: float = bounded(0.9, 0, 1)
+    # The trade-off in the estimate of advantages. Near 1 has less bias but more noise.
     gae_lambda: float = bounded(0.9, 0, 1)
-    clip: float = bounded(0.2, above=True)  # (clip_range)
-    entropy: float = bounded(0.05)  # The first bonus (ent_coef). It falls to 0 over the run.
-    average: bool = True  # Whether the model is an average of the weights over the run.
-    # Those of `PaddedCandidates`.
+    # How far one update may change an action's probability, as a share of it (`clip_range`).
+    clip: float = bounded(0.2, above=True)
+    # The weight of the entropy bonus at the start (`ent_coef`). It falls to 0 over the run. Higher
+    # explores more.
+    entropy: float = bounded(0.05)
+    # Whether the model is an average of the weights over the run, with later ones counted more.
+    # That is usually better than the last weights.
+    average: bool = True
+    # How many feature values an observation has room for, as in `PaddedCandidates`. None measures
+    # it on the env.
     max_entries: int | None = bounded(None, 1)
+    # How many groups of features an observation has room for, as in `PaddedCandidates`. None
+    # measures it on the env.
     max_runs: int | None = bounded(None, 1)
+    # How many links from candidates to those groups an observation has room for, as in
+    # `PaddedCandidates`. None measures it on the env.
     max_links: int | None = bounded(None, 1)
 
 

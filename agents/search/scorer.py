@@ -1,4 +1,4 @@
-"""`Scorer`: all that sampling, perplexity and the beam need of a model."""
+"""`Scorer`: how a decoder asks a model, linear or recurrent, for its actions' scores."""
 
 from typing import NamedTuple, Protocol, Self
 
@@ -9,7 +9,11 @@ from spmdp_gym.core.batch import Batch
 
 
 class Scorer(Protocol):
-    """Scores the candidates of a batch's slots, perhaps from a memory of their past decisions."""
+    """Scores the candidates in each slot of a batch.
+
+    A recurrent model remembers each slot's past decisions, so a decoder tells the scorer how the
+    slots move on, with `starting`, `extended` and `subset`.
+    """
 
     def starting(self, examples: np.ndarray) -> Self:
         """The scorer whose slot i is in the initial state of `examples[i]`."""

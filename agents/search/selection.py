@@ -1,4 +1,8 @@
-"""Choosing among ragged candidates: softmax, sampling and argmax, a state at a time."""
+"""Action selection: given the scores, pick an action in each state, greedily or at random.
+
+States have different numbers of legal actions, so a batch's scores are one flat array. A *flat
+index* is a position in that array, and `candidates.offsets` says where each state's part begins.
+"""
 
 from typing import Any, NamedTuple
 

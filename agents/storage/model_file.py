@@ -32,7 +32,7 @@ _SEAL = b"spmdp crc32 "  # The zip's comment: this, and 8 hex digits that check 
 _UNSEALED = _SEAL + bytes(8)
 _CHUNK = 2**22
 
-# What reading nonsense can raise.
+# What reading a damaged file can raise.
 _FAULTS = (
     ValueError,
     LookupError,

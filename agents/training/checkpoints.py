@@ -22,7 +22,7 @@ from spmdp_gym.errors import notice
 from ..storage import model_file
 
 INTERVAL = 10.0  # The least time between two checkpoints, in seconds.
-SHARE = 0.01  # The most of a run's time that writing them takes.
+SHARE = 0.01  # Large ones are written less often, to take under this share of the time.
 
 _MAX_BYTES = 2**36  # SEARN keeps many classifiers, so a checkpoint can be many times its model.
 
@@ -53,7 +53,7 @@ def restore(value: Any, saved: Any) -> None:
 
 
 class Checkpoint:
-    """`arguments` names all that decides a run's outcome, other than its env."""
+    """A run's checkpoint file. Only a run with the same env and `arguments` may resume from it."""
 
     def __init__(
         self, path: Path, env: StructuredEnv, arguments: Mapping[str, Any], resume: bool
@@ -76,21 +76,21 @@ class Checkpoint:
         return saved
 
     def write(self, steps: int, state: Callable[[], Any]) -> None:
-        """A full disk does not end the run, and leaves the last checkpoint whole."""
+        """Write `state()`. On a full disk the run goes on, and the last checkpoint stays whole."""
         began = time.monotonic()
         try:
             if steps > self._steps_kept:
                 model_file.write(self.path, {"run": self._run, "steps": steps, "state": state()})
         except InputError as error:
             if not self._failed:
-                notice(f"{error} The run does not stop for that, but it has no new checkpoint.")
+                notice(f"{error} Training goes on, but without a new checkpoint.")
             self._failed = True
         now = time.monotonic()
         self.due = now + max(INTERVAL, (now - began) / SHARE)
 
     @functools.cached_property
     def _run(self) -> dict[str, Any]:
-        """All that decides the outcome. A run too short for a checkpoint never works it out."""
+        """All that decides the run's result. It hashes the data, so it waits until needed."""
         env, problem = self._env, self._env.problem
         run = {"the version of spmdp-gym": spmdp_gym.__version__}
         run |= {f"the env's {name}": value for name, value in env.traits.items()}
@@ -109,16 +109,19 @@ class Checkpoint:
             raise InputError(f"{error} Move it away to start from the beginning.") from None
         if resume and difference:
             raise InputError(
-                f"{self.path}: is of another run: {difference}. "
-                "Resume with the same arguments, or start anew by not resuming."
+                f"{self.path} was written by another run: {difference}. "
+                "Use the same arguments as that run, or delete the file to start again."
             )
         if resume:
             notice(f"Resuming from {self.path}, after {steps:,} steps.")
             self._saved = state
         elif difference:
-            notice(f"{self.path} is of another run ({difference}), and will be replaced.")
+            notice(f"{self.path} was written by another run ({difference}), and will be replaced.")
         else:
-            notice(f"Starting anew. To go on from step {steps:,} in {self.path}, stop and resume.")
+            notice(
+                f"Starting from the beginning, though {self.path} has {steps:,} steps of this run. "
+                "To go on from there, stop and resume."
+            )
         if not difference:
             self._steps_kept = steps  # Forgetting to resume then loses nothing.
 
@@ -132,7 +135,7 @@ class Checkpoint:
 
 
 def _digest(env: StructuredEnv) -> str:
-    """Of the examples, in their order. JSON is the quickest walk over plain values."""
+    """A hash of the env's examples, in their order. JSON is the fastest way to visit them."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:

@@ -72,7 +72,7 @@ class Run:
         self._ticks = self._recorded = 0
         self._loss = 0.0  # Summed over the episodes since the last record.
         self._before, self._history = plan.before, list(plan.before.history)
-        self._holding = False
+        self._holding = self._late = False
         self._stop = StopFlag()
         self._on_tick = self._on_pause = self._show = lambda: None
         self._file = plan.checkpoint
@@ -182,8 +182,9 @@ class Run:
             self._ticks = int(progress * TICKS)
             self._on_tick()
             self._show()
-        if self._stop.overdue:  # The learner is slow to come back to `going`.
+        if self._late:  # Ctrl-C has waited long enough, and the learner is not back at `going`.
             raise KeyboardInterrupt
+        self._late = self._stop.overdue
         if not self._holding:
             self._end_pass()
 

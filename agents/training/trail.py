@@ -1,4 +1,4 @@
-"""A batch's state as the way to it, which is the same few numbers in every family."""
+"""Stores each episode's actions, so that replaying them restores the batch from a checkpoint."""
 
 import hashlib
 from collections.abc import Mapping
@@ -10,26 +10,26 @@ from spmdp_gym.core.batch import Batch, indices
 
 
 class Trail:
-    """The actions of the episodes under way. Transitions are deterministic, so they replay."""
+    """The actions of the unfinished episodes. The same actions always lead to the same state."""
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._actions: list[np.ndarray] = []  # Every slot's, for each recent step.
-        self._began = np.full(batch.size, -1)  # The step of `_actions` at which each slot did.
+        self._actions: list[np.ndarray] = []  # For each recent step, every slot's action.
+        self._began = np.full(batch.size, -1)  # The step at which each slot's episode began.
         self._room = 256
 
     def start(self, slots: np.ndarray) -> None:
-        """These slots have begun new episodes."""
+        """Record that these slots have begun new episodes."""
         self._began[slots] = len(self._actions)
 
     def step(self, actions: np.ndarray) -> None:
-        """The batch has played these."""
+        """Record the actions that the batch has just played."""
         self._actions.append(actions.copy())
         if len(self._actions) > self._room:
             self._forget()
 
     def state(self) -> dict[str, Any]:
-        """For `replay`."""
+        """What a checkpoint stores, and `replay` takes."""
         self._forget()
         actions = np.array(self._actions, np.int64).reshape(-1, self._batch.size)
         return {"actions": actions, "began": self._began, "reached": self._reached()}

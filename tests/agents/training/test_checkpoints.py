@@ -162,7 +162,7 @@ OTHER_LABELS = [(tokens, labels[::-1]) for tokens, labels in tagged(14)]
 def test_another_run_is_refused_and_the_checkpoint_stays(agent, env, options, message, path):
     stopped(Sarsa(), words(), 0.5, path)
     before = path.read_bytes()
-    with pytest.raises(InputError, match=f"of another run: .*{message}"):
+    with pytest.raises(InputError, match=f"by another run: .*{message}"):
         agent().learn(env(), **{"passes": 4} | options, checkpoint=path, resume=True)
     assert path.read_bytes() == before
 

@@ -2,7 +2,7 @@ import signal
 
 import gymnasium as gym
 import pytest
-from spmdp_agents import Searn
+from spmdp_agents import Sarsa, Searn
 from spmdp_agents.training.run import Run
 from spmdp_agents.training.stopping import StopFlag
 
@@ -30,16 +30,18 @@ def test_a_second_ctrl_c_is_raised_at_once_unless_the_run_is_saving(saving, reac
     assert done == reached
 
 
-def test_a_learner_that_is_far_from_a_checkpoint_stops_without_one(monkeypatch, tmp_path):
-    monkeypatch.setattr("spmdp_agents.training.stopping.PATIENCE", -1)
-    step = Run.step
-
-    def interrupted(run, actions):
-        signal.raise_signal(signal.SIGINT)
+@pytest.mark.parametrize(("learner", "steps", "kept"), [(Sarsa, 2, True), (Searn, 4, False)])
+def test_a_slow_step_ends_in_a_checkpoint_but_a_long_update_is_not_waited_for(
+    learner, steps, kept, monkeypatch, tmp_path
+):
+    def interrupted(run, actions, step=Run.step):
+        if run.steps == 0:
+            signal.raise_signal(signal.SIGINT)
         return step(run, actions)
 
+    monkeypatch.setattr("spmdp_agents.training.stopping.PATIENCE", -1)
     monkeypatch.setattr(Run, "step", interrupted)
-    agent, path = Searn(batch_size=2), tmp_path / "checkpoint"
+    agent, path = learner(batch_size=2), tmp_path / "checkpoint"
     with pytest.raises(KeyboardInterrupt):
         agent.learn(gym.make("SeqLabel-v0", train=tagged(14)), checkpoint=path)
-    assert (agent.train_steps, path.exists()) == (2, False)
+    assert (agent.train_steps, path.exists()) == (steps, kept)
