@@ -1,6 +1,7 @@
 """Every built-in environment, as data. Importing `spmdp_gym` registers this table."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 
 class Family(NamedTuple):
@@ -17,6 +18,7 @@ class Entry(NamedTuple):
     family: str
     corpus: str | None
     summary: str
+    defaults: Mapping[str, Any] = {}  # Keywords whose defaults differ from those of `-v0`.
 
 
 # A model file names its family by one of these keys, never by an import path.
@@ -51,6 +53,7 @@ _TABLE: dict[tuple[str, str], dict[str | None, str]] = {
         "Movies": "Film pages in two synthetic layouts, HTML to XML",
         "Articles": "Scientific articles, text to XML",
         "RefPages": "OpenGL reference pages, XHTML to DocBook",
+        "Cameras": "Real pages of two camera shops, HTML to XML",
         None: "Your own folders of input and target documents",
     },
     ("DepParse", "parsing"): {
@@ -65,8 +68,19 @@ _TABLE: dict[tuple[str, str], dict[str | None, str]] = {
     ("Caption", "captions"): {"Emoji": "Names for emoji, from their pixels"},
 }
 
-ENVS = {
-    f"{prefix}-{corpus}-v0" if corpus else f"{prefix}-v0": Entry(family, corpus, summary)
-    for (prefix, family), corpora in _TABLE.items()
-    for corpus, summary in corpora.items()
+# A later version of an id is the same env with other defaults.
+_LATER = {
+    "TreeTransform-v1": Entry(
+        "trees",
+        None,
+        "The same, with the defaults that suit real pages",
+        {"loss": "parts", "align": "place", "moves": "learned", "positions": True},
+    ),
 }
+
+ENVS: dict[str, Entry] = {}
+for (_prefix, _family), _corpora in _TABLE.items():
+    for _corpus, _summary in _corpora.items():
+        _name = f"{_prefix}-{_corpus}" if _corpus else _prefix
+        ENVS[f"{_name}-v0"] = Entry(_family, _corpus, _summary)
+        ENVS |= {key: entry for key, entry in _LATER.items() if key.startswith(f"{_name}-v")}

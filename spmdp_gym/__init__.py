@@ -30,7 +30,7 @@ def _register() -> None:
             env_id,
             entry_point=f"{family.package}.env:{family.env}",
             vector_entry_point=f"{family.package}.env:make_vector",
-            kwargs={"corpus": entry.corpus} if entry.corpus else {},
+            kwargs={**entry.defaults} | ({"corpus": entry.corpus} if entry.corpus else {}),
             # The envs check their own call order, and these wrappers cost a tenth of a step.
             order_enforce=False,
             disable_env_checker=True,

@@ -125,7 +125,7 @@ class PcfgMe(Baseline):
         vocabulary = self.learned_problem().vocabulary
         numbers, facts, starts = CueNumbers(vocabulary), list[int](), [0]
         for leaves in inputs:
-            for cues in input_cues(leaves, vocabulary.context, vocabulary.rich):
+            for cues in input_cues(leaves, vocabulary.sight):
                 facts += chain.from_iterable(map(numbers.__getitem__, cues))
                 starts.append(len(facts))
         shape = len(starts) - 1, len(vocabulary.facts)

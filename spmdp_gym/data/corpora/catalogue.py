@@ -64,6 +64,11 @@ CORPORA = {
         "SGI Free Software B or Open Publication License",
         ("TreeTransform-RefPages-v0",),
     ),
+    "cameras": Corpus(
+        "SWDE: Hao, Cai, Pang and Zhang 2011",
+        "Ms-RL; the pages are the shops' own",
+        ("TreeTransform-Cameras-v0",),
+    ),
     "hansards": Corpus(
         "Gold links by Och and Ney; text prepared by Germann; "
         "released by Mihalcea and Pedersen 2003",

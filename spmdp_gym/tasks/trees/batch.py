@@ -38,7 +38,10 @@ class Progress(NamedTuple):
 
 
 class TreeBatch(Batch):
-    """`parts_per_leaf` is how many subtrees an input leaf gave in training, for `reward_scale`."""
+    """`parts_per_leaf` is the mean number of subtrees that an input leaf gave in training.
+
+    With it, gains in F_structure are scaled so that a good decision is worth about 1.
+    """
 
     # Neither oracle knows all that a choice rules out later.
     oracle_is_optimal = False
@@ -69,7 +72,8 @@ class TreeBatch(Batch):
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         rules.begin(self._rules, self._docs, self._episodes, slots, examples)
-        self.reward_scale[slots] = self._scales[examples]
+        if not self._rules.counts_parts:
+            self.reward_scale[slots] = self._scales[examples]
 
     def advance(self, actions: np.ndarray) -> None:
         most_nodes, most_actions = rules.advance(self._rules, self._docs, self._episodes, actions)
@@ -108,7 +112,8 @@ class TreeBatch(Batch):
             gained = np.zeros(counts.sum())
             mark_right(self._rules, self._docs, self._episodes, gained)
         else:
-            gained = self.gains("f_structure") * np.repeat(self.reward_scale, counts)
+            scales = self._scales[self._episodes.slots["example"]]
+            gained = self.gains("f_structure") * np.repeat(scales, counts)
         counts = counts[counts > 0]
         if not len(counts):
             return gained

@@ -77,6 +77,10 @@ class TreeTransformEnv(StructuredEnv):
         context: Sequence[int] | None = None,
         oracle: str | None = None,
         drop_missing: bool | None = None,
+        loss: str | None = None,
+        align: str | None = None,
+        moves: str | None = None,
+        positions: bool | None = None,
         encoding: str | None = None,
         max_actions: int | None = None,
         **options: Any,
@@ -84,13 +88,14 @@ class TreeTransformEnv(StructuredEnv):
         check_choice("split", split, SPLITS)
         given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
         given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
+        given |= {"loss": loss, "align": align, "moves": moves, "positions": positions}
         given = {name: value for name, value in given.items() if value is not None}
         settings, sizes = parse(given)
         corpus, splits = choose_splits(
             corpus,
             {name: functools.partial(corpora.load, name) for name in corpora.CORPORA},
             _reader(settings, encoding),
-            "TreeTransform-v0",
+            "TreeTransform-v1",
             train=train,
             dev=dev,
             test=test,

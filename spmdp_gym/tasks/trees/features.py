@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ...features.shapes import character_types, pattern
 from .documents.leaves import BREAK, Ancestor, Leaf
+from .documents.places import places
 
 ABSENT = "N/A"
 SKIP = "Skip"
@@ -24,6 +25,14 @@ class Context(NamedTuple):
     input_path: int  # Its ancestors.
     output_path: int  # A triplet's ancestors.
     siblings: int  # A triplet's siblings on each side.
+
+
+class Sight(NamedTuple):
+    """Which facts are features: the env's `context`, `features="rich"` and `positions`."""
+
+    context: Context
+    rich: bool
+    positions: bool
 
 
 class Cue(NamedTuple):
@@ -42,20 +51,24 @@ class Cue(NamedTuple):
         return tuple(f"{self.where}.{k}={form}" for k, form in zip(kinds, forms, strict=True))
 
 
-def input_cues(leaves: Sequence[Leaf], context: Context, rich: bool) -> Iterator[list[tuple]]:
+def input_cues(leaves: Sequence[Leaf], sight: Sight) -> Iterator[list[tuple]]:
     """For each leaf, its input content and input path features, as the fields of `Cue`s."""
+    context, rich, positions = sight
     firsts = [f"first[{j + 1}]" for j in range(context.content)]
     lasts = [f"last[{j + 1}]" for j in range(context.content)]
     heights = [f"input[{h + 1}]" for h in range(context.input_path)]
     padding = [""] * context.content
     words = [leaf.text.split(" ") for leaf in leaves]
     richer = _rich_cues(leaves, words, context) if rich else None
+    placed = places(leaves) if positions and any(leaf.parent.depth for leaf in leaves) else None
     for leaf, own in zip(leaves, words, strict=True):
         cues: list[tuple] = [("bias", "1")]
         cues += [(at, word, True) for at, word in zip(firsts, own + padding, strict=False)]
         cues += [(at, word, True) for at, word in zip(lasts, own[::-1] + padding, strict=False)]
         above = leaf.parent.lineage()
         cues += [(at, up.label if (up := next(above, None)) else ABSENT) for at in heights]
+        if placed:
+            cues += [("at", place) for place in next(placed)]
         yield cues + next(richer) if richer else cues
 
 

@@ -12,6 +12,9 @@ from ...data.tree import Tree
 
 METRICS = ("f_structure", "f_path", "f_content")
 
+SUBTREE_WEIGHT = 0.3
+"""What a subtree counts in the `parts` loss. A (label path, text) pair counts 1."""
+
 _Parts = tuple[Counter[Hashable], Counter[Hashable], Counter[Hashable]]
 
 
@@ -20,6 +23,16 @@ def similarities(output: Tree, gold: Tree) -> dict[str, float]:
     numbers: dict[Hashable, int] = {}
     pairs = zip(METRICS, _parts(output, numbers), _parts(gold, numbers), strict=True)
     return {metric: _f1(ours, theirs) for metric, ours, theirs in pairs}
+
+
+def parts_loss(output: Tree, gold: Tree) -> float:
+    """The parts that only one of the two has. Like the Hamming loss, it counts mistakes."""
+    numbers: dict[Hashable, int] = {}
+    pairs = zip(_parts(output, numbers), _parts(gold, numbers), strict=True)
+    subtrees, paths, _ = (
+        (ours - theirs).total() + (theirs - ours).total() for ours, theirs in pairs
+    )
+    return paths + SUBTREE_WEIGHT * subtrees
 
 
 def mean_similarities(outputs: Iterable[Tree], golds: Iterable[Tree]) -> dict[str, float]:

@@ -17,15 +17,18 @@ from ...data.tree import Tree
 from ...errors import InputError
 from . import files, view
 from .batch import Progress, TreeBatch
-from .documents.alignment import Coverage
+from .documents.alignment import Sources, align
 from .documents.conventions import Conventions
+from .documents.coverage import Coverage
 from .documents.examples import as_document, read_examples
 from .documents.leaves import Leaf, leaves_of
-from .features import Context
+from .documents.place_alignment import align_by_place
+from .features import Context, Sight
 from .grammar import TEXT, Grammar
 from .kernels.encoding import Encoded, encode
 from .kernels.tables import Tables
 from .metrics import mean_similarities
+from .reach import fit_reach
 from .settings import Settings, parse
 from .task import TreeTask
 from .vocabulary import Vocabulary
@@ -53,7 +56,9 @@ class TreeProblem(Problem):
         self.vocabulary, self.parts_per_leaf = vocabulary, parts_per_leaf
         self.max_move, self.skip = settings.max_move, settings.skip
         self.report: list[str] = []  # What `fit` has to tell the user.
-        self._tables = Tables(grammar, vocabulary, self.max_move, self.skip, digest(self.state()))
+        state = self.state()
+        state["settings"].pop("loss", None)  # Weights mean the same under either loss.
+        self._tables = Tables(grammar, vocabulary, settings, digest(state))
         self.space = self._tables.space
 
     @classmethod
@@ -71,7 +76,8 @@ class TreeProblem(Problem):
         dropped = Counter[str]()
         outputs = [conventions.to_output(target, dropped) for target in examples.golds]
         names = names or [f"example {number}" for number in range(len(outputs))]
-        coverage = Coverage.measure(names, [[x.text for x in xs] for xs in inputs], outputs)
+        aligned = _aligned(inputs, outputs, settings)
+        coverage = Coverage.measure(names, inputs, outputs, aligned)
         grammar = Grammar.fit(outputs, settings.min_path_count)
         if len(coverage.missing) == coverage.leaves:
             name, text = coverage.missing[0]
@@ -79,13 +85,23 @@ class TreeProblem(Problem):
                 f"None of the targets' text is in the inputs, such as {text[:60]!r} in {name}. "
                 "Text can be moved, but not rewritten."
             )
-        settings = _infer(settings, coverage)
+        if settings.skip is None:
+            settings = dataclasses.replace(settings, skip=coverage.unused > 0)
+        if settings.max_move is None:
+            move = coverage.longest_move
+            if settings.moves == "learned":
+                reach = fit_reach(grammar, outputs, aligned, bool(settings.skip))
+                grammar = dataclasses.replace(grammar, reach=reach or None)
+                move = MAX_LEAVES if reach else 0
+            # New documents have longer lists to move a leaf past than the examples, so leave room.
+            roomy = min(max(2 * move, move + 10), MAX_LEAVES) if move else 0
+            settings = dataclasses.replace(settings, max_move=roomy)
         is_text = all(document.label == TEXT_ROOT for document in examples.inputs)
         context = context or (_TEXT_CONTEXT if is_text else _MARKUP_CONTEXT)
-        vocabulary = Vocabulary.fit(inputs, context, settings.features == "rich")
+        vocabulary = Vocabulary.fit(inputs, _sight(settings, context))
         parts = sum(1 for output in outputs for _ in output.elements())
         problem = cls(settings, conventions, grammar, vocabulary, parts / sum(map(len, inputs)))
-        problem.report = _report(coverage, dropped, conventions, settings)
+        problem.report = _report(coverage, dropped, problem)
         return problem
 
     @property
@@ -95,13 +111,14 @@ class TreeProblem(Problem):
             "moves": self.max_move > 0,
             "skip": self.skip,
             "oracle": self.settings.oracle,
+            "loss": self.settings.loss,
         }
 
     @functools.cached_property
     def task(self) -> TreeTask:
         """The same rules in plain Python, from `leaves(input)` to `bare(target)`."""
-        vocabulary = self.vocabulary
-        return TreeTask(self.grammar, self.max_move, self.skip, vocabulary.context, vocabulary.rich)
+        sight, counts_parts = self.vocabulary.sight, self.settings.loss == "parts"
+        return TreeTask(self.grammar, self.max_move, self.skip, sight, counts_parts)
 
     def leaves(self, document: Any, source: str = "input") -> tuple[Leaf, ...]:
         """An input's leaves, one for each step."""
@@ -114,7 +131,9 @@ class TreeProblem(Problem):
     def encode(self, examples: Examples) -> Encoded:
         inputs = [self.leaves(x, f"input {number}") for number, x in enumerate(examples.inputs)]
         golds = None if examples.golds is None else [self.bare(gold) for gold in examples.golds]
-        return encode(inputs, golds, self.vocabulary, self._tables)
+        by_place = golds is not None and self.settings.align == "place"
+        aligned = align_by_place(inputs, golds or ()) if by_place else None
+        return encode(inputs, golds, aligned, self.vocabulary, self._tables)
 
     def batch(self, encoded: Encoded, size: int) -> TreeBatch:
         return TreeBatch(
@@ -141,7 +160,7 @@ class TreeProblem(Problem):
             "max_move": self.max_move if self.max_move < MAX_LEAVES else math.inf,
             "skip": int(self.skip),
             "min_path_count": self.settings.min_path_count,
-            **dict(zip(kinds, self.vocabulary.context, strict=True)),
+            **dict(zip(kinds, self.vocabulary.sight.context, strict=True)),
         }
 
     def show(self, x: Any, partial: Progress) -> str:
@@ -168,7 +187,7 @@ class TreeProblem(Problem):
 
     def state(self) -> dict[str, Any]:
         return {
-            "settings": dataclasses.asdict(self.settings) | {"context": self.vocabulary.context},
+            "settings": self.settings.to_state() | {"context": self.vocabulary.sight.context},
             "conventions": self.conventions.to_state(),
             "grammar": self.grammar.to_state(),
             "facts": self.vocabulary.facts,
@@ -187,7 +206,7 @@ class TreeProblem(Problem):
         is_text = {str}.issuperset(map(type, facts + signatures))
         if context is None or not is_text or len(set(facts)) < len(facts):
             raise ValueError("the vocabulary is damaged")
-        vocabulary = Vocabulary(context, settings.features == "rich", facts, signatures)
+        vocabulary = Vocabulary(_sight(settings, context), facts, signatures)
         return cls(settings, conventions, grammar, vocabulary, state["parts_per_leaf"])
 
 
@@ -196,20 +215,20 @@ def _depth(node: Tree | str) -> int:
     return 1 if isinstance(node, str) else 1 + max(map(_depth, node.children), default=0)
 
 
-def _infer(settings: Settings, coverage: Coverage) -> Settings:
-    """New documents have longer lists to move a leaf past than the examples, so leave room."""
-    if settings.max_move is None:
-        move = coverage.longest_move
-        roomy = min(max(2 * move, move + 10), MAX_LEAVES) if move else 0
-        settings = dataclasses.replace(settings, max_move=roomy)
-    if settings.skip is None:
-        settings = dataclasses.replace(settings, skip=coverage.unused > 0)
-    return settings
+def _sight(settings: Settings, context: Context) -> Sight:
+    return Sight(context, settings.features == "rich", settings.positions)
 
 
-def _report(
-    coverage: Coverage, dropped: Counter[str], conventions: Conventions, settings: Settings
-) -> list[str]:
+def _aligned(
+    inputs: Sequence[Sequence[Leaf]], outputs: Sequence[Tree], settings: Settings
+) -> list[Sources]:
+    if settings.align == "place":
+        return align_by_place(inputs, outputs)
+    pairs = zip(inputs, outputs, strict=True)
+    return [align([leaf.text for leaf in x], list(output.texts())) for x, output in pairs]
+
+
+def _report(coverage: Coverage, dropped: Counter[str], problem: TreeProblem) -> list[str]:
     lines = coverage.report()
     if dropped:
         listed = ", ".join(f"<{name}> ({count})" for name, count in dropped.most_common(8))
@@ -217,12 +236,13 @@ def _report(
         lines.append(
             f"Target elements with no text cannot be produced, and are dropped: {listed}{more}."
         )
-    if lost := conventions.lost():
+    if lost := problem.conventions.lost():
         lines.append(
             f"Target attributes whose values the inputs lack are dropped: {', '.join(lost)}."
         )
+    moves = "moves=learned" if problem.grammar.reach else f"max_move={problem.max_move}"
     lines.append(
         f"The examples move a leaf past at most {coverage.longest_move} others, and leave out "
-        f"{coverage.unused:,}: max_move={settings.max_move}, skip={str(settings.skip).lower()}."
+        f"{coverage.unused:,}: {moves}, skip={str(problem.skip).lower()}."
     )
     return lines

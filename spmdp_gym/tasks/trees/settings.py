@@ -1,7 +1,7 @@
 """The settings of a tree transformation."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from ...core.settings import bounded, check_bounds, check_count, parse_settings
@@ -14,7 +14,7 @@ _WIDEST_CONTEXT = 20
 
 @dataclass(frozen=True)
 class Settings:
-    """The paper's Table 5. What is None is inferred from the training examples."""
+    """The env's keywords, which its docstring describes. None is inferred from the examples."""
 
     features: Literal["paper", "rich"] = "rich"
     max_move: int | None = bounded(None, 0, MAX_LEAVES)
@@ -22,6 +22,16 @@ class Settings:
     skip: bool | None = None
     oracle: Literal["greedy-structure", "embedding"] = "embedding"
     drop_missing: bool = False
+    loss: Literal["f_structure", "parts"] = "f_structure"
+    align: Literal["text", "place"] = "text"
+    moves: Literal["distance", "learned"] = "distance"
+    positions: bool = False
+
+    def to_state(self) -> dict[str, Any]:
+        """Settings that format 1 lacks are left out at their defaults, to keep its digests."""
+        defaults = asdict(Settings())
+        later = ("loss", "align", "moves", "positions")
+        return {k: v for k, v in asdict(self).items() if k not in later or v != defaults[k]}
 
 
 def parse(given: dict[str, Any]) -> tuple[Settings, Context | None]:

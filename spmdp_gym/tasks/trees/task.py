@@ -13,8 +13,8 @@ from .documents.leaves import Leaf
 from .features import (
     ABSENT,
     SKIP,
-    Context,
     Cue,
+    Sight,
     ancestor_fact,
     feature_name,
     input_cues,
@@ -23,8 +23,8 @@ from .features import (
     sibling_fact,
     triplet_kind,
 )
-from .grammar import TEXT, Grammar, label_of
-from .metrics import mean_similarities, similarities
+from .grammar import TEXT, Grammar, LabelPath, label_of
+from .metrics import mean_similarities, parts_loss, similarities
 
 
 class Triplet(NamedTuple):
@@ -59,8 +59,8 @@ class TreeTask:
     grammar: Grammar
     max_move: int
     skip: bool
-    context: Context
-    rich: bool
+    sight: Sight
+    counts_parts: bool = False  # Whether the loss is `parts`, and not the paper's.
 
     def initial(self, x: Sequence[Leaf]) -> Partial:
         return Partial(Tree(self.grammar.root), (), 0)
@@ -76,7 +76,7 @@ class TreeTask:
     def _placements(self, node: Tree, way: Action, passed: int, ordered: bool) -> Iterator[Action]:
         """The actions through `node`, which has `passed` leaves to its right. Rightmost first."""
         prefix = tuple(triplet.label for triplet in way)
-        labels = [None, *map(label_of, node.children), None]
+        labels = list(map(label_of, node.children))
         for gap in range(len(node.children), -1, -1):
             if passed > self.max_move:
                 return
@@ -84,13 +84,25 @@ class TreeTask:
                 if path[: len(prefix)] != prefix:
                     continue
                 first, *rest = path[len(prefix) :]
-                if not ordered or self.grammar.fits_between(labels[gap], first, labels[gap + 1]):
+                if self._allows((*prefix, first), labels[:gap], labels[gap:], ordered):
                     below = (Triplet(label, 1, True) for label in rest[:-1])
                     yield (*way, Triplet(first, gap + 1, True), *below)
-            if gap and isinstance(child := node.children[gap - 1], Tree):
+            if (
+                gap
+                and isinstance(child := node.children[gap - 1], Tree)
+                and self.grammar.reaches((*prefix, child.label), labels[: gap - 1], labels[gap:])
+            ):
                 into = (*way, Triplet(child.label, gap, False))
                 yield from self._placements(child, into, passed, ordered)
             passed += _size(node.children[gap - 1]) if gap else 0
+
+    def _allows(self, path: LabelPath, before: list[str], after: list[str], ordered: bool) -> bool:
+        """Whether a node may be created between siblings with these labels."""
+        if not ordered:
+            return self.grammar.reach is None or not after
+        left, right = before[-1] if before else None, after[0] if after else None
+        in_order = self.grammar.fits_between(left, path[-1], right)
+        return in_order and self.grammar.reaches(path, before, after)
 
     def apply(self, x: Sequence[Leaf], y: Partial, action: Action) -> Partial:
         if not action:
@@ -99,7 +111,7 @@ class TreeTask:
         return Partial(tree, (*y.order[:before], y.step, *y.order[before:]), y.step + 1)
 
     def features(self, x: Sequence[Leaf], y: Partial, action: Action) -> dict[str, float]:
-        cues = list(input_cues(x, self.context, self.rich))[y.step]
+        cues = list(input_cues(x, self.sight))[y.step]
         seen = [fact for cue in cues for fact in Cue(*cue).facts()]
         names = [feature_name(triplet_kind(0, y.tree.label, False), fact) for fact in seen]
         # Skip is described like a new last child of the root.
@@ -109,10 +121,10 @@ class TreeTask:
             nodes = _with_leaves(parent, order)
             left, right = nodes[: position - 1][::-1], nodes[position - 1 + (not create) :]
             facts = seen + self._neighbourhood(left, right)
-            heights = range(1, self.context.output_path + 1)
+            heights = range(1, self.sight.context.output_path + 1)
             facts += map(ancestor_fact, heights, reversed(ancestors))
             near = {-1: left[:1], 0: [] if create else [nodes[position - 1]], 1: right[:1]}
-            for distance, found in near.items() if self.rich else ():
+            for distance, found in near.items() if self.sight.rich else ():
                 for _, leaves in found:
                     shared = x[y.step].parent.shared_with(x[max(leaves)].parent)
                     facts.append(kin_fact(distance, shared.signature))
@@ -128,11 +140,13 @@ class TreeTask:
     def _neighbourhood(self, left: Sequence[tuple], right: Sequence[tuple]) -> list[str]:
         facts = []
         for sign, side in ((-1, left), (1, right)):
-            labels = [*(label_of(node) for node, _ in side), ABSENT][: self.context.siblings]
+            labels = [*(label_of(node) for node, _ in side), ABSENT][: self.sight.context.siblings]
             facts += [sibling_fact(sign * n, label) for n, label in enumerate(labels, 1)]
         return facts
 
     def loss(self, y: Partial, gold: Tree) -> float:
+        if self.counts_parts:
+            return parts_loss(y.tree, gold)
         return 1 - similarities(y.tree, gold)["f_structure"]
 
     def output(self, x: Sequence[Leaf], y: Partial) -> Tree:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from .documents.leaves import Leaf
-from .features import Context, Cue, input_cues
+from .features import Cue, Sight, input_cues
 
 _MIN_COUNT = 2
 
@@ -16,17 +16,16 @@ _MIN_COUNT = 2
 class Vocabulary:
     """The facts that training shows more than once. One leaf's own words teach nothing."""
 
-    context: Context
-    rich: bool
+    sight: Sight
     facts: tuple[str, ...]
     signatures: tuple[str, ...]  # The kinds of input element, for `kin_fact`.
 
     @classmethod
-    def fit(cls, inputs: Iterable[Sequence[Leaf]], context: Context, rich: bool) -> "Vocabulary":
+    def fit(cls, inputs: Iterable[Sequence[Leaf]], sight: Sight) -> "Vocabulary":
         cues, signatures = Counter[tuple](), set[str]()
         for leaves in inputs:
-            cues.update(chain.from_iterable(input_cues(leaves, context, rich)))
-            if rich:
+            cues.update(chain.from_iterable(input_cues(leaves, sight)))
+            if sight.rich:
                 parents = {leaf.parent for leaf in leaves}
                 signatures.update(e.signature for parent in parents for e in parent.lineage())
         counts = Counter[str]()
@@ -35,7 +34,7 @@ class Vocabulary:
                 counts[fact] += count
         # The frequent ones come first, so that their weights share the cache.
         facts = tuple(fact for fact, count in counts.most_common() if count >= _MIN_COUNT)
-        return cls(context, rich, facts, tuple(sorted(signatures)))
+        return cls(sight, facts, tuple(sorted(signatures)))
 
     @functools.cached_property
     def numbers(self) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""The six built-in corpora, each with its settings from the paper's Table 5."""
+"""The built-in corpora, with the settings of the paper's Table 5 where it has a counterpart."""
 
 import functools
 import json
@@ -16,11 +16,10 @@ from ....data.text import read_text
 from ....data.tree import Tree
 from ..documents.alignment import drop_missing
 from ..documents.leaves import normalise
-from . import listings, movies
+from . import listings, movies, shops
 
 Pairs = Iterator[tuple[Tree, Tree]]
 
-_TRAINING_DOCUMENTS = 100
 # The first seed whose Shakespeare sample shows all eight label paths. The random policy's scores
 # depend on how many there are.
 _SEED = 1
@@ -78,9 +77,16 @@ def _ref_pages() -> Pairs:
         yield _stripped(read_document(page)), _stripped(parse_document(text, "xml", str(path)))
 
 
+def _cameras() -> Pairs:
+    for site in ("amazon", "beachaudio"):
+        yield from shops.read(fetch("cameras"), site, "camera", ("manufacturer", "model", "price"))
+
+
 class Corpus(NamedTuple):
     pairs: Callable[[], Pairs]
     settings: dict[str, Any]
+    sites: int = 1  # `pairs` gives this many groups of equal size, one after another.
+    training: int = 100  # How many documents of each group train. The paper has 100.
 
 
 def _table_5(max_move: float, skip: bool, min_path_count: int, *context: int) -> dict[str, Any]:
@@ -95,15 +101,23 @@ CORPORA = {
     "Shakespeare": Corpus(_shakespeare, _table_5(0, False, 0, 6, 0, 5, 6)),
     "Articles": Corpus(_articles, _table_5(0, False, 0, 6, 0, 5, 6)),
     "RefPages": Corpus(_ref_pages, _table_5(10, True, 5, 6, 6, 6, 4)),
+    "Cameras": Corpus(
+        _cameras,
+        {"loss": "parts", "align": "place", "moves": "learned", "positions": True},
+        sites=2,
+        training=30,
+    ),
 }
 
 
 @functools.lru_cache(maxsize=2)
 def load(corpus: str) -> Splits:
-    """As in the paper, 100 random documents train and the rest test."""
-    inputs, targets = zip(*CORPORA[corpus].pairs(), strict=True)
+    """Random documents of each site train, and the rest test."""
+    pairs, _, sites, training = CORPORA[corpus]
+    inputs, targets = zip(*pairs(), strict=True)
     # NumPy keeps this generator's stream the same in every release.
-    order = np.random.RandomState(_SEED).permutation(len(inputs))
-    train, test = np.sort(order[:_TRAINING_DOCUMENTS]), np.sort(order[_TRAINING_DOCUMENTS:])
+    rng = np.random.RandomState(_SEED)
+    order = np.array(list(map(rng.permutation, np.arange(len(inputs)).reshape(sites, -1))))
+    train, test = np.sort(order[:, :training], None), np.sort(order[:, training:], None)
     whole = Examples(inputs, targets)
     return Splits(whole.take(train), test=whole.take(test))

@@ -1,21 +1,21 @@
 """Where a target's text comes from. The method moves text and cannot rewrite it."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ....data.tree import Tree
 from .leaves import leaves_of, normalise
+
+Sources = list[int | None]
+"""For each text of a target, the number of the input leaf that supplies it, or None."""
 
 _JOIN_ATTEMPTS = 50
 """How many starting points are tried for one joined text, which keeps the search linear."""
 
 
-def align(inputs: Sequence[str], outputs: Sequence[str]) -> list[int | None]:
-    """For each output text, the input leaf that supplies it. Each leaf supplies at most one."""
+def align(inputs: Sequence[str], outputs: Sequence[str]) -> Sources:
+    """The sources, found by text and order alone. Each leaf supplies at most one text."""
     free: defaultdict[str, list[int]] = defaultdict(list)
     for index, text in enumerate(inputs):
         free[text].append(index)
@@ -28,7 +28,7 @@ def align(inputs: Sequence[str], outputs: Sequence[str]) -> list[int | None]:
     for text in reversed(outputs):
         following.append(anchor)
         anchor = free[text][0] if supply[text] == demand[text] == 1 else anchor
-    sources: list[int | None] = []
+    sources: Sources = []
     last = -1
     for text, anchor in zip(outputs, reversed(following), strict=True):
         places = free[text]
@@ -46,9 +46,9 @@ def align(inputs: Sequence[str], outputs: Sequence[str]) -> list[int | None]:
 
 def _in_order(
     places: dict[str, list[int]], outputs: Sequence[str], supply: Counter[str]
-) -> list[int | None] | None:
+) -> Sources | None:
     """The alignment that moves nothing, if there is one."""
-    sources: list[int | None] = []
+    sources: Sources = []
     last, used = -1, Counter[str]()
     for text in outputs:
         used[text] += 1
@@ -73,48 +73,6 @@ def longest_move(sources: Sequence[int | None]) -> int:
             longest = max(longest, len(right) - at)
             right.insert(at, -source)
     return longest
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """How much of the targets' text the inputs hold, and what it takes to put it in place."""
-
-    leaves: int
-    missing: tuple[tuple[str, str], ...]
-    """The (example, text) of each target leaf that its input lacks."""
-    unused: int
-    """Input leaves that no target holds."""
-    longest_move: int
-
-    @classmethod
-    def measure(
-        cls, names: Sequence[str], inputs: Sequence[Sequence[str]], outputs: Sequence[Tree]
-    ) -> Coverage:
-        leaves = unused = move = 0
-        missing: list[tuple[str, str]] = []
-        for name, supplied, output in zip(names, inputs, outputs, strict=True):
-            wanted = list(output.texts())
-            sources = align(supplied, wanted)
-            lacking = [(name, t) for t, at in zip(wanted, sources, strict=True) if at is None]
-            leaves += len(wanted)
-            missing += lacking
-            unused += len(supplied) - len(wanted) + len(lacking)
-            move = max(move, longest_move(sources))
-        return cls(leaves, tuple(missing), unused, move)
-
-    def report(self, examples: int = 5) -> list[str]:
-        """A few lines for the user."""
-        found = self.leaves - len(self.missing)
-        share = 1000 * found // max(self.leaves, 1) / 10
-        lines = [
-            f"The inputs hold {share:g}% of the targets' text: {found:,} of {self.leaves:,} leaves."
-        ]
-        if self.missing:
-            lines.append("Text is moved, never rewritten or copied, so these cannot be produced:")
-            distinct = list({text: name for name, text in reversed(self.missing)}.items())[::-1]
-            for text, name in distinct[:: max(len(distinct) // examples, 1)][:examples]:
-                lines.append(f"  {name}: {text if len(text) <= 60 else text[:57] + '...'!r}")
-        return lines
 
 
 def drop_missing(source: Tree, target: Tree) -> Tree:

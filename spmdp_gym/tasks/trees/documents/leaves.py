@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 from ....data.formats.documents import TEXT_ROOT
@@ -48,6 +49,8 @@ class Ancestor:
     """The label and the first class, which say what kind of element this is."""
     parent: Ancestor | None
     depth: int
+    position: int = 1
+    """Its place among its parent's elements, from 1."""
 
     def lineage(self) -> Iterator[Ancestor]:
         """This element, its parent, and so on to the root."""
@@ -117,7 +120,7 @@ def leaves_of(document: Tree, reading: InputReading | None = None) -> tuple[Leaf
     if document.label == TEXT_ROOT and all(isinstance(c, str) for c in document.children):
         return _lines(document)
     walk = _Walk(is_page(document), reading or InputReading())
-    walk.visit(document, None, inline=False, verbatim=False)
+    walk.visit(document, None, 1, inline=False, verbatim=False)
     return tuple(walk.leaves)
 
 
@@ -142,13 +145,15 @@ class _Walk:
         self.blank = ""
         self.broken = True
 
-    def visit(self, element: Tree, parent: Ancestor | None, inline: bool, verbatim: bool) -> None:
+    def visit(
+        self, element: Tree, parent: Ancestor | None, position: int, inline: bool, verbatim: bool
+    ) -> None:
         name = plain_name(element.label)
         if self.page:
             if name in _NOT_CONTENT:
                 return
             inline = name in _INLINE
-        ancestor = self._ancestor(element, name, parent)
+        ancestor = self._ancestor(element, name, parent, position)
         if self.page and name == "br" and verbatim:
             self.blank += "\n"
         elif not inline:
@@ -160,15 +165,18 @@ class _Walk:
                 holder = Ancestor(label, label, (), label, ancestor, ancestor.depth + 1)
                 self.leaves.append(Leaf(normalise(value), value.strip(), BREAK, holder))
         running = inline or name in self.reading.running_text or holds_text(element)
+        positions = count(1)
         for child in element.children:
             if isinstance(child, str):
                 self._text(child, ancestor, verbatim)
             else:
-                self.visit(child, ancestor, running, verbatim)
+                self.visit(child, ancestor, next(positions), running, verbatim)
         if not inline and not (name == "br" and verbatim):
             self._break()
 
-    def _ancestor(self, element: Tree, name: str, parent: Ancestor | None) -> Ancestor:
+    def _ancestor(
+        self, element: Tree, name: str, parent: Ancestor | None, position: int
+    ) -> Ancestor:
         label, marks = name, []
         for attribute, value in element.attributes:
             attribute = plain_name(attribute)
@@ -178,7 +186,7 @@ class _Walk:
                 marks += [("." if attribute == "class" else "#") + word for word in value.split()]
         signature = label + next((mark for mark in marks if mark.startswith(".")), "")
         depth = parent.depth + 1 if parent else 0
-        return Ancestor(name, label, tuple(marks), signature, parent, depth)
+        return Ancestor(name, label, tuple(marks), signature, parent, depth, position)
 
     def _break(self) -> None:
         self.blank, self.broken = "", True

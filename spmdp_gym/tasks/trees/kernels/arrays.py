@@ -20,14 +20,19 @@ def _record(ints: str, *others: tuple) -> np.dtype:
 LABEL_PATH = _record(
     "label depth parent stop first_end n_ends first_link n_links"
     " kept created"  # Its offsets as an existing node and as a new one.
-    " first_offset n_offsets",  # The range that holds its children's `created` offsets.
+    " first_offset n_offsets"  # The range that holds its children's `created` offsets.
+    " list reach_right reach_left",  # `Grammar.lists` of its label, and its `Reach`.
     ("hash", np.uint64),
 )
 
 # A node of a partial output. `last` is its last child, `position` counts from 0, and `latest` is
 # the input leaf that was last put below it. It is bound to the node `gold`, or to NONE, and its
 # right siblings can only be bound to gold nodes from `floor` on.
-NODE = _record("path label parent left right last position latest gold floor", ("hash", np.uint64))
+NODE = _record(
+    "path label parent left right last position latest gold floor"
+    " head length",  # If moves are learned: the first node of its list, which keeps the length.
+    ("hash", np.uint64),
+)
 
 # An episode. `leaf` is the current one, in `Documents.leaves`. `matched` counts, for each metric,
 # the parts shared with the gold output.
@@ -38,7 +43,7 @@ SLOT = _record(
 )
 
 # An input leaf: its text's number, its range of `Documents.facts`, and its parent in `elements`.
-# Its range of `Documents.twins` has the same text. It is `spare` if later leaves can supply them.
+# It may supply its range of `Documents.twins`, and is `spare` if later leaves can supply them all.
 LEAF = _record("text first_fact stop_fact element first_twin stop_twin spare")
 
 # A node of a gold output, which numbers its own in preorder. `stop` is the end of its subtree.
@@ -52,13 +57,16 @@ EXAMPLE = _record("first_leaf stop_leaf first_part stop_part first_gold stop_gol
 
 
 class Rules(NamedTuple):
-    """The constraints."""
+    """The constraints, and the loss."""
 
     paths: np.ndarray  # [label paths] LABEL_PATH.
     ends: np.ndarray  # [ends] The label paths that end in text.
     follows: np.ndarray  # [labels, labels] Whether a left label may have this right one.
     max_move: int
     skip: bool
+    learned: bool  # Whether the label paths' reach applies.
+    furthest: int  # The largest reach of any label path, and at least 0.
+    counts_parts: bool  # Whether the loss is `parts`, and not the paper's.
 
 
 class Documents(NamedTuple):
@@ -71,7 +79,7 @@ class Documents(NamedTuple):
     parts: np.ndarray  # [parts] uint64. A hash table an example, of its gold parts. 0 is free.
     counts: np.ndarray  # [parts] How often each occurs in the gold output.
     gold: np.ndarray  # [gold nodes] GOLD.
-    twins: np.ndarray  # [gold leaves] Those that an action can make, by text and then in order.
+    twins: np.ndarray  # [gold leaves] Those that an action can make. Each leaf's are in order.
 
 
 class Episodes(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....features.jit import borrowing
 from .arrays import NONE, Documents, Episodes, Rules
-from .gaps import Gap, first_gap, fits, next_gap
+from .gaps import Gap, allows, first_gap, next_gap
 
 Array = np.ndarray
 
@@ -111,7 +111,7 @@ def _mark_state(
         path = nodes[gap[0]].path
         child = path + 1
         while child < paths[path].stop:
-            if not slot.ordered or fits(rules.follows, nodes, gap, paths[child].label):
+            if allows(rules, nodes, gap, child, slot.ordered):
                 for leaf in docs.twins[first:stop]:
                     end = paths[gold[leaf].path].first_end - paths[child].first_end
                     if 0 <= end < paths[child].n_ends and _embeds(
@@ -120,5 +120,5 @@ def _mark_state(
                         out[done + end], any_right = 1, True
                 done += paths[child].n_ends
             child = paths[child].stop
-        gap = next_gap(nodes, gap, rules.max_move)
+        gap = next_gap(rules, nodes, gap)
     return any_right

@@ -2,13 +2,14 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from ....data.tree import Tree
+from ..documents.alignment import Sources
 from ..documents.leaves import Ancestor, Leaf
 from ..features import input_cues
 from ..vocabulary import CueNumbers, Vocabulary
@@ -29,13 +30,14 @@ class Encoded(NamedTuple):
 def encode(
     inputs: Sequence[Sequence[Leaf]],
     golds: Sequence[Tree] | None,
+    aligned: Sequence[Sources] | None,
     vocabulary: Vocabulary,
     tables: Tables,
 ) -> Encoded:
-    """`golds` are bare outputs."""
+    """`golds` are bare outputs. Unless they are `aligned`, any leaf may supply its own text."""
     encoder = _Encoder(vocabulary, tables)
     for number, leaves in enumerate(inputs):
-        encoder.add(leaves, None if golds is None else golds[number])
+        encoder.add(leaves, golds[number] if golds else None, aligned[number] if aligned else None)
     documents = Documents(
         np.array(encoder.examples, EXAMPLE),
         np.array(encoder.leaves, LEAF),
@@ -67,13 +69,18 @@ class _Encoder:
         self.counts: list[np.ndarray] = []
         self.n_parts = 0
 
-    def add(self, leaves: Sequence[Leaf], gold: Tree | None) -> None:
+    def add(self, leaves: Sequence[Leaf], gold: Tree | None, sources: Sources | None) -> None:
         texts = dict[str, int]()
         nodes = [] if gold is None else self._flatten(gold, texts)
         n_texts = sum(text != NONE for _, _, _, text in nodes)
         first_leaf, first_part, first_gold = len(self.leaves), self.n_parts, len(self.gold)
         self._add_parts(nodes, n_texts)
-        self._add_leaves(leaves, texts, self._add_gold(nodes))
+        # Leaves and gold leaves belong together if their keys are equal.
+        keys = [texts.setdefault(leaf.text, len(texts)) for leaf in leaves]
+        gold_keys: Sources = [text for _, _, _, text in nodes if text != NONE]
+        if sources is not None:
+            keys, gold_keys = list(range(len(leaves))), sources
+        self._add_leaves(leaves, texts, keys, self._add_gold(nodes, iter(gold_keys)))
         ranges = (
             first_leaf,
             len(self.leaves),
@@ -107,37 +114,43 @@ class _Encoder:
         if nodes:
             tabulate(np.array(nodes, np.int64).T.copy(), self.parts[-1], self.counts[-1])
 
-    def _add_gold(self, nodes: list[_Node]) -> dict[int, tuple[int, int]]:
-        """Gives each text's range of `twins`."""
+    def _add_gold(
+        self, nodes: list[_Node], keys: Iterator[int | None]
+    ) -> dict[int, tuple[int, int]]:
+        """Gives each key's range of `twins`."""
         paths: list[int] = []
-        by_text: defaultdict[int, list[int]] = defaultdict(list)
+        by_key: defaultdict[int, list[int]] = defaultdict(list)
         for number, (parent, _, label, text) in enumerate(nodes):
             above = NONE if parent == NONE else paths[parent]
             reachable = parent == NONE or above != NONE
             paths.append(self.paths.get((above, label), NONE) if reachable else NONE)
-            if text != NONE and paths[-1] != NONE:
-                by_text[text].append(number)
+            if text != NONE and (key := next(keys)) is not None and paths[-1] != NONE:
+                by_key[key].append(number)
         stops = list(range(1, len(nodes) + 1))
         for number in range(len(nodes) - 1, 0, -1):
             stops[nodes[number][0]] = max(stops[nodes[number][0]], stops[number])
         self.gold += zip(paths, (node[0] for node in nodes), stops, strict=True)
         ranges = {}
-        for text, twins in by_text.items():
-            ranges[text] = (len(self.twins), len(self.twins) + len(twins))
+        for key, twins in by_key.items():
+            ranges[key] = (len(self.twins), len(self.twins) + len(twins))
             self.twins.extend(twins)
         return ranges
 
     def _add_leaves(
-        self, leaves: Sequence[Leaf], texts: dict[str, int], twins: dict[int, tuple[int, int]]
+        self,
+        leaves: Sequence[Leaf],
+        texts: dict[str, int],
+        keys: list[int],
+        twins: dict[int, tuple[int, int]],
     ) -> None:
-        elements, to_come = dict[Ancestor, int](), Counter(leaf.text for leaf in leaves)
-        described = input_cues(leaves, self.vocabulary.context, self.vocabulary.rich)
-        for leaf, cues in zip(leaves, described, strict=True):
-            start, text = len(self.facts), texts.setdefault(leaf.text, len(texts))
+        elements, to_come = dict[Ancestor, int](), Counter(keys)
+        described = input_cues(leaves, self.vocabulary.sight)
+        for leaf, key, cues in zip(leaves, keys, described, strict=True):
+            start, text = len(self.facts), texts[leaf.text]
             self.facts.extend(chain.from_iterable(map(self.cues.__getitem__, cues)))
-            element, (first, stop) = self._element(leaf.parent, elements), twins.get(text, (0, 0))
-            to_come[leaf.text] -= 1
-            spare = to_come[leaf.text] >= stop - first
+            element, (first, stop) = self._element(leaf.parent, elements), twins.get(key, (0, 0))
+            to_come[key] -= 1
+            spare = to_come[key] >= stop - first
             self.leaves.append((text, start, len(self.facts), element, first, stop, spare))
 
     def _element(self, element: Ancestor, numbers: dict[Ancestor, int]) -> int:

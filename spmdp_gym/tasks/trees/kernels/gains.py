@@ -6,7 +6,7 @@ import numpy as np
 
 from ....features.jit import borrowing, kernel
 from .arrays import NONE, STRUCTURE, Documents, Episodes, Rules
-from .gaps import Gap, first_gap, fits, next_gap
+from .gaps import Gap, allows, first_gap, next_gap
 from .parts import f1, find, gain, lose, text_hash
 from .rules import leaf_part, lose_ancestors, rehash, total_parts
 
@@ -26,7 +26,7 @@ def gains(rules: Rules, docs: Documents, episodes: Episodes, metric: int, out: A
         while gap[0] != NONE:
             state = (slot, nodes, episodes.lacking[index])
             done += _gains_in_gap(rules, docs, state, gap, metric, (hashes, places), out[done:])
-            gap = next_gap(nodes, gap, rules.max_move)
+            gap = next_gap(rules, nodes, gap)
         at += slot.n_actions
 
 
@@ -51,7 +51,7 @@ def _gains_in_gap(
         kept -= lose_ancestors(table, lacking, nodes, gap[0])
     done, child = 0, path + 1
     while child < paths[path].stop:
-        legal = not slot.ordered or fits(rules.follows, nodes, gap, paths[child].label)
+        legal = allows(rules, nodes, gap, child, slot.ordered)
         for k in range(paths[child].n_ends if legal else 0):
             end = rules.ends[paths[child].first_end + k]
             if metric == STRUCTURE:

@@ -23,28 +23,73 @@ def first_gap(nodes: Array) -> Gap:
 
 
 @borrowing
-def next_gap(nodes: Array, gap: Gap, max_move: int) -> Gap:
+def next_gap(rules: Rules, nodes: Array, gap: Gap) -> Gap:
     """The next gap to the left, in the order of the document. After the last, no parent."""
     parent, left, _, passed = gap
     if left == NONE:
         return nodes[parent].parent, nodes[parent].left, parent, passed
-    if nodes[left].label != TEXT_LABEL:
-        return left, nodes[left].last, NONE, passed
-    return parent if passed < max_move else NONE, nodes[left].left, left, passed + 1
+    node = nodes[left]
+    if rules.learned and node.right != NONE:
+        to_right, to_left = _in_list(nodes, left)
+        if min(to_right, to_left) > rules.furthest:  # Leap over the middle of a long list.
+            left = node.head
+            for _ in range(rules.furthest):
+                left = nodes[left].right
+            return parent, left, nodes[left].right, passed
+        path = rules.paths[node.path]
+        if to_right > path.reach_right and to_left > path.reach_left:
+            return parent, node.left, left, passed
+    if node.label != TEXT_LABEL:
+        return left, node.last, NONE, passed
+    return parent if passed < rules.max_move else NONE, node.left, left, passed + 1
 
 
 @borrowing
-def fits(follows: Array, nodes: Array, gap: Gap, label: int) -> bool:
-    """Whether a new node with this label respects the order of siblings."""
+def _in_list(nodes: Array, node: int) -> tuple[int, int]:
+    """How many items of its list lie to a node's right, and to its left."""
+    head = nodes[nodes[node].head]
+    to_left = nodes[node].position - head.position
+    return head.length - 1 - to_left, to_left
+
+
+@borrowing
+def allows(rules: Rules, nodes: Array, gap: Gap, path: int, ordered: int) -> bool:
+    """Whether a node with this label path may be created in this gap."""
     _, left, right, _ = gap
-    after_left = left == NONE or follows[nodes[left].label, label]
-    return after_left and (right == NONE or follows[label, nodes[right].label])
+    new, paths, follows = rules.paths[path], rules.paths, rules.follows
+    if not ordered:
+        return not rules.learned or right == NONE
+    if left != NONE and not follows[nodes[left].label, new.label]:
+        return False
+    if right == NONE:
+        return True
+    if not follows[new.label, nodes[right].label]:
+        return False
+    if not rules.learned:
+        return True
+    to_right = to_left = 0
+    if paths[nodes[right].path].list == new.list:
+        to_right = _in_list(nodes, right)[0] + 1
+    if left != NONE and paths[nodes[left].path].list == new.list:
+        to_left = _in_list(nodes, left)[1] + 1
+    return to_right <= new.reach_right or to_left <= new.reach_left
+
+
+@borrowing
+def mark_lists(paths: Array, nodes: Array, node: int) -> None:
+    """Bring `head` and `length` up to date for a new node and the siblings to its right."""
+    while node != NONE:
+        own, left = nodes[node], nodes[node].left
+        joins = left != NONE and paths[nodes[left].path].list == paths[own.path].list
+        own.head = nodes[left].head if joins else node
+        nodes[own.head].length = own.position - nodes[own.head].position + 1
+        node = own.right
 
 
 @borrowing
 def survey(rules: Rules, slot: Any, nodes: Array) -> None:
     """Count a state's actions. If the constraints leave none, waive the order of siblings."""
-    paths, follows = rules.paths, rules.follows
+    paths = rules.paths
     slot.n_actions = slot.n_gaps = slot.n_links = 0
     if slot.leaf == slot.stop:
         return
@@ -55,12 +100,12 @@ def survey(rules: Rules, slot: Any, nodes: Array) -> None:
             path = nodes[gap[0]].path
             child = path + 1
             while child < paths[path].stop:
-                if not ordered or fits(follows, nodes, gap, paths[child].label):
+                if allows(rules, nodes, gap, child, ordered):
                     n_actions += paths[child].n_ends
                     n_links += max(paths[child].n_links, 2)
                 child = paths[child].stop
             n_gaps += 1
-            gap = next_gap(nodes, gap, rules.max_move)
+            gap = next_gap(rules, nodes, gap)
         slot.n_actions, slot.n_gaps, slot.n_links = n_actions, n_gaps, n_links
         slot.ordered = ordered
         if n_actions:
@@ -70,16 +115,16 @@ def survey(rules: Rules, slot: Any, nodes: Array) -> None:
 @borrowing
 def decode(rules: Rules, slot: Any, nodes: Array, action: int) -> tuple[Gap, int]:
     """A legal action's gap and end. Skip has no end."""
-    paths, follows = rules.paths, rules.follows
+    paths = rules.paths
     gap = first_gap(nodes)
     while gap[0] != NONE:
         path = nodes[gap[0]].path
         child = path + 1
         while child < paths[path].stop:
-            if not slot.ordered or fits(follows, nodes, gap, paths[child].label):
+            if allows(rules, nodes, gap, child, slot.ordered):
                 if action < paths[child].n_ends:
                     return gap, rules.ends[paths[child].first_end + action]
                 action -= paths[child].n_ends
             child = paths[child].stop
-        gap = next_gap(nodes, gap, rules.max_move)
+        gap = next_gap(rules, nodes, gap)
     return gap, NONE

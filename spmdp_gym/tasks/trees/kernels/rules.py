@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ....features.jit import borrowing, fixed_types
+from ..metrics import SUBTREE_WEIGHT
 from .arrays import CONTENT, NONE, PATH, ROOT, STRUCTURE, TEXT_LABEL, Documents, Episodes, Rules
 from .embedding import bind, floor, match
-from .gaps import Gap, decode, survey
+from .gaps import Gap, decode, mark_lists, survey
 from .parts import (
     Hash,
     child_term,
@@ -57,7 +58,7 @@ def _grow(paths: Array, slot: Any, nodes: Array, gap: Gap, end: int, hashes: Arr
         new.path, new.label, new.hash = end, paths[end].label, hashes[paths[end].depth]
         new.parent, new.last = index - 1, NONE if new.label == TEXT_LABEL else index + 1
         new.left, new.right, new.position, new.latest = NONE, NONE, 0, slot.leaf
-        new.gold, new.floor = NONE, low
+        new.gold, new.floor, new.head, new.length = NONE, low, index, 1
         end = paths[end].parent
     nodes[top].parent, nodes[top].left, nodes[top].right = parent, left, right
     if left != NONE:
@@ -106,8 +107,13 @@ def total_parts(slot: Any, example: Any, metric: int) -> int:
 def _settle(rules: Rules, examples: Array, episodes: Episodes, index: int) -> None:
     slot = episodes.slots[index]
     survey(rules, slot, episodes.nodes[index])
-    total = total_parts(slot, examples[slot.example], np.int64(STRUCTURE))  # type: ignore[arg-type]
-    episodes.loss[index] = 1 - f1(slot.matched[STRUCTURE], total)
+    example, matched = examples[slot.example], slot.matched
+    subtrees = total_parts(slot, example, np.int64(STRUCTURE))  # type: ignore[arg-type]
+    if rules.counts_parts:
+        wrong_pairs = slot.n_texts + example.n_texts - 2 * matched[PATH]
+        episodes.loss[index] = wrong_pairs + SUBTREE_WEIGHT * (subtrees - 2 * matched[STRUCTURE])
+    else:
+        episodes.loss[index] = 1 - f1(matched[STRUCTURE], subtrees)
     episodes.active[index] = slot.leaf < slot.stop
 
 
@@ -165,7 +171,10 @@ def advance(rules: Rules, docs: Documents, episodes: Episodes, actions: Array) -
                 part = leaf_part(paths, end, text, metric)
                 slot.matched[metric] += gain(lacking, find(table, part))
             placed = match(paths, docs, slot, nodes, episodes.bound[index], gap, end)
+            top = slot.n_nodes
             _grow(paths, slot, nodes, gap, end, hashes)
+            if rules.learned:
+                mark_lists(paths, nodes, top)
             if placed != NONE:
                 bind(docs, slot, nodes, episodes.bound[index], placed)
         slot.leaf += 1

@@ -22,7 +22,7 @@ from ....features.factors import (
 )
 from ....features.jit import borrowing, fixed_types, inlined
 from .arrays import NONE, ROOT, SKIP_OFFSET, TEXT_LABEL, Documents, Episodes, Layout, Rules
-from .gaps import first_gap, fits, next_gap
+from .gaps import allows, first_gap, next_gap
 
 Array = np.ndarray
 
@@ -105,7 +105,7 @@ def _describe_state(
         terms, child = NONE, node.path + 1
         while child < path.stop:
             new = paths[child]
-            if not slot.ordered or fits(rules.follows, nodes, gap, new.label):
+            if allows(rules, nodes, gap, child, slot.ordered):
                 if terms == NONE:
                     start = _surroundings(layout, nodes, node.path, (left, NONE, right), seen, room)
                     terms = _run(room, start, path.first_offset, path.n_offsets)
@@ -113,7 +113,7 @@ def _describe_state(
                 _branch(layout, new, term, way[path.depth], room, done)
                 done += new.n_ends
             child = new.stop
-        gap = next_gap(nodes, gap, rules.max_move)
+        gap = next_gap(rules, nodes, gap)
     if rules.skip:
         start = _surroundings(layout, nodes, ROOT, (nodes[ROOT].last, NONE, NONE), seen, room)
         around = _link(room, _run(room, start, SKIP_OFFSET, 1), way[0])

@@ -14,7 +14,8 @@ from ..features import (
     sibling_fact,
     triplet_kind,
 )
-from ..grammar import TEXT, Grammar, LabelPath
+from ..grammar import FIXED, TEXT, Grammar, LabelPath
+from ..settings import Settings
 from ..vocabulary import Vocabulary
 from .arrays import LABEL_PATH, NONE, Layout, Rules
 from .parts import path_hashes
@@ -24,7 +25,7 @@ class Tables:
     """`rules` and `layout`, with the names behind their numbers: `labels`, `kinds` and `facts`."""
 
     def __init__(
-        self, grammar: Grammar, vocabulary: Vocabulary, max_move: int, skip: bool, digest: str
+        self, grammar: Grammar, vocabulary: Vocabulary, settings: Settings, digest: str
     ) -> None:
         self.prefixes = grammar.prefixes
         self.labels = [TEXT, *sorted({prefix[-1] for prefix in self.prefixes} - {TEXT})]
@@ -39,7 +40,21 @@ class Tables:
         paths = self._label_paths()
         follows = [[(a, b) in grammar.follows for b in self.labels] for a in self.labels]
         ends = np.flatnonzero(paths["label"] == 0)
-        self.rules = Rules(paths, ends, np.array(follows), max_move, skip)
+        assert settings.max_move is not None and settings.skip is not None
+        if grammar.reach is not None:
+            paths["list"] = [grammar.lists[prefix[-1]] for prefix in self.prefixes]
+            reach = np.array([grammar.reach.get(prefix, FIXED) for prefix in self.prefixes])
+            paths["reach_right"], paths["reach_left"] = reach.T
+        self.rules = Rules(
+            paths,
+            ends,
+            np.array(follows),
+            settings.max_move,
+            settings.skip,
+            learned=grammar.reach is not None,
+            furthest=int(max(paths["reach_right"].max(), paths["reach_left"].max(), 0)),
+            counts_parts=settings.loss == "parts",
+        )
         # With each fact's number for its row, features can be read back by name.
         self.numbered = self._layout(vocabulary)
         self.facts = list(self._facts)
@@ -83,7 +98,7 @@ class Tables:
         return self._facts.setdefault(name, len(self._facts))
 
     def _layout(self, vocabulary: Vocabulary) -> Layout:
-        context, fact, paths = vocabulary.context, self._fact, self.rules.paths
+        context, fact, paths = vocabulary.sight.context, self._fact, self.rules.paths
         ancestors = np.full((len(paths), context.output_path), NONE, np.int32)
         for number, prefix in enumerate(self.prefixes):
             for height, label in enumerate(prefix[::-1][: context.output_path]):
@@ -95,7 +110,7 @@ class Tables:
                 fact(sibling_fact(signed, x)) for x in (*self.labels, ABSENT)
             ]
         sides = (-1, 0, 1)
-        latest = [fact(latest_fact(side)) for side in sides if vocabulary.rich]
+        latest = [fact(latest_fact(side)) for side in sides if vocabulary.sight.rich]
         kin = [[fact(kin_fact(side, name)) for name in vocabulary.signatures] for side in sides]
         facts, runs, links = self._below_new_nodes(ancestors, siblings[:, :1, -1].ravel().tolist())
         end_links = paths["first_link"][paths["parent"][self.rules.ends]] + 1

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from spmdp_agents import Oracle, evaluate
 
+from envs_registry import ENVS
 from spmdp_gym import InputError
 from spmdp_gym.data.tree import Tree
 from spmdp_gym.tasks.trees import batch as batch_module
@@ -40,7 +42,27 @@ def envs(draw):
         skip=draw(st.booleans()),
         features=draw(st.sampled_from(["paper", "rich"])),
         context=draw(st.tuples(*[st.integers(0, 3)] * 4)),
+        loss=draw(st.sampled_from(["f_structure", "parts"])),
+        positions=draw(st.booleans()),
     )
+
+
+@st.composite
+def shuffled_envs(draw):
+    """With the defaults of `-v1`, on targets whose leaves come in another order, among clutter."""
+    random, pairs = draw(st.randoms(use_true_random=True)), []
+    for _ in range(draw(st.integers(1, 3))):
+        rows = [
+            Tree("row", (Tree("b", ("",)), Tree("c", ("",)))) for _ in range(random.randrange(7))
+        ]
+        head, tail = draw(trees("head", "de")), Tree("tail", ("",))
+        numbers = iter(range(1000))
+        target = Tree("a", (head, *rows, tail)).with_texts(lambda _, n=numbers: [f"t{next(n)}"])
+        texts = [*target.texts(), *["menu"] * random.randrange(3)]
+        for _ in range(random.randrange(4)):
+            texts.insert(random.randrange(len(texts)), texts.pop(random.randrange(len(texts))))
+        pairs.append((Tree("in", tuple(Tree("u", (text,)) for text in texts)), target))
+    return TreeTransformEnv(train=pairs, **ENVS["TreeTransform-v1"].defaults)
 
 
 def walk(env, random):
@@ -78,10 +100,15 @@ def check_against_twin(env, random):
             assert scores[a] == pytest.approx(sum(theta[i] * value for i, value in ids.items()))
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(envs(), st.randoms(use_true_random=True))
+@settings(max_examples=120, deadline=None, derandomize=True)
+@given(envs() | shuffled_envs(), st.randoms(use_true_random=True))
 def test_actions_features_and_rewards_equal_the_plain_twins(env, random):
     check_against_twin(env, random)
+
+
+@given(shuffled_envs())
+def test_learned_moves_can_build_every_training_target(env):
+    assert evaluate(Oracle().learn(env), env)["f_structure"] == 100
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -95,7 +122,7 @@ def test_incremental_gains_equal_scores_from_scratch(env, random):
             expected = np.array([scores[metric] - before[metric] for scores in after])
             np.testing.assert_allclose(env.live_batch.gains(metric), expected, atol=1e-12)
         structure = np.array([scores["f_structure"] for scores in after])
-        costs = (structure.max() - structure) * env.live_batch.reward_scale[0]
+        costs = (structure.max() - structure) * max(len(x) * env.problem.parts_per_leaf, 1)
         np.testing.assert_allclose(env.oracle_costs(), costs, atol=1e-9)
 
 
