@@ -37,27 +37,37 @@ class TreeTransformEnv(StructuredEnv):
     node's ancestors and siblings in the output.
 
     ## Reward
-    The loss is 1 - F_structure. `per-decision` gives each step's drop in it, and `per-episode`
-    gives minus the final loss.
+    `per-decision` gives each step's drop in the loss, and `per-episode` gives minus the final loss.
+    With `loss="f_structure"`, the paper's, it is 1 - F_structure. With `loss="parts"` it counts
+    mistakes: 1 for each (label path, text) pair and 0.3 for each subtree that only one of the
+    output and the target has.
 
     ## Episode end
     After the last leaf. `info["prediction"]` is a `Tree`, whose `to_xml()` gives the document.
 
     ## Arguments
     - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
+    - `loss`: `f_structure` or `parts`. Learning from rewards needs `parts` on cluttered pages.
     - `features`: `paper`, or `rich`, which adds the neighbouring leaves, classes, ids and headings.
+    - `positions`: whether the features also say where a leaf stands, such as in which column.
+    - `context`: how many words, input ancestors, output ancestors and siblings the features see.
     - `max_move`: how many placed leaves may lie to the right of a new one. `inf` is no limit.
+    - `moves`: what bounds the moves if `max_move` is not given. `distance` infers one `max_move`.
+      `learned` lets each label path go to the kinds of place that the examples show for it.
     - `skip`: whether a leaf may be left out.
     - `min_path_count`: how often a label path must occur in training.
-    - `context`: how many words, input ancestors, output ancestors and siblings the features see.
+    - `align`: how to find the input leaf that a target's text came from: by its `text` alone, or
+      also by its `place` in the page. The bound on moves and the `embedding` oracle use it.
     - `oracle`: the reference policy, `greedy-structure` or `embedding`, which copes with moves.
     - `train`, `dev`, `test`: your own data, as folders or as (input, target) pairs.
-    - `drop_missing`: whether your targets lose the text that their inputs lack.
-    - `encoding`: that of your files, whatever they declare.
+    - `drop_missing`: whether to remove from your targets the text that their inputs lack.
+    - `encoding`: the encoding of your files, whatever they declare.
 
     ## Data
-    A built-in corpus trains on 100 random documents with the settings of the paper's Table 5, and
-    tests on the rest. On your own data, `max_move` and `skip` are inferred.
+    `TreeTransform-v1` and `-v0` read your own examples, and infer `skip` and the bound on moves.
+    `-v1` has `loss="parts"`, `positions=True`, `moves="learned"` and `align="place"`. So has
+    `Cameras`, which trains on 30 pages of each of two shops. The other corpora train on 100 random
+    documents, with the settings of the paper's Table 5. Each tests on its other documents.
     """
 
     problem: TreeProblem
