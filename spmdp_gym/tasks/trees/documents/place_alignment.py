@@ -65,9 +65,9 @@ class _Example:
             self.with_text[leaf.text].append(index)
             for place in places_of[index]:
                 self.at_place[place].append(index)
-        for number, leaf in enumerate(self.wanted):
-            if leaf.text in self.with_text:
-                self.at_path[leaf.path].append(number)
+        for number, (text, path, _) in enumerate(self.wanted):
+            if text in self.with_text:
+                self.at_path[path].append(number)
         supplies: dict[str, Counter[str]] = {}
         for path, numbers in self.at_path.items():
             texts, held = [self.wanted[number].text for number in numbers], Counter[str]()
