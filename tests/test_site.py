@@ -62,4 +62,4 @@ def test_nothing_is_loaded_from_another_host(site):
 
 def test_formulas_and_comments_in_the_source_reach_the_reference(site):
     assert "<theta, phi(s, a)>" in article(site / "api/spmdp_gym.html").text_content()
-    assert "One record a pass" in article(site / "api/spmdp_agents.html").text_content()
+    assert "Time spent learning" in article(site / "api/spmdp_agents.html").text_content()

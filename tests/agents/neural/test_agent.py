@@ -72,7 +72,7 @@ def test_act_follows_what_was_played_in_each_observations_own_episode(echo):
 def test_act_refuses_an_observation_without_a_past(echo):
     env = echoes()
     observation, _ = env.reset(seed=0)
-    with pytest.raises(InputError, match="needs each observation's past"):
+    with pytest.raises(InputError, match="needs the earlier actions"):
         echo.act(pickle.loads(pickle.dumps(observation)))
     while observation:
         observation, *_ = env.step(0)
