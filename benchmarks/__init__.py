@@ -1,1 +1,1 @@
-"""Speeds as ratios to peers in the same run, and other figures that take too long for a test."""
+"""Speeds, compared with other programs in the same run, and figures too slow for a test."""

@@ -1,4 +1,4 @@
-"""python -m benchmarks [NAME...]: run these benchmarks, or those of speed, a process each."""
+"""python -m benchmarks [NAME...]: run each in its own process. With no name, the speed ones."""
 
 import os
 import subprocess

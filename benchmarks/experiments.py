@@ -7,7 +7,7 @@ import time
 
 
 def seconds(*arguments):
-    """The whole command, into an empty folder."""
+    """How long the whole command takes, with no results to resume from."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "spmdp_agents", "reproduce", *arguments, "--out", folder]
         began = time.perf_counter()

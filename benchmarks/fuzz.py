@@ -1,7 +1,7 @@
 """Feeds mutated files to every reader, and mutated models to the loader, in this process.
 
 Each must be read, or refused with a short InputError. Anything else is a fault, and so is
-taking more than a few seconds. Every file goes the way of `evaluate` and of `predict`. One in ten
+taking more than a few seconds. Every file is read as `evaluate` and `predict` read it. One in ten
 also reaches a real model's kernels, and one in a hundred is trained on.
 """
 
@@ -55,7 +55,7 @@ PIECES = [
 
 
 class Family(NamedTuple):
-    """`files` are valid, and the first is trained on. `guess` stands in for a model."""
+    """One kind of task: valid `files`, the first for training, and a `guess` in a model's place."""
 
     env_id: str
     files: dict[str, str | bytes]
@@ -109,7 +109,7 @@ def families():
 
 
 def mutated(sample, rng):
-    """A few edits of the bytes, before or after they are encoded or packed."""
+    """A copy with a few random edits, made before or after it is encoded or compressed."""
     encoding = rng.choice(["utf-8"] * 12 + ["utf-16", "utf-16-be", "cp1252"])
     data = sample if isinstance(sample, bytes) else sample.encode(encoding, "replace")
     packing = rng.choice(["before", "after", *[None] * 20])
@@ -175,7 +175,7 @@ class Target:
 
 @contextlib.contextmanager
 def deadline(seconds):
-    """Counts processor time, so a busy machine is no hang. Windows has no such timer."""
+    """Limit CPU time, so that a busy machine does not look like a hang. Not on Windows."""
 
     def stop(*_):
         raise Hang
@@ -192,7 +192,7 @@ def deadline(seconds):
 
 
 class Hang(BaseException):
-    """No reader's `except` can swallow it."""
+    """A case took too long. It is not an `Exception`, so that no reader catches it."""
 
 
 def outcome(call, *arguments):
@@ -214,7 +214,7 @@ def fuzz_readers(count, seed):
     with tempfile.TemporaryDirectory() as root:
         targets = [Target(each, Path(root, str(k))) for k, each in enumerate(families())]
         samples = [(target, *file) for target in targets for file in target.family.files.items()]
-        for target, name, sample in samples:  # Compiles the kernels, which is no hang.
+        for target, name, sample in samples:  # Compile the kernels before timing starts.
             with contextlib.suppress(InputError):
                 target.convert(target.write(name, mutated(sample, rng)), real=True)
         for number in range(count):

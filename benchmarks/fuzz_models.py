@@ -3,7 +3,7 @@
     NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=/tmp/checked python -m benchmarks.fuzz_models [COUNT [SEED]]
 
 A fault is any exception but `InputError`, a case that takes long, or one that runs out of memory.
-Most cases have right checksums, since the others never get far.
+Most cases get a valid checksum, since the loader refuses the others at once.
 """
 
 import collections
@@ -34,8 +34,8 @@ from spmdp_gym import InputError
 from spmdp_gym.features.factors import OFFSET, WIDTH
 from tests.fixtures import stored_models as models
 
-SECONDS = 5  # Of the processor, for one case.
-MEMORY = 2**31  # Beyond what the libraries have taken.
+SECONDS = 5  # The CPU time that one case may take.
+MEMORY = 2**31  # The bytes allowed, beyond what the libraries have taken.
 
 NUMBERS = [0, 1, -1, 2, 3, 7, 100, 255, 2001, 10**4, 2**15, 10**6, 2**24, 2**31, 2**63, 10**30]
 VALUES = [None, True, False, 0.5, -1e-300, 1e308, float("nan"), float("inf"), [], {}, [[]], [0]]
@@ -52,7 +52,7 @@ FILES = {
 
 
 class TooLongError(BaseException):
-    """Nothing that guards against a bad file may catch it."""
+    """A case took too long. It is not an `Exception`, so that the loader cannot catch it."""
 
 
 def fuzz(count: int, seed: int, only: list[str] | None = None) -> list[str]:
@@ -62,7 +62,7 @@ def fuzz(count: int, seed: int, only: list[str] | None = None) -> list[str]:
     outcomes = collections.Counter[str]()
     with tempfile.TemporaryDirectory() as scratch, _quietly():
         path = Path(scratch, "model.spmdp")
-        for name in names:  # Compiling and importing count against no case.
+        for name in names:  # Compile and import before timing starts.
             if _use(name, models.FOLDER / f"{name}.spmdp", path.parent) == "refused":
                 faults["A model is refused as it is"] = name
         with _limited():
@@ -84,7 +84,7 @@ def fuzz(count: int, seed: int, only: list[str] | None = None) -> list[str]:
 
 
 def _use(name: str, path: Path, scratch: Path) -> str:
-    """How far the file gets."""
+    """Load the file and predict with it. Returns the stage that it reached."""
     stage = "refused"
     try:
         agent = models.opened(name, path)
@@ -109,7 +109,7 @@ def _use(name: str, path: Path, scratch: Path) -> str:
 
 
 def _check_ids(problem: Any, x: Any) -> None:
-    """numba's bounds check passes negative indices, and does not see the vector loops."""
+    """Check feature ids, since numba's bounds check misses negative ones and the vector loops."""
     batch = problem.replay(x, [])
     for _ in range(4):
         if not batch.active[0]:
@@ -156,7 +156,7 @@ def _sealed(data: bytes) -> bytes:
 
 
 def _garbled(data: bytes, rng: random.Random) -> bytes:
-    """Headers are at the two ends, so those are hit more often."""
+    """Damage one place, most often near an end of the file, where the headers are."""
     at = rng.choice([rng.randrange(len(data)), rng.randrange(128), -rng.randrange(1, 200)])
     at %= len(data)
     digits = str(rng.choice(NUMBERS)).encode()
@@ -195,7 +195,7 @@ def _changed_arrays(array: np.ndarray, rng: random.Random) -> list[Any]:
 
 
 def _fit_weights(contents: dict[str, Any]) -> None:
-    """Size a linear model for its changed problem, which then gets as far as the kernels."""
+    """Resize a linear model's weights to its changed problem, so that it reaches the kernels."""
     with contextlib.suppress(Exception):
         space = loading._problem_class(contents["family"]).from_state(contents["problem"]).space
         if space.n_features != contents["space"][0]:

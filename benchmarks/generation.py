@@ -25,7 +25,7 @@ AGENTS = ("dagger", "recurrent")
 
 
 def gold_bigrams(env):
-    """(previous action, gold action) at every step that perplexity counts. 0 also starts."""
+    """(previous action, gold action) at each step that perplexity counts. 0 is start and stop."""
     problem, pairs = env.problem, []
     for gold in env.examples.golds:
         actions = [*problem.symbols(gold), 0][: problem.max_length]

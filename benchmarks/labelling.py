@@ -23,7 +23,7 @@ PASSES, ROUNDS = 5, 3
 
 
 def write_examples(env, path, order):
-    """Our own content features, in Vowpal Wabbit's text format."""
+    """Write the examples with our input features, in Vowpal Wabbit's text format."""
     encoded, stride = env.encoded, env.problem.space.stride
     starts, rows = encoded.features.starts, (encoded.features.rows // stride).astype(str)
     with path.open("w") as stream:
@@ -35,7 +35,7 @@ def write_examples(env, path, order):
 
 
 def vowpal_wabbit(train, test, folder):
-    """Its training steps a second, from its own binary cache, and its test accuracy."""
+    """Vowpal Wabbit's training steps a second, from its binary cache, and its test accuracy."""
     problem = train.problem
     write_examples(train, folder / "train", np.random.default_rng(0).permutation(train.n_examples))
     write_examples(test, folder / "test", range(test.n_examples))

@@ -58,7 +58,7 @@ class Stopwatch:
 
 
 def memory():
-    """One rollout and its update. It must run first, since a process's peak never falls."""
+    """The memory of one rollout and update. Run it first, since a process's peak never falls."""
     env = PaddedCandidates(gym.make("TreeTransform-Articles-v0"))
     before = peak_megabytes()
     model = MaskablePPO(
@@ -108,7 +108,7 @@ def share():
 
 
 def examples():
-    """Each example at whole size. Its time includes scoring the test split."""
+    """Run each example without `--small`. Its time includes scoring the test split."""
     for name in EXAMPLES:
         print(f"{name}.py", flush=True)
         began = time.process_time()

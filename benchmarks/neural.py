@@ -54,7 +54,7 @@ def measure(name, out=None):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(FIGURES)}; all by default")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(FIGURES)}; default: all")
     parser.add_argument("--out", type=Path, help="a folder for the models")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(FIGURES):

@@ -2,7 +2,7 @@
 
     python benchmarks/peers.py vw|crfsuite TRAIN MODEL
 
-It imports nothing of ours, so that the peers do not pay for our start-up. What depends on a word
+It imports nothing of ours, so that their times leave out our start-up. What depends on a word
 alone is computed once for each word, as we do.
 """
 
@@ -25,7 +25,7 @@ def read(path):
 
 @functools.cache
 def of_word(word):
-    """Its features at each distance, its lower case and its shape."""
+    """A word's features at each distance, its lower-case form and its shape."""
     word = word.replace(":", ";").replace("|", "/")  # These are Vowpal Wabbit's syntax.
     types = "".join(
         "l" if c.islower() else "u" if c.isupper() else "d" if c.isdigit() else "o" for c in word

@@ -36,7 +36,7 @@ class Digits:
 
 
 def make_env():
-    """The right digit is a row's first number."""
+    """An env of random rows, in which a row's gold label is its first number."""
     rng = random.Random(0)
     inputs = [[rng.choices(range(10), k=FEATURES) for _ in range(LENGTH)] for _ in range(200)]
     return TaskEnv(Digits(), [(x, [row[0] for row in x]) for x in inputs])

@@ -28,7 +28,7 @@ from .timing import peak_megabytes, step_rate
 
 USUAL_TOKENS, USUAL_SEQUENCE, USUAL_LEAVES = 260_000, 2_000, 4_000
 MOST_GROWTH = 12
-FLAT = 1.25  # What counts as no growth in memory.
+FLAT = 1.25  # Memory that grows by less than this factor counts as constant.
 NOISE_MEGABYTES = 4  # Over a million steps, 4 bytes a step.
 STEPPED_ENVS = ("SeqLabel-Handwritten-v0", "TreeTransform-Listings-v0", "DepParse-v0")
 
@@ -55,7 +55,7 @@ def costs(prepare, size):
 
 
 def allocated_megabytes(prepare, size):
-    """Small work fits in memory that the process has freed, and so does not raise its peak."""
+    """Measure allocations, since small work reuses freed memory and does not raise the peak."""
     work = prepare(size)
     tracemalloc.start()
     work()
@@ -117,7 +117,7 @@ def trained(env_id, train, learner=Sarsa, **keywords):
 
 
 def tagger(**keywords):
-    """Also compiles, or loads, every kernel that the forks will run."""
+    """A trained tagger. Making it also loads every kernel that the forks will run."""
     agent = trained("SeqLabel-v0", list(sentences(26_000)), **keywords)
     agent.predict([["w1"]])
     return agent
@@ -220,7 +220,7 @@ def leaks(folder, steps=1_000_000):
 
 
 def resident_megabytes():
-    """Loading may have left a peak that would hide a leak, so use the present size on Linux."""
+    """Current memory on Linux, and else the peak. A peak from loading could hide a leak."""
     status = Path("/proc/self/statm")
     if not status.exists():
         return peak_megabytes()

@@ -1,4 +1,4 @@
-"""A tagger from a column file: the whole process, and prediction, against the two peers."""
+"""Training and prediction times of a tagger, against Vowpal Wabbit and CRFsuite."""
 
 import statistics
 import subprocess
@@ -31,7 +31,7 @@ def seconds(*command):
 
 
 def tokens_a_second(tag, sentences):
-    """No word is remembered from an earlier round."""
+    """The rate of prediction. Each round starts with no word's features cached."""
     peers.of_word.cache_clear()
     began = time.perf_counter()
     tag(sentences)

@@ -37,7 +37,7 @@ def vector_step_rate(vector, steps=300):
 
 
 def against_cartpole(measure, rounds=5):
-    """The medians of `measure()` and of CartPole-v1's step rate, taken in turns once warm."""
+    """The medians of `measure()` and of CartPole-v1's step rate, timed in turns after a warm-up."""
     cartpole = gym.make("CartPole-v1")
     pairs = [(measure(), step_rate(cartpole)) for _ in range(rounds + 1)][1:]
     return tuple(map(statistics.median, zip(*pairs, strict=True)))

@@ -1,5 +1,6 @@
-"""OLPOMDP learns the Atari game Assault from the console's 128 bytes of RAM (extra: atari).
+"""OLPOMDP learns the Atari game Assault from the console's 128 bytes of RAM.
 
+pip install '.[atari]'
 python examples/atari.py [--small] [--seed N]
 """
 
@@ -21,12 +22,12 @@ steps, episodes, limit = (200, 2, 30) if options.small else (120_000, 30, None)
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 game = gym.make("ALE/Assault-v5", obs_type="ram", max_episode_steps=limit)
 
-# It learns from rewards clipped to 1, and is scored on the game's own points.
+# The agent learns from rewards clipped to 1, and is scored on the game's own points.
 agent = Olpomdp(rate=2.0, beta=0.9, baseline=True, update_every=20)
 clipped = CandidateObservation(ClipReward(game, -1, 1))
 agent.learn(clipped, steps=steps, seed=options.seed, progress=True)
 
-# Holding the joystick still in one way beats random play in many games, so compare with that too.
+# In many games, repeating one action beats random play, so compare with that too.
 policies = {"olpomdp": agent, "random": Random()}
 for action, meaning in enumerate(game.unwrapped.get_action_meanings()):
     policies[f"always {meaning}"] = lambda observation, action=action: action

@@ -18,7 +18,8 @@ steps, episodes = (2_000, 5) if options.small else (150_000, 100)
 
 env = CandidateObservation(gym.make("CartPole-v1"), TileCoding(tilings=8, tiles=8))
 
-# Values reach 100. A high, steady temperature keeps the agent near the edges, where it can learn.
+# Q-values reach 100 here, so exploring needs a high temperature. It stays high, so that the agent
+# keeps meeting the states in which it is about to fail.
 agent = Sarsa(discount=0.99, rate=0.5, temperature=3.0, cooling=0.0)
 agent.learn(env, steps=steps, seed=options.seed, progress=True)
 

@@ -1,8 +1,9 @@
 """Label bias: a locally normalised beam cannot use evidence that comes after a decision.
 
 Two words, "rib" and "rob", begin alike. The first decision picks a word, and from then on only
-that word's next letter is legal. Normalised locally, those forced steps have probability 1
-whatever the input says, so no beam can undo the guess. Raw scores let the second letter object.
+that word's next letter is legal. Local normalisation takes a softmax at each step, so a forced
+step has probability 1 whatever the input says, and no beam can undo a wrong guess. Global
+normalisation adds up raw scores, so a second letter that does not fit lowers that word's score.
 """
 
 from spmdp_agents import Dagger, Laso, evaluate
@@ -38,7 +39,7 @@ class RibOrRob:
 
 
 def compare():
-    """The share of words read rightly by a beam that holds both, for each normalisation."""
+    """For each normalisation, the accuracy of a beam that is wide enough to hold both words."""
     env = TaskEnv(
         RibOrRob(), [(word, word) for word in ("rib", "rib", "rib", "rob")], max_actions=2
     )

@@ -1,5 +1,7 @@
 """Why the roll-in matters: a learner that only sees the reference's states cannot recover.
 
+The roll-in is the policy that plays during training, and the reference is the teacher (oracle).
+
 A walker must stay on a line for ten steps. At one step the line jumps, with no warning in the
 features, so every learned policy falls off it there. Stepping back is easy to learn, but the
 reference knows of the jump and never falls off, so its states hold no example of it.
@@ -13,7 +15,7 @@ STEPS = 10
 
 
 class StayOnTheLine:
-    """The input is the line's height at each step. The output is the walker's."""
+    """The input is the line's height at each step. The output is the walker's height."""
 
     all_actions = (0, 1, -1)
     oracle_is_optimal = True
@@ -28,7 +30,7 @@ class StayOnTheLine:
         return (*walk, walk[-1] + move if walk else move)
 
     def features(self, line, walk, move):
-        gap = line[len(walk) - 1] - walk[-1] if walk else 0  # Known only after the fact.
+        gap = line[len(walk) - 1] - walk[-1] if walk else 0  # A jump shows one step late.
         return {f"gap {gap}, move {move}": 1.0}
 
     def loss(self, walk, line):

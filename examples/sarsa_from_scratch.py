@@ -1,4 +1,4 @@
-"""Linear SARSA(0) that uses nothing but the observation's dictionaries."""
+"""Linear SARSA(0) in plain Python. An observation maps each legal action to {feature: value}."""
 
 import math
 import random

@@ -1,4 +1,4 @@
-"""Stable-Baselines3's stock DQN reads handwriting, with 16 episodes in one native batch."""
+"""Stable-Baselines3's stock DQN reads handwriting, playing 16 episodes side by side."""
 
 import sys
 
@@ -15,7 +15,7 @@ SMALL = "--small" in sys.argv
 model = DQN(
     "MlpPolicy",
     NativeVecEnv(DenseObservation(gym.make(ENV)), n_envs=16),
-    gamma=0.0,  # A letter's reward comes at once.
+    gamma=0.0,  # Each letter is rewarded at once, so later rewards need not count.
     learning_rate=0.001,
     buffer_size=50_000,
     batch_size=256,

@@ -16,7 +16,7 @@ envs = make_vec_env(lambda: DenseObservation(gym.make(ENV)), n_envs=16, seed=0)
 model = PPO(
     "MlpPolicy",
     envs,
-    gamma=0.0,  # A letter's reward comes at once.
+    gamma=0.0,  # Each letter is rewarded at once, so later rewards need not count.
     ent_coef=0.1,  # Without a large bonus the policy settles on the frequent letters.
     learning_rate=0.002,
     n_steps=128,

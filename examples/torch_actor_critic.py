@@ -21,7 +21,7 @@ def make(**keywords):
 
 
 torch.manual_seed(0)
-# With same-step autoreset every step is a real decision, so none needs to be left out.
+# By default, the step after an episode's end only resets it. With SAME_STEP, every step decides.
 envs = make(autoreset_mode=AutoresetMode.SAME_STEP)
 (n_inputs,) = envs.single_observation_space["observation"].shape
 network = nn.Sequential(

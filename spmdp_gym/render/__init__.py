@@ -1,1 +1,1 @@
-"""What the views share."""
+"""Drawing code that the tasks share: terminal text, pictures and the replay page."""

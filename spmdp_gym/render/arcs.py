@@ -1,6 +1,6 @@
 """Dependency arcs over a sentence, as text and in a picture.
 
-Word k, from 1, has `arcs[k - 1]`: its (head, label), or None. The head 0 is the root.
+Words are numbered from 1. `arcs[k - 1]` is word k's (head, label), or None. The root's head is 0.
 """
 
 import itertools
@@ -17,7 +17,7 @@ Arcs = Sequence[tuple[int, str] | None]
 Colour = tuple[int, int, int]
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
-_BOXES = " │││─┘┐┤─└┌├─┴┬┼"  # By the sum of the directions in which a line leaves.
+_BOXES = " │││─┘┐┤─└┌├─┴┬┼"  # Indexed by the sum of the directions that the lines take.
 _MARGIN = 16
 
 
@@ -31,7 +31,7 @@ class Cell(NamedTuple):
 
 
 def _levels(arcs: Arcs, *, above_children: bool) -> dict[int, int]:
-    """For each word whose head is a word, its arc's height: 1 more than any arc under it.
+    """The height of each word's arc, except the root's: 1 more than the highest arc under it.
 
     With `above_children`, a word's subtree counts as under its arc. Text needs that, since two
     arcs that met at one height would run together.

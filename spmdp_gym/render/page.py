@@ -16,9 +16,9 @@ from PIL import Image
 
 
 def replay_page(contents: Mapping[str, Any]) -> str:
-    """The page for `contents`, whose form the top of `replay.js` gives.
+    """The page's HTML. The comment at the top of `replay.js` describes `contents`.
 
-    Users' text reaches it as JSON alone, and its policy lets no other script run and nothing load.
+    Users' text is escaped, and the page's security policy blocks other scripts and all requests.
     """
     template, style, script = (
         (resources.files(__package__) / f"replay.{kind}").read_text("utf-8")
@@ -34,7 +34,7 @@ def replay_page(contents: Mapping[str, Any]) -> str:
 
 
 def embedded(page: str) -> str:
-    """A page as a piece of another, such as a notebook, which it cannot touch."""
+    """Put a page in a sandboxed frame, so that it cannot touch the notebook that shows it."""
     return (
         f'<iframe title="Replay" sandbox="allow-scripts" srcdoc="{html.escape(page)}" '
         'style="width: 100%; height: 780px; border: 1px solid #e5e7eb"></iframe>'
@@ -49,7 +49,7 @@ def data_url(picture: np.ndarray) -> str:
 
 
 def _rounded(value: Any) -> Any:
-    """Shorter numbers, and null for those that JSON lacks."""
+    """Round every float to 5 digits. NaN and infinity, which JSON lacks, become null."""
     if isinstance(value, float):
         return float(f"{value:.5g}") if math.isfinite(value) else None
     if isinstance(value, Mapping):

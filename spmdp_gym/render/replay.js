@@ -41,7 +41,7 @@ const signed = (value) => (value > 0 ? "+" : "") + short(value);
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const card = (heading, ...body) => make("div", "card", make("h2", "", ...heading), ...body);
 
-// A name whose lines may break after a slash, since some are long paths.
+// Shows a name so that it can wrap after a slash, since some names are long paths.
 const breakable = (name) => name.split(/(?<=\/)/).flatMap((part) => [part, make("wbr", "")]);
 
 // Where a bar from 0 to a value starts and how long it is, on an axis that holds all `values`.

@@ -1,4 +1,4 @@
-"""Our envs as arrays or text for other libraries, and other envs as candidates for our agents."""
+"""Wrappers that let other RL libraries play our envs, and let our agents play other envs."""
 
 from .candidate import CandidateObservation
 from .coding import TileCoding

@@ -1,4 +1,4 @@
-"""`CandidateObservation`: any Gymnasium env with discrete actions, as our agents see ours."""
+"""`CandidateObservation`, which lets our agents play any Gymnasium env with discrete actions."""
 
 import operator
 from collections.abc import Callable
@@ -20,9 +20,10 @@ from .coding import TileCoding, coder_for
 class CandidateObservation(Adapter, RecordConstructorArgs):
     """Presents an env with `Discrete` actions as `Candidates`, so that linear agents play it.
 
-    Every action has the observation's features, with weights of its own. `features` is a
-    `TileCoding`, or a function from an observation to `{name: value}` or to a list of numbers;
-    the default suits the observation space. Features that need more than `2**bits` ids are hashed.
+    Features come from the observation, and each action has its own weights for them. `features` is
+    a `TileCoding`, or a function from an observation to `{name: value}` or to a list of numbers.
+    The default depends on the observation space. Features are hashed if they need over `2**bits`
+    weights, and a function's always are.
 
     Actions are numbered from 0, whatever the space's `start`. Where the env gives
     `info["action_mask"]`, only the actions that it allows are candidates.
@@ -66,7 +67,7 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
         return self._candidates(observation, self._legal(info, needed=True)), info
 
     def step(self, action: Any) -> tuple[Candidates, Any, bool, bool, dict[str, Any]]:
-        """A terminal state has no candidates. A truncated one has, so that it can be valued."""
+        """Play `action`. A truncated state keeps its candidates, so that SARSA can value it."""
         played = self._start + operator.index(action)
         observation, reward, terminated, truncated, info = self.env.step(played)
         legal = self._all[:0] if terminated else self._legal(info, needed=not truncated)
@@ -87,7 +88,7 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
         return legal
 
     def _candidates(self, observation: Any, legal: np.ndarray) -> Candidates:
-        """The entries are shared: by one run if every action is legal, else by a run for each."""
+        """Store the observation's features once, for all legal actions (see `features.factors`)."""
         self._choices.legal, space = legal, self.problem.space
         rows, values = self._coder(observation) if len(legal) else (legal, None)
         size = len(rows)

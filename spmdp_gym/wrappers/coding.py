@@ -1,4 +1,4 @@
-"""Sparse features of any Gymnasium observation. A *coder* turns one into (row, value) entries."""
+"""Turns any Gymnasium observation into sparse features, each a number (its *row*) and a value."""
 
 import dataclasses
 import math
@@ -15,7 +15,7 @@ from ..features.ids import stable_hash
 
 Array = np.ndarray
 
-_MOST_NUMBERS = 4096  # More is a picture, of which a linear agent can make nothing as it is.
+_MOST_NUMBERS = 4096  # A larger Box is a picture, and raw pixels teach a linear agent little.
 _MOST_JOINT = 8  # With more numbers than this, an agent would seldom meet a joint cell twice.
 _UNBOUNDED = 1e30  # Some envs write float32's largest number for infinity.
 
@@ -24,10 +24,10 @@ _UNBOUNDED = 1e30  # Some envs write float32's largest number for infinity.
 class TileCoding:
     """Tile coding of a `Box` (Sutton and Barto, section 9.5.4).
 
-    There are `tilings` shifted grids, with `tiles` tiles between each number's bounds. Every
-    number is tiled alone, and up to eight numbers are tiled jointly too. `low` and `high`, one
-    number or one for each, replace the space's bounds, and values beyond them are clipped.
-    A number that lacks a bound goes through tanh first.
+    Each of `tilings` shifted grids, with `tiles` cells along each number, gives a feature for the
+    cell that the observation is in. Each number has its own grids, and up to eight numbers also
+    have joint ones. `low` and `high` (one value, or one for each number) replace the space's
+    bounds. Values beyond them are clipped. A number without a bound is first squashed by tanh.
     """
 
     tilings: int = 8
@@ -41,18 +41,18 @@ class TileCoding:
 
 
 class Coder(ABC):
-    """Rows are int64. They are numbered below `n_rows`, or are hashes where that is None."""
+    """Computes the features of one observation."""
 
-    n_rows: int | None
-    description: Any  # JSON values that differ whenever the rows mean something else.
+    n_rows: int | None  # Rows are int64 values below this. If it is None, they are hashes.
+    description: Any  # Saved in a model as JSON, so that it can refuse other features later.
 
     @abstractmethod
     def __call__(self, observation: Any) -> tuple[Array, Array | None]:
-        """The active rows, and their values unless all are 1."""
+        """The rows of the observation's features, and their values, or None if all are 1."""
 
 
 class TileCoder(Coder):
-    """For each tiling, a row for each number's tile, and one for the joint cell."""
+    """Each tiling gives a feature for each number's tile, and one for the joint cell."""
 
     def __init__(self, space: Any, coding: TileCoding) -> None:
         if not isinstance(space, spaces.Box):
@@ -83,7 +83,7 @@ class TileCoder(Coder):
 
 
 class TableCoder(Coder):
-    """A row for each discrete part's value, and one for all of them jointly."""
+    """Gives a feature for each discrete part's value, and one for the combination of values."""
 
     def __init__(self, space: Any) -> None:
         self._space = space
@@ -101,7 +101,7 @@ class TableCoder(Coder):
 
 
 class ByteCoder(Coder):
-    """Two rows for each byte, as of a console's RAM: its value, and its upper four bits."""
+    """Gives two features for each byte, as in a console's RAM: its value and its upper 4 bits."""
 
     def __init__(self, space: spaces.Box) -> None:
         size = _size(space)
@@ -169,7 +169,7 @@ def coder_for(space: Any, features: Any) -> Coder:
 
 
 def default_coder(space: Any) -> Coder:
-    """The features that suit a space."""
+    """The coder to use for this observation space if the user names none."""
     if _ranges(space):
         return TableCoder(space)
     if isinstance(space, spaces.Box):
@@ -189,12 +189,12 @@ class _Grid:
         self.n_rows: int | None = copies * alone
         if 1 < len(sizes) <= _MOST_JOINT:
             *strides, cells = (copies * math.prod(sizes[:axis]) for axis in range(len(sizes) + 1))
-            # So many cells that their numbers wrap around are hashed in any case.
+            # A huge grid's cell numbers overflow. That is harmless, because they are then hashed.
             self._strides = np.array([stride % (2**61 - 1) for stride in strides], np.int64)
             self.n_rows = copies * alone + cells if cells < 2**48 else None
 
     def rows(self, places: Array) -> Array:
-        """From [copies, axes] places: a row for each one, and one for each copy's cell."""
+        """A row for each of the [copies, axes] `places`, then one for each grid's joint cell."""
         alone = (places + self._firsts).ravel()
         if self._strides is None:
             return alone
@@ -209,7 +209,7 @@ def _parts(space: Any) -> list[tuple[Any, Any]]:
 
 
 def _ranges(space: Any) -> list[tuple[int, int]]:
-    """The (start, size) of every number in a space, or nothing unless all are discrete."""
+    """The (start, size) of each number in a space. The list is empty if any is not discrete."""
     if isinstance(space, spaces.Discrete):
         return [(int(space.start), int(space.n))]
     if isinstance(space, spaces.MultiDiscrete):

@@ -19,7 +19,7 @@ LARGEST = float(np.finfo(np.float32).max)
 
 
 class DenseView(View):
-    """Each row that the state has (a pixel, a word, a previous label) adds to one column."""
+    """Adds each feature of the state (a pixel, a word, a previous label) to one column."""
 
     def __init__(self, env: Any, *, size: int | None = None) -> None:
         problem = with_candidates(env, "DenseObservation").problem
@@ -45,17 +45,17 @@ class DenseView(View):
         states = snapshot(observations)
         rows, values, runs, links, _, bounds, _ = states.factors
         if self._stride == 1 and not self.exact and len(runs) and not len(links):
-            # Without offsets a row is a fact about one action, so the column must tell which.
+            # Each action has features of its own here, so the column depends on the action too.
             actions = states.actions.astype(np.int64)
             return _by_action(rows, values, runs, bounds, actions, self.size)
         return _by_state(rows, values, bounds, self._stride if self.exact else 0, self.size)
 
 
 class DenseObservation(ViewWrapper):
-    """One float32 `Box` for the state, wherever an action id means the same in every state.
+    """Gives the state as one float32 vector. Each action id must mean the same in every state.
 
-    Features get a column each if they fit in `size`, and are hashed into it otherwise. By
-    default it is the number of features, up to 4,096.
+    `size` is the vector's length: by default the number of features, up to 4,096. If the features
+    fit, each has its own column. Otherwise they are hashed, and some share a column.
     """
 
     make_view = DenseView
@@ -73,7 +73,7 @@ def _hashed(key: int, size: int) -> int:
 
 @kernel
 def _by_state(rows: Array, values: Array, bounds: Array, stride: int, size: int) -> Array:
-    """A `stride` of 0 asks for hashing."""
+    """One vector for each state. A feature's column is row // stride, or a hash if stride is 0."""
     out = np.zeros((len(bounds) - 1, size), np.float32)
     for state in range(len(out)):
         for entry in range(bounds[state, ENTRIES], bounds[state + 1, ENTRIES]):
@@ -86,7 +86,7 @@ def _by_state(rows: Array, values: Array, bounds: Array, stride: int, size: int)
 def _by_action(
     rows: Array, values: Array, runs: Array, bounds: Array, actions: Array, size: int
 ) -> Array:
-    """For factors in which run k is candidate k."""
+    """One vector for each state, by hashing (action, feature). Run k must be candidate k."""
     out = np.zeros((len(bounds) - 1, size), np.float32)
     for state in range(len(out)):
         base = bounds[state, ENTRIES]

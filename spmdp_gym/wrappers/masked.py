@@ -10,7 +10,7 @@ from .views import View, ViewWrapper, features_of, marked, one_of, single_space
 
 
 class Layout(NamedTuple):
-    """A library's two keys, and the type of its mask."""
+    """The keys under which a library looks for the observation and mask, and the mask's type."""
 
     observation: str
     mask: str
@@ -36,7 +36,7 @@ class MaskedView(View):
                 "PaddedCandidates first."
             )
         self._layout = observation, mask, dtype = LAYOUTS[layout]
-        if layout == "tianshou":  # Its buffers stack every info, and outputs differ in length.
+        if layout == "tianshou":  # It stacks infos into arrays, but predictions differ in length.
             self.hidden = ("prediction", "_prediction")
         both: dict[str, Any] = {observation: inner, mask: spaces.Box(0, 1, (n_actions,), dtype)}
         self.space = marked(spaces.Dict(both), features_of(inner))

@@ -1,4 +1,4 @@
-"""`PaddedCandidates`: the factored candidates (see `features.factors`) in arrays of fixed shape."""
+"""`PaddedCandidates`: every action's features in fixed-shape arrays. See `features.factors`."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -33,11 +33,11 @@ Array = np.ndarray
 
 
 class Padded(NamedTuple):
-    """N observations. The fields are the keys. All are int32 but for `row_values`."""
+    """N observations. Each field is a key of the `Dict`. All are int32, except `row_values`."""
 
     rows: Array  # [N, max_entries]
     row_values: Array  # [N, max_entries] float32. Libraries reserve the key `values`.
-    runs: Array  # [N, max_runs * 5] Flat, since libraries take more dimensions for a picture.
+    runs: Array  # [N, max_runs * 5] Flat, or libraries would mistake it for a picture.
     links: Array  # [N, max_links * 2]
     ends: Array  # [N, max_actions] An action's last link, or its term if none. -1 if illegal.
     counts: Array  # [N, 3] How many entries, runs and links are in use. The rest are 0.
@@ -65,7 +65,7 @@ class PaddedView(View):
         self.space = marked(spaces.Dict(boxes), features)
         self._layout = [(box.shape[0], box.dtype) for box in boxes.values()]
 
-    def one(self, observation: Any, mask: Any = None) -> dict[str, Array]:
+    def one(self, observation: Any, mask: Any) -> dict[str, Array]:
         return {key: array[0] for key, array in self.many(observation).items()}
 
     def many(self, observations: Any, masks: Any = None) -> dict[str, Array]:
@@ -91,8 +91,9 @@ class PaddedView(View):
 class PaddedCandidates(ViewWrapper):
     """A flat `Dict` of one-dimensional arrays that holds every candidate's features, for any task.
 
-    Sizes that are left out are measured on the training examples, with room to spare. A state
-    that does not fit raises an error that names the size to raise. `unpad` is the inverse.
+    The `max_` sizes set the arrays' lengths. By default they are measured on the training examples,
+    with room to spare. If a state does not fit, an error says which size to increase.
+    `unpad` turns the arrays back into candidates.
     """
 
     make_view = PaddedView
@@ -117,11 +118,11 @@ class PaddedCandidates(ViewWrapper):
 def unpad(observations: Mapping[str, Any], space: spaces.Space[Any]) -> CandidateBatch:
     """The candidates in one or more observations of a `PaddedCandidates` env.
 
-    `space` is that of one observation. The arrays may have been cast to floats.
+    `space` is the observation space of a single env. The arrays may have been cast to floats.
     """
     features = features_of(space)
     if features is None or not set(Padded._fields) <= set(observations):
-        raise InputError("unpad needs observations of PaddedCandidates, and their space.")
+        raise InputError("unpad needs a PaddedCandidates env's observations and observation_space.")
     arrays = []
     for key in Padded._fields:
         array = np.asarray(observations[key], np.float32 if key == "row_values" else np.int32)
@@ -132,8 +133,8 @@ def unpad(observations: Mapping[str, Any], space: spaces.Space[Any]) -> Candidat
         shapes_agree and len(set(map(len, padded))) == 1 and _is_sound(padded, features.n_features)
     ):
         raise InputError(
-            "These arrays are not as PaddedCandidates made them. They hold ids, so no wrapper "
-            "may normalise, stack or rescale them."
+            "These arrays have changed since PaddedCandidates made them. They hold feature ids, "
+            "so no wrapper may normalise, stack or rescale them."
         )
     *parts, actions = _unpad(padded)
     factors = Factors._make(parts)
@@ -144,7 +145,7 @@ def unpad(observations: Mapping[str, Any], space: spaces.Space[Any]) -> Candidat
 
 @kernel
 def _copy(source: Array, first: Any, target: Array, at: Any, count: Any) -> None:
-    """Several times faster than numba's slice assignment, which also compiles slowly."""
+    """Copy `count` values. numba's slice assignment is several times slower, and slow to build."""
     for k in range(count):
         target[np.uint64(at + k)] = source[np.uint64(first + k)]
 
@@ -156,7 +157,7 @@ def _room(p: Padded) -> tuple[int, int, int]:
 
 @kernel
 def _pad(f: Factors, actions: Array, out: Padded) -> bool:
-    """Whether everything fitted."""
+    """Copy each state into its row of `out`. Returns False if a state does not fit."""
     runs, links, room = f.runs.ravel(), f.links.ravel(), _room(out)
     for state in range(len(out.counts)):
         low, counts, ends = f.bounds[state], out.counts[state], out.ends[state]

@@ -16,7 +16,7 @@ from ..features.factors import LINKS
 
 _EPISODES, _STEPS = 64, 200
 _HEADROOM = 1.5
-# On trees `max_actions` is a worst case, up to 30 times what play reaches.
+# Caps the growth on trees, whose `max_actions` is a worst case, up to 30 times what play reaches.
 _MOST_LINKED_GROWTH = 4
 
 
@@ -33,7 +33,7 @@ _MEASURED: weakref.WeakKeyDictionary[Problem, list[int]] = weakref.WeakKeyDictio
 
 
 def default_sizes(env: Any, inner: StructuredEnv) -> Sizes:
-    """The largest sizes seen, grown in proportion to what `max_actions` allows, and more."""
+    """The largest sizes that play meets, scaled up to `max_actions` actions, plus headroom."""
     if inner.problem not in _MEASURED:
         spec = inner.spec or env.unwrapped.spec
         _MEASURED[inner.problem] = _largest(inner.problem, _training_inputs(spec, inner))
@@ -45,7 +45,7 @@ def default_sizes(env: Any, inner: StructuredEnv) -> Sizes:
 
 
 def _training_inputs(spec: Any, inner: StructuredEnv) -> Examples:
-    """Those of the train split where the env has one, so that all splits get the same sizes."""
+    """A sample of inputs, from the train split if possible, so that all splits get equal sizes."""
     if spec is not None and spec.id in ENVS and spec.kwargs.get("split", "train") != "train":
         vector_only = ("num_envs", "vectorization_mode", "autoreset_mode")
         keywords = {key: value for key, value in spec.kwargs.items() if key not in vector_only}
@@ -57,7 +57,7 @@ def _training_inputs(spec: Any, inner: StructuredEnv) -> Examples:
 
 
 def _largest(problem: Problem, examples: Examples) -> list[int]:
-    """The most entries, runs, links and candidates of any state met."""
+    """The most entries, runs, links and candidates in any state that random play meets."""
     batch = problem.batch(problem.encode(examples), len(examples))
     batch.start(np.arange(batch.size), np.arange(batch.size))
     rng, largest = np.random.default_rng(0), np.array([0, 0, 0, 1])
@@ -73,5 +73,5 @@ def _largest(problem: Problem, examples: Examples) -> list[int]:
 
 
 def _rounded(size: float) -> int:
-    """Up to a power of two, so that envs over similar examples mostly agree."""
+    """Round up to a power of two, so that envs with similar examples mostly get equal sizes."""
     return 2 ** math.ceil(math.log2(max(size, 1)))

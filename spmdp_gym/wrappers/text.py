@@ -23,7 +23,7 @@ _DECORATION = " \t`'\"*"
 
 
 class AnyText(spaces.Text):
-    """Every string. While there are `choices`, `sample` draws one of them."""
+    """A space that contains every string. If there are `choices`, `sample` draws one of them."""
 
     def __init__(self) -> None:
         super().__init__(16, min_length=0)
@@ -46,11 +46,11 @@ class AnyText(spaces.Text):
 
 
 class TextObservation(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
-    """The observation is the state and a list of the legal actions. The action is one's name.
+    """Shows the state and the legal actions' names as text. The agent answers with a name.
 
-    The name may be the last line of a longer answer, in quotes, or in another case where that
-    leaves no doubt. Any other text is an illegal action, which `on_illegal` deals with.
-    `info["actions"]` has the names.
+    The name may be the last line of a longer answer, or be in quotes. Its case may differ, if only
+    one name then matches. Any other text is an illegal action, which the env's `on_illegal`
+    handles. `info["actions"]` lists the names.
     """
 
     env: Any
@@ -89,8 +89,8 @@ class VectorText(VectorWrapper):
     def __init__(self, env: VectorEnv) -> None:
         if not isinstance(env.unwrapped, StructuredVectorEnv):
             raise InputError(
-                "TextObservation cannot see into this vector env. Use the native one, or pass "
-                "wrappers=[TextObservation] to make_vec."
+                "TextObservation cannot wrap a sync or async vector env. Call make_vec without "
+                "vectorization_mode, or pass it wrappers=[TextObservation]."
             )
         self._base, self._inner = env.unwrapped, with_candidates(env, "TextObservation")
         super().__init__(env)
@@ -105,7 +105,7 @@ class VectorText(VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         if not isinstance(actions, tuple | list | np.ndarray) or len(actions) != self.num_envs:
-            raise InputError(f"{self.num_envs} texts are needed, one for each slot.")
+            raise InputError(f"step needs a list of {self.num_envs} texts, one for each env.")
         read = [_understood(*pair, self._inner) for pair in zip(actions, self._menus, strict=True)]
         numbers, illegal = map(np.array, zip(*read, strict=True))
         observations, rewards, terminated, truncated, info = self.env.step(numbers)
@@ -124,7 +124,7 @@ class VectorText(VectorWrapper):
 
 
 def _menu(batch: Batch, slot: int, legal: Any) -> Menu:
-    """Names are one line each, and those that repeat are numbered."""
+    """Give each legal action a one-line name. A repeated name gets a number, as in `O #2`."""
     menu: Menu = {}
     for action in legal:
         name = plain = printable(batch.action_name(slot, action)).strip() or "(blank)"

@@ -1,4 +1,4 @@
-"""A *view* turns observations into arrays. It is written once, for single and vector envs."""
+"""A *view* turns observations into arrays, so that one wrapper serves single and vector envs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -20,18 +20,18 @@ from ..features.ids import FeatureSpace
 
 
 class View(ABC):
-    """It keeps nothing of the env that it was made for. A mask is the env's `action_mask`."""
+    """Converts observations. It keeps no episode's state, so several envs can share one view."""
 
-    space: gymnasium.Space[Any]  # Of one observation.
-    hidden: tuple[str, ...] = ()  # The keys that it takes out of a step's info.
+    space: gymnasium.Space[Any]  # The space of one converted observation.
+    hidden: tuple[str, ...] = ()  # The keys to remove from each step's info.
 
     @abstractmethod
     def one(self, observation: Any, mask: np.ndarray) -> Any:
-        """A single env's observation."""
+        """Convert a single env's observation. `mask` is its `info["action_mask"]`."""
 
     @abstractmethod
     def many(self, observations: Any, masks: np.ndarray) -> Any:
-        """A vector env's observation."""
+        """Convert a vector env's batch of observations."""
 
 
 class ViewWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
@@ -103,7 +103,7 @@ class VectorView(VectorWrapper):
 
 
 def vectorised(env: Any, size: int, mode: AutoresetMode) -> VectorEnv | None:
-    """A native vector env with the views of a single env. None if that would bypass user code."""
+    """A native vector env wrapped as `env` is, or None if that would bypass a user's wrapper."""
     kind: Any = type(env)
     if isinstance(env, ViewWrapper):
         plain = kind.step is ViewWrapper.step and kind.reset is ViewWrapper.reset
@@ -113,7 +113,7 @@ def vectorised(env: Any, size: int, mode: AutoresetMode) -> VectorEnv | None:
 
 
 def one_of(env: Any) -> StructuredEnv:
-    """The env of ours under any wrappers, or one of those in any vector env."""
+    """Our env inside `env`'s wrappers. For a vector env, it is one that stands for all slots."""
     base = getattr(env, "unwrapped", env)
     if isinstance(base, SyncVectorEnv | AsyncVectorEnv):
         return structured(base.get_attr("unwrapped")[0])
@@ -126,7 +126,7 @@ def single_space(env: Any) -> gymnasium.Space[Any]:
 
 
 def with_candidates(env: Any, user: str) -> StructuredEnv:
-    """`one_of(env)`, provided that no wrapper has replaced its observations."""
+    """`one_of(env)`. Raises, naming the wrapper `user`, if observations are not `Candidates`."""
     inner = one_of(env)
     if not isinstance(single_space(env), CandidatesSpace):
         raise InputError(f"{user} reads Candidates, so it must be the first observation wrapper.")
@@ -134,16 +134,16 @@ def with_candidates(env: Any, user: str) -> StructuredEnv:
 
 
 def snapshot(observations: Any) -> Candidates | CandidateBatch:
-    """Observations with one `factors`. Gymnasium's own vector envs give a tuple of them."""
+    """Join the tuple that Gymnasium's own vector envs give into a batch. Others pass through."""
     return CandidateBatch.of(observations) if isinstance(observations, tuple) else observations
 
 
 def marked(space: Any, features: FeatureSpace | None) -> Any:
-    """`space`, noting what its numbers mean. Libraries keep that with a model, and save it."""
+    """Attach the vocabulary to `space`. Libraries save that with a model, so we can check it."""
     space.features = features
     return space
 
 
 def features_of(space: Any) -> FeatureSpace | None:
-    """What `marked` noted, if anything."""
+    """The vocabulary that `marked` attached to `space`, or None."""
     return getattr(space, "features", None)
