@@ -73,7 +73,7 @@ def test_altered_arrays_are_refused_or_stay_in_bounds(tree_state, key, place, va
     try:
         states = unpad(altered, space)
     except InputError as error:
-        assert "not as PaddedCandidates made them" in str(error)
+        assert "changed since PaddedCandidates made them" in str(error)
     else:
         states.to_csr().check_format(full_check=True)
 
