@@ -1,15 +1,25 @@
 """Every built-in environment, as data. Importing `spmdp_gym` registers this table."""
 
+import importlib
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any, NamedTuple
 
 
 class Family(NamedTuple):
-    """Environments that share rules. `package` has the modules `env` and `problem`."""
+    """Environments that share rules.
+
+    `package` has the modules `env`, `problem`, `view` and `files`. The other two fields are the
+    names of the classes in `env` and `problem`.
+    """
 
     package: str
     env: str
     problem: str
+
+    def module(self, name: str) -> ModuleType:
+        """Import one of the package's modules. Nothing of a family is imported before its use."""
+        return importlib.import_module(f"{self.package}.{name}")
 
 
 class Entry(NamedTuple):

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import importlib
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -81,7 +80,7 @@ def _problem_class(family: str) -> type[Problem]:
     if family in _CORE_PROBLEMS:
         return _CORE_PROBLEMS[family]
     entry = FAMILIES[family]
-    return getattr(importlib.import_module(f"{entry.package}.problem"), entry.problem)
+    return getattr(entry.module("problem"), entry.problem)
 
 
 def _origin(saved: Mapping[str, Any]) -> dict[str, Any]:

@@ -28,6 +28,7 @@ from spmdp_agents import Dagger
 
 from spmdp_gym import InputError
 from spmdp_gym.data.tree import Tree
+from spmdp_gym.task_files import Job, convert, read_examples
 
 HANG_SECONDS = 5
 
@@ -163,13 +164,15 @@ class Target:
 
     def read(self, path, real):
         if "Tree" not in self.family.env_id:
-            examples = self.agent.problem.read(path)
+            examples = read_examples(self.agent.problem, path)
             if real:
                 self.agent.problem.metrics(self.agent.predict(examples.inputs), examples.golds)
 
     def convert(self, path, real):
         predict = self.agent.predict if real else lambda xs: list(map(self.family.guess, xs))
-        for error in self.agent.problem.convert(predict, path, None, io.StringIO()):
+        errors = []
+        convert(self.agent.problem, Job(predict, path, None, io.StringIO(), errors.append))
+        for error in errors:
             raise error
 
 

@@ -32,6 +32,7 @@ from spmdp_agents.storage import model_file
 
 from spmdp_gym import InputError
 from spmdp_gym.features.factors import OFFSET, WIDTH
+from spmdp_gym.task_files import Job, convert
 from tests.fixtures import stored_models as models
 
 SECONDS = 5  # The CPU time that one case may take.
@@ -100,7 +101,7 @@ def _use(name: str, path: Path, scratch: Path) -> str:
         agent.predict(inputs)
         if file := FILES.get(name.partition("-")[0]):
             (scratch / file[0]).write_text(file[1], "utf-8")
-            list(agent.problem.convert(agent.predict, scratch / file[0], None, io.StringIO()))
+            convert(agent.problem, Job(agent.predict, scratch / file[0], None, io.StringIO(), str))
     except InputError as error:
         if "needs more memory" in str(error):
             raise MemoryError(str(error)) from None

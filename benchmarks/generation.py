@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
 from spmdp_agents import evaluate, load, make_agent
 
-from spmdp_gym.tasks.generation.env import GenerationEnv
+from spmdp_gym.core.env import StructuredEnv
 
 IDS = {"text": "Generate-Text-v0", "kanji": "Generate-Kanji-v0", "captions": "Caption-Emoji-v0"}
 METRICS = {"text": "perplexity", "kanji": "perplexity", "captions": "f1"}
@@ -139,7 +139,10 @@ def without_twins(train, held_out):
         if len(each) not in known
         or np.linalg.norm(known[len(each)] - ends(each), axis=2).mean(axis=1).min() > 4
     ]
-    return GenerationEnv(held_out.problem, held_out.examples.take(kept), held_out.corpus)
+    examples = held_out.examples.take(kept)
+    return StructuredEnv(
+        held_out.problem, examples, held_out.corpus, max_actions=held_out.max_actions
+    )
 
 
 def compare(family, split, folder, names=AGENTS):

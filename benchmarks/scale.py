@@ -23,6 +23,7 @@ import numpy as np
 from spmdp_agents import Dagger, Sarsa
 
 from spmdp_gym.data.tree import Tree
+from spmdp_gym.task_files import Job, convert
 
 from .timing import peak_megabytes, step_rate
 
@@ -138,8 +139,8 @@ def streaming(folder):
         path = written(folder, form, tokens)
         if form.endswith(".gz"):
             sys.stdin, path = path.open(), Path("-")
-        return lambda: list(
-            agent.problem.convert(agent.predict, path, Path(os.devnull), sys.stdout)
+        return lambda: convert(
+            agent.problem, Job(agent.predict, path, Path(os.devnull), sys.stdout, print)
         )
 
     for form in WRITERS:

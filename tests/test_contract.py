@@ -14,7 +14,7 @@ from gymnasium.wrappers import RecordEpisodeStatistics, RecordVideo
 
 from envs_registry import ENVS
 from spmdp_gym import Candidates, InputError
-from spmdp_gym.core.problem import Examples
+from spmdp_gym.core.problem import Examples, rebuilt
 from spmdp_gym.data.corpora.catalogue import CORPORA
 from tests.own_data import own_keywords
 from tests.tasks.generation import generated
@@ -130,7 +130,7 @@ def test_names_describe_the_observations_ids(make):
             summed[feature] = summed.get(feature, 0) + value
         assert summed == pytest.approx(observation[action])
         assert env.unwrapped.action_name(action)
-        assert observation.rebuilt().named_features(0, action) == env.unwrapped.named_features(
+        assert rebuilt(observation).named_features(0, action) == env.unwrapped.named_features(
             action
         )
 

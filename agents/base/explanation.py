@@ -7,6 +7,7 @@ import numpy as np
 
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Batch
+from spmdp_gym.core.problem import rebuilt
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.render.terminal import printable
 
@@ -65,7 +66,7 @@ def explain(theta: np.ndarray, observation: Candidates, top: int) -> Explanation
     """
     if not observation:
         raise InputError("The episode is over, so there is no choice to explain.")
-    top, batch = check_count("top", top), observation.rebuilt()
+    top, batch = check_count("top", top), rebuilt(observation)
     scores = observation.scores(theta)
     order = np.argsort(-scores, kind="stable")
     ranked = dict(zip(observation.actions[order].tolist(), scores[order].tolist(), strict=True))

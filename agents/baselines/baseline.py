@@ -11,7 +11,7 @@ import numpy as np
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.gym_batch import is_native, structured
-from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.problem import Examples, Problem, rebuilt
 
 from ..base.agent import Agent
 from ..training.plan import Plan, Totals
@@ -62,7 +62,7 @@ class Baseline(Agent):
 
     def act(self, observation: Candidates) -> int:
         problem = self.learned_problem()
-        batch = observation.rebuilt() if isinstance(observation, Candidates) else None
+        batch = rebuilt(observation) if isinstance(observation, Candidates) else None
         if batch is None:
             raise self._needs_input()
         if observation.space != problem.space:

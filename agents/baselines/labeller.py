@@ -31,7 +31,7 @@ class Sequences(NamedTuple):
     @classmethod
     def of(cls, problem: LabellingProblem, inputs: Sequence[Any]) -> "Sequences":
         """Raw inputs, with the features that the env gives them."""
-        found = problem.features(inputs, placed=False)
+        found = problem.feature_map.features(inputs, placed=False)
         starts, rows, values = found.starts, found.rows, found.values
         firsts = np.cumsum([0, *map(len, inputs)], dtype=np.int64)
         values = values if len(values) else np.ones(len(rows), np.float32)

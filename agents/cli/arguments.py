@@ -112,7 +112,8 @@ def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
         check_choice("environment", name, [*sorted(added), *ENVS])
     if "train" not in keywords:
         prepare(name, progress=True)
-    return gymnasium.make(name, **keywords)
+    # Given a spec rather than an id, Gymnasium does not warn that a later version exists.
+    return gymnasium.make(gymnasium.spec(name), **keywords)
 
 
 def load_model(path: Path, task: str | None) -> Any:

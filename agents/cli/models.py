@@ -28,13 +28,15 @@ def evaluate(
     as_json: shared.Json = False,
 ) -> None:
     """Score a saved model on its corpus's test split, or on your data."""
+    from spmdp_gym.task_files import read_examples
+
     from .. import evaluation
 
     agent = _decoder(model, task, beam=beam, beam_norm=beam_norm, beam_temperature=beam_temperature)
     env_id = agent.origin.get("id")
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
-        scores = evaluation.score(agent, problem.read(test, encoding), problem)
+        scores = evaluation.score(agent, read_examples(problem, test, encoding), problem)
     else:
         scores = evaluation.evaluate(agent, shared.model_env(agent, model, task, "test"))
     print_report({"env": env_id, "agent": agent.name, "test": scores}, as_json)
@@ -69,6 +71,7 @@ def predict(
 ) -> None:
     """Write a model's predictions for INPUT, in the format that it has."""
     from spmdp_gym.data.files import STDIN, check_distinct, check_not_appended, check_writable
+    from spmdp_gym.task_files import Job, convert
 
     target, stdout = None if target == STDIN else target, exact_stdout()
     check_distinct(target, source, model)
@@ -77,10 +80,14 @@ def predict(
     elif not (source.is_dir() or target.is_dir()):
         check_writable(target)
     agent = _decoder(model, task, beam=beam, beam_norm=beam_norm, beam_temperature=beam_temperature)
-    problem, failed = agent.predicting_problem(), False
-    for error in problem.convert(agent.predict, source, target, stdout, encoding, format):
+    failed = []
+
+    def report(error: Exception) -> None:
         complain(error)
-        failed = True
+        failed.append(str(error))
+
+    job = Job(agent.predict, source, target, stdout, report)
+    convert(agent.predicting_problem(), job, encoding=encoding, format=format)
     if failed:
         raise typer.Exit(2)
 

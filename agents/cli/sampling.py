@@ -1,8 +1,7 @@
 """`spmdp sample`."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Protocol, TextIO, runtime_checkable
+from typing import Annotated
 
 import typer
 
@@ -10,19 +9,6 @@ from . import arguments as shared
 from .output import exact_stdout
 
 MAX_SAMPLES = 10_000
-
-
-@runtime_checkable
-class Generative(Protocol):
-    """A problem whose outputs need no input, or only a prime."""
-
-    def sample_input(self, prime: str, target: Path | None) -> Any:
-        """The raw input. Refuses a prime or a kind of file that does not suit the task."""
-
-    def write_samples(
-        self, x: Any, outputs: Sequence[Any], target: Path | None, stdout: TextIO
-    ) -> None:
-        """Write the outputs to `target`, or else to `stdout`."""
 
 
 def sample(
@@ -50,6 +36,7 @@ def sample(
     from spmdp_gym import InputError
     from spmdp_gym.core.settings import check_bounds
     from spmdp_gym.data.files import STDIN, check_distinct, check_writable
+    from spmdp_gym.task_files import file_function
 
     check_bounds("-n", count, 1, MAX_SAMPLES)
     target = None if target == STDIN else target
@@ -58,10 +45,10 @@ def sample(
         check_writable(target)
     agent = shared.load_model(model, None)
     problem = agent.predicting_problem()
-    if not isinstance(problem, Generative):
+    if not problem.generates:
         raise InputError(
             f"{model}: is a model for {problem.family}, which needs an input. Use spmdp predict."
         )
-    x = problem.sample_input(prime, target)
+    x = file_function(problem, "sample_input")(prime, target)
     outputs = agent.sample([x] * count, temperature=temperature, seed=seed)
-    problem.write_samples(x, outputs, target, exact_stdout())
+    file_function(problem, "write_samples")(x, outputs, target, exact_stdout())

@@ -95,6 +95,7 @@ def replay(
     """Write a page that steps through a model's episode and shows why it chose."""
     from spmdp_gym import InputError
     from spmdp_gym.data.files import check_distinct, check_writable
+    from spmdp_gym.task_files import read_examples
 
     from ..teaching.episode import Episode
     from ..teaching.replay import record
@@ -106,7 +107,7 @@ def replay(
     agent = shared.load_model(model, task)
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
-        examples, source = problem.read(test, encoding), test.name
+        examples, source = read_examples(problem, test, encoding), test.name
         if not 0 <= index < len(examples):
             raise InputError(f"{test}: index {index} is outside 0..{len(examples) - 1}.")
         episode = Episode(problem, examples.take([index]), agent)

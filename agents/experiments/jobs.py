@@ -113,7 +113,10 @@ def run(job: Job) -> Result:
 
 
 def _env(job: Job, split: str) -> Any:
-    env = gymnasium.make(job.env, **{**job.keywords, "split": split})
+    # Given a spec rather than an id, Gymnasium does not warn that a later version exists.
+    env = gymnasium.make(
+        gymnasium.spec(job.env) if job.env in ENVS else job.env, **{**job.keywords, "split": split}
+    )
     if job.quick:
         inner = structured(env)
         count = _QUICK_EXAMPLES.get(inner.problem.family, _QUICK_DEFAULT)

@@ -2,6 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -45,8 +46,23 @@ class Batch(ABC):
         was_active, loss_before = self.active.copy(), self.loss.copy()
         self.advance(actions)
         terminated = was_active > self.active
-        reward = 0.0 - self.loss * terminated if self.per_episode else loss_before - self.loss
+        reward = self.reward(loss_before, self.loss, terminated)
         return reward, terminated, np.zeros(self.size, np.bool_)
+
+    def reward(self, before: Any, after: Any, ended: Any) -> Any:
+        """A step's reward, from the loss before and after it. Takes numbers, or arrays of them.
+
+        The per-decision reward is the drop in the loss. The per-episode reward is minus the final
+        loss at the last step, and 0 until then.
+        """
+        return 0.0 - after * ended if self.per_episode else before - after
+
+    def replay(self, example: int, actions: Iterable[int]) -> Self:
+        """In a batch with one slot, start `example` and play these actions."""
+        self.start([0], [example])
+        for action in actions:
+            self.step([action])
+        return self
 
     @abstractmethod
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
@@ -93,6 +109,11 @@ class Batch(ABC):
         twin.active, twin.loss = self.active[slots], self.loss[slots]
         twin.reward_scale = self.reward_scale[slots]
         return twin
+
+
+def illegal_action(action: int, slot: int) -> InputError:
+    """The error for an action that is not among a slot's candidates."""
+    return InputError(f"Action {action} is illegal in slot {slot}'s state.")
 
 
 def indices(values: Any, limit: int) -> np.ndarray:

@@ -15,8 +15,6 @@ from ..features.ids import FeatureSpace
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-    from .batch import Batch
-
 
 @functools.cache
 def _kernels() -> ModuleType:
@@ -114,7 +112,7 @@ class Candidates(_Snapshot, Mapping[int, dict[int, float]]):
     Dictionaries are built only when asked for; `scores` and `add_features` need none.
     """
 
-    __slots__ = ("_trail",)
+    __slots__ = ("trail",)
 
     def __init__(
         self, factors: Factors, actions: np.ndarray, space: FeatureSpace, trail: Any = None
@@ -122,18 +120,8 @@ class Candidates(_Snapshot, Mapping[int, dict[int, float]]):
         self._factors = factors
         self._actions = actions
         self._space = space
-        # (problem, raw input, a list that only grows, how many of its actions led here)
-        self._trail = trail
-
-    def rebuilt(self) -> "Batch | None":
-        """This state again, without its gold output, as a batch of one that can name things.
-
-        Only an observation straight from a single env knows the way: pickling drops it.
-        """
-        if self._trail is None:
-            return None
-        problem, x, played, count = self._trail
-        return problem.replay(x, played[:count])
+        # How a single env reached this state, for `problem.rebuilt`. Pickling drops it.
+        self.trail = trail
 
     def __getitem__(self, action: int) -> dict[int, float]:
         index = self._index(action)

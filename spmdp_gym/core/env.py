@@ -3,6 +3,7 @@
 import functools
 import inspect
 import operator
+import re
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -12,30 +13,33 @@ from gymnasium.error import ResetNeeded
 from ..errors import InputError, check_choice
 from .batch import Batch, Oracle, require
 from .candidates import Candidates
-from .problem import Examples, Problem
+from .fingerprint import fingerprint
+from .problem import Examples, Problem, digest
 from .settings import check_count
 from .spaces import CandidatesSpace, LegalActions
 
 _SLOT = np.zeros(1, np.int64)
-_LARGE = 2000  # With this many examples, presets run hundreds in lockstep.
+_MOST_EXAMPLES = {"small": 300, "medium": 1999}  # For the `size` trait. More is "large".
 
 
 class EnvState(NamedTuple):
-    """A state, as the way to it. Transitions are deterministic, so nothing more is needed."""
+    """An example and the actions played on it. Replaying them always reaches the same state."""
 
     example: int
     actions: tuple[int, ...]
+    source: str  # The family and the split, in words.
+    checksum: str  # Of the example and of the features.
 
 
 class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
     """An SP-MDP (the paper's section 3.1) over a problem and some of its examples.
 
-    `corpus` names built-in data, for presets. A family's env fits the problem, picks the split,
-    and passes on the keywords that it does not know.
+    `corpus` is the name of the built-in data, which presets may depend on.
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
     action_space: LegalActions
+    split: str | None = None  # None for a `TaskEnv` that was given its examples directly.
 
     def __init__(
         self,
@@ -72,6 +76,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         self._action = np.zeros(1, np.int64)
         self._mask = np.ones(self.max_actions, np.int8)  # Shared: users get copies.
         self._running = False
+        self._checksums: dict[int, str] = {}
 
     @property
     def n_features(self) -> int:
@@ -87,8 +92,9 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
     def traits(self) -> dict[str, Any]:
         """What presets are chosen by."""
         reward = "per-episode" if self.per_episode else "per-decision"
+        sizes = (name for name, most in _MOST_EXAMPLES.items() if self.n_examples <= most)
         own = {"family": self.problem.family, "corpus": self.corpus or "own", "reward": reward}
-        return own | {"large": self.n_examples >= _LARGE} | self.problem.traits
+        return own | {"size": next(sizes, "large")} | self.problem.traits
 
     @functools.cached_property
     def encoded(self) -> Any:
@@ -137,10 +143,10 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         loss = batch.loss.item(0)
         observation = self._observe()
         info: dict[str, Any] = {"action_mask": self._mask.copy(), "illegal_action": illegal}
-        if self._running:
-            return observation, 0.0 if self.per_episode else before - loss, False, False, info
-        info["prediction"], info["loss"] = prediction(batch, 0), loss
-        return observation, (0.0 if self.per_episode else before) - loss, True, False, info
+        ended = not self._running
+        if ended:
+            info["prediction"], info["loss"] = prediction(batch, 0), loss
+        return observation, batch.reward(before, loss, ended), ended, False, info
 
     def render(self) -> Any:
         """The input and the partial output, as text or as a picture."""
@@ -174,15 +180,37 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
     def clone_state(self) -> EnvState:
         """The current state, as a small value that can be pickled."""
         self._check_started()
-        return EnvState(self._example, tuple(self._played))
+        example = self._example
+        return EnvState(example, tuple(self._played), self._source(), self._checksum(example))
 
     def restore_state(self, state: EnvState) -> Candidates:
-        """Return to a cloned state by replaying its actions. Gives its observation."""
+        """Go back to a state from `clone_state`, and give its observation.
+
+        The state must come from this env, or from one with the same data, split and features.
+        """
+        if not isinstance(state, EnvState):
+            raise InputError(f"restore_state needs a value from clone_state, not {state!r:.60}.")
+        if state.source != self._source():
+            raise InputError(f"This state is from {state.source}, but the env is {self._source()}.")
+        if state.example >= self.n_examples or state.checksum != self._checksum(state.example):
+            raise InputError("This state is from an env with other examples or other features.")
         self._begin(self.check_index(state.example))
-        for action in state.actions:
-            self.live_batch.step([action])
-            self._played.append(action)
+        self.live_batch.replay(state.example, state.actions)
+        self._played += state.actions
         return self._observe()
+
+    def _source(self) -> str:
+        return self.problem.title + (f" (split={self.split})" if self.split else "")
+
+    def _checksum(self, example: int) -> str:
+        if example not in self._checksums:
+            golds = self.examples.golds
+            gold = None if golds is None else golds[example]
+            # Not too deep: a user's objects may link to all of their data.
+            text = fingerprint(self.problem.contents(self.examples.inputs[example], gold), depth=10)
+            text = re.sub(r" at 0x\w+", "", text)  # Addresses differ between processes.
+            self._checksums[example] = digest({"example": text, "space": self.problem.space})
+        return self._checksums[example]
 
     def check_index(self, index: Any) -> int:
         """`index` as the number of one of this split's examples."""

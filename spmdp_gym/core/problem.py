@@ -1,23 +1,24 @@
 """`Problem`: what was fitted on the training data, and all that a model needs to predict."""
 
+import dataclasses
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, ClassVar, Self, TextIO
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
+
+from envs_registry import FAMILIES
 
 from ..errors import InputError
 from ..features.ids import FeatureSpace
 from .batch import Batch
+from .candidates import Candidates
+from .copies import copied
 
-Predict = Callable[[Sequence[Any]], list[Any]]  # Raw inputs to outputs.
 
-
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Examples:
     """Raw inputs, with their gold outputs where those are known."""
 
@@ -32,6 +33,11 @@ class Examples:
         if self.golds is None:
             raise InputError("An oracle needs gold outputs.")
         return self.golds
+
+    def copied(self) -> Self:
+        """The same examples, sharing no list, dictionary or array with these."""
+        inputs, golds = copied((self.inputs, self.golds))
+        return dataclasses.replace(self, inputs=inputs, golds=golds)
 
     def take(self, chosen: Sequence[int] | np.ndarray) -> "Examples":
         """The examples at these indices."""
@@ -48,6 +54,11 @@ class Problem(ABC):
     fixed_actions: bool = False
     # Whether many outputs fit one input, so that a model is also scored by its perplexity.
     generates: ClassVar[bool] = False
+
+    @property
+    def title(self) -> str:
+        """What errors call the task."""
+        return self.family
 
     @property
     def traits(self) -> dict[str, Any]:
@@ -69,11 +80,15 @@ class Problem(ABC):
 
     def replay(self, x: Any, actions: Sequence[int]) -> Batch:
         """A batch of one, without gold output, in the state that `actions` reach on input `x`."""
-        batch = self.batch(self.encode(Examples([x])), 1)
-        batch.start([0], [0])
-        for action in actions:
-            batch.step([action])
-        return batch
+        return self.batch(self.encode(Examples([x])), 1).replay(0, actions)
+
+    def most_actions(self, inputs: Sequence[Any]) -> int:
+        """The default `max_actions`: enough action ids for every state of these inputs."""
+        raise NotImplementedError(f"{type(self).__name__} must define most_actions for its env.")
+
+    def contents(self, x: Any, gold: Any) -> Any:
+        """An example as values that are not deeply nested, to tell it from other examples."""
+        return x, gold
 
     @abstractmethod
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
@@ -83,33 +98,15 @@ class Problem(ABC):
         """Counts that describe these examples and this problem, for reports."""
         return {"examples": len(examples)}
 
-    @abstractmethod
     def show(self, x: Any, partial: Any) -> str:
-        """An input and a `Batch.partial` as text that is safe to print."""
+        """An input and a `Batch.partial` as text that is safe to print, from the family's view."""
+        return FAMILIES[self.family].module("view").show(x, partial)
 
     def draw(self, x: Any, partial: Any) -> np.ndarray:
-        """The same as an RGB picture, of one size for every state."""
-        raise InputError("This task has no picture. Use render_mode='ansi'.")
-
-    def read(self, path: Path, encoding: str | None = None) -> Examples:
-        """Inputs and gold outputs from the family's file format."""
-        raise InputError("This task has no file format. Evaluate it from Python.")
-
-    def convert(
-        self,
-        predict: Predict,
-        source: Path,
-        target: Path | None,
-        stdout: TextIO,
-        encoding: str | None = None,
-        format: str | None = None,
-    ) -> Iterator[InputError]:
-        """Write predictions for `source` (`-` is standard input) to `target`, or to `stdout`.
-
-        `encoding` and `format` are the user's word on what would otherwise be guessed.
-        Where `source` holds several files, yields an error for each bad one and goes on.
-        """
-        raise InputError("This task has no file format. Call predict from Python.")
+        """The same as an RGB picture. Every state's picture has the same size."""
+        if self.family not in FAMILIES:
+            raise InputError("This task has no picture. Use render_mode='ansi'.")
+        return FAMILIES[self.family].module("view").draw(x, partial)
 
     @abstractmethod
     def state(self) -> dict[str, Any]:
@@ -119,6 +116,17 @@ class Problem(ABC):
     @abstractmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """The inverse of `state`. Nonsense raises before any kernel can read it."""
+
+
+def rebuilt(observation: Candidates) -> Batch | None:
+    """A batch of one in the observation's state, which can name its actions and features.
+
+    It has no gold output. Gives None unless the observation came straight from a single env.
+    """
+    if observation.trail is None:
+        return None
+    problem, x, played, count = observation.trail
+    return problem.replay(x, played[:count])
 
 
 def digest(state: Mapping[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """The four splits of a corpus, or of the user's own data."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,30 +44,3 @@ class Splits:
     def inputs(self) -> list[Any]:
         """Every split's inputs, for bounds that must be the same in all of them."""
         return [x for part in (self.train, self.dev, self.test) if part for x in part.inputs]
-
-
-def choose_splits(
-    corpus: str | None,
-    built_in: Mapping[str, Callable[[], Splits]],
-    read: Callable[[Any, str], Examples],
-    own_id: str | None = None,
-    **own: Any,
-) -> tuple[str | None, Splits]:
-    """A built-in corpus and its splits, or None and `read(data, split)` of the user's own.
-
-    `own` has `train`, `dev`, `test`, and the keywords that only apply to them. They replace the
-    corpus, unless the family has an `own_id` for that.
-    """
-    given = {name: value for name, value in own.items() if value is not None}
-    if corpus is not None:
-        check_choice("corpus", corpus, built_in)
-        if not given:
-            return corpus, built_in[corpus]()
-        if own_id:
-            name = next(iter(given))
-            raise InputError(f"{corpus} has its own data, so it takes no {name}. Use {own_id}.")
-    if "train" not in given:
-        needer = f"{next(iter(given))}=" if corpus else own_id or "This environment"
-        raise InputError(f"{needer} needs your data: pass train=..., or --train PATH.")
-    parts = (split for split in ("train", "dev", "test") if split in given)
-    return None, Splits(**{split: read(given[split], split) for split in parts})

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..features.factors import unshared
 from ..features.ids import FeatureSpace, stable_hash
-from .batch import Batch, indices
+from .batch import Batch, illegal_action, indices
 from .candidates import CandidateBatch
 from .fingerprint import fingerprint
 from .problem import Examples
@@ -64,7 +64,7 @@ class TaskBatch(Batch):
         for slot, action in enumerate(actions.tolist()):
             example, x, y, legal = self._states[slot]
             if legal and action not in legal:
-                raise InputError(f"Action {action} is illegal in slot {slot}'s state.")
+                raise illegal_action(action, slot)
             if legal:
                 self._enter(slot, example, x, self.task.apply(x, y, legal[action]))
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from ..errors import InputError
+from ..errors import InputError, printable
 from ..features.ids import FeatureSpace
-from ..render.terminal import printable
 from .batch import Batch
 from .env import StructuredEnv
 from .fingerprint import same
@@ -52,6 +51,10 @@ class TaskProblem(Problem):
                 "Load it with load(path, task=...), or pass --task MODULE:ID."
             )
         return self._task
+
+    @property
+    def title(self) -> str:
+        return type(self.task).__name__
 
     @property
     def traits(self) -> dict[str, Any]:
@@ -110,7 +113,7 @@ class TaskEnv(StructuredEnv):
 
 
 def as_examples(pairs: Iterable[tuple[Any, Any]] | Examples, name: str) -> Examples:
-    """A user's `(x, gold)` pairs. Errors call them `name`."""
+    """A copy of a user's `(x, gold)` pairs. Errors call them `name`."""
     if isinstance(pairs, Examples):
         return pairs
     if isinstance(pairs, str | Mapping) or not isinstance(pairs, Iterable):
@@ -121,4 +124,4 @@ def as_examples(pairs: Iterable[tuple[Any, Any]] | Examples, name: str) -> Examp
     for number, pair in enumerate(listed):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(f"{name}[{number}] is not an (input, gold output) pair.")
-    return Examples([x for x, _ in listed], [gold for _, gold in listed])
+    return Examples([x for x, _ in listed], [gold for _, gold in listed]).copied()

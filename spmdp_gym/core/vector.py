@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from ..errors import InputError, check_choice
+from .batch import illegal_action
 from .candidates import CandidateBatch
 from .env import StructuredEnv, prediction
 from .settings import check_count
@@ -128,7 +129,7 @@ class StructuredVectorEnv(VectorEnv):
         if illegal.any():
             if self.single_env.on_illegal == "raise":
                 slot = illegal.argmax()
-                raise InputError(f"Action {actions[slot]} is illegal in slot {slot}'s state.")
+                raise illegal_action(actions[slot], slot)
             actions = actions.astype(np.int64)
             actions[illegal] = observation.actions[observation.offsets[:-1][illegal]]
         return actions, illegal

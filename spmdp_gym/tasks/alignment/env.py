@@ -4,24 +4,23 @@ import functools
 import os
 from typing import Any
 
-from ...core.env import StructuredEnv
+from ...core.corpus_env import CorpusEnv, Data
 from ...core.problem import Examples
-from ...core.splits import SPLITS, Splits, choose_splits
+from ...core.splits import Splits
 from ...core.vector import vector_entry_point
 from ...data.corpora import hansards
 from ...data.corpora.catalogue import fetch
 from ...data.files import as_path
 from ...data.formats.bitext import read_bitext
-from ...errors import InputError, check_choice
+from ...errors import InputError
+from .files import read
 from .lexicon import Lexicon
-from .problem import AlignmentProblem, read_aligned
-
-File = str | os.PathLike[str] | None
+from .problem import AlignmentProblem
 
 _TRAINING_PAIRS = 100
 
 
-class AlignEnv(StructuredEnv):
+class AlignEnv(CorpusEnv):
     """
     ## Description
 
@@ -57,41 +56,31 @@ class AlignEnv(StructuredEnv):
     file without links for the lexicon. `encoding` names their encoding.
     """
 
+    corpora = ("Hansards",)
+
     def __init__(
         self,
         corpus: str | None = None,
         *,
-        train: File = None,
-        dev: File = None,
-        test: File = None,
-        bitext: File = None,
-        split: str = "train",
+        bitext: str | os.PathLike[str] | None = None,
         encoding: str | None = None,
-        max_actions: int | None = None,
         **options: Any,
     ) -> None:
-        check_choice("split", split, SPLITS)
-        corpus, self.splits = choose_splits(
-            corpus,
-            {"Hansards": lambda: _hansards()[0]},
-            lambda path, split: read_aligned(as_path(path, split), encoding),
-            train=train,
-            dev=dev,
-            test=test,
-            bitext=bitext,
-            encoding=encoding,
-        )
-        if corpus is not None:
-            problem = _hansards()[1]
-        elif bitext is None:
-            raise InputError("Your own pairs need bitext=... too: a larger file without links.")
-        else:
+        def fit(data: Data) -> AlignmentProblem:
+            if data.corpus is not None:
+                return _hansards()[1]
+            if bitext is None:
+                raise InputError("Your own pairs need bitext=... too: a larger file without links.")
             pairs = read_bitext(as_path(bitext, "bitext"), encoding).pairs()
-            problem = AlignmentProblem(Lexicon.fit(pairs))
-        if max_actions is None:
-            max_actions = 1 + max(len(target) for _, target in self.splits.inputs())
+            return AlignmentProblem(Lexicon.fit(pairs))
+
         super().__init__(
-            problem, self.splits.examples(split), corpus, max_actions=max_actions, **options
+            corpus,
+            lambda _: _hansards()[0],
+            lambda path, split: read(None, as_path(path, split), encoding),
+            fit,
+            {"bitext": bitext, "encoding": encoding},
+            **options,
         )
 
 

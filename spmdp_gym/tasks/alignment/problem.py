@@ -1,26 +1,22 @@
 """What alignment fits on its training data: a lexicon. And the batch that plays it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self, TextIO
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
-from ...core.problem import Examples, Predict, Problem, digest
+from ...core.problem import Examples, Problem, digest
 from ...core.task_batch import OracleTaskBatch
-from ...data.files import deliver
-from ...data.formats.bitext import Bitext, Pair, read_bitext, stream_bitext
-from ...data.text import TextStream
+from ...data.formats.bitext import Pair
 from ...errors import InputError
 from ...features.ids import FeatureSpace
 from .features import Grid
 from .lexicon import Lexicon
-from .rules import NEXT, Aligning, error_rate, links_of
+from .rules import NEXT, Aligning, error_rate
 
 LONGEST = 250  # Time and memory grow with the product of a pair's lengths.
 
 _BITS = 16
-_PAIRS_AT_ONCE = 256  # A pair's features are kept for as long as its batch is.
 _ACTION_IDS = {action: action + 1 for action in range(NEXT, LONGEST)}
 
 
@@ -48,7 +44,7 @@ class AlignmentProblem(Problem):
         self.space = FeatureSpace.hashed(_BITS, 1, digest(self.state()))
 
     def encode(self, examples: Examples) -> Examples:
-        pairs = [_checked(x, f"Input {number}") for number, x in enumerate(examples.inputs)]
+        pairs = [checked_pair(x, f"Input {number}") for number, x in enumerate(examples.inputs)]
         return Examples([Grid(*pair, self.lexicon) for pair in pairs], examples.golds)
 
     def batch(self, encoded: Examples, size: int) -> AlignmentBatch:
@@ -57,36 +53,8 @@ class AlignmentProblem(Problem):
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         return {"aer": error_rate(outputs, golds)}
 
-    def show(self, x: Any, partial: Any) -> str:
-        from . import view
-
-        return view.show(x, partial)
-
-    def draw(self, x: Any, partial: Any) -> np.ndarray:
-        from . import view
-
-        return view.draw(x, partial)
-
-    def read(self, path: Path, encoding: str | None = None) -> Examples:
-        return read_aligned(path, encoding)
-
-    def convert(
-        self,
-        predict: Predict,
-        source: Path,
-        target: Path | None,
-        stdout: TextIO,
-        encoding: str | None = None,
-        format: str | None = None,
-    ) -> Iterator[InputError]:
-        def aligned(bitext: Bitext) -> str:
-            return bitext.with_links(list(map(links_of, predict(_pairs(bitext)))))
-
-        if format is not None:
-            raise InputError("An aligner reads only `source ||| target` lines. Drop --format.")
-        parts = stream_bitext(TextStream.open(source, encoding), _PAIRS_AT_ONCE)
-        deliver(map(aligned, parts), target, stdout)
-        return iter(())
+    def most_actions(self, inputs: Sequence[Any]) -> int:
+        return 1 + max(len(target) for _, target in inputs)
 
     def state(self) -> dict[str, Any]:
         names = ("sources", "targets", "keys", "probabilities")
@@ -97,20 +65,9 @@ class AlignmentProblem(Problem):
         return cls(Lexicon(**state))
 
 
-def read_aligned(path: Path, encoding: str | None = None) -> Examples:
-    """A file of pairs with their links."""
-    bitext = read_bitext(path, encoding)
-    if not bitext.fields:
-        raise InputError(f"{bitext.source}: has no sentence pairs.")
-    return Examples(_pairs(bitext), bitext.links())
+def checked_pair(x: Any, where: str) -> Pair:
+    """An input as two lists of words. Errors begin with `where`."""
 
-
-def _pairs(bitext: Bitext) -> list[Pair]:
-    places = (f"{bitext.source}, line {line + 1}" for line in bitext.fields)
-    return list(map(_checked, bitext.pairs(), places))
-
-
-def _checked(x: Any, where: str) -> Pair:
     def is_words(side: Any) -> bool:
         return isinstance(side, list | tuple) and all(isinstance(word, str) for word in side)
 

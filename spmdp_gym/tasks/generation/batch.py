@@ -4,20 +4,17 @@ A prime's symbols come first, as steps with one legal action, so that whatever a
 of its own symbols it also remembers of the prime. They earn nothing and are no part of the output.
 """
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, indices
+from ...core.batch import Batch, illegal_action, indices
 from ...core.candidates import CandidateBatch
 from ...core.input_view import Elements
-from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, OFFSET, WIDTH, Factors
 from ...features.factors import STOP as LAST_ENTRY
+from .alphabet import Alphabet
 from .symbols import STOP, Encoded
-
-if TYPE_CHECKING:
-    from .problem import GenerationProblem
 
 
 class Progress(NamedTuple):
@@ -31,15 +28,15 @@ class Progress(NamedTuple):
 class GenerationBatch(Batch):
     """It has an oracle, reference actions and an input view, and can be forked."""
 
-    def __init__(self, problem: "GenerationProblem", encoded: Encoded, size: int) -> None:
+    def __init__(self, alphabet: Alphabet, encoded: Encoded, size: int) -> None:
         super().__init__(size, len(encoded.examples))
-        self.problem, self.encoded, self.n_symbols = problem, encoded, problem.n_symbols
-        self.oracle_is_optimal = problem.Loss.optimal
-        self.reward_scale[:] = problem.mean_length
-        self._judge = problem.Loss(encoded.golds, size, problem.n_symbols)
-        self._ids = np.arange(problem.n_symbols, dtype=np.int32)
+        self.alphabet, self.encoded, self.n_symbols = alphabet, encoded, alphabet.n_symbols
+        self.oracle_is_optimal = alphabet.Loss.optimal
+        self.reward_scale[:] = alphabet.mean_length
+        self._judge = alphabet.Loss(encoded.golds, size, alphabet.n_symbols)
+        self._ids = np.arange(alphabet.n_symbols, dtype=np.int32)
         self._example = np.zeros(size, np.int64)
-        self._history = np.zeros((size, encoded.primes.longest() + problem.max_length), np.int32)
+        self._history = np.zeros((size, encoded.primes.longest() + alphabet.max_length), np.int32)
         self._length = np.zeros(size, np.int64)  # Of the history.
         self._written = np.zeros(size, np.int64)  # Of the output. Below 0 within the prime.
 
@@ -54,9 +51,9 @@ class GenerationBatch(Batch):
         actions = actions[slots]
         if (illegal := (actions < low) | (actions >= high)).any():
             k = illegal.argmax()
-            raise InputError(f"Action {actions[k]} is illegal in slot {slots[k]}'s state.")
+            raise illegal_action(actions[k], slots[k])
         self.active[slots] = (actions != STOP) & (
-            self._written[slots] + 1 < self.problem.max_length
+            self._written[slots] + 1 < self.alphabet.max_length
         )
         slots, actions = slots[actions != STOP], actions[actions != STOP]
         self._history[slots, self._length[slots]] = actions
@@ -70,7 +67,7 @@ class GenerationBatch(Batch):
 
     def candidates(self) -> CandidateBatch:
         slots, low, high = self._legal()
-        rows, n_entries = self._rows(slots).ravel(), len(self.problem.templates)
+        rows, n_entries = self._rows(slots).ravel(), len(self.alphabet.templates)
         runs = np.zeros((len(slots), 5), np.int32)
         runs[:, LAST_ENTRY], runs[:, OFFSET], runs[:, WIDTH] = n_entries, low, high - low
         sizes = np.zeros((self.size + 1, 4), np.int32)  # Entries, runs, links and candidates.
@@ -81,31 +78,31 @@ class GenerationBatch(Batch):
         factors = Factors(rows, values, runs, NO_LINKS, NO_ENDS, bounds, starts[:, 3].copy())
         ranges = zip(low.tolist(), high.tolist(), strict=True)
         actions = np.concatenate([self._ids[:0], *(self._ids[a:b] for a, b in ranges)])
-        return CandidateBatch(factors, actions, self.problem.space)
+        return CandidateBatch(factors, actions, self.alphabet.space)
 
     def output(self, slot: int) -> Any:
         length, written = self._length[slot], max(0, self._written[slot])
-        return self.problem.output(self._history[slot, length - written : length].tolist())
+        return self.alphabet.output(self._history[slot, length - written : length].tolist())
 
     def partial(self, slot: int) -> Progress:
         return Progress(self.output(slot), int(self._length[slot]), not self.active[slot])
 
     def action_name(self, slot: int, action: int) -> str:
-        return self.problem.symbol_name(action)
+        return self.alphabet.symbol_name(action)
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
-        slots, name = np.array([slot]), self.problem.symbol_name(action)
+        slots, name = np.array([slot]), self.alphabet.symbol_name(action)
         values, rows = self._context(slots)[0].tolist(), self._rows(slots)[0].tolist()
         return [
             (f"{template.describe(value)} -> {name}", row + int(action), 1.0)
-            for template, value, row in zip(self.problem.templates, values, rows, strict=True)
+            for template, value, row in zip(self.alphabet.templates, values, rows, strict=True)
         ]
 
     def oracle_costs(self) -> np.ndarray:
         self.encoded.examples.golds_for_oracle()
         slots, low, high = self._legal()
         examples, written = self._example[slots], np.maximum(self._written[slots], 0)
-        table = self._judge.prospects(slots, examples, written, self.problem.max_length)
+        table = self._judge.prospects(slots, examples, written, self.alphabet.max_length)
         legal = (row[a:b] for row, a, b in zip(table, low.tolist(), high.tolist(), strict=True))
         return np.concatenate([np.empty(0, np.float32), *(row - row.min() for row in legal)])
 
@@ -142,7 +139,7 @@ class GenerationBatch(Batch):
         """The active slots, and for each the range `low` to `high` of its legal actions."""
         (slots,) = self.active.nonzero()
         examples, lengths = self._example[slots], self._length[slots]
-        low = np.where(lengths == 0, self.problem.first_opening, STOP)
+        low = np.where(lengths == 0, self.alphabet.first_opening, STOP)
         high = self.encoded.n_legal[examples]
         if (primed := self._written[slots] < 0).any():
             forced = self.encoded.primes.at(examples, lengths)
@@ -150,9 +147,9 @@ class GenerationBatch(Batch):
         return slots, low, high
 
     def _context(self, slots: np.ndarray) -> np.ndarray:
-        context = self.problem.context(self._history[slots], self._length[slots])
+        context = self.alphabet.context(self._history[slots], self._length[slots])
         facts = self.encoded.facts
         return context if facts is None else np.hstack([facts[self._example[slots]], context])
 
     def _rows(self, slots: np.ndarray) -> np.ndarray:
-        return self.problem.space.place(self._context(slots) + self.problem.first_rows)
+        return self.alphabet.space.place(self._context(slots) + self.alphabet.first_rows)

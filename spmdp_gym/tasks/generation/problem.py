@@ -1,8 +1,7 @@
 """What the generation problems share. Each names its symbols and describes a history of them."""
 
-from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,30 +10,17 @@ from ...core.settings import check_bounds, check_count, checked
 from ...errors import InputError
 from ...features.ids import FeatureSpace
 from . import losses
+from .alphabet import Alphabet, Template
 from .batch import GenerationBatch
 from .symbols import Encoded, Ragged
 
 MAX_LENGTH = 1000
 
 
-class Template(NamedTuple):
-    """One fact about a state, which takes `size` values. Each pairs with every action."""
-
-    name: str
-    size: int
-    label: Callable[[int], str] = str
-
-    def describe(self, value: int) -> str:
-        """The fact, in words."""
-        return self.name if self.size == 1 else f"{self.name}={self.label(value)}"
-
-
-class GenerationProblem(Problem):
-    """`mean_length` is that of the training outputs, in symbols. It scales the rewards."""
+class GenerationProblem(Alphabet, Problem):
+    """A problem whose outputs are written in an `Alphabet`."""
 
     fixed_actions = True
-    Loss: ClassVar[type[losses.Loss]] = losses.EditDistance
-    first_opening = 1  # An output begins with this symbol or a later one, so it is never empty.
 
     def __init__(
         self, n_symbols: int, templates: Sequence[Template], max_length: int, mean_length: float
@@ -45,23 +31,6 @@ class GenerationProblem(Problem):
         check_bounds("mean_length", self.mean_length, above=True)
         *self.first_rows, n_rows = np.cumsum([0, *(each.size for each in templates)]).tolist()
         self.space = FeatureSpace.of_rows(n_rows, n_symbols, digest(self.state()))
-
-    @abstractmethod
-    def symbol_name(self, symbol: int) -> str:
-        """A symbol, in words."""
-
-    @abstractmethod
-    def symbols(self, output: Any) -> list[int]:
-        """The symbols that write an output, or come nearest to it."""
-
-    @abstractmethod
-    def output(self, symbols: Sequence[int]) -> Any:
-        """What these symbols write, as users see it."""
-
-    @abstractmethod
-    def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """[slots, templates] Each template's value after each row of symbols, but for the first
-        templates, whose values are the input's `Encoded.facts`."""
 
     def encoded_golds(self, examples: Examples) -> Ragged:
         """The symbols of the gold outputs, where those are known."""
@@ -74,6 +43,9 @@ class GenerationProblem(Problem):
 
     def batch(self, encoded: Encoded, size: int) -> GenerationBatch:
         return GenerationBatch(self, encoded, size)
+
+    def most_actions(self, inputs: Sequence[Any]) -> int:
+        return self.n_symbols
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         """The mean of 1 - edit distance / the longer sequence's length."""

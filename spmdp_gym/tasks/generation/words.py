@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from .problem import Template
+from .alphabet import Template
 from .symbols import STOP, last
 
 MAX_WORDS = 50_000

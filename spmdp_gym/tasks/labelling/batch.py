@@ -1,19 +1,17 @@
 """The compiled labelling batch."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, indices
+from ...core.batch import Batch, illegal_action, indices
 from ...core.candidates import CandidateBatch
 from ...core.input_view import Elements
 from ...core.problem import Examples
 from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, as_factors, ones
 from . import rules
-
-if TYPE_CHECKING:
-    from .problem import LabellingProblem
+from .feature_map import FeatureMap
 
 
 class Encoded(NamedTuple):
@@ -27,24 +25,31 @@ class Encoded(NamedTuple):
     widest: int  # The most content entries of a token.
 
 
+class Progress(NamedTuple):
+    """What the views show of an episode."""
+
+    labels: list[Any]  # None where there is no label yet.
+    focus: int | None  # The position to label next. None in a free order, and at the end.
+
+
 class LabellingBatch(Batch):
     """It has an optimal oracle and an input view, can be forked, and decodes in one call."""
 
     oracle_is_optimal = True
 
-    def __init__(self, problem: "LabellingProblem", encoded: Encoded, size: int) -> None:
+    def __init__(self, feature_map: FeatureMap, encoded: Encoded, size: int) -> None:
         super().__init__(size, len(encoded.examples))
-        self.problem, self.encoded = problem, encoded
-        margin = problem.context.margin
+        self.feature_map, self.encoded = feature_map, encoded
+        margin = feature_map.context.margin
         self._slots = rules.Slots(
             cursor=np.zeros((size, 3), np.int64),
             places=np.zeros((size, encoded.longest + 2 * margin), np.int16),
-            n_labels=len(problem.labels),
-            order=rules.ORDERS.index(problem.settings.order),
+            n_labels=len(feature_map.labels),
+            order=rules.ORDERS.index(feature_map.order),
             margin=margin,
         )
-        self.n_symbols = len(problem.labels)
-        self._label_of = [*problem.labels, None].__getitem__
+        self.n_symbols = len(feature_map.labels)
+        self._label_of = [*feature_map.labels, None].__getitem__
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         rules.begin(self._slots, self.active, self.loss, self.encoded.firsts, slots, examples)
@@ -52,14 +57,14 @@ class LabellingBatch(Batch):
     def advance(self, actions: np.ndarray) -> None:
         slot = rules.advance(self._slots, self.active, self.loss, self.encoded.gold, actions)
         if slot >= 0:
-            raise InputError(f"Action {actions[slot]} is illegal in slot {slot}'s state.")
+            raise illegal_action(actions[slot], slot)
 
     def candidates(self) -> CandidateBatch:
         found = rules.candidates(self.encoded.features, self._slots)
         rows, values, runs, bounds, offsets, actions = found
         values = values if len(values) else ones(len(rows))
         factors = as_factors((rows, values, runs, NO_LINKS, NO_ENDS, bounds, offsets))
-        return CandidateBatch(factors, actions, self.problem.space)
+        return CandidateBatch(factors, actions, self.feature_map.space)
 
     def output(self, slot: int) -> list[Any]:
         """The labels so far, with None for a position that has none."""
@@ -67,25 +72,36 @@ class LabellingBatch(Batch):
         stop = margin + cursor.item(slot, rules.LENGTH)
         return list(map(self._label_of, places[slot, margin:stop].tolist()))
 
+    def partial(self, slot: int) -> Progress:
+        labels, order = self.output(slot), self._slots.order
+        unlabelled = [position for position, label in enumerate(labels) if label is None]
+        if order == rules.FREE or not unlabelled:
+            return Progress(labels, None)
+        return Progress(labels, unlabelled[0 if order == rules.FORWARDS else -1])
+
     def action_name(self, slot: int, action: int) -> str:
         position, label = divmod(action, self._slots.n_labels)
-        name = str(self.problem.labels[label])
+        name = str(self.feature_map.labels[label])
         return f"{position}: {name}" if self._slots.order == rules.FREE else name
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
         """Runs the same kernel on this example alone, with row numbers in place of ids."""
         first = self._slots.cursor[slot, rules.FIRST]
         example = int(self.encoded.firsts.searchsorted(first, side="right")) - 1
-        features = self.problem.features([self.encoded.examples.inputs[example]], placed=False)
+        features = self.feature_map.features([self.encoded.examples.inputs[example]], placed=False)
         alone = self.fork([slot])._slots
+        if len(features.dense) != alone.cursor[0, rules.LENGTH]:  # The kernel checks no bounds.
+            raise InputError(f"Input {example} has changed its length since the env read it.")
         alone.cursor[0, rules.FIRST] = 0
         rows, values, runs, _, _, actions = rules.candidates(features, alone)
         values = values if len(values) else ones(len(rows))
         run, label = divmod(int(actions.searchsorted(action)), alone.n_labels)
         span = slice(runs[run, START], runs[run, STOP])
-        problem, rows = self.problem, rows[span]
-        names = [f"{problem.row_name(row)} -> {problem.labels[label]}" for row in rows.tolist()]
-        ids = problem.space.place(rows) + label
+        feature_map, rows = self.feature_map, rows[span]
+        names = [
+            f"{feature_map.row_name(row)} -> {feature_map.labels[label]}" for row in rows.tolist()
+        ]
+        ids = feature_map.space.place(rows) + label
         return list(zip(names, ids.tolist(), values[span].tolist(), strict=True))
 
     def oracle_costs(self) -> np.ndarray:
@@ -93,12 +109,13 @@ class LabellingBatch(Batch):
         return rules.oracle_costs(self._slots, self.encoded.gold)
 
     def elements(self) -> Elements:
-        problem, encoded = self.problem, self.encoded
-        inputs, features = encoded.examples.inputs, encoded.features
-        _, rows, values = problem.content.encode(inputs)
-        dense = features.dense if problem.encoder else problem.content.dense(inputs)
-        n_rows = problem.content.n_rows
-        return Elements(encoded.firsts, features.starts, rows, values, n_rows, dense)
+        space, content = self.feature_map.space, self.feature_map.content
+        inputs, features = self.encoded.examples.inputs, self.encoded.features
+        # A hashed id does not tell its row, so then the rows have to be looked up again.
+        rows = features.rows // space.stride if space.exact else content.encode(inputs).rows
+        dense = features.dense if self.feature_map.encoder else content.dense(inputs)
+        firsts, starts, values = self.encoded.firsts, features.starts, features.values
+        return Elements(firsts, starts, rows, values, content.n_rows, dense)
 
     def focus(self) -> np.ndarray:
         return rules.open_positions(self._slots)
@@ -115,7 +132,7 @@ class LabellingBatch(Batch):
         return rules.keys(self._slots)
 
     def play_greedily(self, theta: np.ndarray) -> None:
-        theta = np.ascontiguousarray(self.problem.space.sized(theta), np.float32)
+        theta = np.ascontiguousarray(self.feature_map.space.sized(theta), np.float32)
         rules.play_greedily(self.encoded.features, self._slots, theta, self.encoded.widest)
         rules.count_errors(self._slots, self.loss, self.encoded.gold)
         self.active[:] = False

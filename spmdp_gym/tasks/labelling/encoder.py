@@ -65,8 +65,11 @@ class Encoder:
 
     def prepare(self, inputs: Sequence[Any]) -> None:
         """Put these inputs' vectors in the cache, if there is one."""
-        if VectorCache(_cache_path(self.checksum, self.layer)).is_usable():
-            for _ in _vectors(self._model, self.layer, _sentences(inputs), keep=True):
+        cache = VectorCache(_cache_path(self.checksum, self.layer))
+        if cache.is_usable():
+            for _ in _vectors(
+                self._model, self.layer, cache.lacking(_sentences(inputs)), keep=True
+            ):
                 pass
 
     def encode(self, inputs: Sequence[Any]) -> np.ndarray:

@@ -7,20 +7,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...core.env import StructuredEnv
+from ...core.corpus_env import CorpusEnv, Data
 from ...core.problem import Examples
 from ...core.settings import check_count, parse_settings
-from ...core.splits import SPLITS, choose_splits
 from ...core.vector import vector_entry_point
-from ...errors import InputError, check_choice
-from . import corpora
+from ...errors import InputError
+from .corpora import CORPORA, load
 from .files import read_labelled, respelled
-from .lists import check_sequences, from_lists
+from .lists import from_lists
 from .problem import LabellingProblem, Settings
 from .tables import Layout
 
 
-class SeqLabelEnv(StructuredEnv):
+class SeqLabelEnv(CorpusEnv):
     """
     ## Description
 
@@ -60,14 +59,14 @@ class SeqLabelEnv(StructuredEnv):
     the files' encoding.
     """
 
+    corpora = CORPORA
+    own_id = "SeqLabel-v0"
+    problem: LabellingProblem
+
     def __init__(
         self,
         corpus: str | None = None,
         *,
-        train: Any = None,
-        dev: Any = None,
-        test: Any = None,
-        split: str = "train",
         order: str = "left-to-right",
         features: str | None = None,
         context: int | None = None,
@@ -75,45 +74,32 @@ class SeqLabelEnv(StructuredEnv):
         encoder_layer: int | None = None,
         label_column: int | str | None = None,
         encoding: str | None = None,
-        max_actions: int | None = None,
         **options: Any,
     ) -> None:
-        check_choice("split", split, SPLITS)
         optional = {"features": features, "context": context, "label_column": label_column}
         given: dict[str, Any] = {"order": order}
         given |= {key: value for key, value in optional.items() if value is not None}
         settings = parse_settings(Settings, given)
-        corpus, self.splits = choose_splits(
-            corpus,
-            {name: functools.partial(corpora.load, name) for name in corpora.CORPORA},
-            _reader(settings, encoding),
-            "SeqLabel-v0",
-            train=train,
-            dev=dev,
-            test=test,
-            label_column=label_column,
-            encoding=encoding,
-        )
-        splits = self.splits
-        if corpus is None:
-            problem = LabellingProblem.fit(splits.fitted_on(split), settings)
-        else:
-            known = corpora.CORPORA[corpus]
-            defaults = {"features": known.features, "context": known.context}
-            problem = _fitted(corpus, parse_settings(Settings, defaults | given), split == "fit")
         if encoder_layer is not None and encoder is None:
             raise InputError("encoder_layer needs an encoder.")
-        if encoder is not None:
-            layer = None if encoder_layer is None else check_count("encoder_layer", encoder_layer)
-            problem = problem.with_encoder(str(encoder), layer, splits.fitted_on(split))
-        if max_actions is None:
-            max_actions = problem.most_actions(splits.inputs())
-        super().__init__(
-            problem, splits.examples(split), corpus, max_actions=max_actions, **options
-        )
-        if problem.encoder:
-            check_sequences(self.examples.inputs)
-            problem.encoder.prepare(self.examples.inputs)
+        layer = None if encoder_layer is None else check_count("encoder_layer", encoder_layer)
+
+        def fit(data: Data) -> LabellingProblem:
+            if data.corpus is None:
+                problem = LabellingProblem.fit(data.fitted, settings)
+            else:
+                known = CORPORA[data.corpus]
+                defaults = {"features": known.features, "context": known.context}
+                chosen = parse_settings(Settings, defaults | given)
+                problem = _fitted(data.corpus, chosen, data.split == "fit")
+            if encoder is None:
+                return problem
+            return problem.with_encoder(str(encoder), layer, data.fitted)
+
+        own_only = {"label_column": label_column, "encoding": encoding}
+        super().__init__(corpus, load, _reader(settings, encoding), fit, own_only, **options)
+        if self.problem.encoder:
+            self.problem.encoder.prepare(self.examples.inputs)
 
 
 make_vector = vector_entry_point(SeqLabelEnv)
@@ -121,8 +107,8 @@ make_vector = vector_entry_point(SeqLabelEnv)
 
 @functools.lru_cache(maxsize=2)
 def _fitted(corpus: str, settings: Settings, tuning: bool) -> LabellingProblem:
-    examples = corpora.load(corpus).fitted_on("fit" if tuning else "train")
-    words_only = corpora.CORPORA[corpus].words_only and settings.features == "paper"
+    examples = load(corpus).fitted_on("fit" if tuning else "train")
+    words_only = CORPORA[corpus].words_only and settings.features == "paper"
     return LabellingProblem.fit(examples, settings, words_only)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ...core.problem import Examples, Predict
+from ...core.problem import Examples
 from ...data.files import source_name
 from ...data.formats.columns import stream_columns
 from ...data.formats.conllu import Treebank, stream_conllu
@@ -15,11 +15,43 @@ from ...data.formats.json_lines import stream_json_lines
 from ...data.formats.plain_text import stream_plain_text
 from ...data.text import TextStream, read_text
 from ...errors import InputError, check_choice, notice
+from ...task_files import Job, Predict
 from . import records, tables
+from .content import Dictionaries, Numbers
 from .metrics import marks_spans
+from .problem import LabellingProblem
 from .tables import LabelColumn, Layout
+from .text import Text
 
 _CONLLU_FIELDS = ("upos", "xpos", "feats", "deprel")
+
+
+def read(problem: LabellingProblem, path: Path, encoding: str | None) -> Examples:
+    """A labelled file, with the columns that the model's training data had."""
+    examples = read_labelled(path, problem.settings.label_column, _layout(problem, path), encoding)
+    return respelled(examples, problem.labels)
+
+
+def convert(
+    problem: LabellingProblem, job: Job, *, encoding: str | None = None, format: str | None = None
+) -> None:
+    """Write the source again with the predicted labels, in the format that it has."""
+    layout, column, content = (
+        _layout(problem, job.source),
+        problem.settings.label_column,
+        problem.content,
+    )
+    words = set(content.vocabularies["word"] if isinstance(content, Text) else ())
+    stream = TextStream.open(job.source, encoding)
+    job.write(with_predictions(stream, job.predict, column, layout, format, words))
+
+
+def _layout(problem: LabellingProblem, path: Path) -> Layout:
+    content, columns = problem.content, problem.columns
+    if isinstance(content, Dictionaries):
+        raise InputError(f"{path}: this model reads feature dictionaries. Use it from Python.")
+    used = content.columns if isinstance(content, Text) else columns
+    return Layout(columns, used, isinstance(content, Numbers), set(map(str, problem.labels)))
 
 
 def read_labelled(

@@ -2,30 +2,24 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Literal, Self, TextIO
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from ...core.problem import Examples, Predict, Problem, digest
+from ...core.problem import Examples, Problem, digest
 from ...core.settings import bounded, check_count, parse_settings
-from ...data.files import deliver
-from ...data.text import TextStream
 from ...errors import InputError
-from ...features.ids import FeatureSpace
-from . import metrics, rules
+from . import metrics
 from .batch import Encoded, LabellingBatch
 from .content import Content, Dictionaries, Numbers
 from .context import Context
 from .encoder import Encoder
-from .files import read_labelled, respelled, with_predictions
-from .lists import check_sequences
+from .feature_map import FeatureMap
 from .tables import Layout
 from .text import Text
 
 MAX_LABELS = 2000
-MAX_ACTIONS = 1_000_000  # In one state. Only a free order can have so many.
 
 _CONTENTS: dict[str, type[Content]] = {kind.kind: kind for kind in (Text, Dictionaries, Numbers)}
 
@@ -60,9 +54,11 @@ class LabellingProblem(Problem):
             settings.order, settings.context, settings.features == "rich", labels
         )
         self.fixed_actions = settings.order != "free"
-        self._n_rows = content.n_rows + self.context.n_rows + (encoder.width if encoder else 0)
-        meaning = self.state() | ({"encoder": encoder.identity()} if encoder else {})
-        self.space = FeatureSpace.of_rows(self._n_rows, len(labels), digest(meaning))
+        meaning = digest(self.state() | ({"encoder": encoder.identity()} if encoder else {}))
+        self.feature_map = FeatureMap(
+            labels, settings.order, content, self.context, encoder, meaning
+        )
+        self.space = self.feature_map.space
 
     @classmethod
     def fit(cls, train: Examples, settings: Settings, words_only: bool = False) -> Self:
@@ -101,43 +97,11 @@ class LabellingProblem(Problem):
             return {}
         return {"encoder": self.encoder.name, "encoder_layer": self.encoder.layer}
 
-    def features(self, inputs: Sequence[Any], *, placed: bool = True) -> rules.Features:
-        """The inputs' features, as ids, or else as the numbers that `row_name` takes."""
-        check_sequences(inputs)
-        self.most_actions(inputs)
-        counts, rows, values = self.content.encode(inputs)
-        context = np.arange(self.content.n_rows, self._n_rows, dtype=np.int32)
-        dense = self.encoder.encode(inputs) if self.encoder else np.empty((len(counts), 0), "f")
-        if placed:
-            context = self.space.place(context)
-            # In parts and in place: hashing all at once would take seven times the rows' memory.
-            for part in np.array_split(rows, 1 + len(rows) // 2**18):
-                part[:] = self.space.place(part)
-        starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
-        return rules.Features(starts, rows, values, self.context.templates, context, dense)
-
     def most_actions(self, inputs: Sequence[Any]) -> int:
-        """The most actions that a state of any of these inputs has."""
-        free = self.settings.order == "free"
-        longest = max(map(len, inputs), default=1) if free else 1
-        if (count := longest * len(self.labels)) > MAX_ACTIONS:
-            raise InputError(
-                f"With order=free, {longest:,} tokens and {len(self.labels):,} labels make "
-                f"{count:,} actions in a state, and the limit is {MAX_ACTIONS:,}. "
-                "Split the sequence, or use another order."
-            )
-        return count
-
-    def row_name(self, row: int) -> str:
-        """A content row, a structural row or a column of the encoder's, in words."""
-        if row < self.content.n_rows:
-            return self.content.name(row)
-        row -= self.content.n_rows
-        n_context = self.context.n_rows
-        return self.context.name(row) if row < n_context else f"encoder[{row - n_context}]"
+        return self.feature_map.most_actions(inputs)
 
     def encode(self, examples: Examples) -> Encoded:
-        features = self.features(examples.inputs)
+        features = self.feature_map.features(examples.inputs)
         lengths = [len(x) for x in examples.inputs]
         gold = np.full(sum(lengths), -1, np.int16)
         if examples.golds is not None:
@@ -150,7 +114,7 @@ class LabellingProblem(Problem):
         return Encoded(examples, features, firsts, gold, max(lengths, default=0), widest)
 
     def batch(self, encoded: Encoded, size: int) -> LabellingBatch:
-        return LabellingBatch(self, encoded, size)
+        return LabellingBatch(self.feature_map, encoded, size)
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         scores = {"accuracy": metrics.accuracy(outputs, golds)}
@@ -168,46 +132,6 @@ class LabellingProblem(Problem):
             "labels": len(alone.labels),
             "features": alone.content.n_rows,
         }
-
-    def show(self, x: Any, partial: Any) -> str:
-        from . import view
-
-        return view.show(x, partial)
-
-    def draw(self, x: Any, partial: Any) -> np.ndarray:
-        from . import view
-
-        unlabelled = [position for position, label in enumerate(partial) if label is None]
-        focus = None
-        if unlabelled and self.settings.order != "free":
-            focus = unlabelled[0 if self.settings.order == "left-to-right" else -1]
-        return view.draw(x, partial, focus)
-
-    def read(self, path: Path, encoding: str | None = None) -> Examples:
-        examples = read_labelled(path, self.settings.label_column, self._layout(path), encoding)
-        return respelled(examples, self.labels)
-
-    def convert(
-        self,
-        predict: Predict,
-        source: Path,
-        target: Path | None,
-        stdout: TextIO,
-        encoding: str | None = None,
-        format: str | None = None,
-    ) -> Iterator[InputError]:
-        layout, column = self._layout(source), self.settings.label_column
-        words = set(self.content.vocabularies["word"] if isinstance(self.content, Text) else ())
-        stream = TextStream.open(source, encoding)
-        deliver(with_predictions(stream, predict, column, layout, format, words), target, stdout)
-        return iter(())
-
-    def _layout(self, path: Path) -> Layout:
-        if isinstance(self.content, Dictionaries):
-            raise InputError(f"{path}: this model reads feature dictionaries. Use it from Python.")
-        used = self.content.columns if isinstance(self.content, Text) else self.columns
-        numeric = isinstance(self.content, Numbers)
-        return Layout(self.columns, used, numeric, set(map(str, self.labels)))
 
     def state(self) -> dict[str, Any]:
         return {

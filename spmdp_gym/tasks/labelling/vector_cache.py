@@ -31,6 +31,13 @@ class VectorCache:
                     found[number] = np.frombuffer(data, "<f2").reshape(len(words), -1)
         return found
 
+    def lacking(self, sentences: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+        """The sentences whose vectors are not here. It reads only the index of keys."""
+        with self._reporting(), contextlib.closing(self._connect()) as database:
+            query = "SELECT 1 FROM vectors WHERE key = ?"
+            return [x for x in sentences if not database.execute(query, [_key(x)]).fetchone()]
+        return []
+
     def put(self, sentences: Sequence[Sequence[str]], vectors: Sequence[np.ndarray]) -> None:
         """Store each sentence's vectors, in one transaction."""
         rows = zip(map(_key, sentences), (v.astype("<f2").tobytes() for v in vectors), strict=True)

@@ -10,6 +10,7 @@ from PIL import Image
 from ...data.corpora.handwriting import BITMAP
 from ...render.image import ACCENT, FAINT, HIGHLIGHT, INK, PAPER, canvas, font, shortened
 from ...render.terminal import half_blocks, side_by_side
+from .batch import Progress
 
 _WIDTH, _HEIGHT, _MARGIN, _ZOOM = 768, 224, 16, 5
 
@@ -33,10 +34,10 @@ def caption(element: Any) -> str:
     return " ".join(f"{cell:.2g}" for cell in cells[:3]) + "…" * (len(cells) > 3)
 
 
-def show(x: Sequence[Any], labels: Sequence[Any]) -> str:
+def show(x: Sequence[Any], state: Progress) -> str:
     """Each element above its label, or above a dot while it has none."""
     columns = []
-    for element, label in zip(x, labels, strict=True):
+    for element, label in zip(x, state.labels, strict=True):
         text, pixels = "·" if label is None else str(label), bitmap(element)
         if pixels is None:
             columns.append([caption(element), text])
@@ -45,8 +46,9 @@ def show(x: Sequence[Any], labels: Sequence[Any]) -> str:
     return side_by_side(columns, width=126 if len(columns[0]) > 2 else 100) if columns else ""
 
 
-def draw(x: Sequence[Any], labels: Sequence[Any], focus: int | None) -> np.ndarray:
+def draw(x: Sequence[Any], state: Progress) -> np.ndarray:
     """The same as a picture. Of a long sequence, the page that holds the highlighted `focus`."""
+    labels, focus = state
     image, pen = canvas(_WIDTH, _HEIGHT)
     face, letters = font(16), [bitmap(element) for element in x]
     written = all(pixels is not None for pixels in letters)

@@ -1,21 +1,17 @@
 """The compiled parsing batch."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, indices
+from ...core.batch import Batch, illegal_action, indices
 from ...core.candidates import CandidateBatch
 from ...core.problem import Examples
 from ...data.formats.dependencies import Arc
-from ...errors import InputError
 from ...features.factors import as_factors, ones
-from ...features.ids import stable_hash
+from ...features.ids import FeatureSpace, stable_hash
 from . import features, rules, templates
-from .lexicon import ATTRIBUTES, NONE, Word
-
-if TYPE_CHECKING:
-    from .problem import ParsingProblem
+from .lexicon import ATTRIBUTES, NONE, Lexicon, Word
 
 
 class Encoded(NamedTuple):
@@ -40,19 +36,28 @@ class Configuration(NamedTuple):
 class ParsingBatch(Batch):
     """It has a dynamic oracle, and can be forked."""
 
-    def __init__(self, problem: "ParsingProblem", encoded: Encoded, size: int) -> None:
+    def __init__(
+        self,
+        labels: list[str],
+        root_labels: list[str],
+        lexicon: Lexicon,
+        space: FeatureSpace,
+        tables: features.Tables,
+        encoded: Encoded,
+        size: int,
+    ) -> None:
         super().__init__(size, len(encoded.examples))
-        self.problem, self.encoded = problem, encoded
+        self.lexicon, self.space, self.tables, self.encoded = lexicon, space, tables, encoded
         self.oracle_is_optimal = encoded.projective
         self._slots = rules.Slots(
             cursor=np.zeros((size, 4), np.int64),
             tree=np.zeros((size, encoded.longest + 1, rules.COLUMNS), np.int64),
-            n_labels=len(problem.labels),
-            n_root_labels=len(problem.root_labels),
+            n_labels=len(labels),
+            n_root_labels=len(root_labels),
         )
         self._slots.cursor[:, rules.NEXT] = 1
         self._scored = encoded.gold[:0] if encoded.examples.golds is None else encoded.gold
-        self._labels = [*problem.labels, *problem.root_labels]
+        self._labels = [*labels, *root_labels]
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         firsts, gold = self.encoded.firsts, self.encoded.gold
@@ -61,13 +66,13 @@ class ParsingBatch(Batch):
     def advance(self, actions: np.ndarray) -> None:
         slot = rules.advance(self._slots, self.active, self.loss, self._scored, actions)
         if slot >= 0:
-            raise InputError(f"Action {actions[slot]} is illegal in slot {slot}'s state.")
+            raise illegal_action(actions[slot], slot)
 
     def candidates(self) -> CandidateBatch:
-        found = features.candidates(self.problem.tables, self.encoded.words, self._slots)
+        found = features.candidates(self.tables, self.encoded.words, self._slots)
         rows, runs, links, ends, bounds, offsets, actions = found
         factors = as_factors((rows, ones(len(rows)), runs, links, ends, bounds, offsets))
-        return CandidateBatch(factors, actions, self.problem.space)
+        return CandidateBatch(factors, actions, self.space)
 
     def output(self, slot: int) -> list[Arc | None]:
         """Each word's (head, label), or None while it has no head."""
@@ -127,9 +132,9 @@ class ParsingBatch(Batch):
 
     def _atoms(self, slot: int) -> dict[str, str]:
         """`atom=value` for each atom: the kernel's own numbers, turned back into words."""
-        attributes = self.problem.lexicon.attributes(self._sentence(slot))
+        attributes = self.lexicon.attributes(self._sentence(slot))
         texts = {stable_hash(text): text for row in [(NONE,), *attributes] for text in row}
-        values = features.atom_values(self.problem.tables, self.encoded.words, self._slots, slot)
+        values = features.atom_values(self.tables, self.encoded.words, self._slots, slot)
         named = {}
         for atom, value in zip(features.ATOMS, values.tolist(), strict=True):
             attribute = atom.partition(".")[2]

@@ -3,15 +3,13 @@
 import functools
 from typing import Any
 
-from ...core.env import StructuredEnv
-from ...core.splits import SPLITS, choose_splits
+from ...core.corpus_env import CorpusEnv, Data
 from ...core.vector import vector_entry_point
-from ...errors import check_choice
 from . import treebanks
 from .problem import ParsingProblem
 
 
-class DepParseEnv(StructuredEnv):
+class DepParseEnv(CorpusEnv):
     """
     ## Description
 
@@ -49,35 +47,22 @@ class DepParseEnv(StructuredEnv):
     `encoding` names the files' encoding.
     """
 
+    corpora = treebanks.CORPORA
+    own_id = "DepParse-v0"
+
     def __init__(
         self,
         corpus: str | None = None,
         *,
-        train: Any = None,
-        dev: Any = None,
-        test: Any = None,
-        split: str = "train",
         bits: int | None = None,
         encoding: str | None = None,
-        max_actions: int | None = None,
         **options: Any,
     ) -> None:
-        check_choice("split", split, SPLITS)
-        corpus, self.splits = choose_splits(
-            corpus,
-            {name: functools.partial(treebanks.load, name) for name in treebanks.CORPORA},
-            functools.partial(treebanks.own, encoding=encoding),
-            "DepParse-v0",
-            train=train,
-            dev=dev,
-            test=test,
-            encoding=encoding,
-        )
-        problem = ParsingProblem.fit(self.splits.fitted_on(split), bits)
-        max_actions = problem.n_actions if max_actions is None else max_actions
-        super().__init__(
-            problem, self.splits.examples(split), corpus, max_actions=max_actions, **options
-        )
+        def fit(data: Data) -> ParsingProblem:
+            return ParsingProblem.fit(data.fitted, bits)
+
+        read = functools.partial(treebanks.own, encoding=encoding)
+        super().__init__(corpus, treebanks.load, read, fit, {"encoding": encoding}, **options)
 
 
 make_vector = vector_entry_point(DepParseEnv)

@@ -1,21 +1,21 @@
 """What `spmdp predict` gives a parser: CoNLL-U, a tagger's columns, or plain text."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+from ...core.problem import Examples
 from ...data.formats.column_shape import WORD_NAMES
 from ...data.formats.columns import Table, stream_columns
-from ...data.formats.conllu import Treebank, as_treebank, stream_conllu
+from ...data.formats.conllu import Treebank, as_treebank, read_conllu, stream_conllu
 from ...data.formats.detection import CHUNK, input_format
 from ...data.formats.plain_text import stream_plain_text
 from ...data.text import TextStream
-from ...errors import InputError
+from ...errors import InputError, notice
+from ...task_files import Job
+from . import treebanks
 from .lexicon import Lexicon, Word
-from .treebanks import UNTAGGED
-
-NO_TAGS = (
-    "no word has a tag, but the parser was trained with them. "
-    "Tag first: spmdp predict TAGGER INPUT | spmdp predict PARSER -"
-)
+from .problem import ParsingProblem
+from .treebanks import NO_TAGS, UNTAGGED
 
 _TAG_NAMES = ("predicted", "upos", "pos", "postag", "tag")
 _WORDS_CHUNK = CHUNK // 4  # A word takes far fewer characters here than in CoNLL-U.
@@ -26,6 +26,44 @@ class _AnyCase(frozenset[str]):
 
     def __contains__(self, word: object) -> bool:
         return super().__contains__(str(word).lower())
+
+
+def read(problem: ParsingProblem, path: Path, encoding: str | None) -> Examples:
+    """The sentences and trees of a CoNLL-U file."""
+    treebank = read_conllu(path, encoding)
+    _check_tags(problem, treebank, notify=True)
+    return treebanks.parsed(treebank)
+
+
+def convert(
+    problem: ParsingProblem, job: Job, *, encoding: str | None = None, format: str | None = None
+) -> None:
+    """Write CoNLL-U with the predicted HEAD and DEPREL."""
+
+    def parsed(number: int, treebank: Treebank) -> str:
+        _check_tags(problem, treebank, notify=number == 0)
+        return treebank.rewritten(
+            {"head": [str(head) for head, _ in arcs], "deprel": [label for _, label in arcs]}
+            for arcs in job.predict(treebanks.sentences(treebank))
+        )
+
+    parts = stream_treebanks(TextStream.open(job.source, encoding), format, problem.lexicon)
+    job.write(parsed(*each) for each in enumerate(parts))
+
+
+def _check_tags(problem: ParsingProblem, treebank: Treebank, notify: bool) -> None:
+    """Whether a file's tags are of the kind that training had."""
+    sentences = treebanks.sentences(treebank)
+    for sentence, words in zip(treebank.sentences, sentences, strict=True):
+        if problem.lacks_tags(words):
+            raise treebank.error(sentence, sentence.lines[0], NO_TAGS)
+    known = set(problem.lexicon.tags)
+    unknown = [tag for words in sentences for _, tag in words if tag not in known]
+    if notify and 2 * len(unknown) > sum(map(len, sentences)):
+        notice(
+            f"{treebank.source}: training never saw most of these UPOS tags, such as "
+            f"{unknown[0]!r:.40}, so the parses will be poor."
+        )
 
 
 def stream_treebanks(

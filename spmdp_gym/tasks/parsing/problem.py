@@ -2,23 +2,18 @@
 
 import collections
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self, TextIO
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
-from ...core.problem import Examples, Predict, Problem, digest
+from ...core.problem import Examples, Problem, digest
 from ...core.settings import check_bounds, check_count
-from ...data.files import deliver
-from ...data.formats.conllu import Treebank, read_conllu
 from ...data.formats.dependencies import is_projective
-from ...data.text import TextStream
-from ...errors import InputError, notice
+from ...errors import InputError
 from ...features.ids import FeatureSpace
 from . import features, treebanks
 from .batch import Encoded, ParsingBatch
-from .files import NO_TAGS, stream_treebanks
 from .lexicon import Lexicon, Word
 
 MAX_LABELS = 1000
@@ -62,8 +57,8 @@ class ParsingProblem(Problem):
     def encode(self, examples: Examples) -> Encoded:
         inputs = [treebanks.checked_words(x, f"Input {k}") for k, x in enumerate(examples.inputs)]
         for number, sentence in enumerate(inputs):
-            if self._lacks_tags(sentence):
-                raise InputError(f"Input {number}: {NO_TAGS}")
+            if self.lacks_tags(sentence):
+                raise InputError(f"Input {number}: {treebanks.NO_TAGS}")
         lengths = [len(sentence) for sentence in inputs]
         gold = np.full((sum(lengths) + 1, 2), -1, np.int32)
         trees = []
@@ -85,7 +80,9 @@ class ParsingProblem(Problem):
         )
 
     def batch(self, encoded: Encoded, size: int) -> ParsingBatch:
-        return ParsingBatch(self, encoded, size)
+        return ParsingBatch(
+            self.labels, self.root_labels, self.lexicon, self.space, self.tables, encoded, size
+        )
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         """Over all words, punctuation included. A label's subtype has to be right too."""
@@ -95,58 +92,13 @@ class ParsingProblem(Problem):
         labelled, total = sum(ours == theirs for ours, theirs in attached), max(1, len(pairs))
         return {"las": 100 * labelled / total, "uas": 100 * len(attached) / total}
 
-    def show(self, x: Any, partial: Any) -> str:
-        from . import view
+    def most_actions(self, inputs: Sequence[Any]) -> int:
+        return self.n_actions
 
-        return view.show(treebanks.checked_words(x, "The input"), partial)
-
-    def draw(self, x: Any, partial: Any) -> np.ndarray:
-        from . import view
-
-        return view.draw(treebanks.checked_words(x, "The input"), partial)
-
-    def read(self, path: Path, encoding: str | None = None) -> Examples:
-        treebank = read_conllu(path, encoding)
-        self._check_tags(treebank, notify=True)
-        return treebanks.parsed(treebank)
-
-    def convert(
-        self,
-        predict: Predict,
-        source: Path,
-        target: Path | None,
-        stdout: TextIO,
-        encoding: str | None = None,
-        format: str | None = None,
-    ) -> Iterator[InputError]:
-        def parsed(number: int, treebank: Treebank) -> str:
-            self._check_tags(treebank, notify=number == 0)
-            return treebank.rewritten(
-                {"head": [str(head) for head, _ in arcs], "deprel": [label for _, label in arcs]}
-                for arcs in predict(treebanks.sentences(treebank))
-            )
-
-        parts = stream_treebanks(TextStream.open(source, encoding), format, self.lexicon)
-        deliver(itertools.starmap(parsed, enumerate(parts)), target, stdout)
-        return iter(())
-
-    def _lacks_tags(self, sentence: Sequence[Word]) -> bool:
+    def lacks_tags(self, sentence: Sequence[Word]) -> bool:
+        """Whether no word has a tag, although training had tags."""
         untagged = bool(sentence) and all(tag == treebanks.UNTAGGED for _, tag in sentence)
         return untagged and treebanks.UNTAGGED not in self.lexicon.tags
-
-    def _check_tags(self, treebank: Treebank, notify: bool) -> None:
-        """Whether a file's tags are of the kind that training had."""
-        sentences = treebanks.sentences(treebank)
-        for sentence, words in zip(treebank.sentences, sentences, strict=True):
-            if self._lacks_tags(words):
-                raise treebank.error(sentence, sentence.lines[0], NO_TAGS)
-        known = set(self.lexicon.tags)
-        unknown = [tag for words in sentences for _, tag in words if tag not in known]
-        if notify and 2 * len(unknown) > sum(map(len, sentences)):
-            notice(
-                f"{treebank.source}: training never saw most of these UPOS tags, such as "
-                f"{unknown[0]!r:.40}, so the parses will be poor."
-            )
 
     def state(self) -> dict[str, Any]:
         return {

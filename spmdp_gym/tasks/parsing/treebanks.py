@@ -18,6 +18,10 @@ from ...errors import InputError, notice
 from .lexicon import Word
 
 UNTAGGED = "_"
+NO_TAGS = (
+    "no word has a tag, but the parser was trained with them. "
+    "Tag first: spmdp predict TAGGER INPUT | spmdp predict PARSER -"
+)
 CORPORA = {"English": ("ud-english-ewt", "en_ewt"), "Latin": ("ud-latin-circse", "la_circse")}
 
 

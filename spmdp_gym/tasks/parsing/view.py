@@ -9,6 +9,7 @@ from ...render.image import ACCENT, HIGHLIGHT, INK, PAPER, canvas, font, shorten
 from ...render.terminal import printable
 from .batch import Configuration
 from .lexicon import Word
+from .treebanks import checked_words
 
 _WIDTH, _HEIGHT = 896, 400
 _STACK = (191, 219, 254)
@@ -16,6 +17,7 @@ _STACK = (191, 219, 254)
 
 def show(x: Sequence[Word], state: Configuration) -> str:
     """The stack and the buffer, and then a word a line, with the arcs down the left."""
+    x = checked_words(x, "The input")
     stack, buffer = _stack_and_buffer(x, state)
     places = dict.fromkeys(state.stack, "(stack)") | {state.front: "(next)"}
     rows = [
@@ -28,6 +30,7 @@ def show(x: Sequence[Word], state: Configuration) -> str:
 
 def draw(x: Sequence[Word], state: Configuration) -> np.ndarray:
     """The same as a picture. Of a long sentence, the part around the buffer's front."""
+    x = checked_words(x, "The input")
     image, pen = canvas(_WIDTH, _HEIGHT)
     fills = dict.fromkeys(state.stack, _STACK) | dict.fromkeys(
         range(state.front, len(x) + 1), HIGHLIGHT

@@ -4,10 +4,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, indices
+from ...core.batch import Batch, illegal_action, indices
 from ...core.candidates import CandidateBatch
 from ...core.problem import Examples
-from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, Factors
 from ...features.ids import FeatureSpace
 from .features import NONE, TEMPLATES, WATCHED, Table, analysed
@@ -66,7 +65,7 @@ class SimplificationBatch(Batch):
         actions, rows = actions[slots], self._row[slots]
         if (illegal := actions >> 1).any():
             k = np.flatnonzero(illegal)[0]
-            raise InputError(f"Action {actions[k]} is illegal in slot {slots[k]}'s state.")
+            raise illegal_action(actions[k], slots[k])
         self._fates[slots, self.encoded.table.order[rows]] = actions
         self.loss[slots] -= self.encoded.gold[rows] == actions
         self._n_kept[slots] += actions

@@ -1,23 +1,20 @@
 """The simplification environment."""
 
 import functools
-import os
 from pathlib import Path
 from typing import Any
 
-from ...core.env import StructuredEnv
-from ...core.splits import SPLITS, Splits, choose_splits
+from ...core.corpus_env import CorpusEnv
+from ...core.splits import Splits
 from ...core.vector import vector_entry_point
 from ...data.corpora import compression
 from ...data.files import as_path
-from ...errors import InputError, check_choice
-from .batch import ACTIONS
-from .problem import SimplificationProblem, read_simplified
-
-File = str | os.PathLike[str] | None
+from ...errors import InputError
+from .files import read
+from .problem import SimplificationProblem
 
 
-class SimplifyEnv(StructuredEnv):
+class SimplifyEnv(CorpusEnv):
     """
     ## Description
 
@@ -52,32 +49,18 @@ class SimplifyEnv(StructuredEnv):
     names their encoding.
     """
 
+    corpora = ("News",)
+
     def __init__(
-        self,
-        corpus: str | None = None,
-        *,
-        train: File = None,
-        dev: File = None,
-        test: File = None,
-        split: str = "train",
-        encoding: str | None = None,
-        max_actions: int | None = None,
-        **options: Any,
+        self, corpus: str | None = None, *, encoding: str | None = None, **options: Any
     ) -> None:
-        check_choice("split", split, SPLITS)
-        corpus, self.splits = choose_splits(
-            corpus,
-            {"News": lambda: _news(*map(compression.prepared_path, compression.PARTS))},
-            lambda path, split: read_simplified(as_path(path, split), encoding),
-            train=train,
-            dev=dev,
-            test=test,
-            encoding=encoding,
-        )
-        examples = self.splits.examples(split)
-        max_actions = len(ACTIONS) if max_actions is None else max_actions
         super().__init__(
-            SimplificationProblem(), examples, corpus, max_actions=max_actions, **options
+            corpus,
+            lambda _: _news(*map(compression.prepared_path, compression.PARTS)),
+            lambda path, split: read(None, as_path(path, split), encoding),
+            lambda _: SimplificationProblem(),
+            {"encoding": encoding},
+            **options,
         )
 
 
@@ -91,4 +74,4 @@ def _news(train: Path, test: Path) -> Splits:
             "Simplify-News-v0 needs its sentences parsed, once. "
             "Run: spmdp data prepare Simplify-News-v0"
         )
-    return Splits(read_simplified(train), test=read_simplified(test))
+    return Splits(read(None, train), test=read(None, test))

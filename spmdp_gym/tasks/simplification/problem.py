@@ -1,20 +1,14 @@
 """Simplification fits nothing but its weights: features are hashed from the parsed words."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self, TextIO
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
-from ...core.problem import Examples, Predict, Problem, digest
-from ...data.corpora.compression import read_keeps, with_keep
-from ...data.files import deliver
-from ...data.formats.conllu import Treebank, read_conllu, stream_conllu
-from ...data.formats.dependencies import read_arcs, tree_fault
-from ...data.formats.detection import CHUNK
+from ...core.problem import Examples, Problem, digest
+from ...data.formats.dependencies import tree_fault
 from ...data.limits import check_length
-from ...data.text import TextStream
-from ...errors import InputError, check_choice
+from ...errors import InputError
 from ...features.ids import FeatureSpace
 from .batch import ACTIONS, REACH, Encoded, SimplificationBatch
 from .features import TEMPLATES, Word, analysed, tabulated
@@ -51,38 +45,8 @@ class SimplificationProblem(Problem):
         pairs = [(bool(a), bool(b)) for y, gold in sentences for a, b in zip(y, gold, strict=True)]
         return {"f1": 200 * sum(map(all, pairs)) / max(1, sum(map(sum, pairs)))}
 
-    def show(self, x: Any, partial: Any) -> str:
-        from . import view
-
-        return view.show(x, partial)
-
-    def draw(self, x: Any, partial: Any) -> np.ndarray:
-        from . import view
-
-        return view.draw(x, partial)
-
-    def read(self, path: Path, encoding: str | None = None) -> Examples:
-        return read_simplified(path, encoding)
-
-    def convert(
-        self,
-        predict: Predict,
-        source: Path,
-        target: Path | None,
-        stdout: TextIO,
-        encoding: str | None = None,
-        format: str | None = None,
-    ) -> Iterator[InputError]:
-        def simplified(treebank: Treebank) -> str:
-            pairs = zip(treebank.sentences, predict(_parses(treebank)), strict=True)
-            return treebank.rewritten(
-                {"misc": list(map(with_keep, each.column("misc"), kept))} for each, kept in pairs
-            )
-
-        check_choice("format", format or "conllu", ["conllu"])
-        parts = stream_conllu(TextStream.open(source, encoding), CHUNK)
-        deliver(map(simplified, parts), target, stdout)
-        return iter(())
+    def most_actions(self, inputs: Sequence[Any]) -> int:
+        return len(ACTIONS)
 
     def state(self) -> dict[str, Any]:
         return {}
@@ -90,26 +54,6 @@ class SimplificationProblem(Problem):
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         return cls()
-
-
-def read_simplified(path: Path, encoding: str | None = None) -> Examples:
-    """A CoNLL-U file whose every word has `Keep=Yes` or `Keep=No` in MISC."""
-    treebank = read_conllu(path, encoding)
-    if not treebank.sentences:
-        raise InputError(f"{treebank.source}: has no words.")
-    return Examples(_parses(treebank), [read_keeps(treebank, s) for s in treebank.sentences])
-
-
-def _parses(treebank: Treebank) -> list[list[Word]]:
-    return [
-        [
-            (form, tag, *arc)
-            for form, tag, arc in zip(
-                each.column("form"), each.column("upos"), read_arcs(treebank, each), strict=True
-            )
-        ]
-        for each in treebank.sentences
-    ]
 
 
 def _checked(x: Any, where: str) -> Sequence[Word]:

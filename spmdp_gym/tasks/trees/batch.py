@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, indices
+from ...core.batch import Batch, illegal_action, indices
 from ...core.candidates import CandidateBatch
 from ...data.tree import Tree
 from ...errors import InputError, check_choice
@@ -79,7 +79,7 @@ class TreeBatch(Batch):
         most_nodes, most_actions = rules.advance(self._rules, self._docs, self._episodes, actions)
         if most_nodes < 0:
             slot = -1 - most_nodes
-            raise InputError(f"Action {actions[slot]} is illegal in slot {slot}. See obs.actions.")
+            raise illegal_action(actions[slot], slot)
         nodes = self._episodes.nodes
         if most_nodes + self._deepest > nodes.shape[1]:
             roomier = np.zeros((self.size, most_nodes * 3 // 2 + self._deepest), NODE)

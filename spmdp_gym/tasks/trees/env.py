@@ -4,14 +4,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...core.env import StructuredEnv
+from ...core.corpus_env import CorpusEnv, Data
 from ...core.problem import Examples
-from ...core.splits import SPLITS, Splits, choose_splits
 from ...core.vector import vector_entry_point
-from ...errors import check_choice, notice
-from ...render.terminal import printable
-from . import corpora
-from .batch import MAX_ACTIONS
+from ...errors import notice
+from .corpora import CORPORA, load
 from .documents.examples import NamedExamples, read_examples
 from .features import Context
 from .problem import TreeProblem
@@ -20,7 +17,7 @@ from .settings import Settings, parse
 __all__ = ["TreeTransformEnv", "make_vector"]
 
 
-class TreeTransformEnv(StructuredEnv):
+class TreeTransformEnv(CorpusEnv):
     """Convert HTML, XML or text to XML, one input leaf at a time.
 
     ## Description
@@ -71,15 +68,13 @@ class TreeTransformEnv(StructuredEnv):
     """
 
     problem: TreeProblem
+    corpora = CORPORA
+    own_id = "TreeTransform-v1"
 
     def __init__(
         self,
         corpus: str | None = None,
         *,
-        split: str = "train",
-        train: Any = None,
-        dev: Any = None,
-        test: Any = None,
         features: str | None = None,
         max_move: float | None = None,
         skip: bool | None = None,
@@ -92,44 +87,29 @@ class TreeTransformEnv(StructuredEnv):
         moves: str | None = None,
         positions: bool | None = None,
         encoding: str | None = None,
-        max_actions: int | None = None,
         **options: Any,
     ) -> None:
-        check_choice("split", split, SPLITS)
         given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
         given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
         given |= {"loss": loss, "align": align, "moves": moves, "positions": positions}
         given = {name: value for name, value in given.items() if value is not None}
         settings, sizes = parse(given)
-        corpus, splits = choose_splits(
-            corpus,
-            {name: functools.partial(corpora.load, name) for name in corpora.CORPORA},
-            _reader(settings, encoding),
-            "TreeTransform-v1",
-            train=train,
-            dev=dev,
-            test=test,
-            drop_missing=drop_missing or None,
-            encoding=encoding,
-        )
-        self.splits = splits
-        if corpus is None:
-            problem = _fit_own(splits, split, settings, sizes)
-        else:
-            preset = parse(corpora.CORPORA[corpus].settings | given)
-            problem = _fit_corpus(corpus, split == "fit", *preset)
-        if max_actions is None:
-            max_actions = _most_actions(problem, splits)
-        super().__init__(
-            problem, splits.examples(split), corpus, max_actions=max_actions, **options
-        )
+
+        def fit(data: Data) -> TreeProblem:
+            if data.corpus is None:
+                return _fit_own(data, settings, sizes)
+            preset = parse(CORPORA[data.corpus].settings | given)
+            return _fit_corpus(data.corpus, data.split == "fit", *preset)
+
+        own_only = {"drop_missing": drop_missing or None, "encoding": encoding}
+        super().__init__(corpus, load, _reader(settings, encoding), fit, own_only, **options)
 
 
 @functools.lru_cache(maxsize=2)
 def _fit_corpus(
     corpus: str, part: bool, settings: Settings, context: Context | None
 ) -> TreeProblem:
-    examples = corpora.load(corpus).fitted_on("fit" if part else "train")
+    examples = load(corpus).fitted_on("fit" if part else "train")
     return TreeProblem.fit(examples, settings, context)
 
 
@@ -146,26 +126,15 @@ def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Ex
     return read
 
 
-def _fit_own(
-    splits: Splits, split: str, settings: Settings, context: Context | None
-) -> TreeProblem:
-    train = splits.train
+def _fit_own(data: Data, settings: Settings, context: Context | None) -> TreeProblem:
+    train, fitted = data.splits.train, data.fitted
     assert isinstance(train, NamedExamples)
-    fitted = splits.fitted_on(split)
     names = dict(zip(map(id, train.inputs), train.names, strict=True))
     problem = TreeProblem.fit(fitted, settings, context, [names[id(x)] for x in fitted.inputs])
-    if split in ("train", "fit"):
+    if data.split in ("train", "fit"):
         for line in problem.report:
-            notice(printable(line))
+            notice(line)
     return problem
-
-
-def _most_actions(problem: TreeProblem, splits: Splits) -> int:
-    """A bound for every state of every split. No leaf moves past more than its document has."""
-    move = problem.max_move
-    if move > 10:
-        move = min(move, max(len(problem.leaves(document)) for document in splits.inputs()))
-    return min(problem.grammar.most_actions(move), MAX_ACTIONS)
 
 
 make_vector = vector_entry_point(TreeTransformEnv)

@@ -1,52 +1,53 @@
 """`spmdp predict` for trees: a document, or a folder of them, to XML."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TextIO, get_args
+from typing import Any, get_args
 
-from ...core.problem import Predict
+from ...core.problem import Examples
 from ...data.files import check_distinct, deliver, source_name, write_atomically
 from ...data.formats.document_folders import list_documents
 from ...data.formats.documents import Format, name_and_format, read_document
 from ...data.text import check_encoding
 from ...data.tree import Tree
 from ...errors import InputError, check_choice
-from .documents.examples import check_has_text
-from .documents.leaves import InputReading
-
-Read = Callable[[Path], Tree]
+from ...task_files import Job
+from .documents.examples import check_has_text, read_examples
+from .problem import TreeProblem
 
 # Documents are converted together, up to these sizes, so memory does not grow with the folder.
 _GROUP_FILES = 64
 _GROUP_BYTES = 2_000_000
 
 
-def reader(reading: InputReading, encoding: str | None, format: Any) -> Read:
-    """Reads the files to convert, as the user says that they are."""
+def read(problem: TreeProblem, path: Path, encoding: str | None) -> Examples:
+    """A folder of examples, whose targets must have the root that training had."""
+    root, _ = problem.conventions.spellings[problem.grammar.root]
+    return read_examples(path, str(path), problem.settings.drop_missing, root, encoding)
+
+
+def convert(
+    problem: TreeProblem, job: Job, *, encoding: str | None = None, format: Any = None
+) -> None:
+    """Convert a document, or a folder of them. A bad file of a folder is reported and left out."""
     if format is not None:
         check_choice("format", format, get_args(Format))
     if encoding is not None:
         check_encoding(encoding)
 
-    def read(path: Path) -> Tree:
+    def read_input(path: Path) -> Tree:
         document = read_document(path, format, encoding)
-        check_has_text(document, source_name(path), reading)
+        check_has_text(document, source_name(path), problem.conventions.reading)
         return document
 
-    return read
-
-
-def convert(
-    predict: Predict, read: Read, source: Path, target: Path | None, stdout: TextIO
-) -> Iterator[InputError]:
-    """Yields an error for each bad file of a folder, and converts the others."""
+    source, target, stdout = job.source, job.target, job.stdout
     check_distinct(target, source)
     if source.is_dir():
         if target is None:
             raise InputError(f"{source}: is a folder. Name a folder for the results with -o.")
-        yield from _convert_folder(predict, read, source, target)
+        _convert_folder(job, read_input, target)
         return
-    xml = _as_file(predict([read(source)])[0])
+    xml = _as_file(job.predict([read_input(source)])[0])
     if target is None:
         is_utf8 = (getattr(stdout, "encoding", None) or "utf-8").lower() in ("utf-8", "utf8")
         stdout.write(xml if is_utf8 else xml.encode("ascii", "xmlcharrefreplace").decode())
@@ -56,10 +57,8 @@ def convert(
     deliver(xml, target, stdout)
 
 
-def _convert_folder(
-    predict: Predict, read: Read, source: Path, target: Path
-) -> Iterator[InputError]:
-    paths = list_documents(source)
+def _convert_folder(job: Job, read_input: Callable[[Path], Tree], target: Path) -> None:
+    paths = list_documents(job.source)
     try:
         target.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -68,33 +67,33 @@ def _convert_folder(
     size = 0
     for path in paths.values():
         try:
-            group[path] = read(path)
+            group[path] = read_input(path)
             size += path.stat().st_size
         except InputError as error:
-            yield error
+            job.report(error)
         if len(group) == _GROUP_FILES or size > _GROUP_BYTES:
-            yield from _convert_group(predict, group, target)
+            _convert_group(job, group, target)
             group, size = {}, 0
     if group:
-        yield from _convert_group(predict, group, target)
+        _convert_group(job, group, target)
 
 
-def _convert_group(predict: Predict, group: dict[Path, Tree], folder: Path) -> Iterator[InputError]:
+def _convert_group(job: Job, group: dict[Path, Tree], folder: Path) -> None:
     try:
-        outputs = predict(list(group.values()))
-    except InputError as error:
+        outputs = job.predict(list(group.values()))
+    except InputError as error:  # Try the documents one by one, to find the bad ones.
         for path, document in group.items():
             if len(group) == 1:
-                yield InputError(f"{path}: {error}")
+                job.report(InputError(f"{path}: {error}"))
             else:
-                yield from _convert_group(predict, {path: document}, folder)
+                _convert_group(job, {path: document}, folder)
         return
     for path, output in zip(group, outputs, strict=True):
         try:
             _check_replaceable(folder / _output_name(path), path)
             write_atomically(folder / _output_name(path), _as_file(output).encode())
         except InputError as error:
-            yield error
+            job.report(error)
 
 
 def _check_replaceable(output: Path, source: Path) -> None:

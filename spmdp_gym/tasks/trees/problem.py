@@ -4,23 +4,19 @@ import dataclasses
 import functools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self, TextIO
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
-import numpy as np
-
-from ...core.problem import Examples, Predict, Problem, digest
+from ...core.problem import Examples, Problem, digest
 from ...core.settings import check_bounds
 from ...data.formats.documents import MAX_LEAVES, TEXT_ROOT
 from ...data.tree import Tree
 from ...errors import InputError
-from . import files, view
-from .batch import Progress, TreeBatch
+from .batch import MAX_ACTIONS, TreeBatch
 from .documents.alignment import Sources, align
 from .documents.conventions import Conventions
 from .documents.coverage import Coverage
-from .documents.examples import as_document, read_examples
+from .documents.examples import as_document
 from .documents.leaves import Leaf, leaves_of
 from .documents.place_alignment import align_by_place
 from .features import Context, Sight
@@ -163,27 +159,14 @@ class TreeProblem(Problem):
             **dict(zip(kinds, self.vocabulary.sight.context, strict=True)),
         }
 
-    def show(self, x: Any, partial: Progress) -> str:
-        return view.show(*partial)
+    def most_actions(self, inputs: Sequence[Any]) -> int:
+        move = self.max_move
+        if move > 10:  # A leaf cannot move past more leaves than its document has.
+            move = min(move, max(len(self.leaves(document)) for document in inputs))
+        return min(self.grammar.most_actions(move), MAX_ACTIONS)
 
-    def draw(self, x: Any, partial: Progress) -> np.ndarray:
-        return view.draw(*partial)
-
-    def read(self, path: Path, encoding: str | None = None) -> Examples:
-        root, _ = self.conventions.spellings[self.grammar.root]
-        return read_examples(path, str(path), self.settings.drop_missing, root, encoding)
-
-    def convert(
-        self,
-        predict: Predict,
-        source: Path,
-        target: Path | None,
-        stdout: TextIO,
-        encoding: str | None = None,
-        format: str | None = None,
-    ) -> Iterator[InputError]:
-        read = files.reader(self.conventions.reading, encoding, format)
-        return files.convert(predict, read, source, target, stdout)
+    def contents(self, x: Tree, gold: Tree) -> Any:
+        return [[*tree.texts(), *(each.label for each in tree.elements())] for tree in (x, gold)]
 
     def state(self) -> dict[str, Any]:
         return {

@@ -9,6 +9,7 @@ from rich.cells import set_cell_size
 
 from ...data.tree import Tree
 from ...render import image
+from .batch import Progress
 from .documents.leaves import Leaf
 from .task import Partial
 
@@ -24,8 +25,9 @@ class _Line(NamedTuple):
     faint: bool = False
 
 
-def show(leaves: Sequence[Leaf], partial: Partial) -> str:
+def show(document: Tree, state: Progress) -> str:
     """`>` marks the current leaf, `-` a skipped one, and `*` the one placed last."""
+    leaves, partial = state
     rows = [set_cell_size(_title(leaves, partial), _INPUT_WIDTH) + "  output"]
     for left, right in zip_longest(_input_lines(leaves, partial), _output_lines(partial)):
         ours = _as_text(left, ">", _INPUT_WIDTH)
@@ -41,8 +43,9 @@ def _as_text(line: _Line | None, mark: str, width: int) -> str:
     return set_cell_size(image.shortened(f"{sign} {'  ' * line.depth}{body}", width), width)
 
 
-def draw(leaves: Sequence[Leaf], partial: Partial) -> np.ndarray:
+def draw(document: Tree, state: Progress) -> np.ndarray:
     """The same in colour, 896 by 480."""
+    leaves, partial = state
     picture, pen = image.canvas(896, 480)
     font = image.font(14)
     columns = (

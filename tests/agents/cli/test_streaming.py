@@ -12,6 +12,7 @@ import pytest
 from spmdp_agents import Dagger, load
 
 from spmdp_gym.data import text
+from spmdp_gym.task_files import Job, convert
 from spmdp_gym.tasks.labelling import files
 from tests.own_data import column_text, conllu_text, tagged
 
@@ -70,7 +71,7 @@ def test_memory_does_not_grow_with_a_packed_file_on_standard_input(
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
         source, target = Path("-"), tmp_path / "out"
         tracemalloc.start()
-        problem.convert(lambda xs: [["O"] * len(x) for x in xs], source, target, sys.stdout)
+        convert(problem, Job(lambda xs: [["O"] * len(x) for x in xs], source, target, None, None))
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert target.stat().st_size > len(FORMS[form][0]) * copies / 2

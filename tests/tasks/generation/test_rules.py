@@ -14,7 +14,8 @@ from spmdp_agents import evaluate, load, make_agent
 from spmdp_gym import InputError
 from spmdp_gym.core.problem import Examples
 from spmdp_gym.tasks.generation.captions.problem import CaptionProblem
-from spmdp_gym.tasks.generation.text.problem import Opening, TextProblem
+from spmdp_gym.tasks.generation.text.primes import Opening
+from spmdp_gym.tasks.generation.text.problem import TextProblem
 from tests.tasks.generation import generated
 from tests.tasks.playthrough import playthrough
 

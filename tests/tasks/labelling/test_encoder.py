@@ -236,4 +236,4 @@ def test_the_input_view_has_the_vectors_and_points_at_open_positions(bert):
     assert elements.firsts.tolist() == [0, 3, 6, 11]
     assert elements.dense.shape == (11, 16)
     first = elements.rows[: elements.starts[1]]
-    assert "word[0]='ana'" in map(env.problem.row_name, first.tolist())
+    assert "word[0]='ana'" in map(env.problem.feature_map.row_name, first.tolist())

@@ -1,23 +1,18 @@
 """The captioning environment."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ....core.corpus_env import CorpusEnv, Data
 from ....core.problem import Examples
-from ....core.splits import SPLITS, choose_splits
 from ....core.vector import vector_entry_point
-from ....data.formats.pictures import read_captioned
-from ....errors import check_choice
-from ..env import GenerationEnv
+from . import files
 from .corpus import emoji_splits
 from .problem import CaptionProblem, captioned
 
-Source = str | os.PathLike[str] | Iterable[tuple[Any, str]] | None
 
-
-class CaptionEnv(GenerationEnv):
+class CaptionEnv(CorpusEnv):
     """
     ## Description
 
@@ -55,37 +50,27 @@ class CaptionEnv(GenerationEnv):
     emoji, and all its skin tones, genders and directions, are in one split.
     """
 
+    corpora = ("Emoji",)
+
     def __init__(
         self,
         corpus: str | None = None,
         *,
-        train: Source = None,
-        dev: Source = None,
-        test: Source = None,
-        split: str = "train",
         encoding: str | None = None,
         max_length: int = 16,
         **options: Any,
     ) -> None:
-        check_choice("split", split, SPLITS)
-        corpus, self.splits = choose_splits(
-            corpus,
-            {"Emoji": emoji_splits},
-            lambda source, name: _read(source, name, encoding),
-            train=train,
-            dev=dev,
-            test=test,
-            encoding=encoding,
+        def read(source: Any, split: str) -> Examples:
+            if isinstance(source, str | os.PathLike):
+                return files.read(None, Path(source), encoding)
+            return captioned(source, split)
+
+        def fit(data: Data) -> CaptionProblem:
+            return CaptionProblem.fit(data.fitted.golds_for_oracle(), max_length)
+
+        super().__init__(
+            corpus, lambda _: emoji_splits(), read, fit, {"encoding": encoding}, **options
         )
-        problem = CaptionProblem.fit(self.splits.fitted_on(split).golds_for_oracle(), max_length)
-        examples = self.splits.examples(split)
-        super().__init__(problem, examples, corpus, **options)
 
 
 make_vector = vector_entry_point(CaptionEnv)
-
-
-def _read(source: Any, split: str, encoding: str | None) -> Examples:
-    if isinstance(source, str | os.PathLike):
-        return captioned(read_captioned(Path(source), encoding), str(source))
-    return captioned(source, split)

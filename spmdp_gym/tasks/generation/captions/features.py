@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from ....data.formats.pictures import SIDE
-from ..problem import Template
+from ..alphabet import Template
 
 _CELLS = 4  # The map has this many cells by as many.
 _MAP_LEVELS, _PALETTE_LEVELS = 3, 5  # Of each of red, green and blue.

@@ -1,17 +1,14 @@
 """Captioning fits a vocabulary of the training captions' words."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self, TextIO
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
-from ....core.problem import Examples, Predict
-from ....data.files import check_distinct, deliver, source_name
-from ....data.formats.pictures import SIDE, as_pixels, pictures_in, read_captioned, read_picture
+from ....core.problem import Examples
+from ....data.formats.pictures import SIDE, as_pixels
 from ....data.formats.sentences import is_word, tokens_of
 from ....errors import InputError
-from ....render.terminal import printable
 from ..losses import TokenF1, token_f1
 from ..problem import GenerationProblem
 from ..symbols import UNWRITABLE, Encoded, Ragged
@@ -61,43 +58,6 @@ class CaptionProblem(GenerationProblem):
         """The mean over pictures of the F1 between a caption's words and the gold ones."""
         scores = [token_f1(y.split(), gold.split()) for y, gold in zip(outputs, golds, strict=True)]
         return {"f1": 100 * sum(scores) / max(1, len(scores))}
-
-    def show(self, x: Any, partial: Any) -> str:
-        from . import view
-
-        return view.show(as_pixels(x), partial)
-
-    def draw(self, x: Any, partial: Any) -> np.ndarray:
-        from . import view
-
-        return view.draw(as_pixels(x), partial)
-
-    def read(self, path: Path, encoding: str | None = None) -> Examples:
-        return captioned(read_captioned(path, encoding), source_name(path))
-
-    def convert(
-        self,
-        predict: Predict,
-        source: Path,
-        target: Path | None,
-        stdout: TextIO,
-        encoding: str | None = None,
-        format: str | None = None,
-    ) -> Iterator[InputError]:
-        """A line for each picture: its file's name, a tab, and its caption."""
-        if encoding or format:
-            raise InputError("A picture has no --encoding or --format. PNG and JPEG are read.")
-        names, pictures = [], []
-        for path in pictures_in(source):
-            check_distinct(target, path)
-            try:
-                pictures.append(read_picture(path))
-                names.append(printable(path.name))
-            except InputError as error:
-                yield error
-        if pictures:
-            lines = zip(names, predict(pictures), strict=True)
-            deliver("".join(f"{name}\t{printable(y)}\n" for name, y in lines), target, stdout)
 
     def state(self) -> dict[str, Any]:
         return {"words": self.words.names[1:], **super().state()}

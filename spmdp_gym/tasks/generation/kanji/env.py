@@ -7,19 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from ....core.corpus_env import CorpusEnv, Data
 from ....core.problem import Examples
-from ....core.splits import SPLITS, Splits, choose_splits
+from ....core.splits import Splits
 from ....core.vector import vector_entry_point
 from ....data.corpora import kanji
-from ....errors import InputError, check_choice
-from ..env import GenerationEnv
+from ....errors import InputError
 from .moves import Drawing, boxed
 from .problem import KanjiProblem
 
-Drawings = Iterable[Any] | None
 
-
-class GenerateKanjiEnv(GenerationEnv):
+class GenerateKanjiEnv(CorpusEnv):
     """
     ## Description
 
@@ -60,24 +58,13 @@ class GenerateKanjiEnv(GenerationEnv):
     in training.
     """
 
-    def __init__(
-        self,
-        corpus: str | None = None,
-        *,
-        train: Drawings = None,
-        dev: Drawings = None,
-        test: Drawings = None,
-        split: str = "train",
-        max_length: int = 100,
-        **options: Any,
-    ) -> None:
-        check_choice("split", split, SPLITS)
-        corpus, self.splits = choose_splits(
-            corpus, {"Kanji": _kanjivg}, _read, train=train, dev=dev, test=test
-        )
-        problem = KanjiProblem.fit(self.splits.fitted_on(split).golds_for_oracle(), max_length)
-        examples = self.splits.examples(split)
-        super().__init__(problem, examples, corpus, **options)
+    corpora = ("Kanji",)
+
+    def __init__(self, corpus: str | None = None, *, max_length: int = 100, **options: Any) -> None:
+        def fit(data: Data) -> KanjiProblem:
+            return KanjiProblem.fit(data.fitted.golds_for_oracle(), max_length)
+
+        super().__init__(corpus, lambda _: _kanjivg(), _read, fit, {}, **options)
 
 
 make_vector = vector_entry_point(GenerateKanjiEnv)

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from ....features.jit import kernel
-from ..problem import Template
+from ..alphabet import Template
 from .moves import BOX, CENTRE, Moves
 
 _STEP = 4  # Positions are told apart to this many units,

@@ -1,13 +1,11 @@
 """Kanji generation fits a codebook of pen moves."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self, TextIO
+from typing import Any, Self
 
 import numpy as np
 
 from ....core.problem import Examples
-from ....data.files import write_atomically
 from ....errors import InputError
 from ..problem import GenerationProblem
 from ..symbols import Encoded, Ragged
@@ -50,35 +48,6 @@ class KanjiProblem(GenerationProblem):
 
     def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         return features.context(history, lengths, self.moves.offsets, self.moves.first_lift)
-
-    def show(self, x: Any, partial: Any) -> str:
-        from . import view
-
-        return view.show(partial)
-
-    def draw(self, x: Any, partial: Any) -> np.ndarray:
-        from . import view
-
-        return view.draw(partial)
-
-    def sample_input(self, prime: str, target: Path | None) -> None:
-        """The input of `spmdp sample`."""
-        if prime:
-            raise InputError("--prime is for models of text, and this one draws characters.")
-        if target and target.suffix.lower() not in (".png", ".svg"):
-            raise InputError(f"{target}: a sheet of characters is a .svg or a .png file.")
-
-    def write_samples(
-        self, x: None, outputs: Sequence[Drawing], target: Path | None, stdout: TextIO
-    ) -> None:
-        """A sheet of them, in the format that `target` names, or else for the terminal."""
-        from . import sheets
-
-        if target is None:
-            print(sheets.as_text(outputs), file=stdout)
-        else:
-            sheet = sheets.as_svg if target.suffix.lower() == ".svg" else sheets.as_png
-            write_atomically(target, sheet(outputs))
 
     def state(self) -> dict[str, Any]:
         return {"draws": self.moves.draws, "lifts": self.moves.lifts, **super().state()}

@@ -10,12 +10,12 @@ from . import sheets
 _SIDE = 320
 
 
-def show(state: Progress) -> str:
+def show(_: None, state: Progress) -> str:
     """The strokes in Braille dots."""
     return "\n".join([*(line.rstrip() for line in sheets.braille(state.output)), _summary(state)])
 
 
-def draw(state: Progress) -> np.ndarray:
+def draw(_: None, state: Progress) -> np.ndarray:
     """The strokes, and a ring where the pen is."""
     image = sheets.picture(state.output, _SIDE)
     pen = ImageDraw.Draw(image)

@@ -6,21 +6,21 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ....core.corpus_env import CorpusEnv
 from ....core.settings import check_bounds, check_count
-from ....core.splits import SPLITS, Splits, choose_splits
+from ....core.splits import Splits
 from ....core.vector import vector_entry_point
 from ....data.corpora import inaugural
 from ....data.formats.sentences import sentences_of, tokens_of
-from ....errors import InputError, check_choice
-from ..env import GenerationEnv
+from ....errors import InputError
 from ..problem import check_max_length
 from ..words import MAX_WORDS
-from .problem import TextProblem, as_examples, read_sentences
+from .files import read_sentences
+from .primes import as_examples
+from .problem import TextProblem
 
-Source = str | os.PathLike[str] | Iterable[str] | None
 
-
-class GenerateTextEnv(GenerationEnv):
+class GenerateTextEnv(CorpusEnv):
     """
     ## Description
 
@@ -60,35 +60,28 @@ class GenerateTextEnv(GenerationEnv):
     each ten in order of date, the fourth is `dev` and the eighth is `test`.
     """
 
+    corpora = ("Text",)
+
     def __init__(
         self,
         corpus: str | None = None,
         *,
-        train: Source = None,
-        dev: Source = None,
-        test: Source = None,
-        split: str = "train",
         encoding: str | None = None,
         max_vocabulary: int = 4000,
         prime_length: int = 0,
         max_length: int = 100,
         **options: Any,
     ) -> None:
-        check_choice("split", split, SPLITS)
         check_bounds("max_vocabulary", check_count("max_vocabulary", max_vocabulary), 1, MAX_WORDS)
         cuts = check_count("prime_length", prime_length, low=0), check_max_length(max_length)
-        corpus, self.splits = choose_splits(
+        super().__init__(
             corpus,
-            {"Text": lambda: _inaugural(*cuts)},
-            lambda source, name: as_examples(_sentences(source, name, encoding), *cuts),
-            train=train,
-            dev=dev,
-            test=test,
-            encoding=encoding,
+            lambda _: _inaugural(*cuts),
+            lambda source, split: as_examples(_sentences(source, split, encoding), *cuts),
+            lambda data: TextProblem.fit(data.fitted, max_vocabulary, *cuts),
+            {"encoding": encoding},
+            **options,
         )
-        problem = TextProblem.fit(self.splits.fitted_on(split), max_vocabulary, *cuts)
-        examples = self.splits.examples(split)
-        super().__init__(problem, examples, corpus, **options)
 
 
 make_vector = vector_entry_point(GenerateTextEnv)

@@ -1,6 +1,7 @@
 """A prime and its continuation, as text and as a picture."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 
@@ -8,24 +9,26 @@ from ....data.formats.sentences import text_of, tokens_of
 from ....render.image import ACCENT, FAINT, INK, canvas, font
 from ....render.terminal import printable
 from ..batch import Progress
+from .primes import prime_of
 
 _WIDTH, _HEIGHT, _LINE = 768, 256, 24
 _COLUMNS, _LINES = 72, 8
 
 
-def show(prime: str, state: Progress) -> str:
+def show(x: Any, state: Progress) -> str:
     """The part of the prime that has been read, and what has been written after it."""
+    prime = prime_of(x)
     lines = [f"prime: {_read(prime, state)}"] if prime else []
     return "\n".join(map(printable, [*lines, f"text:  {_written(state)}"]))
 
 
-def draw(prime: str, state: Progress) -> np.ndarray:
+def draw(x: Any, state: Progress) -> np.ndarray:
     """The same as a picture. Of a long text, the last lines."""
     image, pen = canvas(_WIDTH, _HEIGHT)
     pen.text((16, 12), f"step {state.steps}", FAINT, font(14))
     lines = [
         (line, colour)
-        for text, colour in ((_read(prime, state), ACCENT), (_written(state), INK))
+        for text, colour in ((_read(prime_of(x), state), ACCENT), (_written(state), INK))
         for line in textwrap.wrap(printable(text), _COLUMNS)
     ]
     for number, (line, colour) in enumerate(lines[-_LINES:]):
