@@ -1,6 +1,7 @@
 """The package as a user installs it, away from the checkout."""
 
 import ast
+import graphlib
 import importlib.metadata
 import json
 import os
@@ -12,6 +13,7 @@ import zipfile
 from email import message_from_bytes
 from pathlib import Path
 
+import grimp
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -106,3 +108,11 @@ def test_an_install_trains_with_no_corpus_and_no_torch(origin, source, wheel, tm
     out = subprocess.check_output(command, env=env, cwd=tmp_path)
     assert json.loads(out)["test"]["accuracy"] > 80
     assert list(target.glob("spmdp_gym/features/__pycache__/jit.*")), "it ran the installed copy"
+
+
+def test_no_module_is_in_an_import_circle():
+    """Imports inside functions and under TYPE_CHECKING count, and so do packages' own modules."""
+    graph = grimp.build_graph("spmdp_gym", "spmdp_agents", cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    assert "spmdp_gym.core.candidates" in imports["spmdp_gym.core.batch"]
+    graphlib.TopologicalSorter(imports).prepare()  # Its error lists a circle.

@@ -75,7 +75,7 @@ def test_an_illegal_action_plays_the_lowest_legal_one_or_raises():
     env.reset(seed=0)
     env.step(3)
     assert env.step(5)[4]["illegal_action"]
-    assert env.unwrapped.current()[1][:3] == ["d", "a", None]
+    assert env.unwrapped.current()[1].labels[:3] == ["d", "a", None]
     strict = gym.make(HANDWRITTEN, order="free", on_illegal="raise")
     strict.reset(seed=0)
     strict.step(3)
@@ -88,7 +88,7 @@ def test_the_vector_env_treats_illegal_actions_alike():
     vector.reset(seed=0)
     vector.step([3, 3])
     assert vector.step([5, 27])[4]["illegal_action"].tolist() == [True, False]
-    assert [vector.current(slot)[1][1] for slot in range(2)] == ["a", "b"]
+    assert [vector.current(slot)[1].labels[1] for slot in range(2)] == ["a", "b"]
     with pytest.raises(InputError, match=r"0\.\.363"):
         vector.step([0, 364])
 
