@@ -34,11 +34,12 @@ def test_a_task_with_no_file_format_says_so(tmp_path):
 
 def test_no_command_calls_an_earlier_version_out_of_date(spmdp, tmp_path):
     paths, model = own_keywords("trees", tmp_path), tmp_path / "model"
+    learning = ["TreeTransform-v0", "--train", paths["train"], "--agent", "dagger", "--passes", 1]
     with warnings.catch_warnings(record=True) as shown:
         warnings.simplefilter("always")
         for arguments in (
-            ["train", "TreeTransform-v0", "--train", paths["train"], "--passes", 1, "-o", model],
-            ["tune", "TreeTransform-v0", "--train", paths["train"], "--passes", 1, "--grid=rate=1"],
+            ["train", *learning, "-o", model],
+            ["tune", *learning, "--grid", "rate=1"],
             ["evaluate", model, "--test", paths["test"]],
             ["predict", model, f"{paths['test']}/input/0.html"],
         ):
