@@ -1,13 +1,12 @@
-"""What agents need of an env that is not ours: an `Adapter` stands in for `StructuredEnv`."""
+"""Lets agents play other Gymnasium envs, such as CartPole, through an `Adapter`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 import gymnasium
 
 from ..errors import InputError
 from ..features.ids import MAX_FEATURES, SLACK, FeatureSpace, padded
-from .problem import Examples, Problem, digest
+from .problem import Problem, digest
 from .settings import check_bounds, check_count
 
 # Such an env has no examples, so schedules, history and callbacks count this many as one pass.
@@ -15,9 +14,9 @@ EPISODES_PER_PASS = 10
 
 
 class AdaptedProblem(Problem):
-    """Only the meaning of the feature ids. There are no inputs or outputs, just episodes.
+    """The problem of such an env. It only says what the feature ids mean.
 
-    `features` describes them in JSON values. They are `n_rows` numbered rows, or None for hashes.
+    `features` describes them in JSON values. `n_rows` counts them, or is None if they are hashed.
     """
 
     family = "gymnasium"
@@ -36,24 +35,16 @@ class AdaptedProblem(Problem):
         else:
             self.space = FeatureSpace.of_rows(n_rows, n_actions, digest(self._state))
 
-    def encode(self, examples: Examples) -> NoReturn:
-        raise _only_episodes()
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            "This model plays a Gymnasium environment, which has no inputs to predict from. "
+            "Use act or evaluate on that environment, wrapped in CandidateObservation."
+        )
 
-    def batch(self, encoded: Any, size: int) -> NoReturn:
-        raise _only_episodes()
-
-    def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> NoReturn:
-        raise _only_episodes()
-
-    def show(self, x: Any, partial: Any) -> NoReturn:
-        raise _only_episodes()
+    encode = batch = metrics = show = _refuse
 
     def state(self) -> dict[str, Any]:
         return dict(self._state)
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(state["features"], state["n_rows"], state["n_actions"], state["bits"])
 
 
 class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -64,7 +55,7 @@ class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     @property
     def traits(self) -> dict[str, Any]:
-        """What presets are chosen by."""
+        """The facts about this env that choose an agent's preset."""
         return {"family": self.problem.family, "corpus": "own", "reward": "per-decision"}
 
 
@@ -75,10 +66,3 @@ def adapter_of(env: Any) -> Adapter | None:
             return env
         env = env.env
     return None
-
-
-def _only_episodes() -> InputError:
-    return InputError(
-        "This model plays a Gymnasium environment, which has no inputs to predict from. "
-        "Use act or evaluate on that environment, wrapped in CandidateObservation."
-    )

@@ -1,4 +1,4 @@
-"""`Batch`: N episodes in lockstep. Every learner is written against it, and every env over it."""
+"""`Batch`: N episodes that step together. Learners train on one, and a single env has N = 1."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -20,15 +20,15 @@ class Batch(ABC):
     Rewards follow from the loss (the paper's section 3.1). Without gold outputs they mean nothing.
     """
 
-    lack = "this one has none"  # Why a capability is missing, for `require`.
+    lack = "this one has none"  # Ends the error that `require` raises.
 
     def __init__(self, size: int, n_examples: int) -> None:
         self.size = size
         self.n_examples = n_examples
         self.per_episode = False
         self.active = np.zeros(size, np.bool_)
-        self.loss = np.zeros(size)  # Of each slot's partial output.
-        # Known from the input alone. A reward times this is about 1 for one good decision.
+        self.loss = np.zeros(size)  # The loss of each slot's output so far.
+        # Times this, one good decision earns about 1. It never depends on the gold output.
         self.reward_scale = np.ones(size)
 
     def start(self, slots: Any, examples: Any) -> None:
@@ -102,13 +102,17 @@ class Batch(ABC):
         """What the problem's views need of a slot's state, where that is more than the output."""
         return self.output(slot)
 
-    def forked(self, slots: np.ndarray) -> Self:
-        """The first half of a `fork`: a shallow copy with this class's arrays taken at `slots`."""
-        twin = copy.copy(self)
+    def forked(self, slots: Any, *arrays: str) -> tuple[Self, np.ndarray]:
+        """The shared part of a `fork`. Gives a copy of the batch, and `slots` as checked indices.
+
+        The copy has only those slots' rows of `active`, `loss`, `reward_scale` and of the
+        attributes that `arrays` names. It shares all other attributes.
+        """
+        twin, slots = copy.copy(self), indices(slots, self.size)
         twin.size = len(slots)
-        twin.active, twin.loss = self.active[slots], self.loss[slots]
-        twin.reward_scale = self.reward_scale[slots]
-        return twin
+        for name in ("active", "loss", "reward_scale", *arrays):
+            setattr(twin, name, getattr(self, name)[slots])
+        return twin, slots
 
 
 def illegal_action(action: int, slot: int) -> InputError:
@@ -124,7 +128,8 @@ def indices(values: Any, limit: int) -> np.ndarray:
     return array
 
 
-# Capabilities. A batch has those that it can offer, and a learner asks with `require`.
+# Optional abilities of a batch. A learner checks for one with `require`, whose error quotes
+# the docstring.
 
 
 @runtime_checkable
@@ -135,7 +140,7 @@ class Oracle(Protocol):
     oracle_is_optimal: bool
 
     def oracle_costs(self) -> np.ndarray:
-        """The reference policy's cost of every candidate, flat. Each state's least is 0."""
+        """The oracle's cost of every candidate, in one array. Each state's best costs 0."""
 
 
 @runtime_checkable
@@ -143,7 +148,7 @@ class Gains(Protocol):
     """the gain of each action in a named metric (`gains`), as tree transformation has"""
 
     def gains(self, metric: str) -> np.ndarray:
-        """How much every candidate would raise `metric` at once, flat."""
+        """How much each candidate would raise `metric` in this step, in one array."""
 
 
 @runtime_checkable

@@ -32,7 +32,7 @@ def _terms() -> ModuleType:
 
 
 class _Snapshot:
-    """Factored candidates that no later step changes. They hold nothing of the env."""
+    """Candidates in compact form. Later steps of the env never change them."""
 
     __slots__ = ("_actions", "_factors", "_space")
 

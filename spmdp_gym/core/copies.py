@@ -25,10 +25,10 @@ def copied(value: Any, seen: dict[int, Any] | None = None) -> Any:
         seen[id(value)] = tuple.__new__(kind, [copied(item, seen) for item in value])
         return seen[id(value)]
     is_record = dataclasses.is_dataclass(kind) and kind.__hash__ is None
-    if not (is_record or isinstance(value, _CONTAINERS)):
-        return value
     if not (is_record or isinstance(value, list | dict | set | np.ndarray)):
-        return copy.deepcopy(value)  # A shallow copy would share the storage inside it.
+        # A shallow copy of another kind of container could share the storage inside it.
+        is_container = isinstance(value, MutableSequence | MutableMapping | MutableSet)
+        return copy.deepcopy(value) if is_container else value
     twin = seen[id(value)] = copy.copy(value)
     if is_record:
         for field in dataclasses.fields(value):
@@ -43,6 +43,3 @@ def copied(value: Any, seen: dict[int, Any] | None = None) -> Any:
         for place, item in np.ndenumerate(value):
             twin[place] = copied(item, seen)
     return twin
-
-
-_CONTAINERS = (np.ndarray, MutableSequence, MutableMapping, MutableSet)

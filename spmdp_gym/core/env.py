@@ -1,4 +1,4 @@
-"""The Gymnasium env that every task shares: a `Batch` of one."""
+"""The Gymnasium env that every task shares. It plays a `Batch` with one slot."""
 
 import functools
 import inspect
@@ -90,7 +90,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
 
     @property
     def traits(self) -> dict[str, Any]:
-        """What presets are chosen by."""
+        """The facts about this env that choose an agent's preset."""
         reward = "per-episode" if self.per_episode else "per-decision"
         sizes = (name for name, most in _MOST_EXAMPLES.items() if self.n_examples <= most)
         own = {"family": self.problem.family, "corpus": self.corpus or "own", "reward": reward}
@@ -133,7 +133,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         illegal = not self._mask.item(action)
         if illegal:
             if self.on_illegal == "raise":
-                raise self._illegal(action)
+                raise _illegal(action)
             action = self.action_space.legal.item(0)
         batch = self.live_batch
         before = batch.loss.item(0)
@@ -165,7 +165,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         return self._mask.astype(np.bool_)
 
     def action_name(self, action: int) -> str:
-        """A legal action, in words."""
+        """The name of a legal action, such as its label."""
         return self.live_batch.action_name(0, self._check_legal(action))
 
     def named_features(self, action: int) -> dict[str, float]:
@@ -173,7 +173,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         return self.live_batch.named_features(0, self._check_legal(action))
 
     def oracle_costs(self) -> np.ndarray:
-        """The reference policy's cost of each of `obs.actions`. The best cost 0."""
+        """The oracle's cost of each of `obs.actions`, in that order. The best ones cost 0."""
         self._check_started()
         return require(self.live_batch, Oracle, "oracle_costs").oracle_costs()
 
@@ -213,7 +213,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         return self._checksums[example]
 
     def check_index(self, index: Any) -> int:
-        """`index` as the number of one of this split's examples."""
+        """Check that `index` is the number of one of this split's examples, and give it."""
         if check_count("index", index, low=0) >= self.n_examples:
             raise InputError(f"index {index} is outside 0..{self.n_examples - 1}.")
         return int(index)
@@ -267,12 +267,12 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         self._check_started()
         number = self._check_id(action)
         if not (self._running and self._mask[number]):
-            raise self._illegal(number)
+            raise _illegal(number)
         return number
 
-    @staticmethod
-    def _illegal(action: int) -> InputError:
-        return InputError(f"Action {action} is illegal in this state. See obs.actions.")
+
+def _illegal(action: int) -> InputError:
+    return InputError(f"Action {action} is illegal in this state. See obs.actions.")
 
 
 @functools.lru_cache(maxsize=32)
@@ -283,7 +283,7 @@ def _range_mask(size: int, lowest: int, highest: int) -> np.ndarray:
 
 
 def prediction(batch: Batch, slot: int) -> Any:
-    """A slot's output for `info`, where vector envs cannot hold arrays of varying length."""
+    """A slot's output for `info`. Lists and arrays become tuples, which vector envs can hold."""
     output = batch.output(slot)
     if isinstance(output, np.ndarray):
         output = output.tolist()

@@ -1,4 +1,4 @@
-"""Lifts a Gymnasium env whose observations are `Candidates` to a `Batch` of one."""
+"""Presents a Gymnasium env whose observations are `Candidates` as a `Batch` with one slot."""
 
 from typing import Any
 
@@ -29,12 +29,12 @@ def structured(env: Any) -> StructuredEnv:
 
 
 def problem_holder(env: Any) -> StructuredEnv | Adapter:
-    """What has the `problem` and `traits` of an env of ours, or of an adapted one."""
+    """The object under the wrappers that has the env's `problem` and `traits`."""
     return adapter_of(env) or structured(env)
 
 
 def is_native(env: Any) -> bool:
-    """Whether playing `env` through its own `Batch` would bypass none of the user's code."""
+    """Whether a learner may step the env's `Batch` directly: no wrapper or subclass is skipped."""
     while type(env) in (OrderEnforcing, PassiveEnvChecker):
         env = env.env
     kind = type(getattr(env, "single_env", env) if env is env.unwrapped else env)

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Elements(NamedTuple):
-    """The inputs of all of a batch's examples, element after element. It holds no gold output.
+    """The elements (tokens, letters or pictures) of all of a batch's inputs, end to end.
 
     An element has sparse entries, a dense array, or both. An example may have no element.
     """
@@ -25,7 +25,7 @@ class Elements(NamedTuple):
 class InputView(Protocol):
     """a view of its input (`elements`)"""
 
-    # How many symbols (labels, words, pen moves) there are. A candidate's symbol is its offset.
+    # How many labels, words or pen moves there are. The network embeds each by its offset.
     n_symbols: int
 
     def elements(self) -> Elements:
@@ -37,8 +37,8 @@ class Focused(Protocol):
     """outputs that line up with its input (`focus`)"""
 
     def focus(self) -> np.ndarray:
-        """For each run of the current candidates, the element that it is about, from 0 within its
-        example. Without this, an encoder must attend."""
+        """The position of the input element that each run of candidates is about. If a task does
+        not say, the network attends over all elements."""
 
 
 @runtime_checkable

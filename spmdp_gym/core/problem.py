@@ -29,7 +29,7 @@ class Examples:
         return len(self.inputs)
 
     def golds_for_oracle(self) -> Sequence[Any]:
-        """The gold outputs, or the error of an oracle that is asked without them."""
+        """The gold outputs. Raises an error if there are none."""
         if self.golds is None:
             raise InputError("An oracle needs gold outputs.")
         return self.golds
@@ -67,12 +67,12 @@ class Problem(ABC):
 
     @property
     def settled(self) -> dict[str, Any]:
-        """The env's keywords whose meaning fitting settled, such as a path, in their final form."""
+        """The final values of keywords that fitting resolved, such as an encoder's full path."""
         return {}
 
     @abstractmethod
     def encode(self, examples: Examples) -> Any:
-        """Check raw examples and do the work on them that every episode would repeat."""
+        """Check raw examples, and compute once what every episode on them needs."""
 
     @abstractmethod
     def batch(self, encoded: Any, size: int) -> Batch:
@@ -113,9 +113,9 @@ class Problem(ABC):
         """JSON values and NumPy arrays, in nested dictionaries, for the model file."""
 
     @classmethod
-    @abstractmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The inverse of `state`. Nonsense raises before any kernel can read it."""
+        """The inverse of `state`. It must refuse a damaged state, which kernels would trust."""
+        return cls(**state)
 
 
 def rebuilt(observation: Candidates) -> Batch | None:

@@ -1,12 +1,14 @@
-"""Frozen dataclasses of settings, validated once against their own annotations."""
+"""Checks what users pass in. Settings are frozen dataclasses, checked against their annotations."""
 
 import dataclasses
 import math
 import numbers
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar
+
+import numpy as np
 
 from ..errors import InputError, check_choice
 
@@ -67,6 +69,13 @@ def check_count(name: str, value: Any, low: int = 1) -> int:
     count: int = checked(name, value, int)
     check_bounds(name, count, low)
     return count
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether `value` is a list, a tuple, an array or the like. Text does not count."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
 
 
 def _is_a(value: Any, kind: type) -> bool:

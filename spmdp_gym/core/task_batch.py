@@ -1,4 +1,4 @@
-"""Lifts any plain `Task` to a `Batch`."""
+"""Runs any plain `Task` as a `Batch`."""
 
 import hashlib
 import math
@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..features.factors import unshared
 from ..features.ids import FeatureSpace, stable_hash
-from .batch import Batch, illegal_action, indices
+from .batch import Batch, illegal_action
 from .candidates import CandidateBatch
 from .fingerprint import fingerprint
 from .problem import Examples
@@ -40,7 +40,7 @@ class _State(NamedTuple):
 
 
 class TaskBatch(Batch):
-    """Calls the task once for each slot. States are shared, never copied, so it must not mutate."""
+    """Calls the task once for each slot. Forks share states, so the task must not change one."""
 
     def __init__(
         self,
@@ -107,8 +107,7 @@ class TaskBatch(Batch):
         return [(name, self._ids[name], float(value)) for name, value in named.items()]
 
     def fork(self, slots: Any) -> Self:
-        slots = indices(slots, self.size)
-        twin = self.forked(slots)
+        twin, slots = self.forked(slots)
         twin._states = [self._states[slot] for slot in slots.tolist()]
         return twin
 
@@ -172,6 +171,6 @@ class OracleTaskBatch(TaskBatch):
 
 
 def _key(value: Any) -> int:
-    """64 bits of a state. Not `hash`, for which -1 and -2 collide and lists have none."""
+    """A 64-bit hash of a state. Python's `hash` refuses lists, and confuses -1 with -2."""
     digest = hashlib.blake2b(fingerprint(value).encode(errors="backslashreplace"), digest_size=8)
     return int.from_bytes(digest.digest())

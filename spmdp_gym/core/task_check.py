@@ -30,7 +30,7 @@ class TaskReport(NamedTuple):
 
     examples: int
     longest_episode: int
-    most_actions: int  # Of one state. `max_actions` must be at least this.
+    most_actions: int  # In any one state. `max_actions` must be at least this.
 
 
 def check_task(
@@ -64,7 +64,7 @@ def check_task(
 
 
 def _check_overall(trials: list["_Trial"]) -> None:
-    """What one example is too little to judge by."""
+    """The checks that need all the sampled examples."""
     if any(t.most_actions > 1 for t in trials) and not any(t.tells_apart for t in trials):
         raise InputError(
             "features gives every action of a state the same features, so no policy can tell "
@@ -208,7 +208,7 @@ class _Trial:
         return self._loss(y)
 
     def _check_gold_itself(self, final: Any) -> None:
-        """Where no episode built the gold output, but it has the form of a `y`."""
+        """If no episode built the gold output, check its loss directly, where it can be a `y`."""
         if self.met_gold or hasattr(self.task, "output"):
             return
         if type(final) is type(self.gold):

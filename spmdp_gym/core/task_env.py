@@ -89,7 +89,8 @@ class TaskEnv(StructuredEnv):
     """The env of a plain `Task`, over `(x, gold)` pairs.
 
     `max_actions` bounds the actions of any one state, and defaults to the length of the task's
-    `all_actions`. Feature names are hashed to `2**bits` ids.
+    `all_actions`. Feature names are hashed to `2**bits` ids. The env copies the lists,
+    dictionaries, sets and arrays in the examples, so changing yours later has no effect.
     """
 
     metadata = {"render_modes": ["ansi"], "render_fps": 2}  # noqa: RUF012

@@ -16,7 +16,7 @@ from .spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
 
 
 class StructuredVectorEnv(VectorEnv):
-    """`num_envs` episodes of `env` in lockstep. Observations are `CandidateBatch`es."""
+    """Steps `num_envs` episodes of `env` together. Observations are `CandidateBatch`es."""
 
     action_space: LegalActionBatch
 
@@ -166,7 +166,7 @@ class StructuredVectorEnv(VectorEnv):
         return observation
 
     def _info(self, **entries: np.ndarray) -> dict[str, Any]:
-        """Entries that every slot has, each beside Gymnasium's `_key` that says so."""
+        """The info that all slots have. Gymnasium marks which slots have `key` under `_key`."""
         entries["action_mask"] = self._masks.copy()
         return entries | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in entries}
 

@@ -24,8 +24,8 @@ class AlignEnv(CorpusEnv):
     """
     ## Description
 
-    Fill the m by n matrix of links between a sentence and its translation, a row at a time. A
-    word may have any number of links, or none.
+    Link the words of a sentence to those of its translation, one source word at a time. A word
+    may have any number of links, or none. The output is a matrix of 0 and 1.
 
     ## Actions
 
@@ -38,6 +38,7 @@ class AlignEnv(CorpusEnv):
 
     ## Reward
 
+    The gold alignment marks each of its links as *sure* or only *possible*.
     `per-decision`: 1 for a sure link, 0 for a possible one or for moving on, and -1 for a wrong
     one. `per-episode`: minus the number of wrong links and missing sure ones, at the last step.
 
@@ -47,7 +48,7 @@ class AlignEnv(CorpusEnv):
 
     ## Arguments
 
-    `split`, and the keywords of every environment.
+    `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 

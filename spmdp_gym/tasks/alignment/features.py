@@ -9,7 +9,7 @@ import numpy as np
 from ...data.formats.bitext import Link
 from .lexicon import Lexicon, folded
 
-_FREQUENT = 40  # So many words of each language are named in features.
+_FREQUENT = 40  # Features name this many of each language's commonest words.
 
 
 class Grid:

@@ -30,7 +30,7 @@ class AlignmentBatch(OracleTaskBatch):
         )
 
     def keys(self) -> np.ndarray:
-        """From the links, which is far quicker than from a finished slot's matrix."""
+        """Hashes the links, which is far quicker than hashing the output matrix."""
         return np.array([hash(state.y) for state in self._states], np.int64).view(np.uint64)
 
 

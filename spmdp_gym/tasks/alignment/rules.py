@@ -38,7 +38,7 @@ class Aligning:
         return Alignment(y.word, tuple(sorted((*y.links, (y.word, action)))))
 
     def features(self, x: Grid, y: Alignment, action: int) -> dict[str, float]:
-        """Moving on has a bias alone: a link is made if it scores above that."""
+        """Moving on has only a bias feature, so a link is made if it scores above that bias."""
         return {"next": 1.0} if action == NEXT else x.features(y.word, action, y.links)
 
     def loss(self, y: Alignment, gold: Links) -> float:

@@ -11,7 +11,7 @@ from . import losses
 
 
 class Template(NamedTuple):
-    """One fact about a state, which takes `size` values. Each pairs with every action."""
+    """A fact about a state, such as its last word. Each of its `size` values is a feature row."""
 
     name: str
     size: int
@@ -48,5 +48,5 @@ class Alphabet(ABC):
 
     @abstractmethod
     def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """[slots, templates] Each template's value after each row of symbols, but for the first
-        templates, whose values are the input's `Encoded.facts`."""
+        """[slots, templates] Each template's value after each slot's symbols. It leaves out the
+        first templates if those describe the input: their values are `Encoded.facts`."""

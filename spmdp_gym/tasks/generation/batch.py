@@ -1,14 +1,14 @@
 """The SP-MDP of every generation task: write symbols until STOP or the length limit.
 
-A prime's symbols come first, as steps with one legal action, so that whatever a policy remembers
-of its own symbols it also remembers of the prime. They earn nothing and are no part of the output.
+A *prime* is a given beginning. Its symbols are played first, as steps with one legal action, so a
+policy with memory reads it as it reads its own symbols. They earn nothing and are not output.
 """
 
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action, indices
+from ...core.batch import Batch, illegal_action
 from ...core.candidates import CandidateBatch
 from ...core.input_view import Elements
 from ...features.factors import NO_ENDS, NO_LINKS, OFFSET, WIDTH, Factors
@@ -26,7 +26,7 @@ class Progress(NamedTuple):
 
 
 class GenerationBatch(Batch):
-    """It has an oracle, reference actions and an input view, and can be forked."""
+    """Generation episodes. NumPy steps all slots at once, and `losses` scores them."""
 
     def __init__(self, alphabet: Alphabet, encoded: Encoded, size: int) -> None:
         super().__init__(size, len(encoded.examples))
@@ -124,10 +124,7 @@ class GenerationBatch(Batch):
         return Elements(firsts, np.zeros(len(dense) + 1, np.int64), rows, values, 0, dense)
 
     def fork(self, slots: Any) -> Self:
-        slots = indices(slots, self.size)
-        twin = self.forked(slots)
-        twin._example, twin._history = self._example[slots], self._history[slots]
-        twin._length, twin._written = self._length[slots], self._written[slots]
+        twin, slots = self.forked(slots, "_example", "_history", "_length", "_written")
         twin._judge = self._judge.fork(slots)
         return twin
 

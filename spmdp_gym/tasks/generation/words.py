@@ -1,5 +1,6 @@
 """Words as symbols, for text and for captions."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,8 +13,8 @@ from .symbols import STOP, last
 
 MAX_WORDS = 50_000
 
-# How many of the most frequent words each place of the context tells apart. Every one of them has
-# a weight for each action, so these bound the size of a linear model. Saved models rely on them.
+# How many of the commonest words the features know, one and two places back. Each has a weight
+# for every action, so these bound a linear model's size. Changing them breaks saved models.
 _TOLD_APART = {1: 1000, 2: 250}
 _LONGEST_TOLD = 15
 
@@ -32,7 +33,7 @@ class Words:
     def templates(self) -> list[Template]:
         """The last words, and how many there have been."""
         recent = (
-            Template(f"y[-{back}]", told + 2, _Label(self.names, told))
+            Template(f"y[-{back}]", told + 2, functools.partial(self._label, told))
             for back, told in self._told().items()
         )
         return [Template("bias", 1), Template("length", _LONGEST_TOLD + 1), *recent]
@@ -45,18 +46,11 @@ class Words:
         )
         return np.column_stack([0 * lengths, np.minimum(lengths, _LONGEST_TOLD), *recent])
 
+    def _label(self, told: int, value: int) -> str:
+        return "<start>" if value == STOP else "<rare>" if value > told else self.names[value]
+
     def _told(self) -> dict[int, int]:
         return {back: min(told, len(self.symbols)) for back, told in _TOLD_APART.items()}
-
-
-class _Label:
-    """Names a word of the context."""
-
-    def __init__(self, names: Sequence[str], told: int) -> None:
-        self.names, self.told = names, told
-
-    def __call__(self, value: int) -> str:
-        return "<start>" if value == STOP else "<rare>" if value > self.told else self.names[value]
 
 
 def most_frequent(sentences: Iterable[Sequence[str]], count: int) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action, indices
+from ...core.batch import Batch, illegal_action
 from ...core.candidates import CandidateBatch
 from ...core.input_view import Elements
 from ...core.problem import Examples
@@ -33,7 +33,7 @@ class Progress(NamedTuple):
 
 
 class LabellingBatch(Batch):
-    """It has an optimal oracle and an input view, can be forked, and decodes in one call."""
+    """Labelling episodes, over the kernels of `rules`. Its oracle is optimal."""
 
     oracle_is_optimal = True
 
@@ -85,7 +85,7 @@ class LabellingBatch(Batch):
         return f"{position}: {name}" if self._slots.order == rules.FREE else name
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
-        """Runs the same kernel on this example alone, with row numbers in place of ids."""
+        """Runs the feature kernel on this example alone, to get the rows that have names."""
         first = self._slots.cursor[slot, rules.FIRST]
         example = int(self.encoded.firsts.searchsorted(first, side="right")) - 1
         features = self.feature_map.features([self.encoded.examples.inputs[example]], placed=False)
@@ -121,8 +121,7 @@ class LabellingBatch(Batch):
         return rules.open_positions(self._slots)
 
     def fork(self, slots: Any) -> Self:
-        slots = indices(slots, self.size)
-        twin = self.forked(slots)
+        twin, slots = self.forked(slots)
         twin._slots = self._slots._replace(
             cursor=self._slots.cursor[slots], places=rules.copied_places(self._slots, slots)
         )

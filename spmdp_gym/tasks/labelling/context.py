@@ -8,7 +8,7 @@ UNLABELLED, OUTSIDE = "?", "N/A"
 
 
 def distances(order: str, size: int, rich: bool) -> list[tuple[int, ...]]:
-    """The places that each template reads. The position itself, always unlabelled, is a bias."""
+    """The distances at which each template reads labels. Distance 0 has none, so it is the bias."""
     if order == "free":
         reach = (size + 1) // 2
         singles = [d for k in range(1, reach + 1) for d in (-k, k)]

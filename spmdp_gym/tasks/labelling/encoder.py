@@ -47,7 +47,7 @@ class Encoder:
 
     @classmethod
     def fit(cls, name: str, layer: int | None, inputs: Sequence[Any]) -> Self:
-        """By default the layer three quarters up: the last ones serve the pretraining task."""
+        """The default layer is three quarters of the way up. Later ones fit only pretraining."""
         name = _located(name)
         model = _pretrained(name, None)
         layer = max(1, round(0.75 * model.depth)) if layer is None else layer
@@ -73,7 +73,7 @@ class Encoder:
                 pass
 
     def encode(self, inputs: Sequence[Any]) -> np.ndarray:
-        """[tokens, width] float32. It reads the cache, but what is predicted never fills it."""
+        """Each token's vector, as [tokens, width] float32. It reads the cache, but never adds."""
         sentences = _sentences(inputs)
         starts: dict[Words, list[int]] = {}
         total = 0
@@ -95,7 +95,7 @@ class Encoder:
         return self.identity() | place | {"mean": self.mean, "scale": self.scale}
 
     def __getstate__(self) -> dict[str, Any]:
-        """A loaded network does not travel to other processes."""
+        """Leave the loaded network out of a pickle."""
         return self.state() | {"width": self.width}
 
     def identity(self) -> dict[str, Any]:
@@ -104,7 +104,7 @@ class Encoder:
 
     @functools.cached_property
     def _model(self) -> Pretrained:
-        """A folder that is gone from its place may be in the working directory."""
+        """Load the model. If its folder has moved, look for it in the working directory."""
         path = Path(self.name)
         moved = path.is_absolute() and not path.is_dir() and Path(path.name).is_dir()
         model = _pretrained(_located(path.name) if moved else self.name, self.revision)
@@ -177,7 +177,7 @@ def _with_progress(chunks: list[list[Words]], title: str, shown: bool) -> Iterat
 
 
 def _matrix(rows: int, width: int) -> np.ndarray:
-    """A large one lives in a nameless file, so that the system can page it out."""
+    """A matrix of zeros. A large one is kept in a temporary file, to save memory."""
     if 4 * rows * width > _IN_MEMORY:
         try:
             with tempfile.TemporaryFile() as file:

@@ -27,8 +27,8 @@ class SeqLabelEnv(CorpusEnv):
 
     ## Actions
 
-    With L labels: the label's number, for the next position in `order`. Where the order is free,
-    position * L + label, for any position that has no label yet.
+    In a fixed `order`, an action is a label's number, and labels the next element. With
+    `order="free"` and L labels, action `position * L + label` labels any unlabelled element.
 
     ## Observation
 
@@ -46,17 +46,20 @@ class SeqLabelEnv(CorpusEnv):
 
     ## Arguments
 
-    `split`, `order`, `features`, `context` (how many labels a decision sees: all on the labelled
-    side, or half on each side where the order is free), and the keywords of every environment.
-    On text, `encoder` names a Hugging Face model or its folder, whose `encoder_layer` adds a vector
-    to each token's features.
+    - `order`: `left-to-right`, `right-to-left`, or `free`, where the agent picks the position too.
+    - `features`: `paper`, or `rich`, which adds more features of the words, and pairs of labels.
+    - `context`: how many nearby labels the features see. In a free order, half are on each side.
+    - `encoder`: a Hugging Face model's name or folder. Its vector for each token is added to the
+      token's features. `encoder_layer` says which layer gives the vectors.
+    - `label_column`: where your files have their labels: a column's number from 1, a name in the
+      header, a CoNLL-U field or a JSON key. The default is the last column, UPOS or `tags`.
+    - `encoding`: the encoding of your files, if the detected one is wrong.
+    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 
-    A built-in `corpus`, or `train`, `dev` and `test`: paths of column, CoNLL-U or JSON Lines files,
-    or lists of `(sequence, labels)` pairs. `label_column` is a number from 1, a name in the header
-    row, a CoNLL-U field or a JSON key; by default the last column, UPOS or `tags`. `encoding` names
-    the files' encoding.
+    Each id but `SeqLabel-v0` has a built-in corpus. That one takes your own `train`, `dev` and
+    `test`. Each is a column, CoNLL-U or JSON Lines file, or a list of `(sequence, labels)` pairs.
     """
 
     corpora = CORPORA

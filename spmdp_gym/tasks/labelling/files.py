@@ -86,7 +86,7 @@ def parse_labelled(
 
 
 def respelled(examples: Examples, labels: Iterable[Any]) -> Examples:
-    """A file's examples with labels as training had them, where 3 may have been "3"."""
+    """Give each label the type that it had in training, so that "3" in a file matches 3."""
     known = {str(label): label for label in labels}
     golds = [[known.get(str(label), label) for label in gold] for gold in examples.golds or ()]
     return Examples(examples.inputs, golds)
@@ -138,7 +138,7 @@ def _from_conllu(treebank: Treebank, field: str) -> Examples:
 
 
 def _notice_other_labels(treebank: Treebank, field: str, layout: Layout) -> None:
-    """A model of entities, say, has no field of its own in CoNLL-U."""
+    """Warn if labels of another kind, such as named entities, are about to replace a field."""
     old = [tag for sentence in treebank.sentences for tag in sentence.column(field) if tag != "_"]
     if marks_spans(layout.labels) or 2 * sum(tag not in layout.labels for tag in old) > len(old):
         notice(
@@ -153,7 +153,7 @@ def _check_words_only(source: str, format: str, layout: Layout | None) -> None:
 
 
 def _notice_new_labels(examples: Examples, source: str, layout: Layout) -> None:
-    """A few are usual. Many mean another column, another scheme of spans, or other names."""
+    """Warn if over 2% of the labels are new. The column or the span scheme may be wrong."""
     counts = Counter(map(str, itertools.chain.from_iterable(examples.golds or ())))
     new = [label for label, _ in counts.most_common() if label not in layout.labels]
     share = sum(counts[label] for label in new) / counts.total()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.problem import Examples
+from ...core.settings import is_sequence
 from ...data.limits import MAX_TOKENS, check_length
 from ...errors import InputError
 from .tables import looks_like_words
@@ -24,7 +25,7 @@ def from_lists(data: Any, name: str) -> Examples:
             raise InputError(f"{name} has {counts}.")
         pairs = list(zip(*pairs, strict=True))
     for number, pair in enumerate(pairs):
-        if not (_is_sequence(pair) and len(pair) == 2 and all(map(_is_sequence, pair))):
+        if not (is_sequence(pair) and len(pair) == 2 and all(map(is_sequence, pair))):
             raise InputError(f"{name}, example {number}: not a (sequence, labels) pair of lists.")
         if len(pair[0]) != len(pair[1]):
             counts = f"{len(pair[0])} elements but {len(pair[1])} labels"
@@ -42,7 +43,7 @@ def from_lists(data: Any, name: str) -> Examples:
 def check_sequences(inputs: Sequence[Any]) -> None:
     """Refuse an input that is not a sequence of elements, such as an untokenised string."""
     for number, x in enumerate(inputs):
-        if not _is_sequence(x):
+        if not is_sequence(x):
             raise InputError(
                 f"Input {number} is {x!r:.40}, not a list of elements. "
                 "Pass a list of sequences, such as [['One', 'sentence'], ['Another']]."
@@ -63,20 +64,14 @@ def _doubt_order(examples: Examples, name: str) -> None:
             )
 
 
-def _is_sequence(value: Any) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.ndim > 0
-    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
-
-
 def _is_label_lists(value: Any) -> bool:
-    return _is_sequence(value) and all(
-        _is_sequence(labels) and all(np.isscalar(label) for label in labels) for labels in value
+    return is_sequence(value) and all(
+        is_sequence(labels) and all(np.isscalar(label) for label in labels) for labels in value
     )
 
 
 def _is_pair_by_type(data: Any, last: Any) -> bool:
-    """Two sentences of tokens fit both forms. Then only a tuple of lists is `(X, y)`."""
+    """Two examples can look like `(X, y)`. They are read so only if given as a tuple of lists."""
     return len(last) == 2 and not (isinstance(data, tuple) and not isinstance(last, tuple))
 
 

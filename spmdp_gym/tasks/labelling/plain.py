@@ -15,7 +15,7 @@ Action = tuple[int, Any]  # (position, label)
 
 
 class PlainLabelling:
-    """It has no vocabulary, so it also gives the features that training never saw."""
+    """The labelling task. Having no vocabulary, it also gives features that training never saw."""
 
     oracle_is_optimal = True
 

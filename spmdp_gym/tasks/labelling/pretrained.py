@@ -35,7 +35,7 @@ class Pretrained:
 
     @functools.cached_property
     def depth(self) -> int:
-        """How many layers it has. Most say so plainly, which spares importing `transformers`."""
+        """The number of layers. Reading it from the config avoids importing `transformers`."""
         with self._reporting():
             return (
                 self._config.get("num_hidden_layers") or self._load("AutoConfig").num_hidden_layers
@@ -61,7 +61,7 @@ class Pretrained:
         return [np.concatenate(each) for each in parts]
 
     def _run(self, windows: list[list[int]], wanted: list[np.ndarray], layer: int) -> list[Any]:
-        """Windows of like length go together, so that little is padding."""
+        """Run the model. Windows of similar length are batched together, to limit padding."""
         torch, network = import_extra("torch", "neural"), self._network(layer)
         order = sorted(range(len(windows)), key=lambda k: -len(windows[k]))
         found: list[Any] = [None] * len(windows)
@@ -110,7 +110,7 @@ class Pretrained:
 
     @functools.lru_cache(maxsize=1)  # noqa: B019
     def _network(self, layer: int) -> Any:
-        """The layers after `layer` are never built."""
+        """Load the network, up to `layer` only."""
         torch = import_extra("torch", "neural")
         with self._reporting():
             config = self._load("AutoConfig")

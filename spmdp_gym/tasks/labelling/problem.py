@@ -35,7 +35,7 @@ class Settings:
 
 
 class LabellingProblem(Problem):
-    """A feature is a content or structural row, with a label as its offset."""
+    """An input is a sequence of elements, and an output is a list with a label for each."""
 
     family = "labelling"
 
@@ -50,19 +50,16 @@ class LabellingProblem(Problem):
         _check_labels(labels)
         self.settings, self.labels, self.content, self.columns = settings, labels, content, columns
         self.encoder = encoder
-        self.context = Context(
-            settings.order, settings.context, settings.features == "rich", labels
-        )
+        rich = settings.features == "rich"
+        self.context = context = Context(settings.order, settings.context, rich, labels)
         self.fixed_actions = settings.order != "free"
         meaning = digest(self.state() | ({"encoder": encoder.identity()} if encoder else {}))
-        self.feature_map = FeatureMap(
-            labels, settings.order, content, self.context, encoder, meaning
-        )
+        self.feature_map = FeatureMap(labels, settings.order, content, context, encoder, meaning)
         self.space = self.feature_map.space
 
     @classmethod
     def fit(cls, train: Examples, settings: Settings, words_only: bool = False) -> Self:
-        """The first element decides what kind of input this is."""
+        """Fit on `train`. Its first element decides whether inputs are text, numbers or dicts."""
         assert train.golds is not None
         labels = sorted(set(itertools.chain(*train.golds)), key=lambda y: (isinstance(y, str), y))
         _check_labels(labels)

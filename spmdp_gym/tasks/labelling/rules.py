@@ -27,12 +27,12 @@ class Features(NamedTuple):
     """Where the features of all tokens of a corpus come from."""
 
     starts: Array  # [tokens + 1] int64. Where each token's content entries begin.
-    rows: Array  # [entries] int32, placed.
+    rows: Array  # [entries] int32. Each row as its id with label 0, from `FeatureSpace.place`.
     values: Array  # [entries] float32. Empty when every value is 1.
     # [templates, 3] int32. A structural template reads the places NEAR and (unless 0) FAR away.
     # Its row is context[BASE + near + (L + 2) * far].
     templates: Array
-    context: Array  # int32, placed. The rows of the columns of `dense` come last.
+    context: Array  # int32 ids, like `rows`. Those for the columns of `dense` come last.
     dense: Array  # [tokens, width] float32. An encoder's vectors; without one, width is 0.
 
 
@@ -122,7 +122,7 @@ def _write_block(
 
 @pasted
 def _is_open(slots: Slots, slot: int, position: int) -> bool:
-    """Of a position within `_reach`."""
+    """Whether a position within `_reach` may be labelled now."""
     place = np.uint64(slots.margin + position)
     return slots.order != FREE or slots.places[np.uint64(slot), place] == slots.n_labels
 
@@ -258,7 +258,7 @@ def _best_label(
 
 @kernel
 def _play_freely(features: Features, slots: Slots, slot: int, theta: Array, room: tuple) -> None:
-    """Easiest first, in O(T log T): a label changes only the scores within its margin."""
+    """Label the best-scoring position first. Only nearby scores change, so it takes O(T log T)."""
     cursor, places, n_labels, _, margin = slots
     length = cursor[slot, LENGTH]
     version = np.zeros(length, np.int64)

@@ -19,7 +19,7 @@ LabelColumn = int | str | None
 
 
 class Layout(NamedTuple):
-    """What a model expects of a file: `used` input columns, of the `columns` it was trained on."""
+    """What a model expects of a file. Training had `columns` input columns; it reads `used`."""
 
     columns: int
     used: int
@@ -50,7 +50,7 @@ def labelled(table: Table, label_column: LabelColumn, layout: Layout | None) -> 
     named = table.shape.find(LABEL_NAMES)
     if label_column is None and named is not None and named not in columns:
         raise table.error(table.lines[0], f"column {named + 1} has no labels under its header.")
-    # What `predict` added is no input, though it may have been corrected into the labels.
+    # The column that `predict` added is never an input. A user may have made it the labels.
     ours = table.shape.find(["predicted"])
     if ours in columns and _label_column(table, columns, label_column, layout) != ours:
         columns = [column for column in columns if column != ours]
@@ -101,7 +101,7 @@ def _check_width(table: Table, width: int, layout: Layout, has_label: bool) -> N
 
 
 def _data_columns(shape: Shape, layout: Layout | None, spare: int) -> list[int]:
-    """All but ids, if `spare` columns remain, with the one that a header calls the word first."""
+    """The useful columns, word first. A column of ids is dropped if `spare` others remain."""
     columns = [column for column in range(shape.width) if column not in shape.unused]
     if not shape.header and len(columns) > spare and _counts_tokens(shape, layout):
         return columns[1:]
@@ -150,7 +150,7 @@ def _mostly_labels(shape: Shape, column: int, layout: Layout) -> bool:
 
 
 def _doubt_labels(table: Table, columns: list[int], label: int, labels: list[str]) -> None:
-    """Stop where the column that was guessed looks like words, or another more like labels."""
+    """Raise an error if the guessed column looks like words, or another looks more like labels."""
     counts = Counter(labels)
     if table.shape.find(LABEL_NAMES) is None and not marks_spans(counts):
         wordy = looks_like_words(counts)
@@ -176,7 +176,7 @@ def _doubt_labels(table: Table, columns: list[int], label: int, labels: list[str
 
 
 def looks_like_words(counts: Counter[Any]) -> bool:
-    """Most of a text's different words occur once, which is not so of any set of labels."""
+    """Whether there are many values and most occur once. Words are like that; labels are not."""
     return len(counts) > 50 and 2 * list(counts.values()).count(1) > len(counts)
 
 

@@ -41,7 +41,7 @@ WORD_VIEWS: dict[str, Callable[[str], str]] = {
 
 
 def templates(columns: int, rich: bool) -> list[Template]:
-    """Column 1 is the word. Later ones, such as a part of speech, are views as they stand."""
+    """The templates. Column 1 is the word; later ones, such as a tag, are used unchanged."""
 
     def grams(view: str, n: int, starts: Sequence[int]) -> list[Template]:
         return [tuple((view, start + k) for k in range(n)) for start in starts]
@@ -142,12 +142,8 @@ class Text(Content):
         keys: np.ndarray,
         starts: list[int],
     ) -> None:
-        self.columns, self.vocabularies, self.keys, self.starts = (
-            columns,
-            vocabularies,
-            keys,
-            starts,
-        )
+        self.columns, self.vocabularies = columns, vocabularies
+        self.keys, self.starts = keys, starts
         self.templates: list[Template] = [tuple((v, int(d)) for v, d in t) for t in templates]
         self.n_rows = len(keys)
         self._numbers = {

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action, indices
+from ...core.batch import Batch, illegal_action
 from ...core.candidates import CandidateBatch
 from ...core.problem import Examples
 from ...data.formats.dependencies import Arc
@@ -33,21 +33,23 @@ class Configuration(NamedTuple):
     arcs: tuple[Arc | None, ...]
 
 
-class ParsingBatch(Batch):
-    """It has a dynamic oracle, and can be forked."""
+class Parser(NamedTuple):
+    """What a batch needs of its problem."""
 
-    def __init__(
-        self,
-        labels: list[str],
-        root_labels: list[str],
-        lexicon: Lexicon,
-        space: FeatureSpace,
-        tables: features.Tables,
-        encoded: Encoded,
-        size: int,
-    ) -> None:
+    labels: list[str]
+    root_labels: list[str]
+    lexicon: Lexicon
+    space: FeatureSpace
+    tables: features.Tables
+
+
+class ParsingBatch(Batch):
+    """Parsing episodes, over the kernels of `rules`. Its oracle works from any state."""
+
+    def __init__(self, parser: Parser, encoded: Encoded, size: int) -> None:
         super().__init__(size, len(encoded.examples))
-        self.lexicon, self.space, self.tables, self.encoded = lexicon, space, tables, encoded
+        labels, root_labels, self.lexicon, self.space, self.tables = parser
+        self.encoded = encoded
         self.oracle_is_optimal = encoded.projective
         self._slots = rules.Slots(
             cursor=np.zeros((size, 4), np.int64),
@@ -109,8 +111,7 @@ class ParsingBatch(Batch):
         return rules.oracle_costs(self._slots, self.encoded.gold)
 
     def fork(self, slots: Any) -> Self:
-        slots = indices(slots, self.size)
-        twin = self.forked(slots)
+        twin, slots = self.forked(slots)
         twin._slots = self._slots._replace(
             cursor=self._slots.cursor[slots], tree=rules.copied_trees(self._slots, slots)
         )

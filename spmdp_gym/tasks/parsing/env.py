@@ -13,13 +13,14 @@ class DepParseEnv(CorpusEnv):
     """
     ## Description
 
-    Give every word a head and a label, with the stack and buffer of the arc-hybrid system.
+    Give every word of a sentence a head and a label. The parser is arc-hybrid: words wait in a
+    buffer, move onto a stack, and get their head when they leave the stack.
 
     ## Actions
 
     With L labels: 0 shifts the buffer's first word onto the stack. 1 to L pop the top word and
     attach it to the buffer's first (`left`), and L + 1 to 2L attach it to the word under it
-    (`right`). The ids after those make the last word left the root.
+    (`right`). The higher ids make the last remaining word the root.
 
     ## Observation
 
@@ -37,14 +38,15 @@ class DepParseEnv(CorpusEnv):
 
     ## Arguments
 
-    `split`, `bits` (features are hashed to `2**bits` ids; by default it grows with the training
-    data), and the keywords of every environment.
+    - `bits`: features are hashed to `2**bits` ids. The default grows with the training data.
+    - `encoding`: the encoding of your files, if the detected one is wrong.
+    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 
-    A built-in `corpus`, or `train`, `dev` and `test`: paths of CoNLL-U files, or lists of
-    `([(form, tag), ...], [(head, label), ...])` pairs. Non-projective trees are kept.
-    `encoding` names the files' encoding.
+    A built-in treebank, or for `DepParse-v0` your own `train`, `dev` and `test`. Each is a CoNLL-U
+    file, or a list of `([(form, tag), ...], [(head, label), ...])` pairs. Trees with crossing arcs
+    are kept, although the parser cannot build them exactly.
     """
 
     corpora = treebanks.CORPORA

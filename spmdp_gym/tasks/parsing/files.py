@@ -1,4 +1,4 @@
-"""What `spmdp predict` gives a parser: CoNLL-U, a tagger's columns, or plain text."""
+"""A parser reads CoNLL-U, a tagger's columns or plain text, and writes CoNLL-U."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +22,7 @@ _WORDS_CHUNK = CHUNK // 4  # A word takes far fewer characters here than in CoNL
 
 
 class _AnyCase(frozenset[str]):
-    """Words in lower case, which a word in any case may be among."""
+    """A set of lower-case words, for which `in` ignores case."""
 
     def __contains__(self, word: object) -> bool:
         return super().__contains__(str(word).lower())

@@ -16,7 +16,7 @@ Word = tuple[str, str]  # (form, tag)
 ATTRIBUTES = ("word", "tag", "kind", "suffix", "shape", "ahead", "phrase")
 NONE, RARE = "<none>", "<rare>"
 
-_FREQUENT = 150  # So many words are each a `kind` of their own.
+_FREQUENT = 150  # Each of this many commonest words is a `kind` of its own.
 _LANDMARKS = {"VERB", "AUX", "PUNCT", "CCONJ", "SCONJ"}
 _MODIFIERS = {"DET", "ADJ", "ADV", "NUM", "PART", "ADP"}
 
@@ -63,7 +63,7 @@ def _folded(form: str) -> str:
 
 
 def _following(tags: Sequence[str]) -> list[tuple[str, str]]:
-    """A look beyond the window: the next two clause landmarks, and the next phrase's head."""
+    """Look further ahead: the next two words that mark a clause, and the next phrase's head."""
     found, ahead, phrase = [], (NONE, NONE), (NONE, NONE)
     for tag in reversed(tags):
         found.append((" ".join(ahead), " ".join(phrase)))

@@ -13,14 +13,14 @@ from ...data.formats.dependencies import is_projective
 from ...errors import InputError
 from ...features.ids import FeatureSpace
 from . import features, treebanks
-from .batch import Encoded, ParsingBatch
+from .batch import Encoded, Parser, ParsingBatch
 from .lexicon import Lexicon, Word
 
 MAX_LABELS = 1000
 
 
 class ParsingProblem(Problem):
-    """`labels` go between words and `root_labels` on the root's arc, the most frequent first."""
+    """`labels` are for arcs between words and `root_labels` for the root, commonest first."""
 
     family = "parsing"
     fixed_actions = True
@@ -39,7 +39,7 @@ class ParsingProblem(Problem):
         self.n_actions = 1 + len(labels) + n_labels
         fingerprint = digest(self.state() | {"templates": features.TEMPLATES})
         self.space = FeatureSpace.hashed(bits, max(n_labels, 4), fingerprint)
-        self.tables = features.tables(self.space)
+        self._parser = Parser(labels, root_labels, lexicon, self.space, features.tables(self.space))
 
     @classmethod
     def fit(cls, train: Examples, bits: int | None = None) -> Self:
@@ -80,9 +80,7 @@ class ParsingProblem(Problem):
         )
 
     def batch(self, encoded: Encoded, size: int) -> ParsingBatch:
-        return ParsingBatch(
-            self.labels, self.root_labels, self.lexicon, self.space, self.tables, encoded, size
-        )
+        return ParsingBatch(self._parser, encoded, size)
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         """Over all words, punctuation included. A label's subtype has to be right too."""

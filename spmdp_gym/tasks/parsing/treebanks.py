@@ -2,13 +2,12 @@
 
 import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...core.problem import Examples
+from ...core.settings import is_sequence
 from ...core.splits import Splits
 from ...data.corpora.catalogue import fetch
 from ...data.formats.conllu import Treebank, read_conllu
@@ -42,7 +41,7 @@ def own(data: Any, name: str, encoding: str | None = None) -> Examples:
     inputs, golds = [], []
     for number, pair in enumerate(data):
         where = f"{name}, example {number}"
-        if not (_is_list(pair) and len(pair) == 2):
+        if not (is_sequence(pair) and len(pair) == 2):
             raise InputError(f"{where}: not a (words, arcs) pair.")
         words = checked_words(pair[0], where)
         arcs = checked_arcs(pair[1], len(words), where)
@@ -76,7 +75,7 @@ def parsed(treebank: Treebank) -> Examples:
 
 def checked_words(x: Any, where: str) -> list[Word]:
     """A sentence as (form, tag) pairs. A bare form has no tag."""
-    if not _is_list(x):
+    if not is_sequence(x):
         raise InputError(
             f"{where}: {x!r:.40} is not a list of words. "
             "Pass a list of sentences, such as [[('Dogs', 'NOUN'), ('bark', 'VERB')]]."
@@ -91,7 +90,7 @@ def checked_words(x: Any, where: str) -> list[Word]:
 
 def checked_arcs(arcs: Any, length: int, where: str) -> list[Arc]:
     """One (head, label) for each of `length` words, with no cycle."""
-    if not _is_list(arcs) or len(arcs) != length:
+    if not is_sequence(arcs) or len(arcs) != length:
         raise InputError(f"{where}: {length} words need a list of {length} (head, label) arcs.")
     for number, arc in enumerate(arcs, 1):
         if not (_is_pair(arc) and isinstance(arc[1], str)):
@@ -101,11 +100,5 @@ def checked_arcs(arcs: Any, length: int, where: str) -> list[Arc]:
     return [(int(head), str(label)) for head, label in arcs]
 
 
-def _is_list(value: Any) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.ndim > 0
-    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
-
-
 def _is_pair(value: Any) -> bool:
-    return (type(value) is tuple or _is_list(value)) and len(value) == 2
+    return (type(value) is tuple or is_sequence(value)) and len(value) == 2

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action, indices
+from ...core.batch import Batch, illegal_action
 from ...core.candidates import CandidateBatch
 from ...core.problem import Examples
 from ...features.factors import NO_ENDS, NO_LINKS, Factors
@@ -12,7 +12,7 @@ from ...features.ids import FeatureSpace
 from .features import NONE, TEMPLATES, WATCHED, Table, analysed
 
 ACTIONS = ("delete", "keep")
-DELETED, KEPT, OPEN, NO_WORD = range(4)  # A word's fate.
+DELETED, KEPT, OPEN, NO_WORD = range(4)  # A word's *fate*: what has been decided about it.
 REACH = 8  # How many values a `kept` atom can have.
 
 _FATES = ("no", "yes", "<open>", NONE)
@@ -39,7 +39,7 @@ class Progress(NamedTuple):
 
 
 class SimplificationBatch(Batch):
-    """It has an oracle that is optimal for the number of wrong edges, and can be forked."""
+    """Simplification episodes. The loss counts wrong edges, and the oracle is optimal for it."""
 
     oracle_is_optimal = True
 
@@ -114,11 +114,7 @@ class SimplificationBatch(Batch):
         return (gold[:, None] != [DELETED, KEPT]).ravel().astype(np.float32)
 
     def fork(self, slots: Any) -> Self:
-        slots = indices(slots, self.size)
-        twin = self.forked(slots)
-        twin._example, twin._row = self._example[slots], self._row[slots]
-        twin._n_kept, twin._fates = self._n_kept[slots], self._fates[slots]
-        return twin
+        return self.forked(slots, "_example", "_row", "_n_kept", "_fates")[0]
 
     def keys(self) -> np.ndarray:
         powers = np.full(self._fates.shape[1], 0x9E3779B97F4A7C15, np.uint64).cumprod()

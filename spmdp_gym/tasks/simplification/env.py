@@ -18,29 +18,29 @@ class SimplifyEnv(CorpusEnv):
     """
     ## Description
 
-    Shorten a parsed sentence by labelling each edge of its tree, from the root down.
+    Shorten a parsed sentence by keeping or deleting each word, from the tree's root down.
 
     ## Actions
 
-    0 deletes the edge's dependent word, and 1 keeps it. A child of a deleted head may stay.
+    0 deletes the current word, and 1 keeps it. A child of a deleted head may stay.
 
     ## Observation
 
-    `Candidates`. Both actions have features of the edge and its subtree, and of what was decided
-    for its head, its elder sibling and its neighbours.
+    `Candidates`. Both actions have features of the word and its subtree, and of what was decided
+    for its head, its previous sibling and its neighbours.
 
     ## Reward
 
-    `per-decision`: 1 for a right label and 0 for a wrong one. `per-episode`: minus the number of
-    wrong labels, at the last step.
+    `per-decision`: 1 for a right choice and 0 for a wrong one. `per-episode`: minus the number of
+    wrong choices, at the last step.
 
     ## Episode end
 
-    When every edge has a label.
+    When every word has been kept or deleted.
 
     ## Arguments
 
-    `split`, and the keywords of every environment.
+    `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 

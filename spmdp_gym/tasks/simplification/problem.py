@@ -1,7 +1,7 @@
 """Simplification fits nothing but its weights: features are hashed from the parsed words."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -50,10 +50,6 @@ class SimplificationProblem(Problem):
 
     def state(self) -> dict[str, Any]:
         return {}
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls()
 
 
 def _checked(x: Any, where: str) -> Sequence[Word]:

@@ -1,11 +1,11 @@
-"""N tree transformations in lockstep, over the compiled rules."""
+"""Tree transformation episodes, stepped together by the compiled rules."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action, indices
+from ...core.batch import Batch, illegal_action
 from ...core.candidates import CandidateBatch
 from ...data.tree import Tree
 from ...errors import InputError, check_choice
@@ -43,7 +43,7 @@ class TreeBatch(Batch):
     With it, gains in F_structure are scaled so that a good decision is worth about 1.
     """
 
-    # Neither oracle knows all that a choice rules out later.
+    # Neither oracle looks ahead, so neither is optimal.
     oracle_is_optimal = False
 
     def __init__(
@@ -120,19 +120,10 @@ class TreeBatch(Batch):
         return np.repeat(np.maximum.reduceat(gained, np.cumsum(counts) - counts), counts) - gained
 
     def fork(self, slots: Any) -> Self:
-        """A new batch whose slot i is a copy of `slots[i]`."""
-        chosen = indices(slots, self.size)
-        twin, old = self.forked(chosen), self._episodes
-        nodes = _words(old.nodes)[chosen].view(NODE)
-        twin._episodes = Episodes(
-            old.slots[chosen],
-            nodes,
-            old.lacking[chosen],
-            old.bound[chosen],
-            twin.active,
-            twin.loss,
-            old.hashes.copy(),
-        )
+        (twin, slots), old = self.forked(slots), self._episodes
+        nodes = _words(old.nodes)[slots].view(NODE)
+        rows = old.slots[slots], nodes, old.lacking[slots], old.bound[slots]
+        twin._episodes = Episodes(*rows, twin.active, twin.loss, old.hashes.copy())
         return twin
 
     def keys(self) -> np.ndarray:

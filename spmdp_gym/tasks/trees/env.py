@@ -14,8 +14,6 @@ from .features import Context
 from .problem import TreeProblem
 from .settings import Settings, parse
 
-__all__ = ["TreeTransformEnv", "make_vector"]
-
 
 class TreeTransformEnv(CorpusEnv):
     """Convert HTML, XML or text to XML, one input leaf at a time.

@@ -1,4 +1,4 @@
-"""`spmdp predict` for trees: a document, or a folder of them, to XML."""
+"""Trees read folders of examples, and convert a document or a folder of them to XML."""
 
 from collections.abc import Callable
 from pathlib import Path

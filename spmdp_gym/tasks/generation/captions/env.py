@@ -30,7 +30,7 @@ class CaptionEnv(CorpusEnv):
     ## Reward
 
     The loss is 1 - F1 between the caption's words and the gold ones, in any order.
-    `per-decision`: the fall in the loss. `per-episode`: minus the loss, at the last step.
+    `per-decision`: the drop in the loss. `per-episode`: minus the loss, at the last step.
 
     ## Episode end
 
@@ -38,11 +38,11 @@ class CaptionEnv(CorpusEnv):
 
     ## Arguments
 
-    - `max_length=16`: the length limit.
+    - `max_length=16`: the most words in a caption.
     - `train`, `dev`, `test`: your own data instead of the corpus. Each is a list of (picture,
       caption) pairs, or a file whose lines hold a picture's path, a tab and its caption.
-    - `encoding`: that of your files, where the guess is wrong.
-    - `split`, and the keywords of every environment.
+    - `encoding`: the encoding of your files, if the detected one is wrong.
+    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 

@@ -7,7 +7,7 @@ import numpy as np
 from ....data.formats.pictures import SIDE
 from ..alphabet import Template
 
-_CELLS = 4  # The map has this many cells by as many.
+_CELLS = 4  # The number of cells along each side of the map.
 _MAP_LEVELS, _PALETTE_LEVELS = 3, 5  # Of each of red, green and blue.
 _COMMONEST = 4
 

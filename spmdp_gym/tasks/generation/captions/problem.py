@@ -1,6 +1,6 @@
 """Captioning fits a vocabulary of the training captions' words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -62,13 +62,9 @@ class CaptionProblem(GenerationProblem):
     def state(self) -> dict[str, Any]:
         return {"words": self.words.names[1:], **super().state()}
 
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(**state)
-
 
 def captioned(pairs: Any, where: str) -> Examples:
-    """(picture, caption) pairs as examples. Punctuation is dropped, lest it pad the score."""
+    """(picture, caption) pairs as examples. Punctuation is dropped: it would inflate F1."""
     pictures, captions = [], []
     for number, pair in enumerate(pairs if isinstance(pairs, Iterable) else [pairs]):
         match pair:

@@ -37,8 +37,8 @@ class GenerateKanjiEnv(CorpusEnv):
 
     ## Reward
 
-    The loss is the edit distance in moves from the gold character, over the length of that.
-    `per-decision`: the fall in the loss. `per-episode`: minus the loss, at the last step.
+    The loss is the edit distance in moves to the gold character, divided by its length.
+    `per-decision`: the drop in the loss. `per-episode`: minus the loss, at the last step.
 
     ## Episode end
 
@@ -46,16 +46,16 @@ class GenerateKanjiEnv(CorpusEnv):
 
     ## Arguments
 
-    - `max_length=100`: the length limit.
+    - `max_length=100`: the most moves in a character.
     - `train`, `dev`, `test`: lists of your own drawings instead of the corpus. A drawing is a list
       of strokes, each a list of (x, y) points at any scale, with y downwards.
-    - `split`, and the keywords of every environment.
+    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 
-    KanjiVG's characters as simplified strokes, in the published split, less the training
-    characters that are also held out. About half of the held-out characters have a close variant
-    in training.
+    KanjiVG's characters as simplified strokes, in the published split. Training characters that
+    are also in `dev` or `test` are removed. About half of the held-out characters have a close
+    variant in training.
     """
 
     corpora = ("Kanji",)

@@ -10,7 +10,7 @@ from .moves import BOX, CENTRE, Moves
 
 _STEP = 4  # Positions are told apart to this many units,
 _PLACES = BOX // _STEP  # which makes this many along a side.
-_CELLS = 8  # The page is also seen as this many cells by as many.
+_CELLS = 8  # The number of cells along each side of the map of ink.
 _HALF = _CELLS // 2
 _MOST_STROKES = 24
 _N_PATCHES = _CELLS * _CELLS // _HALF

@@ -19,7 +19,7 @@ def sample_input(prime: str, target: Path | None) -> None:
 
 
 def write_samples(x: None, outputs: Sequence[Drawing], target: Path | None, stdout: TextIO) -> None:
-    """A sheet of them, in the format that `target` names, or else for the terminal."""
+    """Draw the samples on one sheet: SVG or PNG as `target` says, or else in the terminal."""
     if target is None:
         print(sheets.as_text(outputs), file=stdout)
     else:

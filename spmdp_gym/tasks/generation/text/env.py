@@ -24,7 +24,7 @@ class GenerateTextEnv(CorpusEnv):
     """
     ## Description
 
-    Write a sentence word by word, after an optional prime.
+    Write a sentence word by word, after an optional *prime*: its given first words.
 
     ## Actions
 
@@ -38,8 +38,8 @@ class GenerateTextEnv(CorpusEnv):
 
     ## Reward
 
-    The loss is the edit distance in words from the rest of the gold sentence, over the length of
-    that. `per-decision`: the fall in the loss. `per-episode`: minus the loss, at the last step.
+    The loss is the edit distance in words to the rest of the gold sentence, divided by its length.
+    `per-decision`: the drop in the loss. `per-episode`: minus the loss, at the last step.
 
     ## Episode end
 
@@ -49,10 +49,10 @@ class GenerateTextEnv(CorpusEnv):
 
     - `max_vocabulary=4000`: how many distinct tokens are kept.
     - `prime_length=0`: how many of each sentence's first words are its input.
-    - `max_length=100`: the length limit. A longer gold sentence makes several examples.
+    - `max_length=100`: the most words to write. A longer gold sentence makes several examples.
     - `train`, `dev`, `test`: your own text files, or lists of sentences, instead of the corpus.
-    - `encoding`: that of your files, where the guess is wrong.
-    - `split`, and the keywords of every environment.
+    - `encoding`: the encoding of your files, if the detected one is wrong.
+    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 

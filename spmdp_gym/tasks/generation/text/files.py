@@ -30,14 +30,14 @@ def convert(
 
 
 def sample_input(prime: str, target: Path | None) -> str:
-    """The input of `spmdp sample`."""
+    """Check the flags of `spmdp sample`, and give the prime."""
     if target and target.suffix.lower() in (".png", ".svg"):
         raise InputError(f"{target}: this model writes text, not pictures. Name a text file.")
     return prime.strip()
 
 
 def write_samples(x: str, outputs: Sequence[str], target: Path | None, stdout: TextIO) -> None:
-    """One a line, after the prime as it was typed."""
+    """Write one sample a line, each after the prime as it was typed."""
     deliver("".join(f"{_continued(x, output)}\n" for output in outputs), target, stdout)
 
 

@@ -9,8 +9,8 @@ from ....errors import InputError
 
 
 class Opening(NamedTuple):
-    """The prime of an example that has a gold output. That may hold words outside the vocabulary,
-    so here `<unk>` is a legal action. After a plain string it is not, and no sample shows it."""
+    """The prime of a training or test example. Its gold output may have unknown words, so `<unk>`
+    is a legal action. After a prime given as a string it is not, so samples never show it."""
 
     prime: str
 

@@ -1,6 +1,6 @@
 """Text generation fits a vocabulary of the most frequent words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -72,10 +72,6 @@ class TextProblem(GenerationProblem):
     def state(self) -> dict[str, Any]:
         settings = {"max_vocabulary": self.max_vocabulary, "prime_length": self.prime_length}
         return {"words": self.words.names[1:], **settings, **super().state()}
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(**state)
 
     def _report_unknown(self, primes: Iterable[str]) -> None:
         tokens = (token for prime in primes for token in tokens_of(prime))
