@@ -105,13 +105,13 @@ class Recurrent(ScoringAgent):
 
 def _trail(observation: Any) -> tuple[Problem, Any, list[int], int]:
     """The input and the actions that led to an observation. Only a single env records them."""
-    if getattr(observation, "_trail", None) is None:
+    if getattr(observation, "trail", None) is None:
         raise InputError(
             "recurrent needs the earlier actions of the episode, and this observation does not "
             "record them. Pass one straight from a single env: not from a vector env, not one "
             "that a wrapper made, and not one that was pickled."
         )
-    return observation._trail
+    return observation.trail
 
 
 def _module(name: str) -> ModuleType:

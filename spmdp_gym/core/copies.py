@@ -21,6 +21,8 @@ def copied(value: Any, seen: dict[int, Any] | None = None) -> Any:
         return value
     if id(value) in seen:
         return seen[id(value)]
+    if kind is list and ATOMS.issuperset(map(type, value)):  # The usual case, made fast.
+        return seen.setdefault(id(value), value.copy())
     if kind is tuple or (isinstance(value, tuple) and hasattr(value, "_make")):
         seen[id(value)] = tuple.__new__(kind, [copied(item, seen) for item in value])
         return seen[id(value)]
@@ -37,7 +39,7 @@ def copied(value: Any, seen: dict[int, Any] | None = None) -> Any:
     elif isinstance(value, dict):
         for key, item in value.items():
             twin[key] = copied(item, seen)
-    elif isinstance(value, list) and not ATOMS.issuperset(map(type, value)):
+    elif isinstance(value, list):
         twin[:] = [copied(item, seen) for item in value]
     elif isinstance(value, np.ndarray) and value.dtype == object:
         for place, item in np.ndenumerate(value):
