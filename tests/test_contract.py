@@ -153,6 +153,18 @@ def test_splits_share_their_spaces(make):
         assert other.action_space == train.action_space
 
 
+def test_another_split_plays_its_own_examples_in_this_envs_vocabulary(make):
+    env, test = make().unwrapped, make(split="test")
+    before, _ = env.reset(seed=0)
+    other = env.for_split("test")
+    for ours, theirs in zip(walk(other), walk(test), strict=True):
+        assert ours[:3] == theirs[:3]
+    assert (other.spec.kwargs["split"], other.n_examples) == ("test", test.unwrapped.n_examples)
+    assert env.restore_state(env.clone_state()) == before
+    fit = make(split="fit").unwrapped
+    assert all(each[0] in fit.observation_space for each in walk(fit.for_split("dev")))
+
+
 def test_copies_and_restored_states_go_on_alike(make):
     env = make().unwrapped
     env.reset(seed=1)

@@ -34,7 +34,7 @@ MEMBERS = {
     "spmdp_gym.Candidates": _SCORING,
     "spmdp_gym.Task": "initial actions apply features loss",
     "spmdp_gym.TaskEnv": "n_features n_examples examples action_masks action_name named_features "
-    "oracle_costs clone_state restore_state",
+    "oracle_costs clone_state restore_state for_split",
     "spmdp_gym.wrappers.CandidateObservation": "n_features",
     "spmdp_gym.wrappers.DenseObservation": "action_masks",
     "spmdp_gym.wrappers.MaskedObservation": "action_masks",
@@ -52,7 +52,7 @@ AGENT_MEMBERS = ("n_best", "sample", "theta", "covers")
 RETURNED = {
     "spmdp_gym.core.problem.Examples": "inputs golds",
     "spmdp_gym.core.task_check.TaskReport": "examples longest_episode most_actions",
-    "spmdp_gym.core.vector.StructuredVectorEnv": "action_masks",
+    "spmdp_gym.core.vector.StructuredVectorEnv": "action_masks oracle_costs reward_scale for_split",
     "spmdp_gym.data.tree.Tree": "label children attributes to_xml",
     "spmdp_agents.base.explanation.Explanation": "chosen runner_up scores",
     "spmdp_agents.base.explanation.Reason": "action name score features rest",

@@ -83,7 +83,7 @@ class NativeVecEnv(LockstepVecEnv):
         return observations
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        scales = self._vector.unwrapped.live_batch.reward_scale.copy() if self._scale_rewards else 1
+        scales = self._vector.unwrapped.reward_scale if self._scale_rewards else 1
         observations, rewards, ended, _, info = self._vector.step(self._actions)
         infos = [{"illegal_action": illegal} for illegal in info["illegal_action"].tolist()]
         for slot in np.flatnonzero(ended).tolist():

@@ -1,13 +1,16 @@
 """The Gymnasium env that every task shares. It plays a `Batch` with one slot."""
 
+import copy
+import dataclasses
 import functools
 import inspect
 import operator
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
 from ..errors import InputError, check_choice
@@ -17,6 +20,7 @@ from .fingerprint import fingerprint
 from .problem import Examples, Problem, digest
 from .settings import check_count
 from .spaces import CandidatesSpace, LegalActions
+from .splits import Splits
 
 _SLOT = np.zeros(1, np.int64)
 _MOST_EXAMPLES = {"small": 300, "medium": 1999}  # For the `size` trait. More is "large".
@@ -39,7 +43,9 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
     action_space: LegalActions
-    split: str | None = None  # None for a `TaskEnv` that was given its examples directly.
+    # Both are None for a `TaskEnv` that was given its examples directly.
+    split: str | None = None
+    splits: Splits | None = None
 
     def __init__(
         self,
@@ -59,17 +65,23 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         check_choice("reward", reward, ("per-decision", "per-episode"))
         check_choice("on_illegal", on_illegal, ("fallback", "raise"))
         check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
-        if not len(examples):
-            raise InputError("There are no examples to play.")
         self.problem = problem
-        self.examples = examples
         self.corpus = corpus
         self.per_episode = reward == "per-episode"
         self.on_illegal = on_illegal
         self.render_mode = render_mode
         self.max_actions = check_count("max_actions", max_actions)
+        self._take(examples)
+
+    def _take(self, examples: Examples) -> None:
+        """Become an env of these examples, with no episode under way."""
+        if not len(examples):
+            raise InputError("There are no examples to play.")
+        for cached in ("encoded", "live_batch", "_np_random", "_np_random_seed"):
+            vars(self).pop(cached, None)
+        self.examples = examples
         self.action_space = LegalActions(self.max_actions)
-        self.observation_space = CandidatesSpace(self.max_actions, problem.space)
+        self.observation_space = CandidatesSpace(self.max_actions, self.problem.space)
         self._example = -1
         self._input: Any = None
         self._played: list[int] = []
@@ -111,6 +123,22 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
     def live_batch(self) -> Batch:
         """The batch of one that `step` plays."""
         return self.batch(1)
+
+    def for_split(self, name: str) -> Self:
+        """A new env of another split, with this one's vocabulary and keywords, and no wrappers.
+
+        Weights that were learned on this env mean the same there. So, to tune settings, learn on
+        an env with `split="fit"`, and score on its `for_split("dev")`.
+        """
+        if self.splits is None:
+            raise InputError(
+                "This TaskEnv was given its examples directly, so it has no splits. "
+                "Use register_task, or make another TaskEnv of the same task."
+            )
+        twin = copy.copy(self)
+        twin._take(self.splits.examples(name))
+        twin.split, twin.spec = name, spec_for_split(self.spec, name)
+        return twin
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -269,6 +297,11 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         if not (self._running and self._mask[number]):
             raise _illegal(number)
         return number
+
+
+def spec_for_split(spec: EnvSpec | None, name: str) -> EnvSpec | None:
+    """A copy of an env's spec that names another split."""
+    return spec and dataclasses.replace(spec, kwargs=spec.kwargs | {"split": name})
 
 
 def _illegal(action: int) -> InputError:

@@ -30,7 +30,7 @@ class RegisteredTask:
         for name in options.keys() & {"train", "dev", "test"}:
             raise InputError(f"{self.env_id} takes no {name}=. Its data is in its register_task.")
         env = TaskEnv(self.task, self.splits.examples(split), **options)
-        env.corpus, env.split = self.env_id, split
+        env.corpus, env.split, env.splits = self.env_id, split, self.splits
         return env
 
     def make_vector(self, **keywords: Any) -> gymnasium.vector.VectorEnv:

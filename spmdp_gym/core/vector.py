@@ -8,9 +8,9 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from ..errors import InputError, check_choice
-from .batch import illegal_action
+from .batch import Oracle, illegal_action, require
 from .candidates import CandidateBatch
-from .env import StructuredEnv, prediction
+from .env import StructuredEnv, prediction, spec_for_split
 from .settings import check_count
 from .spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
 
@@ -91,10 +91,29 @@ class StructuredVectorEnv(VectorEnv):
         """Which actions are legal, a row for each slot."""
         return self._masks.astype(np.bool_)
 
+    def oracle_costs(self) -> np.ndarray:
+        """The oracle's cost of each of `obs.actions`, in one array. Each slot's best cost 0."""
+        self._check_started()
+        return require(self.live_batch, Oracle, "oracle_costs").oracle_costs()
+
+    @property
+    def reward_scale(self) -> np.ndarray:
+        """A factor for each slot's next reward, so that one good decision earns about 1.
+
+        With it, one learning rate suits every task. It never depends on the gold output.
+        """
+        return self.live_batch.reward_scale.copy()
+
+    def for_split(self, name: str) -> "StructuredVectorEnv":
+        """A new vector env of another split, with this one's vocabulary and no wrappers."""
+        env = self.single_env.for_split(name)
+        twin = StructuredVectorEnv(env, self.num_envs, self.autoreset_mode)
+        twin.spec = spec_for_split(self.spec, name)
+        return twin
+
     def current(self, slot: int) -> tuple[Any, Any]:
         """A slot's raw input and partial output, as the problem's views take them."""
-        if self._observation is None:
-            raise ResetNeeded("There is no episode yet. Call reset().")
+        self._check_started()
         return self.single_env.examples.inputs[self._examples[slot]], self.live_batch.partial(slot)
 
     def render(self) -> Any:
@@ -104,6 +123,10 @@ class StructuredVectorEnv(VectorEnv):
         problem = self.single_env.problem
         view = problem.show if self.render_mode == "ansi" else problem.draw
         return tuple(view(*self.current(slot)) for slot in range(self.num_envs))
+
+    def _check_started(self) -> None:
+        if self._observation is None:
+            raise ResetNeeded("There is no episode yet. Call reset().")
 
     def _start(self, slots: np.ndarray, examples: np.ndarray | None = None) -> None:
         if not len(slots):

@@ -50,7 +50,7 @@ class PaddedView(View):
         inner = with_candidates(env, "PaddedCandidates")
         chosen = {k: check_count(k, size) for k, size in settings.items() if size is not None}
         if len(chosen) < len(Sizes._fields):
-            chosen = default_sizes(env, inner)._asdict() | chosen
+            chosen = default_sizes(inner)._asdict() | chosen
         self.sizes = entries, runs, links = Sizes(**chosen)
         self._n_actions, self._too_many = inner.max_actions, inner.too_many_actions
         features = inner.problem.space

@@ -2,15 +2,11 @@
 
 import math
 import weakref
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import gymnasium
 import numpy as np
 
-from envs_registry import ENVS
-
 from ..core.env import StructuredEnv
-from ..core.gym_batch import structured
 from ..core.problem import Examples, Problem
 from ..features.factors import LINKS
 
@@ -32,11 +28,10 @@ class Sizes(NamedTuple):
 _MEASURED: weakref.WeakKeyDictionary[Problem, list[int]] = weakref.WeakKeyDictionary()
 
 
-def default_sizes(env: Any, inner: StructuredEnv) -> Sizes:
+def default_sizes(inner: StructuredEnv) -> Sizes:
     """The largest sizes that play meets, scaled up to `max_actions` actions, plus headroom."""
     if inner.problem not in _MEASURED:
-        spec = inner.spec or env.unwrapped.spec
-        _MEASURED[inner.problem] = _largest(inner.problem, _training_inputs(spec, inner))
+        _MEASURED[inner.problem] = _largest(inner.problem, _training_inputs(inner))
     *seen, n_candidates = _MEASURED[inner.problem]
     growth = max(1.0, inner.max_actions / n_candidates)
     if seen[LINKS]:
@@ -44,16 +39,12 @@ def default_sizes(env: Any, inner: StructuredEnv) -> Sizes:
     return Sizes(*(_rounded(size * growth * _HEADROOM) for size in seen))
 
 
-def _training_inputs(spec: Any, inner: StructuredEnv) -> Examples:
+def _training_inputs(inner: StructuredEnv) -> Examples:
     """A sample of inputs, from the train split if possible, so that all splits get equal sizes."""
-    if spec is not None and spec.id in ENVS and spec.kwargs.get("split", "train") != "train":
-        vector_only = ("num_envs", "vectorization_mode", "autoreset_mode")
-        keywords = {key: value for key, value in spec.kwargs.items() if key not in vector_only}
-        keywords["split"] = "train"
-        inner = structured(gymnasium.make(spec.id, **keywords))
-    count = inner.n_examples
+    examples = inner.splits.train if inner.splits else inner.examples
+    count = len(examples)
     chosen = np.linspace(0, count - 1, min(count, _EPISODES)).astype(int)
-    return Examples(inner.examples.take(chosen).inputs)
+    return Examples(examples.take(chosen).inputs)
 
 
 def _largest(problem: Problem, examples: Examples) -> list[int]:

@@ -7,7 +7,7 @@ import sys
 import gymnasium as gym
 import pytest
 
-from spmdp_gym import InputError, TaskEnv
+from spmdp_gym import InputError, TaskEnv, register_task
 from tests.own_data import tagged
 from tests.own_tasks import Copy, GuidedCopy, copies
 
@@ -97,3 +97,13 @@ def test_a_state_is_small_and_works_in_another_process():
 )
 def test_the_size_trait_follows_the_number_of_examples(count, size):
     assert copying(copies("ab") * count).traits["size"] == size
+
+
+def test_a_registered_task_has_splits_and_a_bare_one_says_that_it_has_none():
+    register_task("Splits-v0", Copy(), train=copies(), test=copies("bb"), max_actions=3)
+    env = gym.make("Splits-v0", reward="per-episode").unwrapped.for_split("test")
+    assert (env.examples.inputs, env.per_episode) == (["bb"], True)
+    with pytest.raises(InputError, match="Unknown split 'valid'"):
+        env.for_split("valid")
+    with pytest.raises(InputError, match="has no splits"):
+        copying(copies()).for_split("dev")
