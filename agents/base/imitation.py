@@ -9,7 +9,7 @@ from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.factors import Factors
 from spmdp_gym.features.ids import SLACK
-from spmdp_gym.features.jit import borrowing, kernel, pasted
+from spmdp_gym.features.jit import inner, kernel
 from spmdp_gym.features.kernels import Room, add_state, make_room, score_state
 from spmdp_gym.features.terms import squared_norm
 
@@ -88,7 +88,7 @@ def _flat(candidates: CandidateBatch, costs: Array) -> Array:
     return np.ascontiguousarray(costs, np.float32)
 
 
-@pasted
+@inner
 def _best_free(scores: Array, costs: Array, low: int, high: int, guided: bool) -> int:
     """The flat index of the highest score, among those that cost nothing if `guided`."""
     at, top = np.int64(low if low < high else -1), np.float32(-np.inf)
@@ -106,7 +106,7 @@ def _cheapest(scores: Array, costs: Array, offsets: Array, guided: Array) -> Arr
     return found
 
 
-@pasted
+@inner
 def _exponentiate(logits: Array, count: int, coldness: float) -> float:
     """Turn one state's float32 logits into Gibbs weights, in place, and give their sum.
 
@@ -122,7 +122,7 @@ def _exponentiate(logits: Array, count: int, coldness: float) -> float:
     return total  # type: ignore[return-value]
 
 
-@pasted
+@inner
 def _downhill(scores: Array, costs: Array, wanted: int, rule: _Rule, out: Array) -> None:
     """Minus the loss's derivative by each of one state's scores."""
     one, count = np.float32(1), len(scores)
@@ -143,7 +143,7 @@ def _downhill(scores: Array, costs: Array, wanted: int, rule: _Rule, out: Array)
             out[k] += fast_exp(scores[k] - scores[wanted]) / free if costs[k] <= 0 else 0
 
 
-@borrowing
+@inner
 def _descend(
     f: Factors, theta: Array, scores: Array, costs: Array, rule: _Rule, room: Room, downhill: Array
 ) -> bool:

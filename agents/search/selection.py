@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
-from spmdp_gym.features.jit import inlined, kernel, pasted, unordered
+from spmdp_gym.features.jit import inner, kernel
 
 Array = np.ndarray
 
@@ -98,7 +98,7 @@ def diverged() -> InputError:
     )
 
 
-@inlined
+@inner
 def fast_exp(x: float) -> float:
     """exp(x) for x <= 0, within 3e-7, in a form that the compiler vectorises."""
     f = np.float32
@@ -111,7 +111,7 @@ def fast_exp(x: float) -> float:
     return series * scale if x > -80 else f(0)  # type: ignore[return-value]
 
 
-@unordered
+@inner
 def highest(values: Array, count: Any) -> float:
     """Of the first `count` values."""
     top = np.float32(-1e30)
@@ -120,7 +120,7 @@ def highest(values: Array, count: Any) -> float:
     return top  # type: ignore[return-value]
 
 
-@pasted
+@inner
 def is_sane(scores: Array) -> bool:
     """Whether every score is a number of a sane size."""
     wild = False
@@ -159,7 +159,7 @@ def _totals(values: Array, offsets: Array) -> Array:
     return sums
 
 
-@pasted
+@inner
 def _inverse(weights: Array, low: int, high: int, left: Any) -> int:
     """Inverse transform sampling. What rounding leaves over goes to the last possible one."""
     for k in range(np.uint32(low), np.uint32(high)):

@@ -19,7 +19,6 @@ _OPTIONS = {
     # Sums may be reordered. NaN and infinity keep their meaning: they show that learning diverged.
     "fastmath": {"reassoc", "contract", "nsz"},
 }
-_PASTED = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
 
 
 def kernel(function: F) -> F:
@@ -27,32 +26,20 @@ def kernel(function: F) -> F:
     return _compile(function)
 
 
-def inlined(function: F) -> F:
-    """A small kernel that numba copies into its callers, which saves the cost of a call."""
-    return _compile(function, inline="always")
+def inner(function: F) -> F:
+    """A kernel for other kernels to call. It must create no array.
+
+    It is copied into its callers and counts no references, so calling it costs nothing.
+    """
+    return _compile(function, _nrt=False, forceinline=True)
 
 
-def borrowing(function: F) -> F:
-    """A kernel that creates no arrays, so numba's reference counting can be turned off."""
-    return _compile(function, _nrt=False)
-
-
-def pasted(function: F) -> F:
-    """A `borrowing` kernel that LLVM copies into its callers. Compiles faster than `inlined`."""
-    return _compile(function, **_PASTED)
-
-
-def unordered(function: F) -> F:
-    """A `pasted` kernel that assumes no value is NaN, so that LLVM can vectorise a maximum."""
-    return _compile(function, **_PASTED, fastmath=True)
-
-
-def fixed_types(function: F, **options: Any) -> F:
+def unchecked(function: F) -> F:
     """A kernel that checks its arguments' types on the first call only. Later calls must match.
 
     The check takes a microsecond for each tuple of arrays, which is much of a single env's step.
     """
-    compiled, entry = _compile(function, **options), None
+    compiled, entry = _compile(function), None
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -62,11 +49,6 @@ def fixed_types(function: F, **options: Any) -> F:
         return entry(*arguments)
 
     return function if compiled is function else call  # type: ignore[return-value]
-
-
-def fixed_borrowing(function: F) -> F:
-    """Both `fixed_types` and `borrowing`."""
-    return fixed_types(function, _nrt=False)
 
 
 def _compile(function: F, **options: Any) -> F:

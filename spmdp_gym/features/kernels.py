@@ -18,7 +18,7 @@ from .factors import (
     Factors,
 )
 from .ids import SLACK
-from .jit import borrowing, kernel, pasted
+from .jit import inner, kernel
 from .vectors import add_rows, sum_rows
 
 Array = np.ndarray
@@ -35,7 +35,7 @@ class Room(NamedTuple):
     steps: Array  # As `terms`.
 
 
-@pasted
+@inner
 def score_run(
     theta: Array, rows: Array, values: Array, out: Array, span: tuple[int, int, int, int], at: int
 ) -> None:
@@ -59,7 +59,7 @@ def score_run(
         sum_rows(theta, rows, values, out, start, stop, offset + done, at + done, 1)
 
 
-@pasted
+@inner
 def _add_run(
     theta: Array, rows: Array, values: Array, steps: Array, span: tuple[int, int, int, int]
 ) -> None:
@@ -80,13 +80,13 @@ def _add_run(
         add_rows(theta, rows, values, steps, start, stop, offset + done, done, 1)
 
 
-@pasted
+@inner
 def span_of(runs: Array, run: Any, base: int) -> tuple[int, int, int, int]:
     """A run's (start, stop, offset, width), in a state whose entries begin at `base`."""
     return base + runs[run, START], base + runs[run, STOP], runs[run, OFFSET], runs[run, WIDTH]
 
 
-@borrowing
+@inner
 def _largest(f: Factors) -> tuple[int, int]:
     """The most terms, and the most links, of any one state."""
     terms = links = 0
@@ -98,7 +98,7 @@ def _largest(f: Factors) -> tuple[int, int]:
     return terms, links
 
 
-@borrowing
+@inner
 def _sum_links(f: Factors, state: int, terms: Array, sums: Array, out: Array) -> None:
     """Given a value for each term of a state, sum the terms of each candidate."""
     links = f.links[f.bounds[state, LINKS] : f.bounds[state + 1, LINKS]]
@@ -110,7 +110,7 @@ def _sum_links(f: Factors, state: int, terms: Array, sums: Array, out: Array) ->
         out[candidate] = sums[np.uint32(f.ends[candidate])]
 
 
-@borrowing
+@inner
 def _spread_links(f: Factors, state: int, weights: Array, at: int, room: Room) -> None:
     """The transpose of `_sum_links`: each term gets the weights of the candidates that have it."""
     terms, sums, _ = room
@@ -135,7 +135,7 @@ def make_room(f: Factors, theta: Array) -> Room:
     return Room(terms, np.empty(n_links, theta.dtype), steps)
 
 
-@pasted
+@inner
 def score_state(f: Factors, state: int, theta: Array, room: Room, out: Array) -> None:
     """Write one state's scores to their flat places in `out`, and overwrite `SLACK` after them."""
     rows, values, runs, links, _, bounds, offsets = f
@@ -147,7 +147,7 @@ def score_state(f: Factors, state: int, theta: Array, room: Room, out: Array) ->
         _sum_links(f, state, terms, room.sums, out)
 
 
-@pasted
+@inner
 def add_state(
     f: Factors, state: int, theta: Array, room: Room, weights: Array, at: int, scale: Any
 ) -> None:
@@ -168,7 +168,7 @@ def add_state(
             _add_run(theta, rows, values, steps, span_of(runs, run, bounds[state, ENTRIES]))
 
 
-@borrowing
+@inner
 def _score_all(f: Factors, theta: Array, room: Room, out: Array) -> None:
     for state in range(len(f.offsets) - 1):
         score_state(f, state, theta, room, out)
@@ -182,7 +182,7 @@ def scores(f: Factors, theta: Array) -> Array:
     return out[: f.offsets[-1]]
 
 
-@borrowing
+@inner
 def _add_all(f: Factors, theta: Array, room: Room, weights: Array, scales: Array) -> None:
     for state in range(len(f.offsets) - 1):
         if scales[state] != 0:
@@ -214,7 +214,7 @@ def squared_norms(f: Factors) -> Array:
     return out
 
 
-@pasted
+@inner
 def squares(values: Array, start: int, stop: int) -> float:
     """The sum of these entries' squared values."""
     total = np.float32(0)

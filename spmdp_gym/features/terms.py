@@ -3,14 +3,14 @@
 import numpy as np
 
 from .factors import ENTRIES, LINK_TERM, LINKS, OFFSET, PARENT, RUNS, START, STOP, TERM, Factors
-from .jit import borrowing, kernel, pasted
+from .jit import inner, kernel
 from .kernels import span_of, squares
 from .vectors import add_rows, sum_rows
 
 Array = np.ndarray
 
 
-@pasted
+@inner
 def _first_term(f: Factors, state: int, candidate: int) -> tuple[int, int]:
     """One of a candidate's terms, and the link that has the next, or -1."""
     if len(f.links):
@@ -18,13 +18,13 @@ def _first_term(f: Factors, state: int, candidate: int) -> tuple[int, int]:
     return np.int64(candidate - f.offsets[state]), -1  # type: ignore[return-value]
 
 
-@pasted
+@inner
 def _linked_term(f: Factors, state: int, link: int) -> tuple[int, int]:
     at = np.uint32(f.bounds[state, LINKS] + link)
     return np.int64(f.links[at, LINK_TERM]), np.int64(f.links[at, PARENT])  # type: ignore[return-value]
 
 
-@pasted
+@inner
 def _find_term(f: Factors, state: int, term: int) -> tuple[int, int, int]:
     """A term's (start, stop, offset)."""
     low, high = np.int64(f.bounds[state, RUNS]), f.bounds[state + 1, RUNS] - 1
@@ -35,7 +35,7 @@ def _find_term(f: Factors, state: int, term: int) -> tuple[int, int, int]:
     return start, stop, offset + term - f.runs[np.uint32(low), TERM]
 
 
-@pasted
+@inner
 def _list_terms(f: Factors, state: int, candidate: int, out: Array, at: int) -> int:
     """Write a candidate's (start, stop, offset)s from `out[at]` on. Gives where they end."""
     term, link = _first_term(f, state, candidate)
@@ -48,7 +48,7 @@ def _list_terms(f: Factors, state: int, candidate: int, out: Array, at: int) -> 
         term, link = _linked_term(f, state, link)
 
 
-@pasted
+@inner
 def squared_norm(f: Factors, state: int, candidate: int) -> float:
     """The sum of one candidate's squared values. See `squared_norms`."""
     (term, link), total = _first_term(f, state, candidate), np.float32(0)
@@ -60,7 +60,7 @@ def squared_norm(f: Factors, state: int, candidate: int) -> float:
         term, link = _linked_term(f, state, link)
 
 
-@borrowing
+@inner
 def _list_all(f: Factors, states: Array, candidates: Array, found: Array, starts: Array) -> None:
     for i in range(len(candidates)):
         starts[i + 1] = starts[i]

@@ -9,7 +9,7 @@ from ..core.settings import check_count
 from ..errors import InputError
 from ..features.factors import ENTRIES, RUNS, START, STOP
 from ..features.ids import SLACK
-from ..features.jit import inlined, kernel
+from ..features.jit import inner, kernel
 from .views import View, ViewWrapper, marked, snapshot, with_candidates
 
 Array = np.ndarray
@@ -64,7 +64,7 @@ class DenseObservation(ViewWrapper):
         super().__init__(env, size=size)
 
 
-@inlined
+@inner
 def _hashed(key: int, size: int) -> int:
     mixed = np.uint64(key + 1) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)

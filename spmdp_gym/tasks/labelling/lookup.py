@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.jit import borrowing, kernel, pasted
+from ...features.jit import inner, kernel
 
 Array = np.ndarray
 
@@ -36,7 +36,7 @@ def make_index(parts: list[list[tuple[int, int, int]]], starts: list[int], keys:
     return index
 
 
-@pasted
+@inner
 def _cell(index: Index, template: int, key: int) -> int:
     """The cell that has this key's row, or else the free one that would."""
     _, templates, keys, cells = index
@@ -50,7 +50,7 @@ def _cell(index: Index, template: int, key: int) -> int:
     return u(first + at)  # type: ignore[return-value]
 
 
-@borrowing
+@inner
 def _insert_keys(index: Index) -> None:
     for template in range(len(index.templates) - 1):
         for row in range(index.templates[template, ROW], index.templates[template + 1, ROW]):

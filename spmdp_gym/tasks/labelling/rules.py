@@ -11,7 +11,7 @@ import numpy as np
 
 from ...features.factors import ENTRIES, OFFSET, RUNS, START, STOP, TERM, WIDTH
 from ...features.ids import SLACK
-from ...features.jit import fixed_borrowing, fixed_types, kernel, pasted
+from ...features.jit import inner, kernel, unchecked
 from ...features.kernels import score_run
 from ...features.machine import copy_items, count_up, prefetch
 
@@ -46,7 +46,7 @@ class Slots(NamedTuple):
     margin: int
 
 
-@fixed_borrowing
+@unchecked
 def begin(
     slots: Slots, active: Array, loss: Array, firsts: Array, chosen: Array, examples: Array
 ) -> None:
@@ -60,7 +60,7 @@ def begin(
             places[slot, place] = n_labels + (place < margin or place >= margin + length)
 
 
-@pasted
+@inner
 def _reach(cursor: Array, order: int, slot: int) -> tuple[int, int]:
     """The range of positions among which the unlabelled ones may be labelled now."""
     length, done = cursor[slot, LENGTH], cursor[slot, DONE]
@@ -72,7 +72,7 @@ def _reach(cursor: Array, order: int, slot: int) -> tuple[int, int]:
     return position, position + 1
 
 
-@fixed_borrowing
+@unchecked
 def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Array) -> int:
     """Play each active slot's action. Gives the first slot whose action is illegal, or -1."""
     cursor, places, n_labels, order, margin = slots
@@ -93,7 +93,7 @@ def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Arra
     return -1
 
 
-@pasted
+@inner
 def _write_block(
     features: Features, slots: Slots, slot: int, position: int, rows: Array, values: Array, at: int
 ) -> int:
@@ -120,19 +120,19 @@ def _write_block(
     return at + width
 
 
-@pasted
+@inner
 def _is_open(slots: Slots, slot: int, position: int) -> bool:
     """Whether a position within `_reach` may be labelled now."""
     place = np.uint64(slots.margin + position)
     return slots.order != FREE or slots.places[np.uint64(slot), place] == slots.n_labels
 
 
-@pasted
+@inner
 def _has_values(features: Features) -> bool:
     return len(features.values) > 0 or features.dense.shape[1] > 0
 
 
-@pasted
+@inner
 def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
     """How many positions are open in all slots, and how many entries they have.
 
@@ -153,7 +153,7 @@ def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
     return n_runs, n_entries + n_runs * (len(features.templates) + features.dense.shape[1])
 
 
-@pasted
+@inner
 def _fill(features: Features, slots: Slots, found: tuple[Array, ...]) -> None:
     cursor, _, n_labels, order, _ = slots
     rows, values, runs, bounds, offsets, actions = found
@@ -173,7 +173,7 @@ def _fill(features: Features, slots: Slots, found: tuple[Array, ...]) -> None:
         offsets[slot + 1] = run * n_labels
 
 
-@fixed_types
+@unchecked
 def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
     """The arrays of `Factors`, and the actions: a run of all labels for each open position.
 
@@ -189,7 +189,7 @@ def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
     return found
 
 
-@fixed_types
+@unchecked
 def oracle_costs(slots: Slots, gold: Array) -> Array:
     """1 for a wrong label. Where training never saw the gold label, no action does any harm."""
     cursor, _, n_labels, order, _ = slots
@@ -240,7 +240,7 @@ def keys(slots: Slots) -> Array:
     return out
 
 
-@pasted
+@inner
 def _best_label(
     features: Features, slots: Slots, slot: int, position: int, theta: Array, room: tuple
 ) -> tuple[float, int]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...features.factors import ENTRIES, LINK_TERM, LINKS, PARENT, RUNS
 from ...features.ids import FeatureSpace
-from ...features.jit import fixed_types, inlined, kernel
+from ...features.jit import inner, kernel, unchecked
 from . import templates
 from .lexicon import ATTRIBUTES
 from .rules import (
@@ -82,7 +82,7 @@ def tables(space: FeatureSpace) -> Tables:
     return Tables(*arrays, *sizes, space.n_features // 8 * 7, space.row_limit)
 
 
-@inlined
+@inner
 def _find_nodes(slots: Slots, slot: int, nodes: Array) -> None:
     """The word at each of `_NODES`, or 0."""
     cursor, tree, _, _ = slots
@@ -100,7 +100,7 @@ def _find_nodes(slots: Slots, slot: int, nodes: Array) -> None:
         nodes[at + 5] = word + 1 if 0 < word < length else 0
 
 
-@inlined
+@inner
 def _read_atoms(
     atoms: Array, words: Array, slots: Slots, slot: int, nodes: Array, values: Array
 ) -> None:
@@ -124,7 +124,7 @@ def atom_values(table: Tables, words: Array, slots: Slots, slot: int) -> Array:
     return values
 
 
-@inlined
+@inner
 def _hash_rows(
     templates: Array, values: Array, span: tuple[int, int], room: tuple[int, int, int], rows: Array
 ) -> None:
@@ -139,13 +139,13 @@ def _hash_rows(
         rows[u(k)] = u(low) + ((mixed >> u(32)) * u((high - low) // step) >> u(32)) * u(step)
 
 
-@inlined
+@inner
 def _write_run(runs: Array, run: int, fields: tuple[int, int, int, int, int]) -> None:
     for column in range(5):
         runs[run, column] = fields[column]
 
 
-@inlined
+@kernel
 def _bounds(table: Tables, slots: Slots) -> tuple[Array, Array]:
     """The `bounds` and `offsets` of `Factors`."""
     size = len(slots.cursor)
@@ -162,7 +162,7 @@ def _bounds(table: Tables, slots: Slots) -> tuple[Array, Array]:
     return bounds, offsets
 
 
-@fixed_types
+@unchecked
 def candidates(table: Tables, words: Array, slots: Slots) -> tuple[Array, ...]:
     """The arrays of `Factors` but `values`, and the actions. In each state, link k names term k."""
     atoms, templates, n_move, n_label, split, limit = table

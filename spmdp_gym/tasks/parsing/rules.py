@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.jit import fixed_borrowing, fixed_types, inlined, kernel
+from ...features.jit import inner, kernel, unchecked
 
 Array = np.ndarray
 
@@ -39,7 +39,7 @@ class Slots(NamedTuple):
     n_root_labels: int
 
 
-@fixed_borrowing
+@unchecked
 def begin(
     slots: Slots,
     active: Array,
@@ -63,7 +63,7 @@ def begin(
             loss[slot] += word > 0 and gold[first + word, HEAD] < 0
 
 
-@inlined
+@inner
 def legal(slots: Slots, slot: int) -> tuple[bool, bool, int, int]:
     """Whether shift and left are legal, and the range of labels with which right is."""
     cursor, tree, n_labels, n_root_labels = slots
@@ -76,7 +76,7 @@ def legal(slots: Slots, slot: int) -> tuple[bool, bool, int, int]:
     return waiting, waiting and top > 0, low, high
 
 
-@inlined
+@inner
 def _lost_by_shift(slots: Slots, slot: int, gold: Array) -> int:
     """Once pushed, b0 can have no child from the stack, and no head from under s0."""
     cursor, tree, _, _ = slots
@@ -89,7 +89,7 @@ def _lost_by_shift(slots: Slots, slot: int, gold: Array) -> int:
     return lost
 
 
-@inlined
+@inner
 def _lost_by_pop(slots: Slots, slot: int, gold: Array) -> int:
     """Once popped, s0 has no child from the buffer. Its own gold arc counts too, if it is open."""
     cursor, tree, _, _ = slots
@@ -101,7 +101,7 @@ def _lost_by_pop(slots: Slots, slot: int, gold: Array) -> int:
     return lost
 
 
-@inlined
+@inner
 def _attach(tree: Array, slot: int, word: int, head: int, label: int) -> None:
     tree[slot, word, HEAD], tree[slot, word, LABEL] = head, label
     if head:
@@ -112,7 +112,7 @@ def _attach(tree: Array, slot: int, word: int, head: int, label: int) -> None:
         tree[slot, head, side + LABELS] |= 1 << min(label, LAST_BIT)
 
 
-@fixed_borrowing
+@unchecked
 def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Array) -> int:
     """Play each active slot's action. Gives the first slot whose action is illegal, or -1.
 
@@ -143,7 +143,7 @@ def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Arra
     return -1
 
 
-@fixed_types
+@unchecked
 def oracle_costs(slots: Slots, gold: Array) -> Array:
     """How many more gold arcs each candidate rules out than the best one does.
 

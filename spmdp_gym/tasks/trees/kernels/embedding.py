@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ....features.jit import borrowing
+from ....features.jit import inner
 from .arrays import NONE, Documents, Episodes, Rules
 from .gaps import Gap, allows, first_gap, next_gap
 
@@ -19,7 +19,7 @@ Array = np.ndarray
 _TRIES = 8
 
 
-@borrowing
+@inner
 def floor(nodes: Array, gap: Gap) -> int:
     """The first gold node that one in this gap may stand for."""
     parent, left, _, _ = gap
@@ -28,7 +28,7 @@ def floor(nodes: Array, gap: Gap) -> int:
     return nodes[parent].floor if nodes[parent].gold == NONE else nodes[parent].gold
 
 
-@borrowing
+@inner
 def _nearby(docs: Documents, leaf: Any, low: int) -> tuple[int, int]:
     """The range of `twins` with the first few gold leaves from `low` on that have this text."""
     first, last = leaf.first_twin, leaf.stop_twin
@@ -38,7 +38,7 @@ def _nearby(docs: Documents, leaf: Any, low: int) -> tuple[int, int]:
     return first, min(first + _TRIES, leaf.stop_twin)
 
 
-@borrowing
+@inner
 def _embeds(paths: Array, gold: Array, bound: Array, nodes: Array, gap: Gap, leaf: int) -> bool:
     """Whether creating the gold `leaf`, and its missing ancestors, in this gap is right."""
     parent, _, right, _ = gap
@@ -60,7 +60,7 @@ def _embeds(paths: Array, gold: Array, bound: Array, nodes: Array, gap: Gap, lea
     return nodes[parent].gold == node
 
 
-@borrowing
+@inner
 def match(
     paths: Array, docs: Documents, slot: Any, nodes: Array, bound: Array, gap: Gap, end: int
 ) -> int:
@@ -73,7 +73,7 @@ def match(
     return NONE
 
 
-@borrowing
+@inner
 def bind(docs: Documents, slot: Any, nodes: Array, bound: Array, leaf: int) -> None:
     """Bind the newest node to the gold `leaf`, and its ancestors to that leaf's."""
     gold, node = docs.gold[docs.examples[slot.example].first_gold :], slot.n_nodes - 1
@@ -82,7 +82,7 @@ def bind(docs: Documents, slot: Any, nodes: Array, bound: Array, leaf: int) -> N
         node, leaf = nodes[node].parent, gold[leaf].parent
 
 
-@borrowing
+@inner
 def mark_right(rules: Rules, docs: Documents, episodes: Episodes, out: Array) -> None:
     """Set `out`, which is zeros, to 1 for each right candidate.
 
@@ -100,7 +100,7 @@ def mark_right(rules: Rules, docs: Documents, episodes: Episodes, out: Array) ->
             at += slot.n_actions
 
 
-@borrowing
+@inner
 def _mark_state(
     rules: Rules, docs: Documents, slot: Any, nodes: Array, bound: Array, out: Array
 ) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ....features.jit import borrowing, kernel
+from ....features.jit import inner, kernel
 from .arrays import NONE, STRUCTURE, Documents, Episodes, Rules
 from .gaps import Gap, allows, first_gap, next_gap
 from .parts import f1, find, gain, lose, text_hash
@@ -30,7 +30,7 @@ def gains(rules: Rules, docs: Documents, episodes: Episodes, metric: int, out: A
         at += slot.n_actions
 
 
-@borrowing
+@inner
 def _gains_in_gap(
     rules: Rules,
     docs: Documents,

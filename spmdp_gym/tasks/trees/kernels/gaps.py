@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from ....features.jit import borrowing
+from ....features.jit import inner
 from .arrays import NONE, ROOT, TEXT_LABEL, Rules
 
 Array = np.ndarray
 Gap = tuple[int, int, int, int]
 
 
-@borrowing
+@inner
 def first_gap(nodes: Array) -> Gap:
     """The gap after the root's last child."""
     return np.int64(ROOT), np.int64(nodes[ROOT].last), np.int64(NONE), np.int64(0)  # type: ignore
 
 
-@borrowing
+@inner
 def next_gap(rules: Rules, nodes: Array, gap: Gap) -> Gap:
     """The next gap to the left, in the order of the document. After the last, no parent."""
     parent, left, _, passed = gap
@@ -44,7 +44,7 @@ def next_gap(rules: Rules, nodes: Array, gap: Gap) -> Gap:
     return parent if passed < rules.max_move else NONE, node.left, left, passed + 1
 
 
-@borrowing
+@inner
 def _in_list(nodes: Array, node: int) -> tuple[int, int]:
     """How many items of its list lie to a node's right, and to its left."""
     head = nodes[nodes[node].head]
@@ -52,7 +52,7 @@ def _in_list(nodes: Array, node: int) -> tuple[int, int]:
     return head.length - 1 - to_left, to_left
 
 
-@borrowing
+@inner
 def allows(rules: Rules, nodes: Array, gap: Gap, path: int, ordered: int) -> bool:
     """Whether a node with this label path may be created in this gap."""
     _, left, right, _ = gap
@@ -75,7 +75,7 @@ def allows(rules: Rules, nodes: Array, gap: Gap, path: int, ordered: int) -> boo
     return to_right <= new.reach_right or to_left <= new.reach_left
 
 
-@borrowing
+@inner
 def mark_lists(paths: Array, nodes: Array, node: int) -> None:
     """Bring `head` and `length` up to date for a new node and the siblings to its right."""
     while node != NONE:
@@ -86,7 +86,7 @@ def mark_lists(paths: Array, nodes: Array, node: int) -> None:
         node = own.right
 
 
-@borrowing
+@inner
 def survey(rules: Rules, slot: Any, nodes: Array) -> None:
     """Count a state's actions. If the constraints leave none, waive the order of siblings."""
     paths = rules.paths
@@ -112,7 +112,7 @@ def survey(rules: Rules, slot: Any, nodes: Array) -> None:
             return
 
 
-@borrowing
+@inner
 def decode(rules: Rules, slot: Any, nodes: Array, action: int) -> tuple[Gap, int]:
     """A legal action's gap and end. Skip has no end."""
     paths = rules.paths

@@ -6,7 +6,7 @@ with one term for each child and position, so a step changes only the hashes on 
 
 import numpy as np
 
-from ....features.jit import borrowing, kernel
+from ....features.jit import inner, kernel
 from .arrays import NONE
 
 Array = np.ndarray
@@ -15,7 +15,7 @@ Hash = np.uint64
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-@borrowing
+@inner
 def mix(value: Hash) -> Hash:
     """SplitMix64."""
     value = np.uint64(value) + _GOLDEN
@@ -24,35 +24,35 @@ def mix(value: Hash) -> Hash:
     return value ^ (value >> np.uint64(31))
 
 
-@borrowing
+@inner
 def label_hash(label: int) -> Hash:
     """The hash of an element with no children."""
     return mix(np.uint64(2 * label))
 
 
-@borrowing
+@inner
 def text_hash(text: int) -> Hash:
     return mix(np.uint64(2 * text + 1))
 
 
-@borrowing
+@inner
 def child_term(child: Hash, position: int) -> Hash:
     """What a child adds to its parent's hash."""
     return mix(child + np.uint64(position + 1) * _GOLDEN)
 
 
-@borrowing
+@inner
 def extend(context: Hash, item: Hash) -> Hash:
     """The hash of a sequence that has grown by one item."""
     return mix(mix(context) ^ item)
 
 
-@borrowing
+@inner
 def content_part(label: int, text: Hash) -> Hash:
     return extend(label_hash(label), text)
 
 
-@borrowing
+@inner
 def find(table: Array, part: Hash) -> int:
     """The place of `part`, or a free place. Tables have 2**n places, and some are free."""
     mask = len(table) - 1
@@ -62,7 +62,7 @@ def find(table: Array, part: Hash) -> int:
     return int(at)
 
 
-@borrowing
+@inner
 def gain(lacking: Array, at: int) -> int:
     """Count one more of a part in the output. Gives 1 if the gold output has a match for it.
 
@@ -72,14 +72,14 @@ def gain(lacking: Array, at: int) -> int:
     return int(lacking[at] >= 0)
 
 
-@borrowing
+@inner
 def lose(lacking: Array, at: int) -> int:
     """The inverse of `gain`."""
     lacking[at] += 1
     return int(lacking[at] > 0)
 
 
-@borrowing
+@inner
 def f1(matched: int, total: int) -> float:
     return 2 * matched / total if total else 1.0
 
@@ -113,7 +113,7 @@ def tabulate(nodes: Array, table: Array, counts: Array) -> None:
             hashes[parent] += child_term(hashes[node], positions[node])
 
 
-@borrowing
+@inner
 def _count(table: Array, counts: Array, part: Hash) -> None:
     at = find(table, part)
     table[at] = part

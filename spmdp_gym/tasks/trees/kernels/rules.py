@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ....features.jit import borrowing, fixed_types
+from ....features.jit import inner, unchecked
 from ..metrics import SUBTREE_WEIGHT
 from .arrays import CONTENT, NONE, PATH, ROOT, STRUCTURE, TEXT_LABEL, Documents, Episodes, Rules
 from .embedding import bind, floor, match
@@ -25,7 +25,7 @@ from .parts import (
 Array = np.ndarray
 
 
-@borrowing
+@inner
 def rehash(paths: Array, nodes: Array, gap: Gap, end: int, text: Hash, hashes: Array) -> None:
     """Set `hashes[depth]` to what the action makes of each node from the root to the new leaf."""
     node, left, right, _ = gap
@@ -47,7 +47,7 @@ def rehash(paths: Array, nodes: Array, gap: Gap, end: int, text: Hash, hashes: A
         node = old.parent
 
 
-@borrowing
+@inner
 def _grow(paths: Array, slot: Any, nodes: Array, gap: Gap, end: int, hashes: Array) -> None:
     """Create the action's nodes, and give those above them their new hashes."""
     parent, left, right, _ = gap
@@ -76,7 +76,7 @@ def _grow(paths: Array, slot: Any, nodes: Array, gap: Gap, end: int, hashes: Arr
     slot.n_texts += 1
 
 
-@borrowing
+@inner
 def lose_ancestors(table: Array, lacking: Array, nodes: Array, node: int) -> int:
     """Uncount the subtrees that an action below `node` changes. Gives the matches lost."""
     lost = 0
@@ -86,7 +86,7 @@ def lose_ancestors(table: Array, lacking: Array, nodes: Array, node: int) -> int
     return lost
 
 
-@borrowing
+@inner
 def leaf_part(paths: Array, end: int, text: Hash, metric: int) -> Hash:
     """What a new leaf adds to the parts of F_path or F_content."""
     if metric == PATH:
@@ -94,7 +94,7 @@ def leaf_part(paths: Array, end: int, text: Hash, metric: int) -> Hash:
     return content_part(paths[paths[end].parent].label, text)
 
 
-@borrowing
+@inner
 def total_parts(slot: Any, example: Any, metric: int) -> int:
     """How many parts the partial and the gold output have between them."""
     if metric == STRUCTURE:
@@ -103,7 +103,7 @@ def total_parts(slot: Any, example: Any, metric: int) -> int:
     return slot.n_texts + example.n_texts
 
 
-@borrowing
+@inner
 def _settle(rules: Rules, examples: Array, episodes: Episodes, index: int) -> None:
     slot = episodes.slots[index]
     survey(rules, slot, episodes.nodes[index])
@@ -117,7 +117,7 @@ def _settle(rules: Rules, examples: Array, episodes: Episodes, index: int) -> No
     episodes.active[index] = slot.leaf < slot.stop
 
 
-@borrowing
+@unchecked
 def begin(rules: Rules, docs: Documents, episodes: Episodes, slots: Array, examples: Array) -> None:
     """Start each slot with the root alone."""
     for i in range(len(slots)):
@@ -143,7 +143,7 @@ def begin(rules: Rules, docs: Documents, episodes: Episodes, slots: Array, examp
         _settle(rules, docs.examples, episodes, index)
 
 
-@fixed_types
+@unchecked
 def advance(rules: Rules, docs: Documents, episodes: Episodes, actions: Array) -> tuple[int, int]:
     """Play each active slot's action. Gives the most nodes and actions that any slot now has.
 

@@ -20,7 +20,7 @@ from ....features.factors import (
     TERM,
     WIDTH,
 )
-from ....features.jit import borrowing, fixed_types, inlined
+from ....features.jit import inner, unchecked
 from .arrays import NONE, ROOT, SKIP_OFFSET, TEXT_LABEL, Documents, Episodes, Layout, Rules
 from .gaps import allows, first_gap, next_gap
 
@@ -37,7 +37,7 @@ class _Room(NamedTuple):
     used: Array
 
 
-@fixed_types
+@unchecked
 def describe(
     rules: Rules, layout: Layout, docs: Documents, episodes: Episodes
 ) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
@@ -82,7 +82,7 @@ def describe(
     )
 
 
-@borrowing
+@inner
 def _describe_state(
     rules: Rules, layout: Layout, docs: Documents, slot: Any, nodes: Array, room: _Room, way: Array
 ) -> None:
@@ -120,7 +120,7 @@ def _describe_state(
         room.ends[done] = _link(room, SKIP_OFFSET, around)
 
 
-@inlined
+@inner
 def _begin_state(layout: Layout, input_facts: Array, room: _Room) -> None:
     """The runs that every state has. The first is the input's, so its terms are the offsets."""
     fixed = np.uint32(len(layout.facts))
@@ -135,7 +135,7 @@ def _begin_state(layout: Layout, input_facts: Array, room: _Room) -> None:
     room.used[ENTRIES], room.used[RUNS] = fixed + len(input_facts), len(layout.runs)
 
 
-@inlined
+@inner
 def _link(room: _Room, term: int, parent: int) -> int:
     link = room.used[LINKS]
     room.links[link, LINK_TERM], room.links[link, PARENT] = term, parent
@@ -143,7 +143,7 @@ def _link(room: _Room, term: int, parent: int) -> int:
     return link
 
 
-@inlined
+@inner
 def _run(room: _Room, start: int, offset: int, width: int) -> int:
     """A run of the entries from `start` on. Gives its first term."""
     runs, run = room.runs, room.used[RUNS]
@@ -154,7 +154,7 @@ def _run(room: _Room, start: int, offset: int, width: int) -> int:
     return runs[run, TERM]
 
 
-@inlined
+@inner
 def _branch(layout: Layout, new: Any, term: int, parent: int, room: _Room, done: int) -> None:
     """The actions that create the label path `new` in a gap, and any nodes below it."""
     if new.label == TEXT_LABEL:
@@ -172,7 +172,7 @@ def _branch(layout: Layout, new: Any, term: int, parent: int, room: _Room, done:
         ends[end] = end_links[end] + shift
 
 
-@borrowing
+@inner
 def _surroundings(
     layout: Layout, nodes: Array, above: int, near: tuple, seen: tuple[Array, int], room: _Room
 ) -> int:
