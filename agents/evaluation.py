@@ -68,12 +68,19 @@ def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
     return inner.problem.metrics(outputs, inner.examples.golds or ())
 
 
-def score(agent: Agent, examples: Examples, problem: Problem) -> dict[str, float]:
+def score(
+    agent: Agent,
+    examples: Examples,
+    problem: Problem,
+    inspect_outputs: Callable[[Any, Any], object] = lambda outputs, golds: None,
+) -> dict[str, float]:
     """The metrics of `agent` on raw examples. A learned policy runs without the gold outputs."""
     if hasattr(agent, "covers"):
         examples = _covered(agent, examples)
     seen = examples if agent.needs_gold else Examples(examples.inputs)
-    metrics = problem.metrics(agent.decode(problem, seen), examples.golds or ())
+    outputs, golds = agent.decode(problem, seen), examples.golds or ()
+    metrics = problem.metrics(outputs, golds)
+    inspect_outputs(outputs, golds)
     if problem.generates and isinstance(agent, ScoringAgent) and len(examples):
         batch = prediction_batch(problem, examples)
         if isinstance(batch, Reference):

@@ -5,6 +5,7 @@ Such a module may have these functions:
 - `read(problem, path, encoding)` gives a file's examples, for `spmdp evaluate --test`.
 - `convert(problem, job, *, ...)` does `spmdp predict`. Its keyword-only parameters are the flags
   that it takes. To give one family a new flag, add a parameter there and an option to the command.
+- `breakdown(problem, outputs, golds)` gives the `Breakdown` that `spmdp evaluate` shows, or None.
 - `sample_input(prime, target)` and `write_samples(x, outputs, target, stdout)` do `spmdp sample`.
 """
 
@@ -36,6 +37,13 @@ class Job(NamedTuple):
         deliver(texts, self.target, self.stdout)
 
 
+class Breakdown(NamedTuple):
+    """Scores in more detail than the metrics, such as one row for each type of entity."""
+
+    rows: list[dict[str, str | int | float]]  # A table. The keys are the columns' names.
+    notes: list[str]  # Lines to print under it.
+
+
 def file_function(problem: Problem, name: str) -> Any:
     """A function of the problem's `files` module, or None if it has no such function."""
     family = FAMILIES.get(problem.family)
@@ -47,6 +55,12 @@ def read_examples(problem: Problem, path: Path, encoding: str | None = None) -> 
     if not (read := file_function(problem, "read")):
         raise InputError("This task has no file format. Evaluate it from Python.")
     return read(problem, path, encoding)
+
+
+def breakdown(problem: Problem, outputs: Sequence[Any], golds: Sequence[Any]) -> Breakdown | None:
+    """The family's detailed scores, if it has any."""
+    function = file_function(problem, "breakdown")
+    return function(problem, outputs, golds) if function else None
 
 
 def convert(problem: Problem, job: Job, **flags: Any) -> None:

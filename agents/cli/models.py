@@ -28,7 +28,8 @@ def evaluate(
     as_json: shared.Json = False,
 ) -> None:
     """Score a saved model on its corpus's test split, or on your data."""
-    from spmdp_gym.task_files import read_examples
+    from spmdp_gym.core.gym_batch import structured
+    from spmdp_gym.task_files import breakdown, read_examples
 
     from .. import evaluation
 
@@ -36,10 +37,18 @@ def evaluate(
     env_id = agent.origin.get("id")
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
-        scores = evaluation.score(agent, read_examples(problem, test, encoding), problem)
+        examples = read_examples(problem, test, encoding)
     else:
-        scores = evaluation.evaluate(agent, shared.model_env(agent, model, task, "test"))
-    print_report({"env": env_id, "agent": agent.name, "test": scores}, as_json)
+        env = structured(shared.model_env(agent, model, task, "test"))
+        problem, examples = evaluation.problem_for(agent, env.problem), env.examples
+    report: dict[str, Any] = {"env": env_id, "agent": agent.name, "test": {}}
+
+    def add_breakdown(outputs: Any, golds: Any) -> None:
+        if found := breakdown(problem, outputs, golds):
+            report["breakdown"] = found._asdict()
+
+    report["test"] = evaluation.score(agent, examples, problem, add_breakdown)
+    print_report(report, as_json)
 
 
 def predict(

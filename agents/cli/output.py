@@ -89,3 +89,16 @@ def print_report(report: Mapping[str, Any], as_json: bool) -> None:
     for split in ("dev", "test"):
         for metric, value in report.get(split, {}).items():
             print(f"{split} {escaped(metric)}: {value:.2f}")
+    if "breakdown" in report:
+        _print_breakdown(**report["breakdown"])
+
+
+def _print_breakdown(rows: Sequence[Mapping[str, Any]], notes: Sequence[str]) -> None:
+    def cell(value: Any) -> str:
+        return f"{value:.2f}" if isinstance(value, float) else escaped(value)
+
+    if rows:
+        print()
+        print_table(list(rows[0]), ([*map(cell, row.values())] for row in rows))
+    if notes:
+        print("", *map(escaped, notes), sep="\n")
