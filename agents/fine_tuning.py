@@ -54,5 +54,5 @@ def in_vocabulary(model: Agent, env: Any, keywords: Mapping[str, Any]) -> Any:
     moved = StructuredEnv(
         problem, inner.examples, inner.corpus, max_actions=inner.max_actions, reward=reward
     )
-    moved.spec, moved.split, moved.splits = inner.spec, inner.split, inner.splits
+    moved.spec = inner.spec
     return moved

@@ -264,4 +264,5 @@ def _origin(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
     }
     kept |= {k: v for k, v in inner.problem.settled.items() if k in kept}
     own_data = inner.corpus is None
-    return {"id": env_id, "keywords": kept, "own_data": own_data, "wrapped": not is_native(env)}
+    origin = {"id": env_id, "keywords": kept, "own_data": own_data, "wrapped": not is_native(env)}
+    return origin | {k: v for k, v in inner.traits.items() if k == "loss_function"}

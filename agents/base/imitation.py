@@ -21,6 +21,11 @@ Array = np.ndarray
 # The squared loss spends its fit on the actions that are within about this much of the lead.
 _FOCUS = 0.15
 
+_OTHER_LOSS = (
+    "This is the classifier's loss. The task's loss, which gives the rewards, is a keyword of the "
+    "env: gym.make(..., loss=...), or --env loss=..."
+)
+
 
 @dataclasses.dataclass(frozen=True)
 class ImitationSettings(LinearSettings):
@@ -30,7 +35,9 @@ class ImitationSettings(LinearSettings):
     rate: float = bounded(2.0, above=True)
     # What the classifier minimises. `softmax` makes the oracle's actions likely. `squared` fits
     # each score to 1 - cost, and needs a `rate` under 1.
-    loss: Literal["softmax", "squared"] = "softmax"
+    loss: Literal["softmax", "squared"] = dataclasses.field(
+        default="softmax", metadata={"advice": _OTHER_LOSS}
+    )
     # With the `softmax` loss, a good action should outscore a bad one by margin * the bad one's
     # cost.
     margin: float = bounded(1.0)

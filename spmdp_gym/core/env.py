@@ -17,6 +17,7 @@ from ..errors import InputError, check_choice
 from .batch import Batch, Oracle, require
 from .candidates import Candidates
 from .fingerprint import fingerprint
+from .losses import FunctionLossBatch, LossFunction, loss_name, unknown_loss
 from .problem import Examples, Problem, digest
 from .settings import check_count
 from .spaces import CandidatesSpace, LegalActions
@@ -43,9 +44,9 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
     action_space: LegalActions
-    # Both are None for a `TaskEnv` that was given its examples directly.
-    split: str | None = None
-    splits: Splits | None = None
+    split: str | None = None  # None for a `TaskEnv` that was given its examples directly.
+    splits: Splits  # Only where `split` is not None.
+    loss_function: LossFunction | None = None  # The user's, in place of the family's loss.
 
     def __init__(
         self,
@@ -56,6 +57,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         *,
         max_actions: int,
         reward: str = "per-decision",
+        loss: str | LossFunction | None = None,
         on_illegal: str = "fallback",
         render_mode: str | None = None,
         **unknown: Any,
@@ -65,6 +67,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         check_choice("reward", reward, ("per-decision", "per-episode"))
         check_choice("on_illegal", on_illegal, ("fallback", "raise"))
         check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
+        self.named_loss(loss)
         self.problem = problem
         self.corpus = corpus
         self.per_episode = reward == "per-episode"
@@ -72,6 +75,18 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         self.render_mode = render_mode
         self.max_actions = check_count("max_actions", max_actions)
         self._take(examples)
+
+    def named_loss(self, loss: Any, *names: str) -> str | None:
+        """Take the keyword `loss`: give it back if it is one of the family's `names`.
+
+        A function is kept for this env's batches, and then the family uses its default.
+        """
+        if callable(loss):
+            self.loss_function = loss
+            return None
+        if loss is not None and not (isinstance(loss, str) and loss in names):
+            raise unknown_loss(loss, names)
+        return loss
 
     def _take(self, examples: Examples) -> None:
         """Become an env of these examples, with no episode under way."""
@@ -106,7 +121,10 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         reward = "per-episode" if self.per_episode else "per-decision"
         sizes = (name for name, most in _MOST_EXAMPLES.items() if self.n_examples <= most)
         own = {"family": self.problem.family, "corpus": self.corpus or "own", "reward": reward}
-        return own | {"size": next(sizes, "large")} | self.problem.traits
+        traits = own | {"size": next(sizes, "large")} | self.problem.traits
+        if self.loss_function is not None:
+            traits["loss_function"] = loss_name(self.loss_function)
+        return traits
 
     @functools.cached_property
     def encoded(self) -> Any:
@@ -114,8 +132,13 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         return self.problem.encode(self.examples)
 
     def batch(self, size: int) -> Batch:
-        """`size` idle slots over this env's examples, with its kind of reward."""
-        batch = self.problem.batch(self.encoded, size)
+        """`size` idle slots over this env's examples, with its loss and its kind of reward."""
+        return self.rewarding(self.problem.batch(self.encoded, size), self.examples)
+
+    def rewarding(self, batch: Batch, examples: Examples) -> Batch:
+        """A problem's idle batch over `examples`, given this env's loss and kind of reward."""
+        if self.loss_function is not None:
+            batch = FunctionLossBatch(batch, self.loss_function, examples.golds_for_oracle())
         batch.per_episode = self.per_episode
         return batch
 
@@ -130,7 +153,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         Weights that were learned on this env mean the same there. So, to tune settings, learn on
         an env with `split="fit"`, and score on its `for_split("dev")`.
         """
-        if self.splits is None:
+        if self.split is None:
             raise InputError(
                 "This TaskEnv was given its examples directly, so it has no splits. "
                 "Use register_task, or make another TaskEnv of the same task."

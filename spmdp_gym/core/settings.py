@@ -29,7 +29,10 @@ def parse_settings(cls: type[S], given: Mapping[str, Any]) -> S:
     values = {}
     for name, value in given.items():
         check_choice("setting", name, fields)
-        values[name] = checked(name, value, hints[name])
+        try:
+            values[name] = checked(name, value, hints[name])
+        except InputError as error:  # A field's `advice` is for a mistake that is easy to make.
+            raise InputError(f"{error} {fields[name].metadata.get('advice', '')}".strip()) from None
         if values[name] is not None and "bounds" in fields[name].metadata:
             check_bounds(name, values[name], *fields[name].metadata["bounds"])
     return cls(**values)

@@ -1,7 +1,6 @@
 """Runs any plain `Task` as a `Batch`."""
 
 import hashlib
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +12,7 @@ from ..features.ids import FeatureSpace, stable_hash
 from .batch import Batch, illegal_action
 from .candidates import CandidateBatch
 from .fingerprint import fingerprint
+from .losses import measured
 from .problem import Examples
 
 
@@ -52,7 +52,7 @@ class TaskBatch(Batch):
     ) -> None:
         super().__init__(size, len(examples))
         self.task, self.examples, self.space, self.action_ids = task, examples, space, action_ids
-        self._ids = HashedNames(space)
+        self._ids, self._loss_name = HashedNames(space), f"{type(task).__name__}.loss"
         self._states = [_State(0, None, None, {})] * size
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
@@ -120,10 +120,8 @@ class TaskBatch(Batch):
         self._states[slot] = _State(example, x, y, legal)
         self.active[slot] = bool(legal)
         if self.examples.golds is not None:
-            loss = self.task.loss(y, self.examples.golds[example])
-            if not (hasattr(loss, "__float__") and math.isfinite(loss)):
-                raise InputError(f"loss must give a finite number, not {loss!r:.60}.")
-            self.loss[slot] = loss
+            gold = self.examples.golds[example]
+            self.loss[slot] = measured(self._loss_name, self.task.loss, example, y, gold)
 
     def _numbered(self, actions: Sequence[Any]) -> dict[int, Any]:
         if actions is None:

@@ -80,13 +80,14 @@ class TreeTransformEnv(CorpusEnv):
         context: Sequence[int] | None = None,
         oracle: str | None = None,
         drop_missing: bool | None = None,
-        loss: str | None = None,
+        loss: Any = None,
         align: str | None = None,
         moves: str | None = None,
         positions: bool | None = None,
         encoding: str | None = None,
         **options: Any,
     ) -> None:
+        loss = self.named_loss(loss, "f_structure", "parts")
         given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
         given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
         given |= {"loss": loss, "align": align, "moves": moves, "positions": positions}

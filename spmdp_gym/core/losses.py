@@ -1,0 +1,111 @@
+"""A loss that the user writes as a Python function, in place of a family's own."""
+
+import math
+import reprlib
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ..errors import InputError
+from .batch import Batch
+from .candidates import CandidateBatch
+
+LossFunction = Callable[[Any, Any], float]  # From an output, perhaps partial, and the gold one.
+
+# What a family's batch may offer that does not depend on its loss.
+_ABILITIES = ("oracle_costs", "gains", "reference_actions", "elements", "n_symbols", "focus")
+
+
+def loss_name(function: Any) -> str:
+    """What errors and model files call a loss function."""
+    function = getattr(function, "func", function)  # A `functools.partial` has no name.
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def unknown_loss(loss: Any, names: Sequence[str]) -> InputError:
+    """The error for an env's `loss=` that is neither a function nor one of its family's `names`."""
+    choices = f"Choose from: {', '.join(names)}, or pass" if names else "This env takes only"
+    return InputError(
+        f"Unknown loss {loss!r:.60}. {choices} a Python function loss(output, gold). The imitation "
+        "learners have their own setting `loss`, which goes to the agent, or to --set."
+    )
+
+
+def measured(name: str, function: Callable[..., Any], example: int, *arguments: Any) -> float:
+    """Call a user's loss. If it raises, or gives no finite number, the error names it."""
+    try:
+        value = function(*arguments)
+    except Exception as error:
+        raise InputError(
+            f"The loss {name} raised {error!r:.200} on example {example}. "
+            "It is called on partial outputs too, the empty one included."
+        ) from error
+    try:
+        if math.isfinite(value):
+            return float(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(
+        f"The loss {name} must give a finite number, "
+        f"but gave {reprlib.repr(value)} on example {example}."
+    )
+
+
+class FunctionLossBatch(Batch):
+    """Plays a family's batch, and asks `function` for each slot's loss after every step.
+
+    The oracle is still the family's, which knows nothing of the function.
+    """
+
+    oracle_is_optimal = False
+
+    def __init__(self, inner: Batch, function: LossFunction, golds: Sequence[Any]) -> None:
+        super().__init__(inner.size, inner.n_examples)
+        self.function, self._name, self._golds = function, loss_name(function), golds
+        self._examples = np.zeros(inner.size, np.int64)
+        self._follow(inner)
+
+    def _follow(self, inner: Batch) -> None:
+        self._inner: Any = inner
+        self.active = inner.active
+        # Real attributes, since `isinstance` on a protocol does not see `__getattr__`.
+        vars(self).update({k: getattr(inner, k) for k in _ABILITIES if hasattr(inner, k)})
+
+    def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
+        self._inner.begin(slots, examples)
+        self._examples[slots] = examples
+        self._measure(slots)
+
+    def advance(self, actions: np.ndarray) -> None:
+        moving = np.flatnonzero(self.active)
+        self._inner.advance(actions)
+        self._measure(moving)
+
+    def _measure(self, slots: np.ndarray) -> None:
+        for slot, example in zip(slots.tolist(), self._examples[slots].tolist(), strict=True):
+            output, gold = self._inner.output(slot), self._golds[example]
+            self.loss[slot] = measured(self._name, self.function, example, output, gold)
+
+    def candidates(self) -> CandidateBatch:
+        return self._inner.candidates()
+
+    def output(self, slot: int) -> Any:
+        return self._inner.output(slot)
+
+    def partial(self, slot: int) -> Any:
+        return self._inner.partial(slot)
+
+    def action_name(self, slot: int, action: int) -> str:
+        return self._inner.action_name(slot, action)
+
+    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        return self._inner.describe(slot, action)
+
+    def fork(self, slots: Any) -> Self:
+        twin, slots = self.forked(slots, "_examples")
+        twin._follow(self._inner.fork(slots))
+        return twin
+
+    def keys(self) -> np.ndarray:
+        return self._inner.keys()
