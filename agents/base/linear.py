@@ -60,7 +60,7 @@ class LinearAgent(ScoringAgent):
         theta = aligned_zeros(self.learned_problem().space.n_features)
         if self.theta is not None:
             theta[:] = self.theta
-        run = Run(training_batch(env, self.settings.batch_size, plan.seed), plan)
+        run = Run(training_batch(env, self.settings.batch_size, plan), plan)
         self.theta, average = theta, self.averaging(run, theta)
         run.keep(theta=theta, average=average)
 

@@ -1,4 +1,4 @@
-"""Linear SARSA(0) with Gibbs exploration (the paper's section 3.4)."""
+"""Linear SARSA with Gibbs exploration (the paper's section 3.4)."""
 
 import dataclasses
 from typing import Literal
@@ -9,6 +9,7 @@ from spmdp_gym import CandidateBatch
 from spmdp_gym.core.settings import bounded
 
 from ..base.linear import LinearAgent, LinearSettings
+from ..base.n_step import NStepReturns
 from ..search.selection import Choice, explore
 from ..training.run import Run
 
@@ -26,6 +27,14 @@ class SarsaSettings(LinearSettings):
     temperature: float = bounded(1.0, above=True)
     # How fast exploration falls. After t passes the temperature is temperature / (1 + cooling * t).
     cooling: float = bounded(1.0)
+    # Lowers the temperature further, evenly over the run, until this share of it is left. Unlike
+    # `cooling`, it need not change with the number of passes.
+    anneal_temperature: float = bounded(1.0, 0, 1, above=True)
+    # The same for the learning rate.
+    anneal_rate: float = bounded(1.0, 0, 1, above=True)
+    # How many real rewards a target includes before it relies on Q. The paper's SARSA(0) has 1.
+    # More helps when a mistake shows only some steps later, but makes the targets noisier.
+    n_steps: int = bounded(1, 1, 100)
 
 
 class Sarsa(LinearAgent):
@@ -44,17 +53,18 @@ class Sarsa(LinearAgent):
 
         def pi(s: CandidateBatch) -> Choice:
             """Draw each action with a probability in proportion to exp(Q(s, a) / temperature)."""
-            temperature = run.decayed(settings.temperature, settings.cooling)
+            temperature = run.decayed(settings.temperature, settings.cooling, settings.anneal_temperature)
             return explore(s, s.scores(theta), temperature, run.rng)
 
+        returns = NStepReturns(run, settings.n_steps, gamma)
         run.start()
         a = run.choose(pi)
         while run.going:
-            s, alpha = a.candidates, run.decayed(settings.rate, settings.decay)
+            alpha = run.decayed(settings.rate, settings.decay, settings.anneal_rate)
             r, terminated, _ = run.step(a.actions)
             a_next = run.choose(pi)
             q_next = np.where(terminated, 0.0, a_next.values)  # Q(s', a'), or 0 in a final state.
-            target = r + gamma * q_next
+            a, target = returns.delay(a, r + gamma * q_next)  # With n_steps=1, it does nothing.
             # theta += alpha * (target - Q(s, a)) * phi(s, a)
-            s.regress(theta, a.indices, target, alpha, settings.normalise)
+            a.candidates.regress(theta, a.indices, target, alpha, settings.normalise)
             a = a_next

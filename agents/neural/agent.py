@@ -44,7 +44,7 @@ class Recurrent(ScoringAgent):
         models, problem, settings = _module("model"), self.learned_problem(), self.settings
         if not is_native(env):
             _trail(env.reset(seed=plan.seed)[0])  # Fail now if the model could never act.
-        batch = training_batch(env, settings.batch_size, plan.seed)
+        batch = training_batch(env, settings.batch_size, plan)
         if self._model is None:
             model, elements = models.Model.fresh(problem, batch, settings, plan.seed)
         else:

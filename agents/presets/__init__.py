@@ -4,6 +4,9 @@ Each `[[preset]]` row has an `agent`, conditions on the env's traits under `when
 list of values), and settings under `set`. Of the rows that match, later ones override earlier
 ones. The agent "default" names the learner to use when none is given. Every value was chosen on
 dev data.
+
+`most_steps` is no setting. It lowers `passes` to about that many decisions, so that one row suits
+short and long documents. It needs the trait `steps`, the decisions in one pass.
 """
 
 import functools
@@ -25,6 +28,8 @@ def preset(agent: str, traits: Mapping[str, Any]) -> dict[str, Any]:
     for row in possible_rows(agent, traits):
         if row["when"].keys() <= traits.keys():
             settings |= row["set"]
+    if steps := settings.pop("most_steps", None):
+        settings["passes"] = min(settings["passes"], -(-steps // max(traits["steps"], 1)))
     return settings
 
 

@@ -26,6 +26,7 @@ from .stopping import StopFlag
 from .trail import Trail
 
 TICKS = 50  # How many times in a run `on_tick` is called, at most.
+_LEAST_ROUNDS = 50  # Each slot should play this many episodes, before examples share a batch.
 
 # The attributes of a `Run` that a checkpoint stores as they are.
 _PLAIN = ("steps", "episodes", "_undealt", "_ticks", "_recorded", "_loss", "_history")
@@ -40,12 +41,14 @@ class Played(NamedTuple):
     truncated: np.ndarray  # Whether a time limit ended it.
 
 
-def training_batch(env: Any, size: int, seed: int) -> Batch:
+def training_batch(env: Any, size: int, plan: Plan) -> Batch:
     """The env's own fast batch or, if the env has a wrapper, a batch of one that steps it."""
     if not is_native(env):
-        return wrapped_batch(env, seed)
+        return wrapped_batch(env, plan.seed)
     inner = structured(env)
-    return inner.batch(min(size, inner.n_examples))
+    # A long run on a few examples plays each in several slots at once, which is much faster.
+    copies = max((plan.passes or 0) // _LEAST_ROUNDS, 1)
+    return inner.batch(min(size, copies * inner.n_examples))
 
 
 class Run:
@@ -109,9 +112,12 @@ class Run:
         done = self.steps / self.plan.steps if self.plan.steps else self.episodes / self._total
         return min(done, 1.0)
 
-    def decayed(self, start: float, decay: float) -> float:
-        """start / (1 + decay * t), the schedule of the paper's section 5.5."""
-        return start / (1 + decay * self.time)
+    def decayed(self, start: float, decay: float, anneal: float = 1.0) -> float:
+        """start / (1 + decay * t), the schedule of the paper's section 5.5.
+
+        It is multiplied by a factor that falls geometrically over the run, from 1 to `anneal`.
+        """
+        return start / (1 + decay * self.time) * anneal**self.progress
 
     def keep(self, **state: Any) -> None:
         """Before the loop, name what the learner carries from one update to the next.

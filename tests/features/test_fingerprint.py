@@ -7,7 +7,7 @@ from spmdp_gym.features.fingerprint import fingerprint
 
 SOURCE = """
 from numba.extending import intrinsic
-from spmdp_gym.features.jit import borrowing, kernel
+from spmdp_gym.features.jit import inner, kernel
 
 TABLE, STEP = np.arange(2000), 3
 other.LIMIT = 5
@@ -21,12 +21,12 @@ def instruction(_):
         return helper()
 
 @kernel
-def inner(x, scale=2):
-    return inner(x - 1) * scale + TABLE[x] + other.LIMIT + instruction()
+def callee(x, scale=2):
+    return callee(x - 1) * scale + TABLE[x] + other.LIMIT + instruction()
 
 @kernel
 def outer(x):
-    return inner(x)
+    return callee(x)
 """
 
 
@@ -44,7 +44,7 @@ def fingerprint_of(source):
         ("LIMIT = 5", "LIMIT = 5.0"),
         ("other.LIMIT = 5", "other.LIMIT = 5; TABLE[1000] = 0"),
         ("2000), 3", "2000), 4"),
-        ("@kernel\ndef inner", "@borrowing\ndef inner"),
+        ("@kernel\ndef callee", "@inner\ndef callee"),
     ],
 )
 def test_a_change_to_anything_that_a_kernel_uses_changes_its_fingerprint(old, new):

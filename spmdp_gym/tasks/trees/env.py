@@ -103,6 +103,13 @@ class TreeTransformEnv(CorpusEnv):
         own_only = {"drop_missing": drop_missing or None, "encoding": encoding}
         super().__init__(corpus, load, _reader(settings, encoding), fit, own_only, **options)
 
+    @property
+    def traits(self) -> dict[str, Any]:
+        """Also the decisions in a pass, and whether nearly all of them should be Skip."""
+        examples = self.encoded.documents.examples
+        steps = int((examples["stop_leaf"] - examples["first_leaf"]).sum())
+        return super().traits | {"steps": steps, "sparse": examples["n_texts"].sum() < steps / 10}
+
 
 @functools.lru_cache(maxsize=2)
 def _fit_corpus(
