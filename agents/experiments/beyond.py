@@ -88,12 +88,21 @@ def imitation() -> Table:
 
 
 def rich_trees() -> Table:
-    """Trees with `rich` features."""
-    return _by_agent(
-        "Trees with rich features",
-        "`features=rich` adds the neighbouring input leaves.",
-        ("sarsa", "dagger"),
-        [(c, documents.job(c, None, RICH), ["f_structure"]) for c in ("Shakespeare", "Articles")],
+    """Trees with the `parts` loss and `rich` features, beside the paper's setting."""
+    ours, agents = RICH | {"loss": "parts"}, ("sarsa", "olpomdp", "dagger")
+    rows = []
+    for corpus in (*documents.STAND_INS, "Cameras"):
+        paper = documents.job(corpus, "sarsa") if corpus in documents.STAND_INS else None
+        runs = [paper, *(documents.job(corpus, agent, ours) for agent in agents)]
+        for metric in ("f_structure", "f_path"):
+            rows.append((f"{corpus}, {metric}", [run and Cell(run, metric) for run in runs]))
+    return Table(
+        "Trees with the parts loss and rich features",
+        "The first column has the paper's loss and features, as in Tables 6 and 7. The others have "
+        "`loss=parts` and `features=rich`. SARSA and OLPOMDP learn from rewards alone. DAgger "
+        "imitates `greedy-structure`, or `embedding` on Cameras, which the paper does not have.",
+        ["sarsa, the paper's setting", *agents],
+        rows,
     )
 
 
