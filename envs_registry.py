@@ -80,6 +80,9 @@ _TABLE: dict[tuple[str, str], dict[str | None, str]] = {
 
 # A later version of an id is the same env with other defaults.
 _LATER = {
+    "SeqLabel-v1": Entry(
+        "labelling", None, "The same, with no impossible label sequence", {"transitions": "valid"}
+    ),
     "TreeTransform-v1": Entry(
         "trees",
         None,

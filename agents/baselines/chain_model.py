@@ -44,7 +44,10 @@ class ChainModel(Labeller):
         return np.zeros(shape, np.float32)
 
     def label(self, sequences: Sequences) -> Array:
-        return label_all(self.chain, sequences)
+        chain, forbidden = self.chain, self.forbidden()
+        if forbidden is not None:
+            chain = chain._replace(edges=(chain.edges + forbidden).astype(np.float32))
+        return label_all(chain, sequences)
 
     def weights(self) -> dict[str, Any]:
         return self.chain._asdict()

@@ -3,6 +3,7 @@
 import dataclasses
 from abc import abstractmethod
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from spmdp_gym.core.settings import bounded
 
 from ..training.plan import Plan
 from .baseline import Solving
+from .chain import Parts, viterbi
 from .labeller import Labeller, Sequences
 from .linear_classifier import LinearClassifier, Matrix, fit_maxent, fit_svm
 
@@ -35,7 +37,20 @@ class _Classifier(Labeller):
             self._model = dataclasses.replace(model, weights=sparse.diags(scales) @ model.weights)
 
     def label(self, sequences: Sequences) -> np.ndarray:
-        return self._model.predict(sequences.matrix(self._model.weights.shape[0]))
+        """A sequence that breaks the scheme is replaced by the best-scoring one that does not."""
+        model, forbidden = self._model, self.forbidden()
+        x = sequences.matrix(model.weights.shape[0])
+        labels = model.predict(x)
+        if forbidden is None:
+            return labels
+        n = len(forbidden) - 1
+        for first, stop in pairwise(sequences.firsts.tolist()):
+            path = np.concatenate([[n], labels[first:stop], [n]])
+            if forbidden[path[:-1], path[1:]].any():
+                nodes = np.full((stop - first, n), -1e9)  # For labels that training never saw.
+                nodes[:, model.classes] = model.class_scores(x[first:stop])
+                labels[first:stop] = viterbi(Parts(nodes, forbidden))
+        return labels
 
     def weights(self) -> dict[str, Any]:
         return self._model.state()

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.errors import notice
 from spmdp_gym.tasks.labelling.batch import LabellingBatch
 from spmdp_gym.tasks.labelling.problem import LabellingProblem
 
@@ -59,7 +60,12 @@ class Labeller(Baseline):
 
     @abstractmethod
     def label(self, sequences: Sequences) -> Array:
-        """Every position's label, by number."""
+        """Every position's label, by number. Each sequence obeys the env's `transitions`."""
+
+    def forbidden(self) -> Array | None:
+        """Edge scores (see `chain`) of -inf for the pairs of labels that the env rules out."""
+        edges = self.learned_problem().edges
+        return None if edges is None else np.where(edges, 0.0, -np.inf)
 
     def fit(self, env: Any, plan: Plan) -> None:
         problem, examples = self.learned_problem(), structured(env).examples
@@ -67,9 +73,12 @@ class Labeller(Baseline):
             raise InputError(
                 f"{self.name} cannot use a pretrained encoder. Remove encoder=, or use dagger."
             )
+        if problem.settings.loss != "hamming":
+            notice(f"{self.name} has an objective of its own, so it ignores the env's loss.")
+        targets = problem.targets(examples.golds or ())
         numbers = {label: number for number, label in enumerate(problem.labels)}
         try:
-            gold = np.array([numbers[y] for labels in examples.golds or () for y in labels], "i")
+            gold = np.array([numbers[y] for labels in targets for y in labels], "i")
         except KeyError as error:
             raise InputError(
                 f"This split has the label {error}, which the training data lacks. "

@@ -33,12 +33,15 @@ class LinearClassifier:
         """Examples by columns."""
         return (x @ self.weights).toarray() + self.bias
 
+    def class_scores(self, x: Matrix) -> Array:
+        """Examples by classes: each one's score or, if `pairwise`, its votes."""
+        return self._votes(self.scores(x)) if self.pairwise else self.scores(x)
+
     def predict(self, x: Matrix) -> Array:
         """The best score or, as in LIBSVM, the most votes. A tie goes to the first class."""
         found, size = [self.classes[:0]], max(1, _MOST_SCORES // max(1, len(self.bias)))
         for start in range(0, x.shape[0], size):
-            scores = self.scores(x[start : start + size])
-            scores = self._votes(scores) if self.pairwise else scores
+            scores = self.class_scores(x[start : start + size])
             found.append(self.classes[scores.argmax(axis=1)])
         return np.concatenate(found)
 

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action
+from ...core.batch import Batch, illegal_action, indices
 from ...core.candidates import CandidateBatch
 from ...core.input_view import Elements
 from ...core.problem import Examples
 from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, as_factors, ones
-from . import rules
+from . import rules, span_loss, transitions
 from .feature_map import FeatureMap
 
 
@@ -23,6 +23,8 @@ class Encoded(NamedTuple):
     gold: np.ndarray  # [tokens] int16. -1 if unknown, or if training never saw the label.
     longest: int  # The most tokens of an example.
     widest: int  # The most content entries of a token.
+    # For `loss="span_f1"`: the `span_loss` codes of the labels, and of the gold tokens.
+    codes: tuple[np.ndarray, np.ndarray] | None
 
 
 class Progress(NamedTuple):
@@ -33,14 +35,17 @@ class Progress(NamedTuple):
 
 
 class LabellingBatch(Batch):
-    """Labelling episodes, over the kernels of `rules`. Its oracle is optimal."""
+    """Labelling episodes with the Hamming loss. `fits` is the table of `transitions`."""
 
-    oracle_is_optimal = True
-
-    def __init__(self, feature_map: FeatureMap, encoded: Encoded, size: int) -> None:
+    def __init__(
+        self, feature_map: FeatureMap, encoded: Encoded, size: int, fits: np.ndarray
+    ) -> None:
         super().__init__(size, len(encoded.examples))
         self.feature_map, self.encoded = feature_map, encoded
-        margin = feature_map.context.margin
+        self._fits, self._constrained = fits, bool(fits.size)
+        # With constraints, one wrong label can force others, and the oracle looks one place ahead.
+        self.oracle_is_optimal = not self._constrained
+        margin = max(feature_map.context.margin, transitions.REACH * self._constrained)
         self._slots = rules.Slots(
             cursor=np.zeros((size, 3), np.int64),
             places=np.zeros((size, encoded.longest + 2 * margin), np.int16),
@@ -55,7 +60,9 @@ class LabellingBatch(Batch):
         rules.begin(self._slots, self.active, self.loss, self.encoded.firsts, slots, examples)
 
     def advance(self, actions: np.ndarray) -> None:
-        slot = rules.advance(self._slots, self.active, self.loss, self.encoded.gold, actions)
+        slot = rules.first_invalid(self._slots, self._fits, actions) if self._constrained else -1
+        if slot < 0:
+            slot = rules.advance(self._slots, self.active, self.loss, self.encoded.gold, actions)
         if slot >= 0:
             raise illegal_action(actions[slot], slot)
 
@@ -63,7 +70,12 @@ class LabellingBatch(Batch):
         found = rules.candidates(self.encoded.features, self._slots)
         rows, values, runs, bounds, offsets, actions = found
         values = values if len(values) else ones(len(rows))
-        factors = as_factors((rows, values, runs, NO_LINKS, NO_ENDS, bounds, offsets))
+        links, ends, slots = NO_LINKS, NO_ENDS, self._slots
+        if self._constrained:
+            where = rules.open_positions(slots, slots.margin)
+            narrowed = transitions.narrow(self._fits, slots.places, where, bounds, offsets, actions)
+            links, ends, actions = narrowed
+        factors = as_factors((rows, values, runs, links, ends, bounds, offsets))
         return CandidateBatch(factors, actions, self.feature_map.space)
 
     def output(self, slot: int) -> list[Any]:
@@ -106,7 +118,11 @@ class LabellingBatch(Batch):
 
     def oracle_costs(self) -> np.ndarray:
         self.encoded.examples.golds_for_oracle()
-        return rules.oracle_costs(self._slots, self.encoded.gold)
+        costs = rules.oracle_costs(self._slots, self.encoded.gold)
+        if not self._constrained:
+            return costs
+        rules.add_clashes(self._slots, self._fits, self.encoded.gold, costs)
+        return rules.regrets(self._slots, self._fits, costs)
 
     def elements(self) -> Elements:
         space, content = self.feature_map.space, self.feature_map.content
@@ -118,7 +134,7 @@ class LabellingBatch(Batch):
         return Elements(firsts, starts, rows, values, content.n_rows, dense)
 
     def focus(self) -> np.ndarray:
-        return rules.open_positions(self._slots)
+        return rules.open_positions(self._slots, 0)
 
     def fork(self, slots: Any) -> Self:
         twin, slots = self.forked(slots)
@@ -132,6 +148,59 @@ class LabellingBatch(Batch):
 
     def play_greedily(self, theta: np.ndarray) -> None:
         theta = np.ascontiguousarray(self.feature_map.space.sized(theta), np.float32)
-        rules.play_greedily(self.encoded.features, self._slots, theta, self.encoded.widest)
+        features, widest = self.encoded.features, self.encoded.widest
+        rules.play_greedily(features, self._slots, self._fits, theta, widest)
         rules.count_errors(self._slots, self.loss, self.encoded.gold)
         self.active[:] = False
+
+
+class SpanLossBatch(LabellingBatch):
+    """Labelling episodes whose final loss is 1 minus the F1 of their spans.
+
+    One span changes F1 by about one over the number of spans. So `reward_scale` is the number that
+    a sequence of this length had in training, at `density` spans a token. Each unlabelled position
+    adds 1 / `reward_scale` to the loss, so a harmless label earns 1 once scaled, as with Hamming.
+    """
+
+    def __init__(
+        self, feature_map: FeatureMap, encoded: Encoded, size: int, fits: np.ndarray, density: float
+    ) -> None:
+        super().__init__(feature_map, encoded, size, fits)
+        assert encoded.codes is not None
+        self._spans = span_loss.Spans(*encoded.codes, np.zeros((size, 4), np.int64))
+        self._density = density
+        self.oracle_is_optimal = False  # It sees what one label does to F1, not what follows.
+
+    def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
+        super().begin(slots, examples)
+        lengths = self._slots.cursor[slots, rules.LENGTH]
+        self.reward_scale[slots] = np.maximum(1, self._density * lengths)
+        span_loss.recount(self._spans, self._slots, slots)
+        self._write_losses()
+
+    def advance(self, actions: np.ndarray) -> None:
+        try:
+            super().advance(actions)
+        finally:  # The slots before one with an illegal action have moved.
+            span_loss.count_step(self._spans, self._slots, actions)
+            self._write_losses()
+
+    def oracle_costs(self) -> np.ndarray:
+        """The loss that each label adds at once, in units of `reward_scale`."""
+        self.encoded.examples.golds_for_oracle()
+        costs = rules.oracle_costs(self._slots, self.encoded.gold)
+        span_loss.losses_after(self._spans, self._slots, self.reward_scale, costs)
+        return rules.regrets(self._slots, self._fits, costs)
+
+    def fork(self, slots: Any) -> Self:
+        twin = super().fork(slots)
+        twin._spans = self._spans._replace(counts=self._spans.counts[indices(slots, self.size)])
+        return twin
+
+    def play_greedily(self, theta: np.ndarray) -> None:
+        super().play_greedily(theta)
+        span_loss.recount(self._spans, self._slots, np.arange(self.size))
+        self._write_losses()
+
+    def _write_losses(self) -> None:
+        span_loss.write_losses(self._spans, self._slots, self.reward_scale, self.loss)

@@ -38,7 +38,8 @@ class SeqLabelEnv(CorpusEnv):
     ## Reward
 
     `per-decision`: 1 for a right label and 0 for a wrong one. `per-episode`: minus the number of
-    wrong labels, at the last step.
+    wrong labels, at the last step. With `loss="span_f1"`, both follow from 1 minus the F1 of
+    the sequence's spans instead.
 
     ## Episode end
 
@@ -49,6 +50,9 @@ class SeqLabelEnv(CorpusEnv):
     - `order`: `left-to-right`, `right-to-left`, or `free`, where the agent picks the position too.
     - `features`: `paper`, or `rich`, which adds more features of the words, and pairs of labels.
     - `context`: how many nearby labels the features see. In a free order, half are on each side.
+    - `loss`: `hamming`, the default, counts wrong labels. `span_f1` is for labels such as `B-PER`.
+    - `transitions`: with `valid`, a label is illegal if it would make an impossible sequence, such
+      as `I-PER` after `O`. That is the default of `SeqLabel-v1`. With `any`, all labels are legal.
     - `encoder`: a Hugging Face model's name or folder. Its vector for each token is added to the
       token's features. `encoder_layer` says which layer gives the vectors.
     - `label_column`: where your files have their labels: a column's number from 1, a name in the
@@ -58,12 +62,12 @@ class SeqLabelEnv(CorpusEnv):
 
     ## Data
 
-    Each id but `SeqLabel-v0` has a built-in corpus. That one takes your own `train`, `dev` and
-    `test`. Each is a column, CoNLL-U or JSON Lines file, or a list of `(sequence, labels)` pairs.
+    `SeqLabel-v0` and `-v1` take your own `train`, `dev` and `test`. Other ids have a corpus.
+    Each is a column, CoNLL-U or JSON Lines file, or a list of `(sequence, labels)` pairs.
     """
 
     corpora = CORPORA
-    own_id = "SeqLabel-v0"
+    own_id = "SeqLabel-v1"
     problem: LabellingProblem
 
     def __init__(
@@ -73,6 +77,8 @@ class SeqLabelEnv(CorpusEnv):
         order: str = "left-to-right",
         features: str | None = None,
         context: int | None = None,
+        loss: Any = None,
+        transitions: str = "any",
         encoder: str | os.PathLike[str] | None = None,
         encoder_layer: int | None = None,
         label_column: int | str | None = None,
@@ -80,7 +86,8 @@ class SeqLabelEnv(CorpusEnv):
         **options: Any,
     ) -> None:
         optional = {"features": features, "context": context, "label_column": label_column}
-        given: dict[str, Any] = {"order": order}
+        given: dict[str, Any] = {"order": order, "transitions": transitions}
+        optional["loss"] = self.named_loss(loss, "hamming", "span_f1")
         given |= {key: value for key, value in optional.items() if value is not None}
         settings = parse_settings(Settings, given)
         if encoder_layer is not None and encoder is None:

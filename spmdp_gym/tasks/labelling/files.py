@@ -15,11 +15,12 @@ from ...data.formats.json_lines import stream_json_lines
 from ...data.formats.plain_text import stream_plain_text
 from ...data.text import TextStream, read_text
 from ...errors import InputError, check_choice, notice
-from ...task_files import Job, Predict
+from ...task_files import Breakdown, Job, Predict
 from . import records, tables
 from .content import Dictionaries, Numbers
-from .metrics import marks_spans
+from .metrics import by_type
 from .problem import LabellingProblem
+from .schemes import marks_spans
 from .tables import LabelColumn, Layout
 from .text import Text
 
@@ -30,6 +31,11 @@ def read(problem: LabellingProblem, path: Path, encoding: str | None) -> Example
     """A labelled file, with the columns that the model's training data had."""
     examples = read_labelled(path, problem.settings.label_column, _layout(problem, path), encoding)
     return respelled(examples, problem.labels)
+
+
+def breakdown(problem: LabellingProblem, outputs: Any, golds: Any) -> Breakdown:
+    """Each type's precision, recall and F1, and the commonest confusions."""
+    return by_type(outputs, golds, marks_spans(problem.labels))
 
 
 def convert(

@@ -8,6 +8,7 @@ import numpy as np
 
 from .content import flatten
 from .context import OUTSIDE, UNLABELLED, distances
+from .schemes import Scheme, span_tag, spans
 from .text import templates, view_of
 
 Output = tuple[Any, ...]  # None where there is no label yet.
@@ -17,12 +18,17 @@ Action = tuple[int, Any]  # (position, label)
 class PlainLabelling:
     """The labelling task. Having no vocabulary, it also gives features that training never saw."""
 
-    oracle_is_optimal = True
-
     def __init__(
-        self, labels: Sequence[Any], order: str, context: int, rich: bool, columns: int = 1
+        self,
+        labels: Sequence[Any],
+        order: str,
+        context: int,
+        rich: bool,
+        columns: int = 1,
+        scheme: Scheme | None = None,
     ) -> None:
-        self.labels, self.order = labels, order
+        self.labels, self.order, self.scheme = labels, order, scheme
+        self.oracle_is_optimal = scheme is None
         self.distances = distances(order, context, rich)
         self.templates = templates(columns, rich)
 
@@ -33,7 +39,8 @@ class PlainLabelling:
         positions = [position for position, label in enumerate(y) if label is None]
         if self.order != "free":
             positions = positions[:1] if self.order == "left-to-right" else positions[-1:]
-        return [(position, label) for position in positions for label in self.labels]
+        actions = [(position, label) for position in positions for label in self.labels]
+        return [action for action in actions if self._can_finish(self.apply(x, y, action))]
 
     def apply(self, x: Sequence[Any], y: Output, action: Action) -> Output:
         position, label = action
@@ -50,8 +57,28 @@ class PlainLabelling:
     def loss(self, y: Output, gold: Sequence[Any]) -> float:
         return sum(label != wanted for label, wanted in zip(y, gold, strict=True))
 
-    def oracle_costs(self, x: Sequence[Any], y: Output, gold: Sequence[Any]) -> list[bool]:
-        return [label != gold[at] and gold[at] in self.labels for at, label in self.actions(x, y)]
+    def oracle_costs(self, x: Sequence[Any], y: Output, gold: Sequence[Any]) -> list[float]:
+        costs = [self._cost(x, y, gold, action) for action in self.actions(x, y)]
+        return [cost - min(costs) for cost in costs]
+
+    def _cost(self, x: Sequence[Any], y: Output, gold: Sequence[Any], action: Action) -> float:
+        """1 for a wrong label, and 1 for each open neighbour whose gold label it rules out."""
+        at, label = action
+        cost = int(label != gold[at] and gold[at] in self.labels)
+        for other, pair in (at - 1, slice(None, None, -1)), (at + 1, slice(None)):
+            if self.scheme and _label_at(y, other) == UNLABELLED and gold[other] in self.labels:
+                cost += not self.scheme.may_follow(*map(span_tag, [label, gold[other]][pair]))
+        return cost
+
+    def _can_finish(self, y: Output) -> bool:
+        """Whether some labels for the open positions give a valid sequence."""
+        if not self.scheme:
+            return True
+        possible = {span_tag("O")}
+        for label in (*y, "O"):
+            tags = map(span_tag, self.labels if label is None else [label])
+            possible = {b for b in tags if any(self.scheme.may_follow(a, b) for a in possible)}
+        return bool(possible)
 
     def _content(self, x: Sequence[Any], position: int) -> dict[str, float]:
         element = x[position]
@@ -63,6 +90,26 @@ class PlainLabelling:
             " ".join(f"{view}[{d}]={_view_at(x, position + d, view)}" for view, d in template): 1.0
             for template in self.templates
         }
+
+
+class PlainSpanLabelling(PlainLabelling):
+    """The same with `loss="span_f1"`. `density` is the training data's spans for each token."""
+
+    def __init__(self, *settings: Any, density: float) -> None:
+        super().__init__(*settings)
+        self.density, self.oracle_is_optimal = density, False
+
+    def reward_scale(self, x: Sequence[Any]) -> float:
+        return max(1, self.density * len(x))
+
+    def loss(self, y: Output, gold: Sequence[Any]) -> float:
+        filled = [wanted if label is None else label for label, wanted in zip(y, gold, strict=True)]
+        ours, theirs = spans(filled), spans(gold)
+        f1 = 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1
+        return 1 - f1 + y.count(None) / self.reward_scale(gold)
+
+    def _cost(self, x: Sequence[Any], y: Output, gold: Sequence[Any], action: Action) -> float:
+        return self.reward_scale(x) * self.loss(self.apply(x, y, action), gold)
 
 
 def _label_at(y: Output, position: int) -> Any:

@@ -1,7 +1,9 @@
 """What labelling fits on its training data: the labels and the features' vocabulary."""
 
 import dataclasses
+import functools
 import itertools
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -9,13 +11,14 @@ import numpy as np
 
 from ...core.problem import Examples, Problem, digest
 from ...core.settings import bounded, check_count, parse_settings
-from ...errors import InputError
-from . import metrics
-from .batch import Encoded, LabellingBatch
+from ...errors import InputError, notice
+from . import metrics, span_loss, transitions
+from .batch import Encoded, LabellingBatch, SpanLossBatch
 from .content import Content, Dictionaries, Numbers
 from .context import Context
 from .encoder import Encoder
 from .feature_map import FeatureMap
+from .schemes import SCHEMES, Scheme, find_scheme, marks_spans, spans, tag_of
 from .tables import Layout
 from .text import Text
 
@@ -32,6 +35,22 @@ class Settings:
     features: Literal["paper", "rich"] = "rich"
     context: int = bounded(2, 0, 100)
     label_column: int | str | None = None
+    loss: Literal["hamming", "span_f1"] = "hamming"
+    transitions: Literal["any", "valid"] = "any"
+
+
+@dataclasses.dataclass(frozen=True)
+class SpanFacts:
+    """What the training data says about its spans."""
+
+    # One of `schemes.SCHEMES` if transitions are constrained.
+    scheme: str | None = None
+    # The number of spans for each token, if the loss is `span_f1`.
+    density: float = bounded(0.0, 0, 1)
+
+
+# The settings that a vocabulary's digest covers. With others changed, weights keep their meaning.
+_OF_FEATURES = ("order", "features", "context", "label_column")
 
 
 class LabellingProblem(Problem):
@@ -45,15 +64,17 @@ class LabellingProblem(Problem):
         labels: list[Any],
         content: Content,
         columns: int,
+        facts: SpanFacts,
         encoder: Encoder | None = None,
     ) -> None:
         _check_labels(labels)
         self.settings, self.labels, self.content, self.columns = settings, labels, content, columns
-        self.encoder = encoder
+        self.encoder, self.facts = encoder, facts
+        self.scheme = Scheme(facts.scheme, labels) if facts.scheme else None
         rich = settings.features == "rich"
         self.context = context = Context(settings.order, settings.context, rich, labels)
         self.fixed_actions = settings.order != "free"
-        meaning = digest(self.state() | ({"encoder": encoder.identity()} if encoder else {}))
+        meaning = self._digest()
         self.feature_map = FeatureMap(labels, settings.order, content, context, encoder, meaning)
         self.space = self.feature_map.space
 
@@ -61,8 +82,7 @@ class LabellingProblem(Problem):
     def fit(cls, train: Examples, settings: Settings, words_only: bool = False) -> Self:
         """Fit on `train`. Its first element decides whether inputs are text, numbers or dicts."""
         assert train.golds is not None
-        labels = sorted(set(itertools.chain(*train.golds)), key=lambda y: (isinstance(y, str), y))
-        _check_labels(labels)
+        labels, facts = _fit_labels(train.golds, settings)
         first = train.inputs[0][0]
         columns, _, numeric, _ = Layout.of(first)
         content: Content
@@ -73,19 +93,22 @@ class LabellingProblem(Problem):
             content = Text.fit(train.inputs, used, settings.features == "rich")
         else:
             content = Numbers.fit(train.inputs)
-        return cls(settings, labels, content, columns)
+        return cls(settings, labels, content, columns, facts)
 
     def with_encoder(self, name: str, layer: int | None, train: Examples) -> Self:
         """This problem, with a pretrained model's vector added to each token's features."""
         if not isinstance(self.content, Text):
             raise InputError(f"encoder needs text, but these inputs are {self.content.kind}.")
         encoder = Encoder.fit(name, layer, train.inputs)
-        return type(self)(self.settings, self.labels, self.content, self.columns, encoder)
+        return type(self)(
+            self.settings, self.labels, self.content, self.columns, self.facts, encoder
+        )
 
     @property
     def traits(self) -> dict[str, Any]:
         order, features = self.settings.order, self.settings.features
         traits = {"order": order, "features": features, "input": self.content.kind}
+        traits |= {"loss": self.settings.loss, "transitions": "valid" if self.scheme else "any"}
         return traits | {"encoder": self.encoder is not None}
 
     @property
@@ -105,17 +128,38 @@ class LabellingProblem(Problem):
             if lengths != [len(labels) for labels in examples.golds]:
                 raise InputError("Every sequence needs one label for each of its elements.")
             ids = {label: number for number, label in enumerate(self.labels)}
-            gold[:] = [ids.get(label, -1) for labels in examples.golds for label in labels]
+            gold[:] = [ids.get(y, -1) for labels in self.targets(examples.golds) for y in labels]
         firsts = np.cumsum([0, *lengths], dtype=np.int64)
         widest = int(np.diff(features.starts).max(initial=0))
-        return Encoded(examples, features, firsts, gold, max(lengths, default=0), widest)
+        codes = None
+        if self.settings.loss == "span_f1":
+            types: dict[str, int] = {}
+            wanted = itertools.chain.from_iterable(examples.golds or [["O"] * len(gold)])
+            codes = span_loss.codes_of(self.labels, types), span_loss.codes_of(wanted, types)
+        return Encoded(examples, features, firsts, gold, max(lengths, default=0), widest, codes)
+
+    def targets(self, golds: Sequence[Any]) -> Sequence[Any]:
+        """The labels to learn: the gold ones, respelled where they break the scheme."""
+        return list(map(self.scheme.respelled, golds)) if self.scheme else golds
+
+    @functools.cached_property
+    def edges(self) -> np.ndarray | None:
+        """`Scheme.edges` of the labels, or None if any label may follow any other."""
+        return self.scheme.edges(self.labels) if self.scheme else None
+
+    @functools.cached_property
+    def _fits(self) -> np.ndarray:
+        edges = self.edges
+        return transitions.UNCONSTRAINED if edges is None else transitions.make_table(edges)
 
     def batch(self, encoded: Encoded, size: int) -> LabellingBatch:
-        return LabellingBatch(self.feature_map, encoded, size)
+        if self.settings.loss == "span_f1":
+            return SpanLossBatch(self.feature_map, encoded, size, self._fits, self.facts.density)
+        return LabellingBatch(self.feature_map, encoded, size, self._fits)
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         scores = {"accuracy": metrics.accuracy(outputs, golds)}
-        if metrics.marks_spans(self.labels):
+        if marks_spans(self.labels):
             scores["span_f1"] = metrics.span_f1(outputs, golds)
         return scores
 
@@ -138,7 +182,14 @@ class LabellingProblem(Problem):
             "kind": self.content.kind,
             "content": self.content.state(),
             "encoder": self.encoder and self.encoder.state(),
+            "spans": dataclasses.asdict(self.facts),
         }
+
+    def _digest(self) -> str:
+        state = self.state()
+        del state["spans"]
+        state["settings"] = {name: state["settings"][name] for name in _OF_FEATURES}
+        return digest(state | {"encoder": self.encoder and self.encoder.identity()})
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
@@ -154,7 +205,36 @@ class LabellingProblem(Problem):
             raise ValueError("the features read more columns than the input has")
         if isinstance(content, Numbers) and not 0 <= content.n_rows == columns < 2**24:
             raise ValueError("the features are not the input's columns")
-        return cls(settings, labels, content, columns, encoder)
+        facts = parse_settings(SpanFacts, state.get("spans", {}))
+        if facts.scheme is not None and not (facts.scheme in SCHEMES and marks_spans(labels)):
+            raise ValueError("the labels do not follow their scheme")
+        return cls(settings, labels, content, columns, facts, encoder)
+
+
+def _fit_labels(golds: Sequence[Any], settings: Settings) -> tuple[list[Any], SpanFacts]:
+    """The labels in order, and what they say about spans."""
+    labels = sorted(set(itertools.chain(*golds)), key=lambda y: (isinstance(y, str), y))
+    _check_labels(labels)
+    density = 0.0
+    if settings.loss == "span_f1":
+        if not marks_spans(labels):
+            odd = next((label for label in labels if not tag_of(label)), labels[0])
+            raise InputError(
+                f"loss='span_f1' needs labels that mark spans, such as B-PER, I-PER and O, but "
+                f"the data has {odd!r:.40}. Use loss='hamming'."
+            )
+        density = sum(len(spans(gold)) for gold in golds) / sum(map(len, golds))
+    name = find_scheme(labels, golds) if settings.transitions == "valid" else None
+    if name:
+        scheme = Scheme(name, labels)
+        targets = list(map(scheme.respelled, golds))
+        if broken := sum(map(operator.ne, targets, map(list, golds))):
+            notice(
+                f"{broken:,} of {len(golds):,} training sequences break the {name.upper()} scheme. "
+                "They are learned with valid labels for the same spans."
+            )
+        labels = sorted(scheme.completed(set(itertools.chain(*targets))))
+    return labels, SpanFacts(name, density)
 
 
 def _check_labels(labels: Sequence[Any]) -> None:

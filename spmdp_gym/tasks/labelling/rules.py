@@ -14,6 +14,7 @@ from ...features.ids import SLACK
 from ...features.jit import inner, kernel, unchecked
 from ...features.kernels import score_run
 from ...features.machine import copy_items, count_up, prefetch
+from .transitions import is_allowed, rows_at
 
 Array = np.ndarray
 
@@ -61,7 +62,7 @@ def begin(
 
 
 @inner
-def _reach(cursor: Array, order: int, slot: int) -> tuple[int, int]:
+def reach(cursor: Array, order: int, slot: int) -> tuple[int, int]:
     """The range of positions among which the unlabelled ones may be labelled now."""
     length, done = cursor[slot, LENGTH], cursor[slot, DONE]
     if done == length:
@@ -79,7 +80,7 @@ def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Arra
     for slot in range(len(actions)):
         if not active[slot]:
             continue
-        (position, stop), label = _reach(cursor, order, slot), actions[slot]
+        (position, stop), label = reach(cursor, order, slot), actions[slot]
         if order == FREE:
             position, label = divmod(label, n_labels)
         if not (0 <= label < n_labels and 0 <= position < stop):
@@ -121,8 +122,8 @@ def _write_block(
 
 
 @inner
-def _is_open(slots: Slots, slot: int, position: int) -> bool:
-    """Whether a position within `_reach` may be labelled now."""
+def is_open(slots: Slots, slot: int, position: int) -> bool:
+    """Whether a position within `reach` may be labelled now."""
     place = np.uint64(slots.margin + position)
     return slots.order != FREE or slots.places[np.uint64(slot), place] == slots.n_labels
 
@@ -141,11 +142,11 @@ def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
     cursor, starts, order, u = slots.cursor, features.starts, slots.order, np.uint64
     n_runs = n_entries = 0
     for slot in range(len(cursor)):
-        low, high = _reach(cursor, order, slot)
+        low, high = reach(cursor, order, slot)
         for position in range(low, high):
-            token, is_open = cursor[slot, FIRST] + position, _is_open(slots, slot, position)
-            n_runs += is_open
-            n_entries += is_open * (starts[u(token + 1)] - starts[u(token)])
+            token, counts = cursor[slot, FIRST] + position, is_open(slots, slot, position)
+            n_runs += counts
+            n_entries += counts * (starts[u(token + 1)] - starts[u(token)])
         if low < high:
             for line in range(4):
                 prefetch(features.rows, starts[u(cursor[slot, FIRST] + low)] + 16 * line)
@@ -159,9 +160,9 @@ def _fill(features: Features, slots: Slots, found: tuple[Array, ...]) -> None:
     rows, values, runs, bounds, offsets, actions = found
     run = at = 0
     for slot in range(len(cursor)):
-        (low, high), base, first_run = _reach(cursor, order, slot), at, run
+        (low, high), base, first_run = reach(cursor, order, slot), at, run
         for position in range(low, high):
-            if _is_open(slots, slot, position):
+            if is_open(slots, slot, position):
                 fields, first = runs[np.uint64(run)], position * n_labels if order == FREE else 0
                 fields[START], fields[OFFSET], fields[WIDTH] = at - base, 0, n_labels
                 at = _write_block(features, slots, slot, position, rows, values, at)
@@ -193,12 +194,11 @@ def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
 def oracle_costs(slots: Slots, gold: Array) -> Array:
     """1 for a wrong label. Where training never saw the gold label, no action does any harm."""
     cursor, _, n_labels, order, _ = slots
-    n_open = np.sum(cursor[:, LENGTH] - cursor[:, DONE]) if order == FREE else len(cursor)
-    costs, at = np.ones(n_open * n_labels, np.float32), 0
+    costs, at = np.ones(_most_open(slots) * n_labels, np.float32), 0
     for slot in range(len(cursor)):
-        low, high = _reach(cursor, order, slot)
+        low, high = reach(cursor, order, slot)
         for position in range(low, high):
-            if _is_open(slots, slot, position):
+            if is_open(slots, slot, position):
                 label = gold[cursor[slot, FIRST] + position]
                 if label >= 0:
                     costs[at + label] = 0
@@ -208,15 +208,78 @@ def oracle_costs(slots: Slots, gold: Array) -> Array:
     return costs[:at]
 
 
-@kernel
-def open_positions(slots: Slots) -> Array:
-    """The position of each run of `candidates`."""
+@inner
+def _most_open(slots: Slots) -> int:
+    """At least as many as there are open positions in all slots."""
+    count = 0
+    for slot in range(len(slots.cursor)):
+        count += slots.cursor[slot, LENGTH] - slots.cursor[slot, DONE] if slots.order == FREE else 1
+    return count
+
+
+@unchecked
+def open_positions(slots: Slots, shift: int) -> Array:
+    """The position of each run of `candidates`, plus `shift`."""
+    found, count = np.empty(_most_open(slots), np.int64), 0
+    for slot in range(len(slots.cursor)):
+        low, high = reach(slots.cursor, slots.order, slot)
+        for position in range(low, high):
+            if is_open(slots, slot, position):
+                found[count] = position + shift
+                count += 1
+    return found[:count]
+
+
+@unchecked
+def first_invalid(slots: Slots, fits: Array, actions: Array) -> int:
+    """The first slot whose action gives an open position a label that `fits` rules out, or -1."""
     cursor, places, n_labels, order, margin = slots
-    found = [0 for _ in range(0)]
+    for slot in range(len(actions)):
+        (position, stop), label = reach(cursor, order, slot), actions[slot]
+        if order == FREE:
+            position, label = divmod(label, n_labels)
+        if 0 <= label < n_labels and 0 <= position < stop:
+            rows = rows_at(places, slot, margin + position, n_labels)
+            if not is_allowed(fits, rows, label):
+                return slot
+    return -1
+
+
+@kernel
+def add_clashes(slots: Slots, fits: Array, gold: Array, costs: Array) -> None:
+    """Add 1 to a label's cost for each unlabelled neighbour whose gold label it rules out."""
+    cursor, places, n_labels, order, margin = slots
+    at = 0
     for slot in range(len(cursor)):
-        low, high = _reach(cursor, order, slot)
-        found += [p for p in range(low, high) if places[slot, margin + p] == n_labels]
-    return np.array(found)
+        low, high = reach(cursor, order, slot)
+        for position in range(low, high):
+            if is_open(slots, slot, position):
+                for side, other in enumerate((position - 1, position + 1)):
+                    if places[slot, margin + other] == n_labels:
+                        wanted = gold[cursor[slot, FIRST] + other]
+                        for label in range(n_labels * (wanted >= 0)):
+                            costs[at + label] += not fits[side, wanted, label]
+                at += n_labels
+
+
+@kernel
+def regrets(slots: Slots, fits: Array, costs: Array) -> Array:
+    """Given a cost for every label of every open position: the allowed ones, less their least."""
+    cursor, places, n_labels, order, margin = slots
+    out, at, count = np.empty_like(costs), 0, 0
+    for slot in range(len(cursor)):
+        (low, high), first, least = reach(cursor, order, slot), count, np.float32(np.inf)
+        for position in range(low, high):
+            if is_open(slots, slot, position):
+                rows = rows_at(places, slot, margin + position, n_labels) if fits.size else (0, 0)
+                for label in range(n_labels):
+                    if not fits.size or is_allowed(fits, rows, label):
+                        out[count], least = costs[at + label], min(least, costs[at + label])
+                        count += 1
+                at += n_labels
+        for k in range(first, count):
+            out[k] -= least
+    return out[:count]
 
 
 @kernel
@@ -244,15 +307,21 @@ def keys(slots: Slots) -> Array:
 def _best_label(
     features: Features, slots: Slots, slot: int, position: int, theta: Array, room: tuple
 ) -> tuple[float, int]:
-    rows, values, scores = room
+    rows, values, scores, fits = room
     stop = _write_block(features, slots, slot, position, rows, values, 0)
     score_run(theta, rows, values, scores, (0, stop, 0, slots.n_labels), 0)
     if _has_values(features):
         for entry in range(stop):
             values[entry] = 1
     best = 0
-    for label in range(1, slots.n_labels):
-        best = label if scores[label] > scores[best] else best
+    if fits.size:
+        around = rows_at(slots.places, slot, slots.margin + position, slots.n_labels)
+        for label in range(1, slots.n_labels):
+            is_better = scores[label] > scores[best] or not is_allowed(fits, around, best)
+            best = label if is_better and is_allowed(fits, around, label) else best
+    else:
+        for label in range(1, slots.n_labels):
+            best = label if scores[label] > scores[best] else best
     return scores[best], best
 
 
@@ -278,7 +347,7 @@ def _play_freely(features: Features, slots: Slots, slot: int, theta: Array, room
 
 
 @kernel
-def play_greedily(features: Features, slots: Slots, theta: Array, widest: int) -> None:
+def play_greedily(features: Features, slots: Slots, fits: Array, theta: Array, widest: int) -> None:
     """Give every open position its best label. `widest` is the most entries that a token has."""
     cursor, places, n_labels, order, margin = slots
     size = widest + len(features.templates) + features.dense.shape[1]
@@ -286,13 +355,14 @@ def play_greedily(features: Features, slots: Slots, theta: Array, widest: int) -
         np.empty(size, np.int32),
         np.ones(size, np.float32),
         np.empty(n_labels + SLACK, np.float32),
+        fits,
     )
     for slot in range(len(cursor)):
         if order == FREE:
             _play_freely(features, slots, slot, theta, room)
             cursor[slot, DONE] = cursor[slot, LENGTH]
         while cursor[slot, DONE] < cursor[slot, LENGTH]:
-            position = _reach(cursor, order, slot)[0]
+            position = reach(cursor, order, slot)[0]
             _, label = _best_label(features, slots, slot, position, theta, room)
             places[slot, margin + position] = label
             cursor[slot, DONE] += 1

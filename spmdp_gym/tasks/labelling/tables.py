@@ -12,7 +12,7 @@ from ...core.problem import Examples
 from ...data.formats.column_shape import LABEL_NAMES, WORD_NAMES, Shape, plain_name
 from ...data.formats.columns import Table
 from ...errors import InputError, notice
-from .metrics import marks_spans
+from .schemes import marks_spans
 
 # A column's number from 1, its name in a header, CoNLL-U or JSON, or None for the usual one.
 LabelColumn = int | str | None

@@ -123,7 +123,7 @@ def test_async_vector_envs_work_without_shared_memory():
         ({"contxt": 3}, "context"),
         ({"context": -1}, "at least 0"),
         ({"context": "two"}, "whole number"),
-        ({"train": "file"}, "Use SeqLabel-v0"),
+        ({"train": "file"}, "Use SeqLabel-v1"),
     ],
 )
 def test_a_wrong_keyword_names_the_valid_ones(keywords, message):
