@@ -87,7 +87,7 @@ _LATER = {
         "trees",
         None,
         "The same, with the defaults that suit real pages",
-        {"loss": "parts", "align": "place", "moves": "learned", "positions": True},
+        {"loss": "parts", "align": "place", "moves": "learned", "positions": True, "html": "html5"},
     ),
 }
 

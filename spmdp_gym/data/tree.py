@@ -5,14 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from lxml import etree
 
-__all__ = ["NOT_IN_XML", "Tree"]
+__all__ = ["NOT_IN_XML", "Declarations", "Tree"]
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 """The characters that XML 1.0 cannot hold, even escaped."""
+
+
+class Declarations(NamedTuple):
+    """What an XML document declares besides the namespaces of its names. Validation needs it."""
+
+    doctype: str = ""
+    """The whole DOCTYPE, as it was typed."""
+    value_prefixes: tuple[tuple[str, str], ...] = ()
+    """The (prefix, uri) pairs that attribute values use, such as `xs` in `xsi:type="xs:gYear"`."""
+    inner_namespaces: tuple[str, ...] = ()
+    """The uris to declare where they are used, since the DTD may forbid them on the root."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +38,8 @@ class Tree:
     attributes: tuple[tuple[str, str], ...] = ()
     prefixes: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
     """The (prefix, uri) pairs of the whole document, on its root. They only affect spelling."""
+    declarations: Declarations = field(default=Declarations(), compare=False, repr=False)
+    """The DOCTYPE and other declarations of the whole document, on its root."""
 
     @property
     def name(self) -> str:
@@ -56,7 +69,7 @@ class Tree:
         children: list[Tree | str] = []
         for child in self.children:
             children += rewrite(child) if isinstance(child, str) else [child.with_texts(rewrite)]
-        return Tree(self.label, tuple(children), self.attributes, self.prefixes)
+        return Tree(self.label, tuple(children), self.attributes, self.prefixes, self.declarations)
 
     def to_xml(self) -> str:
         """Well-formed XML, with no white space added or removed."""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import codecs
-import html
 import re
 import sys
+from html import escape
 from html.entities import html5
 from pathlib import Path
 from typing import Literal
@@ -16,6 +16,7 @@ from ...errors import InputError, notice
 from ..files import read_pieces, source_name
 from ..text import WINDOWS_1252, count_lines, decode, is_utf8, split_lines, unpack
 from ..tree import NOT_IN_XML, Tree
+from .html5 import page_tree
 
 __all__ = [
     "FORMATS",
@@ -31,6 +32,7 @@ __all__ = [
 ]
 
 Format = Literal["html", "xml", "text"]
+HtmlParser = Literal["html5", "libxml2"]
 FORMATS: dict[str, Format] = {
     ".html": "html",
     ".htm": "html",
@@ -71,7 +73,12 @@ def name_and_format(path: Path) -> tuple[str, Format | None]:
     return inner.stem, FORMATS.get(inner.suffix.lower())
 
 
-def read_document(path: Path, format: Format | None = None, encoding: str | None = None) -> Tree:
+def read_document(
+    path: Path,
+    format: Format | None = None,
+    encoding: str | None = None,
+    html: HtmlParser = "libxml2",
+) -> Tree:
     """Read a file, or standard input for `-`. With no `format`, it is detected.
 
     `encoding` overrules the one that the document declares.
@@ -84,8 +91,8 @@ def read_document(path: Path, format: Format | None = None, encoding: str | None
             raise InputError(f"{source}: larger than the limit of {MAX_BYTES:,} bytes. Split it.")
     data = unpack(b"".join(pieces), source, MAX_BYTES)
     if format == "text" or encoding is not None:
-        return parse_document(decode(data, source, encoding), format, source)
-    return parse_document(_decode_markup(data, source), format, source)
+        return parse_document(decode(data, source, encoding), format, source, html)
+    return parse_document(_decode_markup(data, source), format, source, html)
 
 
 def _decode_markup(data: bytes, source: str) -> str:
@@ -122,7 +129,9 @@ def _has_stray_bytes(data: bytes) -> bool:
     return 20 * (len(lenient) - len(lenient.encode("ascii", "ignore")) - invalid) > invalid > 0
 
 
-def parse_document(text: str, format: Format | None = None, source: str = "document") -> Tree:
+def parse_document(
+    text: str, format: Format | None = None, source: str = "document", html: HtmlParser = "libxml2"
+) -> Tree:
     """Parse decoded text. `source` names it in messages."""
     if len(text) > MAX_BYTES:
         raise InputError(f"{source}: larger than the limit of {MAX_BYTES:,} bytes. Split it.")
@@ -133,6 +142,8 @@ def parse_document(text: str, format: Format | None = None, source: str = "docum
         raise InputError(f"{source}: more than the limit of {MAX_TAGS:,} tags or lines. Split it.")
     if format == "text":
         tree = Tree(TEXT_ROOT, tuple(line.rstrip("\r\n") for line in split_lines(text)))
+    elif format == "html" and html == "html5":
+        tree = page_tree(text, source, MAX_DEPTH)
     else:
         root = _parse_html(text, source) if format == "html" else _parse_xml(text, source, advice)
         _check_leaves(sum(1 for run in root.itertext() if run.strip()), source)
@@ -233,7 +244,7 @@ def _parse_html(text: str, source: str) -> etree._Element:
     def repair(found: re.Match[str]) -> str:
         """libxml2 would drop CDATA sections, and whatever follows the end of the page."""
         if found["cdata"] is not None:
-            return html.escape(found["cdata"])
+            return escape(found["cdata"])
         return "" if found[0].startswith("</") else found[0]
 
     parser = etree.HTMLParser(

@@ -56,6 +56,8 @@ class TreeTransformEnv(CorpusEnv):
     - `oracle`: the reference policy, `greedy-structure` or `embedding`, which copes with moves.
     - `train`, `dev`, `test`: your own data, as folders or as (input, target) pairs.
     - `drop_missing`: whether to remove from your targets the text that their inputs lack.
+    - `html`: how pages are parsed. `html5` reads them as browsers do, and is the default of `-v1`
+      and `Cameras`. `libxml2` is the older parser of the other ids.
     - `encoding`: the encoding of your files, whatever they declare.
 
     ## Data
@@ -84,6 +86,7 @@ class TreeTransformEnv(CorpusEnv):
         align: str | None = None,
         moves: str | None = None,
         positions: bool | None = None,
+        html: str | None = None,
         encoding: str | None = None,
         **options: Any,
     ) -> None:
@@ -91,6 +94,7 @@ class TreeTransformEnv(CorpusEnv):
         given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
         given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
         given |= {"loss": loss, "align": align, "moves": moves, "positions": positions}
+        given |= {"html": html}
         given = {name: value for name, value in given.items() if value is not None}
         settings, sizes = parse(given)
 
@@ -101,7 +105,8 @@ class TreeTransformEnv(CorpusEnv):
             return _fit_corpus(data.corpus, data.split == "fit", *preset)
 
         own_only = {"drop_missing": drop_missing or None, "encoding": encoding}
-        super().__init__(corpus, load, _reader(settings, encoding), fit, own_only, **options)
+        read_corpus = functools.partial(load, html=html)
+        super().__init__(corpus, read_corpus, _reader(settings, encoding), fit, own_only, **options)
 
     @property
     def traits(self) -> dict[str, Any]:
@@ -115,7 +120,7 @@ class TreeTransformEnv(CorpusEnv):
 def _fit_corpus(
     corpus: str, part: bool, settings: Settings, context: Context | None
 ) -> TreeProblem:
-    examples = load(corpus).fitted_on("fit" if part else "train")
+    examples = load(corpus, settings.html).fitted_on("fit" if part else "train")
     return TreeProblem.fit(examples, settings, context)
 
 
@@ -125,7 +130,7 @@ def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Ex
 
     def read(data: Any, split: str) -> Examples:
         nonlocal root
-        examples = read_examples(data, split, settings.drop_missing, root, encoding)
+        examples = read_examples(data, split, settings.drop_missing, root, encoding, settings.html)
         root = examples.golds and examples.golds[0].label
         return examples
 

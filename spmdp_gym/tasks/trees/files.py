@@ -7,12 +7,13 @@ from typing import Any, get_args
 from ...core.problem import Examples
 from ...data.files import check_distinct, deliver, source_name, write_atomically
 from ...data.formats.document_folders import list_documents
-from ...data.formats.documents import Format, name_and_format, read_document
+from ...data.formats.documents import Format, name_and_format
 from ...data.text import check_encoding
 from ...data.tree import Tree
 from ...errors import InputError, check_choice
 from ...task_files import Job
-from .documents.examples import check_has_text, read_examples
+from .documents.examples import read_examples
+from .documents.inputs import Leaves, as_leaves
 from .problem import TreeProblem
 
 # Documents are converted together, up to these sizes, so memory does not grow with the folder.
@@ -23,7 +24,8 @@ _GROUP_BYTES = 2_000_000
 def read(problem: TreeProblem, path: Path, encoding: str | None) -> Examples:
     """A folder of examples, whose targets must have the root that training had."""
     root, _ = problem.conventions.spellings[problem.grammar.root]
-    return read_examples(path, str(path), problem.settings.drop_missing, root, encoding)
+    settings = problem.settings
+    return read_examples(path, str(path), settings.drop_missing, root, encoding, settings.html)
 
 
 def convert(
@@ -35,10 +37,11 @@ def convert(
     if encoding is not None:
         check_encoding(encoding)
 
-    def read_input(path: Path) -> Tree:
-        document = read_document(path, format, encoding)
-        check_has_text(document, source_name(path), problem.conventions.reading)
-        return document
+    def read_input(path: Path) -> Leaves:
+        name, reading = source_name(path), problem.conventions.reading
+        if leaves := as_leaves(path, name, reading, problem.settings.html, format, encoding):
+            return leaves
+        raise InputError(f"{name}: holds no text.")
 
     source, target, stdout = job.source, job.target, job.stdout
     check_distinct(target, source)
@@ -57,13 +60,13 @@ def convert(
     deliver(xml, target, stdout)
 
 
-def _convert_folder(job: Job, read_input: Callable[[Path], Tree], target: Path) -> None:
+def _convert_folder(job: Job, read_input: Callable[[Path], Leaves], target: Path) -> None:
     paths = list_documents(job.source)
     try:
         target.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{target}: cannot be made a folder ({error.strerror}).") from None
-    group: dict[Path, Tree] = {}
+    group: dict[Path, Leaves] = {}
     size = 0
     for path in paths.values():
         try:
@@ -78,7 +81,7 @@ def _convert_folder(job: Job, read_input: Callable[[Path], Tree], target: Path) 
         _convert_group(job, group, target)
 
 
-def _convert_group(job: Job, group: dict[Path, Tree], folder: Path) -> None:
+def _convert_group(job: Job, group: dict[Path, Leaves], folder: Path) -> None:
     try:
         outputs = job.predict(list(group.values()))
     except InputError as error:  # Try the documents one by one, to find the bad ones.

@@ -16,7 +16,7 @@ from .batch import MAX_ACTIONS, TreeBatch
 from .documents.alignment import Sources, align
 from .documents.conventions import Conventions
 from .documents.coverage import Coverage
-from .documents.examples import as_document
+from .documents.inputs import as_document, as_leaves
 from .documents.leaves import Leaf, leaves_of
 from .documents.place_alignment import align_by_place
 from .features import Context, Sight
@@ -54,6 +54,7 @@ class TreeProblem(Problem):
         self.report: list[str] = []  # What `fit` has to tell the user.
         state = self.state()
         state["settings"].pop("loss", None)  # Weights mean the same under either loss.
+        state["conventions"].pop("declarations", None)  # These only affect how outputs are written.
         self._tables = Tables(grammar, vocabulary, settings, digest(state))
         self.space = self._tables.space
 
@@ -118,7 +119,7 @@ class TreeProblem(Problem):
 
     def leaves(self, document: Any, source: str = "input") -> tuple[Leaf, ...]:
         """An input's leaves, one for each step."""
-        return leaves_of(as_document(document, source), self.conventions.reading)
+        return as_leaves(document, source, self.conventions.reading, self.settings.html)
 
     def bare(self, document: Any) -> Tree:
         """A target or a prediction as the paper's labelled tree, which the scores compare."""

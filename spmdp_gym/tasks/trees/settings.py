@@ -26,11 +26,12 @@ class Settings:
     align: Literal["text", "place"] = "text"
     moves: Literal["distance", "learned"] = "distance"
     positions: bool = False
+    html: Literal["html5", "libxml2"] = "libxml2"
 
     def to_state(self) -> dict[str, Any]:
         """Settings that format 1 lacks are left out at their defaults, to keep its digests."""
         defaults = asdict(Settings())
-        later = ("loss", "align", "moves", "positions")
+        later = ("loss", "align", "moves", "positions", "html")
         return {k: v for k, v in asdict(self).items() if k not in later or v != defaults[k]}
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ....core.problem import Examples
 from ....core.splits import Splits
 from ....data.corpora.catalogue import fetch
-from ....data.formats.documents import TEXT_ROOT, parse_document, read_document
+from ....data.formats.documents import TEXT_ROOT, HtmlParser, parse_document, read_document
 from ....data.text import read_text
 from ....data.tree import Tree
 from ..documents.alignment import drop_missing
@@ -57,8 +57,9 @@ def _geo_records() -> Pairs:
         yield source, drop_missing(source, _stripped(read_document(path.with_name("mods.xml"))))
 
 
-def _movies() -> Pairs:
-    yield from movies.render(json.loads(read_text(fetch("movies") / "disney_data_cleaned.json")))
+def _movies(html: HtmlParser) -> Pairs:
+    films = json.loads(read_text(fetch("movies") / "disney_data_cleaned.json"))
+    yield from movies.render(films, html=html)
 
 
 def _articles() -> Pairs:
@@ -77,16 +78,18 @@ def _ref_pages() -> Pairs:
         yield _stripped(read_document(page)), _stripped(parse_document(text, "xml", str(path)))
 
 
-def _cameras() -> Pairs:
+def _cameras(html: HtmlParser) -> Pairs:
     for site in ("amazon", "beachaudio"):
-        yield from shops.read(fetch("cameras"), site, "camera", ("manufacturer", "model", "price"))
+        fields = ("manufacturer", "model", "price")
+        yield from shops.read(fetch("cameras"), site, "camera", fields, html=html)
 
 
 class Corpus(NamedTuple):
-    pairs: Callable[[], Pairs]
+    pairs: Callable[..., Pairs]
     settings: dict[str, Any]
     sites: int = 1  # `pairs` gives this many groups of equal size, one after another.
     training: int = 100  # How many documents of each group train. The paper has 100.
+    pages: bool = False  # Whether the inputs are HTML. Then `pairs` takes the parser's name.
 
 
 def _table_5(max_move: float, skip: bool, min_path_count: int, *context: int) -> dict[str, Any]:
@@ -97,24 +100,29 @@ def _table_5(max_move: float, skip: bool, min_path_count: int, *context: int) ->
 CORPORA = {
     "Listings": Corpus(_listings, _table_5(math.inf, True, 0, 0, 2, 2, 2)),
     "GeoRecords": Corpus(_geo_records, _table_5(math.inf, True, 0, 0, 2, 2, 2)),
-    "Movies": Corpus(_movies, _table_5(10, True, 0, 6, 6, 6, 4)),
+    "Movies": Corpus(_movies, _table_5(10, True, 0, 6, 6, 6, 4), pages=True),
     "Shakespeare": Corpus(_shakespeare, _table_5(0, False, 0, 6, 0, 5, 6)),
     "Articles": Corpus(_articles, _table_5(0, False, 0, 6, 0, 5, 6)),
     "RefPages": Corpus(_ref_pages, _table_5(10, True, 5, 6, 6, 6, 4)),
     "Cameras": Corpus(
         _cameras,
-        {"loss": "parts", "align": "place", "moves": "learned", "positions": True},
+        {"loss": "parts", "align": "place", "moves": "learned", "positions": True, "html": "html5"},
         sites=2,
         training=30,
+        pages=True,
     ),
 }
 
 
+def load(corpus: str, html: str | None = None) -> Splits:
+    """Random documents of each site train, and the rest test. `html` names the pages' parser."""
+    return _load(corpus, html or CORPORA[corpus].settings.get("html", "libxml2"))
+
+
 @functools.lru_cache(maxsize=2)
-def load(corpus: str) -> Splits:
-    """Random documents of each site train, and the rest test."""
-    pairs, _, sites, training = CORPORA[corpus]
-    inputs, targets = zip(*pairs(), strict=True)
+def _load(corpus: str, html: str) -> Splits:
+    pairs, _, sites, training, pages = CORPORA[corpus]
+    inputs, targets = zip(*(pairs(html) if pages else pairs()), strict=True)
     # NumPy keeps this generator's stream the same in every release.
     rng = np.random.RandomState(_SEED)
     order = np.array(list(map(rng.permutation, np.arange(len(inputs)).reshape(sites, -1))))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from html import escape
 from random import Random
 
-from ....data.formats.documents import parse_document
+from ....data.formats.documents import HtmlParser, parse_document
 from ....data.tree import Tree
 
 Film = Mapping[str, str | list[str]]
@@ -38,14 +38,16 @@ _FIELDS = {name: fields for group in _SCHEMA.values() for name, fields in group.
 _LINKS = ("Home", "Top rated", "Coming soon", "Trailers", "News", "Sign in", "Help")
 
 
-def render(films: list[Film], seed: int = 0) -> list[tuple[Tree, Tree]]:
+def render(
+    films: list[Film], seed: int = 0, html: HtmlParser = "libxml2"
+) -> list[tuple[Tree, Tree]]:
     """(page, target) for each film."""
     random, pairs = Random(seed), []
     for film in films:
         others = [str(films[int(random.random() * len(films))]["title"]) for _ in range(4)]
         layout = _encyclopedia if random.random() < 0.5 else _catalogue
         page = layout(film, others[: 1 + int(random.random() * 4)], random)
-        pairs.append((parse_document(page, "html"), _target(film)))
+        pairs.append((parse_document(page, "html", html=html), _target(film)))
     return pairs
 
 

@@ -1,16 +1,21 @@
 """Real pages of shops, with the values that SWDE (Hao, Cai, Pang and Zhang 2011) labels in them."""
 
-import html
 from collections.abc import Collection, Iterator, Sequence
+from html import unescape
 from pathlib import Path
 
-from ....data.formats.documents import read_document
+from ....data.formats.documents import HtmlParser, read_document
 from ....data.text import read_text
 from ....data.tree import Tree
 
 
 def read(
-    folder: Path, site: str, root: str, fields: Sequence[str], lists: Collection[str] = ()
+    folder: Path,
+    site: str,
+    root: str,
+    fields: Sequence[str],
+    lists: Collection[str] = (),
+    html: HtmlParser = "html5",
 ) -> Iterator[tuple[Tree, Tree]]:
     """(page, target) for each page of a site. A target has an element for each value.
 
@@ -23,13 +28,13 @@ def read(
             for field in fields
             for value in values[field][path.stem][: None if field in lists else 1]
         )
-        yield read_document(path), Tree(root, tuple(elements))
+        yield read_document(path, html=html), Tree(root, tuple(elements))
 
 
 def _values(path: Path) -> dict[str, list[str]]:
     """After two lines of header, each has a page's id, a count and the values, by tabs."""
     rows = (line.split("\t") for line in read_text(path).split("\n")[2:] if line.strip())
     return {
-        page: [html.unescape(value).strip() for value in values if value.strip() != "<NULL>"]
+        page: [unescape(value).strip() for value in values if value.strip() != "<NULL>"]
         for page, _, *values in rows
     }

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from ....data.tree import Tree
+from ....data.tree import Declarations, Tree
+from .declarations import declarations_state, fit_declarations, stored_declarations
 from .leaves import (
     AttributeKey,
     InputReading,
@@ -45,6 +46,8 @@ class Conventions:
     """The prefix of each of the targets' namespaces."""
     spellings: dict[str, tuple[str, Attributes]]
     """The element or attribute that each label stands for."""
+    declarations: Declarations = field(default=Declarations(), kw_only=True)
+    """The targets' DOCTYPE, and the namespaces that their attribute values use."""
 
     @classmethod
     def fit(cls, examples: Sequence[tuple[Tree, Tree]]) -> Conventions:
@@ -53,7 +56,8 @@ class Conventions:
         elements = [element for _, target in examples for element in target.elements()]
         running = frozenset(element.label for element in elements if holds_text(element))
         prefixes = _fit_prefixes(target for _, target in examples)
-        conventions = cls(reading, labelling, lost, running, prefixes, {})
+        declared = fit_declarations(target for _, target in examples)
+        conventions = cls(reading, labelling, lost, running, prefixes, {}, declarations=declared)
         for element in elements:
             joined = conventions._joined(element)
             conventions.spellings[conventions._label(element)] = (element.label, joined)
@@ -85,7 +89,7 @@ class Conventions:
         """Raise unless each of these labels can be written as XML."""
         prefixes = tuple((prefix, uri) for uri, prefix in self.prefixes.items())
         for name, attributes in map(self.spellings.__getitem__, labels):
-            Tree(name, (), attributes, prefixes).to_xml()
+            Tree(name, (), attributes, prefixes, self.declarations).to_xml()
 
     def _label(self, element: Tree) -> str:
         joined = (f"[{self._short(name)}={value!r}]" for name, value in self._joined(element))
@@ -116,6 +120,7 @@ class Conventions:
             "running_text": sorted(self.running_text),
             "prefixes": sorted(self.prefixes.items()),
             "spellings": sorted(self.spellings.items()),
+            **declarations_state(self.declarations),
         }
 
     @classmethod
@@ -134,6 +139,7 @@ class Conventions:
                 label: (name, tuple((key, value) for key, value in joined))
                 for label, (name, joined) in state["spellings"]
             },
+            declarations=stored_declarations(state),
         )
 
 

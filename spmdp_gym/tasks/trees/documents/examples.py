@@ -6,23 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lxml import etree
-
 from ....core.problem import Examples
 from ....data.files import read_bytes
 from ....data.formats.document_folders import list_examples
 from ....data.formats.documents import (
-    FORMATS,
-    TEXT_ROOT,
-    Format,
-    check_limits,
+    HtmlParser,
     is_utf8,
-    parse_document,
-    read_document,
 )
 from ....data.tree import Tree
 from ....errors import InputError
 from .alignment import drop_missing, split_joined
+from .inputs import as_document
 from .leaves import InputReading, content_elements, holds_text, leaves_of
 
 
@@ -33,40 +27,13 @@ class NamedExamples(Examples):
     names: tuple[str, ...] = ()
 
 
-def as_document(
-    given: Any, source: str, format: Format | None = None, encoding: str | None = None
-) -> Tree:
-    """A `Tree` from a tree, a `Path`, an lxml element, a list of lines, or a document's text."""
-    if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
-        return read_document(Path(given), format, encoding)
-    if isinstance(given, str):
-        return parse_document(given, format, source)
-    if isinstance(given, etree._Element | etree._ElementTree):
-        return parse_document(
-            str(etree.tostring(given, encoding="unicode", with_tail=False)), format, source
-        )
-    if (
-        isinstance(given, list | tuple)
-        and format is None
-        and all(isinstance(x, str) for x in given)
-    ):
-        given = Tree(TEXT_ROOT, tuple(given))
-    if not isinstance(given, Tree):
-        raise InputError(
-            f"{source}: a document is a path, HTML, XML or plain text, a list of lines or a Tree, "
-            f"not {type(given).__name__}."
-        )
-    check_limits(given, source)
-    return given
-
-
-def _names_a_file(text: str) -> bool:
-    """One line that ends like a document's name is a path, whether or not the file exists."""
-    return text.lower().removesuffix(".gz").endswith(tuple(FORMATS)) and not {"<", "\n"} & set(text)
-
-
 def read_examples(
-    given: Any, what: str, prune: bool, root: str | None = None, encoding: str | None = None
+    given: Any,
+    what: str,
+    prune: bool,
+    root: str | None = None,
+    encoding: str | None = None,
+    html: HtmlParser = "libxml2",
 ) -> NamedExamples:
     """A folder of examples, or (input, target) pairs. All targets must have one `root`.
 
@@ -84,7 +51,7 @@ def read_examples(
             str(part) if isinstance(part, os.PathLike) else f"{what}[{number}][{side}]"
             for side, part in enumerate(pair)
         )
-        source = as_document(pair[0], source_name, encoding=encoding)
+        source = as_document(pair[0], source_name, encoding=encoding, html=html)
         target = _target(pair[1], name, encoding)
         check_has_text(source, source_name)
         root = root or target.label

@@ -21,7 +21,7 @@ def to_document(
     """
     _, root = _Layout(order, leaves, conventions).element(output, 0, inline=False)
     prefixes = tuple((prefix, uri) for uri, prefix in conventions.prefixes.items())
-    return Tree(root.label, root.children, root.attributes, prefixes)
+    return Tree(root.label, root.children, root.attributes, prefixes, conventions.declarations)
 
 
 class _Layout:
