@@ -15,7 +15,6 @@ from spmdp_gym.data.formats.documents import MAX_DEPTH
 from spmdp_gym.data.tree import Tree
 from spmdp_gym.tasks.trees.batch import TreeBatch
 from spmdp_gym.tasks.trees.documents.alignment import align
-from spmdp_gym.tasks.trees.documents.layout import to_document
 from spmdp_gym.tasks.trees.documents.leaves import Leaf
 from spmdp_gym.tasks.trees.features import input_cues
 from spmdp_gym.tasks.trees.grammar import TEXT
@@ -91,13 +90,13 @@ class PcfgMe(Baseline):
         """Whether this document is within `max_leaves`, so that `predict` takes it."""
         return len(self.learned_problem().leaves(x)) <= self.settings.max_leaves
 
-    def outputs(self, inputs: Sequence[Any]) -> list[Tree]:
+    def outputs(self, inputs: Sequence[Any]) -> list[Any]:
         problem = self.learned_problem()
         documents = [problem.leaves(x, f"input {number}") for number, x in enumerate(inputs)]
         for number, leaves in enumerate(documents):
             self._check_size(leaves, f"Input {number}" if len(inputs) > 1 else "The input")
         return [
-            to_document(tree, range(len(leaves)), leaves, problem.conventions)
+            problem.output(tree, range(len(leaves)), leaves)
             for tree, leaves in zip(self._trees(documents), documents, strict=True)
         ]
 

@@ -1,6 +1,6 @@
 """Tree transformation episodes, stepped together by the compiled rules."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,8 +11,6 @@ from ...data.tree import Tree
 from ...errors import InputError, check_choice
 from ...features.factors import Factors, ones
 from ...features.terms import terms_of
-from .documents.conventions import Conventions
-from .documents.layout import to_document
 from .documents.leaves import Leaf
 from .features import feature_name
 from .kernels import rules
@@ -49,14 +47,14 @@ class TreeBatch(Batch):
     def __init__(
         self,
         tables: Tables,
-        conventions: Conventions,
+        to_output: Callable[[Tree, Sequence[int], Sequence[Leaf]], Any],
         encoded: Encoded,
         size: int,
         parts_per_leaf: float,
         oracle: str,
     ) -> None:
         super().__init__(size, len(encoded.leaves))
-        self._tables, self._conventions, self._oracle = tables, conventions, oracle
+        self._tables, self._to_output, self._oracle = tables, to_output, oracle
         self._rules, self._docs, self._leaves = tables.rules, encoded.documents, encoded.leaves
         examples = self._docs.examples
         lengths = examples["stop_leaf"] - examples["first_leaf"]
@@ -131,9 +129,9 @@ class TreeBatch(Batch):
         read = self._episodes.slots["leaf"].astype(np.uint64)
         return self._episodes.nodes["hash"][:, ROOT] + read * np.uint64(0xD1342543DE82EF95)
 
-    def output(self, slot: int) -> Tree:
+    def output(self, slot: int) -> Any:
         leaves, (tree, order, _) = self.partial(slot)
-        return to_document(tree, order, leaves, self._conventions)
+        return self._to_output(tree, order, leaves)
 
     def partial(self, slot: int) -> Progress:
         state = self._episodes.slots[slot]

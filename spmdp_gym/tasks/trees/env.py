@@ -39,6 +39,7 @@ class TreeTransformEnv(CorpusEnv):
 
     ## Episode end
     After the last leaf. `info["prediction"]` is a `Tree`, whose `to_xml()` gives the document.
+    If the targets are records, such as dictionaries or JSON files, it is a record too.
 
     ## Arguments
     - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
@@ -131,7 +132,7 @@ def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Ex
     def read(data: Any, split: str) -> Examples:
         nonlocal root
         examples = read_examples(data, split, settings.drop_missing, root, encoding, settings.html)
-        root = examples.golds and examples.golds[0].label
+        root = examples.root
         return examples
 
     return read

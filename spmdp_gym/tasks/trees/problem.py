@@ -4,21 +4,25 @@ import dataclasses
 import functools
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from ...core.problem import Examples, Problem, digest
 from ...core.settings import check_bounds
 from ...data.formats.documents import MAX_LEAVES, TEXT_ROOT
+from ...data.formats.records import is_record
 from ...data.tree import Tree
 from ...errors import InputError
 from .batch import MAX_ACTIONS, TreeBatch
 from .documents.alignment import Sources, align
 from .documents.conventions import Conventions
 from .documents.coverage import Coverage
-from .documents.inputs import as_document, as_leaves
+from .documents.examples import target_tree, target_trees
+from .documents.inputs import as_leaves
+from .documents.layout import to_document
 from .documents.leaves import Leaf, leaves_of
 from .documents.place_alignment import align_by_place
+from .documents.schema import Schema
 from .features import Context, Sight
 from .grammar import TEXT, Grammar
 from .kernels.encoding import Encoded, encode
@@ -34,7 +38,10 @@ _MARKUP_CONTEXT = Context(2, 6, 6, 4)
 
 
 class TreeProblem(Problem):
-    """Inputs and outputs are documents: `Tree`s with their attributes and spacing."""
+    """Inputs are documents: `Tree`s with their attributes and spacing.
+
+    So are the outputs, unless the targets were records. Then there is a `schema`.
+    """
 
     family = "trees"
 
@@ -45,12 +52,14 @@ class TreeProblem(Problem):
         grammar: Grammar,
         vocabulary: Vocabulary,
         parts_per_leaf: float,
+        schema: Schema | None = None,
     ) -> None:
         if settings.max_move is None or settings.skip is None:
             raise ValueError("max_move and skip must have been inferred")
         self.settings, self.conventions, self.grammar = settings, conventions, grammar
         self.vocabulary, self.parts_per_leaf = vocabulary, parts_per_leaf
         self.max_move, self.skip = settings.max_move, settings.skip
+        self.schema = schema
         self.report: list[str] = []  # What `fit` has to tell the user.
         state = self.state()
         state["settings"].pop("loss", None)  # Weights mean the same under either loss.
@@ -66,12 +75,14 @@ class TreeProblem(Problem):
         context: Context | None = None,
         names: Sequence[str] | None = None,
     ) -> Self:
-        """Fit on pairs of `Tree`s. `names` are what the report calls them."""
+        """Fit on `Tree`s and their targets. `names` are what the report calls the targets."""
         assert examples.golds is not None
-        conventions = Conventions.fit(list(zip(examples.inputs, examples.golds, strict=True)))
+        schema = Schema.fit(examples.golds) if is_record(examples.golds[0]) else None
+        targets = target_trees(examples, schema)
+        conventions = Conventions.fit(list(zip(examples.inputs, targets, strict=True)))
         inputs = [leaves_of(document, conventions.reading) for document in examples.inputs]
         dropped = Counter[str]()
-        outputs = [conventions.to_output(target, dropped) for target in examples.golds]
+        outputs = [conventions.to_output(target, dropped) for target in targets]
         names = names or [f"example {number}" for number in range(len(outputs))]
         aligned = _aligned(inputs, outputs, settings)
         coverage = Coverage.measure(names, inputs, outputs, aligned)
@@ -97,7 +108,8 @@ class TreeProblem(Problem):
         context = context or (_TEXT_CONTEXT if is_text else _MARKUP_CONTEXT)
         vocabulary = Vocabulary.fit(inputs, _sight(settings, context))
         parts = sum(1 for output in outputs for _ in output.elements())
-        problem = cls(settings, conventions, grammar, vocabulary, parts / sum(map(len, inputs)))
+        parts_per_leaf = parts / sum(map(len, inputs))
+        problem = cls(settings, conventions, grammar, vocabulary, parts_per_leaf, schema)
         problem.report = _report(coverage, dropped, problem)
         return problem
 
@@ -123,18 +135,25 @@ class TreeProblem(Problem):
 
     def bare(self, document: Any) -> Tree:
         """A target or a prediction as the paper's labelled tree, which the scores compare."""
-        return self.conventions.to_output(as_document(document, "target", "xml"))
+        return self.conventions.to_output(target_tree(document, self.schema))
+
+    def output(self, bare: Tree, order: Iterable[int], leaves: Sequence[Leaf]) -> Any:
+        """A bare tree as the user gets it: a document, or a record. See `to_document`."""
+        document = to_document(bare, order, leaves, self.conventions)
+        return self.schema.to_record(document) if self.schema else document
 
     def encode(self, examples: Examples) -> Encoded:
         inputs = [self.leaves(x, f"input {number}") for number, x in enumerate(examples.inputs)]
-        golds = None if examples.golds is None else [self.bare(gold) for gold in examples.golds]
+        golds = None
+        if examples.golds is not None:
+            golds = list(map(self.conventions.to_output, target_trees(examples, self.schema)))
         by_place = golds is not None and self.settings.align == "place"
         aligned = align_by_place(inputs, golds or ()) if by_place else None
         return encode(inputs, golds, aligned, self.vocabulary, self._tables)
 
     def batch(self, encoded: Encoded, size: int) -> TreeBatch:
         return TreeBatch(
-            self._tables, self.conventions, encoded, size, self.parts_per_leaf, self.settings.oracle
+            self._tables, self.output, encoded, size, self.parts_per_leaf, self.settings.oracle
         )
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
@@ -166,8 +185,9 @@ class TreeProblem(Problem):
             move = min(move, max(len(self.leaves(document)) for document in inputs))
         return min(self.grammar.most_actions(move), MAX_ACTIONS)
 
-    def contents(self, x: Tree, gold: Tree) -> Any:
-        return [[*tree.texts(), *(each.label for each in tree.elements())] for tree in (x, gold)]
+    def contents(self, x: Tree, gold: Any) -> Any:
+        trees = x, target_tree(gold, self.schema)
+        return [[*tree.texts(), *(each.label for each in tree.elements())] for tree in trees]
 
     def state(self) -> dict[str, Any]:
         return {
@@ -177,6 +197,7 @@ class TreeProblem(Problem):
             "facts": self.vocabulary.facts,
             "signatures": self.vocabulary.signatures,
             "parts_per_leaf": self.parts_per_leaf,
+            **({"schema": self.schema.to_state()} if self.schema else {}),
         }
 
     @classmethod
@@ -191,7 +212,8 @@ class TreeProblem(Problem):
         if context is None or not is_text or len(set(facts)) < len(facts):
             raise ValueError("the vocabulary is damaged")
         vocabulary = Vocabulary(_sight(settings, context), facts, signatures)
-        return cls(settings, conventions, grammar, vocabulary, state["parts_per_leaf"])
+        schema = Schema.from_state(state["schema"]) if "schema" in state else None
+        return cls(settings, conventions, grammar, vocabulary, state["parts_per_leaf"], schema)
 
 
 def _depth(node: Tree | str) -> int:

@@ -1,6 +1,7 @@
 """The user's documents, from folders or from Python objects."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,18 +14,26 @@ from ....data.formats.documents import (
     HtmlParser,
     is_utf8,
 )
+from ....data.formats.records import Record, checked_record, is_record, parse_record, read_limited
 from ....data.tree import Tree
 from ....errors import InputError
 from .alignment import drop_missing, split_joined
 from .inputs import as_document
 from .leaves import InputReading, content_elements, holds_text, leaves_of
+from .schema import Schema
+
+RECORDS = "#record"
+"""Stands for the root of targets that are records. No XML element has this name."""
+
+_JSON_FILE = re.compile(r"[^<\n]*\.json(\.gz)?", re.I)
 
 
 @dataclass(frozen=True)
 class NamedExamples(Examples):
-    """`names` says what messages call each example's target."""
+    """`names` says what messages call each example's target. See `read_examples` for `root`."""
 
     names: tuple[str, ...] = ()
+    root: str | None = None
 
 
 def read_examples(
@@ -54,25 +63,60 @@ def read_examples(
         source = as_document(pair[0], source_name, encoding=encoding, html=html)
         target = _target(pair[1], name, encoding)
         check_has_text(source, source_name)
-        root = root or target.label
-        if target.label != root:
-            raise InputError(
-                f"{name}: its root is <{target.label}>, but other targets have <{root}>. "
-                "All must have the same root."
-            )
-        target = split_joined(source, target)
+        root = _same_root(target, root, name)
+        if isinstance(target, Tree):
+            target = split_joined(source, target)
+            target = drop_missing(source, target) if prune else target
         inputs.append(source)
-        targets.append(drop_missing(source, target) if prune else target)
+        targets.append(target)
         names.append(name)
     if not inputs:
         raise InputError(f"{what} has no examples.")
-    return NamedExamples(inputs, targets, tuple(names))
+    return NamedExamples(inputs, targets, tuple(names), root)
 
 
-def _target(given: Any, name: str, encoding: str | None) -> Tree:
+def _same_root(target: Tree | Record, root: str | None, name: str) -> str:
+    own = target.label if isinstance(target, Tree) else RECORDS
+    if root in (None, own):
+        return own
+    if RECORDS in (root, own):
+        kinds = ("XML", "records") if root == RECORDS else ("a record", "XML")
+        raise InputError(
+            f"{name}: is {kinds[0]}, but other targets are {kinds[1]}. All must be of one kind."
+        )
+    raise InputError(
+        f"{name}: its root is <{own}>, but other targets have <{root}>. "
+        "All must have the same root."
+    )
+
+
+def target_tree(target: Any, schema: Schema | None) -> Tree:
+    """A target or an output as a document. A model of records has a `schema`."""
+    if is_record(target) != bool(schema):
+        theirs, ours = ("XML", "records") if schema else ("records", "XML")
+        raise InputError(f"These targets are {theirs}, but the model learned from {ours}.")
+    return schema.to_tree(target) if schema else as_document(target, "target", "xml")
+
+
+def target_trees(examples: Examples, schema: Schema | None) -> list[Tree]:
+    """The targets as documents to learn from, with text that joins several leaves cut into them."""
+    trees = [target_tree(target, schema) for target in examples.golds or ()]
+    if schema is None:  # `read_examples` has cut these already.
+        return trees
+    pairs = zip(examples.inputs, trees, strict=True)
+    return [split_joined(as_document(source, "input"), tree) for source, tree in pairs]
+
+
+def _target(given: Any, name: str, encoding: str | None) -> Tree | Record:
     """Old pages often have new targets, so `encoding` is only for those that are not UTF-8."""
     if encoding and isinstance(given, os.PathLike) and is_utf8(read_bytes(Path(given))):
         encoding = None
+    if is_record(given):
+        return checked_record(given, name)
+    if isinstance(given, str) and given.lstrip().startswith(("{", "[")):
+        return parse_record(given, name)
+    if isinstance(given, str | os.PathLike) and _JSON_FILE.fullmatch(os.fspath(given)):
+        return parse_record(read_limited(Path(given), encoding), os.fspath(given))
     return as_document(given, name, "xml", encoding)
 
 
