@@ -34,14 +34,16 @@ def as_path(given: object, name: str) -> Path:
 
 def read_bytes(path: Path) -> bytes:
     """A whole file, or standard input for `-`."""
-    with _reading(path) as stream:
-        return stream.read()
+    return next(read_pieces(path, size=-1), b"")
 
 
 def read_pieces(path: Path, size: int) -> Iterator[bytes]:
-    """Read a file, or standard input for `-`, `size` bytes at a time."""
-    with _reading(path) as stream:
-        yield from iter(lambda: stream.read(size), b"")
+    """Read a file, or standard input for `-`, `size` bytes at a time. -1 reads it all."""
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
+            yield from iter(lambda: file.read(size), b"")
+    except OSError as error:
+        raise InputError(f"{path!s:.500}: cannot be read ({error.strerror}).") from None
 
 
 @contextlib.contextmanager
@@ -148,15 +150,6 @@ def _remove_stale_scratch(path: Path) -> None:
         with contextlib.suppress(OSError):
             if time.time() - old.stat().st_mtime > _STALE_SECONDS:
                 old.unlink()
-
-
-@contextlib.contextmanager
-def _reading(path: Path) -> Iterator[BinaryIO]:
-    try:
-        with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-            yield file
-    except OSError as error:
-        raise InputError(f"{path!s:.500}: cannot be read ({error.strerror}).") from None
 
 
 @contextlib.contextmanager

@@ -20,7 +20,7 @@ BLOCK = 2**18
 WINDOWS_1252 = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256))
 
 _GZIP = b"\x1f\x8b"
-_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # What chardet calls files with a byte-order mark.
+_MARKED = ("utf-16", "utf-32")  # What chardet calls files with their byte-order marks.
 _DETECTED = (*_MARKED, "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd")
 _NUL = "holds a NUL, so it is not a text file. For UTF-16, pass --encoding utf-16-le or utf-16-be."
@@ -147,14 +147,17 @@ def _decoded(pieces: Iterator[bytes], source: str, encoding: str | None) -> Iter
             f"{source}: is not a text file. Unpack it, or save a spreadsheet as CSV. "
             "Only gzip is read as it is."
         )
-    decoder = _Decoder(source, _stated_encoding(first, source, encoding))
+    stated = None if encoding is None else _stated_encoding(first, source, encoding)
+    decoder = _Decoder(source, stated)
     for piece in itertools.chain([first], pieces):
         yield decoder.decode(piece)
     yield decoder.decode(b"", final=True)
 
 
-def _detect(data: bytes) -> str:
-    """The encoding of bytes that are not plain UTF-8."""
+def _detect(data: bytes, whole: bool = False) -> str:
+    """The encoding of these bytes. Unless `whole`, they may end inside a character."""
+    if data.startswith(codecs.BOM_UTF8) or (b"\0" not in data and is_utf8(data, whole)):
+        return "utf-8"
     import chardet  # Here, so that UTF-8 files do not wait for it to load.
 
     found = chardet.detect(
@@ -164,17 +167,13 @@ def _detect(data: bytes) -> str:
     return found["encoding"] or "cp1252"
 
 
-def _stated_encoding(first: bytes, source: str, given: str | None) -> str | None:
+def _stated_encoding(first: bytes, source: str, given: str) -> str:
     """The encoding that the user named. A byte-order mark overrules it."""
-    if given is None:
-        return None
-    given = check_encoding(given)
-    if not first:
-        return given
-    found = _detect(first)
-    if found in _MARKED or (given in _MARKED and found.startswith(given)):
+    given, found = check_encoding(given), _detect(first)
+    is_marked = first.startswith(codecs.BOM_UTF8) or found in _MARKED
+    if is_marked or (given in _MARKED and found.startswith(given)):
         return found
-    if not (given.startswith("utf") or first.isascii()) and is_utf8(first, whole=False):
+    if found == "utf-8" and not (given.startswith("utf") or first.isascii()):
         notice(f"{source}: looks like UTF-8, but is read as {given}, as you asked.")
     return given
 
@@ -182,88 +181,64 @@ def _stated_encoding(first: bytes, source: str, given: str | None) -> str | None
 class _Decoder:
     """Decodes one file, piece by piece.
 
-    With no `encoding`, the first piece that is not plain ASCII decides, however late it comes. It
-    is UTF-8 if it can be, and otherwise what chardet finds. A later piece that does not fit is an
-    error, because the text before it has already been used.
+    With no `encoding`, the first piece that is not plain ASCII decides, however late it comes. A
+    later piece that does not fit is an error, because the text before it has already been used.
     """
 
     def __init__(self, source: str, encoding: str | None) -> None:
-        self._source, self._undecided = source, encoding is None
+        self._source, self._is_named = source, encoding is not None
+        self._undecided = not self._is_named
         self._use(encoding or "utf-8")
-        self._guessed_windows = self._showed_utf8 = False
+        self._may_be_mixed = False  # Any bytes are valid Windows-1252, so UTF-8 gives no error.
         self._line = 1
         self._last = "\n"  # The last character so far.
 
     def decode(self, data: bytes, final: bool = False) -> str:
-        if self._undecided:
-            text = self._decide(data, final)
-        elif self._guessed_windows:
-            text = self._decode_windows(data)
-        else:
-            text = self._decode_strictly(data, final)
+        if deciding := self._undecided:
+            data = self._decoder.getstate()[0] + data  # The last piece may have split a character.
+            self._use(_detect(data, final))
+            self._may_be_mixed = self._encoding == "cp1252"
+        text = self._text(data, final)
         if "\0" in text:
             raise InputError(self._message(text[: text.index("\0")], _NUL))
+        if self._may_be_mixed and (garbled := _LIKE_UTF8.search(data)):
+            self._may_be_mixed = False
+            self._show(text, garbled.start(), " If it is partly UTF-8, save it all as one.")
+        elif deciding and self._encoding != "utf-8":
+            found = _NOT_ASCII.search(text) or re.search(r"\S", text)
+            self._show(text, found.start() if found else 0)
+        self._undecided = deciding and self._encoding == "utf-8" and text.isascii()
         self._line = self._line_after(text)
-        # Files that were joined end to end keep a byte-order mark each.
-        text, self._last = (
-            (self._last + text).replace("\n\ufeff", "\n")[1:],
-            text[-1:] or self._last,
-        )
-        return text
+        # Drop the byte-order mark. Files that were joined end to end have one each.
+        unmarked = (self._last + text).replace("\n\ufeff", "\n")[1:]
+        self._last = text[-1:] or self._last
+        return unmarked
 
     def _use(self, encoding: str) -> None:
         self._encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)()
+        self._name = encoding.upper().removesuffix("-SIG").replace("CP125", "Windows-125")
 
-    def _decide(self, data: bytes, final: bool) -> str:
-        whole = self._decoder.getstate()[0] + data  # The last piece may have split a character.
-        if whole.startswith(codecs.BOM_UTF8) or (b"\0" not in whole and is_utf8(whole, final)):
-            text = self._decode_strictly(data, final)
-            self._undecided = text.isascii()
-            return text
-        self._undecided = False
-        self._use(_detect(whole))
-        self._guessed_windows = self._encoding == "cp1252"
-        if self._guessed_windows:
-            text = self._decode_windows(whole)
-        else:
-            text = self._decode_strictly(whole, final)
-        if not self._showed_utf8:
-            found = _NOT_ASCII.search(text) or re.search(r"\S", text)
-            self._show(text, found.start() if found else 0, "If that is wrong, pass --encoding.")
-        return text
-
-    def _decode_strictly(self, data: bytes, final: bool) -> str:
+    def _text(self, data: bytes, final: bool) -> str:
+        if self._encoding == "cp1252" and not self._is_named:
+            return codecs.charmap_decode(data, "strict", WINDOWS_1252)[0]
         try:
             return self._decoder.decode(data, final)
         except UnicodeDecodeError as error:
             before = bytes(error.object[: error.start]).decode(self._encoding, "replace")
             cause = (
-                f"invalid bytes in a file that is read as {self._name()}. "
+                f"invalid bytes in a file that is read as {self._name}. "
                 "Save all of it in one encoding, or name that with --encoding."
             )
         except UnicodeError as error:
             before, cause = "", f"not {self._encoding} ({error})."
         raise InputError(self._message(before, cause))
 
-    def _decode_windows(self, data: bytes) -> str:
-        """Any bytes are valid Windows-1252, so a notice shows the first word that may be UTF-8."""
-        text, _ = codecs.charmap_decode(data, "strict", WINDOWS_1252)
-        if not self._showed_utf8 and (found := _LIKE_UTF8.search(data)):
-            self._showed_utf8 = True
-            advice = "If that is wrong, pass --encoding. If it is partly UTF-8, save it all as one."
-            self._show(text, found.start(), advice)
-        return text
-
-    def _show(self, text: str, at: int, advice: str) -> None:
+    def _show(self, text: str, at: int, advice: str = "") -> None:
         """Name the encoding in a notice, with the word at `text[at]` for the user to check."""
-        if "\0" not in text:  # Otherwise an error follows.
-            start = re.split(r"[ \t\r\n]", text[max(0, at - 20) : at])[-1]
-            word = start + re.split(r"[ \t\r\n]", text[at : at + 20])[0]
-            cause = f'not UTF-8, so it is read as {self._name()}, which gives "{word}". {advice}'
-            notice(self._message(text[:at], cause))
-
-    def _name(self) -> str:
-        return self._encoding.upper().removesuffix("-SIG").replace("CP125", "Windows-125")
+        start = re.split(r"[ \t\r\n]", text[max(0, at - 20) : at])[-1]
+        word = start + re.split(r"[ \t\r\n]", text[at : at + 20])[0]
+        cause = f'not UTF-8, so it is read as {self._name}, which gives "{word}".'
+        notice(self._message(text[:at], f"{cause} If that is wrong, pass --encoding.{advice}"))
 
     def _line_after(self, text: str) -> int:
         return self._line + count_lines(self._last + text) - count_lines(self._last)
