@@ -16,7 +16,7 @@ from spmdp_gym.errors import import_extra
 
 from ..base.scoring_agent import ScoringAgent
 from ..search.decoding import walk
-from ..search.playback import Follower
+from ..search.follower import Follower
 from ..search.scorer import Scorer
 from ..training.plan import Plan
 from ..training.run import Run, training_batch

@@ -13,12 +13,12 @@ from ..base.agent import Agent
 from ..base.linear import LinearAgent
 from ..base.scoring_agent import ScoringAgent
 from ..evaluation import problem_for
-from ..search.playback import Follower, Playback
+from ..search.follower import Follower
 
 TOLERANCE = 1e-6  # Costs and losses below this are 0.
 
 
-class Episode(Playback):
+class Episode:
     """Where there is an `agent`, the example is encoded as it reads it, like `evaluate` does."""
 
     def __init__(
@@ -31,8 +31,10 @@ class Episode(Playback):
         assert example.golds is not None
         self.problem, self.agent = problem, agent
         self.x, self.gold = example.inputs[0], example.golds[0]
-        super().__init__(problem.batch(problem.encode(example), 1))
+        self.batch = problem.batch(problem.encode(example), 1).replay(0, [])
         self.batch.per_episode = per_episode
+        self.played: list[int] = []
+        self.rewards: list[float] = []
         self._follower: Follower | None = None
         if not self.running:
             raise InputError("This example has no action in its initial state.")
@@ -106,9 +108,16 @@ class Episode(Playback):
             return self.candidates().actions.item(scores.argmax())
         return int(self.agent.choose(self.batch)[0])
 
+    def step(self, action: int) -> float:
+        """Play a legal action, and give its reward."""
+        self.rewards.append(self.batch.step([action])[0].item(0))
+        self.played.append(action)
+        return self.rewards[-1]
+
     def rewind(self, count: int) -> None:
         """Go back to the state after the first `count` actions."""
-        self.go_to(self.played[:count])
+        del self.played[count:], self.rewards[count:]
+        self.batch.replay(0, self.played)
 
     def show(self) -> str:
         """The state as text that is safe to print."""
