@@ -11,6 +11,7 @@ import numpy as np
 from ...core.batch import Batch, illegal_action
 from ...core.candidates import CandidateBatch
 from ...core.input_view import Elements
+from ...errors import printable
 from ...features.factors import NO_ENDS, NO_LINKS, OFFSET, WIDTH, Factors
 from ...features.factors import STOP as LAST_ENTRY
 from .alphabet import Alphabet
@@ -23,6 +24,10 @@ class Progress(NamedTuple):
     output: Any
     steps: int  # How many symbols have been played, the prime's included.
     ended: bool
+
+    def written(self) -> str:
+        """An output of words, and a mark for whether it has ended."""
+        return printable(f"{self.output} {'■' if self.ended else '_'}".lstrip())
 
 
 class GenerationBatch(Batch):

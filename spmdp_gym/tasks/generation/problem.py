@@ -32,14 +32,15 @@ class GenerationProblem(Alphabet, Problem):
         *self.first_rows, n_rows = np.cumsum([0, *(each.size for each in templates)]).tolist()
         self.space = FeatureSpace.of_rows(n_rows, n_symbols, digest(self.state()))
 
-    def encoded_golds(self, examples: Examples) -> Ragged:
-        """The symbols of the gold outputs, where those are known."""
-        if examples.golds is None:
-            return Ragged.of([()] * len(examples))
-        golds = [self.symbols(gold) for gold in examples.golds]
-        if len(golds) != len(examples) or not all(golds):
-            raise InputError("Every example needs a gold output that is not empty.")
-        return Ragged.of(golds)
+    def encode(self, examples: Examples) -> Encoded:
+        """With no primes, and every symbol legal. A task adds what its inputs give."""
+        golds = empty = Ragged.of([()] * len(examples))
+        if examples.golds is not None:
+            symbols = [self.symbols(gold) for gold in examples.golds]
+            if len(symbols) != len(examples) or not all(symbols):
+                raise InputError("Every example needs a gold output that is not empty.")
+            golds = Ragged.of(symbols)
+        return Encoded(examples, empty, golds, np.full(len(examples), self.n_symbols))
 
     def batch(self, encoded: Encoded, size: int) -> GenerationBatch:
         return GenerationBatch(self, encoded, size)

@@ -42,7 +42,7 @@ def states(problem, x, gold, written):
     batch.start([0], [0])
     for letter in written[: problem.max_length]:
         yield batch, y
-        batch.step([problem.words.symbols[letter]])
+        batch.step([problem.numbers[letter]])
         y += letter
     assert batch.active[0] == (len(y) < problem.max_length)
 

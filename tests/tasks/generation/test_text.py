@@ -54,7 +54,7 @@ def test_a_users_file_gives_the_vocabulary_of_its_training_part_alone(tmp_path):
     env = gym.make(
         "Generate-Text-v0", **paths, split="test", max_vocabulary=4, prime_length=1
     ).unwrapped
-    assert env.problem.words.names == ["<stop>", "The", "café", "is", ".", "<unk>"]
+    assert env.problem.names == ["<stop>", "The", "café", "is", ".", "<unk>"]
     assert [x.prime for x in env.examples.inputs] == ["The", ""]
     assert env.examples.golds == ["bar is shut.", "Yes"]
     assert env.problem.metrics(["<unk> is.", "The"], env.examples.golds) == {

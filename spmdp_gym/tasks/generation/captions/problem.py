@@ -10,22 +10,19 @@ from ....data.formats.pictures import SIDE, as_pixels
 from ....data.formats.sentences import is_word, tokens_of
 from ....errors import InputError
 from ..losses import TokenF1, token_f1
-from ..problem import GenerationProblem
-from ..symbols import UNWRITABLE, Encoded, Ragged
-from ..words import MAX_WORDS, Words, most_frequent
+from ..symbols import UNWRITABLE, Encoded
+from ..words import MAX_WORDS, WordProblem, most_frequent
 from . import features
 
 
-class CaptionProblem(GenerationProblem):
+class CaptionProblem(WordProblem):
     """An input is a picture: a path, a Pillow image or an array. An output is a string."""
 
     family = "captions"
     Loss = TokenF1
 
     def __init__(self, words: list[str], max_length: int, mean_length: float) -> None:
-        self.words = Words(words)
-        templates = [*features.templates(), *self.words.templates()]
-        super().__init__(len(words) + 1, templates, max_length, mean_length)
+        super().__init__(words, max_length, mean_length, features.templates())
 
     @classmethod
     def fit(cls, captions: Sequence[str], max_length: int) -> Self:
@@ -36,31 +33,20 @@ class CaptionProblem(GenerationProblem):
     def encode(self, examples: Examples) -> Encoded:
         pictures = np.array(list(map(as_pixels, examples.inputs)), np.uint8)
         pictures = pictures.reshape(len(examples), SIDE, SIDE, 3)
-        primes, n_legal = Ragged.of([()] * len(examples)), np.full(len(examples), self.n_symbols)
-        golds = self.encoded_golds(examples)
-        return Encoded(examples, primes, golds, n_legal, pictures, features.facts(pictures))
-
-    def symbol_name(self, symbol: int) -> str:
-        return self.words.names[symbol]
+        return super().encode(examples)._replace(pictures=pictures, facts=features.facts(pictures))
 
     def symbols(self, output: str) -> list[int]:
         """Words outside the vocabulary count against recall, but no action writes them."""
-        symbols = [self.words.symbols.get(word, UNWRITABLE) for word in output.split()]
+        symbols = [self.numbers.get(word, UNWRITABLE) for word in output.split()]
         return sorted(symbols, key=lambda symbol: symbol == UNWRITABLE)
 
     def output(self, symbols: Sequence[int]) -> str:
-        return " ".join(self.words.names[symbol] for symbol in symbols)
-
-    def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return self.words.context(history, lengths)
+        return " ".join(self.names[symbol] for symbol in symbols)
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         """The mean over pictures of the F1 between a caption's words and the gold ones."""
         scores = [token_f1(y.split(), gold.split()) for y, gold in zip(outputs, golds, strict=True)]
         return {"f1": 100 * sum(scores) / max(1, len(scores))}
-
-    def state(self) -> dict[str, Any]:
-        return {"words": self.words.names[1:], **super().state()}
 
 
 def captioned(pairs: Any, where: str) -> Examples:

@@ -8,7 +8,6 @@ from PIL import Image
 
 from ....data.formats.pictures import as_pixels
 from ....render.image import INK, canvas, font
-from ....render.terminal import printable
 from ..batch import Progress
 
 _WIDTH, _HEIGHT, _SIDE = 576, 224, 192
@@ -21,7 +20,7 @@ def show(x: Any, state: Progress) -> str:
     darkness = 255 - pixels.reshape(len(pixels) // 2, 2, -1, 3).mean(axis=(1, 3))
     levels = np.ceil(darkness * (len(_SHADES) - 1) / 255).astype(int).tolist()
     lines = ("".join(_SHADES[level] for level in row).rstrip() for row in levels)
-    return "\n".join([*lines, f"caption: {_written(state)}"])
+    return "\n".join([*lines, f"caption: {state.written()}"])
 
 
 def draw(x: Any, state: Progress) -> np.ndarray:
@@ -29,10 +28,6 @@ def draw(x: Any, state: Progress) -> np.ndarray:
     pixels = as_pixels(x)
     image, pen = canvas(_WIDTH, _HEIGHT)
     image.paste(Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.NEAREST), (16, 16))
-    lines = textwrap.wrap(_written(state), 32)[-8:]
+    lines = textwrap.wrap(state.written(), 32)[-8:]
     pen.multiline_text((_SIDE + 40, 20), "\n".join(lines), INK, font(18))
     return np.array(image)
-
-
-def _written(state: Progress) -> str:
-    return printable(f"{state.output} {'■' if state.ended else '_'}".lstrip())

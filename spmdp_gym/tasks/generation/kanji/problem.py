@@ -8,7 +8,7 @@ import numpy as np
 from ....core.problem import Examples
 from ....errors import InputError
 from ..problem import GenerationProblem
-from ..symbols import Encoded, Ragged
+from ..symbols import Encoded
 from . import features
 from .moves import Drawing, Moves
 
@@ -34,8 +34,7 @@ class KanjiProblem(GenerationProblem):
     def encode(self, examples: Examples) -> Encoded:
         if any(x is not None for x in examples.inputs):
             raise InputError("A character is drawn from no input. Pass None for each one.")
-        primes, n_legal = Ragged.of([()] * len(examples)), np.full(len(examples), self.n_symbols)
-        return Encoded(examples, primes, self.encoded_golds(examples), n_legal)
+        return super().encode(examples)
 
     def symbol_name(self, symbol: int) -> str:
         return self.moves.name(symbol)

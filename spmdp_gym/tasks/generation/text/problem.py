@@ -9,13 +9,13 @@ from ....core.problem import Examples
 from ....core.settings import check_count
 from ....data.formats.sentences import UNKNOWN, text_of, tokens_of
 from ....errors import InputError, notice
-from ..problem import MAX_LENGTH, GenerationProblem
+from ..problem import MAX_LENGTH
 from ..symbols import Encoded, Ragged
-from ..words import Words, most_frequent
+from ..words import WordProblem, most_frequent
 from .primes import prime_of
 
 
-class TextProblem(GenerationProblem):
+class TextProblem(WordProblem):
     """An input is a prime, which may be empty, and an output is the rest of its sentence."""
 
     family = "text"
@@ -29,12 +29,11 @@ class TextProblem(GenerationProblem):
         max_length: int,
         mean_length: float,
     ) -> None:
-        self.words = Words(words)
         self.max_vocabulary = check_count("max_vocabulary", max_vocabulary)
         self.prime_length = check_count("prime_length", prime_length, low=0)
+        super().__init__(words, max_length, mean_length)
         if len(words) < 2 or words[-1] != UNKNOWN:
             raise InputError(f"The vocabulary needs a word, and then {UNKNOWN}.")
-        super().__init__(len(words) + 1, self.words.templates(), max_length, mean_length)
 
     @classmethod
     def fit(
@@ -55,27 +54,21 @@ class TextProblem(GenerationProblem):
         typed = [x for x in examples.inputs if isinstance(x, str)]
         self._report_unknown(dict.fromkeys(typed))
         n_legal = np.array([self.n_symbols - isinstance(x, str) for x in examples.inputs], np.int64)
-        return Encoded(examples, Ragged.of(primes), self.encoded_golds(examples), n_legal)
-
-    def symbol_name(self, symbol: int) -> str:
-        return self.words.names[symbol]
+        return super().encode(examples)._replace(primes=Ragged.of(primes), n_legal=n_legal)
 
     def symbols(self, output: str) -> list[int]:
-        return [self.words.symbols.get(token, self.n_symbols - 1) for token in tokens_of(output)]
+        return [self.numbers.get(token, self.n_symbols - 1) for token in tokens_of(output)]
 
     def output(self, symbols: Sequence[int]) -> str:
-        return text_of([self.words.names[symbol] for symbol in symbols])
-
-    def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return self.words.context(history, lengths)
+        return text_of([self.names[symbol] for symbol in symbols])
 
     def state(self) -> dict[str, Any]:
         settings = {"max_vocabulary": self.max_vocabulary, "prime_length": self.prime_length}
-        return {"words": self.words.names[1:], **settings, **super().state()}
+        return settings | super().state()
 
     def _report_unknown(self, primes: Iterable[str]) -> None:
         tokens = (token for prime in primes for token in tokens_of(prime))
-        if unknown := [*dict.fromkeys(t for t in tokens if t not in self.words.symbols)]:
+        if unknown := [*dict.fromkeys(t for t in tokens if t not in self.numbers)]:
             listed = ", ".join(f"{token!r:.40}" for token in unknown[:8])
             more = f" and {len(unknown) - 8} more" if len(unknown) > 8 else ""
             notice(f"Not in the model's vocabulary, so read as an unknown word: {listed}{more}.")

@@ -19,7 +19,7 @@ def show(x: Any, state: Progress) -> str:
     """The part of the prime that has been read, and what has been written after it."""
     prime = prime_of(x)
     lines = [f"prime: {_read(prime, state)}"] if prime else []
-    return "\n".join(map(printable, [*lines, f"text:  {_written(state)}"]))
+    return "\n".join(map(printable, [*lines, f"text:  {state.written()}"]))
 
 
 def draw(x: Any, state: Progress) -> np.ndarray:
@@ -28,7 +28,7 @@ def draw(x: Any, state: Progress) -> np.ndarray:
     pen.text((16, 12), f"step {state.steps}", FAINT, font(14))
     lines = [
         (line, colour)
-        for text, colour in ((_read(prime_of(x), state), ACCENT), (_written(state), INK))
+        for text, colour in ((_read(prime_of(x), state), ACCENT), (state.written(), INK))
         for line in textwrap.wrap(printable(text), _COLUMNS)
     ]
     for number, (line, colour) in enumerate(lines[-_LINES:]):
@@ -40,7 +40,3 @@ def _read(prime: str, state: Progress) -> str:
     tokens = tokens_of(prime)
     read, unread = text_of(tokens[: state.steps]), text_of(tokens[state.steps :])
     return f"{read} [{unread}]".lstrip() if unread else read
-
-
-def _written(state: Progress) -> str:
-    return f"{state.output} {'■' if state.ended else '_'}".lstrip()
