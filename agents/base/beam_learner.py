@@ -16,7 +16,7 @@ from spmdp_gym import CandidateBatch
 from spmdp_gym.core.batch import Forkable, Oracle, require
 from spmdp_gym.core.settings import bounded
 
-from ..search.beam import Beam, Children
+from ..search.beam import Beam
 from ..search.selection import diverged, top
 from ..training.run import Run
 from .linear import LinearAgent, LinearSettings
@@ -109,7 +109,8 @@ class BeamLearner(LinearAgent):
         stopped = ended | (errors & (not self.resumes))
         kept = np.flatnonzero((picked != errors[grown.owners]) & ~stopped[grown.owners])
         kept = kept[grown.owners[kept].argsort(kind="stable")]
-        self._count(run, grown, children, picks, stopped)
+        present, first = np.unique(children.owners[picks], return_index=True)
+        run.count(len(present), grown.batch.loss[first[stopped[present]]])
         return step, grown.subset(kept), good[kept], errors, kept
 
     @staticmethod
@@ -137,13 +138,6 @@ class BeamLearner(LinearAgent):
             np.arange(len(owners)) - groups[owners], np.diff(groups)[owners]
         )
         return credit
-
-    @staticmethod
-    def _count(
-        run: Run, grown: Beam, children: Children, picks: np.ndarray, stopped: np.ndarray
-    ) -> None:
-        present, first = np.unique(children.owners[picks], return_index=True)
-        run.count(len(present), grown.batch.loss[first[stopped[present]]])
 
     def _update(self, theta: np.ndarray, path: deque[_Step]) -> None:
         """Apply all pending updates in one walk back along the paths. Where a good and a bad path

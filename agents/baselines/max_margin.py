@@ -11,6 +11,7 @@ Moving one sequence's marginals by `step * change` raises the dual by
 """
 
 import dataclasses
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ import numpy as np
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.jit import kernel
 
-from .chain import Parts, part_scores
+from .chain import Parts, counts, part_scores
 from .chain_model import Learning, OnlineChainModel, update
 from .labeller import Sequences
 
@@ -60,14 +61,10 @@ class MaxMargin(OnlineChainModel):
     def gold_dual(self, data: Sequences) -> Dual:
         """All probability on the gold labellings, which gives w = 0."""
         problem, n_examples = self.learned_problem(), len(data.firsts) - 1
-        n, gold = len(problem.labels), data.gold
-        nodes, edges = self.table(len(gold), n), self.table(n_examples, n + 1, n + 1)
-        nodes[np.arange(len(gold)), gold] = 1
-        before = np.roll(gold, 1)
-        before[data.firsts[:-1]] = n
-        examples = np.arange(n_examples)
-        np.add.at(edges, (examples.repeat(np.diff(data.firsts)), before, gold), 1)
-        edges[examples, gold[data.firsts[1:] - 1], n] = 1
+        n = len(problem.labels)
+        nodes, edges = self.table(len(data.gold), n), self.table(n_examples, n + 1, n + 1)
+        for example, (first, stop) in enumerate(pairwise(data.firsts)):
+            nodes[first:stop], edges[example] = counts(data.gold[first:stop], n)
         return Dual(nodes, edges, self.settings.c, np.zeros(problem.content.n_rows))
 
 

@@ -71,10 +71,8 @@ class Lols(LinearAgent):
         def policy(trials: Any, origins: np.ndarray) -> np.ndarray:
             candidates = trials.candidates()
             scores = candidates.scores(theta)
-            actions = best(candidates, scores).actions
             if not guided.any():
-                return actions
-            advice = cheapest(candidates, scores, trials.oracle_costs()).actions
-            return np.where(guided[origins], advice, actions)
+                return best(candidates, scores).actions
+            return cheapest(candidates, scores, trials.oracle_costs(), guided[origins]).actions
 
         return policy

@@ -129,9 +129,7 @@ class Model:
 
     def step(self, batch: Batch, candidates: CandidateBatch) -> Step:
         """The batch's current state."""
-        focus = _NO_FOCUS
-        if self.layout.focused:
-            focus = cast(Focused, batch).focus()
+        focus = cast(Focused, batch).focus() if self.layout.focused else _NO_FOCUS
         return Step(candidates, focus, self.layout.n_symbols, self.network.table is not None)
 
     def _allocate(self) -> None:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from spmdp_gym.render.terminal import printable
 
@@ -189,5 +189,5 @@ def _print_columns(cells: Sequence[str]) -> None:
     width = max(map(cell_len, cells), default=0) + 3
     across = max(1, (shutil.get_terminal_size().columns - 2) // width)
     for first in range(0, len(cells), across):
-        row = (cell + " " * (width - cell_len(cell)) for cell in cells[first : first + across])
+        row = (set_cell_size(cell, width) for cell in cells[first : first + across])
         print(f"  {''.join(row)}".rstrip())

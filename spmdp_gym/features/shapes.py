@@ -1,6 +1,7 @@
 """Word shapes: the paper's character types and patterns (its appendix)."""
 
 import re
+import unicodedata
 
 _REPEATS = re.compile(r"(?<=(.))\1+")
 
@@ -15,6 +16,11 @@ class _Types(dict[int, str]):
 
 
 _TYPES = _Types()
+
+
+def folded(word: str) -> str:
+    """A word in lower case, with its accents composed."""
+    return unicodedata.normalize("NFC", word).lower()
 
 
 def character_types(word: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from PIL import ImageDraw
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from .image import ACCENT, FAINT, PAPER, font, shortened
 from .terminal import printable
@@ -72,9 +72,7 @@ def as_text(arcs: Arcs, rows: Sequence[Sequence[str]]) -> list[str]:
     sizes = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     lines = []
     for marks, arc, row in zip(grid, arcs, cells, strict=True):
-        padded = [
-            cell + " " * (size - cell_len(cell)) for cell, size in zip(row, sizes, strict=True)
-        ]
+        padded = map(set_cell_size, row, sizes)
         tip = ">" if arc else _BOXES[marks[-1] & _RIGHT]
         lines.append(f"{''.join(_BOXES[mark] for mark in marks)}{tip} {'  '.join(padded)}".rstrip())
     return lines

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from ..errors import printable
 
@@ -18,7 +18,7 @@ def side_by_side(columns: Sequence[Sequence[str]], width: int = 100, gap: int = 
         if used + size > width:
             bands.append([])
             used = 0
-        bands[-1].append([line + " " * (size - cell_len(line)) for line in lines])
+        bands[-1].append([set_cell_size(line, size) for line in lines])
         used += size
     return "\n\n".join(
         "\n".join("".join(row).rstrip() for row in zip(*band, strict=True)) for band in bands

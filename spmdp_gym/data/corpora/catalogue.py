@@ -105,7 +105,9 @@ def data_root() -> Path:
 
 def is_present(corpus: str) -> bool:
     """Whether all of a corpus's files are here. `fetch` checks their contents."""
-    return any(_has_files(root, corpus) for root in _roots())
+    # `Path.is_file` would raise an error in a folder that the user may not read.
+    copies = ([root / file.path for file in files_of(corpus)] for root in _roots())
+    return any(all(map(os.path.isfile, paths)) for paths in copies)
 
 
 def fetch(corpus: str) -> Path:
@@ -137,11 +139,6 @@ def fetch(corpus: str) -> Path:
 def _roots() -> list[Path]:
     chosen = os.environ.get(VARIABLE)
     return [Path(chosen).expanduser()] if chosen else cache_folders()
-
-
-def _has_files(root: Path, corpus: str) -> bool:
-    """`Path.is_file` would raise an error in a folder that the user may not read."""
-    return all(os.path.isfile(root / file.path) for file in files_of(corpus))  # noqa: PTH113
 
 
 def _lacking(root: Path, corpus: str) -> list[File]:

@@ -27,11 +27,6 @@ def prepared_folder() -> Path | None:
     return None
 
 
-def prepared_path(part: str) -> Path:
-    """One of `PARTS`, parsed, as CoNLL-U."""
-    return (prepared_folder() or cache_folders()[0] / PREPARED) / f"{part}.conllu"
-
-
 def compressions() -> dict[str, list[Compression]]:
     """The sentences of each of `PARTS`, without those whose compression reorders the words.
 

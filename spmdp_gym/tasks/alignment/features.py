@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...data.formats.bitext import Link
-from .lexicon import Lexicon, folded
+from ...features.shapes import folded
+from .lexicon import Lexicon
 
 _FREQUENT = 40  # Features name this many of each language's commonest words.
 
@@ -77,17 +78,15 @@ class Grid:
     @functools.cached_property
     def _cells(self) -> list[list[dict[str, float]]]:
         names, values = list(self._numbers), np.stack(list(self._numbers.values()), 2)
-        cells = []
-        for source, row in zip(self._kinds[0], values.round(3).tolist(), strict=True):
-            cells.append(
-                [
-                    {name: value for name, value in zip(names, cell, strict=True) if value}
-                    | {f"source={source}": 0.5, f"target={target}": 0.5}
-                    | {f"source={source} target={target}": 0.5}
-                    for target, cell in zip(self._kinds[1], row, strict=True)
-                ]
-            )
-        return cells
+        return [
+            [
+                {name: value for name, value in zip(names, cell, strict=True) if value}
+                | {f"source={source}": 0.5, f"target={target}": 0.5}
+                | {f"source={source} target={target}": 0.5}
+                for target, cell in zip(self._kinds[1], row, strict=True)
+            ]
+            for source, row in zip(self._kinds[0], values.round(3).tolist(), strict=True)
+        ]
 
     def _among(self, i: int, links: Sequence[Link]) -> list[dict[str, float]]:
         """For each target word, the features that the links so far give it."""

@@ -6,7 +6,6 @@ link is counted by the product of its two posteriors.
 
 import collections
 import itertools
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -15,6 +14,7 @@ from scipy.sparse import csr_matrix
 
 from ...data.formats.bitext import Pair
 from ...features.jit import kernel
+from ...features.shapes import folded
 
 Array = np.ndarray
 
@@ -54,22 +54,15 @@ class Lexicon:
     def fit(cls, pairs: Sequence[Pair]) -> Self:
         """Expectation maximisation over every two words that share a pair."""
         pairs = [pair for pair in pairs if all(0 < len(side) <= _LONGEST for side in pair)]
-        sources, source_ids, source_starts = _numbered([source for source, _ in pairs])
-        targets, target_ids, target_starts = _numbered([target for _, target in pairs])
-        present = (
-            csr_matrix((np.ones(len(ids), bool), ids, starts), (len(pairs), len(words)))
-            for words, ids, starts in (
-                (sources, source_ids, source_starts),
-                (targets, target_ids, target_starts),
-            )
-        )
-        shared = (next(present).T @ next(present)).tocsr().sorted_indices()
+        sources, source = _numbered([source for source, _ in pairs])
+        targets, target = _numbered([target for _, target in pairs])
+        shared = (source.T @ target).tocsr().sorted_indices()
         rows, columns = np.repeat(np.arange(len(sources)), np.diff(shared.indptr)), shared.indices
-        text = (source_ids, source_starts, target_ids, target_starts)
+        text = (source.indices, source.indptr, target.indices, target.indptr)
         cells = _cells(text, shared.indptr, columns)
         table = np.full((len(rows), 2), 0.01, np.float32)
         for _ in range(_ROUNDS):
-            counts = _expected_counts(source_starts, target_starts, cells, table) + 1e-12
+            counts = _expected_counts(source.indptr, target.indptr, cells, table) + 1e-12
             for side, words in enumerate((rows, columns)):
                 table[:, side] = counts / np.bincount(words, counts)[words]
         kept = (table.min(axis=1, initial=1) > _FLOOR) & (counts > 0.01)
@@ -89,21 +82,17 @@ class Lexicon:
         return Evidence(posteriors[..., 0], posteriors[..., 1], np.sqrt(table.prod(axis=2)))
 
 
-def folded(word: str) -> str:
-    """A word as the lexicon has it."""
-    return unicodedata.normalize("NFC", word).lower()
-
-
 def _ranks(words: list[str]) -> dict[str, int]:
     return {word: rank for rank, word in enumerate(words)}
 
 
-def _numbered(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Array, Array]:
-    """The vocabulary, every token's rank, and where each sentence's tokens begin."""
+def _numbered(sentences: Sequence[Sequence[str]]) -> tuple[list[str], csr_matrix]:
+    """The vocabulary, and a matrix of sentences by words with an entry for each token, in order."""
     tokens = list(map(folded, itertools.chain.from_iterable(sentences)))
     words = [word for word, _ in collections.Counter(tokens).most_common()]
     ids = np.fromiter(map(_ranks(words).__getitem__, tokens), np.int32)
-    return words, ids, np.cumsum([0, *map(len, sentences)], dtype=np.int32)
+    starts = np.cumsum([0, *map(len, sentences)], dtype=np.int32)
+    return words, csr_matrix((np.ones(len(ids), bool), ids, starts), (len(sentences), len(words)))
 
 
 @kernel

@@ -2,14 +2,13 @@
 
 import collections
 import itertools
-import unicodedata
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
 from ...features.ids import stable_hash
-from ...features.shapes import pattern
+from ...features.shapes import folded, pattern
 
 Word = tuple[str, str]  # (form, tag)
 
@@ -31,7 +30,7 @@ class Lexicon:
     @classmethod
     def fit(cls, sentences: Sequence[Sequence[Word]]) -> Self:
         """Words seen once stay out, so that the parser learns what to do with unknown ones."""
-        counts = collections.Counter(_folded(form) for x in sentences for form, _ in x)
+        counts = collections.Counter(folded(form) for x in sentences for form, _ in x)
         words = [word for word, count in counts.most_common() if count > 1]
         return cls(words, sorted({tag for x in sentences for _, tag in x}))
 
@@ -50,16 +49,10 @@ class Lexicon:
     def _own(self, word: Word) -> tuple[str, ...]:
         """A `kind` is finer than a tag: the ending stands in for tense, number and case."""
         form, tag = word
-        folded = _folded(form)
-        rank = self._rank.get(folded)
-        kind = (
-            f"{tag}:{folded}" if rank is not None and rank < _FREQUENT else f"{tag}-{folded[-2:]}"
-        )
-        return RARE if rank is None else folded, tag, kind, folded[-3:], pattern(form)
-
-
-def _folded(form: str) -> str:
-    return unicodedata.normalize("NFC", form).lower()
+        lower = folded(form)
+        rank = self._rank.get(lower)
+        kind = f"{tag}:{lower}" if rank is not None and rank < _FREQUENT else f"{tag}-{lower[-2:]}"
+        return RARE if rank is None else lower, tag, kind, lower[-3:], pattern(form)
 
 
 def _following(tags: Sequence[str]) -> list[tuple[str, str]]:

@@ -12,12 +12,9 @@ to b0 and from s1 to s0.
 Template = tuple[str, ...]
 
 
-def _templates(text: str) -> list[Template]:
+def _templates(text: str, left: str = "", right: str = "", gap: str = "") -> list[Template]:
+    text = text.format(a=left, b=right, gap=gap)
     return [tuple(part.split()) for part in text.replace("\n", ",").split(",") if part.strip()]
-
-
-def _for_pair(text: str, left: str, right: str, gap: str) -> list[Template]:
-    return _templates(text.format(a=left, b=right, gap=gap))
 
 
 _WORDS = """
@@ -77,10 +74,10 @@ s0.tag s0.shape {a}.shape, s0.tag {a}l.kind, s0.tag s0l2.kind
 # These choose the move, whatever its label, so that all labels share what is learned.
 MOVE = [
     *_templates(_WORDS),
-    *_for_pair(_PAIR, "s0", "b0", "s0.gap"),
-    *_for_pair(_PAIR, "s1", "s0", "s1.gap"),
+    *_templates(_PAIR, "s0", "b0", "s0.gap"),
+    *_templates(_PAIR, "s1", "s0", "s1.gap"),
     *_templates(_CONTEXT),
     *_templates(_CHILDREN),
 ]
-LEFT_LABEL = _for_pair(_LABEL, "b0", "s0", "s0.gap")
-RIGHT_LABEL = _for_pair(_LABEL, "s1", "s0", "s1.gap")
+LEFT_LABEL = _templates(_LABEL, "b0", "s0", "s0.gap")
+RIGHT_LABEL = _templates(_LABEL, "s1", "s0", "s1.gap")

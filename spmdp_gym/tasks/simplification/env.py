@@ -56,7 +56,7 @@ class SimplifyEnv(CorpusEnv):
     ) -> None:
         super().__init__(
             corpus,
-            lambda _: _news(*map(compression.prepared_path, compression.PARTS)),
+            lambda _: _news(compression.prepared_folder()),
             lambda path, split: read(None, as_path(path, split), encoding),
             lambda _: SimplificationProblem(),
             {"encoding": encoding},
@@ -68,10 +68,10 @@ make_vector = vector_entry_point(SimplifyEnv)
 
 
 @functools.lru_cache(maxsize=1)
-def _news(train: Path, test: Path) -> Splits:
-    if not (train.is_file() and test.is_file()):
+def _news(folder: Path | None) -> Splits:
+    if folder is None:
         raise InputError(
             "Simplify-News-v0 needs its sentences parsed, once. "
             "Run: spmdp data prepare Simplify-News-v0"
         )
-    return Splits(read(None, train), test=read(None, test))
+    return Splits(read(None, folder / "train.conllu"), test=read(None, folder / "test.conllu"))

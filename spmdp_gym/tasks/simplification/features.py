@@ -8,14 +8,13 @@ A template joins atoms such as `head.tag`. An atom with no dot is of the word it
 """
 
 import itertools
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...features.ids import FeatureSpace, stable_hash
-from ...features.shapes import pattern
+from ...features.shapes import folded, pattern
 
 Word = tuple[str, str, int, str]  # (form, tag, head, label)
 
@@ -106,7 +105,7 @@ def analysed(x: Sequence[Word]) -> Tree:
         tree.relatives.append((*family, word - 1, (word + 1) % (n + 1), *ends))
         tree.attributes.append(
             (
-                unicodedata.normalize("NFC", form).lower(),
+                folded(form),
                 tag,
                 label,
                 pattern(form),
