@@ -4,6 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from envs_registry import FAMILIES
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Forkable, Oracle, require
 from spmdp_gym.core.gym_batch import is_native, structured
@@ -125,7 +126,7 @@ class Episode:
 
     def draw(self) -> np.ndarray | None:
         """The state as a picture, if the task has one."""
-        if type(self.problem).draw is Problem.draw:
+        if self.problem.family not in FAMILIES:
             return None
         return self.problem.draw(self.x, self.batch.partial(0))
 
