@@ -15,9 +15,11 @@ from spmdp_gym import InputError
 from spmdp_gym.core.adapter import adapter_of
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.input_view import Reference
+from spmdp_gym.core.narrowing import mask_method
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.core.task_env import TaskProblem
+from spmdp_gym.core.watch import watched
 from spmdp_gym.errors import check_choice, notice
 from spmdp_gym.wrappers.views import features_of, single_space, vectorised
 
@@ -118,14 +120,13 @@ def _model_outputs(model: Any, env: Any) -> list[Any]:
         size = min(LOCKSTEP, structured(env).n_examples)
         env = vectorised(env, size, AutoresetMode.NEXT_STEP) or env
     is_masked = "action_masks" in inspect.signature(model.predict).parameters
-    many = isinstance(env, VectorEnv)
     memory = None  # A recurrent model's.
 
     def act(observation: Any) -> Any:
         nonlocal memory
         masked = {}
         if is_masked:
-            masks = env.unwrapped.action_masks if many else env.get_wrapper_attr("action_masks")
+            masks = mask_method(env) or env.unwrapped.action_masks
             masked["action_masks"] = masks()
         action, memory = model.predict(observation, memory, deterministic=True, **masked)
         return action
@@ -157,6 +158,7 @@ def _outputs(act: Act, env: Any, on_reset: Callable[[], None] = lambda: None) ->
     if many and env.unwrapped.autoreset_mode is not AutoresetMode.NEXT_STEP:
         raise InputError("evaluate needs a single env, or a vector env with next-step autoreset.")
     outputs: list[Any] = []
+    env = watched(env)  # So that a mask that a wrapper narrows is obeyed.
     while len(outputs) < count:
         on_reset()
         if many:
@@ -196,6 +198,7 @@ def mean_return(
     if not callable(act):
         raise InputError(f"evaluate needs an agent or a function, not {type(policy).__name__}.")
     episodes, first = check_count("episodes", episodes), _FIRST_SEED + check_count("seed", seed, 0)
+    env = watched(env)
     returns = [_return_of(act, env, None if number else first) for number in range(episodes)]
     spread = statistics.stdev(returns) if episodes > 1 else math.nan
     return {"mean_return": statistics.fmean(returns), "standard_error": spread / episodes**0.5}

@@ -20,6 +20,7 @@ from spmdp_gym.core.env import StructuredEnv
 from spmdp_gym.core.gym_batch import is_native, problem_holder, structured
 from spmdp_gym.core.problem import Examples, Problem, digest
 from spmdp_gym.core.settings import check_count, parse_settings
+from spmdp_gym.core.watch import watched
 from spmdp_gym.errors import check_choice
 
 from ..presets import preset
@@ -113,7 +114,7 @@ class Agent(ABC):
                 plan = dataclasses.replace(plan, checkpoint=file)
             self.settings, self._given = chosen, given
             self.problem, self.origin = inner.problem, _origin(env, inner)
-            self.fit(env, plan)
+            self.fit(watched(env, lambda: self.origin.update(wrapped=True)), plan)
         self._unfinished = None
         return self
 
@@ -204,8 +205,8 @@ class Agent(ABC):
             raise InputError(f"{self.name} reads the gold output, so it cannot predict.")
         if self.origin.get("wrapped"):
             raise InputError(
-                "This model learned through a wrapper, which predict would bypass. "
-                "Use act on the wrapped environment."
+                "This model learned through a wrapper that changes observations, actions or masks, "
+                "which predict would bypass. Use act or evaluate on the wrapped environment."
             )
         return self.learned_problem()
 
@@ -252,7 +253,10 @@ def listed(inputs: Iterable[Any]) -> Examples:
 
 
 def _origin(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
-    """Enough to make a built-in env again. It holds none of the user's data, nor its paths."""
+    """Enough to make a built-in env again. It holds none of the user's data, nor its paths.
+
+    `wrapped` becomes True once a wrapper is seen to change observations, actions or masks.
+    """
     spec = env.unwrapped.spec
     env_id, keywords = (spec.id, spec.kwargs) if spec else (None, {})
     if env_id not in ENVS or inner.corpus is None:
@@ -264,5 +268,5 @@ def _origin(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
     }
     kept |= {k: v for k, v in inner.problem.settled.items() if k in kept}
     own_data = inner.corpus is None
-    origin = {"id": env_id, "keywords": kept, "own_data": own_data, "wrapped": not is_native(env)}
+    origin = {"id": env_id, "keywords": kept, "own_data": own_data, "wrapped": False}
     return origin | {k: v for k, v in inner.traits.items() if k == "loss_function"}

@@ -53,7 +53,9 @@ class Sarsa(LinearAgent):
 
         def pi(s: CandidateBatch) -> Choice:
             """Draw each action with a probability in proportion to exp(Q(s, a) / temperature)."""
-            temperature = run.decayed(settings.temperature, settings.cooling, settings.anneal_temperature)
+            temperature = run.decayed(
+                settings.temperature, settings.cooling, settings.anneal_temperature
+            )
             return explore(s, s.scores(theta), temperature, run.rng)
 
         returns = NStepReturns(run, settings.n_steps, gamma)

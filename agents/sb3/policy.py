@@ -1,6 +1,6 @@
 """`CandidatePolicy`: the paper's action ranking (its section 3.5) as a Stable-Baselines3 policy."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -34,6 +34,11 @@ class CandidatePolicy(MaskableActorCriticPolicy):
     its table has at most `buckets` rows, which features share beyond that. The critic is linear
     in the state's features.
     """
+
+    def __new__(cls, *_: Any, **keywords: Any) -> Self:
+        if "use_sde" in keywords:  # PPO and A2C pass this to every policy. MaskablePPO does not.
+            raise InputError("CandidatePolicy needs MaskablePPO, from sb3_contrib, not PPO or A2C.")
+        return super().__new__(cls)
 
     def __init__(
         self,

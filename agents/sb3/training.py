@@ -8,7 +8,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.errors import notice
 from spmdp_gym.wrappers.padded import PaddedView
 
@@ -60,6 +60,9 @@ def train(env: Any, run: Run, theta: np.ndarray, settings: PpoSettings) -> None:
         max_runs=settings.max_runs,
         max_links=settings.max_links,
     )
+    if not is_native(env) and settings.max_runs is None:  # A narrowed mask splits runs up.
+        runs = view.sizes.max_runs + structured(env).max_actions // 2
+        view = PaddedView(env, **view.sizes._replace(max_runs=runs)._asdict())
     horizon = _horizon(settings.horizon, run.batch.size, view)
     rollout = horizon * run.batch.size
     model = MaskablePPO(

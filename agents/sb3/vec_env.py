@@ -1,6 +1,7 @@
 """Stable-Baselines3's `VecEnv` over the native batch."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -13,6 +14,31 @@ from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.wrappers.views import vectorised
+
+
+class SlotActions(spaces.Discrete):
+    """Samples a legal action for each slot in turn.
+
+    DQN explores by sampling one action space once for each env, in the envs' order.
+    """
+
+    def __init__(self, n: int, masks: Callable[[], np.ndarray]) -> None:
+        super().__init__(n)
+        self._masks, self._waiting = masks, list[np.ndarray]()
+
+    def rewind(self) -> None:
+        """Make the next sample the first slot's."""
+        self._waiting = []
+
+    def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
+        if mask is None and probability is None:
+            self._waiting = self._waiting or list(self._masks().astype(np.int8)[::-1])
+            mask = self._waiting.pop()
+        return super().sample(mask, probability)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A saved model holds a plain space, and not the env."""
+        return spaces.Discrete, (int(self.n),)
 
 
 class LockstepVecEnv(VecEnv):
@@ -70,6 +96,9 @@ class NativeVecEnv(LockstepVecEnv):
         self._vector: Any = vector
         self._scale_rewards = scale_rewards
         super().__init__(env, n_envs, env.observation_space)
+        self.action_space = self._turns = SlotActions(
+            structured(env).max_actions, self.action_masks
+        )
 
     def reset(self) -> Any:
         indices = [options["index"] for options in self._options if "index" in options]
@@ -78,6 +107,7 @@ class NativeVecEnv(LockstepVecEnv):
         options = {"index": indices} if indices else None
         observations, info = self._vector.reset(seed=self._seeds[0], options=options)
         self.reset_infos = [{"action_mask": mask} for mask in info["action_mask"]]
+        self._turns.rewind()
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -85,6 +115,7 @@ class NativeVecEnv(LockstepVecEnv):
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         scales = self._vector.unwrapped.reward_scale if self._scale_rewards else 1
         observations, rewards, ended, _, info = self._vector.step(self._actions)
+        self._turns.rewind()
         infos = [{"illegal_action": illegal} for illegal in info["illegal_action"].tolist()]
         for slot in np.flatnonzero(ended).tolist():
             infos[slot] |= {key: info["final_info"][key][slot] for key in ("prediction", "loss")}

@@ -14,7 +14,9 @@ import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.batch import Batch, Transition, indices
-from spmdp_gym.core.gym_batch import GymBatch, is_native, structured, wrapped_batch
+from spmdp_gym.core.gym_batch import GymBatch, is_native, structured
+from spmdp_gym.core.losses import FunctionLossBatch
+from spmdp_gym.core.wrapped_batch import wrapped_batch
 from spmdp_gym.features.jit import seconds_compiling
 
 from ..search.selection import Choice
@@ -42,13 +44,16 @@ class Played(NamedTuple):
 
 
 def training_batch(env: Any, size: int, plan: Plan) -> Batch:
-    """The env's own fast batch or, if the env has a wrapper, a batch of one that steps it."""
+    """The env's own fast batch or, if the env has a wrapper, a batch that steps it."""
     if not is_native(env):
         return wrapped_batch(env, plan.seed)
     inner = structured(env)
     # A long run on a few examples plays each in several slots at once, which is much faster.
     copies = max((plan.passes or 0) // _LEAST_ROUNDS, 1)
-    return inner.batch(min(size, copies * inner.n_examples))
+    batch = inner.batch(min(size, copies * inner.n_examples))
+    if isinstance(batch, FunctionLossBatch):
+        batch.for_learner = True
+    return batch
 
 
 class Run:

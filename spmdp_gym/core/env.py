@@ -1,7 +1,6 @@
 """The Gymnasium env that every task shares. It plays a `Batch` with one slot."""
 
 import copy
-import dataclasses
 import functools
 import inspect
 import operator
@@ -10,7 +9,6 @@ from typing import Any, NamedTuple, Self
 
 import gymnasium
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
 from ..errors import InputError, check_choice
@@ -21,6 +19,7 @@ from .losses import FunctionLossBatch, LossFunction, loss_name, unknown_loss
 from .problem import Examples, Problem, digest
 from .settings import check_count
 from .spaces import CandidatesSpace, LegalActions
+from .specs import HasSpec
 from .splits import Splits
 
 _SLOT = np.zeros(1, np.int64)
@@ -36,7 +35,7 @@ class EnvState(NamedTuple):
     checksum: str  # Of the example and of the features.
 
 
-class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
+class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
     """An SP-MDP (the paper's section 3.1) over a problem and some of its examples.
 
     `corpus` is the name of the built-in data, which presets may depend on.
@@ -99,7 +98,8 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         self.observation_space = CandidatesSpace(self.max_actions, self.problem.space)
         self._example = -1
         self._input: Any = None
-        self._played: list[int] = []
+        self.played: list[int] = []  # This episode's actions.
+        self.shown: Candidates | None = None  # The latest observation, before any wrapper.
         self._action = np.zeros(1, np.int64)
         self._mask = np.ones(self.max_actions, np.int8)  # Shared: users get copies.
         self._running = False
@@ -160,7 +160,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
             )
         twin = copy.copy(self)
         twin._take(self.splits.examples(name))
-        twin.split, twin.spec = name, spec_for_split(self.spec, name)
+        twin.split, twin.spec = name, self._spec_for_split(name)
         return twin
 
     def reset(
@@ -185,12 +185,12 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         if illegal:
             if self.on_illegal == "raise":
                 raise _illegal(action)
-            action = self.action_space.legal.item(0)
+            action = int(self._mask.argmax())
         batch = self.live_batch
         before = batch.loss.item(0)
         self._action[0] = action
         batch.advance(self._action)
-        self._played.append(action)
+        self.played.append(action)
         loss = batch.loss.item(0)
         observation = self._observe()
         info: dict[str, Any] = {"action_mask": self._mask.copy(), "illegal_action": illegal}
@@ -232,7 +232,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         """The current state, as a small value that can be pickled."""
         self._check_started()
         example = self._example
-        return EnvState(example, tuple(self._played), self._source(), self._checksum(example))
+        return EnvState(example, tuple(self.played), self._source(), self._checksum(example))
 
     def restore_state(self, state: EnvState) -> Candidates:
         """Go back to a state from `clone_state`, and give its observation.
@@ -247,7 +247,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
             raise InputError("This state is from an env with other examples or other features.")
         self._begin(self.check_index(state.example))
         self.live_batch.replay(state.example, state.actions)
-        self._played += state.actions
+        self.played += state.actions
         return self._observe()
 
     def _source(self) -> str:
@@ -280,7 +280,7 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         self._running = False
         self._action[0] = example
         self.live_batch.begin(_SLOT, self._action)
-        self._example, self._input, self._played = example, self.examples.inputs[example], []
+        self._example, self._input, self.played = example, self.examples.inputs[example], []
 
     def _observe(self) -> Candidates:
         snapshot = self.live_batch.candidates()
@@ -298,8 +298,15 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
             self._mask[legal.astype(np.intp)] = 1
         self._running = count > 0
         self.action_space.legal = legal
-        trail = (self.problem, self._input, self._played, len(self._played))
-        return Candidates(snapshot._factors, legal, snapshot._space, trail)
+        trail = (self.problem, self._input, self.played, len(self.played))
+        self.shown = shown = Candidates(snapshot._factors, legal, snapshot._space, trail)
+        return shown
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copied action space forgets which actions are legal, but a copied env does not."""
+        vars(self).update(state)
+        if self.shown is not None:
+            self.action_space.legal = self.shown._actions
 
     def _check_started(self) -> None:
         if self._example < 0:
@@ -320,11 +327,6 @@ class StructuredEnv(gymnasium.Env[Candidates, np.int64]):
         if not (self._running and self._mask[number]):
             raise _illegal(number)
         return number
-
-
-def spec_for_split(spec: EnvSpec | None, name: str) -> EnvSpec | None:
-    """A copy of an env's spec that names another split."""
-    return spec and dataclasses.replace(spec, kwargs=spec.kwargs | {"split": name})
 
 
 def _illegal(action: int) -> InputError:

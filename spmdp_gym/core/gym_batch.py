@@ -8,8 +8,8 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from ..errors import InputError
 from ..features.factors import unshared
-from .adapter import EPISODES_PER_PASS, Adapter, adapter_of
-from .batch import Batch, Oracle, Transition
+from .adapter import Adapter, adapter_of
+from .batch import Batch, Transition
 from .candidates import CandidateBatch, Candidates
 from .env import StructuredEnv
 
@@ -99,62 +99,15 @@ class GymBatch(Batch):
         self.active[0] = True
 
 
-class StructuredGymBatch(GymBatch):
-    """The batch of a wrapped env of ours, which has examples, a loss and outputs."""
-
-    lack = "a wrapper of the environment hides that. Remove the wrapper"
-
-    def __init__(self, env: gymnasium.Env[Any, Any], seed: int) -> None:
-        if not isinstance(env, gymnasium.Env):
-            raise InputError("Wrappers of a vector env would be bypassed. Wrap a single env.")
-        self.inner = structured(env)
-        super().__init__(env, seed, self.inner.n_examples)
-
-    def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
-        self._reset({"index": int(examples[0])})
-        self.reward_scale[0] = self.inner.live_batch.reward_scale[0]
-
-    def step(self, actions: Any) -> Transition:
-        transition = super().step(actions)
-        self.loss[0] = self.inner.live_batch.loss[0]
-        return transition
-
-    def output(self, slot: int) -> Any:
-        return self.inner.live_batch.output(0)
-
-    def action_name(self, slot: int, action: int) -> str:
-        return self.inner.action_name(action)
-
-    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
-        return self.inner.live_batch.describe(0, action)
-
-
-class OracleGymBatch(StructuredGymBatch):
-    """The batch of a wrapped env that has an oracle."""
-
-    oracle_is_optimal = False  # A wrapper may have changed the rewards.
-
-    def oracle_costs(self) -> np.ndarray:
-        if not self.active[0]:
-            return np.empty(0, np.float32)
-        legal, shown = self.inner.action_space.legal, self.candidates().actions
-        if not np.array_equal(legal, shown):
-            raise InputError("A wrapper changes the legal actions, so the oracle does not apply.")
-        return self.inner.oracle_costs()
-
-
-def wrapped_batch(env: Any, seed: int) -> GymBatch:
-    """The batch that steps `env` through its wrappers."""
-    if adapter_of(env):
-        return GymBatch(env, seed, EPISODES_PER_PASS)
-    has_oracle = isinstance(structured(env).live_batch, Oracle)
-    return (OracleGymBatch if has_oracle else StructuredGymBatch)(env, seed)
+def not_candidates(seen: Any) -> InputError:
+    """The error for an observation that a wrapper has turned into something else."""
+    return InputError(
+        f"A wrapper turns observations into {type(seen).__name__}, "
+        "but this agent reads Candidates. Remove that wrapper."
+    )
 
 
 def _as_batch(seen: Any) -> CandidateBatch:
     if not isinstance(seen, Candidates):
-        raise InputError(
-            f"A wrapper turns observations into {type(seen).__name__}, "
-            "but this agent reads Candidates. Remove that wrapper."
-        )
+        raise not_candidates(seen)
     return CandidateBatch(seen.factors, seen._actions, seen.space)

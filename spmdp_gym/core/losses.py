@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, notice
 from .batch import Batch
 from .candidates import CandidateBatch
 
 LossFunction = Callable[[Any, Any], float]  # From an output, perhaps partial, and the gold one.
 
 # What a family's batch may offer that does not depend on its loss.
-_ABILITIES = ("oracle_costs", "gains", "reference_actions", "elements", "n_symbols", "focus")
+_ABILITIES = ("gains", "reference_actions", "elements", "n_symbols", "focus")
 
 
 def loss_name(function: Any) -> str:
@@ -59,6 +59,7 @@ class FunctionLossBatch(Batch):
     """
 
     oracle_is_optimal = False
+    for_learner = False  # Whether to say so when the oracle is first asked.
 
     def __init__(self, inner: Batch, function: LossFunction, golds: Sequence[Any]) -> None:
         super().__init__(inner.size, inner.n_examples)
@@ -71,6 +72,17 @@ class FunctionLossBatch(Batch):
         self.active = inner.active
         # Real attributes, since `isinstance` on a protocol does not see `__getattr__`.
         vars(self).update({k: getattr(inner, k) for k in _ABILITIES if hasattr(inner, k)})
+        if hasattr(inner, "oracle_costs"):
+            self.oracle_costs = self._oracle_costs
+
+    def _oracle_costs(self) -> np.ndarray:
+        if self.for_learner:
+            self.for_learner = False
+            notice(
+                f"The oracle follows the task's own loss, so a learner that only imitates it "
+                f"ignores {self._name}. sarsa, olpomdp and the roll-outs of lols follow it."
+            )
+        return self._inner.oracle_costs()
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         self._inner.begin(slots, examples)

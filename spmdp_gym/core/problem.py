@@ -104,8 +104,6 @@ class Problem(ABC):
 
     def draw(self, x: Any, partial: Any) -> np.ndarray:
         """The same as an RGB picture. Every state's picture has the same size."""
-        if self.family not in FAMILIES:
-            raise InputError("This task has no picture. Use render_mode='ansi'.")
         return FAMILIES[self.family].module("view").draw(x, partial)
 
     @abstractmethod

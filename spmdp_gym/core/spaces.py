@@ -1,10 +1,11 @@
 """Gymnasium spaces for observations that are candidates and for actions that vary by state."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from gymnasium import spaces
 
+from ..errors import InputError
 from ..features.factors import unshared
 from ..features.ids import FeatureSpace
 from .candidates import CandidateBatch, Candidates
@@ -23,6 +24,14 @@ class CandidatesSpace(spaces.Space[Candidates]):
     @property
     def is_np_flattenable(self) -> bool:
         return False
+
+    @property
+    def spaces(self) -> NoReturn:
+        """Stable-Baselines3 looks for this before it fails on a space that has no shape."""
+        raise InputError(
+            "This library needs arrays, but the env's observations are Candidates. Wrap the env in "
+            "DenseObservation or PaddedCandidates, from spmdp_gym.wrappers."
+        )
 
     def sample(self, mask: Any = None, probability: Any = None) -> Candidates:
         """A few made-up candidates with one feature each."""
@@ -78,6 +87,11 @@ class LegalActions(spaces.Discrete):
     def seed(self, seed: int | None = None) -> Any:
         self._uniforms = []
         return super().seed(seed)
+
+    def __setstate__(self, state: Any) -> None:
+        """A copy follows no env, so it samples every action. A saved SB3 model holds such a one."""
+        super().__setstate__(state)
+        self.legal = np.arange(self.n)
 
 
 class LegalActionBatch(spaces.MultiDiscrete):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from ..errors import InputError, printable
 from ..features.ids import FeatureSpace
 from .batch import Batch
@@ -77,6 +79,15 @@ class TaskProblem(Problem):
         text = self.task.show(x, partial) if shows else f"input:  {x!r}\noutput: {partial!r}"
         return "\n".join(map(printable, text.split("\n")))
 
+    def draw(self, x: Any, partial: Any) -> np.ndarray:
+        """The first lines of `show`, as a picture."""
+        from ..render.image import INK, canvas, font, shortened
+
+        image, pen = canvas(640, 320)
+        for row, line in enumerate(self.show(x, partial).split("\n")[:15]):
+            pen.text((10, 10 + 20 * row), shortened(line, 80), INK, font(14))
+        return np.array(image)
+
     def state(self) -> dict[str, Any]:
         return {"bits": self.bits}
 
@@ -92,8 +103,6 @@ class TaskEnv(StructuredEnv):
     `all_actions`. Feature names are hashed to `2**bits` ids. The env copies the lists,
     dictionaries, sets and arrays in the examples, so changing yours later has no effect.
     """
-
-    metadata = {"render_modes": ["ansi"], "render_fps": 2}  # noqa: RUF012
 
     def __init__(
         self,

@@ -1,24 +1,38 @@
 """The native vector env: a `Batch` of N behind Gymnasium's vector interface."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from ..errors import InputError, check_choice
 from .batch import Oracle, illegal_action, require
-from .candidates import CandidateBatch
-from .env import StructuredEnv, prediction, spec_for_split
+from .candidates import CandidateBatch, Candidates
+from .env import StructuredEnv, prediction
 from .settings import check_count
 from .spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
+from .specs import HasSpec
 
 
-class StructuredVectorEnv(VectorEnv):
+class Step(NamedTuple):
+    """What the env was given and gave in one step, before any wrapper changed it."""
+
+    actions: np.ndarray
+    rewards: np.ndarray
+    terminated: np.ndarray
+    loss: np.ndarray
+
+
+class StructuredVectorEnv(HasSpec, VectorEnv):
     """Steps `num_envs` episodes of `env` together. Observations are `CandidateBatch`es."""
 
     action_space: LegalActionBatch
+    last_step: Step
+    # While a learner plays the env, this gives the examples of the next episodes.
+    dealer: Callable[[int], np.ndarray] | None = None
 
     def __init__(
         self,
@@ -41,21 +55,26 @@ class StructuredVectorEnv(VectorEnv):
         self.live_batch = env.batch(num_envs)
         self._slots = np.arange(num_envs)
         self._examples = np.zeros(num_envs, np.int64)
-        self._observation: CandidateBatch | None = None
-        self._masks = np.ones((num_envs, env.max_actions), np.int8)
+        self._generators: dict[int, np.random.Generator] = {}  # Of slots with seeds of their own.
+        self._final: Candidates | None = None  # Every episode's last observation, which is empty.
+        self.shown: CandidateBatch | None = None  # The latest observation, before any wrapper.
+        self.masks = np.ones((num_envs, env.max_actions), np.int8)
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[CandidateBatch, dict[str, Any]]:
         """Start every slot, or those in `options["reset_mask"]`.
 
-        `options["index"]` is one example for all of them, or one for each.
+        `options["index"]` is one example for all of them, or one for each. `seed` is one number
+        for the whole env, or a list that seeds each slot as a single env is seeded.
         """
-        if seed is not None and not isinstance(seed, int | np.integer):
-            seed = np.random.SeedSequence(list(seed)).generate_state(1)[0]
-        super().reset(seed=None if seed is None else int(seed))
         options = options or {}
-        slots = self._slots[options.get("reset_mask", slice(None))]
+        slots = self._chosen(options.get("reset_mask"))
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+            self._generators = {}
+        elif seed is not None:
+            self._seed_each(slots, list(seed))
         if "index" in options:
             wanted = [self.single_env.check_index(i) for i in np.ravel(options["index"]).tolist()]
             self._start(slots, np.array(wanted * len(slots) if len(wanted) == 1 else wanted))
@@ -68,28 +87,23 @@ class StructuredVectorEnv(VectorEnv):
     ) -> tuple[CandidateBatch, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """Play one action in each slot, and restart episodes as `autoreset_mode` says."""
         idle = ~self.live_batch.active
-        if self._observation is None or (
-            self.autoreset_mode is AutoresetMode.DISABLED and idle.any()
-        ):
+        if self.shown is None or (self.autoreset_mode is AutoresetMode.DISABLED and idle.any()):
             raise ResetNeeded("Some slots have no episode under way. Call reset().")
-        actions, illegal = self._legalise(actions, idle, self._observation)
+        given = np.array(actions)
+        actions, illegal = self._legalise(given, idle, self.shown)
         reward, terminated, truncated = self.live_batch.step(actions)
+        self.last_step = Step(given, reward.copy(), terminated.copy(), self.live_batch.loss.copy())
         ending = self._endings(terminated)
         if self.autoreset_mode is AutoresetMode.SAME_STEP and ending:
-            final, observations = self.live_batch.candidates(), np.full(self.num_envs, None)
-            for slot in np.flatnonzero(terminated).tolist():
-                observations[slot] = final[slot]
-            ending = {"final_obs": observations, "final_info": ending}
-            ending |= {"_final_obs": terminated.copy(), "_final_info": terminated.copy()}
-            idle = terminated
+            ending, idle = self._finals(terminated, illegal, ending), terminated
         self._start(self._slots[idle])
         observation = self._observe()
-        info = self._info(illegal_action=illegal) | ending
+        info = self._info() | {"illegal_action": illegal, "_illegal_action": ~idle} | ending
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """Which actions are legal, a row for each slot."""
-        return self._masks.astype(np.bool_)
+        return self.masks.astype(np.bool_)
 
     def oracle_costs(self) -> np.ndarray:
         """The oracle's cost of each of `obs.actions`, in one array. Each slot's best cost 0."""
@@ -108,7 +122,7 @@ class StructuredVectorEnv(VectorEnv):
         """A new vector env of another split, with this one's vocabulary and no wrappers."""
         env = self.single_env.for_split(name)
         twin = StructuredVectorEnv(env, self.num_envs, self.autoreset_mode)
-        twin.spec = spec_for_split(self.spec, name)
+        twin.spec = self._spec_for_split(name)
         return twin
 
     def current(self, slot: int) -> tuple[Any, Any]:
@@ -125,14 +139,43 @@ class StructuredVectorEnv(VectorEnv):
         return tuple(view(*self.current(slot)) for slot in range(self.num_envs))
 
     def _check_started(self) -> None:
-        if self._observation is None:
+        if self.shown is None:
             raise ResetNeeded("There is no episode yet. Call reset().")
+
+    def _chosen(self, reset_mask: Any) -> np.ndarray:
+        """The slots to reset. Whole numbers are refused: [0, 1] could be a mask or two slots."""
+        if reset_mask is None:
+            return self._slots
+        mask = np.asarray(reset_mask)
+        if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
+            raise InputError(
+                f"reset_mask must have a bool for each of the {self.num_envs} slots, "
+                f"not {mask.dtype} values of shape {mask.shape}."
+            )
+        return self._slots[mask]
+
+    def _seed_each(self, slots: np.ndarray, seeds: list[Any]) -> None:
+        if len(seeds) != self.num_envs:
+            raise InputError(f"{self.num_envs} slots need as many seeds, not {len(seeds)}.")
+        for slot in slots.tolist():
+            if seeds[slot] is not None:
+                self._generators[slot], _ = seeding.np_random(check_count("seed", seeds[slot], 0))
+
+    def _draw(self, slots: np.ndarray) -> np.ndarray:
+        """A random example for each of these slots."""
+        if self.dealer:
+            return self.dealer(len(slots))
+        uniforms = self.np_random.random(len(slots))
+        if self._generators:
+            for k, slot in enumerate(slots.tolist()):
+                uniforms[k] = self._generators.get(slot, self.np_random).random()
+        return (uniforms * self.n_examples).astype(np.int64)
 
     def _start(self, slots: np.ndarray, examples: np.ndarray | None = None) -> None:
         if not len(slots):
             return
         if examples is None:
-            examples = (self.np_random.random(len(slots)) * self.n_examples).astype(np.int64)
+            examples = self._draw(slots)
         self.live_batch.start(slots, examples)
         self._examples[slots] = examples
         if not self.live_batch.active[slots].all():
@@ -140,15 +183,15 @@ class StructuredVectorEnv(VectorEnv):
             raise InputError(f"Example {empty} has no action in its initial state.")
 
     def _legalise(
-        self, actions: Any, idle: np.ndarray, observation: CandidateBatch
+        self, actions: np.ndarray, idle: np.ndarray, observation: CandidateBatch
     ) -> tuple[np.ndarray, np.ndarray]:
         """The actions to play, and which slots' were illegal."""
-        actions, limit = np.asarray(actions), self.single_env.max_actions
+        limit = self.single_env.max_actions
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise InputError(f"{self.num_envs} whole-number actions are needed, not {actions!r}.")
         if actions.min() < 0 or actions.max() >= limit:
             raise InputError(f"Actions must lie in 0..{limit - 1}, not {actions.tolist()}.")
-        illegal = (self._masks[self._slots, actions] == 0) > idle
+        illegal = (self.masks[self._slots, actions] == 0) > idle
         if illegal.any():
             if self.single_env.on_illegal == "raise":
                 slot = illegal.argmax()
@@ -171,27 +214,41 @@ class StructuredVectorEnv(VectorEnv):
             "_loss": terminated.copy(),
         }
 
+    def _finals(
+        self, terminated: np.ndarray, illegal: np.ndarray, ending: dict[str, Any]
+    ) -> dict[str, Any]:
+        """The last observation and info of each episode that ended, for same-step autoreset."""
+        if self._final is None:
+            self._final = self.live_batch.candidates()[int(terminated.argmax())]
+        observations, masks = np.full(self.num_envs, None), np.zeros_like(self.masks)
+        for slot in np.flatnonzero(terminated).tolist():
+            observations[slot] = self._final
+        masks[:, 0] = terminated
+        own = {"action_mask": masks, "illegal_action": illegal & terminated}
+        ending |= own | {f"_{key}": terminated.copy() for key in own}
+        finals = {"final_obs": observations, "final_info": ending}
+        return finals | {f"_{key}": terminated.copy() for key in finals}
+
     def _observe(self) -> CandidateBatch:
-        observation, self._observation = self.live_batch.candidates(), None
+        observation, self.shown = self.live_batch.candidates(), None
         actions, offsets = observation.actions, observation.offsets
         limit = self.single_env.max_actions
         if len(actions) and actions.max() >= limit:
             raise self.single_env.too_many_actions(int(actions.max()))
         counts = offsets[1:] - offsets[:-1]
-        self._masks = np.zeros((self.num_envs, limit), np.int8)
+        self.masks = np.zeros((self.num_envs, limit), np.int8)
         if len(actions) == limit * np.count_nonzero(counts):
-            self._masks[counts > 0] = 1
+            self.masks[counts > 0] = 1
         else:
-            self._masks.put(np.repeat(self._slots * limit, counts) + actions, 1)
-        self._masks[counts == 0, 0] = 1
+            self.masks.put(np.repeat(self._slots * limit, counts) + actions, 1)
+        self.masks[counts == 0, 0] = 1
         self.action_space.legal = actions, offsets
-        self._observation = observation
+        self.shown = observation
         return observation
 
-    def _info(self, **entries: np.ndarray) -> dict[str, Any]:
+    def _info(self) -> dict[str, Any]:
         """The info that all slots have. Gymnasium marks which slots have `key` under `_key`."""
-        entries["action_mask"] = self._masks.copy()
-        return entries | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in entries}
+        return {"action_mask": self.masks.copy(), "_action_mask": np.ones(self.num_envs, np.bool_)}
 
 
 def vector_entry_point(make_env: Callable[..., StructuredEnv]) -> Callable[..., VectorEnv]:

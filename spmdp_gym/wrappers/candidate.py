@@ -53,7 +53,12 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
         self.problem = AdaptedProblem(coder.description, coder.n_rows, count, bits)
         self.action_space = self._choices = LegalActions(count)
         self.observation_space = CandidatesSpace(count, self.problem.space)
-        self._all = np.arange(count, dtype=np.int32)
+        self._all = self._shown = np.arange(count, dtype=np.int32)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copied action space forgets which actions are legal, but a copied env does not."""
+        vars(self).update(state)
+        self._choices.legal = self._shown
 
     @property
     def n_features(self) -> int:
@@ -89,7 +94,8 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
 
     def _candidates(self, observation: Any, legal: np.ndarray) -> Candidates:
         """Store the observation's features once, for all legal actions (see `features.factors`)."""
-        self._choices.legal, space = legal, self.problem.space
+        self._choices.legal = self._shown = legal
+        space = self.problem.space
         rows, values = self._coder(observation) if len(legal) else (legal, None)
         size = len(rows)
         if legal is self._all:

@@ -15,12 +15,18 @@ class Layout(NamedTuple):
     observation: str
     mask: str
     dtype: Any
+    hidden: tuple[str, ...] = ()  # The keys of `info` that the library cannot store.
 
 
 LAYOUTS = {
-    "tianshou": Layout("obs", "mask", np.bool_),
+    # It stacks infos into arrays, but predictions differ in length.
+    "tianshou": Layout("obs", "mask", np.bool_, ("prediction",)),
     "torchrl": Layout("observation", "action_mask", np.bool_),
     "rllib": Layout("observations", "action_mask", np.float32),
+    # It needs the same keys in the info of `reset` and of every step.
+    "minari": Layout(
+        "observation", "action_mask", np.int8, ("illegal_action", "prediction", "loss")
+    ),
 }
 
 
@@ -35,9 +41,8 @@ class MaskedView(View):
                 "MaskedObservation needs arrays. Wrap the env in DenseObservation or "
                 "PaddedCandidates first."
             )
-        self._layout = observation, mask, dtype = LAYOUTS[layout]
-        if layout == "tianshou":  # It stacks infos into arrays, but predictions differ in length.
-            self.hidden = ("prediction", "_prediction")
+        self._layout = observation, mask, dtype, hidden = LAYOUTS[layout]
+        self.hidden = (*hidden, *(f"_{key}" for key in hidden))
         both: dict[str, Any] = {observation: inner, mask: spaces.Box(0, 1, (n_actions,), dtype)}
         self.space = marked(spaces.Dict(both), features_of(inner))
 
@@ -52,9 +57,10 @@ class MaskedView(View):
 class MaskedObservation(ViewWrapper):
     """A `Dict` of the wrapped env's observation and its action mask.
 
-    `layout` is `tianshou` (keys `obs` and `mask`), `torchrl` (`observation` and `action_mask`)
-    or `rllib` (`observations` and a float32 `action_mask`). Tianshou cannot store
-    `info["prediction"]`, so its layout leaves that out.
+    `layout` is `tianshou` (keys `obs` and `mask`), `torchrl` (`observation` and `action_mask`),
+    `rllib` (`observations` and a float32 `action_mask`) or `minari` (`observation` and an int8
+    `action_mask`). Tianshou cannot store `info["prediction"]`, so its layout leaves that out.
+    Minari needs the same keys in every info, so its layout keeps only `info["action_mask"]`.
     """
 
     make_view = MaskedView

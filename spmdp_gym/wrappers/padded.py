@@ -23,7 +23,7 @@ from ..features.factors import (
     WIDTH,
     Factors,
 )
-from ..features.ids import MAX_FEATURES, SLACK
+from ..features.ids import MAX_FEATURES, SLACK, FeatureSpace
 from ..features.jit import kernel
 from .dense import LARGEST
 from .sizes import Sizes, default_sizes
@@ -118,9 +118,10 @@ class PaddedCandidates(ViewWrapper):
 def unpad(observations: Mapping[str, Any], space: spaces.Space[Any]) -> CandidateBatch:
     """The candidates in one or more observations of a `PaddedCandidates` env.
 
-    `space` is the observation space of a single env. The arrays may have been cast to floats.
+    `space` is the observation space of a single env, or a stored copy of it such as a Minari
+    dataset has. The arrays may have been cast to floats.
     """
-    features = features_of(space)
+    features = features_of(space) or _stored_features(space)
     if features is None or not set(Padded._fields) <= set(observations):
         raise InputError("unpad needs a PaddedCandidates env's observations and observation_space.")
     arrays = []
@@ -141,6 +142,14 @@ def unpad(observations: Mapping[str, Any], space: spaces.Space[Any]) -> Candidat
     if not len(factors.links):
         factors = factors._replace(ends=NO_ENDS)
     return CandidateBatch(factors, actions, features)
+
+
+def _stored_features(space: Any) -> FeatureSpace | None:
+    """A space that was stored as JSON has lost its vocabulary, but still bounds the feature ids."""
+    if not (isinstance(space, spaces.Dict) and set(Padded._fields) <= set(space.keys())):
+        return None
+    rows: Any = space["rows"]
+    return FeatureSpace(int(rows.high.max()), 1, False, "unknown")
 
 
 @kernel

@@ -1,6 +1,5 @@
 """`TextObservation`: states and actions as text, for language-model agents."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -11,38 +10,17 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 
 from ..core.batch import Batch
 from ..core.env import StructuredEnv
+from ..core.narrowing import narrowed
 from ..core.vector import StructuredVectorEnv
 from ..errors import InputError
 from ..render.terminal import printable
-from .views import with_candidates
+from .text_space import AnyText
+from .views import WrapperMasks, with_candidates
 
 Menu = dict[str, int]  # The legal actions by name, lowest id first.
 
 _OVER = "The episode is over."
 _DECORATION = " \t`'\"*"
-
-
-class AnyText(spaces.Text):
-    """A space that contains every string. If there are `choices`, `sample` draws one of them."""
-
-    def __init__(self) -> None:
-        super().__init__(16, min_length=0)
-        self.choices: Sequence[str] = ()
-
-    @property
-    def is_np_flattenable(self) -> bool:
-        return False
-
-    def contains(self, x: Any) -> bool:
-        return isinstance(x, str)
-
-    def sample(self, mask: Any = None, probability: Any = None) -> str:
-        if self.choices and mask is None and probability is None:
-            return self.choices[int(self.np_random.integers(len(self.choices)))]
-        return super().sample(mask, probability)
-
-    def __repr__(self) -> str:
-        return "AnyText()"
 
 
 class TextObservation(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
@@ -65,20 +43,22 @@ class TextObservation(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorAr
         self.observation_space = AnyText()
         self.action_space = self._answers = AnyText()
         self._menu: Menu = {}
+        self._masks = WrapperMasks(env)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[str, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        return self._observe(observation), info | {"actions": tuple(self._menu)}
+        return self._observe(observation, info), info | {"actions": tuple(self._menu)}
 
     def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
         number, illegal = _understood(action, self._menu, self._inner)
         observation, reward, terminated, truncated, info = self.env.step(number)
-        text = self._observe(observation)
+        text = self._observe(observation, info)
         info = info | {"actions": tuple(self._menu), "illegal_action": illegal}
         return text, reward, terminated, truncated, info
 
-    def _observe(self, observation: Any) -> str:
-        self._menu = _menu(self._inner.live_batch, 0, observation)
+    def _observe(self, observation: Any, info: dict[str, Any]) -> str:
+        legal = narrowed(observation, self._masks.read(info) != 0)
+        self._menu = _menu(self._inner.live_batch, 0, legal)
         self._answers.choices = tuple(self._menu)
         return _prompt(self._inner.problem.show(*self._inner.current()), self._menu)
 
@@ -99,6 +79,7 @@ class VectorText(VectorWrapper):
         self.observation_space = spaces.Tuple([AnyText() for _ in self._slots])
         self.action_space = spaces.Tuple(self._slots)
         self._menus: list[Menu] = [{} for _ in self._slots]
+        self._masks = WrapperMasks(env)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         return self._observe(*self.env.reset(seed=seed, options=options))
@@ -116,6 +97,7 @@ class VectorText(VectorWrapper):
 
     def _observe(self, observations: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         texts, names = [], np.empty(self.num_envs, object)
+        observations = narrowed(observations, self._masks.read(info) != 0)
         for slot, space in enumerate(self._slots):
             menu = self._menus[slot] = _menu(self._base.live_batch, slot, observations[slot])
             names[slot] = space.choices = tuple(menu)

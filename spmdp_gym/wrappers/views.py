@@ -13,10 +13,12 @@ from gymnasium.vector.utils import batch_space
 from ..core.candidates import CandidateBatch, Candidates
 from ..core.env import StructuredEnv
 from ..core.gym_batch import is_native, structured
+from ..core.narrowing import allowed, mask_method
 from ..core.spaces import CandidatesSpace
 from ..core.vector import StructuredVectorEnv
 from ..errors import InputError
 from ..features.ids import FeatureSpace
+from .conversion import Objects, Observations
 
 
 class View(ABC):
@@ -34,6 +36,29 @@ class View(ABC):
         """Convert a vector env's batch of observations."""
 
 
+class WrapperMasks:
+    """Follows the masks of the wrappers beneath a view, which may forbid some legal actions."""
+
+    def __init__(self, env: Any) -> None:
+        self._method, self._is_bare = mask_method(env), is_native(env)
+        self._latest: np.ndarray | None = None
+
+    def read(self, info: dict[str, Any]) -> np.ndarray:
+        """The mask after a reset or a step. It also goes into `info`."""
+        mask = info["action_mask"]
+        if not self._is_bare:
+            before, self._latest = self._latest, allowed(info, self._method, np.shape(mask))
+            if "_action_mask" in info:  # A vector env's info may leave out slots that stood still.
+                still = ~info["_action_mask"]
+                self._latest[still] = True if before is None else before[still]
+            mask = info["action_mask"] = self._latest.astype(np.int8)
+        return mask
+
+    def narrow(self, mask: np.ndarray) -> np.ndarray:
+        """`mask`, less the actions that the latest info forbids."""
+        return mask if self._latest is None else np.logical_and(mask, self._latest)
+
+
 class ViewWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Shows a single env through a view. Given a vector env, it makes a `VectorView` instead."""
 
@@ -49,20 +74,22 @@ class ViewWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self, **settings)
         gymnasium.Wrapper.__init__(self, env)
         self.observation_space = self.view.space
+        self._masks = WrapperMasks(env)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        return self.view.one(observation, info["action_mask"]), info
+        return self.view.one(observation, self._masks.read(info)), info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         for key in self.view.hidden:
             info.pop(key, None)
-        return self.view.one(observation, info["action_mask"]), reward, terminated, truncated, info
+        mask = self._masks.read(info)
+        return self.view.one(observation, mask), reward, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """Which actions are legal."""
-        return self.env.get_wrapper_attr("action_masks")()
+        return self._masks.narrow(self.env.get_wrapper_attr("action_masks")())
 
 
 class VectorView(VectorWrapper):
@@ -73,9 +100,11 @@ class VectorView(VectorWrapper):
         self.view = view
         self.single_observation_space = view.space
         self.observation_space = batch_space(view.space, env.num_envs)
+        self._masks = WrapperMasks(env)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observations, info = self.env.reset(seed=seed, options=options)
+        self._masks.read(info)
         # After a partial reset, the info of Gymnasium's own vector envs lacks the other slots.
         return self.view.many(observations, self.action_masks()), info
 
@@ -83,13 +112,13 @@ class VectorView(VectorWrapper):
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         for key in self.view.hidden:
             info.pop(key, None)
-        masks = info["action_mask"]
+        masks = self._masks.read(info)
+        for each in (info, info.get("final_info", {})):
+            if "prediction" in each:
+                each["prediction"] = each["prediction"].view(Objects)
         if "final_obs" in info:
-            final_masks = info["final_info"].get("action_mask")
-            if final_masks is None:  # A final state allows action 0 alone.
-                final_masks = np.zeros_like(masks)
-                final_masks[:, 0] = 1
-            finals = np.full(self.num_envs, None)
+            final_masks = info["final_info"]["action_mask"]
+            finals = np.full(self.num_envs, None).view(Observations)
             for slot in np.flatnonzero(info["_final_obs"]).tolist():
                 finals[slot] = self.view.one(info["final_obs"][slot], final_masks[slot])
             info = info | {"final_obs": finals}
@@ -99,7 +128,8 @@ class VectorView(VectorWrapper):
         """Which actions are legal, a row for each slot."""
         base: Any = self.unwrapped
         native = isinstance(base, StructuredVectorEnv)
-        return base.action_masks() if native else np.stack(base.call("action_masks"))
+        own = base.action_masks() if native else np.stack(base.call("action_masks"))
+        return self._masks.narrow(own)
 
 
 def vectorised(env: Any, size: int, mode: AutoresetMode) -> VectorEnv | None:

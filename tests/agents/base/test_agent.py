@@ -89,12 +89,11 @@ def test_act_predict_and_evaluate_agree():
         agent.predict(["Alan", "left"])
 
 
-def test_a_wrapper_is_stepped_and_its_model_acts_but_refuses_to_predict():
+def test_a_wrapper_of_rewards_is_stepped_and_its_model_predicts():
     perverse = gym.wrappers.TransformReward(words(), lambda reward: -reward)
     agent = Sarsa().learn(perverse, 10)
     assert evaluate(agent.act, words(split="test"))["accuracy"] < 5
-    with pytest.raises(InputError, match="through a wrapper"):
-        agent.predict([["Alan"]])
+    assert evaluate(agent, words(split="test"))["accuracy"] < 5
 
 
 @pytest.mark.parametrize("name", ["sarsa", "olpomdp", "dagger", "searn"])

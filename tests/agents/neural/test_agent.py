@@ -118,6 +118,7 @@ def test_without_an_oracle_it_learns_from_rewards_even_through_a_wrapper():
     wrapped = gym.wrappers.TransformReward(env, lambda reward: 2 * reward)
     agent = small().learn(wrapped, 3)
     assert agent.settings.training == "policy-gradient" and accuracy(agent, wrapped) == 100
+    assert accuracy(agent, env) == 100
     with pytest.raises(InputError, match="Teacher forcing needs a task with an oracle"):
         small(training="teacher-forcing").learn(env)
 
