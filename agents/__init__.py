@@ -4,9 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spmdp_gym.core.settings import bounded
+
     from .base.agent import Agent
+    from .base.linear import LinearAgent, LinearSettings
     from .baselines.policies import GreedyPath, GreedyStructure, Oracle, Random
     from .evaluation import evaluate
+    from .experiments.comparison import compare
     from .learners.dagger import Dagger
     from .learners.incremental import Incremental
     from .learners.laso import Laso
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
     from .learners.searn import Searn
     from .loading import load
     from .neural.agent import Recurrent
+    from .outside.trained import as_agent
     from .sb3.agent import Ppo
     from .teaching.replay import replay
     from .teaching.state_space import state_space
@@ -29,6 +34,8 @@ __all__ = [
     "GreedyStructure",
     "Incremental",
     "Laso",
+    "LinearAgent",
+    "LinearSettings",
     "Lols",
     "Olpomdp",
     "Oracle",
@@ -37,6 +44,9 @@ __all__ = [
     "Recurrent",
     "Sarsa",
     "Searn",
+    "as_agent",
+    "bounded",
+    "compare",
     "evaluate",
     "load",
     "make_agent",
@@ -47,6 +57,8 @@ __all__ = [
 # Names are imported on first use, so that `spmdp --help` waits for none of them.
 _MODULES = {"Agent": "base.agent", "evaluate": "evaluation", "load": "loading"}
 _MODULES |= {"replay": "teaching.replay", "state_space": "teaching.state_space"}
+_MODULES |= dict.fromkeys(("LinearAgent", "LinearSettings", "bounded"), "base.linear")
+_MODULES |= {"as_agent": "outside.trained", "compare": "experiments.comparison"}
 _MODULES |= {entry.class_name: entry.module for entry in AGENTS.values()}
 
 

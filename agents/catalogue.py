@@ -1,6 +1,7 @@
 """Every agent by its name on the command line and in model files."""
 
 import importlib
+import inspect
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -44,15 +45,42 @@ AGENTS = {
 }
 
 
-def agent_class(name: str) -> type["Agent"]:
-    """The class of the agent with this name."""
+def agent_class(name: str | type) -> Any:
+    """The class of one of our agents by its name, or the user's for `module:Class`."""
+    from spmdp_gym import InputError
     from spmdp_gym.errors import check_choice
 
-    check_choice("agent", name, AGENTS)
+    from .outside.source import import_class
+
+    if isinstance(name, type):
+        return name
+    if not isinstance(name, str):
+        raise InputError(
+            f"An agent is a name or a class, not {name!r:.40}. For a trained object, use as_agent."
+        )
+    if ":" in name:
+        return import_class(name)
+    check_choice("agent", name, [*AGENTS, "MODULE:CLASS"])
     module = importlib.import_module(f".{AGENTS[name].module}", __package__)
     return getattr(module, AGENTS[name].class_name)
 
 
-def make_agent(name: str, /, **settings: Any) -> "Agent":
-    """A new agent, by its name on the command line."""
-    return agent_class(name)(**settings)
+def make_agent(name: str | type, /, **settings: Any) -> "Agent":
+    """A new agent: one of ours by its name on the command line, or one of your own class.
+
+    Give your class itself, `"module:Class"` or `"path/file.py:Class"`. It either extends
+    `LinearAgent`, or has the methods `learn(env, seed)`, and `act(obs)` or `scores(candidates)`.
+    In the second case, `agent.learner` is the object of your class.
+    """
+    from spmdp_gym import InputError
+
+    from .base.agent import Agent
+    from .outside.agent import outside_agent
+
+    kind = agent_class(name)
+    if not issubclass(kind, Agent):
+        return outside_agent(kind, settings)
+    if inspect.isabstract(kind):
+        missing = " and ".join(sorted(kind.__abstractmethods__))
+        raise InputError(f"{kind.__name__} lacks the method {missing}.")
+    return kind(**settings)

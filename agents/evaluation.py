@@ -1,6 +1,5 @@
 """`evaluate`: a policy's scores on its task's own metrics, or its mean return where it has none."""
 
-import inspect
 import math
 import statistics
 from collections.abc import Callable
@@ -13,19 +12,23 @@ from gymnasium.wrappers import TimeLimit
 
 from spmdp_gym import InputError
 from spmdp_gym.core.adapter import adapter_of
+from spmdp_gym.core.env import StructuredEnv
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.input_view import Reference
+from spmdp_gym.core.listener import steps_go_to
 from spmdp_gym.core.narrowing import mask_method
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.core.task_env import TaskProblem
 from spmdp_gym.core.watch import watched
 from spmdp_gym.errors import check_choice, notice
-from spmdp_gym.wrappers.views import features_of, single_space, vectorised
+from spmdp_gym.wrappers.views import single_space, vectorised
 
 from .base.agent import Agent
 from .base.scoring_agent import ScoringAgent
+from .outside.trained import check_spaces, is_sb3, takes_masks
 from .search.decoding import LOCKSTEP, perplexity, prediction_batch
+from .training.overlap import check_dev
 
 Act = Callable[[Any], Any]
 
@@ -45,6 +48,11 @@ def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
     Behind `CandidateObservation` it gives the `mean_return` and `standard_error` of `episodes=100`
     episodes from `seed=0`.
     """
+    with steps_go_to(None):  # If a user's `learn` calls this, its steps are not training steps.
+        return _evaluate(policy, env, settings)
+
+
+def _evaluate(policy: Any, env: Any, settings: dict[str, Any]) -> dict[str, float]:
     if hasattr(env, "env_method"):
         raise InputError("evaluate needs the wrapped env from gym.make, not a VecEnv of it.")
     if adapter_of(env):
@@ -52,22 +60,32 @@ def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
     inner = structured(env)
     if isinstance(policy, Agent):
         policy = policy.decoding(**settings)
-        if is_native(env):
+        if _learned_on(policy, inner):
+            check_dev(inner, policy.origin.get("split"))
+        if is_native(env) or policy.applies_wrappers:
             return score(policy, inner.examples, problem_for(policy, inner.problem))
     if settings:
         raise InputError(f"{next(iter(settings))} needs one of our agents, and no wrapper.")
     if isinstance(policy, Agent):
         outputs = _outputs(policy.act, env)
-    elif hasattr(policy, "predict") and hasattr(policy, "observation_space"):
+    elif is_sb3(policy):
         outputs = _model_outputs(policy, env)
     elif callable(policy):
         outputs = _outputs(policy, env)
     else:
         raise InputError(
             "evaluate needs an agent, a Stable-Baselines3 model or a function, "
-            f"not {type(policy).__name__}."
+            f"not {type(policy).__name__}. Make an agent of your own object with as_agent."
         )
     return inner.problem.metrics(outputs, inner.examples.golds or ())
+
+
+def _learned_on(agent: Agent, env: StructuredEnv) -> bool:
+    """Whether the agent seems to have learned from the training data of this env."""
+    if agent.problem is None or agent.needs_gold or agent.name == "random":
+        return False
+    same_id = env.spec is None or env.spec.id == agent.origin.get("id")
+    return same_id and agent.problem.space == env.problem.space
 
 
 def score(
@@ -115,11 +133,11 @@ def _covered(agent: Any, examples: Examples) -> Examples:
 
 def _model_outputs(model: Any, env: Any) -> list[Any]:
     """What a model or policy of Stable-Baselines3 builds, playing deterministically."""
-    _check_spaces(model.observation_space, single_space(env))
+    check_spaces(model.observation_space, single_space(env))
     if isinstance(env, gymnasium.Env):
         size = min(LOCKSTEP, structured(env).n_examples)
         env = vectorised(env, size, AutoresetMode.NEXT_STEP) or env
-    is_masked = "action_masks" in inspect.signature(model.predict).parameters
+    is_masked = takes_masks(model.predict)
     memory = None  # A recurrent model's.
 
     def act(observation: Any) -> Any:
@@ -136,20 +154,6 @@ def _model_outputs(model: Any, env: Any) -> list[Any]:
         memory = None
 
     return _outputs(act, env, forget)
-
-
-def _check_spaces(ours: Any, theirs: Any) -> None:
-    features = features_of(ours), features_of(theirs)
-    if None not in features and features[0] != features[1]:
-        raise InputError(
-            "This env has another vocabulary than the model learned with. Make it with the same "
-            "training data and settings. Without a dev set, split='fit' has its own vocabulary."
-        )
-    if ours != theirs:
-        raise InputError(
-            "The model reads other observations than this env gives. Wrap the env as in training, "
-            "with the same sizes."
-        )
 
 
 def _outputs(act: Act, env: Any, on_reset: Callable[[], None] = lambda: None) -> list[Any]:

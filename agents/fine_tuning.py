@@ -1,6 +1,5 @@
 """`spmdp train --from`: more training for a saved model, with other settings, learner or data."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,19 +11,20 @@ from spmdp_gym.errors import notice
 from .base.agent import Agent
 from .base.linear import LinearAgent
 from .base.scoring_agent import ScoringAgent
-from .catalogue import agent_class
+from .catalogue import agent_class, make_agent
 
 
 def successor(model: Agent, name: str | None, settings: Mapping[str, Any]) -> Agent:
     """The agent `name` with the model's weights. The model's own learner keeps its settings too."""
-    if not isinstance(model, ScoringAgent):
+    if not (isinstance(model, ScoringAgent) or model.user_class):
         raise InputError(f"{model.name} always starts afresh, so it cannot go on from a model.")
-    kind = agent_class(name or model.name)
-    if kind is type(model):
-        settings = dataclasses.asdict(model.settings) | dict(settings)
+    own = model.user_class or type(model)
+    kind = agent_class(name or own)
+    if kind is own:
+        settings = vars(model.settings) | dict(settings)
     elif not (isinstance(model, LinearAgent) and issubclass(kind, LinearAgent)):
         raise InputError(f"{name} cannot go on from the weights of {model.name}. Remove --agent.")
-    agent = kind(**settings)
+    agent = make_agent(kind, **settings)
     agent.problem, agent.origin = model.problem, model.origin
     agent.history, agent.train_steps = model.history, model.train_steps
     try:

@@ -1,21 +1,40 @@
-"""Data that only an agent can make: the predicted parses of `Simplify-News-v0`."""
+"""Makes envs by name, and first any data that only an agent can make: the predicted parses of
+`Simplify-News-v0`."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import gymnasium
 
+from envs_registry import ENVS
 from spmdp_gym.cache import required_cache
+from spmdp_gym.core.registration import registered_tasks
 from spmdp_gym.data.corpora import compression
 from spmdp_gym.data.files import write_atomically
-from spmdp_gym.errors import notice
+from spmdp_gym.errors import check_choice, notice
 
 from .base.agent import Agent
 from .catalogue import make_agent
-
-__all__ = ["prepare"]
+from .outside.source import import_module
 
 # The corpus spells quotes as the Penn Treebank does, and the tagger learns from plain ones.
 _PLAIN = {"``": '"', "''": '"', "`": '"'}
+
+
+def make_env(env_id: str, keywords: Mapping[str, Any]) -> Any:
+    """A built-in id, a registered task's, or `module:Id` for one that the module registers."""
+    module, _, name = env_id.rpartition(":")
+    before = set(gymnasium.registry)
+    if module:
+        import_module(module)
+    if not (module and name in gymnasium.registry):
+        added = {*gymnasium.registry.keys() - before, *registered_tasks()}
+        check_choice("environment", name, [*sorted(added), *ENVS])
+    if "train" not in keywords:
+        prepare(name, progress=True)
+    # Given a spec rather than an id, Gymnasium does not warn that a later version exists.
+    return gymnasium.make(gymnasium.spec(name), **keywords)
 
 
 def prepare(env_id: str, *, progress: bool = False) -> Path | None:

@@ -30,7 +30,7 @@ _SCORING = "actions scores add_features squared_norms to_csr"
 
 # A class's public members, beside its constructor and what it has from Gymnasium or SB3.
 MEMBERS = {
-    "spmdp_gym.CandidateBatch": f"of offsets {_SCORING}",
+    "spmdp_gym.CandidateBatch": f"of offsets {_SCORING} argmax softmax sample totals regress",
     "spmdp_gym.Candidates": _SCORING,
     "spmdp_gym.Task": "initial actions apply features loss",
     "spmdp_gym.TaskEnv": "n_features n_examples examples action_masks action_name named_features "
@@ -41,6 +41,7 @@ MEMBERS = {
     "spmdp_gym.wrappers.PaddedCandidates": "action_masks sizes",
     "spmdp_agents.Agent": "learn act predict save explain name settings history train_steps "
     "train_seconds",
+    "spmdp_agents.LinearAgent": "train Settings",
     "spmdp_agents.Sarsa": "n_best sample theta",
     "spmdp_agents.sb3.NativeVecEnv": "action_masks",
 }
@@ -50,6 +51,7 @@ AGENT_MEMBERS = ("n_best", "sample", "theta", "covers")
 
 # Classes that users are given but do not make. These members are public; the paths are not.
 RETURNED = {
+    "spmdp_gym.core.candidates.Choice": "candidates indices actions values",
     "spmdp_gym.core.problem.Examples": "inputs golds",
     "spmdp_gym.core.task_check.TaskReport": "examples longest_episode most_actions",
     "spmdp_gym.core.vector.StructuredVectorEnv": "action_masks oracle_costs reward_scale for_split",
@@ -57,12 +59,16 @@ RETURNED = {
     "spmdp_agents.base.explanation.Explanation": "chosen runner_up scores",
     "spmdp_agents.base.explanation.Reason": "action name score features rest",
     "spmdp_agents.base.explanation.Term": "name value weight",
+    "spmdp_agents.experiments.standings.Comparison": "runs scores overall failures",
     "spmdp_agents.teaching.replay.Replay": "steps output loss html save",
     "spmdp_agents.teaching.replay.Step": "action name reward cost",
+    "spmdp_agents.training.run.Run": "start going finished candidates choose step last rng size "
+    "n_examples per_episode progress decayed keep",
+    "spmdp_agents.training.run.Played": "examples active ended truncated",
 }
 
 # Classes that users do not call: an error, a protocol, and observations.
-UNCALLED = ("Agent", "CandidateBatch", "Candidates", "InputError", "Task")
+UNCALLED = ("Agent", "CandidateBatch", "Candidates", "InputError", "LinearSettings", "Task")
 
 
 def resolve(path: str) -> Any:

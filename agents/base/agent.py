@@ -13,11 +13,12 @@ import numpy as np
 
 import spmdp_gym
 from envs_registry import ENVS
-from spmdp_gym import Candidates, InputError
+from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.adapter import Adapter
 from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.env import StructuredEnv
 from spmdp_gym.core.gym_batch import is_native, problem_holder, structured
+from spmdp_gym.core.listener import steps_go_to
 from spmdp_gym.core.problem import Examples, Problem, digest
 from spmdp_gym.core.settings import check_count, parse_settings
 from spmdp_gym.core.watch import watched
@@ -28,6 +29,7 @@ from ..search.decoding import play_examples, prediction_batch
 from ..storage import model_file
 from ..training.checkpoints import Checkpoint
 from ..training.plan import Plan, Record, Totals
+from ..training.tensorboard import logging_to
 
 # The keywords of an env that name the user's files.
 PATH_KEYWORDS = ("train", "dev", "test")
@@ -45,22 +47,36 @@ class Agent(ABC):
     learns on.
     """
 
-    name: ClassVar[str]  # As `--agent` and `make_agent` take it.
+    name: str  # As `--agent` and `make_agent` take it.
     Settings: ClassVar[type] = NoSettings
     needs_gold: ClassVar[bool] = False  # Whether it reads gold outputs to choose its actions.
     resumable: ClassVar[bool] = False  # Whether a checkpoint can hold all of its training state.
     all_or_nothing: ClassVar[bool] = False  # Whether it has no weights until a solver is done.
     starts_afresh: ClassVar[bool] = False  # Whether each `learn` discards the earlier weights.
+    applies_wrappers: ClassVar[bool] = False  # Whether it converts `Candidates` for its policy.
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in dir(cls) and not cls.__module__.startswith("spmdp_agents."):
+            cls.name = cls.__name__
 
     def __init__(self, **settings: Any) -> None:
-        self.settings: Any = parse_settings(self.Settings, settings)  # `learn` adds the preset's.
+        self.settings: Any = self.parsed(settings)  # `learn` adds the preset's.
         self.problem: Problem | None = None
         self.history: list[Record] = []  # Each pass's `passes`, `steps`, `seconds` and `loss`.
         self.train_steps = 0  # How many decisions it has learned from.
         self.train_seconds = 0.0  # Time spent learning, without reading, compiling or callbacks.
-        self.origin: dict[str, Any] = {}  # The env's `id`, `keywords`, `own_data`, `wrapped`.
+        self.origin: dict[str, Any] = {}  # The env's `id`, `keywords`, `split` and so on.
         self._given = settings
         self._unfinished: str | None = None  # A digest of a stopped run's first weights.
+
+    def parsed(self, given: Mapping[str, Any]) -> Any:
+        """The checked settings, with defaults for those that are not given."""
+        return parse_settings(self.Settings, given)
+
+    @property
+    def user_class(self) -> type | None:
+        """The class that a user wrote, or None for one of the package's agents."""
+        return None if type(self).__module__.startswith("spmdp_agents.") else type(self)
 
     def learn(
         self,
@@ -69,18 +85,24 @@ class Agent(ABC):
         *,
         steps: int | None = None,
         seed: int = 0,
-        callback: Callable[[Self], bool | None] | None = None,
+        callback: Callable[[Self], Any] | None = None,
         progress: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
         resume: bool = False,
+        callback_steps: int | None = None,
+        tensorboard: str | os.PathLike[str] | None = None,
         **settings: Any,
     ) -> Self:
         """Train for some `passes` over the env's examples, or for about `steps` decisions.
 
-        `callback(agent)` runs after each pass, and stops the run by returning False. A second
-        call goes on from the weights that the first one left, and `settings` replace the agent's.
-        The run's state is kept in the file `checkpoint`, and `resume` goes on from there. After
-        an error the agent is as it was before the call. After Ctrl-C it has what it learned so far.
+        `callback(agent)` runs after each pass, or every `callback_steps` decisions, and stops the
+        run by returning False. `tensorboard` names a folder for TensorBoard's logs. They have
+        the training loss, and any dictionary of scores that the callback returns.
+
+        A second call goes on from the weights that the first one left, and `settings` replace the
+        agent's. The run's state is kept in the file `checkpoint`, and `resume` goes on from there.
+        After an error the agent is as it was before the call. After Ctrl-C it has what it learned
+        so far.
         """
         inner = problem_holder(env)
         if self.problem is not None and self.problem.space != inner.problem.space:
@@ -91,7 +113,7 @@ class Agent(ABC):
         if passes is not None and steps is not None:
             raise InputError("Give passes or steps, not both.")
         given = self._given | settings
-        chosen: Any = parse_settings(self.Settings, preset(self.name, inner.traits) | given)
+        chosen = self.parsed(preset(self.name, inner.traits) | given)
         if steps is None:
             passes = getattr(chosen, "passes", 1) if passes is None else passes
         plan = Plan(
@@ -99,22 +121,35 @@ class Agent(ABC):
             passes=None if passes is None else check_count("passes", passes),
             steps=None if steps is None else check_count("steps", steps),
             seed=check_count("seed", seed, low=0),
-            callback=None if callback is None else lambda: callback(self),
+            callback=None,
             progress=progress,
             before=Totals([], 0, 0.0) if self.starts_afresh else self._totals(),
             report=self._set_totals,
+            callback_steps=None
+            if callback_steps is None
+            else check_count("callback_steps", callback_steps),
         )
         if plan.passes and hasattr(chosen, "passes"):
-            chosen = dataclasses.replace(chosen, passes=plan.passes)
+            chosen = self.parsed(vars(chosen) | {"passes": plan.passes})
         if resume and checkpoint is None:
             raise InputError("resume needs the checkpoint=PATH that the stopped run had.")
-        with self._undone_on_failure():
+        with self._undone_on_failure(), logging_to(tensorboard, plan.before) as log:
+
+            def call_back() -> Any:
+                with steps_go_to(None):
+                    verdict = callback(self) if callback else None
+                log(self._totals(), verdict)
+                return verdict
+
+            if callback or tensorboard is not None:
+                plan = dataclasses.replace(plan, callback=call_back)
             if checkpoint is not None:
                 file = self._checkpoint(Path(checkpoint), resume, env, chosen, plan)
                 plan = dataclasses.replace(plan, checkpoint=file)
             self.settings, self._given = chosen, given
-            self.problem, self.origin = inner.problem, _origin(env, inner)
+            self.problem, self.origin = inner.problem, origin_of(env, inner)
             self.fit(watched(env, lambda: self.origin.update(wrapped=True)), plan)
+            log(self._totals(), None)
         self._unfinished = None
         return self
 
@@ -183,12 +218,12 @@ class Agent(ABC):
         """A copy of this agent with other beam settings. The two share their weights."""
         if not settings:
             return self
-        current = dataclasses.asdict(self.settings)
+        current = vars(self.settings)
         for name in settings:
             valid = [each for each in current if each.startswith("beam")]
             check_choice(f"prediction setting for {self.name},", name, valid)
         twin = copy.copy(self)
-        twin.settings = parse_settings(self.Settings, current | settings)
+        twin.settings = self.parsed(current | settings)
         return twin
 
     def decode(self, problem: Problem, examples: Examples) -> list[Any]:
@@ -216,13 +251,29 @@ class Agent(ABC):
             raise InputError("This agent has not learned yet. Call learn(env) or load(path).")
         return self.problem
 
+    def check_observation(self, observation: Any) -> None:
+        """Refuse what is not `Candidates` with this model's feature ids."""
+        if not isinstance(observation, Candidates | CandidateBatch):
+            raise InputError(f"act needs Candidates, not {type(observation).__name__}.")
+        if observation.space != self.learned_problem().space:
+            raise InputError(
+                "This observation has another vocabulary than the model. Use predict or evaluate, "
+                "or get the env from the training env's for_split."
+            )
+
+    def check_savable(self) -> None:  # noqa: B027
+        """Raise an error if `save` could never work, so that a command can say so before it
+        trains."""
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file with all that `load` needs. The same model gives the same bytes."""
+        self.check_savable()
         problem = self.learned_problem()
         contents = {
             "package": spmdp_gym.__version__,
             "agent": self.name,
-            "settings": dataclasses.asdict(self.settings),
+            "class": self.user_class and class_path(self.user_class),
+            "settings": vars(self.settings),
             "origin": self.origin,
             "history": [{k: v for k, v in each.items() if k != "seconds"} for each in self.history],
             "train_steps": self.train_steps,
@@ -241,7 +292,7 @@ class Agent(ABC):
         """The inverse of `weights`, once `problem` is in place. Bad ones raise ValueError."""
 
     def __repr__(self) -> str:
-        settings = dataclasses.asdict(self.settings).items()
+        settings = vars(self.settings).items()
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in settings)})"
 
 
@@ -252,7 +303,12 @@ def listed(inputs: Iterable[Any]) -> Examples:
     return Examples(list(inputs))
 
 
-def _origin(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
+def class_path(kind: type) -> str:
+    """A user's class as `--agent` takes it."""
+    return f"{kind.__module__}:{kind.__name__}"
+
+
+def origin_of(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
     """Enough to make a built-in env again. It holds none of the user's data, nor its paths.
 
     `wrapped` becomes True once a wrapper is seen to change observations, actions or masks.
@@ -269,4 +325,5 @@ def _origin(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
     kept |= {k: v for k, v in inner.problem.settled.items() if k in kept}
     own_data = inner.corpus is None
     origin = {"id": env_id, "keywords": kept, "own_data": own_data, "wrapped": False}
+    origin["split"] = getattr(inner, "split", None)
     return origin | {k: v for k, v in inner.traits.items() if k == "loss_function"}

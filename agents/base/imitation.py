@@ -11,9 +11,10 @@ from spmdp_gym.features.factors import Factors
 from spmdp_gym.features.ids import SLACK
 from spmdp_gym.features.jit import inner, kernel
 from spmdp_gym.features.kernels import Room, add_state, make_room, score_state
+from spmdp_gym.features.selection import fast_exp, highest, is_sane
 from spmdp_gym.features.terms import squared_norm
 
-from ..search.selection import Choice, diverged, fast_exp, highest, is_sane, pick
+from ..search.selection import Choice, diverged, pick
 from .linear import LinearSettings
 
 Array = np.ndarray

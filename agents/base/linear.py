@@ -1,8 +1,9 @@
 """Agents that play argmax <theta, phi(s, a)> (the paper's section 3.5)."""
 
+import contextlib
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, ClassVar
 
@@ -15,7 +16,7 @@ from spmdp_gym.features.ids import aligned_zeros
 from spmdp_gym.features.jit import kernel
 
 from ..search.decoding import play_examples
-from ..search.scorer import LinearScorer
+from ..search.scorer import FunctionScorer, linear_scorer
 from ..search.selection import best, diverged
 from ..storage.model_file import MAX_WEIGHT, checked_array
 from ..training.plan import Plan
@@ -46,7 +47,12 @@ class LinearSettings(BeamSettings):
 
 
 class LinearAgent(ScoringAgent):
-    """A subclass writes `train`. This class adds averaging, prediction and saving."""
+    """The base of linear learners, which score an action by <theta, phi(s, a)>.
+
+    A subclass writes the method `train`. For settings of its own, it sets `Settings` to a frozen
+    dataclass that extends `LinearSettings`. This class adds averaging, checkpoints, prediction,
+    beams and saving.
+    """
 
     Settings: ClassVar[type] = LinearSettings
     resumable = True
@@ -54,7 +60,7 @@ class LinearAgent(ScoringAgent):
 
     @abstractmethod
     def train(self, run: Run, theta: np.ndarray) -> None:
-        """Improve `theta` in place while `run.going`."""
+        """Improve the weights `theta` in place, while `run.going`."""
 
     def fit(self, env: Any, plan: Plan) -> None:
         theta = aligned_zeros(self.learned_problem().space.n_features)
@@ -67,10 +73,21 @@ class LinearAgent(ScoringAgent):
         def publish() -> None:
             self.theta = average.current() if self.settings.average else theta
 
-        with run.running(publish, average.add if average else lambda: None):
+        with self._naming_class(), run.running(publish, average.add if average else lambda: None):
             self.train(run, theta)
-        if not -MAX_WEIGHT < self.theta.min() <= self.theta.max() < MAX_WEIGHT:
-            raise diverged()
+        with self._naming_class():
+            if not -MAX_WEIGHT < self.theta.min() <= self.theta.max() < MAX_WEIGHT:
+                raise diverged()
+
+    @contextlib.contextmanager
+    def _naming_class(self) -> Iterator[None]:
+        """An error in the loop of a user's subclass says whose loop it is."""
+        try:
+            yield
+        except InputError as error:
+            if not self.user_class:
+                raise
+            raise InputError(f"{self.user_class.__name__}.train: {error}") from error
 
     def averaging(self, run: Run, theta: np.ndarray) -> Any:
         """What averages the weights over a run: an object like `_Average`, or None."""
@@ -101,8 +118,8 @@ class LinearAgent(ScoringAgent):
         self.check_observation(observation)
         return explain(self.learned_theta(), observation, top)
 
-    def scorer(self, batch: Batch) -> LinearScorer:
-        return LinearScorer(self.learned_theta())
+    def scorer(self, batch: Batch) -> FunctionScorer:
+        return linear_scorer(self.learned_theta())
 
     def learned_theta(self) -> np.ndarray:
         """`theta`, or an error if the agent has not learned yet."""

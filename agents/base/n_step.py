@@ -1,15 +1,14 @@
 """n-step returns (Sutton and Barto, chapter 7), for learners that update after every step."""
 
 from collections import deque
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spmdp_gym import CandidateBatch
-from spmdp_gym.features.factors import Factors
+if TYPE_CHECKING:
+    from spmdp_gym.core.candidates import Choice
 
-from ..search.selection import Choice
-from ..training.run import Run
+    from ..training.run import Run
 
 
 class NStepReturns:
@@ -19,14 +18,14 @@ class NStepReturns:
     target plus the discounted errors of the steps after it, until the episode ends.
     """
 
-    def __init__(self, run: Run, n: int, gamma: float) -> None:
+    def __init__(self, run: "Run", n: int, gamma: float) -> None:
         self._run, self._n, self._gamma = run, n, gamma
         self._choices: deque[Choice] = deque()  # The oldest first.
-        self._targets = np.zeros((0, run.batch.size))  # [choice, slot]
-        self._discounts = np.zeros((0, run.batch.size))  # [choice, slot] Of the next step's error.
+        self._targets = np.zeros((0, run.size))  # [choice, slot]
+        self._discounts = np.zeros((0, run.size))  # [choice, slot] Of the next step's error.
         run.keep(returns=self)
 
-    def delay(self, choice: Choice, target: np.ndarray) -> tuple[Choice, np.ndarray]:
+    def delay(self, choice: "Choice", target: np.ndarray) -> tuple["Choice", np.ndarray]:
         """Take the latest choice and its one-step target. Give the one that is now n steps old.
 
         Until there is one, the targets are NaN, which `regress` skips.
@@ -44,13 +43,8 @@ class NStepReturns:
         return self._choices.popleft(), targets[0]
 
     def state(self) -> list[Any]:
-        choices = [(s.factors, s.actions, *rest) for s, *rest in self._choices]
-        return [choices, self._targets, self._discounts]
+        return [list(self._choices), self._targets, self._discounts]
 
     def restore(self, state: list[Any]) -> None:
         choices, self._targets, self._discounts = state
-        space = self._run.batch.candidates().space
-        self._choices = deque(
-            Choice(CandidateBatch(Factors(*factors), actions, space), *rest)
-            for factors, actions, *rest in choices
-        )
+        self._choices = deque(choices)

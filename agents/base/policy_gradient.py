@@ -1,15 +1,16 @@
 """The parts of OLPOMDP's update: a log-linear policy's gradients, the trace and the baseline."""
 
 from collections import deque
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from spmdp_gym import CandidateBatch
-from spmdp_gym.features.factors import Factors
 
-from ..search.selection import Choice, pick, spread, totals
-from ..training.run import Run
+if TYPE_CHECKING:
+    from spmdp_gym.core.candidates import Choice
+
+    from ..training.run import Run
 
 # A gradient is dropped from the trace when it has decayed to less than this share of itself.
 _FORGOTTEN = 1e-6
@@ -27,7 +28,7 @@ class Gradient(NamedTuple):
         self.candidates.add_features(theta, self.weights, step * self.scale)
 
 
-def grad_log_pi(a: Choice, pi: np.ndarray, temperature: float, normalise: bool) -> Gradient:
+def grad_log_pi(a: "Choice", pi: np.ndarray, temperature: float, normalise: bool) -> Gradient:
     """(phi(s, a) - the mean of phi(s, .) under pi) / temperature.
 
     With `normalise`, it is also divided by |phi(s, a)|^2.
@@ -36,8 +37,8 @@ def grad_log_pi(a: Choice, pi: np.ndarray, temperature: float, normalise: bool) 
     weights, scale = -pi, playing / temperature
     weights[a.indices[playing]] += 1
     if normalise:
-        norms = pick(s, s.squared_norms(), a.indices).values
-        scale /= np.where(norms > 0, norms, 1)
+        norms = s.squared_norms()[a.indices[playing]]
+        scale[playing] /= np.where(norms > 0, norms, 1)
     return Gradient(s, weights, scale)
 
 
@@ -47,7 +48,8 @@ def grad_entropy(like: Gradient, pi: np.ndarray) -> Gradient:
     The weight of each phi(s, a) is -pi(a | s) * (log pi(a | s) + H).
     """
     s, surprise = like.candidates, -pi * np.log(np.maximum(pi, np.float32(1e-30)))
-    return Gradient(s, surprise - pi * spread(s, totals(s, surprise)), like.scale)
+    entropy = s.totals(surprise).repeat(s.offsets[1:] - s.offsets[:-1])  # For each candidate.
+    return Gradient(s, surprise - pi * entropy, like.scale)
 
 
 class EligibilityTrace:
@@ -57,12 +59,12 @@ class EligibilityTrace:
     coefficient that each has in z.
     """
 
-    def __init__(self, run: Run, update_every: int = 1) -> None:
+    def __init__(self, run: "Run", update_every: int = 1) -> None:
         self._run, self._update_every = run, update_every
         self._gradients: deque[Gradient] = deque()
-        self._coefficients = np.zeros((0, run.batch.size))  # [gradient, slot]
+        self._coefficients = np.zeros((0, run.size))  # [gradient, slot]
         # [gradient, slot] How much of each gradient is still to be added to theta.
-        self._pending = np.zeros((0, run.batch.size))
+        self._pending = np.zeros((0, run.size))
         self._steps_pending = 0
         run.keep(trace=self)
 
@@ -96,16 +98,11 @@ class EligibilityTrace:
         self._coefficients[:, ended] = 0
 
     def state(self) -> list[Any]:
-        gradients = [(s.factors, s.actions, *rest) for s, *rest in self._gradients]
-        return [gradients, self._coefficients, self._pending, self._steps_pending]
+        return [list(self._gradients), self._coefficients, self._pending, self._steps_pending]
 
     def restore(self, state: list[Any]) -> None:
         gradients, self._coefficients, self._pending, self._steps_pending = state
-        space = self._run.batch.candidates().space
-        self._gradients = deque(
-            Gradient(CandidateBatch(Factors(*factors), actions, space), weights, scale)
-            for factors, actions, weights, scale in gradients
-        )
+        self._gradients = deque(Gradient(*each) for each in gradients)
 
 
 class RewardBaseline:
@@ -114,16 +111,16 @@ class RewardBaseline:
     It is a running mean over all steps or, with per-episode rewards, one mean for each example.
     """
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: "Run") -> None:
         self._run = run
         self._mean, self._seen = 0.0, 0
-        self._by_example = np.full(run.batch.n_examples, np.nan)
+        self._by_example = np.full(run.n_examples, np.nan)
         run.keep(baseline=self)
 
     def subtract_from(self, reward: np.ndarray) -> np.ndarray:
         """The rewards of the run's last step, less the baseline, which then learns from them."""
         examples, active, ended, _ = self._run.last
-        if self._run.batch.per_episode:
+        if self._run.per_episode:
             centred = np.nan_to_num(reward - self._by_example[examples]) * ended
             self._by_example[examples[ended]] = (reward - centred / 2)[ended]
             return centred

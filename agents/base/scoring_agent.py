@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.batch import Batch, Forkable, require
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.settings import bounded, check_bounds, check_count, checked
@@ -39,6 +38,8 @@ class ScoringAgent(Agent):
     A subclass gives its `scorer`, and its settings include the `BeamSettings`.
     """
 
+    plays_best_score = True  # False if its greedy play may differ from the best score.
+
     @abstractmethod
     def scorer(self, batch: Batch) -> Scorer:
         """The model's scores on this batch's examples, and on those of its forks."""
@@ -69,16 +70,6 @@ class ScoringAgent(Agent):
         agent = self.decoding(**decoding)
         agent = agent.decoding(beam=max(check_count("n", n), agent.settings.beam))
         return [each[:n] for each in agent._search(self.predicting_problem(), listed(inputs))]
-
-    def check_observation(self, observation: Any) -> None:
-        """Refuse what is not `Candidates` with this model's feature ids."""
-        if not isinstance(observation, Candidates | CandidateBatch):
-            raise InputError(f"act needs Candidates, not {type(observation).__name__}.")
-        if observation.space != self.learned_problem().space:
-            raise InputError(
-                "This observation has another vocabulary than the model. Make the environment "
-                "with the same training data and settings, or use predict or evaluate."
-            )
 
     def _search(self, problem: Problem, examples: Examples) -> list[list[tuple[Any, float]]]:
         if not len(examples):

@@ -26,6 +26,7 @@ app.command()(sampling.sample)
 app.command()(teaching.play)
 app.command()(teaching.replay)
 app.command()(experiments.tune)
+app.command()(experiments.compare)
 app.command()(experiments.reproduce)
 app.add_typer(data.app, name="data")
 

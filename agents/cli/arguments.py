@@ -1,8 +1,6 @@
 """The arguments that several commands share, and their meaning."""
 
-import importlib
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,6 +36,10 @@ TaskName = Annotated[
         "--task", metavar="MODULE:ID", help="The task of yours that the model learned on."
     ),
 ]
+AgentClass = Annotated[
+    str | None,
+    typer.Option("--agent", metavar="MODULE:CLASS", help="Your class, if it learned the model."),
+]
 
 
 def parse_pairs(pairs: list[str] | None) -> dict[str, Any]:
@@ -70,67 +72,29 @@ def env_keywords(pairs: list[str] | None, **flags: Path | str | None) -> dict[st
     return parse_pairs(pairs) | {name: flag for name, flag in flags.items() if flag is not None}
 
 
-def import_module(name: str) -> Any:
-    """A user's module: by name, which may be in the current folder, or by the path of its file."""
-    from spmdp_gym import InputError
-
-    path = Path(name)
-    is_file = path.suffix == ".py"
-    if is_file and not path.is_file():
-        raise InputError(f"Cannot import {name}: there is no such file.")
-    folder, module = (path.parent, path.stem) if is_file else (Path(), name)
-    if not all(module.split(".")):
-        raise InputError(f"Cannot import {name}: it is not the name of a module.")
-    if str(folder.resolve()) not in sys.path:
-        sys.path.insert(0, str(folder.resolve()))
-    try:
-        imported = importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise InputError(f"Cannot import {name}: there is no module {error.name}.") from None
-    meant = folder / f"{module}.py"
-    if meant.is_file() and not meant.samefile(getattr(imported, "__file__", None) or folder):
-        raise InputError(f"Cannot import {meant}: Python has another module {module}. Rename it.")
-    return imported
-
-
 def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
     """A built-in id, or `module:Id` for one that importing the module registers."""
-    import gymnasium
+    from .. import preparation
 
-    from envs_registry import ENVS
-    from spmdp_gym.core.registration import registered_tasks
-    from spmdp_gym.errors import check_choice
-
-    from ..preparation import prepare
-
-    module, _, name = env_id.rpartition(":")
-    before = set(gymnasium.registry)
-    if module:
-        import_module(module)
-    if not (module and name in gymnasium.registry):
-        added = {*gymnasium.registry.keys() - before, *registered_tasks()}
-        check_choice("environment", name, [*sorted(added), *ENVS])
-    if "train" not in keywords:
-        prepare(name, progress=True)
-    # Given a spec rather than an id, Gymnasium does not warn that a later version exists.
-    return gymnasium.make(gymnasium.spec(name), **keywords)
+    return preparation.make_env(env_id, keywords)
 
 
-def load_model(path: Path, task: str | None) -> Any:
+def load_model(path: Path, task: str | None, agent: str | None) -> Any:
     """A model, with the user's task if `--task` names its id, its class or an instance."""
     from spmdp_gym import InputError
     from spmdp_gym.core.registration import registered_tasks
 
     from ..loading import load
+    from ..outside.source import import_module
 
     if task is None:
-        return load(path)
+        return load(path, agent=agent)
     module, _, name = task.rpartition(":")
     found = getattr(import_module(module), name, registered_tasks().get(name)) if module else None
     if found is None:
         known = "".join(f", such as {module}:{each}" for each in list(registered_tasks())[-1:])
         raise InputError(f"--task {task} names nothing. Give it as MODULE:ID{known}.")
-    return load(path, task=found() if isinstance(found, type) else found)
+    return load(path, task=found() if isinstance(found, type) else found, agent=agent)
 
 
 def model_env(agent: Any, path: Path, task: str | None, split: str) -> Any:

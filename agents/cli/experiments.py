@@ -1,6 +1,7 @@
-"""`spmdp tune` and `spmdp reproduce`."""
+"""`spmdp tune`, `compare` and `reproduce`."""
 
 import json
+import re
 import shlex
 import tempfile
 from pathlib import Path
@@ -46,9 +47,13 @@ def tune(
     as_json: shared.Json = False,
 ) -> None:
     """Search a grid on held-out training data, and print the flags of the best setting."""
+    from spmdp_gym.core.gym_batch import structured
+
     from ..experiments.jobs import Job
     from ..experiments.runner import run_jobs
     from ..experiments.tuning import grid_jobs, ranked
+    from ..experiments.user_code import importable
+    from ..training.overlap import check_dev
 
     keywords = shared.env_keywords(env_pairs, train=train, dev=dev, encoding=encoding)
     settings = shared.parse_pairs(set_pairs) | ({} if passes is None else {"passes": passes})
@@ -57,9 +62,10 @@ def tune(
         for key, listed in shared.parse_pairs(grid).items()
     }
     paths = {name: path.resolve() for name, path in keywords.items() if isinstance(path, Path)}
-    base = Job(_importable(env_id), _importable(agent), keywords | paths, settings, seed=seed)
+    base = Job(importable(env_id), importable(agent), keywords | paths, settings, seed=seed)
     jobs = grid_jobs(base, values)
-    shared.make_env(env_id, keywords | {"split": "fit"})  # A mistake shows now, and once.
+    fit = shared.make_env(env_id, keywords | {"split": "fit"})  # A mistake shows now, and once.
+    check_dev(structured(fit).for_split("dev"), "fit")
     with tempfile.TemporaryDirectory() as scratch:
         results = run_jobs(jobs, out or Path(scratch), n_jobs, scheduler)
     metric, trials = ranked(jobs, results, metric)
@@ -73,6 +79,77 @@ def tune(
     header = [*trials[0].settings, f"dev {metric}"]
     print_table(list(map(escaped, header)), [list(map(escaped, row)) for row in rows])
     print(f"\n{escaped(flags)}")
+
+
+def compare(
+    envs: Annotated[
+        list[str],
+        typer.Argument(metavar="ENV...", help="Ids, or `suite`. Add keywords as ID,KEY=VALUE."),
+    ],
+    agents: Annotated[
+        list[str],
+        typer.Option(
+            "--agent",
+            metavar="NAME",
+            help="One of ours, or MODULE:CLASS. Add settings as NAME,KEY=VALUE.",
+        ),
+    ],
+    out: Annotated[
+        Path, typer.Option(*_OUT, metavar="DIR", help="For runs.csv, report.html and each result.")
+    ],
+    seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each agent on each env.")] = 5,
+    steps: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Decisions in each run. Default: the suite's, or else the agent's own length.",
+        ),
+    ] = None,
+    split: Annotated[
+        str, typer.Option(metavar="test|dev", help="The split to score. With dev, learn on fit.")
+    ] = "test",
+    env_pairs: shared.EnvPairs = None,
+    set_pairs: shared.SetPairs = None,
+    train: shared.Train = None,
+    dev: shared.Dev = None,
+    test: shared.Test = None,
+    encoding: shared.Encoding = None,
+    n_jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Train agents on envs with several seeds, and report their scores. A stopped run resumes."""
+    from ..experiments import comparison
+
+    # `--agent a b` leaves b among the envs. An id ends with its version, and an agent does not.
+    strays = [each for each in envs if _is_agent(_with_pairs(each)[0])]
+    entries = comparison.Entries(
+        [_with_pairs(each) for each in envs if each not in strays],
+        [_with_pairs(each) for each in (*agents, *strays)],
+        shared.env_keywords(env_pairs, train=train, dev=dev, test=test, encoding=encoding),
+        shared.parse_pairs(set_pairs),
+    )
+    found = comparison.run_comparison(entries, seeds, steps, split, out, n_jobs, scheduler)
+    for failure in found.failures:
+        complain(failure)
+    if as_json:
+        print(json.dumps({"scores": found.scores, "overall": found.overall}))
+    else:
+        print(*map(escaped, str(found).splitlines()), "", escaped(out / "report.html"), sep="\n")
+    if found.failures:
+        raise typer.Exit(1)
+
+
+def _with_pairs(text: str) -> tuple[str, dict[str, Any]]:
+    """NAME,KEY=VALUE,KEY=VALUE"""
+    name, *pairs = re.split(r",(?=\s*\w+\s*=)", text)
+    return name.strip(), shared.parse_pairs(pairs)
+
+
+def _is_agent(name: str) -> bool:
+    from ..catalogue import AGENTS
+
+    return name in AGENTS or (":" in name and not re.search(r"-v\d+$", name))
 
 
 def reproduce(
@@ -96,8 +173,9 @@ def reproduce(
 ) -> None:
     """Regenerate the paper's tables and figures. A stopped run resumes."""
     from ..experiments import reproduction
+    from ..experiments.user_code import importable
 
-    own = [_importable(agent) for agent in agents or ()]
+    own = [importable(agent) for agent in agents or ()]
     failures = reproduction.reproduce(
         names or (), out, quick=quick, seeds=seeds, n_jobs=n_jobs, scheduler=scheduler, own=own
     )
@@ -106,12 +184,6 @@ def reproduce(
     print(escaped(out / "report.html"))
     if failures:
         raise typer.Exit(1)
-
-
-def _importable(name: str) -> str:
-    """`path/file.py:Name` or `module:Name` as a worker can import it."""
-    module, colon, last = name.rpartition(":")
-    return f"{shared.import_module(module).__name__}:{last}" if colon else name
 
 
 def _flags(flag: str, pairs: dict[str, Any]) -> list[str]:

@@ -22,6 +22,7 @@ def evaluate(
     test: shared.Test = None,
     encoding: shared.Encoding = None,
     task: shared.TaskName = None,
+    own: shared.AgentClass = None,
     beam: Beam = None,
     beam_norm: BeamNorm = None,
     beam_temperature: BeamTemperature = None,
@@ -33,7 +34,9 @@ def evaluate(
 
     from .. import evaluation
 
-    agent = _decoder(model, task, beam=beam, beam_norm=beam_norm, beam_temperature=beam_temperature)
+    agent = _decoder(
+        model, task, own, beam=beam, beam_norm=beam_norm, beam_temperature=beam_temperature
+    )
     env_id = agent.origin.get("id")
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
@@ -74,6 +77,7 @@ def predict(
         ),
     ] = None,
     task: shared.TaskName = None,
+    own: shared.AgentClass = None,
     beam: Beam = None,
     beam_norm: BeamNorm = None,
     beam_temperature: BeamTemperature = None,
@@ -88,7 +92,9 @@ def predict(
         check_not_appended(source, stdout)
     elif not (source.is_dir() or target.is_dir()):
         check_writable(target)
-    agent = _decoder(model, task, beam=beam, beam_norm=beam_norm, beam_temperature=beam_temperature)
+    agent = _decoder(
+        model, task, own, beam=beam, beam_norm=beam_norm, beam_temperature=beam_temperature
+    )
     failed = []
 
     def report(error: Exception) -> None:
@@ -101,6 +107,6 @@ def predict(
         raise typer.Exit(2)
 
 
-def _decoder(model: Path, task: str | None, **decoding: Any) -> Any:
+def _decoder(model: Path, task: str | None, own: str | None, **decoding: Any) -> Any:
     given = {name: value for name, value in decoding.items() if value is not None}
-    return shared.load_model(model, task).decoding(**given)
+    return shared.load_model(model, task, own).decoding(**given)

@@ -31,6 +31,7 @@ def sample(
             help="For kanji, .svg or .png. Default: stdout.",
         ),
     ] = None,
+    own: shared.AgentClass = None,
 ) -> None:
     """Print made-up sentences, or draw a sheet of made-up kanji."""
     from spmdp_gym import InputError
@@ -43,12 +44,14 @@ def sample(
     if target:
         check_distinct(target, model)
         check_writable(target)
-    agent = shared.load_model(model, None)
+    agent = shared.load_model(model, None, own)
     problem = agent.predicting_problem()
     if not problem.generates:
         raise InputError(
             f"{model}: is a model for {problem.family}, which needs an input. Use spmdp predict."
         )
+    if not hasattr(agent, "sample"):
+        raise InputError(f"{model}: {agent.name} does not score its actions, so it cannot sample.")
     x = file_function(problem, "sample_input")(prime, target)
     outputs = agent.sample([x] * count, temperature=temperature, seed=seed)
     file_function(problem, "write_samples")(x, outputs, target, exact_stdout())

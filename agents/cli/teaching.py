@@ -30,17 +30,21 @@ def play(
     dev: shared.Dev = None,
     test: shared.Test = None,
     encoding: shared.Encoding = None,
+    own: shared.AgentClass = None,
 ) -> None:
     """Be the agent for one episode, with undo and hints."""
     import random
 
+    from spmdp_gym import InputError
     from spmdp_gym.core.gym_batch import structured
 
     from ..teaching.episode import Episode
     from ..teaching.play import play
 
+    if own and not model:
+        raise InputError("--agent needs the --model MODEL that your class saved.")
     keywords = shared.env_keywords(env_pairs, train=train, dev=dev, test=test, encoding=encoding)
-    agent = shared.load_model(model, None) if model else None
+    agent = shared.load_model(model, None, own) if model else None
     if agent:
         keywords = _agreeing(agent, env_id, keywords)
     env = shared.make_env(env_id, keywords)
@@ -48,7 +52,7 @@ def play(
     if model and agent and inner.problem.family == agent.problem.family == "task":
         from ..loading import load
 
-        agent = load(model, task=inner.problem.task)  # type: ignore[attr-defined]
+        agent = load(model, task=inner.problem.task, agent=own)  # type: ignore[attr-defined]
     index = random.Random(seed).randrange(inner.n_examples) if index is None else index
     episode = Episode.of(env, index, agent)
     for stream in (sys.stdin, sys.stdout):
@@ -91,6 +95,7 @@ def replay(
     max_detailed: Annotated[
         int, typer.Option(metavar="N", help="How many steps keep their view and scores.")
     ] = 200,
+    own: shared.AgentClass = None,
 ) -> None:
     """Write a page that steps through a model's episode and shows why it chose."""
     from spmdp_gym import InputError
@@ -104,7 +109,7 @@ def replay(
         raise InputError("Give --split or --test, not both.")
     check_distinct(target, model, test)
     check_writable(target)
-    agent = shared.load_model(model, task)
+    agent = shared.load_model(model, task, own)
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
         examples, source = read_examples(problem, test, encoding), test.name

@@ -15,7 +15,11 @@ def train(
     env_id: shared.EnvId,
     name: Annotated[
         str | None,
-        typer.Option("--agent", metavar="NAME", help="The learner. Default: the task's best."),
+        typer.Option(
+            "--agent",
+            metavar="NAME",
+            help="One of ours, or MODULE:CLASS. Default: the task's best.",
+        ),
     ] = None,
     passes: Annotated[
         int | None,
@@ -39,6 +43,12 @@ def train(
         bool, typer.Option("--resume", help="Go on with the stopped run that had these flags.")
     ] = False,
     as_json: shared.Json = False,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="Learn from this many decisions instead.")
+    ] = None,
+    tensorboard: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write TensorBoard's logs here.")
+    ] = None,
 ) -> None:
     """Train an agent, and score it on the test split."""
     from spmdp_gym import InputError
@@ -46,21 +56,22 @@ def train(
 
     from ..catalogue import make_agent
     from ..fine_tuning import in_vocabulary, successor
-    from ..loading import load
     from ..presets import default_agent
 
     settings = shared.parse_pairs(set_pairs)
     keywords = shared.env_keywords(env_pairs, train=train, dev=dev, test=test, encoding=encoding)
     if out:
-        _check_out(out, env_id, source, *keywords.values())
+        _check_out(out, [env_id, name or ""], source, *keywords.values())
     elif resume:
         raise InputError("--resume needs the --out MODEL that the stopped run had.")
     if source:
-        agent: Any = successor(load(source), name, settings)
+        agent: Any = successor(_saved(source, name), name, settings)
         if agent.origin["id"] == env_id:
             keywords = agent.origin["keywords"] | keywords
     else:
         agent = make_agent(name, **settings) if name else None
+    if agent and out:
+        agent.check_savable()
     env = shared.make_env(env_id, keywords)
     inner = structured(env)
     agent = agent or make_agent(default_agent(inner.traits), **settings)
@@ -71,6 +82,9 @@ def train(
         resume,
         passes=passes,
         seed=seed,
+        steps=steps,
+        tensorboard=tensorboard,
+        callback=_dev_scores(inner) if tensorboard and "dev" in keywords else None,
     )
     report: dict[str, Any] = {"env": env_id, "agent": agent.name, "test": {}}
     try:
@@ -86,26 +100,43 @@ def train(
         tell("Pass --test PATH to score the model, or --out MODEL to keep it.")
 
 
+def _saved(path: Path, name: str | None) -> Any:
+    """A model file's agent. `name` is the user's class, or the learner that will go on from it."""
+    from ..loading import load
+    from ..storage import model_file
+
+    is_users = name and ":" in name and model_file.read(path).get("class")
+    return load(path, agent=name if is_users else None)
+
+
+def _dev_scores(inner: Any) -> Any:
+    """A callback that gives the scores on the dev data."""
+    from ..evaluation import problem_for, score
+
+    dev = inner.splits.examples("dev")
+    return lambda agent: score(agent, dev, problem_for(agent, inner.problem))
+
+
 def _scores(
     agent: Any, inner: Any, split: str, env_id: str, keywords: dict[str, Any]
 ) -> dict[str, float]:
     """The user's files are read once, since they may be large, or pipes."""
-    from ..evaluation import evaluate, problem_for, score
+    from ..evaluation import evaluate
 
-    if inner.corpus is None and hasattr(inner, "splits") and not agent.origin["wrapped"]:
-        return score(agent, inner.splits.examples(split), problem_for(agent, inner.problem))
+    if inner.corpus is None and inner.splits and not agent.origin["wrapped"]:
+        return evaluate(agent, inner.for_split(split))
     return evaluate(agent, shared.make_env(env_id, keywords | {"split": split}))
 
 
-def _check_out(out: Path, env_id: str, *inputs: Any) -> None:
-    """Any of the env's keywords may name a file, and so may the id of a user's task."""
+def _check_out(out: Path, names: list[str], *inputs: Any) -> None:
+    """Any of the env's keywords may name a file, and so may `names`, the env's and the agent's."""
     from spmdp_gym import InputError
     from spmdp_gym.data.files import check_distinct, check_writable
 
     if str(out) == "-":
         raise InputError("--out needs a file, since standard output has the scores.")
-    module = env_id.rpartition(":")[0]
-    named = [each for each in (*inputs, module, f"{module}.py") if isinstance(each, str | Path)]
+    modules = [name.rpartition(":")[0] + suffix for name in names for suffix in ("", ".py")]
+    named = [each for each in (*inputs, *modules) if isinstance(each, str | Path)]
     # Unlike Path's method, this takes any text, such as a setting that is too long for a name.
     files = list(map(Path, filter(os.path.exists, filter(None, named))))
     check_distinct(out, *files)
@@ -158,9 +189,10 @@ def _steps_in(model: Path) -> int:
     """How many steps the model in this file learned from, or 0 if there is none."""
     from spmdp_gym import InputError
 
-    from ..loading import load
+    from ..storage import model_file
 
     try:
-        return load(model).train_steps
+        steps = model_file.read(model).get("train_steps")
     except InputError:
         return 0
+    return steps if isinstance(steps, int) else 0

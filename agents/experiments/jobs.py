@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import hashlib
-import importlib
 import json
 import logging
 import time
@@ -19,12 +18,15 @@ from envs_registry import ENVS
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.problem import Examples
+from spmdp_gym.features.jit import seconds_compiling
 
 from ..base.agent import Agent
-from ..catalogue import AGENTS, make_agent
-from ..evaluation import evaluate
-from ..preparation import prepare
+from ..catalogue import make_agent
+from ..evaluation import score
+from ..outside.agent import OutsideAgent
+from ..preparation import make_env
 from ..presets import possible_rows, preset
+from .user_code import UserCode, summary
 
 Result = dict[str, Any]  # `scores[split][metric]` and what `run` adds, or else an `error`.
 
@@ -32,6 +34,8 @@ Result = dict[str, Any]  # `scores[split][metric]` and what `run` adds, or else 
 _QUICK_EXAMPLES = {"trees": 6}
 _QUICK_DEFAULT = 150
 _QUICK_SHARE = 0.1
+
+CURVE_POINTS = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,24 +53,44 @@ class Job:
     within: str | None = None  # Score only the examples that this agent covers.
     seed: int = 0
     quick: bool = False
+    curve: bool = False  # Whether to give a `curve` of scores, in place of the times to predict.
+    steps: int | None = None  # For a curve: learn from this many decisions, not for some passes.
+    code: UserCode = None  # type: ignore[assignment]  # By default, what the other fields name.
+
+    def __post_init__(self) -> None:
+        if self.code is None:
+            code = UserCode.of(self.env, self.agent, {**self.keywords}, {**self.settings})
+            object.__setattr__(self, "code", code)
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """The fields as JSON values. `code` is a hash of what does not fit in those."""
+        parts = {"keywords": summary(self.keywords), "settings": summary(self.settings)}
+        return vars(self) | parts | {"code": self.code.digest}
 
     @property
     def key(self) -> str:
         """A name for the result. It changes with the job, the package version, any preset that
-        could apply, and the user's files."""
+        could apply, and the user's files and code."""
         entry = ENVS.get(self.env)
         known = {"family": entry.family, "corpus": entry.corpus or "own"} if entry else {}
         if entry and entry.family == "labelling":
             known |= {"order": "left-to-right", "reward": "per-decision"}
         rows = possible_rows(self.agent or "", known | dict(self.keywords))
         files = [_stamps(path) for path in self.keywords.values() if isinstance(path, Path)]
-        parts = [dataclasses.asdict(self), spmdp_gym.__version__, [r["set"] for r in rows], files]
+        parts = [self.description, spmdp_gym.__version__, [r["set"] for r in rows], files]
         return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[
             :20
         ]
 
+    def make_env(self, split: str) -> Any:
+        """One split of the job's env."""
+        keywords, spec = {**self.keywords, "split": split}, self.code.spec
+        return gymnasium.make(spec, **keywords) if spec else make_env(self.env, keywords)
+
     def __str__(self) -> str:
-        pairs = [f"{key}={value}" for key, value in {**self.keywords, **self.settings}.items()]
+        given = summary({**self.keywords, **self.settings})
+        pairs = [f"{key}={value}" for key, value in given.items()]
         return " ".join([self.env, self.agent or "counts", *pairs, f"seed={self.seed}"])
 
 
@@ -89,14 +113,15 @@ def attempt(job: Job) -> tuple[Job, Result]:
 def run(job: Job) -> Result:
     """Train and score. Seconds are CPU seconds, which other jobs disturb least."""
     began = time.process_time()
-    prepare(job.env)
+    kind = job.code.loaded(job.env, job.agent)
     train = _env(job, job.train)
     if job.agent is None:
         return {"scores": _statistics(job, train)}
-    agent = _learned(job, job.agent, dict(job.settings), train)
+    if job.curve:
+        return _curve(job, make_agent(kind, **job.settings), train)
+    agent = _learned(job, kind, dict(job.settings), train)
     result: Result = {"scores": {}, "predict_seconds": {}, "examples": {}, "covered": {}}
-    if isinstance(agent, Agent):
-        result["settings"] = dataclasses.asdict(agent.settings)
+    result["settings"] = summary(vars(agent.settings))
     limited = _learned(job, job.within, {}, train) if job.within else agent
     for split in job.scored:
         env = _env(job, split)
@@ -113,10 +138,7 @@ def run(job: Job) -> Result:
 
 
 def _env(job: Job, split: str) -> Any:
-    # Given a spec rather than an id, Gymnasium does not warn that a later version exists.
-    env = gymnasium.make(
-        gymnasium.spec(job.env) if job.env in ENVS else job.env, **{**job.keywords, "split": split}
-    )
+    env = job.make_env(split)
     if job.quick:
         inner = structured(env)
         count = _QUICK_EXAMPLES.get(inner.problem.family, _QUICK_DEFAULT)
@@ -130,33 +152,50 @@ def _sampled(examples: Examples, count: int | None) -> Examples:
     return examples.take(np.sort(np.random.RandomState(0).permutation(len(examples))[:count]))
 
 
-def _learned(job: Job, name: str, settings: dict[str, Any], env: Any) -> Any:
-    if name in AGENTS:
-        default = getattr(make_agent(name).settings, "passes", None)
-        passes = (preset(name, structured(env).traits) | settings).get("passes", default)
-        if passes is not None:
-            share = job.effort * (_QUICK_SHARE if job.quick else 1)
-            settings["passes"] = max(1, round(passes * share))
-    agent = new_agent(name, settings)
-    agent.learn(env, seed=job.seed)
-    return agent
+def _learned(job: Job, kind: str | type, settings: dict[str, Any], env: Any) -> Agent:
+    agent = make_agent(kind, **settings)
+    if hasattr(agent.settings, "passes") and not isinstance(agent, OutsideAgent):
+        given = preset(agent.name, structured(env).traits) | settings
+        share = job.effort * (_QUICK_SHARE if job.quick else 1)
+        passes = max(1, round(given.get("passes", agent.settings.passes) * share))
+        agent = make_agent(kind, **settings | {"passes": passes})
+    return agent.learn(env, seed=job.seed)
 
 
-def new_agent(name: str, settings: Mapping[str, Any]) -> Any:
-    """One of ours, or the user's `module:Class`, which has `learn(env, seed=)` and `act(obs)`."""
-    module, colon, class_name = name.rpartition(":")
-    if not colon:
-        return make_agent(name, **settings)
-    kind: Any = getattr(importlib.import_module(module), class_name, None)
-    if not (hasattr(kind, "learn") and hasattr(kind, "act")):
-        raise InputError(f"{name} must be a class with learn(env, seed=) and act(observation).")
-    return kind(**settings)
+def _curve(job: Job, agent: Agent, env: Any) -> Result:
+    """Train, and score at evenly spaced steps. The `seconds` are those spent learning."""
+    examples = structured(env).for_split(job.scored[0]).examples
+    points: dict[int, dict[str, Any]] = {}  # By their steps.
+
+    def clock() -> float:
+        return time.process_time() - seconds_compiling()
+
+    began = clock()
+
+    def add_point(agent: Agent) -> None:
+        nonlocal began
+        paused, steps = clock(), agent.train_steps
+        scores = score(agent, examples, agent.learned_problem())
+        points[steps] = {"steps": steps, "seconds": max(paused - began, 0.0), "scores": scores}
+        began += clock() - paused
+
+    if job.steps:
+        every = max(1, job.steps // CURVE_POINTS)
+        agent.learn(env, steps=job.steps, seed=job.seed, callback=add_point, callback_steps=every)
+    else:
+        agent.learn(env, seed=job.seed)
+    add_point(agent)
+    covered = sum(map(getattr(agent, "covers", lambda x: True), examples.inputs))
+    if covered < len(examples):
+        raise InputError(
+            f"{agent.name} covers only {covered} of the {len(examples)} examples, so its score "
+            "cannot be compared."
+        )
+    return {"curve": list(points.values()), "settings": summary(vars(agent.settings))}
 
 
-def _scored(agent: Any, env: Any) -> tuple[dict[str, float], float | None]:
+def _scored(agent: Agent, env: Any) -> tuple[dict[str, float], float]:
     """The metrics, and the seconds from raw inputs to outputs, with the kernels loaded."""
-    if not isinstance(agent, Agent):
-        return evaluate(agent.act, env), None
     problem, examples = agent.learned_problem(), structured(env).examples
     if not len(examples):
         raise InputError("No example is left to score.")

@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter
 from .exhibit import Figure, Outcomes
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 
 
 def plot(figure: Figure, outcomes: Outcomes) -> bytes:
@@ -24,7 +24,7 @@ def plot(figure: Figure, outcomes: Outcomes) -> bytes:
                 [x for x, _ in curve],
                 [value.mean for _, value in curve],
                 [value.spread or 0 for _, value in curve],
-                color=colours.setdefault(group, _COLOURS[len(colours) % len(_COLOURS)]),
+                color=colours.setdefault(group, COLOURS[len(colours) % len(COLOURS)]),
                 linestyle="--" if "test" in name else "-",
                 marker="s" if "test" in name else "o",
                 markersize=4,
@@ -38,6 +38,11 @@ def plot(figure: Figure, outcomes: Outcomes) -> bytes:
         axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
+    return as_png(canvas)
+
+
+def as_png(canvas: Canvas) -> bytes:
+    """The same picture always gives the same bytes."""
     stream = io.BytesIO()
     canvas.savefig(stream, format="png", dpi=100, metadata={"Software": None})
     return stream.getvalue()

@@ -63,10 +63,10 @@ def write_report(
         write_atomically(folder / f"{name}.md", sections[-1].encode())
         write_atomically(folder / f"{name}.csv", _csv(exhibit, outcomes).encode())
     if failures:
-        sections.append("## Failed jobs\n\n" + "".join(f"- {_literal(f)}\n" for f in failures))
+        sections.append("## Failed jobs\n\n" + "".join(f"- {literal(f)}\n" for f in failures))
     text = "\n".join(sections)
     write_atomically(folder / "report.md", text.encode())
-    write_atomically(folder / "report.html", _page(text, folder).encode())
+    write_atomically(folder / "report.html", page(text, folder).encode())
 
 
 def _preface(outcomes: Outcomes) -> str:
@@ -85,20 +85,21 @@ def _preface(outcomes: Outcomes) -> str:
     return f"# Results\n\n{made}\n\n{_METHOD}\n"
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """A user's text, in which Markdown and HTML see no markup."""
     return re.sub(r"([\\`*_\[\]<>|&!#~])", r"\\\1", " ".join(text.split()))
 
 
-def _grid(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) -> str:
+def grid(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) -> str:
+    """A Markdown table. `alignment` is that of every column but the first."""
     lines = [header, ["---", *[alignment] * (len(header) - 1)], *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def _table(table: Table, outcomes: Outcomes) -> str:
     rows = [[row, *(_cell(cell, outcomes) for cell in cells)] for row, cells in table.rows]
-    header = [_literal(column) if ":" in column else column for column in table.columns]
-    return _grid(["", *header], ":---", rows)
+    header = [literal(column) if ":" in column else column for column in table.columns]
+    return grid(["", *header], ":---", rows)
 
 
 def _cell(cell: Cell | None, outcomes: Outcomes) -> str:
@@ -119,7 +120,7 @@ def _cell(cell: Cell | None, outcomes: Outcomes) -> str:
 
 def _claims(claims: Claims, outcomes: Outcomes) -> str:
     rows = [[claim.statement, *_verdict(claim, outcomes)] for claim in claims.claims]
-    return _grid(["Claim", "Verdict", "Evidence"], "---", rows)
+    return grid(["Claim", "Verdict", "Evidence"], "---", rows)
 
 
 def _verdict(claim: Claim, outcomes: Outcomes) -> tuple[str, str]:
@@ -149,7 +150,9 @@ def _pairs(settings: Mapping[str, object]) -> str:
     return " ".join(f"{key}={value}" for key, value in settings.items())
 
 
-def _page(text: str, folder: Path) -> str:
+def page(text: str, folder: Path) -> str:
+    """Markdown as one HTML page, with the pictures of `folder/figures` inside it."""
+
     def embedded(found: re.Match[str]) -> str:
         data = base64.b64encode((folder / found[1]).read_bytes()).decode()
         return f'<img src="data:image/png;base64,{data}"'

@@ -6,10 +6,10 @@ from pathlib import Path
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.errors import check_choice
 
+from ..catalogue import make_agent
 from . import beyond, documents, sequences
 from .claims import claims
 from .exhibit import Exhibit, Outcomes
-from .jobs import new_agent
 from .report import write_report
 from .runner import run_jobs
 
@@ -58,7 +58,7 @@ def reproduce(
     for name in names:
         check_choice("table or figure", name, known)
     for agent in own:
-        new_agent(agent, {})
+        make_agent(agent)
     chosen = {name: exhibit for name, exhibit in known.items() if name in names or not names}
     outcomes = Outcomes(check_count("seeds", seeds), quick)
     cells = [cell for exhibit in chosen.values() for _, _, cell in exhibit.cells()]

@@ -1,7 +1,6 @@
 """Runs jobs through joblib, here or on a Dask cluster, and keeps each result as it arrives."""
 
 import contextlib
-import dataclasses
 import json
 import logging
 import warnings
@@ -15,7 +14,7 @@ from rich.progress import MofNCompleteColumn, Progress
 import spmdp_gym
 from spmdp_gym import InputError
 from spmdp_gym.core.settings import check_count
-from spmdp_gym.data.files import check_writable, write_atomically
+from spmdp_gym.data.files import make_folder, write_atomically
 from spmdp_gym.errors import import_extra
 
 from ..training.progress import stderr_console
@@ -29,11 +28,7 @@ def run_jobs(
 ) -> dict[str, Result]:
     """Every job's result by its key. Those in `folder` are reused; failures are not kept."""
     check_count("jobs", n_jobs)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made ({error.strerror}).") from None
-    check_writable(folder / "result.json")
+    make_folder(folder)
     wanted = {job.key: job for job in jobs}
     results = {key: found for key in wanted if (found := _stored(folder / f"{key}.json"))}
     # One corpus after another, since a worker keeps the last that it read.
@@ -44,7 +39,7 @@ def run_jobs(
         for job, result in _execute(pending, n_jobs, scheduler) if pending else ():
             results[job.key] = result
             if "error" not in result:
-                record = {"version": spmdp_gym.__version__, "job": dataclasses.asdict(job)}
+                record = {"version": spmdp_gym.__version__, "job": job.description}
                 text = json.dumps(record | {"result": result}, indent=1, default=str)
                 write_atomically(folder / f"{job.key}.json", text.encode())
             progress.advance(bar)

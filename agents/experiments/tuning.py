@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from spmdp_gym import InputError
 from spmdp_gym.errors import check_choice
 
-from .jobs import Job, Result, new_agent
+from ..catalogue import make_agent
+from .jobs import Job, Result
 
 Grid = Mapping[str, Sequence[Any]]
 
@@ -50,7 +51,7 @@ class Trial(NamedTuple):
 def grid_jobs(base: Job, grid: Grid) -> list[Job]:
     """A job for each point. An empty `grid` is the agent's default, less what `base` fixes."""
     assert base.agent is not None
-    new_agent(base.agent, base.settings)
+    make_agent(base.agent, **{**base.settings} | {key: each[0] for key, each in grid.items()})
     grid = grid or {k: v for k, v in GRIDS.get(base.agent, {}).items() if k not in base.settings}
     if not grid:
         raise InputError(f"{base.agent} has nothing to tune by default. Pass --grid KEY=A,B,C.")
@@ -58,7 +59,7 @@ def grid_jobs(base: Job, grid: Grid) -> list[Job]:
     base = dataclasses.replace(base, train="fit", scored=("dev",))
     jobs = [dataclasses.replace(base, settings={**base.settings, **point}) for point in points]
     for job in jobs:
-        new_agent(base.agent or "", job.settings)  # A wrong setting fails now, not in every job.
+        make_agent(base.agent or "", **job.settings)  # A wrong setting fails now, not in every job.
     return jobs
 
 

@@ -1,15 +1,15 @@
 """OLPOMDP (Baxter, Bartlett and Weaver) with a log-linear policy (the paper's section 3.4)."""
 
 import dataclasses
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spmdp_gym.core.settings import bounded
-
-from ..base.linear import LinearAgent, LinearSettings
+from .. import LinearAgent, LinearSettings, bounded
 from ..base.policy_gradient import EligibilityTrace, RewardBaseline, grad_entropy, grad_log_pi
-from ..search.selection import gibbs, sample
-from ..training.run import Run
+
+if TYPE_CHECKING:
+    from ..training.run import Run
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Olpomdp(LinearAgent):
     Settings = OlpomdpSettings
     settings: OlpomdpSettings
 
-    def train(self, run: Run, theta: np.ndarray) -> None:
+    def train(self, run: "Run", theta: np.ndarray) -> None:
         """z = beta * z + grad log pi(a | s), and then theta += alpha * r * z, after every step.
 
         Many episodes run side by side, so `a`, `r` and `z` have one entry for each.
@@ -60,10 +60,10 @@ class Olpomdp(LinearAgent):
             temperature = run.decayed(settings.temperature, settings.cooling)
             bonus = settings.entropy * (1 - run.progress)
 
-            s = run.batch.candidates()
+            s = run.candidates()
             scores = s.scores(theta)
-            pi = gibbs(s, scores, temperature)
-            a = sample(s, scores, pi, run.rng)
+            pi = s.softmax(scores, temperature)
+            a = s.sample(scores, run.rng, probabilities=pi)
             r, _, _ = run.step(a.actions)
             if settings.baseline:
                 r = baseline.subtract_from(r)

@@ -1,17 +1,19 @@
 """Linear SARSA with Gibbs exploration (the paper's section 3.4)."""
 
 import dataclasses
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from spmdp_gym import CandidateBatch
-from spmdp_gym.core.settings import bounded
 
-from ..base.linear import LinearAgent, LinearSettings
+from .. import LinearAgent, LinearSettings, bounded
 from ..base.n_step import NStepReturns
-from ..search.selection import Choice, explore
-from ..training.run import Run
+
+if TYPE_CHECKING:
+    from spmdp_gym.core.candidates import Choice
+
+    from ..training.run import Run
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,19 +46,19 @@ class Sarsa(LinearAgent):
     Settings = SarsaSettings
     settings: SarsaSettings
 
-    def train(self, run: Run, theta: np.ndarray) -> None:
+    def train(self, run: "Run", theta: np.ndarray) -> None:
         """theta += alpha * (r + gamma * Q(s', a') - Q(s, a)) * phi(s, a), after every step.
 
         Many episodes run side by side, so `a`, `r` and `target` have one entry for each.
         """
         settings, gamma = self.settings, self.settings.discount
 
-        def pi(s: CandidateBatch) -> Choice:
+        def pi(s: CandidateBatch) -> "Choice":
             """Draw each action with a probability in proportion to exp(Q(s, a) / temperature)."""
             temperature = run.decayed(
                 settings.temperature, settings.cooling, settings.anneal_temperature
             )
-            return explore(s, s.scores(theta), temperature, run.rng)
+            return s.sample(s.scores(theta), run.rng, temperature)
 
         returns = NStepReturns(run, settings.n_steps, gamma)
         run.start()

@@ -1,5 +1,6 @@
 """`Scorer`: how a decoder asks a model, linear or recurrent, for its actions' scores."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -29,19 +30,24 @@ class Scorer(Protocol):
         """The scorer whose slot i is slot `kept[i]`."""
 
 
-class LinearScorer(NamedTuple):
-    """<theta, phi(s, a)>, which needs no memory."""
+class FunctionScorer(NamedTuple):
+    """Scores that depend on the candidates alone, so that it needs no memory."""
 
-    theta: np.ndarray
+    function: Callable[[CandidateBatch], np.ndarray]
 
     def starting(self, examples: np.ndarray) -> Self:
         return self
 
     def scores(self, batch: Batch, candidates: CandidateBatch) -> np.ndarray:
-        return candidates.scores(self.theta)
+        return self.function(candidates)
 
     def extended(self, parents: np.ndarray, indices: np.ndarray) -> Self:
         return self
 
     def subset(self, kept: np.ndarray) -> Self:
         return self
+
+
+def linear_scorer(theta: np.ndarray) -> FunctionScorer:
+    """<theta, phi(s, a)>"""
+    return FunctionScorer(lambda candidates: candidates.scores(theta))

@@ -21,7 +21,7 @@ from numpy.lib import format as npy
 from spmdp_gym import InputError
 from spmdp_gym.data.files import replacing
 
-FORMAT = 1
+FORMAT = 2
 MAX_UNPACKED_BYTES = 2**30
 # Parsed JSON takes up to 30 times the room of its text, so its size alone is no limit.
 MAX_JSON_BYTES, MAX_JSON_VALUES, MAX_JSON_GROUPS = 2**28, 2**24, 2**22
@@ -121,7 +121,7 @@ def read(path: Path, kind: str = "model", limit: int = MAX_UNPACKED_BYTES) -> di
             return archive.with_arrays(contents)
     raise InputError(
         f"{path}: has model format {number!r:.20}, and this version of spmdp-gym "
-        f"reads format {FORMAT}. Upgrade spmdp-gym."
+        f"reads formats up to {FORMAT}. Upgrade spmdp-gym."
     )
 
 

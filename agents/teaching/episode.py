@@ -44,7 +44,7 @@ class Episode:
     def of(cls, env: Any, index: int, agent: Agent | None = None) -> "Episode":
         """Example `index` of an env's split."""
         inner = structured(env)
-        if not is_native(env):
+        if not (is_native(env) or (agent and agent.applies_wrappers)):
             raise InputError("This would bypass the environment's wrappers. Pass env.unwrapped.")
         problem = inner.problem if agent is None else problem_for(agent, inner.problem)
         example = inner.examples.take([inner.check_index(index)])
@@ -105,7 +105,7 @@ class Episode:
     def agent_action(self) -> int:
         """What the agent plays here."""
         assert self.agent is not None
-        if (scores := self.scores()) is not None:
+        if getattr(self.agent, "plays_best_score", False) and (scores := self.scores()) is not None:
             return self.candidates().actions.item(scores.argmax())
         return int(self.agent.choose(self.batch)[0])
 

@@ -62,7 +62,7 @@ def replay(agent: Agent, env: Any, index: int = 0, *, max_detailed: int = MAX_DE
     features, which keeps the page of a long document small.
     """
     if not isinstance(agent, Agent):
-        raise InputError(f"replay needs one of our agents, not {type(agent).__name__}.")
+        raise InputError(f"replay needs an Agent, not {type(agent).__name__}. Use as_agent.")
     episode, spec = Episode.of(env, index, agent), structured(env).spec
     return record(episode, f"{spec.id if spec else 'your task'}, example {index}", max_detailed)
 

@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 
 import spmdp_gym
-from spmdp_gym import InputError
+from spmdp_gym import CandidateBatch, InputError
+from spmdp_gym.core.candidates import Choice
 from spmdp_gym.core.env import StructuredEnv
 from spmdp_gym.core.fingerprint import fingerprint
 from spmdp_gym.core.task_env import TaskProblem
 from spmdp_gym.data.files import check_writable
 from spmdp_gym.data.tree import Tree
 from spmdp_gym.errors import notice
+from spmdp_gym.features.factors import Factors
+from spmdp_gym.features.ids import FeatureSpace
 
 from ..storage import model_file
 
@@ -52,6 +55,29 @@ def restore(value: Any, saved: Any) -> None:
         raise ValueError("its state does not fit this run")
 
 
+def packed(state: Any) -> Any:
+    """A state with each `CandidateBatch` and `Choice` in it replaced by its arrays."""
+    if isinstance(state, CandidateBatch):
+        return {"$candidates": [state.factors, state.actions]}
+    if isinstance(state, Choice):
+        return {"$choice": list(map(packed, state))}
+    if isinstance(state, Mapping):
+        return {name: packed(part) for name, part in state.items()}
+    return list(map(packed, state)) if isinstance(state, list | tuple) else state
+
+
+def unpacked(saved: Any, space: FeatureSpace) -> Any:
+    """The inverse of `packed`. Other tuples come back as lists."""
+    if not isinstance(saved, Mapping):
+        return [unpacked(part, space) for part in saved] if isinstance(saved, list) else saved
+    if "$candidates" in saved:
+        factors, actions = saved["$candidates"]
+        return CandidateBatch(Factors(*factors), actions, space)
+    if "$choice" in saved:
+        return Choice(*unpacked(saved["$choice"], space))
+    return {name: unpacked(part, space) for name, part in saved.items()}
+
+
 class Checkpoint:
     """A run's checkpoint file. Only a run with the same env and `arguments` may resume from it."""
 
@@ -62,6 +88,7 @@ class Checkpoint:
         self.path = path
         self._saved: dict[str, Any] | None = None
         self.due = time.monotonic() + INTERVAL
+        self.space = env.problem.space
         self._env, self._arguments = env, arguments
         self._steps_kept = 0
         self._failed = False

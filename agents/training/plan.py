@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .checkpoints import Checkpoint
 
@@ -20,14 +20,18 @@ class Totals(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """The checked arguments of one call of `learn`. Exactly one of `passes` and `steps` is set."""
+    """The checked arguments of one call of `learn`. At most one of `passes` and `steps` is set.
+
+    Only a user's own class may have neither. It then learns for as long as it likes.
+    """
 
     name: str  # The agent's, for the progress bar.
     passes: int | None
     steps: int | None
     seed: int
-    callback: Callable[[], bool | None] | None
+    callback: Callable[[], Any] | None
     progress: bool
     before: Totals  # Where this run starts counting.
     report: Callable[[Totals], None]  # Called before each callback, and when the run ends.
     checkpoint: Checkpoint | None = None
+    callback_steps: int | None = None  # With None, the callback runs after each pass.

@@ -15,13 +15,14 @@ import numpy as np
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.batch import Batch, Transition, indices
 from spmdp_gym.core.gym_batch import GymBatch, is_native, structured
+from spmdp_gym.core.listener import STEP_LISTENER, steps_go_to
 from spmdp_gym.core.losses import FunctionLossBatch
 from spmdp_gym.core.wrapped_batch import wrapped_batch
 from spmdp_gym.features.jit import seconds_compiling
 
 from ..search.selection import Choice
 from ..storage.model_file import distrusting
-from .checkpoints import restore, state_of
+from .checkpoints import packed, restore, state_of, unpacked
 from .plan import Plan, Totals
 from .progress import progress_bar
 from .stopping import StopFlag
@@ -59,12 +60,16 @@ def training_batch(env: Any, size: int, plan: Plan) -> Batch:
 class Run:
     """One call of `learn`. A learner calls `start` once, and then `step` `while run.going`.
 
-    A learner that starts its own episodes calls `deal` and `count` instead of those two.
+    Many episodes are played side by side, each in a *slot*, so arrays have an entry for each slot.
+    Near the end of the run, a slot that has no example left is idle, and has no candidates.
     """
 
     def __init__(self, batch: Batch, plan: Plan) -> None:
         self.batch, self.plan = batch, plan
-        self.rng = np.random.default_rng(plan.seed)
+        self.rng = np.random.default_rng(plan.seed)  # Use it for every random choice.
+        self.size = batch.size  # How many episodes are played side by side.
+        self.n_examples = batch.n_examples  # How many episodes one pass has.
+        self.per_episode = batch.per_episode  # Whether an episode's only reward is at its end.
         self.finished = False  # `not going`, for use in the middle of an update.
         self.steps = 0
         self.episodes = 0  # How many have ended.
@@ -88,6 +93,8 @@ class Run:
         self._saved = self._file.take_saved() if self._file else None  # Until the first `going`.
         if self._saved:
             self._restore(self._saved)
+        self._called_at = self.steps
+        self._listener = STEP_LISTENER.get()  # Set if a user's `learn` has started this run.
         self._began = _clock()
 
     @property
@@ -128,12 +135,17 @@ class Run:
         """Before the loop, name what the learner carries from one update to the next.
 
         Checkpoints include it, and a resumed run restores it here, in place. Each value is an
-        array, a tuple of arrays, or an object with the methods `state` and `restore`.
+        array, a tuple of arrays, or an object with the methods `state()` and `restore(state)`. Such
+        a state is lists and dictionaries of numbers, arrays, candidate batches and choices.
         """
         self.kept |= state
         if self._file and self._saved:
             with distrusting(self._file.path, "checkpoint"):
-                restore(state, self._saved["kept"])
+                restore(state, unpacked(self._saved["kept"], self._file.space))
+
+    def candidates(self) -> CandidateBatch:
+        """The current state of every slot: its legal actions and their features."""
+        return self.batch.candidates()
 
     def start(self) -> None:
         """Start an episode in every slot. A resumed run has its episodes already."""
@@ -172,7 +184,10 @@ class Run:
         return reward, terminated, truncated
 
     def deal(self, count: int) -> np.ndarray:
-        """The next examples' indices, shuffled anew each pass. Fewer than `count` near the end."""
+        """The next examples' indices, shuffled anew each pass. Fewer than `count` near the end.
+
+        A learner that starts its own episodes calls this and `count`, not `start` and `step`.
+        """
         count = min(count, self._undealt)
         self._undealt -= count
         while len(self._queue) < count:
@@ -183,6 +198,8 @@ class Run:
 
     def count(self, steps: int, losses: np.ndarray) -> None:
         """Record that `steps` decisions were taken, and that episodes ended with these losses."""
+        if self._listener:
+            self._listener(steps, losses)
         self.steps += steps
         if len(losses):
             self.episodes += len(losses)
@@ -222,7 +239,8 @@ class Run:
             note = "pass {passes:.0f}, loss {loss:.3g}".format_map
             self._show = lambda: show(self.progress, "".join(map(note, self._history[-1:])))
             try:
-                yield
+                with steps_go_to(None):  # `count` reports them.
+                    yield
             finally:
                 self._stop.saving = True
                 self._record()
@@ -244,15 +262,17 @@ class Run:
                     raise InputError("No example has an action to learn from.")
 
     def _end_pass(self) -> None:
-        size = self.batch.n_examples
-        if self.episodes // size > self._recorded // size:
+        size, every = self.batch.n_examples, self.plan.callback_steps
+        if is_due := self.episodes // size > self._recorded // size:
             self._record()
-            if self.plan.callback:
-                paused = _clock()
-                self._pause()
-                verdict = self.plan.callback()
-                self.finished = self.finished or not (verdict is None or verdict)
-                self._began += _clock() - paused
+        if every:
+            is_due = self.steps // every > self._called_at // every
+        if is_due and self.plan.callback:
+            paused, self._called_at = _clock(), self.steps
+            self._pause()
+            verdict = self.plan.callback()
+            self.finished = self.finished or not (verdict is None or verdict)
+            self._began += _clock() - paused
 
     def _record(self) -> None:
         if self.episodes > self._recorded:
@@ -285,7 +305,7 @@ class Run:
             "examples": self._examples,
             "trail": self._trail.state(),
             "choice": self._choice,
-            "kept": state_of(self.kept),
+            "kept": packed(state_of(self.kept)),
         }
 
     def _restore(self, state: Mapping[str, Any]) -> None:

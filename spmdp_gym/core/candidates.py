@@ -4,7 +4,7 @@ import functools
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from ..features.ids import FeatureSpace
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
+
+DIVERGED = "Lower the rate (try a tenth), set normalise=true, or scale down large feature values."
 
 
 @functools.cache
@@ -29,6 +31,25 @@ def _terms() -> ModuleType:
     from ..features import terms
 
     return terms
+
+
+@functools.cache
+def _selection() -> ModuleType:
+    from ..features import selection
+
+    return selection
+
+
+class Choice(NamedTuple):
+    """One candidate of each state in a batch. Each array has an entry for each state.
+
+    A state without candidates has the index -1, the action -1 and the value 0.
+    """
+
+    candidates: "CandidateBatch"  # The states.
+    indices: np.ndarray  # The chosen candidates' positions in flat arrays, such as the scores.
+    actions: np.ndarray  # Their action ids, to pass to `step`.
+    values: np.ndarray  # Their scores.
 
 
 class _Snapshot:
@@ -182,12 +203,69 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         """Where each state's candidates begin, and then their total."""
         return _read_only(self._factors.offsets)
 
+    def argmax(self, scores: Any) -> Choice:
+        """Each state's candidate with the highest score. Among equals, the lowest action id."""
+        kernels, scores = _selection(), self._flat("scores", scores)
+        if kernels.has_nan(scores):
+            raise _wild_scores()
+        return self._chosen(scores, kernels.argmax(scores, self._factors.offsets))
+
+    def softmax(self, scores: Any, temperature: float = 1.0) -> np.ndarray:
+        """Each candidate's probability in its state, in proportion to exp(score / temperature)."""
+        scores, offsets = self._flat("scores", scores), self._factors.offsets
+        probabilities, sane = _selection().softmax(scores, offsets, _inverse(temperature))
+        if not sane:
+            raise _wild_scores()
+        return probabilities
+
+    def sample(
+        self,
+        scores: Any,
+        rng: np.random.Generator,
+        temperature: float = 1.0,
+        *,
+        probabilities: Any = None,
+    ) -> Choice:
+        """A random candidate of each state, drawn from `softmax(scores, temperature)`.
+
+        To draw from another policy, such as an epsilon-greedy one, pass its `probabilities`.
+        """
+        scores, offsets = self._flat("scores", scores), self._factors.offsets
+        uniforms = rng.random(len(offsets) - 1)
+        if probabilities is not None:
+            probabilities = self._flat("probabilities", probabilities)
+            if _selection().has_nan(probabilities):
+                raise InputError("probabilities has a NaN.")
+            return self._chosen(scores, _selection().draw(probabilities, offsets, uniforms))
+        coldness = _inverse(temperature)
+        *chosen, sane = _selection().explore(self.actions, scores, offsets, coldness, uniforms)
+        if not sane:
+            raise _wild_scores()
+        return Choice(self, *chosen)
+
+    def totals(self, values: Any) -> np.ndarray:
+        """The sum of `values` over each state's candidates. So `totals(pi * q)` is the expected
+        value of each state under the policy `pi`."""
+        return _selection().totals(self._flat("values", values), self._factors.offsets)
+
+    def _flat(self, name: str, values: Any) -> np.ndarray:
+        """One float32 or float64 for each candidate."""
+        if _is_native(values) and values.shape == self._actions.shape:
+            return values
+        return _vector(name, values, len(self._actions), np.float64)
+
+    def _chosen(self, scores: np.ndarray, indices: np.ndarray) -> Choice:
+        return Choice(self, indices, *_selection().gather(self.actions, scores, indices))
+
     def regress(
         self, theta: np.ndarray, chosen: Any, targets: Any, rate: float, normalise: bool
     ) -> None:
-        """Move the score of each state's `chosen` flat index (-1: none) towards its target.
+        """Move the score of one candidate in each state towards that state's target.
 
-        theta += rate * (target - <theta, phi>) * phi, over |phi|^2 with `normalise`.
+        `chosen` is a choice's `indices`. For one state after another, in place:
+        theta += rate * (target - <theta, phi>) * phi. Each state sees the updates of those before
+        it, so a large batch is as stable as a single episode. `normalise` divides each update by
+        |phi|^2. A state is skipped if its index is -1 or its target is NaN.
         """
         count, theta = len(self), self._writable(theta)
         chosen = _vector("chosen", chosen, count, np.int64)
@@ -222,6 +300,16 @@ def _is_native(theta: Any) -> bool:
         and theta.dtype.isnative
         and theta.flags.c_contiguous
     )
+
+
+def _inverse(temperature: float) -> float:
+    if not temperature > 0:
+        raise InputError(f"temperature must be above 0, not {temperature}. Use argmax for 0.")
+    return 1 / temperature
+
+
+def _wild_scores() -> InputError:
+    return InputError(f"A score is NaN or huge, as when the weights have diverged. {DIVERGED}")
 
 
 def _vector(name: str, values: Any, size: int, dtype: Any) -> np.ndarray:

@@ -15,6 +15,7 @@ from ..errors import InputError, check_choice
 from .batch import Batch, Oracle, require
 from .candidates import Candidates
 from .fingerprint import fingerprint
+from .listener import STEP_LISTENER
 from .losses import FunctionLossBatch, LossFunction, loss_name, unknown_loss
 from .problem import Examples, Problem, digest
 from .settings import check_count
@@ -197,6 +198,8 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         ended = not self._running
         if ended:
             info["prediction"], info["loss"] = prediction(batch, 0), loss
+        if listener := STEP_LISTENER.get():
+            listener(1, batch.loss[: int(ended)].copy())
         return observation, batch.reward(before, loss, ended), ended, False, info
 
     def render(self) -> Any:

@@ -18,7 +18,10 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 def bounded(default: Any, low: float = 0, high: float = math.inf, *, above: bool = False) -> Any:
-    """A numeric field in [low, high], or in (low, high] with `above`."""
+    """The default of a numeric setting, with its limits: `discount: float = bounded(0.5, 0, 1)`.
+
+    The limits are allowed values. With `above`, a value must be greater than `low`.
+    """
     return dataclasses.field(default=default, metadata={"bounds": (low, high, above)})
 
 

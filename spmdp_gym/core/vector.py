@@ -12,6 +12,7 @@ from ..errors import InputError, check_choice
 from .batch import Oracle, illegal_action, require
 from .candidates import CandidateBatch, Candidates
 from .env import StructuredEnv, prediction
+from .listener import STEP_LISTENER
 from .settings import check_count
 from .spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
 from .specs import HasSpec
@@ -93,6 +94,8 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         actions, illegal = self._legalise(given, idle, self.shown)
         reward, terminated, truncated = self.live_batch.step(actions)
         self.last_step = Step(given, reward.copy(), terminated.copy(), self.live_batch.loss.copy())
+        if listener := STEP_LISTENER.get():
+            listener(int(np.count_nonzero(~idle)), self.live_batch.loss[terminated])
         ending = self._endings(terminated)
         if self.autoreset_mode is AutoresetMode.SAME_STEP and ending:
             ending, idle = self._finals(terminated, illegal, ending), terminated

@@ -106,6 +106,15 @@ def check_writable(path: Path) -> None:
             _remove_stale_scratch(path.resolve())
 
 
+def make_folder(path: Path) -> None:
+    """Make a folder to write files in, unless it exists."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be made ({error.strerror}).") from None
+    check_writable(path / "result.json")
+
+
 def check_distinct(target: Path | None, *sources: Path | None) -> None:
     """Refuse to write over one of a command's inputs, or over an example in a folder of them."""
     if target is None or (written := _status(target)) is None:

@@ -11,6 +11,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from ..core.adapter import AdaptedProblem, Adapter
 from ..core.candidates import Candidates
+from ..core.listener import STEP_LISTENER
 from ..core.spaces import CandidatesSpace, LegalActions
 from ..errors import InputError
 from ..features.factors import NO_ENDS, NO_LINKS, Factors
@@ -54,6 +55,7 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
         self.action_space = self._choices = LegalActions(count)
         self.observation_space = CandidatesSpace(count, self.problem.space)
         self._all = self._shown = np.arange(count, dtype=np.int32)
+        self._return = 0.0  # The episode's so far, for a step listener.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copied action space forgets which actions are legal, but a copied env does not."""
@@ -69,6 +71,7 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Candidates, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
+        self._return = 0.0
         return self._candidates(observation, self._legal(info, needed=True)), info
 
     def step(self, action: Any) -> tuple[Candidates, Any, bool, bool, dict[str, Any]]:
@@ -76,6 +79,9 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
         played = self._start + operator.index(action)
         observation, reward, terminated, truncated, info = self.env.step(played)
         legal = self._all[:0] if terminated else self._legal(info, needed=not truncated)
+        if listener := STEP_LISTENER.get():
+            self._return += float(reward)
+            listener(1, np.array([-self._return] if terminated or truncated else []))
         return self._candidates(observation, legal), reward, terminated, truncated, info
 
     def _legal(self, info: dict[str, Any], needed: bool) -> np.ndarray:

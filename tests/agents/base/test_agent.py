@@ -166,5 +166,6 @@ def test_every_preset_is_valid():
             if name == "default":
                 assert agent_class(row["set"]["name"])
             else:
-                settings = make_agent(name, **row["set"]).settings
-                assert {key: getattr(settings, key) for key in row["set"]} == row["set"]
+                given = {key: value for key, value in row["set"].items() if key != "most_steps"}
+                settings = make_agent(name, **given).settings
+                assert {key: getattr(settings, key) for key in given} == given

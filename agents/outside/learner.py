@@ -1,0 +1,135 @@
+"""`Learner`: a user's object, with checks on what it has and on what its methods give."""
+
+import inspect
+import operator
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spmdp_gym import CandidateBatch, Candidates, InputError
+from spmdp_gym.errors import check_choice
+
+from ..storage.model_file import MAX_WEIGHT
+
+_NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+
+
+def has(owner: Any, method: str) -> bool:
+    """Whether a class or object has this method. An attribute that is not callable is no method."""
+    return callable(getattr(owner, method, None))
+
+
+def keywords_of(kind: type) -> tuple[dict[str, Any], bool]:
+    """The default of each keyword that a class takes, and whether it takes any others too."""
+    parameters = inspect.signature(kind).parameters.values()
+    named = {each.name: each.default for each in parameters if each.kind in _NAMED}
+    return named, any(each.kind is each.VAR_KEYWORD for each in parameters)
+
+
+class Learner:
+    """Calls the methods of `instance`. Every error is one line that names its class."""
+
+    batched = False  # Whether `act` takes a `CandidateBatch`, and gives an action for each state.
+
+    def __init__(self, instance: Any, name: str) -> None:
+        self.instance, self.name = instance, name
+        self.acts, self.scores_actions = has(instance, "act"), has(instance, "scores")
+        if not (self.acts or self.scores_actions):
+            raise InputError(f"{name} lacks a method: it needs act(obs) or scores(candidates).")
+
+    @classmethod
+    def made(cls, kind: type, keywords: Mapping[str, Any]) -> "Learner":
+        """A new object of a user's class, with these settings."""
+        name, (named, takes_any) = kind.__name__, keywords_of(kind)
+        if not has(kind, "learn"):
+            raise InputError(f"{name} lacks the method learn(env, seed).")
+        for key in () if takes_any else keywords:
+            check_choice(f"setting of {name},", key, named)
+        for key, default in named.items():
+            if default is inspect.Parameter.empty and key not in keywords:
+                raise InputError(f"{name} needs the setting {key}, which has no default.")
+        learner = cls(_called(name, kind, **keywords), name)
+        try:
+            inspect.signature(learner.instance.learn).bind(None, seed=0)
+        except TypeError as error:
+            raise InputError(f"{name}.learn must take (env, seed): {error}.") from None
+        return learner
+
+    def act(self, observation: Any) -> Any:
+        """The action id that it plays."""
+        action = _called(f"{self.name}.act", self.instance.act, observation)
+        try:
+            return np.asarray(action, np.int64) if self.batched else operator.index(action)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{self.name}.act gave {action!r:.40}, but an action is a whole number."
+            ) from None
+
+    def scores(self, candidates: Candidates | CandidateBatch) -> np.ndarray:
+        """A finite number for each candidate."""
+        name = f"{self.name}.scores"
+        scores = _array(f"{name} gave", _called(name, self.instance.scores, candidates))
+        if scores.shape != candidates.actions.shape:
+            raise InputError(
+                f"{name} gave an array of shape {scores.shape}, but it needs one flat array of "
+                f"length {len(candidates.actions)}, with a score for each of candidates.actions."
+            )
+        if not (np.abs(scores) < MAX_WEIGHT).all():
+            found = "NaN" if np.isnan(scores).any() else "an infinite or huge score"
+            raise InputError(f"{name} gave {found}. Have its weights diverged?")
+        return np.array(scores, np.float32 if scores.dtype == np.float32 else np.float64)
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether what it learned can be saved and restored."""
+        return has(self.instance, "weights") and has(self.instance, "restore")
+
+    def check_weights(self) -> None:
+        """Refuse a class that cannot be saved."""
+        if missing := [each for each in ("weights", "restore") if not has(self.instance, each)]:
+            raise InputError(
+                f"{self.name} lacks {' and '.join(missing)}. To be saved or loaded, it needs "
+                "the methods weights() and restore(weights)."
+            )
+
+    def weights(self) -> dict[str, np.ndarray]:
+        """What it has learned, as arrays by name."""
+        self.check_weights()
+        name = f"{self.name}.weights"
+        weights = _called(name, self.instance.weights)
+        if not (isinstance(weights, Mapping) and all(isinstance(key, str) for key in weights)):
+            raise InputError(f"{name} gave {weights!r:.40}, but it must give {{name: array}}.")
+        return {key: _array(f"{name} gave for {key!r}", each) for key, each in weights.items()}
+
+    def restore(self, weights: Mapping[str, np.ndarray]) -> None:
+        """The reverse of `weights`."""
+        self.check_weights()
+        _called(f"{self.name}.restore", self.instance.restore, dict(weights))
+
+
+def _called(name: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """Call a user's code. If it fails, say where. Python also shows the first error in full."""
+    try:
+        return function(*arguments, **keywords)
+    except Exception as error:
+        ours = Path(__file__).parent.parent
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [each for each in frames if not Path(each.filename).is_relative_to(ours)]
+        if isinstance(error, InputError) and not theirs:
+            raise
+        place = "".join(f" ({Path(f.filename).name}, line {f.lineno})" for f in theirs[:1])
+        cause = " ".join(str(error).split())
+        raise InputError(f"{name} raised {type(error).__name__}{place}: {cause}") from error
+
+
+def _array(source: str, value: Any) -> np.ndarray:
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:  # A ragged list, or a live tensor.
+        raise InputError(f"{source} a {type(value).__name__} that is no array: {error}") from None
+    if array.dtype.kind not in "biuf" or array.itemsize > 8:
+        raise InputError(f"{source} {value!r:.40}, which is not an array of numbers.")
+    return array
