@@ -207,7 +207,10 @@ class Agent(ABC):
 
     def predict(self, inputs: Iterable[Any], **decoding: Any) -> list[Any]:
         """The output for each raw input. Keywords such as `beam=8` override the beam's settings."""
-        return self.decoding(**decoding).decode(self.predicting_problem(), listed(inputs))
+        problem, examples = self.predicting_problem(), listed(inputs)
+        outputs = self.decoding(**decoding).decode(problem, examples)
+        problem.review(examples.inputs, outputs)
+        return outputs
 
     def explain(self, observation: Candidates, *, top: int = 5) -> Any:
         """Why a linear agent chose its action: every action's score, and the `top` features that

@@ -76,6 +76,24 @@ def predict(
             help="INPUT's format, if in doubt: columns, conllu, jsonl, text, html or xml.",
         ),
     ] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(
+            "--to",
+            metavar="xml|json|jsonl|csv",
+            help="For documents: what to write. Default: what the targets were.",
+        ),
+    ] = None,
+    strict: Annotated[
+        bool,
+        typer.Option(
+            "--strict", help="For documents: fail a file that lacks a field that every example had."
+        ),
+    ] = False,
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", metavar="N", help="For a folder of documents: use N processes."),
+    ] = None,
     task: shared.TaskName = None,
     own: shared.AgentClass = None,
     beam: Beam = None,
@@ -102,7 +120,8 @@ def predict(
         failed.append(str(error))
 
     job = Job(agent.predict, source, target, stdout, report)
-    convert(agent.predicting_problem(), job, encoding=encoding, format=format)
+    for_documents = {"to": to, "strict": strict or None, "jobs": jobs}
+    convert(agent.predicting_problem(), job, encoding=encoding, format=format, **for_documents)
     if failed:
         raise typer.Exit(2)
 

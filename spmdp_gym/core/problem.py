@@ -94,6 +94,9 @@ class Problem(ABC):
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         """The task's scores, as percentages. The first is the main one."""
 
+    def review(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:  # noqa: B027
+        """Give a notice for each prediction that looks wrong. `Agent.predict` calls this."""
+
     def statistics(self, examples: Examples) -> dict[str, float]:
         """Counts that describe these examples and this problem, for reports."""
         return {"examples": len(examples)}

@@ -16,6 +16,7 @@ from typing import BinaryIO, TextIO
 from ..errors import InputError
 
 STDIN = Path("-")
+TARGET_TABLES = ("targets.csv", "targets.jsonl")  # In a folder of examples, beside `input/`.
 
 _STALE_SECONDS = 3600
 
@@ -120,7 +121,9 @@ def check_distinct(target: Path | None, *sources: Path | None) -> None:
     if target is None or (written := _status(target)) is None:
         return
     # An earlier model or result may lie in such a folder, and may be replaced.
-    is_example = target.is_file() and target.resolve().parent.name in ("input", "target")
+    is_example = target.is_file() and (
+        target.resolve().parent.name in ("input", "target") or target.name.lower() in TARGET_TABLES
+    )
     for source in filter(None, sources):
         inside = is_example and source.resolve() in target.resolve().parents
         if inside or _is_same(written, source):

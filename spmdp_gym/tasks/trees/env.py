@@ -1,5 +1,6 @@
 """The `TreeTransform-*` environments."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -143,6 +144,7 @@ def _fit_own(data: Data, settings: Settings, context: Context | None) -> TreePro
     assert isinstance(train, NamedExamples)
     names = dict(zip(map(id, train.inputs), train.names, strict=True))
     problem = TreeProblem.fit(fitted, settings, context, [names[id(x)] for x in fitted.inputs])
+    problem.expected = dataclasses.replace(problem.expected, target_format=train.table)
     if data.split in ("train", "fit"):
         for line in problem.report:
             notice(line)

@@ -18,7 +18,8 @@ from .documents.alignment import Sources, align
 from .documents.conventions import Conventions
 from .documents.coverage import Coverage
 from .documents.examples import target_tree, target_trees
-from .documents.inputs import as_leaves
+from .documents.expectations import Expectations
+from .documents.inputs import Leaves, as_leaves, input_name
 from .documents.layout import to_document
 from .documents.leaves import Leaf, leaves_of
 from .documents.place_alignment import align_by_place
@@ -60,6 +61,7 @@ class TreeProblem(Problem):
         self.vocabulary, self.parts_per_leaf = vocabulary, parts_per_leaf
         self.max_move, self.skip = settings.max_move, settings.skip
         self.schema = schema
+        self.expected = Expectations()  # Set afterwards, which keeps it out of the digest.
         self.report: list[str] = []  # What `fit` has to tell the user.
         state = self.state()
         state["settings"].pop("loss", None)  # Weights mean the same under either loss.
@@ -110,6 +112,7 @@ class TreeProblem(Problem):
         parts = sum(1 for output in outputs for _ in output.elements())
         parts_per_leaf = parts / sum(map(len, inputs))
         problem = cls(settings, conventions, grammar, vocabulary, parts_per_leaf, schema)
+        problem.expected = Expectations.fit(examples.inputs, map(problem.bare, examples.golds))
         problem.report = _report(coverage, dropped, problem)
         return problem
 
@@ -131,7 +134,19 @@ class TreeProblem(Problem):
 
     def leaves(self, document: Any, source: str = "input") -> tuple[Leaf, ...]:
         """An input's leaves, one for each step."""
-        return as_leaves(document, source, self.conventions.reading, self.settings.html)
+        leaves = as_leaves(document, source, self.conventions.reading, self.settings.html)
+        if leaves is not document:
+            self.expected.check_input(leaves, input_name(document, source))
+        return leaves
+
+    def review(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        for number, (x, output) in enumerate(zip(inputs, outputs, strict=True)):
+            if not isinstance(x, Leaves):  # The command that read those knows their names.
+                self.check_output(output, input_name(x, f"input {number}"))
+
+    def check_output(self, output: Any, source: str, strict: bool = False) -> None:
+        """Say where a prediction differs from all the examples. See `Expectations`."""
+        self.expected.check_output(self.bare(output), self.schema, source, strict)
 
     def bare(self, document: Any) -> Tree:
         """A target or a prediction as the paper's labelled tree, which the scores compare."""
@@ -198,6 +213,7 @@ class TreeProblem(Problem):
             "signatures": self.vocabulary.signatures,
             "parts_per_leaf": self.parts_per_leaf,
             **({"schema": self.schema.to_state()} if self.schema else {}),
+            **({"expected": expected} if (expected := self.expected.to_state()) else {}),
         }
 
     @classmethod
@@ -213,7 +229,9 @@ class TreeProblem(Problem):
             raise ValueError("the vocabulary is damaged")
         vocabulary = Vocabulary(_sight(settings, context), facts, signatures)
         schema = Schema.from_state(state["schema"]) if "schema" in state else None
-        return cls(settings, conventions, grammar, vocabulary, state["parts_per_leaf"], schema)
+        problem = cls(settings, conventions, grammar, vocabulary, state["parts_per_leaf"], schema)
+        problem.expected = Expectations.from_state(state.get("expected", {}))
+        return problem
 
 
 def _depth(node: Tree | str) -> int:

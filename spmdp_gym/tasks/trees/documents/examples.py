@@ -1,8 +1,9 @@
 """The user's documents, from folders or from Python objects."""
 
+import operator
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,15 @@ from ....data.formats.documents import (
     HtmlParser,
     is_utf8,
 )
-from ....data.formats.records import Record, checked_record, is_record, parse_record, read_limited
+from ....data.formats.record_tables import Row
+from ....data.formats.records import (
+    Record,
+    checked_record,
+    is_record,
+    parse_record,
+    read_limited,
+    to_json,
+)
 from ....data.tree import Tree
 from ....errors import InputError
 from .alignment import drop_missing, split_joined
@@ -34,6 +43,7 @@ class NamedExamples(Examples):
 
     names: tuple[str, ...] = ()
     root: str | None = None
+    table: str | None = None  # `csv` or `jsonl`, if the targets were the rows of such a file.
 
 
 def read_examples(
@@ -49,10 +59,10 @@ def read_examples(
     With `prune`, a target loses the text that its input lacks.
     """
     if isinstance(given, str | os.PathLike):
-        given = list_examples(Path(given))
+        given = list_examples(Path(given), lambda table: _target_encoding(table, encoding))
     if not isinstance(given, Iterable):
         raise InputError(f"{what} must be a folder, or (input, target) pairs.")
-    inputs, targets, names = [], [], []
+    inputs, targets, names, table = [], [], [], None
     for number, pair in enumerate(given):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(f"{what}[{number}] is not an (input, target) pair.")
@@ -60,6 +70,8 @@ def read_examples(
             str(part) if isinstance(part, os.PathLike) else f"{what}[{number}][{side}]"
             for side, part in enumerate(pair)
         )
+        if isinstance(row := pair[1], Row):
+            pair, name, table = (pair[0], row.record), row.place, row.format
         source = as_document(pair[0], source_name, encoding=encoding, html=html)
         target = _target(pair[1], name, encoding)
         check_has_text(source, source_name)
@@ -67,12 +79,34 @@ def read_examples(
         if isinstance(target, Tree):
             target = split_joined(source, target)
             target = drop_missing(source, target) if prune else target
+        elif prune:
+            target = _without_missing(source, target)
         inputs.append(source)
         targets.append(target)
         names.append(name)
     if not inputs:
         raise InputError(f"{what} has no examples.")
-    return NamedExamples(inputs, targets, tuple(names), root)
+    return NamedExamples(inputs, targets, tuple(names), root, table)
+
+
+def _without_missing(source: Tree, record: Record) -> Record:
+    """The record with null for each value that its input cannot supply in full."""
+    values: list[Tree] = []
+    _map_values(record, lambda text: values.append(Tree("value", (text,))))
+    split = split_joined(source, Tree("values", tuple(values)))
+    kept = map(operator.eq, split.children, drop_missing(source, split).children)
+    pruned: Record = _map_values(record, lambda _: next(kept))
+    return pruned
+
+
+def _map_values(value: Any, keeps: Callable[[str], object]) -> Any:
+    """A copy with null in place of each value whose text `keeps` refuses."""
+    if isinstance(value, dict):
+        return {key: _map_values(member, keeps) for key, member in value.items()}
+    if isinstance(value, list):
+        return [item for each in value if (item := _map_values(each, keeps)) is not None]
+    text = value if isinstance(value, str) else to_json(value)
+    return value if value is not None and keeps(text) else None
 
 
 def _same_root(target: Tree | Record, root: str | None, name: str) -> str:
@@ -107,16 +141,20 @@ def target_trees(examples: Examples, schema: Schema | None) -> list[Tree]:
     return [split_joined(as_document(source, "input"), tree) for source, tree in pairs]
 
 
-def _target(given: Any, name: str, encoding: str | None) -> Tree | Record:
+def _target_encoding(path: Path, encoding: str | None) -> str | None:
     """Old pages often have new targets, so `encoding` is only for those that are not UTF-8."""
-    if encoding and isinstance(given, os.PathLike) and is_utf8(read_bytes(Path(given))):
-        encoding = None
+    return None if encoding and is_utf8(read_bytes(path)) else encoding
+
+
+def _target(given: Any, name: str, encoding: str | None) -> Tree | Record:
+    if isinstance(given, os.PathLike):
+        encoding = _target_encoding(Path(given), encoding)
     if is_record(given):
         return checked_record(given, name)
-    if isinstance(given, str) and given.lstrip().startswith(("{", "[")):
-        return parse_record(given, name)
     if isinstance(given, str | os.PathLike) and _JSON_FILE.fullmatch(os.fspath(given)):
         return parse_record(read_limited(Path(given), encoding), os.fspath(given))
+    if isinstance(given, str) and given.lstrip().startswith(("{", "[")):
+        return parse_record(given, name)
     return as_document(given, name, "xml", encoding)
 
 

@@ -67,6 +67,12 @@ def as_leaves(
     return Leaves(leaves_of(as_document(given, source, format, encoding, html), reading))
 
 
+def input_name(given: Any, otherwise: str) -> str:
+    """What messages call an input: its path, if it is one."""
+    is_path = isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given))
+    return str(given) if is_path else otherwise
+
+
 def _names_a_file(text: str) -> bool:
     """One line that ends like a document's name is a path, whether or not the file exists."""
     return text.lower().removesuffix(".gz").endswith(tuple(FORMATS)) and not {"<", "\n"} & set(text)

@@ -72,9 +72,9 @@ class Field:
 
     def text(self, value: Any) -> str:
         """A number is spelled as `value` would give it, so that 129 and 129.0 score as equal."""
-        if isinstance(value, str):
+        if isinstance(value, str) and "string" in self.types:
             return value
-        text = json.dumps(value)
+        text = value if isinstance(value, str) else json.dumps(value)
         return json.dumps(self.value(text)) if self.is_number and _NUMBER.fullmatch(text) else text
 
 
@@ -107,6 +107,13 @@ class Schema:
     def number_paths(self) -> frozenset[LabelPath]:
         """The label paths, from the root's label on, where the examples have numbers."""
         return frozenset(path for path, (_, node) in self.fields.items() if node.is_number)
+
+    def lacking_type(self, path: LabelPath, text: str) -> str | None:
+        """What the examples had at `path`, such as "a number", if `text` is not that."""
+        _, node = self.fields.get(path, ("", None))
+        if node is None or "string" in node.types or not isinstance(node.value(text), str):
+            return None
+        return "a number" if node.is_number else "true or false"
 
     def to_tree(self, record: Any) -> Tree:
         """Keys come in the schema's order. A value with no text, such as null, has no element."""
