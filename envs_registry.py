@@ -87,7 +87,14 @@ _LATER = {
         "trees",
         None,
         "The same, with the defaults that suit real pages",
-        {"loss": "parts", "align": "place", "moves": "learned", "positions": True, "html": "html5"},
+        {
+            "loss": "parts",
+            "align": "place",
+            "moves": "learned",
+            "positions": True,
+            "html": "html5",
+            "doctype": True,
+        },
     ),
 }
 

@@ -13,7 +13,7 @@ from spmdp_agents import Dagger
 
 from spmdp_gym import InputError
 from spmdp_gym.data import limits
-from spmdp_gym.data.formats import documents
+from spmdp_gym.data.formats import document_limits
 from spmdp_gym.tasks.labelling import problem as labelling
 from spmdp_gym.tasks.trees import batch as trees
 from tests.own_data import tagged
@@ -142,7 +142,7 @@ def test_a_tree_state_with_too_many_actions_is_refused(monkeypatch):
 
 def test_the_docs_state_each_limit():
     page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
-    for module in (limits, documents, labelling, trees):
+    for module in (limits, document_limits, labelling, trees):
         for name in filter(lambda name: name.startswith("MAX_"), vars(module)):
             value = getattr(module, name)
             spelled = f"{value / 1e6:g} MB" if "BYTES" in name else f"{value:,}"

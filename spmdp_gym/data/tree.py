@@ -9,10 +9,22 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
-__all__ = ["NOT_IN_XML", "Declarations", "Tree"]
+__all__ = ["DOCTYPE", "NOT_IN_XML", "UNDECLARED", "Declarations", "Tree"]
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 """The characters that XML 1.0 cannot hold, even escaped."""
+
+DOCTYPE = re.compile(
+    r"""<!DOCTYPE\s(?:"[^"]*"|'[^']*'|[^"'\[>])*+"""
+    r"""(?:\[(?:<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)|"[^"]*"|'[^']*'|[^"'\]])*+\]\s*)?>""",
+    re.S,
+)
+"""A whole DOCTYPE, with the declarations between its square brackets."""
+
+Namespaces = dict[str | None, str]  # The uri of each prefix. None is the default namespace.
+
+UNDECLARED = "urn:undeclared:"
+"""With a prefix added, the stand-in for a namespace that a document uses and never declares."""
 
 
 class Declarations(NamedTuple):
@@ -24,6 +36,8 @@ class Declarations(NamedTuple):
     """The (prefix, uri) pairs that attribute values use, such as `xs` in `xsi:type="xs:gYear"`."""
     inner_namespaces: tuple[str, ...] = ()
     """The uris to declare where they are used, since the DTD may forbid them on the root."""
+    write_doctype: bool = False
+    """Whether `to_xml` starts with the DOCTYPE. It does for outputs, but not for what was read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,15 +87,29 @@ class Tree:
 
     def to_xml(self) -> str:
         """Well-formed XML, with no white space added or removed."""
-        namespaces: Any = {prefix or None: uri for prefix, uri in self.prefixes}
+        doctype, value_prefixes, inner_uris, write_doctype = self.declarations
+        doctype = doctype if write_doctype else ""
+        if doctype and not DOCTYPE.fullmatch(doctype):
+            raise ValueError("not a DOCTYPE")
+        # A value's prefix comes last and wins, since a name can be given another.
+        outer: Namespaces = {
+            prefix or None: uri for prefix, uri in (*self.prefixes, *value_prefixes)
+        }
+        inner = {prefix: uri for prefix, uri in outer.items() if doctype and uri in inner_uris}
+        namespaces: Any = {prefix: uri for prefix, uri in outer.items() if prefix not in inner}
+        namespaces |= _used_by(self, inner)
         if not self.label.startswith("{"):
             namespaces.pop(None, None)
         root = etree.Element(self.label, nsmap=namespaces)
-        _fill(root, self)
-        return str(etree.tostring(root, encoding="unicode"))
+        _fill(root, self, inner)
+        xml = str(etree.tostring(root, encoding="unicode"))
+        for prefix, uri in inner.items():
+            if uri.startswith(UNDECLARED):  # Only the DTD knows the real one.
+                xml = xml.replace(f' xmlns:{prefix}="{uri}"', "")
+        return f"{doctype}\n{xml}" if doctype else xml
 
 
-def _fill(element: etree._Element, tree: Tree) -> None:
+def _fill(element: etree._Element, tree: Tree, inner: Namespaces) -> None:
     for name, value in tree.attributes:
         element.set(name, _legal(value))
     runs: list[list[str]] = [[]]
@@ -89,18 +117,35 @@ def _fill(element: etree._Element, tree: Tree) -> None:
         if isinstance(child, str):
             runs[-1].append(child)
         else:
-            _fill(_add_child(element, child.label), child)
+            _fill(_add_child(element, child, inner), child, inner)
             runs.append([])
     element.text = _legal("".join(runs[0])) or None
     for written, run in zip(element, runs[1:], strict=True):
         written.tail = _legal("".join(run)) or None
 
 
-def _add_child(parent: etree._Element, label: str) -> etree._Element:
+def _add_child(parent: etree._Element, child: Tree, inner: Namespaces) -> etree._Element:
+    namespaces: Any = _used_by(child, inner)
     # lxml would let an element with no namespace fall into its parent's default one.
-    leaves_default = not label.startswith("{") and parent.nsmap.get(None)
-    namespaces: Any = {None: ""} if leaves_default else None
-    return etree.SubElement(parent, label, nsmap=namespaces)
+    if not child.label.startswith("{") and parent.nsmap.get(None):
+        namespaces[None] = ""
+    return etree.SubElement(parent, child.label, nsmap=namespaces or None)
+
+
+def _used_by(element: Tree, namespaces: Namespaces) -> Namespaces:
+    """Those of the namespaces that the element's name or its attributes use."""
+    return {
+        prefix: uri
+        for prefix, uri in namespaces.items()
+        if element.label.startswith(f"{{{uri}}}")
+        or (
+            prefix
+            and any(
+                name.startswith(f"{{{uri}}}") or f"{prefix}:" in value
+                for name, value in element.attributes
+            )
+        )
+    }
 
 
 def _legal(text: str) -> str:

@@ -60,6 +60,7 @@ class TreeTransformEnv(CorpusEnv):
     - `drop_missing`: whether to remove from your targets the text that their inputs lack.
     - `html`: how pages are parsed. `html5` reads them as browsers do, and is the default of `-v1`
       and `Cameras`. `libxml2` is the older parser of the other ids.
+    - `doctype`: whether outputs start with the targets' DOCTYPE. The default of `-v1` is True.
     - `encoding`: the encoding of your files, whatever they declare.
 
     ## Data
@@ -89,6 +90,7 @@ class TreeTransformEnv(CorpusEnv):
         moves: str | None = None,
         positions: bool | None = None,
         html: str | None = None,
+        doctype: bool | None = None,
         encoding: str | None = None,
         **options: Any,
     ) -> None:
@@ -96,7 +98,7 @@ class TreeTransformEnv(CorpusEnv):
         given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
         given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
         given |= {"loss": loss, "align": align, "moves": moves, "positions": positions}
-        given |= {"html": html}
+        given |= {"html": html, "doctype": doctype}
         given = {name: value for name, value in given.items() if value is not None}
         settings, sizes = parse(given)
 

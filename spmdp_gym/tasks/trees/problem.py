@@ -17,6 +17,7 @@ from .batch import MAX_ACTIONS, TreeBatch
 from .documents.alignment import Sources, align
 from .documents.conventions import Conventions
 from .documents.coverage import Coverage
+from .documents.declarations import without_doctype
 from .documents.examples import target_tree, target_trees
 from .documents.expectations import Expectations
 from .documents.inputs import Leaves, as_leaves, input_name
@@ -82,6 +83,9 @@ class TreeProblem(Problem):
         schema = Schema.fit(examples.golds) if is_record(examples.golds[0]) else None
         targets = target_trees(examples, schema)
         conventions = Conventions.fit(list(zip(examples.inputs, targets, strict=True)))
+        if not settings.doctype:
+            declared = without_doctype(conventions.declarations)
+            conventions = dataclasses.replace(conventions, declarations=declared)
         inputs = [leaves_of(document, conventions.reading) for document in examples.inputs]
         dropped = Counter[str]()
         outputs = [conventions.to_output(target, dropped) for target in targets]

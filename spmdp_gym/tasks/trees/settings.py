@@ -27,11 +27,12 @@ class Settings:
     moves: Literal["distance", "learned"] = "distance"
     positions: bool = False
     html: Literal["html5", "libxml2"] = "libxml2"
+    doctype: bool = False
 
     def to_state(self) -> dict[str, Any]:
         """Settings that format 1 lacks are left out at their defaults, to keep its digests."""
         defaults = asdict(Settings())
-        later = ("loss", "align", "moves", "positions", "html")
+        later = ("loss", "align", "moves", "positions", "html", "doctype")
         return {k: v for k, v in asdict(self).items() if k not in later or v != defaults[k]}
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spmdp_gym import InputError
-from spmdp_gym.data.formats import documents
+from spmdp_gym.data.formats import document_limits
 from spmdp_gym.data.formats.documents import parse_document, read_document
 from spmdp_gym.tasks.trees.documents.leaves import leaves_of
 
@@ -104,7 +104,6 @@ REFUSALS = {
     "late.xml": ('\n\n<?xml version="1.0"?>\n<a>&</a>', "line 4: malformed XML"),
     "empty.xml": ("", "line 1: malformed XML"),
     "two-roots.xml": ("<a/>\n<a/>", "line 2: malformed XML"),
-    "prefix.xml": ("<a><m:b/></a>", "prefix m on b is not defined"),
     "entity.xml": ('<!DOCTYPE a SYSTEM "a.dtd"><a>&mine;</a>', "'mine' not defined"),
     "laughs.xml": (f'<!DOCTYPE a [<!ENTITY e0 "ha">{LAUGHS}]><a>&e9;</a>', "expand to too much"),
     "encoding.xml": (declared("klingon"), "unknown encoding klingon"),
@@ -132,7 +131,7 @@ def test_a_bad_document_is_refused_in_one_line_that_names_it(name, tmp_path):
 
 
 def test_a_large_file_is_refused_before_it_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(documents, "MAX_BYTES", 10)
+    monkeypatch.setattr(document_limits, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="limit of 10 bytes"):
         read_document(write(tmp_path / "a.xml", XML))
 

@@ -11,13 +11,14 @@ from ....data.formats.documents import (
     TEXT_ROOT,
     Format,
     HtmlParser,
+    Source,
     check_limits,
-    parse_document,
-    read_document,
 )
+from ....data.formats.html5 import as_html, parse_page
 from ....data.tree import Tree
 from ....errors import InputError
 from .leaves import InputReading, Leaf, leaves_of
+from .page_leaves import page_leaves
 
 
 class Leaves(tuple[Leaf, ...]):
@@ -32,12 +33,8 @@ def as_document(
     html: HtmlParser = "libxml2",
 ) -> Tree:
     """A `Tree` from a tree, a `Path`, an lxml element, a list of lines, or a document's text."""
-    if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
-        return read_document(Path(given), format, encoding, html)
-    if isinstance(given, etree._Element | etree._ElementTree):
-        given = str(etree.tostring(given, encoding="unicode", with_tail=False))
-    if isinstance(given, str):
-        return parse_document(given, format, source, html)
+    if text := _source(given, source, format, encoding, html):
+        return text.tree()
     if (
         isinstance(given, list | tuple)
         and format is None
@@ -64,7 +61,29 @@ def as_leaves(
     """The leaves of anything that `as_document` takes."""
     if isinstance(given, Leaves):
         return given
-    return Leaves(leaves_of(as_document(given, source, format, encoding, html), reading))
+    text = _source(given, source, format, encoding, html)
+    if text and text.is_html5:
+        return Leaves(page_leaves(parse_page(text.text, text.name), text.name, reading))
+    return Leaves(leaves_of(text.tree() if text else as_document(given, source, format), reading))
+
+
+def _source(
+    given: Any, name: str, format: Format | None, encoding: str | None, html: HtmlParser
+) -> Source | None:
+    """The text of a path, a string or an lxml element."""
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
+        return Source.open(Path(given), format, encoding, html)
+    if isinstance(given, str):
+        return Source.of(given, name, format, html)
+    if not isinstance(given, etree._Element | etree._ElementTree):
+        return None
+    xml = Source.of(etree.tostring(given, encoding="unicode", with_tail=False), name, format, html)
+    root = given.getroot() if isinstance(given, etree._ElementTree) else given
+    if html == "libxml2" or format is not None:
+        return xml
+    if isinstance(root.getroottree().parser, etree.HTMLParser) or root.tag in ("html", "body"):
+        return Source.of(as_html(root, name), name, "html", html)
+    return xml._replace(format="xml")
 
 
 def input_name(given: Any, otherwise: str) -> str:
@@ -75,4 +94,5 @@ def input_name(given: Any, otherwise: str) -> str:
 
 def _names_a_file(text: str) -> bool:
     """One line that ends like a document's name is a path, whether or not the file exists."""
-    return text.lower().removesuffix(".gz").endswith(tuple(FORMATS)) and not {"<", "\n"} & set(text)
+    is_line = "<" not in text and "\n" not in text
+    return is_line and text.lower().removesuffix(".gz").endswith(tuple(FORMATS))

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count
 from typing import NamedTuple
 
 from ....data.formats.documents import TEXT_ROOT
@@ -14,12 +13,12 @@ from ....data.tree import Tree
 BREAK = "\n"
 """The spacing between two blocks or lines, which the source does not spell out."""
 
-_NOT_CONTENT = frozenset({"script", "style", "template"})
+NOT_CONTENT = frozenset({"script", "style", "template"})
 _INLINE_NAMES = (
     "a abbr b bdi bdo big cite code data del dfn em font i img ins kbd label mark nobr q s samp "
     "small span strike strong sub sup time tt u var wbr math mi mn mo mrow msub msup"
 )
-_INLINE = frozenset(_INLINE_NAMES.split())
+INLINE = frozenset(_INLINE_NAMES.split())
 _XML_SPACE = ("{http://www.w3.org/XML/1998/namespace}space", "preserve")
 
 AttributeKey = tuple[str, str]
@@ -36,7 +35,7 @@ def plain_name(name: str) -> str:
     return name.rpartition("}")[2].lower()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # Not frozen, which would make it much slower to create.
 class Ancestor:
     """An element above a leaf. Leaves under the same element share this object."""
 
@@ -96,7 +95,7 @@ class InputReading(NamedTuple):
 
 def content_elements(document: Tree) -> Iterator[Tree]:
     """The document's elements, without a page's scripts and styles."""
-    ignored = _NOT_CONTENT if is_page(document) else ()
+    ignored = NOT_CONTENT if is_page(document) else ()
     pending = [document]
     while pending:
         element = pending.pop()
@@ -119,7 +118,7 @@ def leaves_of(document: Tree, reading: InputReading | None = None) -> tuple[Leaf
     """The document's leaves, in order."""
     if document.label == TEXT_ROOT and all(isinstance(c, str) for c in document.children):
         return _lines(document)
-    walk = _Walk(is_page(document), reading or InputReading())
+    walk = _TreeWalk(is_page(document), reading or InputReading())
     walk.visit(document, None, 1, inline=False, verbatim=False)
     return tuple(walk.leaves)
 
@@ -135,63 +134,51 @@ def _lines(document: Tree) -> tuple[Leaf, ...]:
     return tuple(leaves)
 
 
-class _Walk:
+def describe(
+    name: str, attributes: Iterable[tuple[str, str]], label_attributes: Collection[AttributeKey]
+) -> tuple[str, tuple[str, ...], str]:
+    """An `Ancestor`'s label, marks and signature."""
+    label, marks, first_class = name, [], ""
+    for key, value in attributes:
+        if (name, key) in label_attributes:
+            label += f"[{key}={normalise(value)}]"
+        if key == "class" and (classes := ["." + word for word in value.split()]):
+            marks += classes
+            first_class = first_class or classes[0]
+        elif key == "id":
+            marks += ["#" + word for word in value.split()]
+    return label, tuple(marks), label + first_class
+
+
+class Walk:
     """Collects leaves, and the spacing between them, in a way that indentation does not change."""
 
-    def __init__(self, page: bool, reading: InputReading) -> None:
-        self.page = page
+    def __init__(self, reading: InputReading) -> None:
         self.reading = reading
         self.leaves: list[Leaf] = []
-        self.blank = ""
-        self.broken = True
+        self.blank = ""  # The white space since the last leaf, or since the last break.
+        self.broken = True  # Whether a block has started or ended since the last leaf.
 
-    def visit(
-        self, element: Tree, parent: Ancestor | None, position: int, inline: bool, verbatim: bool
-    ) -> None:
-        name = plain_name(element.label)
-        if self.page:
-            if name in _NOT_CONTENT:
-                return
-            inline = name in _INLINE
-        ancestor = self._ancestor(element, name, parent, position)
-        if self.page and name == "br" and verbatim:
-            self.blank += "\n"
-        elif not inline:
-            self._break()
-        verbatim = verbatim or (self.page and name == "pre") or _XML_SPACE in element.attributes
-        for attribute, value in element.attributes:
-            if (name, plain_name(attribute)) in self.reading.leaf_attributes and value.strip():
-                label = "@" + plain_name(attribute)
-                holder = Ancestor(label, label, (), label, ancestor, ancestor.depth + 1)
-                self.leaves.append(Leaf(normalise(value), value.strip(), BREAK, holder))
-        running = inline or name in self.reading.running_text or holds_text(element)
-        positions = count(1)
-        for child in element.children:
-            if isinstance(child, str):
-                self._text(child, ancestor, verbatim)
-            else:
-                self.visit(child, ancestor, next(positions), running, verbatim)
-        if not inline and not (name == "br" and verbatim):
-            self._break()
-
-    def _ancestor(
-        self, element: Tree, name: str, parent: Ancestor | None, position: int
+    def element(
+        self,
+        name: str,
+        attributes: Iterable[tuple[str, str]],
+        parent: Ancestor | None,
+        position: int,
     ) -> Ancestor:
-        label, marks = name, []
-        for attribute, value in element.attributes:
-            attribute = plain_name(attribute)
-            if (name, attribute) in self.reading.label_attributes:
-                label += f"[{attribute}={normalise(value)}]"
-            if attribute in ("class", "id"):
-                marks += [("." if attribute == "class" else "#") + word for word in value.split()]
-        signature = label + next((mark for mark in marks if mark.startswith(".")), "")
+        """Describe an element, and add those of its attributes that are leaves."""
         depth = parent.depth + 1 if parent else 0
-        return Ancestor(name, label, tuple(marks), signature, parent, depth, position)
+        attributes = [(plain_name(key), value) for key, value in attributes]
+        label, marks, signature = describe(name, attributes, self.reading.label_attributes)
+        ancestor = Ancestor(name, label, marks, signature, parent, depth, position)
+        for key, value in attributes:
+            if (name, key) in self.reading.leaf_attributes and value.strip():
+                holder = Ancestor("@" + key, "@" + key, (), "@" + key, ancestor, depth + 1)
+                self.leaves.append(Leaf(normalise(value), value.strip(), BREAK, holder))
+        return ancestor
 
-    def _break(self) -> None:
-        self.blank, self.broken = "", True
-
-    def _text(self, run: str, parent: Ancestor, verbatim: bool) -> None:
+    def text(self, run: str, parent: Ancestor, verbatim: bool) -> None:
+        """Add a run of text. With `verbatim`, as in `<pre>`, its white space is kept."""
         typed = run.strip()
         if not typed:
             self.blank += run
@@ -199,8 +186,40 @@ class _Walk:
         if verbatim:
             typed, spacing, after = self.blank + run, "", ""
         else:
-            spacing = self.blank + run[: len(run) - len(run.lstrip())]
+            before, _, after = run.partition(typed)
+            spacing = self.blank + before
             spacing = " " if "\n" in spacing else spacing
-            after = run[len(run.rstrip()) :]
         self.leaves.append(Leaf(normalise(typed), typed, BREAK if self.broken else spacing, parent))
         self.blank, self.broken = after, False
+
+
+class _TreeWalk(Walk):
+    def __init__(self, page: bool, reading: InputReading) -> None:
+        super().__init__(reading)
+        self.page = page
+
+    def visit(
+        self, element: Tree, parent: Ancestor | None, position: int, inline: bool, verbatim: bool
+    ) -> None:
+        name = plain_name(element.label)
+        if self.page:
+            if name in NOT_CONTENT:
+                return
+            inline = name in INLINE
+        if self.page and name == "br" and verbatim:
+            self.blank += "\n"
+        elif not inline:
+            self.blank, self.broken = "", True
+        ancestor = self.element(name, element.attributes, parent, position)
+        verbatim = verbatim or (self.page and name == "pre") or _XML_SPACE in element.attributes
+        # On a page, an element's own name says whether it is inline.
+        running = self.page or inline or name in self.reading.running_text or holds_text(element)
+        position = 0
+        for child in element.children:
+            if isinstance(child, str):
+                self.text(child, ancestor, verbatim)
+            else:
+                position += 1
+                self.visit(child, ancestor, position, running, verbatim)
+        if not inline and not (name == "br" and verbatim):
+            self.blank, self.broken = "", True
