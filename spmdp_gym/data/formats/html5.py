@@ -105,7 +105,7 @@ def as_html(element: etree._Element, source: str) -> str:
     """An lxml element in HTML's syntax. In XML's, `<script/>` would hide the rest of the page."""
     element = copy.deepcopy(element)
     element.tail = None
-    etree.strip_tags(element, etree.Comment, etree.ProcessingInstruction)  # type: ignore[arg-type]
+    etree.strip_tags(element, etree.Comment, etree.ProcessingInstruction)
     try:
         # lxml's own method="html" would rewrite the values of `href` and `src`.
         return ElementTree.tostring(element, "unicode", "html")  # type: ignore[call-overload]

@@ -72,7 +72,7 @@ def _articles() -> Pairs:
 def _ref_pages() -> Pairs:
     folder = fetch("refpages")
     for path in sorted(folder.glob("docbook/*.xml")):
-        # The DTD, which is never fetched, is what declares this prefix.
+        # The DTD declares this prefix. Doing so here spares the user a notice for each file.
         text = read_text(path).replace("<refentry ", f'<refentry xmlns:mml="{_MATHML}" ', 1)
         (page,) = folder.glob(f"xhtml/{path.stem}.*")
         yield _stripped(read_document(page)), _stripped(parse_document(text, "xml", str(path)))

@@ -139,4 +139,4 @@ def test_a_stored_model_keeps_its_parser(env_id, keywords, expected, examples, s
     _, out, _ = spmdp("predict", model, "-")
     assert "".join(etree.fromstring(out.encode()).itertext()).split() == expected
     _, out, _ = spmdp("evaluate", model, "--test", examples, "--json")
-    assert (json.loads(out)["f_content"] > 99) == (len(expected) == 2)
+    assert (json.loads(out)["test"]["f_content"] > 99) == (len(expected) == 2)
