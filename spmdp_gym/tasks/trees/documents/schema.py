@@ -88,7 +88,8 @@ class Schema:
     def fit(cls, records: Sequence[Record]) -> Schema:
         root = _fit_field(ROOT, records, _Labels())
         blanks = [record for record in records if not has_text(record)]
-        root.blank = _commonest(blanks) or [[] if isinstance(records[0], list) else {}]
+        empty = [] if isinstance(records[0], list) else _object(root, defaultdict(list))
+        root.blank = _commonest(blanks) or [empty]
         return cls(root)
 
     @cached_property
@@ -157,6 +158,20 @@ def has_text(value: Any) -> bool:
     if is_record(value):
         return any(map(has_text, value.values() if isinstance(value, Mapping) else value))
     return bool(value.strip()) if isinstance(value, str) else value is not None
+
+
+def blank_items_report(records: Sequence[Any]) -> list[str]:
+    """A line for the user, if lists have items with no text. No step can produce those."""
+
+    def count_in(value: Any) -> int:
+        if isinstance(value, Mapping):
+            return sum(map(count_in, value.values()))
+        return sum(count_in(x) if has_text(x) else 1 for x in value) if is_record(value) else 0
+
+    blanks = sum(map(count_in, records))
+    return [f"Null or empty items of lists cannot be produced, and are dropped: {blanks}."] * (
+        blanks > 0
+    )
 
 
 class _Labels:
