@@ -53,6 +53,7 @@ nav:
       - labelling.md
       - encoders.md
       - learn-a-converter.md
+      - records.md
       - trees.md
       - parsing.md
       - alignment-and-simplification.md

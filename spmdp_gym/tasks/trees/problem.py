@@ -24,7 +24,7 @@ from .documents.inputs import Leaves, as_leaves, input_name
 from .documents.layout import to_document
 from .documents.leaves import Leaf, leaves_of
 from .documents.place_alignment import align_by_place
-from .documents.schema import Schema
+from .documents.schema import Schema, blank_items_report
 from .features import Context, Sight
 from .grammar import TEXT, Grammar
 from .kernels.encoding import Encoded, encode
@@ -117,7 +117,7 @@ class TreeProblem(Problem):
         parts_per_leaf = parts / sum(map(len, inputs))
         problem = cls(settings, conventions, grammar, vocabulary, parts_per_leaf, schema)
         problem.expected = Expectations.fit(examples.inputs, map(problem.bare, examples.golds))
-        problem.report = _report(coverage, dropped, problem)
+        problem.report = _report(coverage, dropped, problem) + blank_items_report(examples.golds)
         return problem
 
     @property

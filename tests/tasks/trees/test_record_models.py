@@ -79,6 +79,11 @@ def test_a_record_may_be_a_list():
     assert agent.predict([page(9), page(9, authors=[])]) == [[{"name": "Writer 9 0"}], []]
 
 
+def test_training_reports_the_empty_items_of_lists(caplog):
+    make([(page(1), {"by": ["Writer 1 0", None, ""], "tags": [], "note": None})])
+    assert "Null or empty items of lists cannot be produced, and are dropped: 2." in caplog.messages
+
+
 def test_drop_missing_removes_the_values_that_a_page_lacks():
     target = {"title": "Book 1", "by": ["Writer 1 0", "Nobody"], "year": 1816}
     golds = make([(page(1), target)], drop_missing=True).unwrapped.examples.golds
