@@ -53,10 +53,10 @@ TEXT_ROOT = "lines"
 """The label of a plain text's root, whose children are its lines."""
 
 _PAGE = re.compile(r"<(!doctype\s+html|html|body)[\s>]", re.I)
-_PART_OF_A_PAGE = re.compile(
-    r"(?:\s+|<!--.*?-->)*+<(!doctype\s+html|html|head|meta|title|link|script|style|div|span|p|a|b|"
-    r"h[1-6]|ul|ol|dl|table|form|img|br|center|font|header|main|nav|template)[\s/>]",
-    re.I | re.S,
+_FIRST_TAG = re.compile(r"(?:\s+|<!--.*?-->|<\?.*?>)*+<(!doctype\s+)?([^\s/>]*)", re.I | re.S)
+_STARTS_A_PAGE = re.compile(
+    "head|meta|title|link|script|style|div|span|p|a|b|h[1-6]|ul|ol|dl|table|form|img|br|center|"
+    "font|header|main|nav|template"
 )
 
 
@@ -145,12 +145,13 @@ def parse_document(
 def _guess_format(text: str, html: HtmlParser) -> Format:
     if not text.lstrip().startswith("<"):
         return "text"
-    if _PAGE.search(text[:4096]):
+    has_page_tag = _PAGE.search(text[:4096]) is not None
+    if html == "libxml2" or not (first := _FIRST_TAG.match(text)):
+        return "html" if has_page_tag else "xml"
+    name = first[2].lower()
+    if name in ("html", "body"):
         return "html"
-    # XML may have a root such as <table> too, so text that is well-formed stays XML.
-    if html == "html5" and (first := _PART_OF_A_PAGE.match(text)):
-        is_page = first[1].lower().endswith("html")
-        return (
-            "html" if is_page or text.count("<") > MAX_TAGS or not is_well_formed(text) else "xml"
-        )
-    return "xml"
+    # XML has elements such as <body> and <table> too, and a browser's rules would rearrange it.
+    if first[1] or "<?xml" in first[0] or not (has_page_tag or _STARTS_A_PAGE.fullmatch(name)):
+        return "xml"
+    return "xml" if text.count("<") <= MAX_TAGS and is_well_formed(text) else "html"

@@ -1,11 +1,11 @@
 """Reads HTML as browsers do, with the Lexbor parser."""
 
-import copy
 import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from xml.etree import ElementTree
+from html import escape
+from typing import Any
 
 import numpy as np
 from lxml import etree
@@ -101,16 +101,27 @@ def attributes_of(element: LexborNode) -> tuple[tuple[str, str], ...]:
     return tuple(sorted(kept))
 
 
-def as_html(element: etree._Element, source: str) -> str:
-    """An lxml element in HTML's syntax. In XML's, `<script/>` would hide the rest of the page."""
-    element = copy.deepcopy(element)
-    element.tail = None
-    etree.strip_tags(element, etree.Comment, etree.ProcessingInstruction)
-    try:
-        # lxml's own method="html" would rewrite the values of `href` and `src`.
-        return ElementTree.tostring(element, "unicode", "html")  # type: ignore[call-overload]
-    except RecursionError:
-        raise InputError(f"{source}: {TOO_DEEP}") from None
+def as_html(root: etree._Element) -> str:
+    """An lxml element in HTML's syntax. In XML's, `<script/>` would hide the rest of the page.
+
+    lxml's own `method="html"` would rewrite the values of `href` and `src`.
+    """
+    parts = []
+    walk: Any = etree.iterwalk(root, ("start", "end", "comment", "pi"))
+    for event, element in walk:
+        if event == "start":
+            attributes = "".join(f' {name}="{escape(value)}"' for name, value in element.items())
+            parts.append(f"<{element.tag}{attributes}>")
+            if element.tag in HIDDEN:
+                walk.skip_subtree()
+            elif element.text:
+                parts.append(element.text if element.tag == "xmp" else escape(element.text))
+            continue
+        if event == "end" and element.tag.encode() not in _VOID:
+            parts.append(f"</{element.tag}>")
+        if element.tail and element is not root:
+            parts.append(escape(element.tail))
+    return "".join(parts)
 
 
 def _parse(data: bytes) -> LexborNode:

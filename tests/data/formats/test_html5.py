@@ -101,10 +101,25 @@ def test_a_notice_says_when_a_self_closed_tag_hides_the_page(tag, save, caplog):
     assert "is never closed" in caplog.text
 
 
-def test_well_formed_text_with_a_root_that_html_has_too_stays_xml():
-    assert parse_document("<table><row>a</row></table>", html="html5").label == "table"
+@pytest.mark.parametrize(
+    ("text", "root"),
+    [
+        ("<table><row>a</row></table>", "table"),
+        ("<article><body><title><i>a</i></title></body></article>", "article"),
+        ('<!DOCTYPE article SYSTEM "a"><article><body>&nbsp;a</body></article>', "article"),
+        ('<?xml version="1.0"?><!DOCTYPE html><html><p>a<br>', "html"),
+        ("<!-- saved --><table><tr><td>a</table>", "html"),
+        ("<banner><html><p>a", "html"),
+    ],
+)
+def test_text_is_html_only_if_it_cannot_be_meant_as_other_xml(text, root):
+    assert parse_document(text, html="html5").label == root
+
+
+@pytest.mark.parametrize("text", ["<book><p>a</book>", '<?xml version="1.0"?><a><body></a>'])
+def test_broken_xml_is_not_taken_for_html(text):
     with pytest.raises(InputError, match="malformed XML"):
-        parse_document("<book><p>a</book>", html="html5")
+        parse_document(text, html="html5")
 
 
 DEEP = "deeper than the limit of 200"

@@ -77,13 +77,12 @@ def _source(
         return Source.of(given, name, format, html)
     if not isinstance(given, etree._Element | etree._ElementTree):
         return None
-    xml = Source.of(etree.tostring(given, encoding="unicode", with_tail=False), name, format, html)
-    root = given.getroot() if isinstance(given, etree._ElementTree) else given
-    if html == "libxml2" or format is not None:
-        return xml
-    if isinstance(root.getroottree().parser, etree.HTMLParser) or root.tag in ("html", "body"):
-        return Source.of(as_html(root, name), name, "html", html)
-    return xml._replace(format="xml")
+    if html == "html5" and format is None:
+        root = given.getroot() if isinstance(given, etree._ElementTree) else given
+        if isinstance(root.getroottree().parser, etree.HTMLParser) or root.tag in ("html", "body"):
+            return Source.of(as_html(root), name, "html", html)
+        format = "xml"
+    return Source.of(etree.tostring(given, encoding="unicode", with_tail=False), name, format, html)
 
 
 def input_name(given: Any, otherwise: str) -> str:

@@ -11,7 +11,7 @@ from ....data.formats.documents import TEXT_ROOT
 from ....data.tree import Tree
 
 BREAK = "\n"
-"""The spacing between two blocks or lines, which the source does not spell out."""
+"""The spacing of a leaf that starts a new block or line."""
 
 NOT_CONTENT = frozenset({"script", "style", "template"})
 _INLINE_NAMES = (
@@ -41,9 +41,9 @@ class Ancestor:
 
     name: str
     label: str
-    """The name, and the attributes that tell fields apart."""
+    """The name and the attributes that tell fields apart, such as `td[align=right]`."""
     marks: tuple[str, ...]
-    """Its classes and id, as CSS writes them."""
+    """Its classes and id, such as `.price` and `#main`."""
     signature: str
     """The label and the first class, which say what kind of element this is."""
     parent: Ancestor | None
@@ -59,7 +59,7 @@ class Ancestor:
             element = element.parent
 
     def shared_with(self, other: Ancestor) -> Ancestor:
-        """The lowest element that is, or is above, both."""
+        """The lowest common ancestor, which may be one of the two."""
         ours = self
         while ours is not other:
             ours, other = (ours, other) if ours.depth >= other.depth else (other, ours)
@@ -76,7 +76,7 @@ class Leaf(NamedTuple):
     typed: str
     """As in the source, for the output."""
     spacing: str
-    """What parts it from the text before: nothing, spaces, or `BREAK` and any indentation."""
+    """The gap between it and the leaf before: nothing, spaces, or `BREAK` and any indentation."""
     parent: Ancestor
 
     @property
@@ -88,7 +88,9 @@ class InputReading(NamedTuple):
     """What the training examples say about reading an input."""
 
     leaf_attributes: Collection[AttributeKey] = ()
+    """The attributes whose values are leaves, because the targets need them."""
     label_attributes: Collection[AttributeKey] = ()
+    """The attributes that are part of their element's label."""
     running_text: Collection[str] = ()
     """The XML elements that hold text, so that their children are inline."""
 

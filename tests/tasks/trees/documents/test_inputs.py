@@ -103,6 +103,11 @@ def test_a_path_a_string_a_tree_and_lxml_elements_give_the_same_leaves(tmp_path)
         assert described(as_leaves(form, "page", reading, "html5")) == described(expected)
 
 
+def test_part_of_an_lxml_page_is_read_as_html():
+    part = lxml.html.fromstring("<html><div {% if %}><p>a<wbr>b<br>c<script>1<2</script></div>no")
+    assert [leaf.text for leaf in as_leaves(part[0][0], "", InputReading(), "html5")] == list("abc")
+
+
 def page(name):
     """libxml2 loses all that follows the template."""
     return f"<html><h1>Shop</h1><template><tr><td>x</template><p>{name}</p></html>"
