@@ -47,7 +47,11 @@ def in_vocabulary(model: Agent, env: Any, keywords: Mapping[str, Any]) -> Any:
     fixed = state | state.get("settings", {}) | problem.settled
     for name, value in keywords.items():
         value = inner.problem.settled.get(name, value)
-        if name in fixed and name != "label_column" and value != fixed[name]:
+        if (
+            name in fixed
+            and name not in ("label_column", "columns", "labels")
+            and value != fixed[name]
+        ):
             raise InputError(f"The model's {name} cannot be changed. Remove --env {name}.")
     notice("The model keeps its vocabulary: features and labels that it lacks are not learned.")
     reward = inner.traits["reward"]

@@ -207,9 +207,10 @@ class Agent(ABC):
 
     def predict(self, inputs: Iterable[Any], **decoding: Any) -> list[Any]:
         """The output for each raw input. Keywords such as `beam=8` override the beam's settings."""
-        problem, examples = self.predicting_problem(), listed(inputs)
-        outputs = self.decoding(**decoding).decode(problem, examples)
-        problem.review(examples.inputs, outputs)
+        problem, given = self.predicting_problem(), listed(inputs).inputs
+        agent = self.decoding(**decoding)
+        outputs = problem.predictions(given, lambda each: agent.decode(problem, Examples(each)))
+        problem.review(given, outputs)
         return outputs
 
     def explain(self, observation: Candidates, *, top: int = 5) -> Any:

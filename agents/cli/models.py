@@ -73,15 +73,17 @@ def predict(
         typer.Option(
             "--format",
             metavar="NAME",
-            help="INPUT's format, if in doubt: columns, conllu, jsonl, text, html or xml.",
+            help="INPUT's format, if in doubt: columns, conllu, jsonl, rows, tagged, text, html "
+            "or xml.",
         ),
     ] = None,
     to: Annotated[
         str | None,
         typer.Option(
             "--to",
-            metavar="xml|json|jsonl|csv",
-            help="For documents: what to write. Default: what the targets were.",
+            metavar="xml|json|jsonl|csv|html",
+            help="What to write. For documents, the default is what the targets were. A tagger "
+            "takes html, for a page with the entities marked, or jsonl.",
         ),
     ] = None,
     strict: Annotated[
@@ -120,8 +122,8 @@ def predict(
         failed.append(str(error))
 
     job = Job(agent.predict, source, target, stdout, report)
-    for_documents = {"to": to, "strict": strict or None, "jobs": jobs}
-    convert(agent.predicting_problem(), job, encoding=encoding, format=format, **for_documents)
+    flags = {"to": to, "strict": strict or None, "jobs": jobs}
+    convert(agent.predicting_problem(), job, encoding=encoding, format=format, **flags)
     if failed:
         raise typer.Exit(2)
 

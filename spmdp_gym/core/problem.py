@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -81,6 +81,13 @@ class Problem(ABC):
     def replay(self, x: Any, actions: Sequence[int]) -> Batch:
         """A batch of one, without gold output, in the state that `actions` reach on input `x`."""
         return self.batch(self.encode(Examples([x])), 1).replay(0, actions)
+
+    def predictions(self, inputs: Sequence[Any], decode: Callable[[Any], list[Any]]) -> list[Any]:
+        """What `predict` gives for a user's inputs. `decode` plays an episode on each of a list.
+
+        A family overrides this if one input may need several episodes, as a document does.
+        """
+        return decode(inputs)
 
     def most_actions(self, inputs: Sequence[Any]) -> int:
         """The default `max_actions`: enough action ids for every state of these inputs."""

@@ -1,6 +1,7 @@
 """From a file's bytes to text. Every reader decodes through here."""
 
 import codecs
+import functools
 import gzip
 import io
 import itertools
@@ -29,12 +30,23 @@ _LIKE_UTF8 = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 
 
 class TextStream:
-    """A file's text in blocks of whole lines. It can be read once. `head` is the first block."""
+    """A file's text in blocks of whole lines. It can be read once."""
 
     def __init__(self, source: str, pieces: Iterable[str]) -> None:
-        self.source = source
-        self._rest = _whole_lines(pieces, source)
-        self.head = next(self._rest, "")
+        self.source, pieces = source, iter(pieces)
+        self.suffix = Path(source.lower().removesuffix(".gz")).suffix
+        self.opening = next(pieces, "")  # The first piece, which may end within a line.
+        self._pieces = itertools.chain([self.opening], pieces)
+        self._rest = _whole_lines(self._pieces, source)
+
+    @functools.cached_property
+    def head(self) -> str:
+        """The first block."""
+        return next(self._rest, "")
+
+    def pieces(self) -> Iterator[str]:
+        """The text in pieces of any length, for a format whose lines may be very long."""
+        return iter(self) if "head" in vars(self) else self._pieces
 
     @classmethod
     def open(cls, path: Path, encoding: str | None = None) -> "TextStream":

@@ -1,15 +1,20 @@
 """How the lines of a column file divide into cells: at tabs, spaces, commas or semicolons."""
 
 import csv
+import functools
 import io
 import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ...errors import printable
+from .spreadsheet import as_text
+
 BLANKS = " \t\r\n"
 
 _GAP = re.compile(r"[ \t]+")  # Not `str.split`, which would cut a token at a no-break space.
+SPAN_TAG = re.compile(r"[BIESLUM][-_].")
 _QUOTED = re.compile(r'"(?:[^"]|"")+"')
 
 
@@ -20,14 +25,21 @@ class Dialect(NamedTuple):
     always_quoted: bool = False
 
     @classmethod
-    def of(cls, sample: list[str]) -> "Dialect":
-        """Guess the dialect from a sample of token lines, stripped of blanks."""
+    def of(cls, sample: list[str], suffix: str = "") -> "Dialect":
+        """Guess the dialect from a file's extension and some token lines, stripped of blanks."""
         tabbed = sum("\t" in line for line in sample)
+        if suffix == ".csv" and tabbed < len(sample):
+            for each in ";,":
+                if _divides(row for line in sample if (row := _csv_cells(line, each))):
+                    return cls(each)
         if not tabbed and (delimiter := _delimiter(sample)):
             return cls(delimiter)
-        # If every line has a space and as many cells as the others, spaces are separators too.
+        # Tabs win, unless every line has as many spaces and those are not inside the label.
         alike = len({len(spaced(line)) for line in sample}) == 1
         mixed = alike and len(sample) >= 10 and all(" " in line for line in sample)
+        lasts = [line.rpartition("\t")[2].split(" ") for line in sample]
+        in_label = any(len(y) > 1 and y[-1] != "O" and not SPAN_TAG.match(y[-1]) for y in lasts)
+        mixed &= not (in_label or suffix == ".tsv")
         quoted = bool(sample) and all(_QUOTED.fullmatch(spaced(line)[-1]) for line in sample)
         return cls(" " if mixed or 2 * tabbed <= len(sample) else "\t", quoted)
 
@@ -51,6 +63,17 @@ class Dialect(NamedTuple):
             return cell[1:-1].replace('""', '"')
         return cell
 
+    def blank_cell(self, line: str, column: int) -> str:
+        """The white space that a line has in a column that `cells` found empty."""
+        typed = line.split("\t") if self.separator == "\t" else line.split(self.separator)
+        cell = typed[column].strip('"\r\n') if column < len(typed) else ""
+        return cell if cell.isspace() else ""
+
+    def with_label(self, label: object) -> str:
+        """The text to append to a line to give it this label, which stays one cell of text."""
+        cell = label_text(label)
+        return self.appended(as_text(cell) if self.separator in ",;" else cell)
+
     def appended(self, cell: str) -> str:
         """The text to append to a line to give it this last cell."""
         if self.separator in " \t":
@@ -58,6 +81,12 @@ class Dialect(NamedTuple):
         stream = io.StringIO()
         csv.writer(stream, delimiter=self.separator, lineterminator="").writerow(["", cell])
         return stream.getvalue()
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def label_text(label: object) -> str:
+    """A label as a cell. Tabs, line ends and other control characters are spelled out."""
+    return printable(str(label)).strip(" ") or "_"
 
 
 def spaced(line: str) -> list[str]:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..text import split_lines
-from .cells import BLANKS, Dialect, commonest
+from ...errors import InputError, check_choice
+from ..text import TextStream, split_lines
+from .cells import BLANKS, SPAN_TAG, Dialect, commonest
 
 # What header rows call columns, in lower case and without spaces or punctuation.
 WORD_NAMES = ("word", "words", "token", "tokens", "form", "text")
@@ -15,6 +16,10 @@ LABEL_NAMES = ("label", "labels", "ner", "nertag", "nertags", "tag", "tags", "cl
 _OTHER_NAMES = ("pos", "upos", "postag", "chunk", "lemma", "predicted")
 _SENTENCE_NAMES = ("sentence", "sentenceid", "sentid", "sentenceidx", "sentenceno", "sent")
 _ID_NAMES = ("", "id", "idx", "index", "unnamed0", "tokenid", "wordid", "docid", "documentid")
+
+# What `columns=` may call a column. A new value of `sentence` or `document` starts a sequence, but
+# blank lines do too only with `document`.
+ROLES = ("word", "label", "feature", "sentence", "document", "_")
 
 _SAMPLE = 500
 _MOST_TITLES = 5
@@ -30,15 +35,17 @@ class Shape:
     header: Sequence[str] = ()  # The columns' names, as `plain_name` has them.
     header_line: int = -1  # From 0. Only titles and comments come before it.
     header_text: str = ""
+    roles: Sequence[str] = ()  # One of `ROLES` for each column, if they are known.
+    is_tagged_text: bool = False  # Whether rows are `word/TAG` items rather than lines.
 
     @classmethod
-    def of(cls, head: str) -> "Shape":
-        """Guess the layout from the beginning of a file."""
-        lines = split_lines(head)
+    def of(cls, stream: TextStream) -> "Shape":
+        """Guess the layout from the name and the beginning of a file."""
+        lines = split_lines(stream.head)
         filled = ((n, line) for n, line in enumerate(lines) if line.strip())
         plain = dict(itertools.islice((p for p in filled if not _may_be_markup(p[1])), _SAMPLE))
         texts = [line.strip(BLANKS) for line in plain.values()]
-        dialect = Dialect.of(texts)
+        dialect = Dialect.of(texts, stream.suffix)
         if dialect.separator == " ":  # A short file may have more title lines than rows.
             headed = (Dialect(each) for each in "\t;,")
             dialect = next((each for each in headed if _has_header(each, texts)), dialect)
@@ -54,6 +61,7 @@ class Shape:
                 return cls(dialect, len(names), sample[k + 1 :], names, number, text)
             if len(row) == width and (k or not _is_title(row, sample[1:])):
                 break
+        sample = _with_whole_labels(sample) if dialect.separator == " " else sample
         hashed = [dialect.cells(line) for line in lines[:_SAMPLE] if line.startswith("#")]
         return cls(dialect, _width(sample) or min(map(len, hashed), default=1), sample)
 
@@ -74,17 +82,70 @@ class Shape:
     @functools.cached_property
     def sentence_column(self) -> int | None:
         """The column whose value changes with each sentence, where a header names one."""
+        if self.roles:
+            return self.roles.index("sentence") if "sentence" in self.roles else None
         return self.find(_SENTENCE_NAMES)
+
+    @functools.cached_property
+    def document_column(self) -> int | None:
+        """A column of ids, each on a run of lines, such as `41, 41, 41, 42, 42`."""
+        if self.roles:
+            return self.roles.index("document") if "document" in self.roles else None
+        rows = [row for row in self.sample if len(row) == self.width > 2]
+        if self.sentence_column is not None or not rows or self.is_tagged_text:
+            return None
+        if (named := self.find(["docid", "documentid", "doc", "document"])) is not None:
+            return named
+        ids = [k for k, name in enumerate(self.header) if name.endswith("id")]
+        first_is_data = self.find(WORD_NAMES) == 0 or self.find(LABEL_NAMES) == 0
+        return next((k for k in ids + [0] * (not first_is_data) if self._groups(rows, k)), None)
+
+    def _groups(self, rows: list[list[str]], column: int) -> bool:
+        runs = [value for value, _ in itertools.groupby(row[column] for row in rows)]
+        is_id = bool(self.header) or all(re.search("[0-9]", value) for value in runs)
+        has_words = 2 * sum(any(map(str.isalpha, "".join(row[1:-1]))) for row in rows) > len(rows)
+        return is_id and has_words and len(set(runs)) == len(runs) and 2 * len(runs) <= len(rows)
 
     @functools.cached_property
     def unused(self) -> set[int]:
         """The columns that the header calls an id of something, or that have nothing under it."""
+        if self.roles:
+            return {k for k, role in enumerate(self.roles) if role not in ROLES[:3]}
         filled = {k for row in self.sample for k, cell in enumerate(row) if cell}
         return {
             k
             for k, name in enumerate(self.header)
             if name in _ID_NAMES + _SENTENCE_NAMES or (self.sample and k not in filled)
-        }
+        } | ({self.document_column} - {None})  # type: ignore[return-value]
+
+
+def parse_roles(given: object) -> tuple[str, ...]:
+    """The keyword `columns`, such as "word,_,label"."""
+    names = given.split(",") if isinstance(given, str) else given
+    if not isinstance(names, list | tuple):
+        raise InputError(f"columns must be text such as 'word,_,label', not {given!r:.40}.")
+    roles = tuple(str(name).strip().lower() for name in names)
+    for role in roles:
+        check_choice("role in columns,", role, ROLES)
+    keys = roles.count("sentence") + roles.count("document")
+    if roles.count("label") != 1 or max(roles.count("word"), keys) > 1:
+        raise InputError("columns needs one label, and at most one word and one sentence.")
+    if not {"word", "feature"} & set(roles):
+        raise InputError("columns needs a word or a feature to predict the label from.")
+    return roles
+
+
+def whole_label(row: list[str], width: int) -> list[str]:
+    """Join the end of a row that was split inside a label, such as `B-First Name`."""
+    is_split = len(row) > width > 1 and SPAN_TAG.match(row[width - 1])
+    if not is_split or any(cell == "O" or SPAN_TAG.match(cell) for cell in row[width:]):
+        return row
+    return [*row[: width - 1], " ".join(row[width - 1 :])]
+
+
+def _with_whole_labels(sample: list[list[str]]) -> list[list[str]]:
+    width = _width([row for row in sample if row[-1] == "O"])
+    return [whole_label(row, width) for row in sample]
 
 
 def plain_name(name: str) -> str:
@@ -116,7 +177,17 @@ def _is_header(row: list[str], rest: list[list[str]], dialect: Dialect) -> bool:
     known = {*WORD_NAMES, *LABEL_NAMES, *_OTHER_NAMES, *_SENTENCE_NAMES}.intersection(names)
     in_sheet = dialect.separator in ",;" and bool(known & {"word", "token"})
     named = len(row) > 1 and (len(known) > 1 or names[-1] in LABEL_NAMES or in_sheet)
-    return named and not any(other[-1] == row[-1] and other != row for other in rest)
+    if not named or any(other[-1] == row[-1] and other != row for other in rest):
+        return False
+    # `Acme ENTITY` above `ran VERB` is a token: its label is cased like the rest, unlike its word.
+    below = {_case(other[-1]) for other in rest if not SPAN_TAG.match(other[-1])}
+    has_spans = any(SPAN_TAG.match(other[-1]) for other in rest)
+    like_a_token = _case(row[-1]) in below and _case(row[0]) != _case(row[-1]) and not has_spans
+    return len(known) > 1 or in_sheet or not like_a_token
+
+
+def _case(cell: str) -> tuple[bool, bool]:
+    return cell.isupper(), cell.islower()
 
 
 def _is_title(row: list[str], rest: list[list[str]]) -> bool:

@@ -10,13 +10,12 @@ from typing import Any, TypeVar
 from ...errors import InputError, notice
 from ..limits import MAX_TOKENS, check_length
 from ..text import TextStream, split_lines
-from .cells import BLANKS, Dialect, spaced
-from .column_shape import Shape
+from .cells import BLANKS, SPAN_TAG, Dialect, spaced
+from .column_shape import WORD_NAMES, Shape, whole_label
 
 T = TypeVar("T")
 
 _COMMENT = re.compile(r"# ?[\w.:-]+ = \S")
-_SPAN_TAG = re.compile(r"[BIESLU]-.")
 _ANY_LINE = r"[^\r\n]++(?:\r\n?|\n)?|\r\n?|\n"
 
 
@@ -52,7 +51,7 @@ class Table:
         if self.shape.width == 1 and " " in "".join(self.cells):
             dialect = Dialect("\t")
         values = ["predicted"] * len(self.header_lines) + [*itertools.chain.from_iterable(column)]
-        spelled = {value: dialect.appended(str(value)) for value in set(values)}
+        spelled = {value: dialect.with_label(value) for value in set(values)}
         text, ragged = "".join(self.texts), self.shape.width - 1 in self.shape.unused
         added = zip(self.header_lines + self.lines, map(spelled.__getitem__, values), strict=True)
         if ragged or "\r" in text or " \n" in text or "\t\n" in text or text[-1:] != "\n":
@@ -79,9 +78,11 @@ class Table:
         return line.rstrip(BLANKS + dialect.separator) + dialect.separator * lacking
 
 
-def stream_columns(stream: TextStream, size: float = math.inf) -> Iterator[Table]:
+def stream_columns(
+    stream: TextStream, size: float = math.inf, shape: Shape | None = None
+) -> Iterator[Table]:
     """Read a file as tables of whole sentences, each about `size` characters long."""
-    return _Reader(stream.source, Shape.of(stream.head)).tables(stream, size)
+    return _Reader(stream.source, shape or Shape.of(stream)).tables(stream, size)
 
 
 def _scanner(shape: Shape) -> re.Pattern[str]:
@@ -98,7 +99,7 @@ def _scanner(shape: Shape) -> re.Pattern[str]:
     more = shape.width - 1  # A few cells are matched faster when they are spelled out.
     cells = cell + ((gap + cell) * more if more < 10 else f"(?:{gap}{cell}){{{more}}}")
     line = rf"(?!{odd}){cells} *+\r?\n"
-    line = line if shape.sentence_column is None else "(?!)"
+    line = line if shape.sentence_column is shape.document_column is None else "(?!)"
     return re.compile(rf"(?P<blank>(?:[ \t]*+\r?\n)++)|(?P<plain>(?:{line})++)|{_ANY_LINE}")
 
 
@@ -169,12 +170,14 @@ class _Reader:
             return []
         if row[0].startswith("#") and self._is_comment(line, row):
             return []
-        self._check(row)
+        self._check(row, line)
         # The sentence's cell may be filled on its first line only.
         if (column := shape.sentence_column) is not None:
             key = row[column] or (None if self.paused else self.key)
             self.inside &= key == self.key
             self.key, self.paused = key or "", False
+        elif (column := shape.document_column) is not None and row[column] not in ("", self.key):
+            self.inside, self.key, self.paused = False, row[column], False
         return row
 
     def _pause(self) -> None:
@@ -190,6 +193,8 @@ class _Reader:
             return row if dialect.separator in ",;" else [dialect.unquoted(token)]
         if len(row) in (0, width):
             return row
+        if dialect.separator == " " and len(joined := whole_label(row, width)) == width:
+            return joined
         if dialect.separator == " " and "\t" in line:
             other = Dialect("\t").cells(line)
         elif dialect.separator == "\t" and "" not in row and self._is_label(spaced(line)[-1]):
@@ -201,7 +206,7 @@ class _Reader:
 
     def _is_label(self, cell: str) -> bool:
         """Whether a line nearby that is surely a token's ends with this cell."""
-        if cell in self.sampled_labels or _SPAN_TAG.match(cell):
+        if cell in self.sampled_labels or SPAN_TAG.match(cell):
             return True
         if self.block_labels is None:
             separator = self.shape.dialect.separator
@@ -216,7 +221,9 @@ class _Reader:
             return not (self._is_label(row[-1]) or (self.inside and "\t" in line))
         if _COMMENT.match(line) or row[0].startswith("# ") or (len(row) == 1 and " " in row[0]):
             return True
-        if self.inside and not (self.paused and self.key):
+        if self.inside and not (
+            self.paused and self.key and self.shape.sentence_column is not None
+        ):
             return len(row) > width and not self._is_label(row[-1])
         if len(row) == 1 != width:  # A lone `#word` is more likely a hashtag that lacks its label.
             return not row[0].strip("#").isalnum()
@@ -232,19 +239,24 @@ class _Reader:
             self.noticed = True
         return True
 
-    def _check(self, row: list[str]) -> None:
+    def _check(self, row: list[str], line: str) -> None:
+        """Refuse a ragged row or an empty cell. A word may be white space, which is put back."""
         shape = self.shape
         if len(row) != shape.width:
             count = f"{len(row)} column{'s' * (len(row) != 1)}"
             others = "earlier" if self.table.lines or self.table.first or shape.header else "other"
             hint = "Is a label missing?"
             if len(row) > shape.width and shape.dialect.separator == " ":
-                hint = "If a token has a space in it, separate the columns with tabs."
+                hint = "If a token or a label has a space in it, separate the columns with tabs."
             elif len(row) > shape.width:
                 hint = "Does a token hold the separator?"
             cause = f"{count}, but {others} lines have {shape.width}. {hint}"
             raise self.table.error(self.line, cause)
         for column, cell in enumerate(row):
             if not cell and column not in shape.unused:
+                is_word = column == shape.find(WORD_NAMES) or shape.unused >= set(range(column))
+                if is_word and (blank := shape.dialect.blank_cell(line, column)):
+                    row[column] = blank
+                    continue
                 cause = f"column {column + 1} is empty. Write _ for no value."
                 raise self.table.error(self.line, cause)

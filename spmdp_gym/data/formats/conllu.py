@@ -1,23 +1,29 @@
-"""CoNLL-U, read so that it can be written back with only the predicted fields changed."""
+"""CoNLL-U, CoNLL-U Plus and CoNLL-X, read so that only the predicted fields are rewritten."""
 
+import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...errors import InputError
+from ...errors import InputError, printable
 from ..files import source_name
 from ..limits import MAX_TOKENS, check_length
 from ..text import TextStream, read_text, split_lines
-from .cells import Dialect, spaced
+from .cells import Dialect, commonest, label_text, spaced
+from .spreadsheet import as_text
 
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 
 _NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")  # A multiword token or an empty node.
 _FIRST_WORD = re.compile(r' *("?)(?:1|1-[0-9]+|0\.1)\1 *?([\t,;]| (?![^\t]*\t))')
 _HEADER = re.compile(r'"?id"?[\t ,;]+"?form"?[\t ,;]+"?lemma', re.IGNORECASE)
+_DECLARED = re.compile(r'\s*"?# *global\.columns *=([^\r\n]*)')
+# Only a spreadsheet pads blank lines and comments with tabs, or doubles a lone quote.
+_FROM_SHEET = re.compile(r'\t{7}|\t""""\t')
 _TABS = Dialect("\t")
+_SHORT = (6, 8, 9)  # CoNLL-X without its last columns. With 6, it has no parses yet.
 
 
 @dataclass
@@ -25,12 +31,15 @@ class Sentence:
     """A sentence's words: no multiword tokens and no empty nodes."""
 
     name: str  # Its sent_id, or else its number.
-    words: list[list[str]] = field(default_factory=list)  # The ten fields of each.
+    words: list[list[str]] = field(default_factory=list)  # The fields of each.
     lines: list[int] = field(default_factory=list)  # Each word's line in the file, from 0.
+    names: Sequence[str] = FIELDS  # The file's fields.
 
     def column(self, name: str) -> list[str]:
-        """One field of every word."""
-        index = FIELDS.index(name)
+        """One field of every word. It is `_` if the file lacks that field."""
+        if name not in self.names:
+            return ["_"] * len(self.words)
+        index = self.names.index(name)
         return [word[index] for word in self.words]
 
 
@@ -40,6 +49,7 @@ class Treebank:
 
     source: str
     dialect: Dialect = _TABS
+    names: Sequence[str] = FIELDS
     first: int = 0
     lines: list[str] = field(default_factory=list)  # With their ends.
     sentences: list[Sentence] = field(default_factory=list)
@@ -50,18 +60,23 @@ class Treebank:
 
     def rewritten(self, changes: Iterable[Mapping[str, Sequence[str]]]) -> str:
         """The text with, for each sentence, the named fields of its words replaced."""
-        lines = self.lines.copy()
+        lines, width = self.lines.copy(), len(self.names)
+        names = FIELDS if self.names == FIELDS[:6] else self.names
+        spell = label_text if self.dialect.separator in " \t" else lambda y: as_text(label_text(y))
         for sentence, columns in zip(self.sentences, changes, strict=True):
-            indices = list(map(FIELDS.index, columns))
+            for name in columns.keys() - names:
+                raise InputError(f"{self.source}: has no column {name.upper()} to write to.")
+            indices = list(map(names.index, columns))
             for word, number, *values in zip(
                 sentence.words, sentence.lines, *columns.values(), strict=True
             ):
                 line = lines[number - self.first]
                 body = line.rstrip("\r\n")
-                as_typed = self.dialect.separator == "\t" and body.count("\t") >= 9
+                as_typed = self.dialect.separator == "\t" and body.count("\t") >= width - 1
                 fields = body.split("\t") if as_typed else word.copy()
+                fields += ["_"] * (len(names) - len(fields))
                 for index, value in zip(indices, values, strict=True):
-                    fields[index] = value
+                    fields[index] = spell(value)
                 lines[number - self.first] = self._joined(fields) + line[len(body) :]
         return "".join(lines)
 
@@ -71,13 +86,18 @@ class Treebank:
         return "".join(map(self.dialect.appended, fields))[1:]
 
 
-def is_conllu(stream: TextStream) -> bool:
-    """Whether the name says so, or the first word line has an id and ten fields."""
-    if stream.source.lower().removesuffix(".gz").endswith(".conllu"):
+def is_conllu(stream: TextStream, short: bool = False) -> bool:
+    """Whether the name or the first line says so, or the first word has an id and ten fields.
+
+    With `short`, CoNLL-X with fewer fields counts too.
+    """
+    if stream.suffix in (".conllu", ".conllup") or _DECLARED.match(stream.head):
         return True
     first = _first_word(stream.head)
-    is_word = _FIRST_WORD.match(first) and len(_fields(first, _dialect(first))) == 10
-    return bool(is_word and re.search("[_A-Z]", first))  # Ten numbers are a row of a column file.
+    if not (_FIRST_WORD.match(first) and re.search("[_A-Z]", first)):
+        return False  # Ten numbers are a row of a column file.
+    width = len(_names(stream)) if short else len(FIELDS)
+    return len(_fields(first, _dialect(first), width)) == width
 
 
 def read_conllu(path: Path, encoding: str | None = None) -> Treebank:
@@ -92,29 +112,32 @@ def parse_conllu(text: str, source: str) -> Treebank:
 
 def stream_conllu(stream: TextStream, size: float = math.inf) -> Iterator[Treebank]:
     """Read a file in parts of whole sentences, each about `size` characters long."""
-    dialect = _dialect(_first_word(stream.head))
-    treebank, sentence, count, held = Treebank(stream.source, dialect), Sentence("1"), 1, 0
+    dialect, names = _dialect(_first_word(stream.head)), _names(stream)
+    quoted = dialect.always_quoted or bool(_FROM_SHEET.search(stream.head))
+    width, id_at = len(names), names.index("id") if "id" in names else None
+    treebank, count, held = Treebank(stream.source, dialect, names), 1, 0
+    sentence = Sentence("1", names=names)
     for number, line in enumerate(stream.lines()):
         if held >= size and not sentence.words:
             yield treebank
-            treebank, held = Treebank(stream.source, dialect, number), 0
+            treebank, held = Treebank(stream.source, dialect, names, number), 0
         treebank.lines.append(line)
         held += len(line)
         fields = line.rstrip("\r\n").split("\t")
-        if len(fields) != 10 or "" in fields or '"' in line or " " in line:
-            fields = _fields(line, dialect)
+        if len(fields) != width or "" in fields or '"' in line or " " in line:
+            fields = _fields(line, dialect, width, quoted)
         if not fields:
             if sentence.words:
                 count += 1
-                sentence = Sentence(str(count))
-        elif fields[0].startswith("#"):
+                sentence = Sentence(str(count), names=names)
+        elif fields[0].startswith("#") and (id_at == 0 or len(fields) != width):
             key, _, value = fields[0][1:].partition("=")
             if key.strip() == "sent_id" and value.strip():
                 sentence.name = value.strip()
-        elif fault := _fault(fields, len(sentence.words) + 1):
+        elif fault := _fault(fields, names, id_at, len(sentence.words) + 1):
             if sentence.words or not _HEADER.match(line):
                 raise treebank.error(sentence, number, fault)
-        elif fields[0].isdigit():
+        elif id_at is None or fields[id_at].isdigit():
             if not sentence.words:
                 treebank.sentences.append(sentence)
             sentence.words.append(fields)
@@ -124,13 +147,51 @@ def stream_conllu(stream: TextStream, size: float = math.inf) -> Iterator[Treeba
     yield treebank
 
 
-def as_treebank(source: str, sentences: Iterable[Sequence[tuple[str, str]]]) -> Treebank:
-    """Sentences of (form, tag) pairs, with `_` in every other field."""
-    lines = []
-    for words in sentences:
-        lines += [f"{k}\t{w}\t_\t{tag}\t_\t_\t_\t_\t_\t_\n" for k, (w, tag) in enumerate(words, 1)]
-        lines.append("\n")
-    return parse_conllu("".join(lines), source)
+def as_treebank(
+    source: str,
+    sentences: Iterable[tuple[str, Sequence[tuple[str, str]]]],
+    numbers: Iterator[int],
+) -> Treebank:
+    """CoNLL-U for sentences, each given as its text and its (form, tag) pairs.
+
+    `numbers` gives each one's `sent_id`. The forms must occur in the text, in order.
+    """
+    treebank = Treebank(source)
+    for (typed, words), number in zip(sentences, numbers, strict=False):
+        sentence, end = Sentence(str(number)), 0
+        treebank.lines += [f"# sent_id = {number}\n", f"# text = {_one_line(typed)}\n"]
+        for k, (form, tag) in enumerate(words, 1):
+            end = typed.index(form, end) + len(form)
+            misc = "SpaceAfter=No" if typed[end : end + 1].strip() else "_"
+            fields = [str(k), _one_line(form) or "_", "_", label_text(tag), *"_____", misc]
+            sentence.words.append(fields)
+            sentence.lines.append(len(treebank.lines))
+            treebank.lines.append("\t".join(fields) + "\n")
+        treebank.sentences.append(sentence)
+        treebank.lines.append("\n")
+    return treebank
+
+
+def _one_line(text: str) -> str:
+    return printable(re.sub(r"[^\S\xa0\u202f]+", " ", text).strip())
+
+
+def _names(stream: TextStream) -> Sequence[str]:
+    """The file's fields: those that it declares, or else as many of the ten as its words have."""
+    if declared := _DECLARED.match(stream.head):
+        names = tuple(re.findall(r'[^\s,;"]+', declared[1].lower()))
+        if "form" not in names:
+            raise InputError(f"{stream.source}, line 1: global.columns names no FORM.")
+        return names
+    dialect = _dialect(_first_word(stream.head))
+    words = itertools.islice(filter(re.compile(r' *"?[0-9]').match, split_lines(stream.head)), 100)
+    width, _ = commonest(len(dialect.cells(line)) for line in words)
+    if width >= 12:
+        raise InputError(
+            f"{stream.source}: has {width} columns, as CoNLL-2009 does, but CoNLL-U has 10. Name "
+            "them in a first line such as: # global.columns = ID FORM LEMMA PLEMMA UPOS ..."
+        )
+    return FIELDS[:width] if width in _SHORT else FIELDS
 
 
 def _first_word(head: str) -> str:
@@ -143,26 +204,34 @@ def _dialect(first_word: str) -> Dialect:
     return Dialect(found[2], bool(found[1])) if found else _TABS
 
 
-def _fields(line: str, dialect: Dialect) -> list[str]:
-    """A line's fields, even if an editor turned its tabs into spaces. A comment may be just one."""
-    if dialect.separator in " \t" and line.lstrip(" ").startswith("#"):
+def _fields(line: str, dialect: Dialect, width: int, quoted: bool = True) -> list[str]:
+    """A line's fields, even if an editor turned its tabs into spaces. A comment may be just one.
+
+    Between tabs, quotes are part of a field unless the file is `quoted` as by a spreadsheet.
+    """
+    fields = line.rstrip("\r\n").split("\t")
+    is_word = len(fields) == width > 1 and all(fields)
+    if dialect.separator in " \t" and line.lstrip(" ").startswith("#") and not is_word:
         return [line.lstrip(" ")]
-    if len(fields := line.rstrip("\r\n").split("\t")) == 10 and line.strip():
-        return [dialect.unquoted(each.strip(" ") or each) for each in fields]
+    if len(fields) == width and line.strip():
+        fields = [each.strip(" ") or each for each in fields]
+        return list(map(dialect.unquoted, fields)) if quoted else fields
     fields = (_TABS if dialect.separator == " " else dialect).cells(line)
-    if 0 < len(fields) < 10 and dialect.separator in " \t":
+    if 0 < len(fields) < width and dialect.separator in " \t":
         for other in spaced(line), re.split(r"[ \t]{2,}|\t", line.strip()):
-            if len(other) == 10 and (len(fields) == 1 or dialect.separator == " "):
+            if len(other) == width and (len(fields) == 1 or dialect.separator == " "):
                 return other
     return fields
 
 
-def _fault(fields: list[str], expected: int) -> str | None:
-    if len(fields) != 10:
-        return f"{len(fields)} tab-separated columns, but CoNLL-U has 10."
-    if fields[0] != str(expected) and not _NOT_A_WORD.fullmatch(fields[0]):
-        hint = " Is a blank line missing?" if fields[0] == "1" else ""
-        return f"the id is {fields[0]!r:.40}, but word {expected} comes next.{hint}"
+def _fault(fields: list[str], names: Sequence[str], id_at: int | None, expected: int) -> str | None:
+    if len(fields) != len(names):
+        whose = "CoNLL-U" if names == FIELDS else "this file"
+        return f"{len(fields)} tab-separated columns, but {whose} has {len(names)}."
+    found = str(expected) if id_at is None else fields[id_at]
+    if found != str(expected) and not _NOT_A_WORD.fullmatch(found):
+        hint = " Is a blank line missing?" if found == "1" else ""
+        return f"the id is {found!r:.40}, but word {expected} comes next.{hint}"
     if "" in fields:
-        return f"the {FIELDS[fields.index('')].upper()} column is empty. Write _ for no value."
+        return f"the {names[fields.index('')].upper()} column is empty. Write _ for no value."
     return None

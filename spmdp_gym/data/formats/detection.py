@@ -8,9 +8,9 @@ from ..text import TextStream
 from .cells import commonest
 from .column_shape import Shape
 from .conllu import FIELDS, is_conllu
-from .json_lines import is_json_lines
+from .json_lines import is_json
 
-FORMATS = ("columns", "conllu", "jsonl", "text")
+FORMATS = ("columns", "conllu", "jsonl", "rows", "tagged", "text")
 
 CHUNK = 2**19
 """About how many characters of a file are predicted at once."""
@@ -20,19 +20,19 @@ _UNSPACED_SENTENCE = re.compile(r"\w[\u3001\u3002\uff01\uff0c\uff1f]")  # Chines
 
 def labelled_format(stream: TextStream) -> str:
     """The format of a file that cannot be plain text."""
-    if is_json_lines(stream):
+    if is_json(stream):
         return "jsonl"
     return "conllu" if is_conllu(stream) else "columns"
 
 
 def check_not_plain_text(stream: TextStream) -> None:
     """Refuse plain text where labelled columns are needed, with an error that says so."""
-    shape = Shape.of(stream.head)
+    shape = Shape.of(stream)
     ragged = 2 * len(shape.rows) <= len(shape.sample) or len(shape.sample) == 1
     if ragged and not shape.header and sum(map(len, shape.sample)) > 5 * len(shape.sample):
         raise InputError(
             f"{stream.source}: looks like plain text, which has no labels. Put each token on its "
-            "own line, with a tab and its label."
+            "own line, with a tab and its label, or see docs/files.md for the other forms."
         )
 
 
@@ -42,18 +42,20 @@ def input_format(
     labels: Collection[str],
     widest: int,
     reads_text: bool = True,
+    left_out: int = 0,
 ) -> str:
     """The format of a file for a model with these `labels`, and rows of up to `widest` cells.
 
     If the model does not read plain text (`reads_text`), an ambiguous file is read as columns.
+    `left_out` is how many more columns its training file had, which it does not read.
     """
     if given is not None:
         check_choice("format", given, FORMATS)
         return given
     if (found := labelled_format(stream)) != "columns":
         return found
-    shape = Shape.of(stream.head)
-    if _is_table(shape, labels, widest):
+    shape = Shape.of(stream)
+    if _is_table(shape, labels, widest + left_out):
         return "columns"
     if _is_prose(shape, widest):
         return "text"

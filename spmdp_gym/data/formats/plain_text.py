@@ -20,13 +20,13 @@ _MOST_MARKS = 3  # The most punctuation marks that a known token may have on one
 
 def stream_plain_text(
     stream: TextStream, known: Container[str], size: float = math.inf
-) -> Iterator[list[list[str]]]:
-    """The tokens of each line that has any, in parts of about `size` characters."""
-    sentences: list[list[str]] = []
+) -> Iterator[list[tuple[str, list[str]]]]:
+    """Each line that has any tokens, with those, in parts of about `size` characters."""
+    sentences: list[tuple[str, list[str]]] = []
     held = 0
     for number, line in enumerate(stream.lines(), 1):
         if tokens := tokenise(line, known, f"{stream.source}, line {number}"):
-            sentences.append(tokens)
+            sentences.append((line, tokens))
             held += len(line)
         if held >= size:
             yield sentences

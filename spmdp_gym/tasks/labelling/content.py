@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ...data.formats.cells import commonest
 from ...errors import InputError
 
 _LARGEST = 1e18  # Its square still fits float32.
@@ -107,7 +108,7 @@ class Numbers(Content):
 
 
 class Dictionaries(Content):
-    """Feature dictionaries, read as sklearn-crfsuite reads them."""
+    """Feature dictionaries or lists of feature strings, read as sklearn-crfsuite reads them."""
 
     kind = "dictionaries"
 
@@ -138,11 +139,35 @@ class Dictionaries(Content):
         return {"names": self.names}
 
 
+def holds_features(inputs: Sequence[Any]) -> bool:
+    """Whether elements are features, and not a word with its columns or a row of numbers.
+
+    Lists of strings are features if their lengths often differ, or if they look like
+    `["bias", "word=Paris"]`.
+    """
+    sample = list(itertools.islice(itertools.chain.from_iterable(inputs), 1000))
+    if not sample or not all(map(_is_strings, sample)):
+        return bool(sample) and isinstance(sample[0], Mapping)
+    if any(isinstance(element, set) for element in sample):
+        return True
+    _, usual_share = commonest(map(len, sample))
+    named = [["=" in name[1:-1] for name in element] for element in sample]
+    has_bias = len({tuple(element[:1]) for element in sample}) == 1 < len(sample)
+    firsts_named = 2 * sum(any(each[:1]) for each in named) > len(sample)
+    return usual_share < 0.9 or firsts_named or (has_bias and all(map(any, named)))
+
+
+def _is_strings(element: Any) -> bool:
+    return isinstance(element, list | tuple | set) and all(isinstance(v, str) for v in element)
+
+
 def _all_features(inputs: Sequence[Any]) -> Iterator[dict[str, float]]:
     for example, x in enumerate(inputs):
         for position, element in enumerate(x):
             try:
-                if not isinstance(element, Mapping):
+                if _is_strings(element):
+                    element = dict.fromkeys(element, 1.0)
+                elif not isinstance(element, Mapping):
                     raise ValueError(f"a feature dictionary is needed, not {element!r}")
                 yield flatten(element)
             except ValueError as error:

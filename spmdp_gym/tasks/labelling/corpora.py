@@ -9,8 +9,8 @@ from ...core.problem import Examples
 from ...core.splits import Splits
 from ...data.corpora import handwriting
 from ...data.corpora.catalogue import fetch
-from ...data.text import decode
-from .files import parse_labelled, read_labelled
+from ...data.text import decode, read_text
+from .reading import parse_labelled
 
 
 class Corpus(NamedTuple):
@@ -70,7 +70,7 @@ def _chunk() -> Splits:
 def _pos() -> Splits:
     paths = [f"en_ewt-ud-{part}.conllu" for part in ("train", "dev", "test")]
     folder = fetch("ud-english-ewt")
-    return Splits(*(read_labelled(folder / path) for path in paths))
+    return Splits(*(parse_labelled(read_text(folder / path), str(folder / path)) for path in paths))
 
 
 CORPORA = {

@@ -65,7 +65,7 @@ class Encoder:
 
     def prepare(self, inputs: Sequence[Any]) -> None:
         """Put these inputs' vectors in the cache, if there is one."""
-        cache = VectorCache(_cache_path(self.checksum, self.layer))
+        cache = VectorCache(_cache_path(self._model.checksum, self.layer))
         if cache.is_usable():
             for _ in _vectors(
                 self._model, self.layer, cache.lacking(_sentences(inputs)), keep=True
@@ -108,7 +108,8 @@ class Encoder:
         path = Path(self.name)
         moved = path.is_absolute() and not path.is_dir() and Path(path.name).is_dir()
         model = _pretrained(_located(path.name) if moved else self.name, self.revision)
-        if model.checksum != self.checksum:
+        same_commit = self.revision is not None and model.revision == self.revision
+        if model.checksum != self.checksum and not same_commit:
             raise InputError(
                 f"The encoder {model.name!r} has other weights or another tokenizer than the model "
                 "learned with. Restore that version, or train again."

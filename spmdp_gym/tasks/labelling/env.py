@@ -3,20 +3,19 @@
 import functools
 import itertools
 import os
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...core.corpus_env import CorpusEnv, Data
 from ...core.problem import Examples
-from ...core.settings import check_count, parse_settings
+from ...core.settings import check_count, is_sequence, parse_settings
 from ...core.vector import vector_entry_point
+from ...data.formats.column_shape import parse_roles
 from ...errors import InputError
 from .corpora import CORPORA, load
-from .files import read_labelled, respelled
-from .lists import from_lists
 from .problem import LabellingProblem, Settings
-from .tables import Layout
+from .reading import Reader, respelled
+from .tables import DataForm
 
 
 class SeqLabelEnv(CorpusEnv):
@@ -57,13 +56,18 @@ class SeqLabelEnv(CorpusEnv):
       token's features. `encoder_layer` says which layer gives the vectors.
     - `label_column`: where your files have their labels: a column's number from 1, a name in the
       header, a CoNLL-U field or a JSON key. The default is the last column, UPOS or `tags`.
+      `misc:Tag` names a key in CoNLL-U's MISC.
+    - `columns`: each column's role, such as `word,_,label`. The roles are `word`, `feature`,
+      `label`, `sentence`, `document`, and `_` to leave a column out.
+    - `labels`: the names of the integer labels 0, 1, 2 and so on, such as `["O", "B-PER"]`.
     - `encoding`: the encoding of your files, if the detected one is wrong.
     - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 
     `SeqLabel-v0` and `-v1` take your own `train`, `dev` and `test`. Other ids have a corpus.
-    Each is a column, CoNLL-U or JSON Lines file, or a list of `(sequence, labels)` pairs.
+    Each is a file or a folder of labelled tokens or of texts with spans, or else a list of
+    `(sequence, labels)` or `(text, spans)` pairs.
     """
 
     corpora = CORPORA
@@ -82,6 +86,8 @@ class SeqLabelEnv(CorpusEnv):
         encoder: str | os.PathLike[str] | None = None,
         encoder_layer: int | None = None,
         label_column: int | str | None = None,
+        columns: str | Sequence[str] | None = None,
+        labels: str | Sequence[str] | None = None,
         encoding: str | None = None,
         **options: Any,
     ) -> None:
@@ -94,20 +100,33 @@ class SeqLabelEnv(CorpusEnv):
             raise InputError("encoder_layer needs an encoder.")
         layer = None if encoder_layer is None else check_count("encoder_layer", encoder_layer)
 
+        form = _data_form(columns, labels, label_column)
+        reader, known = Reader(settings.label_column, form, encoding=encoding), set[Any]()
+
+        def read(data: Any, split: str) -> Examples:
+            """`train` is read as it comes, and the other splits as `train` is laid out."""
+            examples = reader.read(data, split)
+            if not known:
+                known.update(itertools.chain.from_iterable(examples.golds or ()))
+            elif isinstance(data, str | os.PathLike):
+                respelled(examples, list(known))
+            return examples
+
         def fit(data: Data) -> LabellingProblem:
             if data.corpus is None:
-                problem = LabellingProblem.fit(data.fitted, settings)
+                problem = LabellingProblem.fit(data.fitted, settings, form=reader.form)
             else:
-                known = CORPORA[data.corpus]
-                defaults = {"features": known.features, "context": known.context}
+                built_in = CORPORA[data.corpus]
+                defaults = {"features": built_in.features, "context": built_in.context}
                 chosen = parse_settings(Settings, defaults | given)
                 problem = _fitted(data.corpus, chosen, data.split == "fit")
             if encoder is None:
                 return problem
             return problem.with_encoder(str(encoder), layer, data.fitted)
 
-        own_only = {"label_column": label_column, "encoding": encoding}
-        super().__init__(corpus, load, _reader(settings, encoding), fit, own_only, **options)
+        own_only: dict[str, Any] = {"label_column": label_column, "encoding": encoding}
+        own_only |= {"columns": columns, "labels": labels}
+        super().__init__(corpus, load, read, fit, own_only, **options)
         if self.problem.encoder:
             self.problem.encoder.prepare(self.examples.inputs)
 
@@ -122,21 +141,17 @@ def _fitted(corpus: str, settings: Settings, tuning: bool) -> LabellingProblem:
     return LabellingProblem.fit(examples, settings, words_only)
 
 
-def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Examples]:
-    """Reads `train` as it comes, and the other splits as `train` is laid out."""
-    layout: Layout | None = None
-    labels: set[Any] = set()
-
-    def read(data: Any, split: str) -> Examples:
-        nonlocal layout
-        if isinstance(data, str | os.PathLike):
-            examples = read_labelled(Path(data), settings.label_column, layout, encoding)
-            examples = respelled(examples, labels) if labels else examples
-        else:
-            examples = from_lists(data, split)
-        if layout is None:
-            labels.update(itertools.chain.from_iterable(examples.golds or ()))
-            layout = Layout.of(examples.inputs[0][0], set(map(str, labels)))
-        return examples
-
-    return read
+def _data_form(columns: Any, labels: Any, label_column: Any) -> DataForm:
+    if columns is not None and label_column is not None:
+        raise InputError("columns already says where the label is. Remove label_column.")
+    names = [name.strip() for name in labels.split(",")] if isinstance(labels, str) else labels
+    if isinstance(names, Mapping) and set(names) == set(range(len(names))):  # As `id2label`.
+        names = [names[number] for number in range(len(names))]
+    if names is not None and not (
+        is_sequence(names) and all(isinstance(y, str) and y for y in names)
+    ):
+        raise InputError(
+            f"labels must name 0, 1, 2 and so on, as O,B-PER,I-PER does. It is {labels!r:.60}."
+        )
+    roles = () if columns is None else parse_roles(columns)
+    return DataForm(roles, () if names is None else tuple(map(str, names)))

@@ -2,28 +2,56 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...core.problem import Examples
 from ...core.settings import is_sequence
+from ...data.formats.annotations import Annotated, Tally, annotated
+from ...data.formats.json_lines import as_object
 from ...data.limits import MAX_TOKENS, check_length
 from ...errors import InputError
 from .tables import looks_like_words
 
 
-def from_lists(data: Any, name: str) -> Examples:
+def as_pairs(data: Any, name: str) -> list[Any]:
     """`[(sequence, labels), ...]`, or the tuple `(sequences, label lists)` as in scikit-learn."""
     if not isinstance(data, Iterable) or isinstance(data, Mapping):
         raise InputError(f"{name} must be a path or a list of (sequence, labels) pairs.")
     pairs = list(data)
-    if len(pairs) == 2 and _is_label_lists(pairs[1]) and not _is_pair_by_type(data, pairs[1]):
+    is_two = len(pairs) == 2 and not _is_text_pair(pairs[0])
+    if is_two and _is_label_lists(pairs[1]) and not _is_pair_by_type(data, pairs[1]):
         if len(pairs[0]) != len(pairs[1]):
             counts = f"{len(pairs[0])} sequences but {len(pairs[1])} label lists"
             raise InputError(f"{name} has {counts}.")
         pairs = list(zip(*pairs, strict=True))
+    return pairs
+
+
+def annotated_pairs(pairs: list[Any], name: str, tally: Tally) -> list[Annotated]:
+    """`(text, spans)` or `(text, {"entities": spans})` pairs. Gives none for pairs of lists."""
+    if not (pairs and _is_text_pair(pairs[0])):
+        return []
+    texts = []
+    for number, pair in enumerate(pairs):
+        where = f"{name}, example {number}"
+        if not _is_text_pair(pair):
+            raise InputError(f"{where}: not a (text, spans) pair, as example 0 is.")
+        texts.append(annotated(as_object(list(pair)) or {}, where, None, tally))
+    return [each for each in texts if each]
+
+
+def _is_text_pair(pair: Any) -> bool:
+    if not (is_sequence(pair) and len(pair) == 2 and isinstance(pair[0], str)):
+        return False
+    spans = pair[1]
+    return isinstance(spans, dict) or (is_sequence(spans) and not any(map(np.isscalar, spans)))
+
+
+def from_pairs(pairs: list[Any], name: str) -> Examples:
+    """The examples of `(sequence, labels)` pairs."""
     for number, pair in enumerate(pairs):
         if not (is_sequence(pair) and len(pair) == 2 and all(map(is_sequence, pair))):
             raise InputError(f"{name}, example {number}: not a (sequence, labels) pair of lists.")
@@ -50,6 +78,29 @@ def check_sequences(inputs: Sequence[Any]) -> None:
             )
         if len(x) > MAX_TOKENS:
             check_length(len(x), f"Input {number}")
+
+
+def check_unlabelled(inputs: Sequence[Any], labels: Collection[Any], columns: int) -> None:
+    """Refuse training pairs as inputs to predict, since each would pass for two tokens."""
+    for number, x in enumerate(inputs):
+        if is_sequence(x) and len(x) == 2 and (_is_text_pair(x) or _is_pair(x, labels, columns)):
+            raise InputError(
+                f"Input {number} is a pair of an input and its labels, but predict takes only the "
+                "inputs. Pass [x for x, _ in pairs]."
+            )
+
+
+def _is_pair(x: Any, labels: Collection[Any], columns: int) -> bool:
+    """Two tokens of several columns can look like a pair, but their cells are not all labels."""
+    tokens, tags = x
+    if not (is_sequence(tokens) and is_sequence(tags) and len(tokens) == len(tags) > 0):
+        return False
+    if not all(np.isscalar(tag) for tag in tags) or isinstance(tokens[0], int | float | np.number):
+        return False
+    could_be_tokens = len(tags) == columns > 1 and isinstance(tokens[0], str)
+    if could_be_tokens and not (isinstance(x, tuple) and isinstance(tags, list)):
+        return False
+    return all(tag in labels for tag in tags)
 
 
 def _doubt_order(examples: Examples, name: str) -> None:

@@ -28,10 +28,11 @@ class Pretrained:
             if not (files := _weight_files(folder)):
                 raise ValueError("it has no .safetensors or .bin file")
             self._config = dict(json.loads((folder / "config.json").read_bytes()))
-            # A commit on the hub fixes the tokenizer too, whichever of its files were fetched.
+            # A commit on the hub fixes the weights and the tokenizer, whichever of their files
+            # have been fetched. So it stands for them in the checksum.
             self.revision = None if is_local else folder.name
-            files += sorted({f for p in _DESCRIPTIONS for f in folder.glob(p) if is_local})
-            self.checksum = _checksum(files, self.revision or "")
+            files += sorted({file for pattern in _DESCRIPTIONS for file in folder.glob(pattern)})
+            self.checksum = _checksum(files if is_local else [], self.revision or "")
 
     @functools.cached_property
     def depth(self) -> int:
@@ -95,10 +96,13 @@ class Pretrained:
         probe = self._tokenizer("a", return_special_tokens_mask=True)
         ids, special = probe["input_ids"], probe["special_tokens_mask"]
         before, after = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
-        # Models of the RoBERTa kind cannot use two of their positions.
-        positions = getattr(self._load("AutoConfig"), "max_position_embeddings", 10**6) - 2
-        window = min(_LONGEST_WINDOW, self._tokenizer.model_max_length, positions)
-        return before, after, window - len(before) - len(after)
+        # Models of the RoBERTa kind cannot use two of their positions. XLNet's -1 means no limit.
+        positions = (getattr(self._load("AutoConfig"), "max_position_embeddings", None) or -1) - 2
+        limits = (_LONGEST_WINDOW, self._tokenizer.model_max_length, positions)
+        room = min(limit for limit in limits if limit > 0) - len(before) - len(after)
+        if room < 1:
+            raise InputError(f"The encoder {self.name!r} has no room for a word in its window.")
+        return before, after, room
 
     @functools.cached_property
     def _tokenizer(self) -> Any:
@@ -121,7 +125,8 @@ class Pretrained:
             ]
             if lacking:
                 raise ValueError(f"its weights lack {min(lacking)}")
-            network = network.get_encoder() if config.is_encoder_decoder else network
+            # A folder with only T5's encoder says that it has no decoder, but AutoModel adds one.
+            network = network.get_encoder() if hasattr(network, "decoder") else network
             return network.float().eval().to("cuda" if torch.cuda.is_available() else "cpu")
 
     def _downloaded(self) -> Path:

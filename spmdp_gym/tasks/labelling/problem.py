@@ -4,22 +4,26 @@ import dataclasses
 import functools
 import itertools
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from ...core.problem import Examples, Problem, digest
 from ...core.settings import bounded, check_count, parse_settings
+from ...data.formats.column_shape import parse_roles
+from ...data.formats.text_tokens import UNITS, Tokeniser
 from ...errors import InputError, notice
 from . import metrics, span_loss, transitions
 from .batch import Encoded, LabellingBatch, SpanLossBatch
-from .content import Content, Dictionaries, Numbers
+from .content import Content, Dictionaries, Numbers, holds_features
 from .context import Context
 from .encoder import Encoder
 from .feature_map import FeatureMap
+from .lists import check_unlabelled
 from .schemes import SCHEMES, Scheme, find_scheme, marks_spans, spans, tag_of
-from .tables import Layout
+from .span_texts import predicted_spans
+from .tables import DataForm, Layout
 from .text import Text
 
 MAX_LABELS = 2000
@@ -65,11 +69,12 @@ class LabellingProblem(Problem):
         content: Content,
         columns: int,
         facts: SpanFacts,
+        form: DataForm,
         encoder: Encoder | None = None,
     ) -> None:
         _check_labels(labels)
         self.settings, self.labels, self.content, self.columns = settings, labels, content, columns
-        self.encoder, self.facts = encoder, facts
+        self.encoder, self.facts, self.form = encoder, facts, form
         self.scheme = Scheme(facts.scheme, labels) if facts.scheme else None
         rich = settings.features == "rich"
         self.context = context = Context(settings.order, settings.context, rich, labels)
@@ -79,43 +84,65 @@ class LabellingProblem(Problem):
         self.space = self.feature_map.space
 
     @classmethod
-    def fit(cls, train: Examples, settings: Settings, words_only: bool = False) -> Self:
-        """Fit on `train`. Its first element decides whether inputs are text, numbers or dicts."""
+    def fit(
+        cls,
+        train: Examples,
+        settings: Settings,
+        words_only: bool = False,
+        form: DataForm | None = None,
+    ) -> Self:
+        """Fit on `train`, whose first elements show if inputs are text, numbers or features."""
         assert train.golds is not None
         labels, facts = _fit_labels(train.golds, settings)
         first = train.inputs[0][0]
-        columns, _, numeric, _ = Layout.of(first)
+        columns, _, numeric, *_ = Layout.of(first)
         content: Content
-        if isinstance(first, Mapping):
+        if holds_features(train.inputs):
             content = Dictionaries.fit(train.inputs)
         elif not numeric:
             used = 1 if words_only else columns
             content = Text.fit(train.inputs, used, settings.features == "rich")
         else:
             content = Numbers.fit(train.inputs)
-        return cls(settings, labels, content, columns, facts)
+        return cls(settings, labels, content, columns, facts, form or DataForm())
 
     def with_encoder(self, name: str, layer: int | None, train: Examples) -> Self:
         """This problem, with a pretrained model's vector added to each token's features."""
         if not isinstance(self.content, Text):
             raise InputError(f"encoder needs text, but these inputs are {self.content.kind}.")
         encoder = Encoder.fit(name, layer, train.inputs)
-        return type(self)(
-            self.settings, self.labels, self.content, self.columns, self.facts, encoder
-        )
+        fitted = self.labels, self.content, self.columns, self.facts, self.form
+        return type(self)(self.settings, *fitted, encoder)
 
     @property
     def traits(self) -> dict[str, Any]:
         order, features = self.settings.order, self.settings.features
         traits = {"order": order, "features": features, "input": self.content.kind}
         traits |= {"loss": self.settings.loss, "transitions": "valid" if self.scheme else "any"}
-        return traits | {"encoder": self.encoder is not None}
+        return traits | {"encoder": self.encoder is not None, "texts": self.form.unit is not None}
 
     @property
     def settled(self) -> dict[str, Any]:
         if not self.encoder:
             return {}
         return {"encoder": self.encoder.name, "encoder_layer": self.encoder.layer}
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        """What this problem needs of a file."""
+        content, labels = self.content, set(map(str, self.labels))
+        if isinstance(content, Text):
+            words = set(content.vocabularies["word"])
+            return Layout(self.columns, content.columns, False, labels, words)
+        numeric = isinstance(content, Numbers)
+        return Layout(self.columns, self.columns, numeric, labels, features=not numeric)
+
+    def predictions(self, inputs: Sequence[Any], decode: Callable[[Any], list[Any]]) -> list[Any]:
+        """A model that learned from texts also takes texts, and gives their spans."""
+        check_unlabelled(inputs, self.labels, self.columns)
+        if self.form.unit and inputs and all(isinstance(x, str) for x in inputs):
+            return predicted_spans(inputs, Tokeniser(self.form.unit), decode, of_spans=True)
+        return decode(inputs)
 
     def most_actions(self, inputs: Sequence[Any]) -> int:
         return self.feature_map.most_actions(inputs)
@@ -183,11 +210,12 @@ class LabellingProblem(Problem):
             "content": self.content.state(),
             "encoder": self.encoder and self.encoder.state(),
             "spans": dataclasses.asdict(self.facts),
+            "form": self.form._asdict(),
         }
 
     def _digest(self) -> str:
         state = self.state()
-        del state["spans"]
+        del state["spans"], state["form"]
         state["settings"] = {name: state["settings"][name] for name in _OF_FEATURES}
         return digest(state | {"encoder": self.encoder and self.encoder.identity()})
 
@@ -208,7 +236,11 @@ class LabellingProblem(Problem):
         facts = parse_settings(SpanFacts, state.get("spans", {}))
         if facts.scheme is not None and not (facts.scheme in SCHEMES and marks_spans(labels)):
             raise ValueError("the labels do not follow their scheme")
-        return cls(settings, labels, content, columns, facts, encoder)
+        roles, names, unit = DataForm(**state.get("form", {}))
+        if unit not in (None, *UNITS) or not all(type(name) is str for name in names):
+            raise ValueError("the tokeniser or the labels' names are unknown")
+        form = DataForm(parse_roles(roles) if roles else (), tuple(names), unit)
+        return cls(settings, labels, content, columns, facts, form, encoder)
 
 
 def _fit_labels(golds: Sequence[Any], settings: Settings) -> tuple[list[Any], SpanFacts]:

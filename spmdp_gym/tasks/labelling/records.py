@@ -1,28 +1,59 @@
-"""Which keys of JSON Lines hold the tokens and their labels."""
+"""Which keys of JSON objects hold the tokens and their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...core.problem import Examples
+from ...data.formats.annotations import text_of
 from ...data.formats.json_lines import Records
 from ...data.limits import check_length
+from .content import holds_features
 from .tables import LabelColumn, Layout
 
 _TOKEN_KEYS = ("tokens", "words")
-_LABEL_KEYS = ("tags", "labels", "ner_tags")
+_LABEL_KEYS = ("tags", "labels", "ner_tags", "label", "ner")
 
 
-def labelled(records: Records, label_column: LabelColumn, layout: Layout | None) -> Examples:
-    """The objects' sequences and labels. Without a `layout`, the first token decides it."""
+def tokens_of(record: Mapping[str, Any]) -> list[Any] | None:
+    """An object's tokens. Prodigy's are objects with offsets, and do not count."""
+    tokens = next((record[key] for key in _TOKEN_KEYS if key in record), None)
+    if not isinstance(tokens, list):
+        return None
+    return None if tokens and isinstance(tokens[0], dict) and "start" in tokens[0] else tokens
+
+
+def has_texts(records: Records, label_column: LabelColumn) -> bool:
+    """Whether the objects are texts with spans, rather than tokens with a label each."""
+    for record in records.objects.values():
+        if "classes" in record and "annotations" in record:
+            return True
+        if (text := text_of(record)) is None:
+            return False
+        labels = next((record[k] for k in (str(label_column), *_LABEL_KEYS) if k in record), None)
+        labels = labels.split() if isinstance(labels, str) else labels
+        if isinstance(labels, list) and labels and np.isscalar(labels[0]):
+            return tokens_of(record) is None and len(labels) != len(text.split())
+        if labels or record.get("spans"):
+            return True
+    return bool(records.objects)
+
+
+def labelled(
+    records: Records, label_column: LabelColumn, layout: Layout | None
+) -> tuple[Examples, list[str]]:
+    """The objects' sequences and labels, and each token's place. `layout` is found if None."""
     keys: Sequence[str] = _LABEL_KEYS
     if label_column is not None:  # A model's label_column may be from a file of another form.
         keys = [str(label_column), *(keys if layout else ())]
-    inputs, golds = [], []
-    for line in records.objects:
-        tokens = _listed(records, line, _TOKEN_KEYS, "")
-        labels = _listed(records, line, keys, " Name the labels' key with --env label_column=KEY.")
+    sequences = {line: _tokens(records, line) for line in records.objects}
+    if not layout and holds_features(list(sequences.values())):
+        layout = Layout(1, 1, False, features=True)
+    inputs, golds, places = [], [], []
+    for line, tokens in sequences.items():
+        advice = " Name the labels' key with --env label_column=KEY."
+        labels = _listed(records, line, keys, advice, "text" in records.objects[line])
         if len(tokens) != len(labels):
             raise records.error(line, f"{len(tokens)} tokens but {len(labels)} labels.")
         for label in labels:
@@ -32,32 +63,39 @@ def labelled(records: Records, label_column: LabelColumn, layout: Layout | None)
             layout = layout or Layout.of(tokens[0] if _is_flat(tokens[0]) else "")
             inputs.append(_elements(records, line, tokens, layout))
             golds.append(labels)
-    return Examples(inputs, golds)
+            places += [records.where(line)] * len(labels)
+    return Examples(inputs, golds), places
 
 
-def unlabelled(records: Records, layout: Layout) -> list[Any]:
-    """Every object's sequence, as a model reads it."""
-    return [
-        _elements(records, line, _listed(records, line, _TOKEN_KEYS, ""), layout)
-        for line in records.objects
-    ]
+def elements(records: Records, line: int, layout: Layout) -> Any:
+    """An object's sequence, as a model reads it."""
+    return _elements(records, line, _tokens(records, line), layout)
 
 
-def _listed(records: Records, line: int, keys: Sequence[str], advice: str) -> list[Any]:
+def _tokens(records: Records, line: int) -> list[Any]:
+    """Without a list of tokens, the text is split at spaces."""
+    has_list = any(key in records.objects[line] for key in _TOKEN_KEYS)
+    return _listed(records, line, (*_TOKEN_KEYS, "text"), "", not has_list)
+
+
+def _listed(
+    records: Records, line: int, keys: Sequence[str], advice: str, may_split: bool
+) -> list[Any]:
     found = records.objects[line]
     key = next((key for key in keys if key in found), None)
     if key is None:
         others = ", ".join(map(repr, found)) or "none"
         raise records.error(line, f"has no key {keys[0]!r}. Its keys: {others:.200}.{advice}")
-    if not isinstance(found[key], list):
-        raise records.error(line, f"{key!r} is {found[key]!r:.40}, but a list is needed.")
-    check_length(len(found[key]), f"{records.source}, line {line + 1}")
-    return list(found[key])
+    items = found[key].split() if may_split and isinstance(found[key], str) else found[key]
+    if not isinstance(items, list):
+        raise records.error(line, f"{key!r} is {items!r:.40}, but a list is needed.")
+    check_length(len(items), records.where(line))
+    return list(items)
 
 
 def _elements(records: Records, line: int, tokens: list[Any], layout: Layout) -> Any:
-    """A token is a string, a list of strings, or a list of numbers."""
-    if layout.reads_words_only and set(map(type, tokens)) <= {str}:
+    """A token is a string, a list of strings or of numbers, or else its features."""
+    if layout.features or (layout.reads_words_only and set(map(type, tokens)) <= {str}):
         return tokens
     rows = [token if isinstance(token, list) else [token] for token in tokens]
     for number, (token, row) in enumerate(zip(tokens, rows, strict=True), 1):

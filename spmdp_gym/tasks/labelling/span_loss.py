@@ -79,7 +79,7 @@ def _joined_in_gold(spans: Spans, slots: Slots, slot: int, position: int) -> boo
     return _continues(_gold(spans, slots, slot, position - 1), _gold(spans, slots, slot, position))
 
 
-@kernel
+@inner
 def _count(
     spans: Spans, slots: Slots, slot: int, low: int, high: int, trial: tuple[int, int]
 ) -> tuple[int, int]:
@@ -103,7 +103,7 @@ def _count(
     return right, found
 
 
-@kernel
+@inner
 def _near(spans: Spans, slots: Slots, slot: int, position: int, code: int) -> tuple[int, int]:
     """`_count` of all that a code at this position can change."""
     return _count(spans, slots, slot, position - 1, position + 2, (position, int(code)))

@@ -1,9 +1,10 @@
 """Which columns of a column file are the inputs, and which is the label."""
 
+import dataclasses
 import itertools
 import operator
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,19 @@ from ...core.problem import Examples
 from ...data.formats.column_shape import LABEL_NAMES, WORD_NAMES, Shape, plain_name
 from ...data.formats.columns import Table
 from ...errors import InputError, notice
-from .schemes import marks_spans
+from .content import holds_features
+from .schemes import entity_types, marks_spans
 
 # A column's number from 1, its name in a header, CoNLL-U or JSON, or None for the usual one.
 LabelColumn = int | str | None
+
+
+class DataForm(NamedTuple):
+    """What a model remembers of its training files, to read later ones in the same way."""
+
+    roles: Sequence[str] = ()  # Each column's, if they were given or a constant one was left out.
+    names: Sequence[str] = ()  # Of integer labels, from the keyword `labels`.
+    unit: str | None = None  # The `Tokeniser`'s, if the data was texts with spans.
 
 
 class Layout(NamedTuple):
@@ -25,6 +35,18 @@ class Layout(NamedTuple):
     used: int
     numeric: bool
     labels: Collection[str] = ()
+    words: Container[str] = ()  # Those of training, which guide the splitting of plain text.
+    features: bool = False  # Whether an element is its features, as for CRFsuite.
+
+    @classmethod
+    def fitting(cls, inputs: Sequence[Any]) -> "Layout":
+        """The layout of files that are like this training data."""
+        if holds_features(inputs):
+            return cls(1, 1, False, features=True)
+        words = {
+            token for x in inputs if isinstance(x[0], str) for token in x if type(token) is str
+        }
+        return cls.of(inputs[0][0])._replace(words=words)
 
     @classmethod
     def of(cls, element: Any, labels: Collection[str] = ()) -> "Layout":
@@ -34,18 +56,95 @@ class Layout(NamedTuple):
 
     @property
     def reads_words_only(self) -> bool:
-        return self.used == 1 and not self.numeric
+        return self.used == 1 and not (self.numeric or self.features)
 
     @property
     def wanted(self) -> str:
         """The inputs, in words."""
+        if self.features:
+            return "each token's features, from JSON or from Python"
         return f"{self.used} input column{'s' * (self.used > 1)}{' of numbers' * self.numeric}"
 
 
-def labelled(table: Table, label_column: LabelColumn, layout: Layout | None) -> Examples:
-    """A table's sequences and labels. Without a `layout`, the table decides its own."""
+def check_words_only(source: str, format: str, layout: Layout | None) -> None:
+    """Refuse a format that has only words, if the model needs more."""
+    if layout and not layout.reads_words_only:
+        raise InputError(f"{source}: is {format}, but the model reads {layout.wanted}.")
+
+
+def with_roles(
+    shape: Shape, roles: Sequence[str], layout: Layout | None, source: str, labelled: bool = True
+) -> Shape:
+    """The shape with these roles. Training data must fit them; a later file may have others."""
+    if not layout:
+        if roles and shape.sample and shape.width != len(roles):
+            raise InputError(
+                f"{source}: has {shape.width} columns, but columns names {len(roles)}."
+            )
+        return dataclasses.replace(shape, roles=roles)
+    if not labelled and shape.width == len(roles) - 1:
+        roles = [role for role in roles if role != "label"]
+    if shape.width != len(roles):
+        return shape
+    word = shape.find(WORD_NAMES)
+    numbered = roles[0] == "word" and shape.width > 1 and _counts_tokens(shape, 0, layout)
+    if numbered or (word is not None and roles[word] != "word" and "word" in roles):
+        return shape
+    return dataclasses.replace(shape, roles=roles)
+
+
+def labelled(
+    table: Table, label_column: LabelColumn, layout: Layout | None
+) -> tuple[Examples, tuple[str, ...]]:
+    """A table's examples, and each column's role. Without a `layout`, the table decides its own."""
     if not table.lines:
-        return Examples([], [])
+        return Examples([], []), ()
+    shape = table.shape
+    if shape.roles:
+        columns, label = _input_columns(shape.roles), shape.roles.index("label")
+    else:
+        columns, label = _guessed_columns(table, label_column, layout)
+    numeric = layout.numeric if layout else _is_numeric(table, columns)
+    labels = table.column(label)
+    if not (layout or numeric or shape.roles):
+        _doubt_leak(table, columns, label, labels)
+        if label_column is None:
+            _doubt_labels(table, columns, label, labels)
+        columns = _without_constants(table, columns)
+    roles = ["_"] * shape.width
+    for column in columns:
+        roles[column] = "word" if column == columns[0] and not numeric else "feature"
+    keys = {shape.sentence_column: "sentence", shape.document_column: "document", label: "label"}
+    found = tuple(keys.get(column, role) for column, role in enumerate(roles))
+    return Examples(_inputs(table, columns, numeric), table.by_sentence(labels)), found
+
+
+def lacks_constants(table: Table, roles: Sequence[str]) -> bool:
+    """Whether a constant column was left out, which later files cannot be expected to show."""
+    left_out = [k for k, role in enumerate(roles) if role == "_" and k not in table.shape.unused]
+    return any(len(set(table.column(column))) == 1 for column in left_out)
+
+
+def described(shape: Shape, roles: Sequence[str]) -> str:
+    """How a table was read, in words."""
+    if shape.is_tagged_text:
+        return f"items of the form {shape.dialect.separator.join(roles)}"
+    separator = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
+    runs = ((role, len(list(run))) for role, run in itertools.groupby(roles))
+    named = ",".join(f"{n} x {role}" if n > 5 else ",".join([role] * n) for role, n in runs)
+    header = f", under the header in line {shape.header_line + 1}" * bool(shape.header)
+    return f"columns={named}, between {separator[shape.dialect.separator]}{header}"
+
+
+def _input_columns(roles: Sequence[str]) -> list[int]:
+    """The word's column, and then the features'."""
+    return [k for wanted in ("word", "feature") for k, role in enumerate(roles) if role == wanted]
+
+
+def _guessed_columns(
+    table: Table, label_column: LabelColumn, layout: Layout | None
+) -> tuple[list[int], int]:
+    """The inputs' columns, and the label's."""
     columns = _data_columns(table.shape, layout, spare=2)
     named = table.shape.find(LABEL_NAMES)
     if label_column is None and named is not None and named not in columns:
@@ -60,27 +159,47 @@ def labelled(table: Table, label_column: LabelColumn, layout: Layout | None) -> 
     if layout:
         _check_width(table, len(columns), layout, has_label=True)
     columns.remove(label := _label_column(table, columns, label_column, layout))
-    numeric = layout.numeric if layout else len(columns) > 1 and _is_numeric(table, columns)
-    labels = table.column(label)
-    if label_column is None and not (layout or numeric):
-        _doubt_labels(table, columns, label, labels)
-    if table.shape.header and len(columns) > 1 and not (layout or numeric):
-        names = ", ".join(table.shape.header[column] for column in columns)
-        notice(f"{table.source}: the inputs are {names:.200}. New files will need them all.")
-    for column in () if layout else columns[1:]:
-        if sum(map(operator.eq, table.column(column), labels)) > 0.9 * len(labels):
+    return columns, label
+
+
+def _without_constants(table: Table, columns: list[int]) -> list[int]:
+    """Leave out the constant columns at either end.
+
+    One between two others stays, so that a token's other cells keep their places in Python.
+    """
+    varied = [k for k, column in enumerate(columns) if len(set(table.column(column))) > 1]
+    return columns[varied[0] : varied[-1] + 1] if varied else columns
+
+
+def _doubt_leak(table: Table, columns: list[int], label: int, labels: list[str]) -> None:
+    """Stop if an input column has the label's entity types, as GermEval's two columns have."""
+    types = entity_types(labels) if marks_spans(labels) else set()
+    for column in columns[1:]:
+        cells = table.column(column)
+        only_o = set(labels) == {"O"}  # A second column of entities may well be empty.
+        if marks_spans(cells) and (only_o or types & entity_types(cells)):
+            first = min(column, label)
+            roles = {k: "feature" for k in columns if k != column}
+            roles |= {columns[0]: "word", first: "label"}
+            example = ",".join(roles.get(k, "_") for k in range(table.shape.width))
+            raise InputError(
+                f"{table.source}: columns {first + 1} and {max(column, label) + 1} both hold "
+                "entities, so one would give the other away. Say what each column is, with _ to "
+                f"leave one out, as in --env columns={example:.200}."
+            )
+        if sum(map(operator.eq, cells, labels)) > 0.9 * len(labels):
             notice(
                 f"{table.source}: column {column + 1} is an input, but nearly always equals the "
                 f"label in column {label + 1}. If either holds predictions, remove it."
             )
-    inputs = _inputs(table, columns, numeric)
-    return Examples(inputs, table.by_sentence(labels))
 
 
 def unlabelled(table: Table, label_column: LabelColumn, layout: Layout) -> list[Any]:
     """A table's sequences, as a model reads them. A label is ignored."""
     if not table.lines:
         return []
+    if table.shape.roles:
+        return _inputs(table, _input_columns(table.shape.roles), layout.numeric)
     columns = _data_columns(table.shape, layout, spare=1)
     word = table.shape.find(WORD_NAMES)
     if layout.reads_words_only and word is not None and word in columns:
@@ -94,7 +213,7 @@ def unlabelled(table: Table, label_column: LabelColumn, layout: Layout) -> list[
 
 
 def _check_width(table: Table, width: int, layout: Layout, has_label: bool) -> None:
-    if not layout.used + has_label <= width <= layout.columns + 1:
+    if layout.features or not layout.used + has_label <= width <= layout.columns + 1:
         wanted = layout.wanted + (", and the label" if has_label else ", and perhaps a label")
         cause = f"{width} column{'s' * (width != 1)}, but the model reads {wanted}."
         raise table.error(table.lines[0], cause)
@@ -103,15 +222,15 @@ def _check_width(table: Table, width: int, layout: Layout, has_label: bool) -> N
 def _data_columns(shape: Shape, layout: Layout | None, spare: int) -> list[int]:
     """The useful columns, word first. A column of ids is dropped if `spare` others remain."""
     columns = [column for column in range(shape.width) if column not in shape.unused]
-    if not shape.header and len(columns) > spare and _counts_tokens(shape, layout):
+    if not shape.header and len(columns) > spare and _counts_tokens(shape, columns[0], layout):
         return columns[1:]
     word = shape.find(WORD_NAMES)
     return sorted(columns, key=lambda column: column != word)
 
 
-def _counts_tokens(shape: Shape, layout: Layout | None) -> bool:
-    """Whether the first column numbers the words of the second."""
-    rows = shape.rows
+def _counts_tokens(shape: Shape, column: int, layout: Layout | None) -> bool:
+    """Whether a column numbers the words of the next."""
+    rows = [row[column:] for row in shape.rows]
     if not all(row[0].isdecimal() and len(row[0]) < 10 for row in rows):
         return False
     labels = layout.labels if layout else ()
@@ -168,6 +287,12 @@ def _doubt_labels(table: Table, columns: list[int], label: int, labels: list[str
                 f"{len(counts):,} different values in {len(labels):,} lines. If they are the "
                 f"labels, pass --env label_column={label + 1}."
             )
+    phrases = sum(cell.count(" ") > 2 for cell in table.column(columns[0]))
+    if 2 * phrases > len(labels):
+        notice(
+            f"{table.source}: most rows hold a whole sentence with one label, so each is read as "
+            "one token. To tag words, give a label for each word."
+        )
     if not table.shape.header and len(labels) > 10 * len(counts) and counts[labels[0]] == 1:
         notice(
             f"{table.source}, line {table.lines[0] + 1}: no other token has the label "
@@ -189,7 +314,9 @@ def _inputs(table: Table, columns: list[int], numeric: bool) -> list[Any]:
 
 def _is_numeric(table: Table, columns: list[int]) -> bool:
     """Whether most rows are all numbers. The rest are then mistakes, not text."""
-    rows = table.shape.rows
+    rows, roles = table.shape.rows, table.shape.roles
+    if "word" in roles or (len(columns) < 2 and not roles):
+        return False
     numbers = sum(all(_is_number(row[k].replace(",", ".")) for k in columns) for row in rows)
     return 2 * numbers > len(rows)
 

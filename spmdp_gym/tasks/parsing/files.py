@@ -1,12 +1,13 @@
 """A parser reads CoNLL-U, a tagger's columns or plain text, and writes CoNLL-U."""
 
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.problem import Examples
 from ...data.formats.column_shape import WORD_NAMES
 from ...data.formats.columns import Table, stream_columns
-from ...data.formats.conllu import Treebank, as_treebank, read_conllu, stream_conllu
+from ...data.formats.conllu import Treebank, as_treebank, is_conllu, read_conllu, stream_conllu
 from ...data.formats.detection import CHUNK, input_format
 from ...data.formats.plain_text import stream_plain_text
 from ...data.text import TextStream
@@ -71,19 +72,26 @@ def stream_treebanks(
 ) -> Iterator[Treebank]:
     """The file as CoNLL-U, a part at a time."""
     source, needs_tags = stream.source, UNTAGGED not in lexicon.tags
+    numbers = itertools.count(1)
+    format = format or ("conllu" if is_conllu(stream, short=True) else None)
     match input_format(stream, format, set(lexicon.tags), widest=2):
         case "conllu":
             yield from stream_conllu(stream, CHUNK)
         case "columns":
             for table in stream_columns(stream, _WORDS_CHUNK):
-                yield as_treebank(source, _words(table, needs_tags))
+                sentences = _words(table, needs_tags)
+                texts = (" ".join(form for form, _ in words) for words in sentences)
+                yield as_treebank(source, zip(texts, sentences, strict=True), numbers)
         case "text" if needs_tags:
             raise InputError(f"{source}: is plain text, so {NO_TAGS}")
         case "text":
             for part in stream_plain_text(stream, _AnyCase(lexicon.words), _WORDS_CHUNK):
-                yield as_treebank(source, ([(form, UNTAGGED) for form in x] for x in part))
+                lines = ((line, [(form, UNTAGGED) for form in forms]) for line, forms in part)
+                yield as_treebank(source, lines, numbers)
         case _:
-            raise InputError(f"{source}: is JSON Lines. A parser reads CoNLL-U, columns or text.")
+            raise InputError(
+                f"{source}: a parser reads CoNLL-U, columns or text, not JSON or rows."
+            )
 
 
 def _words(table: Table, needs_tags: bool) -> list[list[Word]]:

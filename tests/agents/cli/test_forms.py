@@ -225,7 +225,8 @@ def test_a_treebank_in_any_form(name, parser, spmdp, tmp_path):
 
 def test_plain_text_is_parsed_through_a_tagger(parser, spmdp, tmp_path):
     first = TREES.split("\n\n")[0] + "\n\n"
-    text = write(tmp_path / "text", " ".join(re.findall(r"^\d+\t(\S+)", first, re.M)))
+    words = " ".join(re.findall(r"^\d+\t(\S+)", first, re.M))
+    text, first = write(tmp_path / "text", words), f"# sent_id = 1\n# text = {words}\n{first}"
     assert (
         "spmdp predict TAGGER INPUT | spmdp predict PARSER -" in spmdp("predict", parser, text).err
     )
@@ -238,6 +239,17 @@ def test_plain_text_is_parsed_through_a_tagger(parser, spmdp, tmp_path):
 
     bare = trained("DepParse-v0", write(tmp_path / "b.conllu", untagged(TREES)))
     assert spmdp("predict", bare, text).out == untagged(first)
+    lines = spmdp("predict", bare, write(text, 'Al ran, "far".\r\n\r\nSo did we all.')).out.split(
+        "\n"
+    )
+    assert lines[:2] + lines[10:12] == [
+        "# sent_id = 1",
+        '# text = Al ran, "far".',
+        "# sent_id = 2",
+        "# text = So did we all.",
+    ]
+    glued = [line.split("\t")[1] for line in lines if line.endswith("\tSpaceAfter=No")]
+    assert glued == ["ran", '"', "far", '"', "all"]
 
 
 def undeclared(page):

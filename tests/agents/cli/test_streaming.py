@@ -13,7 +13,7 @@ from spmdp_agents import Dagger, load
 
 from spmdp_gym.data import text
 from spmdp_gym.task_files import Job, convert
-from spmdp_gym.tasks.labelling import files
+from spmdp_gym.tasks.labelling import writing
 from tests.own_data import column_text, conllu_text, tagged
 
 PAIRS = tagged(30, 1)
@@ -34,7 +34,7 @@ def model(tmp_path_factory):
 
 
 def in_parts(monkeypatch, size):
-    monkeypatch.setattr(files, "CHUNK", size)
+    monkeypatch.setattr(writing, "CHUNK", size)
     monkeypatch.setattr(text, "BLOCK", size)
 
 

@@ -5,6 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 from spmdp_agents import Dagger, evaluate, load
@@ -101,6 +102,36 @@ def test_every_word_is_in_one_window_with_context_on_both_sides(sizes, room):
     for start, places in windows:
         assert places[0] - start >= min(room // 4, places[0])
         assert start + room - places[-1] > min(room // 4, total - 1 - places[-1])
+
+
+@pytest.mark.parametrize("kind", ["XLNetModel", "T5EncoderModel"])
+def test_models_with_no_window_or_no_decoder_give_their_own_vectors(kind, bert, tmp_path):
+    tokenizer, model_class = AutoTokenizer.from_pretrained(bert), getattr(transformers, kind)
+    tokenizer.save_pretrained(tmp_path)
+    sizes = {"n_layer": 2, "n_head": 2, "d_inner": 16}
+    if kind == "T5EncoderModel":
+        sizes = {"num_layers": 2, "num_heads": 2, "d_ff": 16, "d_kv": 8}
+    torch.manual_seed(0)
+    model = model_class(model_class.config_class(vocab_size=len(tokenizer), d_model=16, **sizes))
+    model.eval().save_pretrained(tmp_path)
+    words = list("abcdefgh")
+    wanted = model(torch.tensor([tokenizer(" ".join(words))["input_ids"]])).last_hidden_state
+    (found,) = pretrained.Pretrained(str(tmp_path)).vectors([words], 2)
+    np.testing.assert_allclose(found, wanted[0, 1:-1].detach().numpy(), atol=3e-3)
+
+
+def test_a_hub_models_checksum_is_the_same_whichever_weights_are_cached(
+    bert, tmp_path, monkeypatch
+):
+    snapshot = shutil.copytree(bert, tmp_path / ("0" * 40))
+    monkeypatch.setattr(pretrained.Pretrained, "_downloaded", lambda self: snapshot)
+    before = pretrained.Pretrained("some/name").checksum
+    (snapshot / "model.safetensors").rename(snapshot / "pytorch_model.bin")
+    (snapshot / "pytorch_model.bin").write_bytes(b"the same weights in another format")
+    assert pretrained.Pretrained("some/name").checksum == before
+    # Earlier releases stored a checksum of the files. The commit vouches for such a model.
+    stored = encoder.Encoder("some/name", snapshot.name, 1, "older", np.zeros(16), np.ones(16))
+    assert stored._model.checksum == before
 
 
 def test_odd_words_get_a_vector_and_special_ones_stay_text(bert):

@@ -4,9 +4,10 @@ import pytest
 
 from spmdp_gym import InputError
 from spmdp_gym.data.text import TextStream
-from spmdp_gym.tasks.labelling.files import parse_labelled, with_predictions
-from spmdp_gym.tasks.labelling.lists import from_lists
+from spmdp_gym.tasks.labelling.lists import from_pairs
+from spmdp_gym.tasks.labelling.reading import parse_labelled
 from spmdp_gym.tasks.labelling.tables import Layout
+from spmdp_gym.tasks.labelling.writing import Writer
 
 TOKENS = [["New York", ",", '"'], ["Bo", "ran"]]
 LABELS = [["B-LOC", "O", "O"], ["B-PER", "O"]]
@@ -39,7 +40,7 @@ def test_a_form_is_read_as_the_clean_file_and_written_back_in_kind(text, label_c
         return LABELS
 
     layout = Layout(1, 1, False, {"O", "B-PER", "B-LOC"})
-    out = "".join(with_predictions(TextStream.of(text, "f"), predict, label_column, layout))
+    out = "".join(Writer(predict, label_column, layout).in_kind(TextStream.of(text, "f")))
     added = [b.removeprefix(a)[1:] for a, b in zip(text.split("\n"), out.split("\n"), strict=True)]
     assert [cell for cell in added if cell not in ("", "predicted")] == LABELS[0] + LABELS[1]
 
@@ -56,7 +57,7 @@ def test_a_form_is_read_as_the_clean_file_and_written_back_in_kind(text, label_c
         ('{"tokens": "a b", "tags": ["N"]}', None, "'tokens' is 'a b', but a list"),
         ('{"tokens": ["a", null], "tags": [1, 2]}', None, "token 2 is None, but a string"),
         ('{"tokens": ["a"], "tags": [null]}', None, "the label None is not"),
-        ('[\n {"tokens": ["a"], "tags": ["N"]}\n]', None, "line 1: not JSON.*one object"),
+        ('[\n {"tokens": ["a"], "tags": ["N"]}\n', None, "line 3: not JSON.*end of the file"),
         ("Bo ran all the way to town.\n", None, "looks like plain text"),
         ("Bo ran all the way to town.\nSo did the rest of us.", None, "looks like plain text"),
         ("Bo B-PER\n", 3, "no label_column 3. Choose from: 1, 2"),
@@ -76,7 +77,7 @@ def test_an_unknown_header_is_pointed_out(caplog):
 
 def test_words_in_place_of_labels_are_caught_in_lists_too():
     with pytest.raises(InputError, match=r"Each pair is \(sequence, labels\)"):
-        from_lists([(["N", "V"], [f"dog{k}", f"ran{k}"]) for k in range(40)], "train")
+        from_pairs([(["N", "V"], [f"dog{k}", f"ran{k}"]) for k in range(40)], "train")
 
 
 @pytest.mark.parametrize(
@@ -101,7 +102,7 @@ def sequences(text, format=None, layout=WORDS_ONLY):
         seen.extend(" ".join(x) for x in inputs)
         return [["O"] * len(x) for x in inputs]
 
-    list(with_predictions(TextStream.of(text, "f"), predict, None, layout, format))
+    list(Writer(predict, None, layout, format=format).in_kind(TextStream.of(text, "f")))
     return seen
 
 
@@ -154,7 +155,7 @@ def test_earlier_predictions_are_no_input(caplog):
     assert (examples.inputs, examples.golds) == ([["Bo", "ran"]], [["B-PER", "O"]])
     assert parse_labelled("word predicted\nBo B-PER\nran O\n", "f").golds == [["B-PER", "O"]]
     assert not caplog.text
-    parse_labelled("Bo B-PER B-PER\nran O O\n", "f")
+    parse_labelled("Bo N N\nran V V\n", "f")
     assert "column 2 is an input, but nearly always equals the label in column 3" in caplog.text
 
 

@@ -1,0 +1,225 @@
+"""Spreadsheets with a whole sentence on each row: its words in one cell, its labels in another."""
+
+import ast
+import csv
+import io
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...errors import InputError
+from ..text import TextStream, split_lines
+from .cells import label_text
+from .column_shape import LABEL_NAMES, plain_name
+from .json_lines import Records
+from .spreadsheet import as_text
+
+_TEXT_NAMES = ("tokens", "words", "text", "sentence", "sentences", "utterance", "data", "content")
+_LABEL_NAMES = (*LABEL_NAMES, "entities", "spans")
+_SAMPLE = 200
+_MOST_TITLES = 5
+
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]++""")
+_FLAT_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM.pattern})[\s,]*+)*+\]")  # NumPy writes no commas.
+_QUOTED_CELL = re.compile(r'(?:^|\t)"(?! )(?:[^"\t]|"")++"(?:\t|\r|$)', re.MULTILINE)
+
+
+class RowShape(NamedTuple):
+    """Where the sentences are. Columns are counted from 0."""
+
+    delimiter: str
+    quoting: Any
+    width: int
+    skipped: int  # How many filled rows are titles or the header.
+    words: int
+    labels: int | None
+
+
+@dataclass
+class Rows(Records):
+    """Rows as objects with `tokens` and `tags`, or with `text` and `spans`."""
+
+    shape: RowShape | None = None
+    header: int | None = None  # Its place in `lines`.
+
+    def with_key(self, key: str, values: Iterable[Any]) -> str:
+        """The text with one more cell in each row: a list if the words were one, else words."""
+        lines = self.lines.copy()
+        cells = {} if self.header is None else {self.header: key}
+        for (number, found), value in zip(self.objects.items(), values, strict=True):
+            as_words = all(isinstance(y, str | int) and " " not in str(y) for y in value)
+            if "text" in found and value and as_words:
+                cells[number] = as_text(" ".join(map(label_text, value)))
+            else:
+                cells[number] = json.dumps(value, ensure_ascii=False)
+        assert self.shape
+        delimiter = self.shape.delimiter
+        for number, cell in cells.items():
+            body = lines[number].rstrip("\r\n")
+            lacking = self.shape.width - len(next(_reader(split_lines(body), self.shape)))
+            csv.writer(added := io.StringIO(), delimiter=delimiter).writerow([cell])
+            ending = lines[number][len(body) :] or "\n"
+            lines[number] = body + delimiter * (lacking + 1) + added.getvalue()[:-2] + ending
+        return "".join(lines)
+
+
+def find_rows(
+    stream: TextStream, label_column: int | str | None = None, roles: Sequence[str] = ()
+) -> RowShape | None:
+    """The file's shape, if most of its first rows hold a sentence."""
+    lines = split_lines(stream.head)[: 20 * _SAMPLE]
+    for delimiter in "\t;,":
+        is_bare = delimiter == "\t" and not _QUOTED_CELL.search(stream.head)
+        shape = RowShape(delimiter, csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL, 0, 0, 0, None)
+        rows: list[list[str]] = []
+        try:
+            rows += itertools.islice(filter(_is_filled, _reader(lines, shape, False)), _SAMPLE)
+        except csv.Error:
+            continue
+        alone = delimiter == "," and stream.suffix == ".csv"
+        if rows and (found := _shape_of(rows, shape, label_column, roles, alone)):
+            return found
+    return None
+
+
+def stream_rows(stream: TextStream, shape: RowShape, size: float = math.inf) -> Iterator[Rows]:
+    """Read a file in parts of whole rows, each about `size` characters long."""
+    pending: list[str] = []
+    reader = _reader((pending.append(line) or line for line in stream.lines()), shape)  # type: ignore[func-returns-value]
+    rows, held, filled = Rows(stream.source, shape=shape), 0, 0
+    try:
+        for cells in reader:
+            if held >= size:
+                yield rows
+                rows, held = Rows(stream.source, shape=shape), 0
+            number = len(rows.lines)
+            rows.lines.append("".join(pending))
+            rows.places[number] = f"line {reader.line_num - len(pending) + 1}"
+            held += len(rows.lines[-1])
+            pending.clear()
+            if _is_filled(cells):
+                filled += 1
+                if _is_filled(cells[shape.width :]):
+                    cause = f"{len(cells)} cells, but other rows have {shape.width}."
+                    raise rows.error(number, f"{cause} Put quotes around a cell with a separator.")
+                if filled > shape.skipped:
+                    rows.objects[number] = _as_object(cells + [""] * shape.width, shape)
+                elif filled == shape.skipped:
+                    rows.header = number
+    except csv.Error as error:
+        line = reader.line_num - len(pending) + 1
+        raise InputError(f"{stream.source}, line {line}: not valid CSV ({error}).") from None
+    yield rows
+
+
+def _reader(lines: Iterable[str], shape: RowShape, strict: bool = True) -> Any:
+    options = {"delimiter": shape.delimiter, "quoting": shape.quoting}
+    ends = (re.sub(r'(?<=") +(?=[\r\n]*\Z)', "", line) for line in lines)
+    return csv.reader(ends, skipinitialspace=True, strict=strict, **options)
+
+
+def _is_filled(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def _shape_of(
+    rows: list[list[str]],
+    shape: RowShape,
+    label_column: int | str | None,
+    roles: Sequence[str],
+    may_be_alone: bool,
+) -> RowShape | None:
+    """`may_be_alone` says whether a single column under a header such as `text` counts."""
+    heads = ([*map(plain_name, row)] for row in rows[: _MOST_TITLES + 1])
+    skipped, names = next(
+        ((k, row) for k, row in enumerate(heads, 1) if set(row) & set(_TEXT_NAMES)), (0, [])
+    )
+    width, body = len(names or rows[0]), rows[skipped:]
+    body = [row + [""] * (width - len(row)) for row in body if not _is_filled(row[width:])]
+    if 2 * len(body) <= len(rows) - skipped or {"word", "token"} & set(names):
+        return None
+    wordy = [k for k in range(width) if 2 * sum(_is_many(row[k]) for row in body) >= len(body)]
+    by_name = [names.index(name) for name in _TEXT_NAMES if name in names]
+    if len(roles) == width and "word" in roles:
+        words, labels = roles.index("word"), roles.index("label")
+    else:
+        words = next((k for k in by_name or wordy if k in wordy), -1)
+        labels = _label_column(names, label_column, width, [k for k in wordy if k != words])
+    if words not in wordy or words == labels:
+        return None
+    shape = shape._replace(width=width, skipped=skipped, words=words, labels=labels)
+    if labels is None or not any(row[labels].strip() for row in body):
+        return shape if names and (width > 1 or may_be_alone) else None
+    found = [_as_object(row, shape) for row in body]
+    if any("spans" in each for each in found):
+        return shape
+    sizes = [(len(each["tokens"]), len(each["tags"])) for each in found]
+    if len(set(sizes)) == 1 and len(sizes) >= 10 and not names:  # Columns with mixed separators.
+        return None
+    fitting = sum(b > 1 and (a == b or bool(names)) for a, b in sizes)
+    if not (2 * fitting >= len(sizes) or all(_listed(row[words]) for row in body)):
+        return None
+    later = {label for each in found[1:] for label in each["tags"]}
+    is_header = not names and sizes[0][1] == 1 and found[0]["tags"][0] not in later
+    return shape._replace(skipped=1) if is_header else shape
+
+
+def _label_column(
+    names: list[str], wanted: int | str | None, width: int, others: list[int]
+) -> int | None:
+    if isinstance(wanted, int) and 1 <= wanted <= width:
+        return wanted - 1
+    known = [
+        names.index(name) for name in (plain_name(str(wanted)), *_LABEL_NAMES) if name in names
+    ]
+    alike = [k for k, name in enumerate(names) if name.endswith(("labels", "tags"))]
+    if names:
+        return next(iter(known + alike[::-1]), None)
+    return others[-1] if others else width - 1
+
+
+def _is_many(cell: str) -> bool:
+    return len(cell.split(None, 1)) > 1 or bool(_listed(cell)) or len(cell) > 20
+
+
+def _as_object(cells: list[str], shape: RowShape) -> dict[str, Any]:
+    text = cells[shape.words]
+    tokens = _listed(text)
+    found: dict[str, Any] = {"tokens": tokens}
+    if not (tokens and all(isinstance(token, str) for token in tokens)):
+        found = {"text": text, "tokens": re.findall(r"[^ \t\r\n]+", text)}
+    if shape.labels is not None:
+        cell = cells[shape.labels]
+        labels = _listed(cell)
+        if labels is None:
+            ways = cell.split(), [each.strip() for each in cell.split(",")]
+            separated = len(ways[1]) == len(found["tokens"]) and all(ways[1])
+            labels = ways[separated]
+        is_spans = any(isinstance(each, list | tuple | dict) for each in labels)
+        found["spans" if is_spans else "tags"] = labels
+    return found
+
+
+def _listed(cell: str) -> list[Any] | None:
+    """The list that a cell spells in JSON, Python or NumPy's way, if it does."""
+    cell = cell.strip()
+    if not (cell[:1] in ("[", "{") and cell[-1] in "]}"):
+        return None
+    for read in json.loads, _flat_list, ast.literal_eval:
+        try:
+            value = read(cell)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+        value = value.get("entities") if isinstance(value, dict) else value
+        return value if isinstance(value, list) else None
+    return None
+
+
+def _flat_list(cell: str) -> list[Any]:
+    if not _FLAT_LIST.fullmatch(cell):
+        raise ValueError("not a flat list")
+    return list(map(ast.literal_eval, _ITEM.findall(cell)))

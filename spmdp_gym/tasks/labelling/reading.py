@@ -1,0 +1,229 @@
+"""Reads labelled data of every form: a file, a folder or Python lists."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...core.problem import Examples
+from ...data.files import source_name
+from ...data.formats import unread
+from ...data.formats.annotations import Annotated, Tally, annotated_texts
+from ...data.formats.brat import read_brat
+from ...data.formats.column_shape import Shape
+from ...data.formats.columns import Table, stream_columns
+from ...data.formats.conllu import stream_conllu
+from ...data.formats.data_folders import data_files
+from ...data.formats.detection import check_not_plain_text, labelled_format
+from ...data.formats.json_lines import Records, stream_json
+from ...data.formats.offsets import resolved
+from ...data.formats.sentence_rows import find_rows, stream_rows
+from ...data.formats.tagged_text import find_tagged, stream_tagged
+from ...data.formats.text_tokens import Tokeniser
+from ...data.text import TextStream, read_text
+from ...errors import InputError, notice
+from . import fields, lists, notices, records, span_texts, tables
+from .tables import DataForm, LabelColumn, Layout
+
+IGNORED = "-100"  # PyTorch's label for a token that is not to be learned or scored.
+
+
+class Part(NamedTuple):
+    """One file's labelled tokens."""
+
+    examples: Examples
+    source: str
+    how: str  # The form that it was read as, in words.
+    places: Sequence[int | str] = ()  # Each token's line from 0, or its place in words.
+
+    def locate(self, label: Any) -> str | None:
+        """Where a label first occurs, if it does."""
+        labels = list(itertools.chain.from_iterable(self.examples.golds or ()))
+        if label not in labels or not self.places:
+            return None
+        place = self.places[labels.index(label)]
+        return place if isinstance(place, str) else f"{self.source}, line {place + 1}"
+
+
+class Reader:
+    """Reads data as `layout` says. Without one, the first data that it reads decides the layout."""
+
+    def __init__(
+        self,
+        label_column: LabelColumn = None,
+        form: DataForm = DataForm(),  # noqa: B008
+        layout: Layout | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        self.label_column, self.form, self.layout = label_column, form, layout
+        self.encoding = encoding
+        self._tally = Tally()
+
+    def read(self, data: Any, name: str = "train") -> Examples:
+        """A path or Python lists. For the first, says how it was read and what span F1 lacks."""
+        known, is_path = self.layout and self.layout.labels, isinstance(data, str | os.PathLike)
+        source = source_name(Path(data)) if is_path else name
+        parts = self._files(Path(data)) if is_path else [self._lists(data, name)]
+        examples = self._joined(parts, source)
+        counts = notices.label_counts(examples)
+
+        def locate(label: Any) -> str:
+            return next(filter(None, (part.locate(label) for part in parts)), source)
+
+        assert self.layout
+        if not known:
+            self.layout = self.layout._replace(labels=set(map(str, counts)))
+            if is_path:
+                hows = " and ".join(dict.fromkeys(part.how for part in parts))
+                notices.describe(examples, source, hows)
+            notices.explain_span_f1(counts, locate, not self.layout.numeric)
+        elif is_path:
+            notices.compare_labels(counts, known, locate)
+        self._tally.report()
+        self._tally = Tally()
+        return examples
+
+    def parse(self, text: str, source: str) -> Examples:
+        """One file's text, with no description."""
+        found = self._file(TextStream.of(text, source))
+        return self._joined(
+            [found if isinstance(found, Part) else self._texts(found, source)], source
+        )
+
+    def _files(self, path: Path) -> list[Part]:
+        parts: list[Part] = []
+        texts: list[Annotated] = []
+        for file in data_files(path, labelled=True) if path.is_dir() else [path]:
+            unread.check_suffix(file)
+            is_brat = file.suffix in (".ann", ".txt") and file.with_suffix(".ann").is_file()
+            if is_brat:
+                found = resolved(
+                    [read_brat(file.with_suffix(".ann"), self.encoding, self._tally)], self._tally
+                )
+                texts += found
+                continue
+            part = self._file(TextStream.of(read_text(file, self.encoding), source_name(file)))
+            if not isinstance(part, Part):
+                texts += part
+            elif len(part.examples):
+                parts.append(part)
+                self.layout = self.layout or Layout.fitting(part.examples.inputs)
+        if parts and texts:
+            raise InputError(
+                f"{path}: {parts[0].source} has labelled tokens, but {texts[0].where} is a text "
+                "with spans. Keep one kind in a folder."
+            )
+        return parts or [self._texts(texts, source_name(path))]
+
+    def _file(self, stream: TextStream) -> Part | list[Annotated]:
+        given = bool(self.form.roles) and not self.layout
+        if not (given or isinstance(self.label_column, int)):
+            unread.check_opening(stream)
+        format = labelled_format(stream)
+        if format == "jsonl":
+            return self._records(next(stream_json(stream)), "JSON", self.label_column)
+        if format == "conllu" and (not self.form.roles or stream.suffix.startswith(".conllu")):
+            if given:
+                raise InputError(f"{stream.source}: is CoNLL-U. Use label_column, not columns.")
+            return self._treebank(stream)
+        shape = find_rows(stream, self.label_column, self.form.roles)
+        if shape and shape.labels is not None:
+            how = f"a sentence a row, with words in column {shape.words + 1} and labels in column "
+            return self._records(next(stream_rows(stream, shape)), f"{how}{shape.labels + 1}", None)
+        if tagged := find_tagged(stream):
+            tagged = tables.with_roles(tagged, self.form.roles, self.layout, stream.source)
+            return self._table(next(stream_tagged(stream, tagged)))
+        check_not_plain_text(stream)
+        columns = tables.with_roles(Shape.of(stream), self.form.roles, self.layout, stream.source)
+        return self._table(next(stream_columns(stream, shape=columns)))
+
+    def _table(self, table: Table) -> Part:
+        examples, roles = tables.labelled(table, self.label_column, self.layout)
+        if not self.layout and not self.form.roles and tables.lacks_constants(table, roles):
+            self.form = self.form._replace(roles=roles)
+        how = tables.described(table.shape, roles)
+        return Part(examples, table.source, how, table.lines)
+
+    def _treebank(self, stream: TextStream) -> Part:
+        tables.check_words_only(stream.source, "CoNLL-U", self.layout)
+        treebank = next(stream_conllu(stream))
+        field = fields.Field.of(treebank, self.label_column, self.layout)
+        lines = [line for sentence in treebank.sentences for line in sentence.lines]
+        how = f"CoNLL-U, with words in FORM and labels in {field}"
+        return Part(fields.labelled(treebank, field), stream.source, how, lines)
+
+    def _records(self, found: Records, how: str, key: LabelColumn) -> Part | list[Annotated]:
+        if records.has_texts(found, key):
+            texts = annotated_texts(found, None if key is None else str(key), self._tally)
+            return resolved(list(texts), self._tally)
+        examples, places = records.labelled(found, key, self.layout)
+        return Part(examples, found.source, how, places)
+
+    def _lists(self, data: Any, name: str) -> Part:
+        pairs = lists.as_pairs(data, name)
+        if texts := lists.annotated_pairs(pairs, name, self._tally):
+            return self._texts(resolved(texts, self._tally), name)
+        return Part(lists.from_pairs(pairs, name), name, "lists")
+
+    def _texts(self, texts: list[Annotated], source: str) -> Part:
+        tables.check_words_only(source, "text with spans", self.layout if texts else None)
+        if not self.layout and texts:
+            if not any(each.marks for each in texts):
+                raise InputError(
+                    f"{source}: no text has a span. If the spans or the labels have a key of "
+                    "their own, name it with --env label_column=KEY."
+                )
+            self.form = self.form._replace(unit=span_texts.fitting_unit(texts))
+        words = self.layout.words if self.layout else ()
+        tokeniser = Tokeniser(self.form.unit) if self.form.unit else Tokeniser(known=words)
+        examples = span_texts.labelled_texts(texts, tokeniser, self._tally)
+        spans = sum(len(each.marks) for each in texts)
+        how = f"{len(texts):,} texts with {spans:,} spans, cut into {tokeniser.unit}"
+        return Part(examples, source, how)
+
+    def _joined(self, parts: list[Part], source: str) -> Examples:
+        inputs = [x for part in parts for x in part.examples.inputs]
+        golds = [gold for part in parts for gold in part.examples.golds or ()]
+        examples = _named(Examples(inputs, golds), self.form.names, source)
+        if not len(examples):
+            raise InputError(f"{source}: has no tokens.")
+        if not (self.layout and self.layout.labels):
+            self.layout = Layout.fitting(examples.inputs)
+        return examples
+
+
+def respelled(examples: Examples, labels: Sequence[Any]) -> Examples:
+    """Give each label the type that it had in training, so that "3" in a file matches 3."""
+    known = {str(label): label for label in labels}
+    for gold in examples.golds or ():
+        gold[:] = [known.get(str(label), label) for label in gold]
+    return examples
+
+
+def _named(examples: Examples, names: Sequence[str], source: str) -> Examples:
+    """Give integer labels their names, and leave out the tokens whose label is -100."""
+    counts = notices.label_counts(examples)
+    numbers = [label for label in counts if notices.is_number(label) and str(label) != IGNORED]
+    ignored = sum(count for label, count in counts.items() if str(label) == IGNORED)
+    if not (ignored or (names and numbers)):
+        return examples
+    if ignored:
+        notice(f"{source}: tokens with the label -100, left out: {ignored:,}.")
+    for number in numbers if names else ():
+        if not 0 <= int(number) < len(names):
+            raise InputError(
+                f"{source}: has the label {number}, but labels names only 0 to {len(names) - 1}."
+            )
+    renamed = {number: names[int(number)] for number in numbers if names}
+    inputs, golds = [], []
+    for x, gold in zip(examples.inputs, examples.golds or (), strict=True):
+        if kept := [k for k, label in enumerate(gold) if str(label) != IGNORED]:
+            inputs.append(x if len(kept) == len(x) else [x[k] for k in kept])
+            golds.append([renamed.get(gold[k], gold[k]) for k in kept])
+    return Examples(inputs, golds)
+
+
+def parse_labelled(text: str, source: str, label_column: LabelColumn = None) -> Examples:
+    """A file's sequences and labels, from its text."""
+    return Reader(label_column).parse(text, source)

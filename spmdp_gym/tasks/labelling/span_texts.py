@@ -1,0 +1,97 @@
+"""From texts with spans to labelled tokens, and from predicted labels back to spans."""
+
+import bisect
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ...core.problem import Examples
+from ...data.formats.annotations import Annotated, Tally
+from ...data.formats.text_tokens import Offsets, Tokeniser
+from ...task_files import Predict
+from .metrics import TextLabels, in_characters
+from .schemes import Span
+
+
+def fitting_unit(texts: Sequence[Annotated]) -> str:
+    """A line is a sequence, unless a span crosses a line end, as in text that was wrapped."""
+    quotes = (text[mark.start : mark.end].strip() for text, marks, _ in texts for mark in marks)
+    return "paragraphs" if any(map(re.compile("[\r\n]").search, quotes)) else "lines"
+
+
+def labelled_texts(texts: Sequence[Annotated], tokeniser: Tokeniser, tally: Tally) -> Examples:
+    """The texts' sequences of tokens, with BIO labels."""
+    inputs, golds = [], []
+    for annotated in texts:
+        sequences = list(tokeniser.sequences(annotated.text, annotated.where))
+        inputs += [_words(annotated.text, offsets) for offsets in sequences]
+        golds += _labels(sequences, _trimmed(annotated, tally), annotated.where, tally)
+    return Examples(inputs, golds)
+
+
+def predicted_spans(
+    texts: Sequence[str], tokeniser: Tokeniser, predict: Predict, of_spans: bool
+) -> list[list[Span]]:
+    """Each text's spans. Unless the labels are `of_spans`, each token is a span with its label."""
+    sequences = [list(tokeniser.sequences(text)) for text in texts]
+    pairs = zip(texts, sequences, strict=True)
+    outputs = iter(predict([_words(text, offsets) for text, each in pairs for offsets in each]))
+    spans_of = in_characters if of_spans else token_spans
+    return [[s for offsets in each for s in spans_of(next(outputs), offsets)] for each in sequences]
+
+
+def token_spans(labels: Sequence[Any], offsets: Sequence[tuple[int, int]]) -> list[Span]:
+    """A span for each token."""
+    return [(start, end, str(label)) for (start, end), label in zip(offsets, labels, strict=True)]
+
+
+def _words(text: str, offsets: Offsets) -> list[str]:
+    return [text[start:end] for start, end in offsets]
+
+
+def _trimmed(annotated: Annotated, tally: Tally) -> set[Span]:
+    """The distinct spans, without white space at their ends."""
+    text, marks, where = annotated
+    spans = set()
+    for start, end, label, _ in marks:
+        quote = text[start:end]
+        if not quote.strip():
+            tally.add("Spans with no text, left out", where)
+            continue
+        if quote != quote.strip():
+            tally.add("Spans with white space at an end, trimmed", where)
+        start += len(quote) - len(quote.lstrip())
+        spans.add((start, start + len(quote.strip()), label))
+    return spans
+
+
+def _labels(sequences: list[Offsets], spans: set[Span], where: str, tally: Tally) -> list[Any]:
+    """Each sequence's labels. Where spans share a token, the longest gets it."""
+    tokens = list(itertools.chain.from_iterable(sequences))
+    starts, ends = [start for start, _ in tokens], [end for _, end in tokens]
+    firsts = list(itertools.accumulate(map(len, sequences), initial=0))
+    labels, owners = ["O"] * len(tokens), dict[int, Span]()
+    own_spans: list[set[Span]] = [set() for _ in sequences]
+    for span in sorted(spans, key=lambda span: (span[0] - span[1], span)):
+        start, end, kind = span
+        first, stop = bisect.bisect_right(ends, start), bisect.bisect_left(starts, end)
+        sequence = bisect.bisect_right(firsts, first) - 1
+        own_spans[sequence].add(span)
+        # Any longer span that shares a token with this one has its first or its last.
+        if other := owners.get(first) or owners.get(stop - 1):
+            how = "nested in" if other[0] <= start and end <= other[1] else "that overlap"
+            tally.add(f"Spans {how} a longer one, left out of the labels", where)
+            continue
+        if (starts[first], ends[stop - 1]) != (start, end):
+            tally.add("Spans that cut a token, widened to whole tokens", where)
+        labels[first:stop] = [f"B-{kind}"] + [f"I-{kind}"] * (stop - first - 1)
+        owners.update(dict.fromkeys(range(first, stop), span))
+        if later := firsts[sequence + 1 : bisect.bisect_left(firsts, stop)]:
+            tally.add("Spans that cross the end of a sequence, split there", where)
+            for token in later:
+                labels[token] = f"B-{kind}"
+    golds = [TextLabels(labels[first:stop]) for first, stop in itertools.pairwise(firsts)]
+    for gold, offsets, own in zip(golds, sequences, own_spans, strict=True):
+        gold.offsets, gold.spans = offsets, frozenset(own)
+    return golds
