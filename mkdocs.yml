@@ -64,6 +64,7 @@ nav:
       - agents.md
       - neural.md
       - baselines.md
+      - your-own-learner.md
       - bring-your-own-agent.md
       - other-environments.md
       - teaching.md

@@ -106,8 +106,12 @@ def _env(env: str, contest: Contest, comparison: Comparison, results: Mapping[st
     for row in rows:
         done = [r for job in contest.runs[row["agent"]] if "error" not in (r := results[job.key])]
         steps = f"{np.mean([each['curve'][-1]['steps'] for each in done]):,.0f}" if done else ""
-        settings = ", ".join(f"{k}={v}" for k, v in (done[0]["settings"] if done else {}).items())
-        score = f"**{with_interval(row, 'mean')}**" if done else "failed"
+        used = done[0]["settings"] if done else {}
+        # A budget of steps takes the place of `passes`.
+        settings = ", ".join(
+            f"{k}={v}" for k, v in used.items() if k != "passes" or not contest.steps
+        )
+        score = f"**{with_interval(row, 'mean')}**".replace(" ", "&nbsp;") if done else "failed"
         numbers = [str(row["seeds"]), steps, _number(row["seconds"])]
         lines.append([literal(row["agent"]), score, *numbers, literal(settings)])
     note = (
@@ -120,7 +124,7 @@ def _env(env: str, contest: Contest, comparison: Comparison, results: Mapping[st
             f" A random policy scores {first['random']:.1f}, and the oracle {first['oracle']:.1f}."
         )
     metric = literal(first["metric"] or "Score")
-    header = ["Agent", metric, "Seeds", "Steps", "CPU seconds", "Settings"]
+    header = ["Agent", metric, "Seeds", "Steps", "Seconds", "Settings"]
     return f"## {literal(env)}\n\n{note}\n\n{grid(header, '---', lines)}"
 
 
@@ -136,7 +140,9 @@ def _plot(
     }
     across = min(len(contests), 2 if len(contests) == 4 else 3)
     down = math.ceil(len(contests) / across)
-    size = (max(4 * across, 6), 3.2 * down + 0.25 * math.ceil(len(agents) / (across + 1)))
+    width = max(4 * across, 6)  # In inches. One holds about 12 characters of the legend.
+    columns = max(1, 12 * width // (max(map(len, agents)) + 8))
+    size = (width, 3.2 * down + 0.25 * math.ceil(len(agents) / columns))
     canvas = Canvas(figsize=size, layout="constrained")
     metrics = {row["env"]: row["metric"] for row in comparison.scores}
     for number, (env, contest) in enumerate(contests.items(), 1):
@@ -151,7 +157,7 @@ def _plot(
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
     handles = [Line2D([], [], **style) for style in styles.values()]
-    canvas.legend(handles, agents, loc="outside upper center", ncols=across + 1, frameon=False)
+    canvas.legend(handles, agents, loc="outside upper center", ncols=columns, frameon=False)
     return as_png(canvas)
 
 

@@ -163,28 +163,46 @@ def _learned(job: Job, kind: str | type, settings: dict[str, Any], env: Any) -> 
 
 
 def _curve(job: Job, agent: Agent, env: Any) -> Result:
-    """Train, and score at evenly spaced steps. The `seconds` are those spent learning."""
+    """Train, and score at evenly spaced steps. The `seconds` are by the clock, as an agent's
+    `train_seconds` are, and leave out scoring and compiling."""
     examples = structured(env).for_split(job.scored[0]).examples
     points: dict[int, dict[str, Any]] = {}  # By their steps.
 
     def clock() -> float:
-        return time.process_time() - seconds_compiling()
+        return time.perf_counter() - seconds_compiling()
 
     began = clock()
 
     def add_point(agent: Agent) -> None:
-        nonlocal began
-        paused, steps = clock(), agent.train_steps
+        steps, seconds = agent.train_steps, clock() - began
         scores = score(agent, examples, agent.learned_problem())
-        points[steps] = {"steps": steps, "seconds": max(paused - began, 0.0), "scores": scores}
+        points[steps] = {"steps": steps, "seconds": seconds, "scores": scores}
+
+    def pause(agent: Agent) -> None:
+        nonlocal began
+        paused = clock()
+        try:
+            add_point(agent)
+        except InputError:
+            # A user's class may be unable to play until its `learn` ends. If it still cannot
+            # then, the last point reports the error.
+            if not isinstance(agent, OutsideAgent):
+                raise
         began += clock() - paused
 
     if job.steps:
         every = max(1, job.steps // CURVE_POINTS)
-        agent.learn(env, steps=job.steps, seed=job.seed, callback=add_point, callback_steps=every)
+        agent.learn(env, steps=job.steps, seed=job.seed, callback=pause, callback_steps=every)
     else:
         agent.learn(env, seed=job.seed)
-    add_point(agent)
+    try:
+        add_point(agent)
+    except InputError as error:
+        if isinstance(agent, OutsideAgent) and job.steps and agent.train_steps >= job.steps:
+            raise InputError(
+                f"{error} The budget of steps ended its learn. Can it play at any moment?"
+            ) from error
+        raise
     covered = sum(map(getattr(agent, "covers", lambda x: True), examples.inputs))
     if covered < len(examples):
         raise InputError(

@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import inspect
 import sys
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from envs_registry import ENVS
 from spmdp_gym import InputError
 from spmdp_gym.core.fingerprint import fingerprint
 from spmdp_gym.core.registration import RegisteredTask
@@ -50,20 +48,19 @@ class UserCode:
     imported: str  # Of the code that a worker imports by name.
     folders: tuple[str, ...]  # Where that code is.
     kind: type | None  # An agent's class that a worker cannot import, such as a notebook's.
-    spec: EnvSpec | None  # An env that was registered in this process.
+    spec: EnvSpec | None  # A task that was registered in this process.
 
     @classmethod
     def of(cls, env: str, agent: str | type | None, *keywords: Mapping[str, Any]) -> "UserCode":
         """The user's part in a job. `keywords` are the env's, and the agent's settings."""
         kind = agent if isinstance(agent, type) else None
         imported, folders = _imported(env, None if isinstance(agent, type) else agent)
-        spec = None if env in ENVS else gymnasium.registry.get(env)
         values = [value for each in keywords for _, value in sorted(each.items())]
-        if spec:
-            entry = spec.entry_point
-            is_task = isinstance(entry, RegisteredTask)  # Nothing tells what any other env reads.
-            values += [entry.task, entry.splits] if is_task else [[uuid.uuid4().hex]]  # type: ignore[union-attr]
-            values += [list(spec.kwargs), *([each] for each in spec.kwargs.values())]
+        spec = gymnasium.registry.get(env)
+        if spec and isinstance(entry := spec.entry_point, RegisteredTask):
+            values += [entry.task, entry.splits, dict(spec.kwargs), *spec.kwargs.values()]
+        else:
+            spec = None
         texts = [_text(value) for value in (kind, *values) if not isinstance(value, _SCALAR)]
         digest = hashlib.sha256(ascii([imported, *texts]).encode()).hexdigest()[:20]
         return cls(digest, imported, folders, kind, spec)

@@ -121,8 +121,8 @@ def _called(name: str, function: Any, /, *arguments: Any, **keywords: Any) -> An
         if isinstance(error, InputError) and not theirs:
             raise
         place = "".join(f" ({Path(f.filename).name}, line {f.lineno})" for f in theirs[:1])
-        cause = " ".join(str(error).split())
-        raise InputError(f"{name} raised {type(error).__name__}{place}: {cause}") from error
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise InputError(f"{name} raised {type(error).__name__}{place}: {cause}.") from error
 
 
 def _array(source: str, value: Any) -> np.ndarray:

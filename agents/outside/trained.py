@@ -85,6 +85,7 @@ class Trained(OutsideAgent):
     """What `as_agent` gives. It does not know how the policy was made, so it cannot learn."""
 
     applies_wrappers = True
+    user_class = None  # type: ignore[assignment]
 
     def __init__(self, learner: Learner, env: Any) -> None:
         Agent.__init__(self)

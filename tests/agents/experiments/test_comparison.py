@@ -57,8 +57,16 @@ def test_the_files_hold_curves_by_steps_and_scores_scaled_from_random_to_the_ora
     assert min(finals) <= row["low"] < row["mean"] < row["high"] <= max(finals)
     assert report["overall"][0]["iqm"] == pytest.approx(scaled.mean())
     page = (out / "report.html").read_text("utf-8")
-    assert f"{row['mean']:.1f} [{row['low']:.1f}, {row['high']:.1f}]" in page
+    assert f"{row['mean']:.1f}\xa0[{row['low']:.1f},\xa0{row['high']:.1f}]" in page
     assert page.count('src="data:image/png') == 1
+
+
+def test_a_class_that_plays_only_after_learning_must_fit_in_the_budget():
+    name = "tests.agents.outside.classes:Scores"
+    steps = 3 * sum(len(words) for words, _ in WORDS[1]["train"])
+    assert {row["steps"] for row in compare(WORDS, name, seeds=1, steps=steps + 9).runs} == {steps}
+    (failure,) = compare(WORDS, name, seeds=1, steps=20).failures
+    assert "Scores.scores raised AttributeError" in failure and "The budget" in failure
 
 
 def test_the_iqm_drops_a_quarter_at_each_end_and_resamples_within_envs():
@@ -158,6 +166,7 @@ def test_a_failed_run_is_reported_and_users_text_stays_text(tmp_path):
     ("envs", "agents", "message"),
     [
         ("Nothing-v0", "sarsa", "Unknown environment"),
+        ("CartPole-v1", "sarsa", "Unknown environment"),
         (WORDS, "sarsaa", "Unknown agent"),
         (WORDS, ("sarsa", {"gamma": 1}), "Unknown setting"),
         (WORDS, [], "at least one"),

@@ -25,6 +25,10 @@ def test_every_family_has_a_stored_model():
     assert {model_file.read(path)["family"] for path in paths} == {*FAMILIES, "task", "gymnasium"}
 
 
+def test_the_stored_models_include_the_first_format():
+    assert model_file.read(models.FOLDER / "letters.spmdp")["format"] == 1 < model_file.FORMAT
+
+
 def negative_columns(problem):
     problem["columns"] = problem["content"]["columns"] = -1
 
