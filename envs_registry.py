@@ -87,14 +87,8 @@ _LATER = {
         "trees",
         None,
         "The same, with the defaults that suit real pages",
-        {
-            "loss": "parts",
-            "align": "place",
-            "moves": "learned",
-            "positions": True,
-            "html": "html5",
-            "doctype": True,
-        },
+        {"loss": "parts", "align": "place", "moves": "learned", "positions": True}
+        | {"html": "html5", "doctype": True, "template": True, "cut": True},
     ),
 }
 

@@ -12,6 +12,7 @@ import json
 import logging
 import multiprocessing
 import os
+import random
 import sys
 import tempfile
 import time
@@ -24,6 +25,7 @@ from spmdp_agents import Dagger, Sarsa
 
 from spmdp_gym.data.tree import Tree
 from spmdp_gym.task_files import Job, convert
+from tests.tasks.trees.tables import digit, table, unique
 
 from .timing import peak_megabytes, step_rate
 
@@ -189,6 +191,12 @@ def documents(folder):
         lines, _ = document(leaves)
         return lambda: agent.predict([lines])[0].to_xml()
 
+    def with_footer(rows):
+        pages = [table(random.Random(0), rows, [unique, digit], [0, 1], footer=True)]
+        return functools.partial(trained, "TreeTransform-v1", pages)
+
+    with_footer(20)()
+    yield compare("Tree training with a footer that goes to the front, rows", with_footer, 500)
     for max_move in (0, 10):
         agent = training(max_move, 400)()
         prediction(agent, 20)()

@@ -1,7 +1,9 @@
 """Converters learned from a few real pages of a shop: field F1, and the time that learning takes.
 
 A shop's figure is the mean of five seeded draws from its first 30 pages, tested on the other 70.
-With --dev, a draw is scored on the rest of those 30 instead, for tuning.
+The targets are JSON with clean values: no `: ` in front, and the price as a number. With --whole
+they are XML with whole runs of text. With --dev, a draw is scored on the rest of the 30.
+The agent `autoscraper` is that package, which needs --whole.
 """
 
 import argparse
@@ -15,6 +17,7 @@ import gymnasium as gym
 import numpy as np
 from spmdp_agents import make_agent
 
+from spmdp_gym.data.tree import Tree
 from spmdp_gym.tasks.trees.corpora import shops
 
 CAMERA = ("camera", ("model", "price", "manufacturer"))
@@ -27,57 +30,118 @@ SHOPS = {
 POOL = 30
 
 
-def pages(shop):
-    """No id downloads the books, so all are read from SPMDP_GYM_DATA."""
+def pages(shop, whole=True):
+    """(path, target) pairs. No id downloads the books, so all are read from SPMDP_GYM_DATA."""
     folder, schema = SHOPS[shop]
-    return list(shops.read(Path(os.environ["SPMDP_GYM_DATA"], folder), shop, *schema))
+    found = shops.targets(Path(os.environ["SPMDP_GYM_DATA"], folder), shop, *schema)
+    return [(path, target if whole else cleaned(target)) for path, target in found]
+
+
+def cleaned(target):
+    """The record that a user would type."""
+    record = {}
+    for field, value in values(target):
+        value = value.removeprefix(": ")
+        if field == "price" and value.startswith("$"):
+            value = float(value[1:].replace(",", ""))
+        record[field] = [*record.get(field, []), value] if field == "author" else value
+    return record
+
+
+def values(output):
+    """The (field, value) pairs of a tree or a record, with single spaces."""
+    if isinstance(output, Tree):
+        found = [(field.label, "".join(field.texts())) for field in list(output.elements())[1:]]
+    else:
+        found = [(k, v) for k, x in output.items() for v in (x if isinstance(x, list) else [x])]
+    return [
+        (k, " ".join(v.split()) if isinstance(v, str) else v) for k, v in found if v is not None
+    ]
+
+
+def field_f1(outputs, targets):
+    """Over the multiset of (page, field, value) triples."""
+    ours, theirs = (
+        Counter((page, *pair) for page, each in enumerate(some) for pair in values(each))
+        for some in (outputs, targets)
+    )
+    return 200 * (ours & theirs).total() / (ours.total() + theirs.total())
 
 
 def draw(pairs, count, seed, dev=False):
     """The training pairs, and those to score."""
     order = np.random.RandomState(seed).permutation(POOL)
-    return [pairs[k] for k in order[:count]], [pairs[k] for k in order[count:]] if dev else pairs[
-        POOL:
-    ]
+    scored = [pairs[k] for k in order[count:]] if dev else pairs[POOL:]
+    return [pairs[k] for k in order[:count]], scored
 
 
-def field_f1(outputs, targets):
-    """Over (page, field, value) triples."""
-    ours, theirs = (
-        Counter(
-            (page, field.label, " ".join(" ".join(field.texts()).split()))
-            for page, record in enumerate(records)
-            for field in list(record.elements())[1:]
-        )
-        for records in (outputs, targets)
-    )
-    return 200 * (ours & theirs).total() / (ours.total() + theirs.total())
+def learn(name, train, seed):
+    """A function from paths to outputs."""
+    if name != "autoscraper":
+        return make_agent(name).learn(gym.make("TreeTransform-v1", train=train), seed=seed).predict
+    from autoscraper import AutoScraper
+
+    scraper = AutoScraper()
+    for path, target in train:
+        wanted = {}
+        for field, value in values(target):
+            wanted.setdefault(field, []).append(value)
+        scraper.build(html=path.read_text("utf-8-sig"), wanted_dict=wanted, update=True)
+
+    def extract(path):
+        found = scraper.get_result_exact(html=path.read_text("utf-8-sig"), group_by_alias=True)
+        return {field: some if field == "author" else some[:1] for field, some in found.items()}
+
+    return lambda paths: list(map(extract, paths))
 
 
 def measure(name, train, test, seed):
-    """Field F1, and the seconds from parsed pages to a model."""
-    began = time.perf_counter()
-    agent = make_agent(name).learn(gym.make("TreeTransform-v1", train=train), seed=seed)
-    seconds = time.perf_counter() - began
-    inputs, targets = zip(*test, strict=True)
-    return field_f1(agent.predict(inputs), targets), seconds
+    """Field F1, the CPU seconds from files to a model, and the pages converted in one."""
+    (inputs, targets), began = zip(*test, strict=True), time.process_time()
+    predict = learn(name, train, seed)
+    learned = time.process_time()
+    outputs = predict(inputs)
+    return field_f1(outputs, targets), learned - began, len(test) / (time.process_time() - learned)
+
+
+def against_lxml(pairs, rounds=5):
+    """How many times as long `predict` takes as lxml's parse and walk. Each round has a new model,
+    which has seen none of the pages."""
+    import lxml.html
+
+    paths, ratios = [path for path, _ in pairs[POOL:]], []
+    for seed in range(rounds):
+        predict = learn("dagger", draw(pairs, 3, seed)[0], seed)
+        predict([pairs[0][0]])
+        began = time.process_time()
+        for path in paths:
+            list(lxml.html.fromstring(path.read_bytes()).itertext())
+        parsed = time.process_time()
+        predict(paths)
+        ratios.append((time.process_time() - parsed) / (parsed - began))
+    return np.median(ratios)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--agents", nargs="+", default=["dagger", "sarsa", "olpomdp"])
-    parser.add_argument("--pages", type=int, default=10)
+    parser.add_argument("--agents", nargs="*", default=["dagger"])
+    parser.add_argument("--pages", type=int, nargs="+", default=[10])
+    parser.add_argument("--whole", action="store_true")
     parser.add_argument("--dev", action="store_true")
+    parser.add_argument("--speed", action="store_true", help="also time predict against lxml")
     arguments = parser.parse_args()
     logging.getLogger("spmdp_gym").setLevel(logging.ERROR)
     for shop in SHOPS:
-        pairs = pages(shop)
-        for name in arguments.agents:
-            draws = (draw(pairs, arguments.pages, seed, arguments.dev) for seed in range(5))
+        pairs = pages(shop, arguments.whole)
+        for name, count in ((a, n) for a in arguments.agents for n in arguments.pages):
+            draws = (draw(pairs, count, seed, arguments.dev) for seed in range(5))
             runs = [measure(name, *data, seed) for seed, data in enumerate(draws)]
-            scores, seconds = zip(*runs, strict=True)
+            scores, seconds, rates = zip(*runs, strict=True)
             print(
-                f"{shop}, {name}: field F1 {np.mean(scores):.1f} (lowest {min(scores):.1f}), "
-                f"at most {max(seconds):.0f} s",
+                f"{shop}, {name}, {count} pages: field F1 {np.mean(scores):.1f} (lowest "
+                f"{min(scores):.1f}), learned in at most {max(seconds):.0f} s, "
+                f"{np.median(rates):.0f} pages a second",
                 flush=True,
             )
+        if arguments.speed:
+            print(f"{shop}: predict takes {against_lxml(pairs):.1f} times as long as lxml")

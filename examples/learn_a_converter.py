@@ -79,9 +79,9 @@ def main(folder, small):
     write_examples(data["train"], 30, rng)
     write_examples(data["test"], 5 if small else 50, rng)
 
-    env = gym.make("TreeTransform-v0", **data)
+    env = gym.make("TreeTransform-v1", **data)
     agent = Dagger().learn(env, passes=5 if small else None, progress=not small)
-    scores = evaluate(agent, gym.make("TreeTransform-v0", split="test", **data))
+    scores = evaluate(agent, gym.make("TreeTransform-v1", split="test", **data))
     print(", ".join(f"{name} {value:.1f}" for name, value in scores.items()))
     (converted,) = agent.predict([data["test"] / "input" / "book00.html"])
     print(converted.to_xml())

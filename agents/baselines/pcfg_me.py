@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,8 @@ from spmdp_gym.data.tree import Tree
 from spmdp_gym.tasks.trees.batch import TreeBatch
 from spmdp_gym.tasks.trees.documents.alignment import align
 from spmdp_gym.tasks.trees.documents.leaves import Leaf
-from spmdp_gym.tasks.trees.features import input_cues
 from spmdp_gym.tasks.trees.grammar import TEXT
 from spmdp_gym.tasks.trees.task import Triplet, action_name
-from spmdp_gym.tasks.trees.vocabulary import CueNumbers
 
 from ..storage.model_file import checked_array
 from ..training.plan import Plan
@@ -68,8 +65,8 @@ class PcfgMe(Baseline):
 
     def fit(self, env: Any, plan: Plan) -> None:
         problem, inner, settings = self.learned_problem(), structured(env), self.settings
-        targets = [problem.bare(gold) for gold in inner.examples.golds or ()]
         inputs = [problem.leaves(document) for document in inner.examples.inputs]
+        targets = problem.goals(inner.examples, inputs)
         x = self._features(inputs)
         with self.solving(plan, x.shape[0]) as solving:
             grammar = Pcfg.fit(targets, settings.smoothing)
@@ -122,11 +119,9 @@ class PcfgMe(Baseline):
     def _features(self, inputs: Iterable[Sequence[Leaf]]) -> Matrix:
         """All leaves by the env's input content and input path features."""
         vocabulary = self.learned_problem().vocabulary
-        numbers, facts, starts = CueNumbers(vocabulary), list[int](), [0]
-        for leaves in inputs:
-            for cues in input_cues(leaves, vocabulary.sight):
-                facts += chain.from_iterable(map(numbers.__getitem__, cues))
-                starts.append(len(facts))
+        rows = [row for leaves in inputs for row in vocabulary.encoded(leaves)]
+        facts = np.frombuffer(b"".join(rows), np.int32).copy()
+        starts = np.cumsum([0, *map(len, rows)]) // facts.itemsize
         shape = len(starts) - 1, len(vocabulary.facts)
         return Matrix((np.ones(len(facts), np.float32), facts, starts), shape=shape)
 

@@ -95,7 +95,7 @@ def rich_trees() -> Table:
         paper = documents.job(corpus, "sarsa") if corpus in documents.STAND_INS else None
         runs = [paper, *(documents.job(corpus, agent, ours) for agent in agents)]
         for metric in ("f_structure", "f_path"):
-            rows.append((f"{corpus}, {metric}", [run and Cell(run, metric) for run in runs]))
+            rows.append((f"{corpus}, {metric}", [Cell(r, metric) if r else None for r in runs]))
     return Table(
         "Trees with the parts loss and rich features",
         "The first column has the paper's loss and features, as in Tables 6 and 7. The others have "

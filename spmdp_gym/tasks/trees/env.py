@@ -12,6 +12,7 @@ from ...errors import notice
 from .corpora import CORPORA, load
 from .documents.examples import NamedExamples, read_examples
 from .features import Context
+from .fitting import fit_problem
 from .problem import TreeProblem
 from .settings import Settings, parse
 
@@ -47,6 +48,10 @@ class TreeTransformEnv(CorpusEnv):
     - `loss`: `f_structure` or `parts`. Learning from rewards needs `parts` on cluttered pages.
     - `features`: `paper`, or `rich`, which adds the neighbouring leaves, classes, ids and headings.
     - `positions`: whether the features also say where a leaf stands, such as in which column.
+    - `template`: whether the features also say which texts are the site's own, such as headings,
+      and include facts that training shows only once. It helps when there are few examples.
+    - `cut`: whether a value may be a part of a leaf, a second use of one, a constant, or a number
+      or date in another spelling. Where the examples need it, leaves are then cut into pieces.
     - `context`: how many words, input ancestors, output ancestors and siblings the features see.
     - `max_move`: how many placed leaves may lie to the right of a new one. `inf` is no limit.
     - `moves`: what bounds the moves if `max_move` is not given. `distance` infers one `max_move`.
@@ -91,6 +96,8 @@ class TreeTransformEnv(CorpusEnv):
         positions: bool | None = None,
         html: str | None = None,
         doctype: bool | None = None,
+        template: bool | None = None,
+        cut: bool | None = None,
         encoding: str | None = None,
         **options: Any,
     ) -> None:
@@ -98,7 +105,7 @@ class TreeTransformEnv(CorpusEnv):
         given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
         given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
         given |= {"loss": loss, "align": align, "moves": moves, "positions": positions}
-        given |= {"html": html, "doctype": doctype}
+        given |= {"html": html, "doctype": doctype, "template": template, "cut": cut}
         given = {name: value for name, value in given.items() if value is not None}
         settings, sizes = parse(given)
 
@@ -125,7 +132,7 @@ def _fit_corpus(
     corpus: str, part: bool, settings: Settings, context: Context | None
 ) -> TreeProblem:
     examples = load(corpus, settings.html).fitted_on("fit" if part else "train")
-    return TreeProblem.fit(examples, settings, context)
+    return fit_problem(examples, settings, context)
 
 
 def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Examples]:
@@ -145,7 +152,7 @@ def _fit_own(data: Data, settings: Settings, context: Context | None) -> TreePro
     train, fitted = data.splits.train, data.fitted
     assert isinstance(train, NamedExamples)
     names = dict(zip(map(id, train.inputs), train.names, strict=True))
-    problem = TreeProblem.fit(fitted, settings, context, [names[id(x)] for x in fitted.inputs])
+    problem = fit_problem(fitted, settings, context, [names[id(x)] for x in fitted.inputs])
     problem.expected = dataclasses.replace(problem.expected, target_format=train.table)
     if data.split in ("train", "fit"):
         for line in problem.report:

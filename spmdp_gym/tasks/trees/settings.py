@@ -1,13 +1,14 @@
 """The settings of a tree transformation."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from ...core.settings import bounded, check_bounds, check_count, parse_settings
 from ...data.formats.documents import MAX_LEAVES
 from ...errors import InputError
-from .features import Context
+from .features import Context, Sight
 
 _WIDEST_CONTEXT = 20
 
@@ -28,11 +29,18 @@ class Settings:
     positions: bool = False
     html: Literal["html5", "libxml2"] = "libxml2"
     doctype: bool = False
+    template: bool = False
+    cut: bool = False
+
+    def sight(self, context: Context, template: Iterable[str]) -> Sight:
+        """Which facts are features, given the texts that are the site's own."""
+        texts = frozenset(template) if self.template else None
+        return Sight(context, self.features == "rich", self.positions, texts)
 
     def to_state(self) -> dict[str, Any]:
         """Settings that format 1 lacks are left out at their defaults, to keep its digests."""
         defaults = asdict(Settings())
-        later = ("loss", "align", "moves", "positions", "html", "doctype")
+        later = ("loss", "align", "moves", "positions", "html", "doctype", "template", "cut")
         return {k: v for k, v in asdict(self).items() if k not in later or v != defaults[k]}
 
 

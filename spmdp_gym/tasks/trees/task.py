@@ -13,17 +13,16 @@ from .documents.leaves import Leaf
 from .features import (
     ABSENT,
     SKIP,
-    Cue,
     Sight,
     ancestor_fact,
     feature_name,
-    input_cues,
     kin_fact,
     latest_fact,
     sibling_fact,
     triplet_kind,
 )
 from .grammar import TEXT, Grammar, LabelPath, label_of
+from .input_features import Describer
 from .metrics import mean_similarities, parts_loss, similarities
 
 
@@ -111,8 +110,7 @@ class TreeTask:
         return Partial(tree, (*y.order[:before], y.step, *y.order[before:]), y.step + 1)
 
     def features(self, x: Sequence[Leaf], y: Partial, action: Action) -> dict[str, float]:
-        cues = list(input_cues(x, self.sight))[y.step]
-        seen = [fact for cue in cues for fact in Cue(*cue).facts()]
+        seen = [fact for facts in list(Describer(self.sight, tuple)(x))[y.step] for fact in facts]
         names = [feature_name(triplet_kind(0, y.tree.label, False), fact) for fact in seen]
         # Skip is described like a new last child of the root.
         triplets = action[1:] or (Triplet(SKIP, len(y.tree.children) + 1, True),)

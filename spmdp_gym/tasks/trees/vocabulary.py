@@ -1,20 +1,23 @@
 """Which facts about inputs are features, and their numbers."""
 
 import functools
+from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from .documents.leaves import Leaf
-from .features import Cue, Sight, input_cues
+from .features import Sight
+from .input_features import Describer
 
-_MIN_COUNT = 2
+# Facts about a leaf's own words, or its neighbours'. One that is seen once teaches nothing.
+_WORDS = ("first[", "last[", "leaf[", "text=", "has=")
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The facts that training shows more than once. One leaf's own words teach nothing."""
+    """The facts that training shows more than once. With `template`, once is enough for markup."""
 
     sight: Sight
     facts: tuple[str, ...]
@@ -22,32 +25,32 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, inputs: Iterable[Sequence[Leaf]], sight: Sight) -> "Vocabulary":
-        cues, signatures = Counter[tuple](), set[str]()
+        counts, signatures, describe = Counter[str](), set[str](), Describer(sight, tuple)
         for leaves in inputs:
-            cues.update(chain.from_iterable(input_cues(leaves, sight)))
+            counts.update(chain.from_iterable(chain.from_iterable(describe(leaves))))
             if sight.rich:
                 parents = {leaf.parent for leaf in leaves}
                 signatures.update(e.signature for parent in parents for e in parent.lineage())
-        counts = Counter[str]()
-        for cue, count in cues.items():
-            for fact in Cue(*cue).facts():
-                counts[fact] += count
         # The frequent ones come first, so that their weights share the cache.
-        facts = tuple(fact for fact, count in counts.most_common() if count >= _MIN_COUNT)
+        facts = tuple(
+            fact
+            for fact, count in counts.most_common()
+            if count > 1 or (sight.template is not None and not fact.startswith(_WORDS))
+        )
         return cls(sight, facts, tuple(sorted(signatures)))
 
     @functools.cached_property
     def numbers(self) -> dict[str, int]:
         return {fact: number for number, fact in enumerate(self.facts)}
 
+    def encoded(self, leaves: Sequence[Leaf]) -> Iterator[bytes]:
+        """For each leaf, the numbers of its known facts, as the bytes of an int32 array."""
+        return map(b"".join, self._describe(leaves))
 
-class CueNumbers(dict[tuple, tuple[int, ...]]):
-    """The numbers of each cue's known facts, worked out when first asked for."""
+    @functools.cached_property
+    def _describe(self) -> Describer[bytes]:
+        return Describer(self.sight, functools.partial(_packed, self.numbers))
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.numbers = vocabulary.numbers
 
-    def __missing__(self, cue: tuple) -> tuple[int, ...]:
-        known = self.numbers
-        self[cue] = found = tuple([known[fact] for fact in Cue(*cue).facts() if fact in known])
-        return found
+def _packed(numbers: dict[str, int], facts: Iterable[str]) -> bytes:
+    return array("i", [numbers[fact] for fact in facts if fact in numbers]).tobytes()

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from spmdp_agents import Olpomdp, Sarsa, evaluate, make_agent
-from spmdp_agents.presets import default_agent
+from spmdp_agents.presets import default_agent, preset
 
 from spmdp_gym.core.problem import Examples
 from spmdp_gym.tasks.trees.grammar import Grammar
@@ -55,9 +55,32 @@ def test_thirty_pages_of_a_site_teach_a_converter_with_no_settings():
     book = runpy.run_path(Path(__file__).parents[3] / "examples/learn_a_converter.py")["book"]
     rng = random.Random(1)
     data = {split: [book(rng) for _ in range(30)] for split in ("train", "test")}
-    env = gym.make("TreeTransform-v0", **data)
+    env = gym.make("TreeTransform-v1", **data)
     agent = make_agent(default_agent(env.unwrapped.traits)).learn(env)
-    assert evaluate(agent, gym.make("TreeTransform-v0", split="test", **data))["f_structure"] >= 95
+    assert evaluate(agent, gym.make("TreeTransform-v1", split="test", **data))["f_structure"] >= 95
+
+
+@pytest.mark.parametrize("learner", [Sarsa, Olpomdp])
+def test_rewards_alone_find_two_fields_among_much_clutter(learner):
+    rng = random.Random(0)
+
+    def example():
+        def links():
+            return "".join(f"<li>word {rng.randrange(999)}" for _ in range(rng.randint(15, 25)))
+
+        name, price = f"Lamp {rng.randrange(999)}", f"${rng.randrange(999)}"
+        page = f"<html><ul>{links()}</ul><b>{price}</b><ol>{links()}</ol><h1>{name}</h1>{links()}"
+        return page, f"<item><name>{name}</name><price>{price}</price></item>"
+
+    data = {split: [example() for _ in range(10)] for split in ("train", "test")}
+    agent = learner().learn(gym.make("TreeTransform-v1", **data), passes=250)
+    assert evaluate(agent, gym.make("TreeTransform-v1", split="test", **data))["f_path"] == 100
+
+
+def test_a_preset_gives_long_documents_fewer_passes():
+    traits = gym.make(LISTINGS, loss="parts").unwrapped.traits
+    passes = [preset("sarsa", traits | {"steps": steps})["passes"] for steps in (10, 10**4, 10**9)]
+    assert passes == [1000, 100, 1]
 
 
 def corpus(name, folder, *values):

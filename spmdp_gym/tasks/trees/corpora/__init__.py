@@ -81,7 +81,8 @@ def _ref_pages() -> Pairs:
 def _cameras(html: HtmlParser) -> Pairs:
     for site in ("amazon", "beachaudio"):
         fields = ("manufacturer", "model", "price")
-        yield from shops.read(fetch("cameras"), site, "camera", fields, html=html)
+        for path, target in shops.targets(fetch("cameras"), site, "camera", fields):
+            yield read_document(path, html=html), target
 
 
 class Corpus(NamedTuple):

@@ -4,20 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from html import unescape
 from pathlib import Path
 
-from ....data.formats.documents import HtmlParser, read_document
 from ....data.text import read_text
 from ....data.tree import Tree
 
 
-def read(
-    folder: Path,
-    site: str,
-    root: str,
-    fields: Sequence[str],
-    lists: Collection[str] = (),
-    html: HtmlParser = "html5",
-) -> Iterator[tuple[Tree, Tree]]:
-    """(page, target) for each page of a site. A target has an element for each value.
+def targets(
+    folder: Path, site: str, root: str, fields: Sequence[str], lists: Collection[str] = ()
+) -> Iterator[tuple[Path, Tree]]:
+    """(path, target) for each page of a site. A target has an element for each value.
 
     Several values of a field are spellings of one, and the first is taken, unless it is in `lists`.
     """
@@ -28,7 +22,7 @@ def read(
             for field in fields
             for value in values[field][path.stem][: None if field in lists else 1]
         )
-        yield read_document(path, html=html), Tree(root, tuple(elements))
+        yield path, Tree(root, tuple(elements))
 
 
 def _values(path: Path) -> dict[str, list[str]]:

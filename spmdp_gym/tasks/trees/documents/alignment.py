@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ....data.tree import Tree
 from .leaves import leaves_of, normalise
@@ -93,9 +93,14 @@ def split_joined(source: Tree, target: Tree) -> Tree:
     This lets a converter learn to drop inline markup, or to join lines into paragraphs.
     """
     texts = [leaf.text for leaf in leaves_of(source)]
-    known = set(texts)
-    if all(normalise(run) in known for run in target.texts() if run.strip()):
+    if set(texts).issuperset(normalise(run) for run in target.texts() if run.strip()):
         return target
+    return target.with_texts(splitter(texts))
+
+
+def splitter(texts: Sequence[str]) -> Callable[[str], Sequence[str]]:
+    """A function that cuts a run into the consecutive `texts` that it joins, if there are any."""
+    known = set(texts)
     packed = [text.replace(" ", "") for text in texts]
     starts: defaultdict[str, list[int]] = defaultdict(list)
     for index in range(len(packed) - 1):
@@ -120,4 +125,4 @@ def split_joined(source: Tree, target: Tree) -> Tree:
                     return texts[first:end]
         return (run,)
 
-    return target.with_texts(split)
+    return split

@@ -7,7 +7,7 @@ apart, joins its element's label. Which is which is read off the training exampl
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,8 @@ from .leaves import (
 )
 
 Attributes = tuple[tuple[str, str], ...]
+Holds = Callable[[str, str], bool]
+"""Whether an input's text can supply a value."""
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 _MAX_KINDS = 64
 """An attribute with more values than this is data, not a kind of field."""
@@ -50,9 +52,10 @@ class Conventions:
     """The targets' DOCTYPE, and the namespaces that their attribute values use."""
 
     @classmethod
-    def fit(cls, examples: Sequence[tuple[Tree, Tree]]) -> Conventions:
+    def fit(cls, examples: Sequence[tuple[Tree, Tree]], holds: Holds | None = None) -> Conventions:
+        """With `holds`, a target's attribute may also come from a part of a leaf."""
         reading = _fit_reading(examples)
-        labelling, lost = _fit_target_attributes(examples, reading)
+        labelling, lost = _fit_target_attributes(examples, reading, holds)
         elements = [element for _, target in examples for element in target.elements()]
         running = frozenset(element.label for element in elements if holds_text(element))
         prefixes = _fit_prefixes(target for _, target in examples)
@@ -65,8 +68,8 @@ class Conventions:
                 conventions.spellings["@" + conventions._short(name)] = (name, ())
         return conventions
 
-    def to_output(self, target: Tree, dropped: Counter[str] | None = None) -> Tree:
-        """A target as a bare tree. Elements with no text are left out, and counted in `dropped`."""
+    def to_output(self, target: Tree, keep_empty: bool = False) -> Tree:
+        """A target as a bare tree, by default without the elements that have no text."""
         children: list[Tree | str] = [
             Tree("@" + self._short(name), (normalise(value),))
             for name, value in self._as_children(target)
@@ -75,10 +78,8 @@ class Conventions:
             if isinstance(child, str):
                 if text := normalise(child):
                     children.append(text)
-            elif (output := self.to_output(child, dropped)).children:
+            elif (output := self.to_output(child, keep_empty)).children or keep_empty:
                 children.append(output)
-            elif dropped is not None:
-                dropped[self._short(child.label)] += 1
         return Tree(self._label(target), tuple(children))
 
     def lost(self) -> list[str]:
@@ -206,25 +207,30 @@ def _fit_reading(examples: Sequence[tuple[Tree, Tree]]) -> InputReading:
 
 
 def _target_values(
-    examples: Sequence[tuple[Tree, Tree]], reading: InputReading | None = None
+    examples: Sequence[tuple[Tree, Tree]],
+    reading: InputReading | None = None,
+    holds: Holds | None = None,
 ) -> dict[AttributeKey, _Values]:
     """Each target attribute's values and, given a reading, how many of them the inputs hold."""
     values: defaultdict[AttributeKey, _Values] = defaultdict(_Values)
     for index, (source, target) in enumerate(examples):
         found = [(e.label, *pair) for e in target.elements() for pair in e.attributes]
         texts = {leaf.text for leaf in leaves_of(source, reading)} if found and reading else ()
-        for element, name, value in found:
-            values[element, name].add(normalise(value), index, normalise(value) in texts)
+        whole = "\n".join(texts)
+        for element, name, typed in found:
+            value = normalise(typed)
+            supplied = value in texts or bool(holds and value and holds(whole, value))
+            values[element, name].add(value, index, supplied)
     return values
 
 
 def _fit_target_attributes(
-    examples: Sequence[tuple[Tree, Tree]], reading: InputReading
+    examples: Sequence[tuple[Tree, Tree]], reading: InputReading, holds: Holds | None
 ) -> tuple[frozenset[AttributeKey], frozenset[AttributeKey]]:
     """The target attributes that join the label, and those that cannot be produced."""
     labels, lost = set(), set()
     roots = [target for _, target in examples]
-    for key, seen in _target_values(examples, reading).items():
+    for key, seen in _target_values(examples, reading, holds).items():
         copied = seen.matched / seen.counts.total()
         kinds = seen.name_kinds(len(examples))
         if key[0] == roots[0].label:

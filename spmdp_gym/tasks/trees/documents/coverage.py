@@ -40,7 +40,7 @@ class Coverage:
             move = max(move, longest_move(sources))
         return cls(leaves, tuple(missing), unused, move)
 
-    def report(self, examples: int = 5) -> list[str]:
+    def report(self, cut: bool, examples: int = 5) -> list[str]:
         """A few lines for the user."""
         found = self.leaves - len(self.missing)
         share = 1000 * found // max(self.leaves, 1) / 10
@@ -48,7 +48,12 @@ class Coverage:
             f"The inputs hold {share:g}% of the targets' text: {found:,} of {self.leaves:,} leaves."
         ]
         if self.missing:
-            lines.append("Text is moved, never rewritten or copied, so these cannot be produced:")
+            cause = (
+                "No way was found to cut them out"
+                if cut
+                else "Without cut=true, text is only moved"
+            )
+            lines.append(f"{cause}, so these cannot be produced:")
             distinct = list({text: name for name, text in reversed(self.missing)}.items())[::-1]
             for text, name in distinct[:: max(len(distinct) // examples, 1)][:examples]:
                 lines.append(f"  {name}: {text if len(text) <= 60 else text[:57] + '...'!r}")

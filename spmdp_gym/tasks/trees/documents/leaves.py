@@ -78,6 +78,10 @@ class Leaf(NamedTuple):
     spacing: str
     """The gap between it and the leaf before: nothing, spaces, or `BREAK` and any indentation."""
     parent: Ancestor
+    piece: int = 0
+    """With `cut`, its number among the pieces of one run of text, from 1. 0 for a whole run."""
+    use: int = 0
+    """With `cut`, how often the same run has come before, since it may be wanted twice."""
 
     @property
     def is_attribute(self) -> bool:

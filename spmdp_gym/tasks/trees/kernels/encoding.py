@@ -3,7 +3,6 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +10,7 @@ import numpy as np
 from ....data.tree import Tree
 from ..documents.alignment import Sources
 from ..documents.leaves import Ancestor, Leaf
-from ..features import input_cues
-from ..vocabulary import CueNumbers, Vocabulary
+from ..vocabulary import Vocabulary
 from .arrays import ELEMENT, EXAMPLE, GOLD, LEAF, NONE, TEXT_LABEL, Documents
 from .parts import tabulate
 from .tables import Tables
@@ -54,7 +52,6 @@ def encode(
 class _Encoder:
     def __init__(self, vocabulary: Vocabulary, tables: Tables) -> None:
         self.vocabulary = vocabulary
-        self.cues = CueNumbers(vocabulary)
         self.kinds = {name: number for number, name in enumerate(vocabulary.signatures)}
         self.labels = dict(tables.label_numbers)
         self.paths = {
@@ -144,10 +141,10 @@ class _Encoder:
         twins: dict[int, tuple[int, int]],
     ) -> None:
         elements, to_come = dict[Ancestor, int](), Counter(keys)
-        described = input_cues(leaves, self.vocabulary.sight)
-        for leaf, key, cues in zip(leaves, keys, described, strict=True):
+        described = self.vocabulary.encoded(leaves)
+        for leaf, key, facts in zip(leaves, keys, described, strict=True):
             start, text = len(self.facts), texts[leaf.text]
-            self.facts.extend(chain.from_iterable(map(self.cues.__getitem__, cues)))
+            self.facts.frombytes(facts)
             element, (first, stop) = self._element(leaf.parent, elements), twins.get(key, (0, 0))
             to_come[key] -= 1
             spare = to_come[key] >= stop - first

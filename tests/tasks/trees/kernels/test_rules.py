@@ -68,7 +68,8 @@ def shuffled_envs(draw):
 def walk(env, random):
     """Plays the first example at random in both forms. Yields (obs, x, y, gold) before a step."""
     task, problem = env.problem.task, env.problem
-    x, gold = problem.leaves(env.examples.inputs[0]), problem.bare(env.examples.golds[0])
+    x = problem.leaves(env.examples.inputs[0])
+    (gold,) = problem.goals(env.examples.take([0]), [x])
     y, (obs, _) = task.initial(x), env.reset(options={"index": 0})
     while actions := task.actions(x, y):
         yield obs, x, y, gold

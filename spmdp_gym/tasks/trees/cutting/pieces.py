@@ -1,0 +1,143 @@
+"""Where leaves are cut into pieces, and learning that from the spans that the targets use."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..documents.leaves import BREAK, Leaf, normalise
+
+TOKEN = re.compile(r"\d+(?:[.,]\d+)*|(?:[^\W\d]|[\u0300-\u036f])+|\S")
+"""A number, a word, or any other character. Cuts fall between tokens."""
+
+Span = tuple[int, int]
+
+MOST_USES = 10
+"""How often one leaf can be used."""
+
+# A cut inside a wanted value does little harm, since the pieces can be joined again. So a rule is
+# kept unless it makes this many such cuts for each one that is needed.
+_NEEDLESS_CUTS = 20
+
+
+class Cut(NamedTuple):
+    """A rule, such as "at the first space after a colon"."""
+
+    side: str  # `after` or `before` the token, or `between` any two.
+    token: str
+    spaced: bool  # Whether there is a space at that point.
+    which: str  # The `first` such point of a leaf, the `last`, or `every` one.
+
+
+Cuts = Mapping[str, Sequence[Collection[Cut]]]
+"""For each kind of input element, the rules for each use of its leaves. Most have one use."""
+
+
+def cut_leaves(leaves: Sequence[Leaf], cuts: Cuts) -> tuple[Leaf, ...]:
+    """The leaves as pieces. One that may be used twice comes twice."""
+    pieces: list[Leaf] = []
+    for leaf in leaves:
+        if leaf.parent.signature in cuts:
+            for use, rules in enumerate(cuts[leaf.parent.signature]):
+                pieces += _pieces(leaf._replace(use=use, spacing=BREAK) if use else leaf, rules)
+        else:
+            pieces.append(leaf)
+    return tuple(pieces)
+
+
+def _pieces(leaf: Leaf, rules: Collection[Cut]) -> list[Leaf]:
+    typed, pieces = leaf.typed, []
+    possible = any(rule.token in leaf.text for rule in rules)
+    gaps = [gap for gap, own in _points(typed) if any(r in rules for r in own)] if possible else []
+    if not gaps:
+        return [leaf]
+    start, spacing = 0, leaf.spacing
+    for number, (stop, following) in enumerate([*gaps, (len(typed), len(typed))], 1):
+        part = typed[start:stop]
+        pieces.append(Leaf(normalise(part), part, spacing, leaf.parent, number, leaf.use))
+        start, spacing = following, " " * (stop < following)
+    return pieces
+
+
+def _points(text: str) -> Iterator[tuple[Span, list[Cut]]]:
+    """The gap between each two tokens, with every rule that would cut there."""
+    tokens = list(TOKEN.finditer(text))
+    words = [normalise(token[0]) for token in tokens]
+    gaps = [(left.end(), right.start()) for left, right in pairwise(tokens)]
+    kinds = [
+        [(side, token, start < stop) for side, token in _sides(words[n], words[n + 1])]
+        for n, (start, stop) in enumerate(gaps)
+    ]
+    totals, seen = Counter(kind for own in kinds for kind in own), Counter[tuple]()
+    for gap, own in zip(gaps, kinds, strict=True):
+        seen.update(own)
+        rules = [Cut(*kind, "every") for kind in own]
+        rules += [Cut(*kind, "first") for kind in own if seen[kind] == 1]
+        yield gap, rules + [Cut(*kind, "last") for kind in own if seen[kind] == totals[kind]]
+
+
+def _sides(left: str, right: str) -> list[tuple[str, str]]:
+    return [("after", left), ("before", right), ("between", "")]
+
+
+def fit_cuts(used: Sequence[tuple[Leaf, Sequence[Span]]]) -> dict[str, list[frozenset[Cut]]]:
+    """Rules that give these spans of these leaves. Spans that overlap need another use."""
+    groups: defaultdict[tuple[str, int], list[tuple[str, list[Span]]]] = defaultdict(list)
+    for leaf, spans in used:
+        uses: list[list[Span]] = []
+        for span in spans:
+            free = (use for use in uses if not any(overlap(span, other) for other in use))
+            if (use := next(free, None)) is None:
+                uses.append(use := [])
+            use.append(span)
+        for number, use in enumerate(uses[:MOST_USES]):
+            groups[leaf.parent.signature, number].append((leaf.text, use))
+    cuts: defaultdict[str, list[frozenset[Cut]]] = defaultdict(list)
+    for (kind, number), texts in sorted(groups.items()):
+        if len(texts) * _NEEDLESS_CUTS >= len(groups[kind, 0]) and len(cuts[kind]) == number:
+            cuts[kind].append(_fewest_rules(texts))
+    return {kind: uses for kind, uses in cuts.items() if uses != [frozenset()]}
+
+
+def overlap(one: Span, other: Span) -> bool:
+    """Whether two spans share a character."""
+    return one[0] < other[1] and other[0] < one[1]
+
+
+def _fewest_rules(texts: Sequence[tuple[str, Sequence[Span]]]) -> frozenset[Cut]:
+    """A greedy cover of the points where a span begins or ends."""
+    if all(spans == [(0, len(text))] for text, spans in texts):
+        return frozenset()
+    needed: defaultdict[Cut, set[tuple[int, int]]] = defaultdict(set)
+    needless, rank = Counter[Cut](), dict[Cut, tuple]()
+    for number, (text, spans) in enumerate(texts):
+        starts, stops = ({span[end] for span in spans} for end in (0, 1))
+        for (stop, start), rules in _points(text):
+            if stop in stops or start in starts:
+                for rule in rules:
+                    if preference := _preference(rule, stop in stops, start in starts):
+                        needed[rule].add((number, stop))
+                        rank.setdefault(rule, preference)
+            elif any(low < stop < high for low, high in spans):
+                needless.update(rules)
+    chosen, covered = set(), set[tuple[int, int]]()
+
+    def gain(rule: Cut) -> int:
+        return len(needed[rule] - covered) * _NEEDLESS_CUTS - needless[rule]
+
+    while needed and gain(best := max(needed, key=lambda rule: (gain(rule), rank[rule]))) > 0:
+        chosen.add(best)
+        covered |= needed.pop(best)
+    return frozenset(chosen)
+
+
+def _preference(rule: Cut, keeps_left: bool, keeps_right: bool) -> tuple[int, ...] | None:
+    """How likely a rule is to hold in new documents. A value's own words will not come again."""
+    kept = keeps_left if rule.side == "after" else keeps_right
+    usual = "every" if keeps_left and keeps_right else "last" if keeps_left else "first"
+    if rule.side == "between":
+        return (1 if rule.which == "every" else 3), 0, rule.which == usual
+    if not rule.token[0].isalnum():
+        return 4, not kept, rule.which == usual
+    return None if kept or rule.token[0].isdigit() else (2, 0, rule.which == usual)

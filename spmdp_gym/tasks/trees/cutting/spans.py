@@ -1,0 +1,139 @@
+"""Finds the part of an input leaf that each value of a field came from.
+
+`Canon` is a part of many leaves of a camera's page. As in `place_alignment`, the examples vote on
+the place that the field comes from.
+"""
+
+import functools
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, islice
+from typing import NamedTuple
+
+from ..documents.leaves import Leaf
+from ..documents.places import places
+from .pieces import TOKEN, Span, overlap
+from .respelling import LANGUAGES, Respelling, dates_in, is_date, is_number, numbers_in
+
+_MOST_FINDS = 200  # Of one value in one page. It keeps the search linear.
+
+
+class Find(NamedTuple):
+    """One possible origin of a value."""
+
+    leaf: int
+    span: Span
+    respelling: Respelling | None = None
+
+
+class Page:
+    """An input, with the spans of its leaves that the target is known to use."""
+
+    def __init__(self, leaves: Sequence[Leaf]) -> None:
+        self.leaves = leaves
+        self.used: defaultdict[int, list[Span]] = defaultdict(list)
+
+    @functools.cached_property
+    def places(self) -> list[list[str]]:
+        return list(places(self.leaves))
+
+    @functools.cached_property
+    def sizes(self) -> Counter[str]:
+        """How many leaves each place has."""
+        return Counter(place for own in self.places for place in own)
+
+    @functools.cached_property
+    def _text(self) -> tuple[str, list[int]]:
+        """All the leaves as one text to search, and where each begins."""
+        texts = [leaf.text for leaf in self.leaves]
+        return "\n".join(texts), [0, *accumulate(len(text) + 1 for text in texts)]
+
+    def verbatim(self, value: str) -> Iterator[Find]:
+        """Where `value` is some whole tokens of a leaf."""
+        (whole, starts), at = self._text, -1
+        while (at := whole.find(value, at + 1)) >= 0:
+            leaf = bisect_right(starts, at) - 1
+            span = (at - starts[leaf], at - starts[leaf] + len(value))
+            if _edges(self.leaves[leaf].text).issuperset(span):
+                yield Find(leaf, span)
+
+    def respelled(
+        self, search: Callable[..., Iterable[tuple[Span, Respelling]]], *arguments: object
+    ) -> Iterator[Find]:
+        """What `search(text, *arguments)` finds in the leaves."""
+        for index, leaf in enumerate(self.leaves):
+            if not leaf.text.isalpha():
+                yield from (Find(index, *found) for found in search(leaf.text, *arguments))
+
+
+Values = Sequence[tuple[Page, str]]
+"""A field's values, each with its page."""
+
+
+def origins(values: Values, typed: bool) -> list[Find | None]:
+    """Where each value came from. A `typed` field is a number of JSON's, so it is respelled."""
+    numbers = all(is_number(value) for _, value in values)
+    best: list[Find | None] = [None] * len(values)
+    best_score = 0.0
+    for search in _searches(values, numbers, typed):
+        finds = _one_respelling([list(islice(search(*each), _MOST_FINDS)) for each in values])
+        chosen, score = _choose(values, finds)
+        if score > best_score:
+            best, best_score = chosen, score
+        if all(best) and (not numbers or best_score > 0.9):
+            break
+    return best
+
+
+def _searches(
+    values: Values, numbers: bool, typed: bool
+) -> Iterator[Callable[..., Iterator[Find]]]:
+    """The ways to look for a value, the plainest first."""
+    if not (numbers and typed):
+        yield Page.verbatim
+    if numbers:
+        yield lambda page, value: page.respelled(numbers_in, value, typed)
+    if all(is_date(value) for _, value in values):
+        for language in LANGUAGES:
+            if any(any(page.respelled(dates_in, value, language)) for page, value in values[:2]):
+                yield lambda page, value, own=language: page.respelled(dates_in, value, own)
+
+
+def _one_respelling(finds: list[list[Find]]) -> list[list[Find]]:
+    """Only the finds with the respelling that explains the most values."""
+    counts = Counter(r for own in finds for r in dict.fromkeys(find.respelling for find in own))
+    chosen = max(counts, key=counts.__getitem__, default=None)
+    return [[find for find in own if find.respelling == chosen] for own in finds]
+
+
+def _choose(values: Values, finds: list[list[Find]]) -> tuple[list[Find | None], float]:
+    """Each value's best find, and from 0 to 1 how well one place explains them all."""
+    demand, votes = Counter(page for page, _ in values), defaultdict[str, float](float)
+    for (page, _), own in zip(values, finds, strict=True):
+        scores: dict[str, float] = {}
+        for leaf, (start, stop), _ in own:
+            filled = (stop - start) / len(page.leaves[leaf].text)
+            for place in page.places[leaf]:
+                exclusive = min(demand[page] / page.sizes[place], 1)
+                scores[place] = max(scores.get(place, 0), 0.8 + 0.1 * (filled + exclusive))
+        for place, score in scores.items():
+            votes[place] += score / len(values)
+    chosen: list[Find | None] = []
+    taken: defaultdict[tuple[Page, int], list[Span]] = defaultdict(list)
+
+    def merit(page: Page, find: Find) -> tuple[float, int]:
+        others = (*page.used.get(find.leaf, ()), *taken[page, find.leaf])
+        clashes = sum(overlap(find.span, other) for other in others)
+        return max(votes[place] for place in page.places[find.leaf]), -clashes
+
+    for (page, _), own in zip(values, finds, strict=True):
+        chosen.append(find := max(own, key=functools.partial(merit, page), default=None))
+        if find:
+            taken[page, find.leaf].append(find.span)
+    return chosen, max(votes.values(), default=0.0)
+
+
+@functools.lru_cache(maxsize=1024)
+def _edges(text: str) -> frozenset[int]:
+    return frozenset(edge for token in TOKEN.finditer(text) for edge in token.span())
