@@ -55,6 +55,7 @@ nav:
       - learn-a-converter.md
       - records.md
       - trees.md
+      - converter-results.md
       - parsing.md
       - alignment-and-simplification.md
       - generation.md
