@@ -8,7 +8,7 @@ from spmdp_agents.base.n_step import NStepReturns
 
 
 def test_a_target_sums_the_next_rewards_until_the_episode_ends():
-    run = types.SimpleNamespace(batch=types.SimpleNamespace(size=1), keep=lambda **state: None)
+    run = types.SimpleNamespace(size=1, keep=lambda **state: None)
     returns, found = NStepReturns(run, 3, 0.5), []
     rewards, values = [1, 2, 4, 8, 16, 32], [10, 20, 30, 40, 50, 60, 70]
     for t, reward in enumerate(rewards):

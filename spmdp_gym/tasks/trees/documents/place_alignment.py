@@ -58,7 +58,8 @@ class _Example:
         self.with_text: defaultdict[str, list[int]] = defaultdict(list)
         self.at_path: defaultdict[_Path, list[int]] = defaultdict(list)
         self.scores: dict[_Path, dict[str, float]] = {}
-        if not any(leaf.parent.depth for leaf in leaves):  # Plain text has no places.
+        is_copy = [leaf.text for leaf in leaves] == [leaf.text for leaf in self.wanted]
+        if is_copy or not any(leaf.parent.depth for leaf in leaves):  # Plain text has no places.
             return
         places_of = list(places(leaves))
         for index, leaf in enumerate(leaves):
