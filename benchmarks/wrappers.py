@@ -4,10 +4,18 @@ import statistics
 import time
 
 import gymnasium as gym
+import numpy as np
 from gymnasium import wrappers
 from spmdp_agents import Sarsa
 
 ENVS = {"SeqLabel-Handwritten-v0": 30, "TreeTransform-Listings-v0": 20, "DepParse-Latin-v0": 2}
+
+
+class OwnStep(gym.vector.VectorWrapper):
+    """A wrapper with its own `step` may read `info`, so the env builds each prediction for it."""
+
+    def step(self, actions):
+        return self.env.step(actions)
 
 
 def training_rate(env, passes):
@@ -26,7 +34,7 @@ def stepping_rate(env, steps=20_000):
     return steps / (time.process_time() - began)
 
 
-def ratio(measure, ours, theirs, *arguments, rounds=5):
+def ratio(measure, ours, theirs, *arguments, rounds=3):
     """The median of some ratios, after a warm-up."""
     ratios = [measure(ours, *arguments) / measure(theirs, *arguments) for _ in range(rounds + 1)]
     return statistics.median(ratios[1:])
@@ -37,13 +45,10 @@ def main():
     for env_id, passes in ENVS.items():
         bare = gym.make(env_id)
         size = min(Sarsa().learn(bare, steps=1).settings.batch_size, bare.n_examples)
-        for mode in ("NextStep", "SameStep"):
-            envs = gym.make_vec(env_id, size, autoreset_mode=mode)
-            wrapped = wrappers.vector.TransformReward(envs, lambda rewards: rewards)
-            share = ratio(training_rate, wrapped, bare, passes)
-            print(f"{env_id}: SARSA on {size} wrapped slots ({mode}) has {share:.2f} of its rate")
-        share = ratio(training_rate, wrappers.TransformReward(bare, float), bare, 1, rounds=1)
-        print(f"{env_id}: SARSA on a wrapped single env has {share:.2f} of its rate")
+        envs = gym.make_vec(env_id, size)
+        for wrapped in (wrappers.vector.TransformReward(envs, np.copy), OwnStep(envs)):
+            share, name = ratio(training_rate, wrapped, bare, passes), type(wrapped).__name__
+            print(f"{env_id}: SARSA on {size} slots under {name} has {share:.2f} of its rate")
     share = ratio(stepping_rate, gym.make("SeqLabel-Handwritten-v0"), gym.make("CartPole-v1"))
     print(f"SeqLabel-Handwritten-v0 steps at {share:.2f} of CartPole-v1's rate")
 

@@ -24,7 +24,7 @@ from envs_registry import ENVS, FAMILIES
 ROOT = Path(__file__).parent.parent
 
 # The names in each one's `__all__` are public.
-MODULES = ("spmdp_gym", "spmdp_gym.wrappers", "spmdp_agents", "spmdp_agents.sb3")
+MODULES = ("spmdp_gym", "spmdp_gym.wrappers", "spmdp_agents", "spmdp_agents.nn", "spmdp_agents.sb3")
 
 _SCORING = "actions scores add_features squared_norms to_csr"
 
@@ -43,6 +43,8 @@ MEMBERS = {
     "train_seconds",
     "spmdp_agents.LinearAgent": "train Settings",
     "spmdp_agents.Sarsa": "n_best sample theta",
+    "spmdp_agents.nn.CandidateScorer": "forward logits",
+    "spmdp_agents.nn.StateValue": "forward",
     "spmdp_agents.sb3.NativeVecEnv": "action_masks",
 }
 

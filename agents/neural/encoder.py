@@ -9,11 +9,12 @@ from torch import Tensor, nn
 
 from spmdp_gym.core.input_view import Elements
 
+from ..nn.bags import spans
 from .dropout import dropout
 from .layout import Layout
 from .pictures import Grid
 from .settings import Architecture, RecurrentSettings
-from .table import Bags, Table, spans
+from .table import Bags, Table
 
 _SAMPLE = 4096  # How many elements set the scale of the dense vectors.
 

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from scipy.sparse import csr_matrix
 
+from ..nn.bags import spans
+
 # The most rows of a table. Features beyond share them. A prime, since hashed ids may be aligned.
 MAX_ROWS = 262_139
 
@@ -30,12 +32,6 @@ class Bags(NamedTuple):
     def join(cls, parts: Sequence["Bags"]) -> "Bags":
         """The bags of all `parts`."""
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
-
-
-def spans(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """range(start, stop) for each pair, joined."""
-    counts = stops - starts
-    return np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
 
 
 class Table:

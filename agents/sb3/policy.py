@@ -15,16 +15,12 @@ from torch import Tensor, nn
 
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.settings import check_count
-from spmdp_gym.features.factors import ENTRIES, NO_ENDS, NO_LINKS, STOP, WIDTH, Factors
-from spmdp_gym.features.ids import FeatureSpace
 from spmdp_gym.wrappers import unpad
 from spmdp_gym.wrappers.padded import Padded
 from spmdp_gym.wrappers.views import features_of
 
-from .bags import FeatureBag
-
-_ILLEGAL = -1e8  # The logit that sb3-contrib gives a masked action.
-_CRITIC = FeatureSpace.hashed(16, 1, "critic")
+from ..nn.bags import BUCKETS, ILLEGAL, FeatureBag
+from ..nn.value import StateValue
 
 
 class CandidatePolicy(MaskableActorCriticPolicy):
@@ -46,7 +42,7 @@ class CandidatePolicy(MaskableActorCriticPolicy):
         action_space: spaces.Space[Any],
         lr_schedule: Any,
         hidden: int = 0,
-        buckets: int = 2**16 - 15,  # A prime, so that the rows of any stride spread evenly.
+        buckets: int = BUCKETS,
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
@@ -69,7 +65,7 @@ class CandidatePolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Any) -> None:
         self.linear = FeatureBag(self.n_features, 1)
-        self.critic = FeatureBag(_CRITIC.n_features, 1)
+        self.critic = StateValue()
         self.baseline = nn.Parameter(torch.zeros(1))
         if self.hidden:
             self.embedding = FeatureBag(min(self.n_features, self.buckets), self.hidden)
@@ -117,7 +113,7 @@ class CandidatePolicy(MaskableActorCriticPolicy):
         places = np.repeat(np.arange(len(states)) * n_actions, np.diff(states.offsets))
         index = torch.as_tensor(places + states.actions, device=self.device)
         scores = self.scores(states)
-        logits = scores.new_full((len(states) * n_actions,), _ILLEGAL).scatter(0, index, scores)
+        logits = scores.new_full((len(states) * n_actions,), ILLEGAL).scatter(0, index, scores)
         distribution = MaskableCategoricalDistribution(n_actions)
         distribution.distribution = MaskableCategorical(
             logits=logits.view(-1, n_actions), validate_args=False, masks=masks
@@ -125,21 +121,9 @@ class CandidatePolicy(MaskableActorCriticPolicy):
         return distribution
 
     def _values(self, states: CandidateBatch) -> Tensor:
-        return self.critic(_as_one_candidate(states)) + self.baseline
+        return self.critic(states)[:, None] + self.baseline
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         kept = ("observation_space", "action_space", "optimizer_class", "optimizer_kwargs")
         named = {name: getattr(self, name) for name in (*kept, "hidden", "buckets")}
         return named | {"lr_schedule": self._dummy_schedule}
-
-
-def _as_one_candidate(states: CandidateBatch) -> CandidateBatch:
-    """Each state's entries as one vector, hashed, and divided by their number."""
-    factors, each = states.factors, np.arange(len(states) + 1, dtype=np.int32)
-    counts = np.diff(factors.bounds[:, ENTRIES])
-    runs = np.zeros((len(states), 5), np.int32)
-    runs[:, STOP], runs[:, WIDTH] = counts, 1
-    values = factors.values * np.repeat(1 / np.maximum(counts, 1).astype(np.float32), counts)
-    bounds = np.column_stack([factors.bounds[:, ENTRIES], each, 0 * each])
-    whole = Factors(_CRITIC.place(factors.rows), values, runs, NO_LINKS, NO_ENDS, bounds, each)
-    return CandidateBatch(whole, 0 * each[1:], _CRITIC)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError, notice
 from .batch import Batch
-from .candidates import CandidateBatch
+from .forwarding import ForwardingBatch
 
 LossFunction = Callable[[Any, Any], float]  # From an output, perhaps partial, and the gold one.
 
@@ -52,7 +52,7 @@ def measured(name: str, function: Callable[..., Any], example: int, *arguments: 
     )
 
 
-class FunctionLossBatch(Batch):
+class FunctionLossBatch(ForwardingBatch):
     """Plays a family's batch, and asks `function` for each slot's loss after every step.
 
     The oracle is still the family's, which knows nothing of the function.
@@ -68,7 +68,7 @@ class FunctionLossBatch(Batch):
         self._follow(inner)
 
     def _follow(self, inner: Batch) -> None:
-        self._inner: Any = inner
+        self.behind = inner
         self.active = inner.active
         # Real attributes, since `isinstance` on a protocol does not see `__getattr__`.
         vars(self).update({k: getattr(inner, k) for k in _ABILITIES if hasattr(inner, k)})
@@ -82,42 +82,27 @@ class FunctionLossBatch(Batch):
                 f"The oracle follows the task's own loss, so a learner that only imitates it "
                 f"ignores {self._name}. sarsa, olpomdp and the roll-outs of lols follow it."
             )
-        return self._inner.oracle_costs()
+        return self.behind.oracle_costs()
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
-        self._inner.begin(slots, examples)
+        self.behind.begin(slots, examples)
         self._examples[slots] = examples
         self._measure(slots)
 
     def advance(self, actions: np.ndarray) -> None:
         moving = np.flatnonzero(self.active)
-        self._inner.advance(actions)
+        self.behind.advance(actions)
         self._measure(moving)
 
     def _measure(self, slots: np.ndarray) -> None:
         for slot, example in zip(slots.tolist(), self._examples[slots].tolist(), strict=True):
-            output, gold = self._inner.output(slot), self._golds[example]
+            output, gold = self.behind.output(slot), self._golds[example]
             self.loss[slot] = measured(self._name, self.function, example, output, gold)
-
-    def candidates(self) -> CandidateBatch:
-        return self._inner.candidates()
-
-    def output(self, slot: int) -> Any:
-        return self._inner.output(slot)
-
-    def partial(self, slot: int) -> Any:
-        return self._inner.partial(slot)
-
-    def action_name(self, slot: int, action: int) -> str:
-        return self._inner.action_name(slot, action)
-
-    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
-        return self._inner.describe(slot, action)
 
     def fork(self, slots: Any) -> Self:
         twin, slots = self.forked(slots, "_examples")
-        twin._follow(self._inner.fork(slots))
+        twin._follow(self.behind.fork(slots))
         return twin
 
     def keys(self) -> np.ndarray:
-        return self._inner.keys()
+        return self.behind.keys()

@@ -1,6 +1,8 @@
 """The native vector env: a `Batch` of N behind Gymnasium's vector interface."""
 
+import functools
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,14 @@ from .listener import STEP_LISTENER
 from .settings import check_count
 from .spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
 from .specs import HasSpec
+
+
+@functools.cache
+def _kernels() -> ModuleType:
+    """Imported on first use, so that `import spmdp_gym` does not import numba."""
+    from . import masks
+
+    return masks
 
 
 class Step(NamedTuple):
@@ -34,6 +44,8 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
     last_step: Step
     # While a learner plays the env, this gives the examples of the next episodes.
     dealer: Callable[[int], np.ndarray] | None = None
+    # A learner turns this off where nothing can read `info["prediction"]`, which is slow to build.
+    reports_endings = True
 
     def __init__(
         self,
@@ -54,7 +66,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         self.action_space = LegalActionBatch(env.max_actions, num_envs)
         self.observation_space = CandidateBatchSpace([env.observation_space] * num_envs)
         self.live_batch = env.batch(num_envs)
-        self._slots = np.arange(num_envs)
+        self._slots, self._all = np.arange(num_envs), np.ones(num_envs, np.bool_)
         self._examples = np.zeros(num_envs, np.int64)
         self._generators: dict[int, np.random.Generator] = {}  # Of slots with seeds of their own.
         self._final: Candidates | None = None  # Every episode's last observation, which is empty.
@@ -91,15 +103,15 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         if self.shown is None or (self.autoreset_mode is AutoresetMode.DISABLED and idle.any()):
             raise ResetNeeded("Some slots have no episode under way. Call reset().")
         given = np.array(actions)
-        actions, illegal = self._legalise(given, idle, self.shown)
+        actions, illegal = self._legalise(given)
         reward, terminated, truncated = self.live_batch.step(actions)
         self.last_step = Step(given, reward.copy(), terminated.copy(), self.live_batch.loss.copy())
         if listener := STEP_LISTENER.get():
             listener(int(np.count_nonzero(~idle)), self.live_batch.loss[terminated])
-        ending = self._endings(terminated)
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and ending:
-            ending, idle = self._finals(terminated, illegal, ending), terminated
-        self._start(self._slots[idle])
+        ending = self._endings(terminated) if self.reports_endings else {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            ending, idle = ending and self._finals(terminated, illegal, ending), terminated
+        self._start(idle.nonzero()[0])
         observation = self._observe()
         info = self._info() | {"illegal_action": illegal, "_illegal_action": ~idle} | ending
         return observation, reward, terminated, truncated, info
@@ -179,32 +191,30 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
             return
         if examples is None:
             examples = self._draw(slots)
-        self.live_batch.start(slots, examples)
+            self.live_batch.begin(slots, examples)
+        else:
+            self.live_batch.start(slots, examples)
         self._examples[slots] = examples
-        if not self.live_batch.active[slots].all():
+        if np.count_nonzero(self.live_batch.active[slots]) < len(slots):
             empty = examples[~self.live_batch.active[slots]][0]
             raise InputError(f"Example {empty} has no action in its initial state.")
 
-    def _legalise(
-        self, actions: np.ndarray, idle: np.ndarray, observation: CandidateBatch
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _legalise(self, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The actions to play, and which slots' were illegal."""
-        limit = self.single_env.max_actions
-        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
-            raise InputError(f"{self.num_envs} whole-number actions are needed, not {actions!r}.")
-        if actions.min() < 0 or actions.max() >= limit:
-            raise InputError(f"Actions must lie in 0..{limit - 1}, not {actions.tolist()}.")
-        illegal = (self.masks[self._slots, actions] == 0) > idle
-        if illegal.any():
-            if self.single_env.on_illegal == "raise":
-                slot = illegal.argmax()
-                raise illegal_action(actions[slot], slot)
-            actions = actions.astype(np.int64)
-            actions[illegal] = observation.actions[observation.offsets[:-1][illegal]]
+        if given.shape != (self.num_envs,) or given.dtype.kind not in "iu":
+            raise InputError(f"{self.num_envs} whole-number actions are needed, not {given!r}.")
+        actions, illegal = given.astype(np.int64), np.zeros(self.num_envs, np.bool_)
+        count = _kernels().legalise(self.masks, self.live_batch.active, actions, illegal)
+        if count < 0:
+            limit = self.single_env.max_actions
+            raise InputError(f"Actions must lie in 0..{limit - 1}, not {given.tolist()}.")
+        if count and self.single_env.on_illegal == "raise":
+            slot = int(illegal.argmax())
+            raise illegal_action(given[slot], slot)
         return actions, illegal
 
     def _endings(self, terminated: np.ndarray) -> dict[str, Any]:
-        slots = np.flatnonzero(terminated).tolist()
+        slots = terminated.nonzero()[0].tolist()
         if not slots:
             return {}
         predictions = np.empty(self.num_envs, object)
@@ -234,24 +244,18 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     def _observe(self) -> CandidateBatch:
         observation, self.shown = self.live_batch.candidates(), None
-        actions, offsets = observation.actions, observation.offsets
-        limit = self.single_env.max_actions
-        if len(actions) and actions.max() >= limit:
-            raise self.single_env.too_many_actions(int(actions.max()))
-        counts = offsets[1:] - offsets[:-1]
-        self.masks = np.zeros((self.num_envs, limit), np.int8)
-        if len(actions) == limit * np.count_nonzero(counts):
-            self.masks[counts > 0] = 1
-        else:
-            self.masks.put(np.repeat(self._slots * limit, counts) + actions, 1)
-        self.masks[counts == 0, 0] = 1
+        actions, offsets = observation._actions, observation.factors.offsets
+        masks = np.zeros(self.masks.shape, np.int8)
+        if (highest := _kernels().fill(masks, actions, offsets)) >= masks.shape[1]:
+            raise self.single_env.too_many_actions(highest)
+        self.masks = masks
         self.action_space.legal = actions, offsets
         self.shown = observation
         return observation
 
     def _info(self) -> dict[str, Any]:
         """The info that all slots have. Gymnasium marks which slots have `key` under `_key`."""
-        return {"action_mask": self.masks.copy(), "_action_mask": np.ones(self.num_envs, np.bool_)}
+        return {"action_mask": self.masks.copy(), "_action_mask": self._all.copy()}
 
 
 def vector_entry_point(make_env: Callable[..., StructuredEnv]) -> Callable[..., VectorEnv]:

@@ -78,7 +78,7 @@ class VectorWatch(VectorWrapper):
         meant = np.array(actions)  # A wrapper may change them in place.
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         own = self._inner.last_step
-        self.changes_rewards = self.changes_rewards or not np.array_equal(rewards, own.rewards)
+        self.changes_rewards = self.changes_rewards or not _equal(rewards, own.rewards)
         if not _equal(meant, own.actions):
             self._on_change()
         return self._checked(observations, info), rewards, terminated, truncated, info

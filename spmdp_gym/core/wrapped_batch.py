@@ -3,16 +3,17 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorRewardWrapper, VectorWrapper
 
 from ..errors import InputError, notice
 from .adapter import EPISODES_PER_PASS, adapter_of
 from .batch import Batch, Oracle, Transition
 from .candidates import CandidateBatch
+from .forwarding import ForwardingBatch
 from .gym_batch import GymBatch, not_candidates, structured
 from .narrowing import costs_among, subset
 from .vector import StructuredVectorEnv
-from .watch import watched
+from .watch import VectorWatch, watched
 
 _HIDDEN = "a wrapper of the environment hides that. Remove the wrapper"
 
@@ -46,7 +47,7 @@ class StructuredGymBatch(GymBatch):
         return self.inner.live_batch.describe(0, action)
 
 
-class VectorGymBatch(Batch):
+class VectorGymBatch(ForwardingBatch):
     """Steps a wrapped native vector env, which starts its episodes in its own autoreset mode.
 
     So stateful wrappers see what they expect. The env may start an episode before the learner asks
@@ -59,10 +60,14 @@ class VectorGymBatch(Batch):
     def __init__(self, env: Any, seed: int) -> None:
         self.inner: StructuredVectorEnv = env.unwrapped
         super().__init__(env.num_envs, self.inner.n_examples)
+        self.behind = self.inner.live_batch
         self.env, self._seed, self.per_episode = env, seed, self.inner.single_env.per_episode
         self._order, self._queue = np.random.default_rng([seed, 1]), np.empty(0, np.int64)
         self._wanted = np.zeros(self.size, np.bool_)  # The slots that the learner has started.
         self._observation: Any = None
+        # Gymnasium's own wrappers never look at predictions, but a `step` of the user's may.
+        homes = [wrapper.step.__module__ for wrapper in _vector_wrappers(env)]
+        self._reads_info = not all(home.startswith("gymnasium.") for home in homes)
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         if self._observation is None:
@@ -74,54 +79,43 @@ class VectorGymBatch(Batch):
         seen = self._observation
         if not isinstance(seen, CandidateBatch):
             raise not_candidates(seen)
-        np.logical_and(self._wanted, self.inner.live_batch.active, out=self.active)
-        if self._wanted.all():
+        np.logical_and(self._wanted, self.behind.active, out=self.active)
+        if np.count_nonzero(self._wanted) == self.size:
             return seen
         return subset(seen, np.repeat(self._wanted, np.diff(seen.offsets)))
 
     def step(self, actions: Any) -> Transition:
-        playing, actions = self._wanted & self.inner.live_batch.active, np.maximum(actions, 0)
-        if not self._wanted.all():
+        playing, actions = self._wanted & self.behind.active, np.maximum(actions, 0)
+        if np.count_nonzero(self._wanted) < self.size:
             seen = self._observation
             unwanted = ~self._wanted & (np.diff(seen.offsets) > 0)
             actions[unwanted] = seen.actions[seen.offsets[:-1][unwanted]]
-        self.reward_scale[:] = self.inner.live_batch.reward_scale
+        self.reward_scale[:] = self.behind.reward_scale
         self._observation, rewards, ended, cut, _ = self._dealing(self.env.step, actions)
         own = self.inner.last_step
-        if (np.logical_or(ended, cut) != own.terminated).any():
+        if np.logical_or(ended, cut).tobytes() != own.terminated.tobytes():
             raise InputError(
                 "A wrapper of the vector env changes when episodes end, which the env beneath it "
                 "cannot follow. Put that wrapper on a single env."
             )
-        if np.shape(rewards) != (self.size,):
-            raise InputError(f"A wrapper gives rewards of shape {np.shape(rewards)}.")
         terminated, self.loss[:] = own.terminated & playing, own.loss
-        self._wanted &= ~terminated
+        self._wanted ^= terminated
         self.active[:] = self._wanted
         if self.inner.autoreset_mode is AutoresetMode.DISABLED and own.terminated.any():
             options = {"reset_mask": own.terminated.copy()}
             self._observation, _ = self._dealing(self.env.reset, options=options)
-        return np.where(playing, rewards, 0.0), terminated, np.zeros(self.size, np.bool_)
+        return _earned(rewards, playing), terminated, np.zeros(self.size, np.bool_)
 
     def advance(self, actions: np.ndarray) -> None:
         self.step(actions)
 
-    def output(self, slot: int) -> Any:
-        return self.inner.live_batch.output(slot)
-
-    def action_name(self, slot: int, action: int) -> str:
-        return self.inner.live_batch.action_name(slot, action)
-
-    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
-        return self.inner.live_batch.describe(slot, action)
-
     def _dealing(self, method: Any, *arguments: Any, **keywords: Any) -> Any:
         """Call a method of the env. Episodes that it starts take the next examples of the pass."""
-        self.inner.dealer = self._deal
+        self.inner.dealer, self.inner.reports_endings = self._deal, self._reads_info
         try:
             return method(*arguments, **keywords)
         finally:
-            self.inner.dealer = None
+            self.inner.dealer, self.inner.reports_endings = None, True
 
     def _deal(self, count: int) -> np.ndarray:
         while len(self._queue) < count:
@@ -130,23 +124,48 @@ class VectorGymBatch(Batch):
         return dealt
 
 
+class RewardBatch(ForwardingBatch):
+    """The env's own batch, for wrappers that are shown nothing but the rewards of a vector env.
+
+    It is as fast as the bare env, since it makes no masks and no infos.
+    """
+
+    lack = _HIDDEN
+
+    def __init__(self, env: Any, wrappers: list[VectorRewardWrapper]) -> None:
+        self.behind = own = structured(env).batch(env.num_envs)
+        super().__init__(own.size, own.n_examples)
+        self.active, self.loss, self.reward_scale = own.active, own.loss, own.reward_scale
+        self.per_episode, self._wrappers = own.per_episode, wrappers[::-1]
+        self.changes_rewards = False
+
+    def step(self, actions: Any) -> Transition:
+        playing = self.active.copy()
+        own, terminated, truncated = self.behind.step(actions)
+        rewards = own.copy()
+        for wrapper in self._wrappers:
+            rewards = wrapper.rewards(rewards)
+        self.changes_rewards = self.changes_rewards or not np.array_equal(rewards, own)
+        return _earned(rewards, playing), terminated, truncated
+
+
 class _WrappedOracle(Batch):
-    """Adds the env's oracle to either kind of batch."""
+    """Adds the env's oracle to any of these batches."""
 
     oracle_is_optimal = False  # A wrapper may have changed the rewards.
-    env: Any
-    inner: Any
     _told = False
 
-    def oracle_costs(self) -> np.ndarray:
-        shown = self.candidates()
-        if self.env.changes_rewards and not self._told:
+    def oracle_costs(self: Any) -> np.ndarray:
+        is_own = isinstance(self, RewardBatch)
+        if (self if is_own else self.env).changes_rewards and not self._told:
             self._told = True
             notice(
                 "A wrapper changes the rewards, but this learner imitates the oracle, so it "
                 "ignores them. sarsa and olpomdp learn from rewards."
             )
-        return costs_among(shown, self.inner.shown, self.inner.oracle_costs())
+        if is_own:
+            return self.behind.oracle_costs()
+        return costs_among(self.candidates(), self.inner.shown, self.inner.oracle_costs())
 
 
 class OracleGymBatch(_WrappedOracle, StructuredGymBatch):
@@ -157,12 +176,41 @@ class OracleVectorGymBatch(_WrappedOracle, VectorGymBatch):
     """The batch of a wrapped vector env that has an oracle."""
 
 
+class OracleRewardBatch(_WrappedOracle, RewardBatch):
+    """The same, under wrappers of rewards alone."""
+
+
 def wrapped_batch(env: Any, seed: int) -> Batch:
     """The batch that steps `env` through its wrappers."""
     env = watched(env)
     if adapter_of(env):
         return GymBatch(env, seed, EPISODES_PER_PASS)
     has_oracle = isinstance(structured(env).live_batch, Oracle)
-    if isinstance(env, VectorEnv):
-        return (OracleVectorGymBatch if has_oracle else VectorGymBatch)(env, seed)
-    return (OracleGymBatch if has_oracle else StructuredGymBatch)(env, seed)
+    if not isinstance(env, VectorEnv):
+        return (OracleGymBatch if has_oracle else StructuredGymBatch)(env, seed)
+    wrappers = _vector_wrappers(env)
+    if wrappers and all(map(_sees_only_rewards, wrappers)):
+        return (OracleRewardBatch if has_oracle else RewardBatch)(env, wrappers)
+    return (OracleVectorGymBatch if has_oracle else VectorGymBatch)(env, seed)
+
+
+def _vector_wrappers(env: Any) -> list[Any]:
+    """The user's wrappers, the outermost first."""
+    if not isinstance(env, VectorWrapper):
+        return []
+    return [env] * (not isinstance(env, VectorWatch)) + _vector_wrappers(env.env)
+
+
+def _sees_only_rewards(wrapper: Any) -> bool:
+    kind, plain = type(wrapper), VectorRewardWrapper
+    has_no_mask = not hasattr(wrapper, "action_masks")
+    return kind.step is plain.step and kind.reset is plain.reset and has_no_mask
+
+
+def _earned(rewards: Any, playing: np.ndarray) -> np.ndarray:
+    """A wrapper's rewards, with 0 for the slots that took no action."""
+    if np.shape(rewards) != playing.shape:
+        raise InputError(
+            f"A wrapper's rewards have shape {np.shape(rewards)}, not {playing.shape}."
+        )
+    return np.where(playing, rewards, 0.0)

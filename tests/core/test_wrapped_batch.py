@@ -211,9 +211,32 @@ def test_a_vector_wrapper_that_changes_nothing_gives_the_bare_envs_model(name, m
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("size", [1, 4, 100])
 def test_every_decision_of_a_pass_is_learned_from_the_vector_wrappers_reward(mode, size):
-    agent = Sarsa().learn(wrappers.vector.TransformReward(vector(mode, size), np.negative), 20)
+    negated = wrappers.vector.TransformReward(vector(mode, size), np.negative)
+    agent = Sarsa().learn(wrappers.vector.RecordEpisodeStatistics(negated), 20)
     assert agent.train_steps == 20 * sum(len(gold) for _, gold in DATA["train"])
     assert evaluate(agent, single())["accuracy"] < 5
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_vector_wrapper_can_reward_the_prediction(mode):
+    class AllOutside(VectorWrapper):
+        def step(self, actions):
+            observations, rewards, ended, cut, info = super().step(actions)
+            for slot in np.flatnonzero(ended):
+                rewards[slot] = info.get("final_info", info)["prediction"][slot][-1] == "O"
+            return observations, rewards, ended, cut, info
+
+    assert Sarsa().learn(AllOutside(vector(mode)), 30).predict(SENTENCE)[0][-1] == "O"
+
+
+def test_wrappers_of_rewards_alone_apply_from_the_inside_out_as_they_do_step_by_step():
+    def make():
+        shifted = wrappers.vector.TransformReward(vector("SameStep"), lambda rewards: rewards - 1)
+        return wrappers.vector.TransformReward(shifted, np.square)
+
+    direct, stepped = (Sarsa().learn(env, 20) for env in (make(), VectorWrapper(make())))
+    np.testing.assert_allclose(direct.theta, stepped.theta, atol=1e-5)
+    assert evaluate(direct, single())["accuracy"] < 5
 
 
 def test_a_vector_wrapper_cannot_cut_episodes_short():
@@ -231,6 +254,7 @@ def test_a_vector_wrapper_cannot_cut_episodes_short():
     [
         (INNOCENT["reward"], "ignores them"),
         (INNOCENT["vector"], "ignores them"),
+        (lambda: wrappers.vector.TransformReward(vector(), np.negative), "ignores them"),
         (lambda: single(loss=lambda labels, gold: labels.count(None)), "ignores <lambda>"),
         (INNOCENT["statistics"], None),
         (INNOCENT["list of infos"], None),

@@ -4,8 +4,8 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from spmdp_agents import evaluate
+from spmdp_agents.nn.bags import FeatureBag
 from spmdp_agents.sb3 import CandidatePolicy, NativeVecEnv
-from spmdp_agents.sb3.bags import FeatureBag
 
 from spmdp_gym import InputError, TaskEnv
 from spmdp_gym.wrappers import DenseObservation, PaddedCandidates
