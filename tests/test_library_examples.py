@@ -43,3 +43,24 @@ def case(corpus, *values):
 def test_ppo_learns_on_its_preset(env_id, keywords, metric, least):
     agent = Ppo().learn(gym.make(env_id, **keywords))
     assert evaluate(agent, gym.make(env_id, split="test", **keywords))[metric] >= least
+
+
+def run(name, monkeypatch, *arguments):
+    monkeypatch.setattr(sys, "argv", [name, *arguments])
+    return runpy.run_path(str(Path(__file__).parent.parent / "examples" / f"{name}.py"))["scores"]
+
+
+@pytest.mark.parametrize(
+    ("env_id", "metric", "least"),
+    [
+        ("SeqLabel-Handwritten-v0", "accuracy", 65),
+        ("TreeTransform-Listings-v0", "f_structure", 65),
+        case("ud-latin-circse", "DepParse-Latin-v0", "uas", 35),
+    ],
+)
+def test_the_single_file_ppo_learns_on_each_family(env_id, metric, least, monkeypatch):
+    assert run("cleanrl_ppo", monkeypatch, "--env-id", env_id)[metric] >= least
+
+
+def test_a_policy_learns_from_the_minari_dataset(monkeypatch):
+    assert run("minari_offline", monkeypatch)["accuracy"] >= 65

@@ -34,6 +34,7 @@ class CorpusEnv(StructuredEnv):
     corpora: ClassVar[Collection[str]]  # The names that `load` takes.
     # The id for the user's data. In a family without one, that data replaces the corpus.
     own_id: ClassVar[str | None] = None
+    splits: Splits
 
     def __init__(
         self,

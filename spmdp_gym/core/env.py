@@ -44,8 +44,9 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
     action_space: LegalActions
-    split: str | None = None  # None for a `TaskEnv` that was given its examples directly.
-    splits: Splits  # Only where `split` is not None.
+    # Both are None for a `TaskEnv` that was given its examples directly.
+    split: str | None = None
+    splits: Splits | None = None
     loss_function: LossFunction | None = None  # The user's, in place of the family's loss.
 
     def __init__(
@@ -154,7 +155,7 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         Weights that were learned on this env mean the same there. So, to tune settings, learn on
         an env with `split="fit"`, and score on its `for_split("dev")`.
         """
-        if self.split is None:
+        if self.splits is None:
             raise InputError(
                 "This TaskEnv was given its examples directly, so it has no splits. "
                 "Use register_task, or make another TaskEnv of the same task."

@@ -1,5 +1,6 @@
-"""A loss that the user writes as a Python function, in place of a family's own."""
+"""Losses that users write: an env's `loss=` function, and a task's `loss` or `input_loss`."""
 
+import dataclasses
 import math
 import reprlib
 from collections.abc import Callable, Sequence
@@ -15,6 +16,27 @@ LossFunction = Callable[[Any, Any], float]  # From an output, perhaps partial, a
 
 # What a family's batch may offer that does not depend on its loss.
 _ABILITIES = ("gains", "reference_actions", "elements", "n_symbols", "focus")
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class InputAsGold:
+    """Stands for the gold output of a task with an `input_loss`, which judges outputs by `x`."""
+
+    x: Any
+    given: Any  # The second half of the user's pair, which is usually None.
+
+    def __repr__(self) -> str:
+        return "(no single gold output)" if self.given is None else repr(self.given)
+
+
+def given_gold(gold: Any) -> Any:
+    """An example's gold output as the user gave it."""
+    return gold.given if isinstance(gold, InputAsGold) else gold
+
+
+def has_input_loss(task: Any) -> bool:
+    """Whether a plain task judges an output by the input, and not by a gold output."""
+    return callable(getattr(task, "input_loss", None))
 
 
 def loss_name(function: Any) -> str:
@@ -96,7 +118,7 @@ class FunctionLossBatch(ForwardingBatch):
 
     def _measure(self, slots: np.ndarray) -> None:
         for slot, example in zip(slots.tolist(), self._examples[slots].tolist(), strict=True):
-            output, gold = self.behind.output(slot), self._golds[example]
+            output, gold = self.behind.output(slot), given_gold(self._golds[example])
             self.loss[slot] = measured(self._name, self.function, example, output, gold)
 
     def fork(self, slots: Any) -> Self:

@@ -58,7 +58,7 @@ def register_task(
     """
     _check_id(env_id)
     given = {"train": train, "test": test} | ({} if dev is None else {"dev": dev})
-    splits = Splits(**{name: as_examples(pairs, name) for name, pairs in given.items()})
+    splits = Splits(**{name: as_examples(pairs, name, task) for name, pairs in given.items()})
     entry = RegisteredTask(env_id, task, splits)
     entry(**defaults)  # A mistake shows here, and not at the first `make`.
     gymnasium.registry.pop(env_id, None)

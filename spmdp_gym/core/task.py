@@ -21,6 +21,9 @@ class Task(Protocol[X, Y, A]):
     - `all_actions`: a sequence of every action. An action's id is then its place there; otherwise
       it is its place in `actions(x, y)`.
     - `metrics(outputs, golds)`: named percentages. The default is the share of exact matches.
+    - `input_loss(x, y)`: takes the place of `loss` where many outputs are good and the input says
+      how good, as for a tour. Examples are then `(x, None)`, and the score is the mean `loss`. If
+      the task has an `output`, this `y` is what that gives.
     - `show(x, y)`: the state as text.
     """
 

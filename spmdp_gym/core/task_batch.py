@@ -12,7 +12,7 @@ from ..features.ids import FeatureSpace, stable_hash
 from .batch import Batch, illegal_action
 from .candidates import CandidateBatch
 from .fingerprint import fingerprint
-from .losses import measured
+from .losses import given_gold, has_input_loss, measured
 from .problem import Examples
 
 
@@ -52,7 +52,8 @@ class TaskBatch(Batch):
     ) -> None:
         super().__init__(size, len(examples))
         self.task, self.examples, self.space, self.action_ids = task, examples, space, action_ids
-        self._ids, self._loss_name = HashedNames(space), f"{type(task).__name__}.loss"
+        self._ids, self._by_input = HashedNames(space), has_input_loss(task)
+        self._loss_name = f"{type(task).__name__}.{'input_loss' if self._by_input else 'loss'}"
         self._states = [_State(0, None, None, {})] * size
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
@@ -119,7 +120,12 @@ class TaskBatch(Batch):
         legal = self._numbered(self.task.actions(x, y))
         self._states[slot] = _State(example, x, y, legal)
         self.active[slot] = bool(legal)
-        if self.examples.golds is not None:
+        if self.examples.golds is None:
+            return
+        if self._by_input:
+            output = self.output(slot)
+            self.loss[slot] = measured(self._loss_name, self.task.input_loss, example, x, output)
+        else:
             gold = self.examples.golds[example]
             self.loss[slot] = measured(self._loss_name, self.task.loss, example, y, gold)
 
@@ -149,7 +155,7 @@ class OracleTaskBatch(TaskBatch):
         flat: list[float] = []
         for example, x, y, legal in self._states:
             if legal:
-                given = self.task.oracle_costs(x, y, golds[example])
+                given = self.task.oracle_costs(x, y, given_gold(golds[example]))
                 costs = self._in_id_order(given, x, y, legal)
                 least = float(min(costs))
                 flat += (float(cost) - least for cost in costs)

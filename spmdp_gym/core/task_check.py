@@ -14,6 +14,7 @@ import numpy as np
 from ..errors import InputError, notice
 from ..render.terminal import printable
 from .fingerprint import fingerprint, same
+from .losses import given_gold, has_input_loss
 from .settings import check_count
 from .task import Task
 from .task_env import TaskProblem, as_examples
@@ -45,13 +46,15 @@ def check_task(
 
     An episode that takes more than `max_steps` counts as endless. The examples are not changed.
     """
-    problem, data = TaskProblem(task, 8), as_examples(examples, "examples")
+    problem, data = TaskProblem(task, 8), as_examples(examples, "examples", task)
     assert data.golds is not None
     rng = random.Random(check_count("seed", seed, low=0))
     size = min(len(data), check_count("max_examples", max_examples))
     max_steps = check_count("max_steps", max_steps)
     trials = [
-        _Trial(problem, k, *copy.deepcopy((data.inputs[k], data.golds[k])), max_steps, rng)
+        _Trial(
+            problem, k, *copy.deepcopy((data.inputs[k], given_gold(data.golds[k]))), max_steps, rng
+        )
         for k in sorted(rng.sample(range(len(data)), size))
     ]
     for trial in trials:
@@ -80,7 +83,7 @@ def _check_overall(trials: list["_Trial"]) -> None:
                 f"The oracle disagrees with the loss: following it ends at a mean loss of "
                 f"{oracle:.3g}, and random actions at {chance:.3g}. Give good actions low costs."
             )
-    if not any(trial.met_gold for trial in trials):
+    if not any(trial.met_gold or trial.by_input for trial in trials):
         notice(
             "No episode that check_task played built its gold output, so it could not check that "
             "the loss is 0 there. Can the actions build it, and is it in the form of output(x, y)?"
@@ -97,6 +100,7 @@ class _Trial:
         self.index, self.x, self.gold, self.limit, self.rng = index, x, gold, limit, rng
         self.longest = self.most_actions = 0
         self.tells_apart = self.met_gold = False
+        self.by_input = has_input_loss(self.task)  # Then no output need have a loss of 0.
         self.final_losses: dict[str, float] = {}
         self._answers: list[tuple[str, dict[str, Any], str]] = []
 
@@ -155,7 +159,10 @@ class _Trial:
     def _examine(self, y: Any) -> Sequence[Any]:
         """Try every method on a state. Gives its actions."""
         self._watched("actions", x=self.x, y=y)
-        self._check_loss(self._watched("loss", y=y, gold=self.gold), y)
+        if self.by_input:
+            self._check_loss(self._watched("input_loss", x=self.x, y=self._output(y)), y)
+        else:
+            self._check_loss(self._watched("loss", y=y, gold=self.gold), y)
         actions = self._actions(y)
         if len(set(map(fingerprint, actions))) < len(actions):
             raise self._fault(f"actions lists an action twice for y = {_brief(y)}.")
@@ -189,7 +196,11 @@ class _Trial:
                 )
 
     def _check_loss(self, loss: Any, y: Any) -> float:
-        if not _is_number(loss) or loss < -1e-9:
+        if self.by_input and not _is_number(loss):
+            raise self._fault(
+                f"input_loss gave {_brief(loss)} for y = {_brief(y)}. It must be a finite number."
+            )
+        if not self.by_input and (not _is_number(loss) or loss < -1e-9):
             raise self._fault(
                 f"loss gave {_brief(loss)} for y = {_brief(y)}. It must be a finite number, "
                 "0 for the gold output and never below."
@@ -198,7 +209,7 @@ class _Trial:
 
     def _check_final(self, y: Any) -> float:
         self._examine(y)
-        output = self._call("output", self.x, y) if hasattr(self.task, "output") else y
+        output = self._output(y)
         if same(output, self.gold) or fingerprint(output) == fingerprint(self.gold):
             self._check_zero(y)
         if hasattr(self.task, "metrics"):
@@ -217,6 +228,8 @@ class _Trial:
             self._check_zero(type(final)(self.gold))
 
     def _check_zero(self, y: Any) -> None:
+        if self.by_input:
+            return
         self.met_gold = True
         if not _close(loss := self._loss(y), 0):
             raise self._fault(f"the loss of the gold output is {loss:g}, and must be 0.")
@@ -272,7 +285,12 @@ class _Trial:
         return actions
 
     def _loss(self, y: Any) -> float:
+        if self.by_input:
+            return self._check_loss(self._call("input_loss", self.x, self._output(y)), y)
         return self._check_loss(self._call("loss", y, self.gold), y)
+
+    def _output(self, y: Any) -> Any:
+        return self._call("output", self.x, y) if hasattr(self.task, "output") else y
 
     def _watched(self, method: str, **arguments: Any) -> Any:
         """Call a method, and see that it leaves its arguments as they were."""
@@ -291,7 +309,7 @@ class _Trial:
         try:
             return getattr(self.task, method)(*arguments)
         except Exception as error:
-            hint = " It must work on partial outputs too." * (method == "loss")
+            hint = " It must work on partial outputs too." * method.endswith("loss")
             call = f"{method}({', '.join(map(_brief, arguments))})"
             raise self._fault(f"{call} raised {error!r}.{hint}") from error
 

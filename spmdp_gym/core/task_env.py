@@ -1,5 +1,6 @@
 """The problem and the env of a plain `Task`."""
 
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -8,14 +9,16 @@ import numpy as np
 from ..errors import InputError, printable
 from ..features.ids import FeatureSpace
 from .batch import Batch
+from .copies import copied
 from .env import StructuredEnv
 from .fingerprint import same
+from .losses import InputAsGold, given_gold, has_input_loss, measured
 from .problem import Examples, Problem, digest
 from .settings import check_bounds, check_count
 from .task import Task
 from .task_batch import OracleTaskBatch, TaskBatch
 
-_METHODS = ("initial", "actions", "apply", "features", "loss")
+_METHODS = ("initial", "actions", "apply", "features")
 
 
 class TaskProblem(Problem):
@@ -35,7 +38,8 @@ class TaskProblem(Problem):
             return
         if isinstance(task, type):
             raise InputError(f"Pass an instance of the task: {task.__name__}(), not the class.")
-        if missing := [name for name in _METHODS if not callable(getattr(task, name, None))]:
+        needed = _METHODS if has_input_loss(task) else (*_METHODS, "loss")
+        if missing := [name for name in needed if not callable(getattr(task, name, None))]:
             raise InputError(f"The task {type(task).__name__} lacks: {', '.join(missing)}.")
         if (listed := getattr(task, "all_actions", None)) is not None:
             actions = list(listed() if callable(listed) else listed)
@@ -70,9 +74,17 @@ class TaskProblem(Problem):
         return kind(self.task, encoded, size, self.space, self.action_ids)
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
-        if hasattr(self.task, "metrics"):
-            return {name: float(value) for name, value in self.task.metrics(outputs, golds).items()}
-        return {"accuracy": 100 * sum(map(same, outputs, golds)) / len(golds)}
+        task, scores = self.task, {}
+        if hasattr(task, "metrics"):
+            own = task.metrics(outputs, list(map(given_gold, golds)))
+            scores = {name: float(value) for name, value in own.items()}
+        elif not has_input_loss(task):
+            scores = {"accuracy": 100 * sum(map(same, outputs, golds)) / len(golds)}
+        if has_input_loss(task):
+            name, pairs = f"{self.title}.input_loss", enumerate(zip(golds, outputs, strict=True))
+            losses = [measured(name, task.input_loss, k, gold.x, y) for k, (gold, y) in pairs]
+            scores.setdefault("loss", statistics.fmean(losses))
+        return scores
 
     def show(self, x: Any, partial: Any) -> str:
         shows = hasattr(self.task, "show")
@@ -118,14 +130,17 @@ class TaskEnv(StructuredEnv):
             if problem.action_ids is None:
                 raise InputError("Pass max_actions=, or give the task an all_actions.")
             max_actions = len(problem.action_ids)
-        played = as_examples(examples, "examples")
+        played = as_examples(examples, "examples", task)
         super().__init__(problem, played, max_actions=max_actions, **options)
 
 
-def as_examples(pairs: Iterable[tuple[Any, Any]] | Examples, name: str) -> Examples:
-    """A copy of a user's `(x, gold)` pairs. Errors call them `name`."""
-    if isinstance(pairs, Examples):
-        return pairs
+def as_examples(pairs: Iterable[tuple[Any, Any]] | Examples, name: str, task: Any) -> Examples:
+    """A copy of a user's `(x, gold)` pairs for `task`. Errors call them `name`."""
+    if isinstance(pairs, Examples):  # Another env's, whose task may judge outputs differently.
+        golds = pairs.golds or ()
+        if all(isinstance(gold, InputAsGold) == has_input_loss(task) for gold in golds):
+            return pairs
+        pairs = zip(pairs.inputs, map(given_gold, golds), strict=True)
     if isinstance(pairs, str | Mapping) or not isinstance(pairs, Iterable):
         raise InputError(f"{name} must be (input, gold output) pairs, not {pairs!r:.60}.")
     listed = list(pairs)
@@ -133,5 +148,9 @@ def as_examples(pairs: Iterable[tuple[Any, Any]] | Examples, name: str) -> Examp
         raise InputError(f"{name} is empty. It needs one or more (input, gold output) pairs.")
     for number, pair in enumerate(listed):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise InputError(f"{name}[{number}] is not an (input, gold output) pair.")
-    return Examples([x for x, _ in listed], [gold for _, gold in listed]).copied()
+            hint = " With no gold output, write (input, None)." * has_input_loss(task)
+            raise InputError(f"{name}[{number}] is not an (input, gold output) pair.{hint}")
+    inputs, golds = copied(([x for x, _ in listed], [gold for _, gold in listed]))
+    return Examples(
+        inputs, list(map(InputAsGold, inputs, golds)) if has_input_loss(task) else golds
+    )

@@ -41,7 +41,7 @@ def default_sizes(inner: StructuredEnv) -> Sizes:
 
 def _training_inputs(inner: StructuredEnv) -> Examples:
     """A sample of inputs, from the train split if possible, so that all splits get equal sizes."""
-    examples = inner.splits.train if inner.split else inner.examples
+    examples = inner.splits.train if inner.splits else inner.examples
     count = len(examples)
     chosen = np.linspace(0, count - 1, min(count, _EPISODES)).astype(int)
     return Examples(examples.take(chosen).inputs)
