@@ -32,18 +32,19 @@ option("--hidden", type=int, default=0, help="units of a hidden layer; 0 is a li
 option("--split", default="test", help="the split to score on; with dev, it learns on fit")
 option("--small", action="store_true", help="two updates, to see that it runs")
 args = parser.parse_args()
+if args.small:
+    args.total_timesteps, args.num_envs, args.split = 8 * args.num_steps, 4, "dev"
 
 torch.manual_seed(args.seed)
 rng = np.random.default_rng(args.seed)
 split = "fit" if args.split == "dev" else "train"
 # With same-step autoreset, every slot has a decision to make at every step.
 envs = gym.make_vec(args.env_id, args.num_envs, autoreset_mode="SameStep", split=split)
-env = gym.make(args.env_id, split=split).unwrapped
-actor, critic = CandidateScorer(env.n_features, args.hidden), StateValue()
+actor, critic = CandidateScorer(envs.n_features, args.hidden), StateValue()
 optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], eps=1e-5, fused=True)
 
 shape = (args.num_steps, args.num_envs)
-iterations = 2 if args.small else max(1, args.total_timesteps // (shape[0] * shape[1]))
+iterations = max(1, args.total_timesteps // (shape[0] * shape[1]))
 choices = torch.zeros(shape, dtype=torch.long)  # The place of each action among its candidates.
 logprobs, rewards, dones, values, advantages = (torch.zeros(shape) for _ in range(5))
 obs, _ = envs.reset(seed=args.seed)
@@ -93,8 +94,9 @@ for iteration in range(iterations):
 
 @torch.no_grad()
 def act(obs):
-    return obs.actions[actor(obs).argmax()]
+    """Each slot's best action. That of a slot whose episode has ended is ignored."""
+    return obs.actions.take(obs.offsets[:-1] + actor.logits(obs).argmax(1).numpy(), mode="clip")
 
 
-scores = evaluate(act, env.for_split(args.split))
+scores = evaluate(act, gym.make_vec(args.env_id, 256, split=split).for_split(args.split))
 print(", ".join(f"{name} {value:.1f}" for name, value in scores.items()))

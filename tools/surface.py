@@ -56,7 +56,8 @@ RETURNED = {
     "spmdp_gym.core.candidates.Choice": "candidates indices actions values",
     "spmdp_gym.core.problem.Examples": "inputs golds",
     "spmdp_gym.core.task_check.TaskReport": "examples longest_episode most_actions",
-    "spmdp_gym.core.vector.StructuredVectorEnv": "action_masks oracle_costs reward_scale for_split",
+    "spmdp_gym.core.vector.StructuredVectorEnv": "n_features action_masks oracle_costs "
+    "reward_scale for_split",
     "spmdp_gym.data.tree.Tree": "label children attributes to_xml",
     "spmdp_agents.base.explanation.Explanation": "chosen runner_up scores",
     "spmdp_agents.base.explanation.Reason": "action name score features rest",
