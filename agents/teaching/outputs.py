@@ -1,5 +1,6 @@
 """Any task's output as plain text, where there is no state for the task's own view to show."""
 
+import pprint
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,7 +29,11 @@ def one_line(output: Any) -> str:
 
 
 def outline(output: Any, indent: str = "") -> Iterator[str]:
-    """A tree with a line for each element, and any other output on one line."""
+    """A tree with a line for each element, a record as Python prints it, or else one line."""
+    parts = output if isinstance(output, list) else [output]
+    if any(isinstance(part, dict) for part in parts):
+        yield from pprint.pformat(output, sort_dicts=False).splitlines()
+        return
     if not isinstance(output, Tree):
         yield indent + one_line(output)
         return

@@ -54,7 +54,8 @@ def parse_record(text: str, source: str) -> Record:
         raise
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " * ("\n" in text.strip())
-        cause = error.msg.removesuffix(" at")
+        found = text[error.pos : error.pos + 20].strip().partition("\n")[0]
+        cause = f"{error.msg.removesuffix(' at')} at {repr(found) if found else 'the end'}"
         raise InputError(
             f"{source}, {line}column {error.colno}: not valid JSON ({cause})."
         ) from None

@@ -9,7 +9,7 @@ from spmdp_gym.data.formats.records import MAX_NESTING, checked_record, parse_re
     ("text", "message"),
     [
         ('{\n"a": 1\n"b": 2}', "a.json, line 3, column 1: not valid JSON"),
-        ("{'a': 1}", "a.json, column 2: not valid JSON"),
+        ("{'a': 1}", r"a.json, column 2: not valid JSON .* at \"'a': 1}"),
         ("", "not valid JSON"),
         ('{"a": 1, "a": 2}', "has the key 'a' twice"),
         ('{"a": [1, NaN]}', r"the value at \['a'\]\[1\] is nan"),

@@ -193,9 +193,10 @@ def test_evaluate_scores_each_field_and_names_mistakes(spmdp, model, tmp_path):
 
 
 def test_replay_shows_a_record(spmdp, model, tmp_path):
-    test = write_examples(tmp_path / "test", "csv", [30])
+    test = write_examples(tmp_path / "test", "json", [30])
+    (test / "target" / "30.json").write_text(json.dumps(record(30) | {"pages": 7}))  # Out of reach.
     assert spmdp("replay", model, "--test", test, "-o", tmp_path / "a.html").code == 0
-    assert "Writer 30 0" in (tmp_path / "a.html").read_text("utf-8")
+    assert "the title" in (tmp_path / "a.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("platform", [sys.platform, "darwin"])  # Which forks, and which does not.
