@@ -60,6 +60,7 @@ nav:
       - alignment-and-simplification.md
       - generation.md
       - your-own-task.md
+      - objectives.md
   - Ids: []
   - Learning:
       - agents.md
@@ -67,6 +68,7 @@ nav:
       - baselines.md
       - your-own-learner.md
       - bring-your-own-agent.md
+      - pytorch.md
       - other-environments.md
       - teaching.md
   - Running:

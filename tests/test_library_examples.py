@@ -17,14 +17,13 @@ ACCURACY = {
     "tianshou_dqn": 60,
     "torchrl_ppo": 60,
     "torch_actor_critic": 60,
+    "minari_offline": 65,
 }
 
 
 @pytest.mark.parametrize("name", ACCURACY)
 def test_an_example_reads_handwriting(name, monkeypatch):
-    monkeypatch.setattr(sys, "argv", [name])
-    found = runpy.run_path(str(Path(__file__).parent.parent / "examples" / f"{name}.py"))
-    assert found["scores"]["accuracy"] >= ACCURACY[name]
+    assert run(name, monkeypatch)["accuracy"] >= ACCURACY[name]
 
 
 def case(corpus, *values):
@@ -60,7 +59,3 @@ def run(name, monkeypatch, *arguments):
 )
 def test_the_single_file_ppo_learns_on_each_family(env_id, metric, least, monkeypatch):
     assert run("cleanrl_ppo", monkeypatch, "--env-id", env_id)[metric] >= least
-
-
-def test_a_policy_learns_from_the_minari_dataset(monkeypatch):
-    assert run("minari_offline", monkeypatch)["accuracy"] >= 65
