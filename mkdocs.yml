@@ -51,6 +51,7 @@ nav:
   - Tasks:
       - environments.md
       - labelling.md
+      - entities.md
       - encoders.md
       - learn-a-converter.md
       - records.md

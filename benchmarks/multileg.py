@@ -24,6 +24,8 @@ def ours(folder):
     from spmdp_agents import make_agent
     from spmdp_agents.presets import default_agent
 
+    import spmdp_gym  # noqa: F401
+
     env = gym.make("SeqLabel-v1", train=folder)
     return make_agent(default_agent(env.unwrapped.traits)).learn(env, seed=0).predict
 

@@ -13,7 +13,7 @@ from spmdp_gym.tasks.labelling.schemes import Scheme
 SEEDS = 3
 # (agent, training sentences, transitions, loss)
 RUNS = [("dagger", size, each, "hamming") for size in (300, 8323) for each in ("any", "valid")]
-RUNS += [(name, 2000, "valid", x) for name in ("sarsa", "olpomdp") for x in ("hamming", "span_f1")]
+RUNS += [("sarsa", 2000, "valid", loss) for loss in ("hamming", "span_f1")]
 
 
 def words_only(examples):

@@ -94,7 +94,7 @@ def annotated(
 
 
 def _items(record: Mapping[str, Any], where: str, key: str | None, tally: Tally) -> Any:
-    keys = [key] if key in record else [each for each in _SPAN_KEYS if each in record]
+    keys = [key] if key and key in record else [each for each in _SPAN_KEYS if each in record]
     if "annotation_id" in record:  # Label Studio's JSON-MIN, where the project names the key.
         keys += [k for k, value in record.items() if _holds_spans(value) and k not in keys]
         if record["annotation_id"] in (None, ""):
@@ -102,7 +102,7 @@ def _items(record: Mapping[str, Any], where: str, key: str | None, tally: Tally)
     elif not keys and "answer" not in record:
         tally.add("Texts with no key for spans, such as 'label', read as having none", where)
     values = [record[k] for k in keys if record[k]]
-    items = next(filter(_holds_spans, values), values[0] if values else [])
+    items: Any = next(filter(_holds_spans, values), values[0] if values else [])
     if not isinstance(items, list | tuple) or any(isinstance(item, str) for item in items):
         raise InputError(
             f"{where}: {items!r:.40} is neither spans, such as [[0, 4, 'PER']], nor a label for "
@@ -151,7 +151,7 @@ def _marks(item: Any, where: str) -> list[Mark]:
     named = all(isinstance(each, str | int) and str(each).strip() for each in labels)
     if not (_is_offset(start) and _is_offset(end) and named):
         raise InputError(f"{where}: {item!r:.60} is not a span with a start, an end and a label.")
-    return [Mark(int(start), int(end), str(label), quote) for label in labels]  # type: ignore[arg-type]
+    return [Mark(int(start), int(end), str(label).strip(), quote) for label in labels]  # type: ignore[arg-type]
 
 
 def _first(item: Mapping[str, Any], keys: Sequence[str]) -> Any:
@@ -159,5 +159,7 @@ def _first(item: Mapping[str, Any], keys: Sequence[str]) -> Any:
 
 
 def _is_offset(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.isdecimal() and len(value) < 10
     is_whole = hasattr(value, "__index__") or (isinstance(value, float) and value.is_integer())
     return is_whole and not isinstance(value, bool)

@@ -96,7 +96,7 @@ def is_conllu(stream: TextStream, short: bool = False) -> bool:
     first = _first_word(stream.head)
     if not (_FIRST_WORD.match(first) and re.search("[_A-Z]", first)):
         return False  # Ten numbers are a row of a column file.
-    width = len(_names(stream)) if short else len(FIELDS)
+    width = len(_names(stream)) if short and "\t" in first else len(FIELDS)
     return len(_fields(first, _dialect(first), width)) == width
 
 

@@ -144,6 +144,7 @@ def _shape_of(
         return None
     wordy = [k for k in range(width) if 2 * sum(_is_many(row[k]) for row in body) >= len(body)]
     by_name = [names.index(name) for name in _TEXT_NAMES if name in names]
+    labels: int | None
     if len(roles) == width and "word" in roles:
         words, labels = roles.index("word"), roles.index("label")
     else:
@@ -197,8 +198,10 @@ def _as_object(cells: list[str], shape: RowShape) -> dict[str, Any]:
         labels = _listed(cell)
         if labels is None:
             ways = cell.split(), [each.strip() for each in cell.split(",")]
-            separated = len(ways[1]) == len(found["tokens"]) and all(ways[1])
+            separated = len(ways[1]) == len(found["tokens"]) > 1 and all(ways[1])
             labels = ways[separated]
+        if "text" in found and len(found["tokens"]) != len(labels):
+            found["tokens"] = text.split()  # No-break spaces may separate words too.
         is_spans = any(isinstance(each, list | tuple | dict) for each in labels)
         found["spans" if is_spans else "tags"] = labels
     return found

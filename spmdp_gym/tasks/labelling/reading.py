@@ -179,7 +179,7 @@ class Reader:
         tokeniser = Tokeniser(self.form.unit) if self.form.unit else Tokeniser(known=words)
         examples = span_texts.labelled_texts(texts, tokeniser, self._tally)
         spans = sum(len(each.marks) for each in texts)
-        how = f"{len(texts):,} texts with {spans:,} spans, cut into {tokeniser.unit}"
+        how = f"texts with spans ({len(texts):,} and {spans:,}), cut into {tokeniser.unit}"
         return Part(examples, source, how)
 
     def _joined(self, parts: list[Part], source: str) -> Examples:

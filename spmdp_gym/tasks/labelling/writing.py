@@ -17,7 +17,7 @@ from ...data.formats.plain_text import stream_plain_text
 from ...data.formats.sentence_rows import find_rows, stream_rows
 from ...data.formats.tagged_text import find_tagged, stream_tagged
 from ...data.formats.text_tokens import Tokeniser
-from ...data.text import TextStream
+from ...data.text import TextStream, split_lines
 from ...errors import InputError, check_choice
 from ...render.entities import EntityPage
 from ...task_files import Predict
@@ -58,13 +58,14 @@ class Writer:
             return "columns"
         if found != "columns":
             return found
-        if stream.suffix in (".csv", ".tsv") or not self.form.unit or stream.suffix != ".txt":
-            shape = find_rows(stream, self.label_column, roles)
-            if shape and (shape.skipped or self._has_labels(Shape.of(stream))):
+        is_sheet = stream.suffix in (".csv", ".tsv", ".conll")
+        if shape := find_rows(stream, self.label_column, roles):
+            # Prose has commas too. Without a sheet's extension, a header has no spaces.
+            headed = shape.skipped and " " not in split_lines(stream.head.lstrip())[0]
+            if is_sheet or headed or self._has_labels(Shape.of(stream)):
                 return "rows"
         if find_tagged(stream, layout.labels):
             return "tagged"
-        is_sheet = stream.suffix in (".csv", ".tsv", ".conll")
         if self.form.unit and not (is_sheet or self._has_labels(Shape.of(stream))):
             return "text"
         spare = max(0, len(roles) - layout.columns - 1)
@@ -148,7 +149,8 @@ class Writer:
 
     def _texts_and_spans(self, stream: TextStream) -> Iterator[list[tuple[str, list[Span]]]]:
         """What `in_kind` predicts, without its text. Tokens are joined by spaces."""
-        self._seen = seen = []
+        seen: list[tuple[str, list[Span]]] = []
+        self._seen = seen
         for _ in self.in_kind(stream):
             yield seen
             seen.clear()

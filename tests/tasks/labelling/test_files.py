@@ -120,6 +120,10 @@ def sequences(text, format=None, layout=WORDS_ONLY):
         ),
         ("a b c d e f g h i j k.\n" * 12, ["a b c d e f g h i j k ."] * 12),
         ("#news Bo ran\n@al did too\n", ["#news Bo ran", "@al did too"]),
+        (
+            "Code, data, docs\nBo ran, Al did not, so what\n",
+            ["Code , data , docs", "Bo ran , Al did not , so what"],
+        ),
         ("Bo\nran\n", ["Bo ran"]),
         ("Bo B-PER\n", ["Bo"]),
         ("Bo _\nran _\n", ["Bo ran"]),

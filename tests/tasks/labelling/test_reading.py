@@ -132,6 +132,7 @@ def test_two_columns_of_entities_stop_training_but_chunks_do_not():
         ("f", "a b\tN V\nc d e\tN V N\n", "a/N b/V | c/N d/V e/N"),
         ("f.csv", "id,tokens,ner_tags\n7,['a' 'b'],[1 -100]\n8,['c'],[0]\n", "a/1 | c/0"),
         ("f.csv", 'sentence,word_labels\na b,"N,V"\nc d,"V,N"\n', "a/N b/V | c/V d/N"),
+        ("f.csv", "text,labels\na\xa0b,N\xa0V\nc d,V N\n", "a/N b/V | c/V d/N"),
         ("f.csv", "Satz;Marken\na b;N V\nc d e;N V N\n", "a/N b/V | c/N d/V e/N"),
         ("f.csv", "id,word,tag\n1,a,N\n1,b,V\n2,c,N\n2,d,V\n", "a/N b/V | c/N d/V"),
         ("f", "s1 1 a N\ns1 2 b V\ns1 3 c V\ns2 1 d N\ns2 2 e V\n", "a/N b/V c/V | d/N e/V"),

@@ -106,7 +106,7 @@ def test_spans_that_labels_cannot_express_are_reported_and_scored_as_missed(capl
 
 @pytest.mark.parametrize(
     ("spans", "message"),
-    [([(0, 9, "X")], "does not lie within"), ([(0, "2", "X")], "not a span"), ([], "no text has")],
+    [([(0, 9, "X")], "does not lie within"), ([(0, None, "X")], "not a span"), ([], "no text has")],
 )
 def test_bad_spans_are_named(spans, message):
     with pytest.raises(InputError, match=message):
