@@ -22,10 +22,15 @@ from .kernels.gaps import decode
 from .kernels.snapshot import describe
 from .kernels.tables import Tables
 from .metrics import METRICS
+from .settings import Settings
 from .task import Partial, Triplet, action_name
 
 MAX_ACTIONS = 200_000
 """The most actions that one state may have."""
+
+# With `template`, the oracle charges this much more for skipping a wanted leaf. From few examples
+# a model sees many leaves to skip and few to place, and would skip whatever looks a little new.
+_MISSED = 5
 
 
 class Progress(NamedTuple):
@@ -51,10 +56,10 @@ class TreeBatch(Batch):
         encoded: Encoded,
         size: int,
         parts_per_leaf: float,
-        oracle: str,
+        settings: Settings,
     ) -> None:
         super().__init__(size, len(encoded.leaves))
-        self._tables, self._to_output, self._oracle = tables, to_output, oracle
+        self._tables, self._to_output, self._settings = tables, to_output, settings
         self._rules, self._docs, self._leaves = tables.rules, encoded.documents, encoded.leaves
         examples = self._docs.examples
         lengths = examples["stop_leaf"] - examples["first_leaf"]
@@ -106,7 +111,7 @@ class TreeBatch(Batch):
     def oracle_costs(self) -> np.ndarray:
         """How much less each candidate gains than its state's best. A mistake costs about 1."""
         counts = self._episodes.slots["n_actions"]
-        if self._oracle == "embedding":
+        if self._settings.oracle == "embedding":
             gained = np.zeros(counts.sum())
             mark_right(self._rules, self._docs, self._episodes, gained)
         else:
@@ -115,7 +120,11 @@ class TreeBatch(Batch):
         counts = counts[counts > 0]
         if not len(counts):
             return gained
-        return np.repeat(np.maximum.reduceat(gained, np.cumsum(counts) - counts), counts) - gained
+        stops = np.cumsum(counts)
+        costs = np.repeat(np.maximum.reduceat(gained, stops - counts), counts) - gained
+        if self._settings.template and self._settings.skip:
+            costs[stops - 1] *= _MISSED
+        return costs
 
     def fork(self, slots: Any) -> Self:
         (twin, slots), old = self.forked(slots), self._episodes

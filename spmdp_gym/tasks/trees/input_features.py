@@ -12,6 +12,7 @@ from itertools import islice, pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ...features.shapes import character_types, pattern
+from .cutting.features import piece_facts
 from .documents.leaves import BREAK, Ancestor, Leaf
 from .documents.places import LONGEST_TEXT, Outline, element_places
 from .features import ABSENT, Context, Sight
@@ -77,10 +78,10 @@ def columns(leaves: Sequence[Leaf], sight: Sight) -> Iterator[Column]:
         yield from _markup_columns(leaves, outline, context.input_path)
     if sight.positions and marked_up:
         yield from _place_columns(outline)
-    if sight.template is not None and marked_up:
+    if sight.template and marked_up:
         yield from _template_columns(outline, sight.template)
     if any(leaf.piece or leaf.use for leaf in leaves):
-        yield from _piece_columns(leaves, words)
+        yield Column("piece", piece_facts(leaves), lambda _, facts: facts)
 
 
 def _text_columns(
@@ -152,8 +153,6 @@ def _place_columns(outline: Outline) -> Iterator[Column]:
 def _template_columns(outline: Outline, template: frozenset[str]) -> Iterator[Column]:
     """`template`: which texts are the site's own, and the nearest such on each side."""
     fixed = [text in template for text in outline.texts]
-    if not template:
-        return
     around = zip(_shifted(fixed, -1), fixed, _shifted(fixed, 1), strict=True)
     yield Column("template", list(zip(fixed, outline.paths, strict=True)), _is_template)
     yield Column("templates", list(around))
@@ -163,17 +162,6 @@ def _template_columns(outline: Outline, template: frozenset[str]) -> Iterator[Co
             nearest.append((text, distance))
             text, distance = (own, 0) if is_fixed else (text, min(distance + 1, 4))
         yield Column(f"template {side}", nearest[::step], _nearest)
-
-
-def _piece_columns(leaves: Sequence[Leaf], words: Sequence[list[str]]) -> Iterator[Column]:
-    """`cut`: which piece of its run of text a leaf is, and all its words."""
-    left: list[int] = []  # How many pieces follow, from the end backwards.
-    for following in _shifted(leaves, 1)[::-1]:
-        left.append(left[-1] + 1 if following and following.piece > 1 else 0)
-    keys = zip(leaves, left[::-1], strict=True)
-    yield Column("piece", [(min(x.piece, 6), min(n, 6), x.use) for x, n in keys], _piece)
-    bags = [tuple(own[:20]) if x.piece else None for x, own in zip(leaves, words, strict=True)]
-    yield Column("has", bags, _bag)
 
 
 def _shifted(values: Sequence[T], side: int, outside: Any = None) -> list[T]:
@@ -237,19 +225,6 @@ def _is_template(name: str, key: tuple[bool, str]) -> list[str]:
 
 def _nearest(name: str, key: tuple[str, int]) -> list[str]:
     return [f"{name}={key[0]}", f"{name}={key[0]}, {key[1]} between"]
-
-
-def _piece(name: str, key: tuple[int, int, int]) -> list[str]:
-    number, following, use = key
-    if not (number or use):
-        return []
-    return [f"{name}={number}, use {use}", f"{name}s after={following}, use {use}", f"use={use}"]
-
-
-def _bag(name: str, words: tuple[str, ...]) -> Iterable[str]:
-    shapes = (f"{name}.pattern={pattern(word[:LONGEST_TEXT])}" for word in words)
-    plain = (word.strip(".,;:()").lower()[:LONGEST_TEXT] for word in words)
-    return dict.fromkeys([*shapes, *(f"{name}={word}" for word in plain)])
 
 
 def fit_template(inputs: Sequence[Sequence[Leaf]]) -> frozenset[str]:

@@ -116,7 +116,7 @@ class TreeProblem(Problem):
 
     def batch(self, encoded: Encoded, size: int) -> TreeBatch:
         return TreeBatch(
-            self._tables, self.output, encoded, size, self.parts_per_leaf, self.settings.oracle
+            self._tables, self.output, encoded, size, self.parts_per_leaf, self.settings
         )
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:

@@ -12,7 +12,7 @@ from .features import Sight
 from .input_features import Describer
 
 # Facts about a leaf's own words, or its neighbours'. One that is seen once teaches nothing.
-_WORDS = ("first[", "last[", "leaf[", "text=", "has=")
+_WORDS = ("first[", "last[", "leaf[", "text=", "has")
 
 
 @dataclass(frozen=True)
