@@ -67,6 +67,7 @@ CASES = {
         for x in ("Rice", "Flour", "Salt", "Oats")
     ],
     "numbers": spelled("Now ${}!", "129.00=129.0|5.25=5.25|80=80.0|1,299.50=1299.5"),
+    "a number or none": spelled("{}", "$5.00=5|N/A=N/A|$7.50=7.5|$1,200.00=1200"),
     "German numbers": spelled("{} €", "12,50=12.50|7,00=7.00|99,95=99.95|1.234=1234.00"),
     "one number of two": spelled("3 left at ${}", "1200.00=1200|75.00=75|9.00=9|1,031.00=1031"),
     "dates": spelled(
@@ -99,6 +100,12 @@ def test_the_oracles_episodes_end_with_no_loss_and_score_100(case):
     oracle = Oracle().learn(env)
     assert evaluate(oracle, env)["f_structure"] == 100
     assert replay(oracle, env, index=0).loss == 0
+
+
+def test_a_number_of_json_is_respelled_though_one_example_shows_no_need():
+    train = [(page("Price: $308.81"), {"price": 308.81, "currency": "USD"})]
+    agent = Dagger().learn(gym.make("TreeTransform-v1", train=train))
+    assert agent.predict([page("Price: $1,299")]) == [{"price": 1299.0, "currency": "USD"}]
 
 
 def test_rewards_alone_teach_where_to_cut():

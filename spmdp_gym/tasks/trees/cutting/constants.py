@@ -22,7 +22,7 @@ def fit_constants(
 ) -> dict[LabelPath, list[Constant]]:
     """`lacking` has the (label path, text) pairs that some example's input cannot supply."""
     constants: defaultdict[LabelPath, list[Constant]] = defaultdict(list)
-    pending = [((outputs[0].label,), list(outputs))]
+    pending: list[tuple[LabelPath, list[Tree]]] = [((outputs[0].label,), list(outputs))]
     while pending:
         path, elements = pending.pop()
         always = Counter(

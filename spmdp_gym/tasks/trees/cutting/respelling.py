@@ -56,7 +56,7 @@ class Respelling(NamedTuple):
         from babel.dates import format_datetime
 
         date = _read_date(text, self.source, "y" in self.pattern)
-        return date and format_datetime(date, self.pattern, locale=self.locale)
+        return format_datetime(date, self.pattern, locale=self.locale) if date else None
 
     def is_known(self) -> bool:
         """Whether training could have chosen this one. A model file may hold no other."""

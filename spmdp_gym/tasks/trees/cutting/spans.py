@@ -73,7 +73,7 @@ Values = Sequence[tuple[Page, str]]
 
 def origins(values: Values, typed: bool) -> list[Find | None]:
     """Where each value came from. A `typed` field is a number of JSON's, so it is respelled."""
-    numbers = all(is_number(value) for _, value in values)
+    numbers = _mostly(is_number, values)
     best: list[Find | None] = [None] * len(values)
     best_score = 0.0
     for search in _searches(values, numbers, typed):
@@ -94,10 +94,16 @@ def _searches(
         yield Page.verbatim
     if numbers:
         yield lambda page, value: page.respelled(numbers_in, value, typed)
-    if all(is_date(value) for _, value in values):
+    if _mostly(is_date, values):
         for language in LANGUAGES:
-            if any(any(page.respelled(dates_in, value, language)) for page, value in values[:2]):
+            dates = islice((each for each in values if is_date(each[1])), 2)
+            if any(any(page.respelled(dates_in, value, language)) for page, value in dates):
                 yield lambda page, value, own=language: page.respelled(dates_in, value, own)
+
+
+def _mostly(test: Callable[[str], bool], values: Values) -> bool:
+    """A field of numbers or dates may have an `N/A` here and there."""
+    return 2 * sum(test(value) for _, value in values) > len(values)
 
 
 def _one_respelling(finds: list[list[Find]]) -> list[list[Find]]:
