@@ -124,7 +124,8 @@ class TreeTransformEnv(CorpusEnv):
         """Also the decisions in a pass, and whether nearly all of them should be Skip."""
         examples = self.encoded.documents.examples
         steps = int((examples["stop_leaf"] - examples["first_leaf"]).sum())
-        return super().traits | {"steps": steps, "sparse": examples["n_texts"].sum() < steps / 10}
+        wanted = int(examples["n_texts"].sum())
+        return super().traits | {"steps": steps, "sparse": wanted < steps / 10}
 
 
 @functools.lru_cache(maxsize=2)

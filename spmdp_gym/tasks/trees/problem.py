@@ -67,6 +67,7 @@ class TreeProblem(Problem):
             "features": self.settings.features,
             "moves": self.max_move > 0,
             "skip": self.skip,
+            "cuts": bool(self.rewriting.cuts),
             "oracle": self.settings.oracle,
             "loss": self.settings.loss,
         }
