@@ -22,7 +22,7 @@ from .comparison_report import FILES, write_comparison
 from .jobs import Job
 from .runner import run_jobs
 from .standings import Comparison, Contest
-from .suite import SUITES
+from .suite import SUITES, Budget
 from .user_code import UserCode, importable, summary
 
 Entry = tuple[Any, Mapping[str, Any]]  # An id with its keywords, or an agent with its settings.
@@ -166,8 +166,9 @@ def _envs(entries: Entries, steps: int | None, split: str) -> dict[str, Job]:
             for env in SUITES.get(name, [name]):
                 learned = "train" if split == "test" else "fit"
                 job = Job(importable(env), None, keywords, {}, learned, (split,), curve=True)
-                budget = steps or SUITES.get(name, {}).get(env)
-                yield _label(env, own), dataclasses.replace(job, steps=budget)
+                budget = SUITES.get(name, {}).get(env, Budget())
+                job = dataclasses.replace(job, steps=steps or budget.steps, sample=budget.scored)
+                yield _label(env, own), job
 
     return _labelled(each())
 

@@ -119,6 +119,8 @@ def _env(env: str, contest: Contest, comparison: Comparison, results: Mapping[st
         if contest.steps
         else "No budget of steps was given, so each agent learned for as long as it chose."
     )
+    if sample := contest.jobs()[0].sample:
+        note += f" Scores are on a fixed sample of at most {sample:,} examples."
     if first["random"] is not None:
         note += (
             f" A random policy scores {first['random']:.1f}, and the oracle {first['oracle']:.1f}."

@@ -165,7 +165,7 @@ def _learned(job: Job, kind: str | type, settings: dict[str, Any], env: Any) -> 
 def _curve(job: Job, agent: Agent, env: Any) -> Result:
     """Train, and score at evenly spaced steps. The `seconds` are by the clock, as an agent's
     `train_seconds` are, and leave out scoring and compiling."""
-    examples = structured(env).for_split(job.scored[0]).examples
+    examples = _sampled(structured(env).for_split(job.scored[0]).examples, job.sample)
     points: dict[int, dict[str, Any]] = {}  # By their steps.
 
     def clock() -> float:

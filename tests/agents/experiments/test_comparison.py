@@ -8,7 +8,7 @@ import pytest
 from distributed import LocalCluster
 from spmdp_agents import Dagger, compare, evaluate, make_agent
 from spmdp_agents.experiments import intervals
-from spmdp_agents.experiments.suite import SUITES
+from spmdp_agents.experiments.suite import SUITES, Budget
 
 from envs_registry import ENVS
 from spmdp_gym import InputError, register_task
@@ -178,6 +178,17 @@ def test_a_mistake_is_reported_before_anything_is_written(envs, agents, message,
     with pytest.raises(InputError, match=message):
         compare(envs, agents, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_suite_sets_each_envs_steps_and_scores_a_fixed_sample(monkeypatch):
+    monkeypatch.setitem(SUITES, "suite", {"SeqLabel-Handwritten-v0": Budget(64, 1)})
+    found = compare("suite", "sarsa", seeds=1)
+    test = gym.make("SeqLabel-Handwritten-v0", split="test").unwrapped.examples
+    index = np.random.RandomState(0).permutation(len(test))[0]
+    agent = make_agent("sarsa").learn(gym.make("SeqLabel-Handwritten-v0"), steps=64)
+    right = np.equal(agent.predict([test.inputs[index]])[0], test.golds[index])
+    assert found.runs[-1]["steps"] == 64
+    assert found.scores[0]["mean"] == pytest.approx(100 * right.mean())
 
 
 def test_the_suite_spans_the_families():
