@@ -58,5 +58,5 @@ def in_vocabulary(model: Agent, env: Any, keywords: Mapping[str, Any]) -> Any:
     moved = StructuredEnv(
         problem, inner.examples, inner.corpus, max_actions=inner.max_actions, reward=reward
     )
-    moved.spec = inner.spec
+    moved.spec, moved.loss_function = inner.spec, inner.loss_function
     return moved

@@ -7,6 +7,7 @@ import numpy as np
 from envs_registry import FAMILIES
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Forkable, Oracle, require
+from spmdp_gym.core.env import StructuredEnv
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
 
@@ -20,20 +21,23 @@ TOLERANCE = 1e-6  # Costs and losses below this are 0.
 
 
 class Episode:
-    """Where there is an `agent`, the example is encoded as it reads it, like `evaluate` does."""
+    """Where there is an `agent`, the example is encoded as it reads it, like `evaluate` does.
+
+    Where there is an `env`, the loss and the kind of reward are its own.
+    """
 
     def __init__(
         self,
         problem: Problem,
         example: Examples,
         agent: Agent | None = None,
-        per_episode: bool = False,
+        env: StructuredEnv | None = None,
     ) -> None:
         assert example.golds is not None
         self.problem, self.agent = problem, agent
         self.x, self.gold = example.inputs[0], example.golds[0]
-        self.batch = problem.batch(problem.encode(example), 1).replay(0, [])
-        self.batch.per_episode = per_episode
+        batch = problem.batch(problem.encode(example), 1)
+        self.batch = (env.rewarding(batch, example) if env else batch).replay(0, [])
         self.played: list[int] = []
         self.rewards: list[float] = []
         self._follower: Follower | None = None
@@ -48,7 +52,7 @@ class Episode:
             raise InputError("This would bypass the environment's wrappers. Pass env.unwrapped.")
         problem = inner.problem if agent is None else problem_for(agent, inner.problem)
         example = inner.examples.take([inner.check_index(index)])
-        return cls(problem, example, agent, inner.per_episode)
+        return cls(problem, example, agent, inner)
 
     @property
     def running(self) -> bool:

@@ -171,3 +171,9 @@ def test_a_gold_output_that_cannot_be_built_is_shown_as_text(visit):
     page = visit(replay(Random(), env).html)
     page.keyboard.press("g")
     assert page.inner_text("#views pre") == "r\n  p: x\n  new\n    q: y"
+
+
+def test_a_replay_follows_the_envs_own_loss_function():
+    train = [(["a", "b", "c"], ["X", "Y", "X"])]
+    env = gym.make("SeqLabel-v1", train=train, loss=lambda output, gold: 7.5)
+    assert replay(make_agent("dagger").learn(env, passes=1), env, index=0).loss == 7.5
