@@ -91,7 +91,9 @@ def test_the_exported_crf_predicts_as_crfsuite_does(tmp_path):
         return rows
 
     train, test = noisy(60, longest=6), [x for x, _ in noisy(100, 1, longest=6)]
-    trainer = pycrfsuite.Trainer("lbfgs", {"c2": 0.2, "feature.possible_transitions": True}, False)
+    # Without minfreq, CRFsuite drops the features whose values sum to less than 0.
+    settings = {"c2": 0.2, "feature.possible_transitions": True, "feature.minfreq": -1e30}
+    trainer = pycrfsuite.Trainer("lbfgs", settings, False)
     for x, y in train:
         trainer.append(items(x), list(map(str, y)))
     trainer.train(str(tmp_path / "model"))

@@ -323,7 +323,7 @@ def test_documents_in_any_form(name, converter, spmdp, tmp_path):
     flags = ["--encoding", "cp850"] * (name == "named-encoding")
     model = trained("TreeTransform-v0", folder, *flags)
     assert np.array_equal(load(model).theta, load(converter).theta)
-    assert spmdp("evaluate", converter, "--test", folder, *flags).out.count("100.00") == 3
+    assert spmdp("evaluate", converter, "--test", folder, *flags).out.count(": 100.00") == 3
 
     def converted(source, *flags):
         out = tmp_path / f"from-{source.name}"
