@@ -103,7 +103,7 @@ def families():
         Family("DepParse-v0", treebanks, lambda x: [(0, "root")] * len(x)),
         Family("Simplify-News-v0", {"a.conllu": CONLLU}, lambda x: [True] * len(x)),
         Family("Align-Hansards-v0", {"pairs": pairs}, lambda x: [[1]]),
-        Family("TreeTransform-v0", documents, lambda x: Tree("trip", tuple(x.texts()))),
+        Family("TreeTransform-v0", documents, lambda x: Tree("trip", tuple(y.text for y in x))),
         Family("Generate-Text-v0", {"a.txt": PROSE}, lambda x: "ran."),
         Family("Caption-Emoji-v0", captions, lambda x: "a square"),
     ]

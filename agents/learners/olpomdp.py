@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import LinearAgent, LinearSettings, bounded
+from spmdp_gym.core.settings import bounded
+
+from ..base.linear import LinearAgent, LinearSettings
 from ..base.policy_gradient import EligibilityTrace, RewardBaseline, grad_entropy, grad_log_pi
 
 if TYPE_CHECKING:

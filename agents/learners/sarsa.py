@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from spmdp_gym import CandidateBatch
+from spmdp_gym.core.settings import bounded
 
-from .. import LinearAgent, LinearSettings, bounded
+from ..base.linear import LinearAgent, LinearSettings
 from ..base.n_step import NStepReturns
 
 if TYPE_CHECKING:
