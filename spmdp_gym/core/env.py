@@ -44,6 +44,7 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
     action_space: LegalActions
+    examples: Examples  # This split's inputs and gold outputs.
     # Both are None for a `TaskEnv` that was given its examples directly.
     split: str | None = None
     splits: Splits | None = None

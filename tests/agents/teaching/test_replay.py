@@ -65,7 +65,7 @@ def test_bad_arguments_are_refused():
     for arguments, message in [
         ((agent, env, 1), "outside 0..0"),
         ((agent, TimeLimit(env, 1)), "wrappers"),
-        ((print, env), "one of our agents"),
+        ((print, env), "needs an Agent, not builtin"),
         ((agent, gym.make("SeqLabel-v0", train=tagged(2))), "is for task"),
     ]:
         with pytest.raises(InputError, match=message):
