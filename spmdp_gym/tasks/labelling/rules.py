@@ -13,6 +13,7 @@ from ...features.factors import ENTRIES, OFFSET, RUNS, START, STOP, TERM, WIDTH
 from ...features.ids import SLACK
 from ...features.jit import inner, kernel, unchecked
 from ...features.kernels import score_run
+from ...features.machine import copy_items, count_up, prefetch
 from .transitions import is_allowed, rows_at
 
 Array = np.ndarray
@@ -94,13 +95,6 @@ def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Arra
 
 
 @inner
-def _copy(target: Array, at: int, source: Array, first: int, count: int) -> None:
-    """target[at : at + count] = source[first : first + count], with unsigned indices."""
-    for k in range(np.uint64(count)):
-        target[np.uint64(at) + k] = source[np.uint64(first) + k]
-
-
-@inner
 def _write_block(
     features: Features, slots: Slots, slot: int, position: int, rows: Array, values: Array, at: int
 ) -> int:
@@ -111,9 +105,9 @@ def _write_block(
     starts, content, content_values, templates, context, dense = features
     token, u = slots.cursor[slot, FIRST] + position, np.uint64
     first, count = starts[u(token)], starts[u(token + 1)] - starts[u(token)]
-    _copy(rows, at, content, first, count)
+    copy_items(rows, at, content, first, count)
     if len(content_values):
-        _copy(values, at, content_values, first, count)
+        copy_items(values, at, content_values, first, count)
     centre, places = slots.margin + position, slots.places[u(slot)]
     for k in range(u(len(templates))):
         value = templates[k, BASE] + places[u(centre + templates[k, NEAR])]
@@ -122,8 +116,8 @@ def _write_block(
         rows[u(at + count) + k] = context[u(value)]
     at, width = at + count + len(templates), dense.shape[1]
     if width:
-        _copy(rows, at, context, len(context) - width, width)
-        _copy(values, at, dense[token], 0, width)
+        copy_items(rows, at, context, len(context) - width, width)
+        copy_items(values, at, dense, token * width, width)
     return at + width
 
 
@@ -141,7 +135,10 @@ def _has_values(features: Features) -> bool:
 
 @inner
 def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
-    """How many positions are open in all slots, and how many entries they have."""
+    """How many positions are open in all slots, and how many entries they have.
+
+    Each slot reads another part of the corpus, so this also asks for the entries that come next.
+    """
     cursor, starts, order, u = slots.cursor, features.starts, slots.order, np.uint64
     n_runs = n_entries = 0
     for slot in range(len(cursor)):
@@ -150,6 +147,10 @@ def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
             token, counts = cursor[slot, FIRST] + position, is_open(slots, slot, position)
             n_runs += counts
             n_entries += counts * (starts[u(token + 1)] - starts[u(token)])
+        if low < high:
+            for line in range(4):
+                prefetch(features.rows, starts[u(cursor[slot, FIRST] + low)] + 16 * line)
+            prefetch(slots.places, slot * slots.places.shape[1] + low)
     return n_runs, n_entries + n_runs * (len(features.templates) + features.dense.shape[1])
 
 
@@ -166,8 +167,8 @@ def _fill(features: Features, slots: Slots, found: tuple[Array, ...]) -> None:
                 fields[START], fields[OFFSET], fields[WIDTH] = at - base, 0, n_labels
                 at = _write_block(features, slots, slot, position, rows, values, at)
                 fields[STOP], fields[TERM] = at - base, (run - first_run) * n_labels
-                for label in range(np.uint32(n_labels)):
-                    actions[np.uint32(run * n_labels) + label] = first + label
+                for label in range(0, n_labels, SLACK):
+                    count_up(actions, run * n_labels + label, first + label)
                 run += 1
         bounds[slot + 1, ENTRIES], bounds[slot + 1, RUNS] = at, run
         offsets[slot + 1] = run * n_labels
@@ -183,7 +184,7 @@ def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
     rows, runs = np.empty(n_entries, np.int32), np.empty((n_runs, 5), np.int32)
     values = np.ones(n_entries * _has_values(features), np.float32)
     bounds, offsets = np.zeros((size + 1, 3), np.int32), np.zeros(size + 1, np.int32)
-    actions = np.empty(n_runs * slots.n_labels, np.int32)
+    actions = np.empty(n_runs * slots.n_labels + SLACK, np.int32)[: n_runs * slots.n_labels]
     found = rows, values, runs, bounds, offsets, actions
     _fill(features, slots, found)
     return found
