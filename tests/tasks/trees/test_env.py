@@ -135,3 +135,20 @@ def test_the_baselines_on_shakespeare_are_those_of_the_papers_table_6(agent, pap
 )
 def test_the_presets_reach_their_scores(name, agent, features, least):
     assert scores(name, agent, features=features)[0] >= least
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [
+        ("Listings", 99.9),
+        corpus("GeoRecords", "geo-records", 94),
+        corpus("Movies", "movies", 96),
+        corpus("Shakespeare", "shakespeare", 97.8),
+        corpus("Articles", "articles", 74),
+        corpus("RefPages", "refpages", 72),
+        corpus("Cameras", "cameras", 97),
+    ],
+)
+def test_sarsa_with_parts_reaches_its_scores(name, least):
+    assert scores(name, "sarsa", features="rich", loss="parts")[0] >= least
