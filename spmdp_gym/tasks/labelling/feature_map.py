@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ...encoders.encoder import Encoder
 from ...errors import InputError
 from ...features.ids import FeatureSpace
 from . import rules
 from .content import Content
 from .context import Context
-from .encoder import Encoder
 from .lists import check_sequences
 
 MAX_ACTIONS = 1_000_000  # In one state. Only a free order can have so many.

@@ -13,12 +13,12 @@ from ...core.problem import Examples, Problem, digest
 from ...core.settings import bounded, check_count, parse_settings
 from ...data.formats.column_shape import parse_roles
 from ...data.formats.text_tokens import UNITS, Tokeniser
+from ...encoders.encoder import Encoder
 from ...errors import InputError, notice
 from . import metrics, span_loss, transitions
 from .batch import Encoded, LabellingBatch, SpanLossBatch
 from .content import Content, Dictionaries, Numbers, holds_features
 from .context import Context
-from .encoder import Encoder
 from .feature_map import FeatureMap
 from .lists import check_unlabelled
 from .schemes import SCHEMES, Scheme, find_scheme, marks_spans, spans, tag_of

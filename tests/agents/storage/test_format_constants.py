@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from spmdp_agents.neural.table import Bags, Table
 
+from spmdp_gym.encoders import pretrained
 from spmdp_gym.features.ids import FeatureSpace, stable_hash
-from spmdp_gym.tasks.labelling import pretrained
 
 
 def test_rows_beyond_the_exact_ids_hash_as_in_format_1():

@@ -13,7 +13,7 @@ from spmdp_agents.fine_tuning import in_vocabulary
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, BertTokenizer
 
 from spmdp_gym import InputError
-from spmdp_gym.tasks.labelling import encoder, pretrained
+from spmdp_gym.encoders import encoder, pretrained
 
 WINDOW = 22
 TRAIN = [

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import notice
+from ..errors import notice
 
 
 class VectorCache:

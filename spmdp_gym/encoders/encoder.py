@@ -10,8 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...cache import cache_root, writable_cache
-from ...errors import InputError
+from ..cache import cache_root, writable_cache
+from ..errors import InputError
 from .pretrained import Pretrained
 from .vector_cache import VectorCache
 

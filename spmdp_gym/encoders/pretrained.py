@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError, import_extra
+from ..errors import InputError, import_extra
 
 _LONGEST_WINDOW = 512  # Attention's cost is quadratic, and farther words add little.
 _PIECES_A_BATCH = 2048

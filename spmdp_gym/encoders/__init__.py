@@ -1,0 +1,1 @@
+"""Frozen pretrained encoders, whose vectors labelling and parsing can read."""
