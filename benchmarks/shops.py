@@ -11,9 +11,11 @@ import logging
 import os
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import gymnasium as gym
+import lxml.html
 import numpy as np
 from spmdp_agents import make_agent
 
@@ -104,22 +106,19 @@ def measure(name, train, test, seed):
     return field_f1(outputs, targets), learned - began, len(test) / (time.process_time() - learned)
 
 
-def against_lxml(pairs, rounds=5):
-    """How many times as long `predict` takes as lxml's parse and walk. Each round has a new model,
-    which has seen none of the pages."""
-    import lxml.html
-
-    paths, ratios = [path for path, _ in pairs[POOL:]], []
-    for seed in range(rounds):
-        predict = learn("dagger", draw(pairs, 3, seed)[0], seed)
-        predict([pairs[0][0]])
-        began = time.process_time()
-        for path in paths:
-            list(lxml.html.fromstring(path.read_bytes()).itertext())
-        parsed = time.process_time()
-        predict(paths)
-        ratios.append((time.process_time() - parsed) / (parsed - began))
-    return np.median(ratios)
+def against_lxml(shop, seed):
+    """How many times as long `predict` takes as lxml's parse and walk, on pages that are new."""
+    logging.getLogger("spmdp_gym").setLevel(logging.ERROR)
+    pairs = pages(shop, whole=False)
+    paths = [path for path, _ in pairs[POOL:]]
+    predict = learn("dagger", draw(pairs, 3, seed)[0], seed)
+    predict([pairs[0][0]])
+    began = time.process_time()
+    for path in paths:
+        list(lxml.html.fromstring(path.read_bytes()).itertext())
+    parsed = time.process_time()
+    predict(paths)
+    return (time.process_time() - parsed) / (parsed - began)
 
 
 if __name__ == "__main__":
@@ -143,5 +142,7 @@ if __name__ == "__main__":
                 f"{np.median(rates):.0f} pages a second",
                 flush=True,
             )
-        if arguments.speed:
-            print(f"{shop}: predict takes {against_lxml(pairs):.1f} times as long as lxml")
+        if arguments.speed:  # Each round has its own process, so no cache has seen its pages.
+            with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+                ratio = np.median(list(pool.map(against_lxml, [shop] * 5, range(5))))
+            print(f"{shop}: predict takes {ratio:.1f} times as long as lxml")

@@ -15,6 +15,7 @@ from spmdp_gym.data.tree import Tree
 from spmdp_gym.tasks.trees.batch import TreeBatch
 from spmdp_gym.tasks.trees.documents.alignment import align
 from spmdp_gym.tasks.trees.documents.leaves import Leaf
+from spmdp_gym.tasks.trees.documents.outline import Outline
 from spmdp_gym.tasks.trees.grammar import TEXT
 from spmdp_gym.tasks.trees.task import Triplet, action_name
 
@@ -119,9 +120,7 @@ class PcfgMe(Baseline):
     def _features(self, inputs: Iterable[Sequence[Leaf]]) -> Matrix:
         """All leaves by the env's input content and input path features."""
         vocabulary = self.learned_problem().vocabulary
-        rows = [row for leaves in inputs for row in vocabulary.encoded(leaves)]
-        facts = np.frombuffer(b"".join(rows), np.int32).copy()
-        starts = np.cumsum([0, *map(len, rows)]) // facts.itemsize
+        facts, starts = vocabulary.encoded(Outline(list(inputs)))
         shape = len(starts) - 1, len(vocabulary.facts)
         return Matrix((np.ones(len(facts), np.float32), facts, starts), shape=shape)
 

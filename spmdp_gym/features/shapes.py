@@ -1,5 +1,6 @@
 """Word shapes: the paper's character types and patterns (its appendix)."""
 
+import functools
 import re
 import unicodedata
 
@@ -30,4 +31,10 @@ def character_types(word: str) -> str:
 
 def pattern(word: str) -> str:
     """The character types without repeats: `Tel-42` gives `ulod`."""
-    return _REPEATS.sub("", character_types(word))
+    return without_repeats(character_types(word))
+
+
+@functools.lru_cache(maxsize=4096)
+def without_repeats(types: str) -> str:
+    """`ullodd` gives `ulod`."""
+    return _REPEATS.sub("", types)

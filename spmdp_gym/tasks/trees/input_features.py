@@ -1,230 +1,165 @@
 """The facts about an input leaf: the paper's input content and input path features, and ours.
 
-They are written as *columns*. A column has one key for each leaf, such as its first word, and a
-function from a key to facts. Keys recur, within a page and across a site, so that function runs
-once for each, and a page costs little more than one dictionary look-up for each key.
+A fact is text such as `first[1].word=Price`. The facts of many documents are worked out together,
+a *column* at a time. Values recur, within a page and across a site, so Python handles each
+distinct value once, and NumPy deals the results out to the leaves.
 """
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import islice, pairwise
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
+from operator import attrgetter, itemgetter
+from typing import NamedTuple
 
-from ...features.shapes import character_types, pattern
+import numpy as np
+
+from ...features.shapes import character_types, without_repeats
 from .cutting.features import piece_facts
 from .documents.leaves import BREAK, Ancestor, Leaf
-from .documents.places import LONGEST_TEXT, Outline, element_places
+from .documents.outline import LONGEST_TEXT, Outline, path
+from .documents.places import detailed_places, element_places
+from .documents.series import MISSING, Series, zipped
 from .features import ABSENT, Context, Sight
-
-T = TypeVar("T")
 
 _SIDES = (-2, -1, 1, 2)
 _OPENINGS = 4  # How many ancestors tell their first text.
-_MOST_KEYS = 20_000  # That one column remembers.
 
 
 class Column(NamedTuple):
-    """A key of None has no facts."""
+    """Each leaf has the fact `prefix + str(item)`, unless its item is missing."""
 
-    name: str
-    keys: Sequence[Hashable]
-    facts: Callable[[str, Any], Iterable[str]] = lambda name, key: (f"{name}={key}",)
-
-
-class Describer(Generic[T]):
-    """Gives each leaf's facts as `pack(facts)` for each column, and remembers the results."""
-
-    def __init__(self, sight: Sight, pack: Callable[[Iterable[str]], T]) -> None:
-        self._sight, self._pack = sight, pack
-        self._known: dict[str, _Known] = {}
-
-    def __call__(self, leaves: Sequence[Leaf]) -> Iterator[tuple[T, ...]]:
-        found = []
-        for name, keys, facts in columns(leaves, self._sight) if leaves else ():
-            if name not in self._known or len(self._known[name]) > _MOST_KEYS:
-                self._known[name] = _Known(name, facts, self._pack)
-            found.append(map(self._known[name].__getitem__, keys))
-        return zip(*found, strict=True)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_known": {}}
+    prefix: str  # A name and `=`. If it is empty, the items are whole facts.
+    items: Series
+    several: bool = False  # Whether each item is a tuple, with a fact for each of its members.
 
 
-class _Known(dict[Hashable, Any]):
-    def __init__(self, name: str, facts: Callable, pack: Callable) -> None:
-        self.name, self.facts, self.pack = name, facts, pack
-        self[None] = pack(())
-
-    def __missing__(self, key: Hashable) -> Any:
-        self[key] = packed = self.pack(self.facts(self.name, key))
-        return packed
-
-
-def columns(leaves: Sequence[Leaf], sight: Sight) -> Iterator[Column]:
+def columns(outline: Outline, sight: Sight) -> Iterator[Column]:
     """Their order numbers the features of the `-v0` ids, so it never changes."""
-    context, outline = sight.context, Outline(leaves)
-    words = [leaf.text.split(" ") for leaf in leaves]
-    marked_up = any(kind.depth for kind in outline.kinds)
-    yield Column("bias", [1] * len(leaves))
-    for j in range(context.content):
-        yield Column(f"first[{j + 1}]", [w[j] if j < len(w) else "" for w in words], _word)
-    for j in range(context.content):
-        yield Column(f"last[{j + 1}]", [w[~j] if j < len(w) else "" for w in words], _word)
-    yield Column("input", outline.kinds, functools.partial(_labels, context.input_path))
+    context, words = sight.context, outline.whole_texts.map(lambda text: tuple(text.split(" ")))
+    firsts = [_word_forms(words, j) for j in range(context.content)]
+    lasts = [_word_forms(words, -1 - j) for j in range(context.content)]
+    yield Column("bias=", Series([1], np.zeros(len(outline.leaves), np.int32)))
+    for end, found in (("first", firsts), ("last", lasts)):
+        for j, forms in enumerate(found, 1):
+            yield from (Column(f"{end}[{j}].{form}=", items) for form, items in forms.items())
+    labels = outline.element_kinds.map(attrgetter("label"))
+    for level, ancestors in enumerate(outline.ancestors(context.input_path), 1):
+        yield Column(f"input[{level}]=", labels.take(ancestors, ABSENT))
     if sight.rich:
-        yield from _text_columns(leaves, words, context)
-    if sight.rich and marked_up and context.input_path:
-        yield from _markup_columns(leaves, outline, context.input_path)
-    if sight.positions and marked_up:
-        yield from _place_columns(outline)
-    if sight.template and marked_up:
-        yield from _template_columns(outline, sight.template)
-    if any(leaf.piece or leaf.use for leaf in leaves):
-        yield Column("piece", piece_facts(leaves), lambda _, facts: facts)
+        ends = {"first": firsts[0], "last": lasts[0]} if context.content else {}
+        yield from _text_columns(outline, words, ends)
+    # These are only for documents that have some element below the root.
+    is_deep = outline.element_parents[outline.parents] != MISSING
+    marked_up = np.isin(outline.documents, outline.documents[is_deep])
+    for column in _marked_up_columns(outline, sight) if marked_up.any() else ():
+        yield column._replace(items=column.items.where(marked_up))
+    if any(map(attrgetter("piece"), outline.leaves)) or any(map(attrgetter("use"), outline.leaves)):
+        yield Column("", Series.of(piece_facts(outline.leaves)), several=True)
+
+
+def _word_forms(words: Series, index: int) -> dict[str, Series]:
+    """The word at this index of each leaf, its character types, and its pattern."""
+    word = words.map(lambda own: own[index][:LONGEST_TEXT] if -len(own) <= index < len(own) else "")
+    types = word.map(character_types)
+    forms = {"word": word, "types": types, "pattern": types.map(without_repeats)}
+    return {name: items.map(lambda form: form or ABSENT) for name, items in forms.items()}
 
 
 def _text_columns(
-    leaves: Sequence[Leaf], words: Sequence[list[str]], context: Context
+    outline: Outline, words: Series, end_words: dict[str, dict[str, Series]]
 ) -> Iterator[Column]:
     """`rich`: the leaf's length, spacing and end characters, and those of its neighbours."""
-    lengths = [len(own).bit_length() for own in words]
-    firsts, lasts = [own[0] for own in words], [own[-1] for own in words]
-    ends = [leaf.text[0] + leaf.text[-1] for leaf in leaves]
-    yield Column("length", lengths)
-    yield Column("spacing", [leaf.spacing for leaf in leaves], _spacing)
-    yield Column("ends", ends, lambda _, key: (f"starts={key[0]}", f"ends={key[1]}"))
-    outsides = list(zip(lengths, ends, strict=True)) if context.content else [None] * len(leaves)
+    length = words.map(lambda own: len(own).bit_length())
+    starts, ends = (outline.whole_texts.map(itemgetter(index)) for index in (0, -1))
+    outside = {"length": length, "starts": starts, "ends": ends}
+    yield Column("length=", length)
+    yield Column("spacing=", Series.of(map(attrgetter("spacing"), outline.leaves)).map(_spacing))
+    yield from (Column("starts=", starts), Column("ends=", ends))
     for side in _SIDES:
-        at = f"leaf[{side:+d}]"
-        if context.content:
-            yield Column(f"{at}.first", _shifted(firsts, side), _word)
-            yield Column(f"{at}.last", _shifted(lasts, side), _word)
-        yield Column(at, _shifted(outsides, side, ABSENT), _outside)
+        at, neighbours = f"leaf[{side:+d}]", outline.neighbours(side)
+        for end, forms in end_words.items():
+            for form, items in forms.items():
+                yield Column(f"{at}.{end}.{form}=", items.take(neighbours))
+        for name, items in outside.items() if end_words else ():
+            yield Column(f"{at}.{name}=", items.take(neighbours))
+        yield Column(f"{at}=", Series([ABSENT], np.zeros_like(length.codes)).where(neighbours < 0))
 
 
-def _markup_columns(leaves: Sequence[Leaf], outline: Outline, height: int) -> Iterator[Column]:
-    """`rich`: classes, ids, the text before, and the heading."""
-    kinds, texts = outline.kinds, outline.texts
-    nearby = [_nearby(kind, min(height, 3)) for kind in kinds]
-    previous = _shifted(texts, -1, ABSENT)
-    # A field's heading is the last text before it that had another kind of place.
-    headings, heading = [], ABSENT
-    for place, before, text in zip(nearby, _shifted(nearby, -1), previous, strict=True):
-        headings.append(heading := heading if place == before else text)
-    yield from (Column("place", nearby), Column("text", texts), Column("after", previous))
-    yield Column("heading", headings)
-    yield Column("heading+place", list(map("|".join, zip(headings, nearby, strict=True))))
-    for level, openings in enumerate(_openings(leaves, texts, height), 1):
-        yield Column(f"input[{level}]", kinds, functools.partial(_marks, level))
+def _marked_up_columns(outline: Outline, sight: Sight) -> Iterator[Column]:
+    if sight.rich and sight.context.input_path:
+        yield from _heading_columns(outline, sight.context)
+        yield from _ancestor_columns(outline, sight.context)
+    if sight.positions:
+        yield Column("at=", element_places(outline), several=True)
+        yield from (Column("at=", places) for places in detailed_places(outline))
+    if sight.template:
+        yield from _template_columns(outline, sight.template)
+
+
+def _heading_columns(outline: Outline, context: Context) -> Iterator[Column]:
+    """`rich`: the text before, and the *heading*: the last text in another kind of place."""
+    texts, before = outline.texts, outline.neighbours(-1)
+    place = outline.kinds.map(lambda kind: path(kind, min(context.input_path, 3)))
+    is_new = place.codes != place.take(before).codes
+    heading = texts.take(before[np.maximum.accumulate(outline.numbers * is_new)], ABSENT)
+    yield from (Column("place=", place), Column("text=", texts))
+    yield from (Column("after=", texts.take(before, ABSENT)), Column("heading=", heading))
+    yield Column("heading+place=", zipped(heading, place).map("|".join))
+
+
+def _ancestor_columns(outline: Outline, context: Context) -> Iterator[Column]:
+    """`rich`: the ancestors' classes, ids and first texts, and what neighbours share of them."""
+    marks, levels = outline.element_kinds.map(_marks), outline.ancestors(context.input_path)
+    # An element's opening is the first leaf that has it among these ancestors.
+    firsts = np.full(len(marks.codes) + 1, len(outline.leaves))
+    for ancestors in levels:
+        np.minimum.at(firsts, ancestors, outline.numbers)
+    for level, ancestors in enumerate(levels, 1):
+        yield Column(f"input[{level}]=", marks.take(ancestors), several=True)
         if level <= _OPENINGS:
-            yield Column(f"input[{level}].opening", openings)
-    yield Column("inside", kinds, _inside)
-    parents = [leaf.parent for leaf in leaves]
-    signatures = [parent.signature for parent in parents]
-    shared = [left.shared_with(right).signature for left, right in pairwise(parents)]
-    for side, shares in ((-1, [None, *shared]), (1, [*shared, None])):
-        yield Column(f"leaf[{side:+d}].parent", _shifted(signatures, side))
-        yield Column(f"leaf[{side:+d}].shares", shares)
-
-
-def _openings(leaves: Sequence[Leaf], texts: Sequence[str], height: int) -> list[list[str | None]]:
-    """For each level of ancestor, each leaf's first text in that ancestor before it."""
-    firsts: dict[Ancestor, int] = {}
-    levels: list[list[str | None]] = [[None] * len(leaves) for _ in range(height)]
-    for index, leaf in enumerate(leaves):
-        element: Ancestor | None = leaf.parent
-        for level in levels:
-            if element is None:
-                break
-            first = firsts.setdefault(element, index)
-            level[index], element = texts[first] if first < index else ABSENT, element.parent
-    return levels
-
-
-def _place_columns(outline: Outline) -> Iterator[Column]:
-    """`positions`: the leaf's `places`."""
-    yield Column("at", outline.positions, lambda _, key: [f"at={p}" for p in element_places(*key)])
-    before = _shifted(outline.texts, -1, "")
-    for name, details in (("run", outline.runs), ("after", before), ("under", outline.headers)):
-        yield Column(f"at.{name}", list(zip(outline.paths, details, strict=True)), _at)
+            first = firsts[ancestors]
+            opening = outline.texts.take(np.where(first < outline.numbers, first, MISSING), ABSENT)
+            yield Column(f"input[{level}].opening=", opening.where(ancestors != MISSING))
+    yield Column("inside=", outline.kinds.map(_inside), several=True)
+    signatures = outline.element_kinds.map(attrgetter("signature"))
+    parents, shared = signatures.take(outline.parents), signatures.take(outline.shared)
+    for side, shares in ((-1, shared), (1, shared.take(outline.neighbours(1)))):
+        yield Column(f"leaf[{side:+d}].parent=", parents.take(outline.neighbours(side)))
+        yield Column(f"leaf[{side:+d}].shares=", shares)
 
 
 def _template_columns(outline: Outline, template: frozenset[str]) -> Iterator[Column]:
     """`template`: which texts are the site's own, and the nearest such on each side."""
-    fixed = [text in template for text in outline.texts]
-    around = zip(_shifted(fixed, -1), fixed, _shifted(fixed, 1), strict=True)
-    yield Column("template", list(zip(fixed, outline.paths, strict=True)), _is_template)
-    yield Column("templates", list(around))
+    fixed, numbers = outline.texts.map(template.__contains__), outline.numbers
+    yield Column("template=", fixed)
+    yield Column("template=", zipped(fixed, outline.paths).map("%s at %s".__mod__))
+    left, right = (fixed.take(outline.neighbours(side)) for side in (-1, 1))
+    yield Column("templates=", zipped(left, fixed, right))
+    is_fixed = np.array(fixed.values)[fixed.codes]
     for side, step in (("before", 1), ("after", -1)):
-        nearest, text, distance = [], ABSENT, 0
-        for own, is_fixed in zip(outline.texts[::step], fixed[::step], strict=True):
-            nearest.append((text, distance))
-            text, distance = (own, 0) if is_fixed else (text, min(distance + 1, 4))
-        yield Column(f"template {side}", nearest[::step], _nearest)
+        # Where a document has no such text, the distance counts from just beyond its edge.
+        beyond = outline.neighbours(-step) == MISSING
+        stops = (beyond | np.roll(is_fixed, step))[::step]
+        nearest = numbers[::step][np.maximum.accumulate(numbers * stops)][::step] - step
+        text = outline.texts.take(outline.within_document(nearest), ABSENT)
+        between = Series.of_counts(np.minimum(abs(numbers - nearest) - 1, 4))
+        yield Column(f"template {side}=", text)
+        yield Column(f"template {side}=", zipped(text, between).map("%s, %s between".__mod__))
 
 
-def _shifted(values: Sequence[T], side: int, outside: Any = None) -> list[T]:
-    """For each leaf, the value of the one `side` places to its right."""
-    padding = [outside] * min(abs(side), len(values))
-    return [*values[side:], *padding] if side > 0 else [*padding, *values[:side]]
-
-
-def _word(name: str, word: str) -> list[str]:
-    return [name + form for form in _forms(word[:LONGEST_TEXT])]
-
-
-@functools.lru_cache(maxsize=2**14)
-def _forms(word: str) -> tuple[str, str, str]:
-    word, types, shape = (word, character_types(word), pattern(word)) if word else (ABSENT,) * 3
-    return f".word={word}", f".types={types}", f".pattern={shape}"
-
-
-def _labels(height: int, name: str, kind: Ancestor) -> list[str]:
-    labels = [element.label for element in islice(kind.lineage(), height)]
-    labels += [ABSENT] * (height - len(labels))
-    return [f"{name}[{level}]={label}" for level, label in enumerate(labels, 1)]
-
-
-def _spacing(name: str, spacing: str) -> list[str]:
+def _spacing(spacing: str) -> str | None:
     if not spacing.startswith(BREAK):
-        return [f"{name}={'space' if spacing else 'none'}"]
-    return [f"{name}={spacing[:10]!r}"] * (spacing != BREAK)
+        return "space" if spacing else "none"
+    return None if spacing == BREAK else repr(spacing[:10])
 
 
-def _outside(name: str, key: Any) -> list[str]:
-    if key == ABSENT:
-        return [f"{name}={ABSENT}"]
-    length, (start, end) = key
-    return [f"{name}.length={length}", f"{name}.starts={start}", f"{name}.ends={end}"]
+def _marks(kind: Ancestor) -> tuple[str, ...]:
+    return kind.marks if kind.label == kind.name else (*kind.marks, kind.name)
 
 
 @functools.lru_cache(maxsize=2**14)
-def _nearby(kind: Ancestor, height: int) -> str:
-    return "<".join(element.signature for element in islice(kind.lineage(), height))
-
-
-def _marks(level: int, name: str, kind: Ancestor) -> Iterator[str]:
-    for element in islice(kind.lineage(), level - 1, level):
-        yield from (f"{name}={mark}" for mark in element.marks)
-        if element.label != element.name:
-            yield f"{name}={element.name}"
-
-
-def _inside(name: str, kind: Ancestor) -> Iterable[str]:
-    return dict.fromkeys(f"{name}={mark}" for element in kind.lineage() for mark in element.marks)
-
-
-def _at(name: str, key: tuple[str, Any]) -> list[str]:
-    return [] if key[1] is None else [f"at={key[0]} {name[3:]} {key[1]}"]
-
-
-def _is_template(name: str, key: tuple[bool, str]) -> list[str]:
-    return [f"{name}={key[0]}", f"{name}={key[0]} at {key[1]}"]
-
-
-def _nearest(name: str, key: tuple[str, int]) -> list[str]:
-    return [f"{name}={key[0]}", f"{name}={key[0]}, {key[1]} between"]
+def _inside(kind: Ancestor) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(mark for element in kind.lineage() for mark in element.marks))
 
 
 def fit_template(inputs: Sequence[Sequence[Leaf]]) -> frozenset[str]:

@@ -3,6 +3,8 @@
 The compiled rules do the same, and the tests hold them to it.
 """
 
+import functools
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ from typing import NamedTuple
 
 from ...data.tree import Tree
 from .documents.leaves import Leaf
+from .documents.outline import Outline
 from .features import (
     ABSENT,
     SKIP,
@@ -22,8 +25,8 @@ from .features import (
     triplet_kind,
 )
 from .grammar import TEXT, Grammar, LabelPath, label_of
-from .input_features import Describer
 from .metrics import mean_similarities, parts_loss, similarities
+from .vocabulary import all_facts
 
 
 class Triplet(NamedTuple):
@@ -110,7 +113,7 @@ class TreeTask:
         return Partial(tree, (*y.order[:before], y.step, *y.order[before:]), y.step + 1)
 
     def features(self, x: Sequence[Leaf], y: Partial, action: Action) -> dict[str, float]:
-        seen = [fact for facts in list(Describer(self.sight, tuple)(x))[y.step] for fact in facts]
+        seen = _input_facts(tuple(x), self.sight)[y.step]
         names = [feature_name(triplet_kind(0, y.tree.label, False), fact) for fact in seen]
         # Skip is described like a new last child of the root.
         triplets = action[1:] or (Triplet(SKIP, len(y.tree.children) + 1, True),)
@@ -177,3 +180,9 @@ def _insert(node: Tree, triplets: Action, text: str) -> tuple[Tree, int]:
     child, before = (text, 0) if label == TEXT else _insert(below, triplets[1:], text)
     children = (*node.children[:at], child, *node.children[at if create else position :])
     return Tree(node.label, children), before + sum(map(_size, node.children[:at]))
+
+
+@functools.lru_cache(maxsize=64)
+def _input_facts(leaves: tuple[Leaf, ...], sight: Sight) -> list[list[str]]:
+    names, (numbers, starts) = all_facts(Outline([leaves]), sight)
+    return [[names[n] for n in numbers[start:stop]] for start, stop in itertools.pairwise(starts)]

@@ -17,7 +17,7 @@ from .outputs import rendered
 
 # Documents are converted together, up to these sizes, so memory does not grow with the folder.
 _GROUP_FILES = 32
-_GROUP_BYTES = 1_000_000
+_GROUP_BYTES = 3_000_000
 
 
 @dataclass

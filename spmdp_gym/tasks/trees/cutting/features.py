@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ....features.shapes import pattern
 from ..documents.leaves import Leaf
-from ..documents.places import LONGEST_TEXT
+from ..documents.outline import LONGEST_TEXT
 
 _CLAUSE = 12  # The most pieces that a clause has.
 _MOST_WORDS = 24  # Of a clause.

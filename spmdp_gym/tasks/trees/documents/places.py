@@ -7,74 +7,10 @@ features too.
 import functools
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 from .leaves import Ancestor, Leaf
-
-LONGEST_TEXT = 40
-"""A feature or a place quotes this much of a text."""
-
-_HEIGHT = 6  # How many ancestors a place names.
-
-
-class Spot(NamedTuple):
-    """Where one element is."""
-
-    kind: Ancestor
-    """Shared by all elements, on any page, whose names and classes agree up to the root."""
-    positions: tuple[int, ...]  # Its own and its nearest ancestors'.
-    table: Ancestor | None  # The nearest one above it.
-    column: int  # If it is a cell or near the top of one, that cell's position. Else 0.
-    cell_height: int  # How far above it that cell is.
-
-
-class Outline:
-    """What a document's places are made of. Each list has an item for each leaf."""
-
-    def __init__(self, leaves: Sequence[Leaf]) -> None:
-        spots = _Spots()
-        own = [spots[leaf.parent] for leaf in leaves]
-        self.kinds = [spot.kind for spot in own]
-        self.positions = [spot[:2] for spot in own]
-        self.paths = list(map(_path, self.kinds))
-        self.texts = [leaf.text[:LONGEST_TEXT] for leaf in leaves]
-        self.runs: list[int] = []  # Its number among its parent's leaves.
-        self.headers: list[str | None] = []  # The first text of its column, in a table.
-        counts, firsts = dict[Ancestor, int](), dict[tuple, str]()
-        for leaf, spot, text in zip(leaves, own, self.texts, strict=True):
-            counts[leaf.parent] = run = counts.get(leaf.parent, 0) + 1
-            self.runs.append(run)
-            self.headers.append(firsts.get(spot[2:4]) if spot.column else None)
-            if spot.column:
-                firsts.setdefault(spot[2:4], text)
-
-
-class _Spots(dict[Ancestor, Spot]):
-    def __missing__(self, element: Ancestor) -> Spot:
-        parent, name = element.parent, element.name
-        kind, positions, table, column, height = self[parent] if parent else (None, (), None, 0, 0)
-        if name == "td" or name == "th":
-            column, height = element.position, 0
-        elif name == "table":
-            table, column = element, 0
-        elif column:
-            column, height = column * (height + 1 < _HEIGHT), height + 1
-        kind = _kind(name, element.label, element.marks, element.signature, kind)
-        positions = (element.position, *positions[: _HEIGHT - 1])
-        self[element] = spot = tuple.__new__(Spot, (kind, positions, table, column, height))
-        return spot
-
-
-@functools.lru_cache(maxsize=2**14)
-def _kind(
-    name: str, label: str, marks: tuple[str, ...], signature: str, parent: Ancestor | None
-) -> Ancestor:
-    return Ancestor(name, label, marks, signature, parent, parent.depth + 1 if parent else 0)
-
-
-@functools.lru_cache(maxsize=2**14)
-def _path(kind: Ancestor) -> str:
-    return "<".join(element.signature for element in islice(kind.lineage(), _HEIGHT))
+from .outline import HEIGHT, Outline
+from .series import Series, zipped
 
 
 def places(leaves: Sequence[Leaf]) -> Iterator[list[str]]:
@@ -82,17 +18,30 @@ def places(leaves: Sequence[Leaf]) -> Iterator[list[str]]:
 
     `td<tr<table.stock`, `td[3]<tr<table.stock`, `td<tr<table.stock under Price`
     """
-    outline, named = Outline(leaves), functools.cache(element_places)
-    before = ["", *outline.texts]
-    for n, path in enumerate(outline.paths):
-        own = [*named(*outline.positions[n]), f"{path} run {outline.runs[n]}"]
-        own.append(f"{path} after {before[n]}")
-        yield own + [f"{path} under {outline.headers[n]}"] * (outline.headers[n] is not None)
+    outline = Outline([leaves])
+    details = (series.tolist() for series in detailed_places(outline))
+    for own, *more in zip(element_places(outline).tolist(), *details, strict=True):
+        yield [*own, *filter(None, more)]
 
 
-def element_places(kind: Ancestor, positions: Sequence[int]) -> list[str]:
+def element_places(outline: Outline) -> Series:
+    """The tuple of the places that each leaf's parent has."""
+    return zipped(outline.kinds, *outline.positions()).map(_element_places)
+
+
+def detailed_places(outline: Outline) -> Iterator[Series]:
+    """The leaf's path with its number in its parent, with the text before, and with its header."""
+    before = outline.texts.take(outline.neighbours(-1), "")
+    for word, details in (("run", outline.runs()), ("after", before), ("under", outline.headers())):
+        pairs, codes = zipped(outline.paths, details)
+        named = (None if detail is None else f"{path} {word} {detail}" for path, detail in pairs)
+        yield Series.of(named).take(codes)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _element_places(key: tuple[Ancestor, *tuple[int, ...]]) -> tuple[str, ...]:
     """The kinds of element on the way up; then the same with one position, and with all."""
-    names = [element.signature for element in islice(kind.lineage(), _HEIGHT)]
-    numbered = [f"{name}[{position}]" for name, position in zip(names, positions, strict=True)]
+    names = [element.signature for element in islice(key[0].lineage(), HEIGHT)]
+    numbered = [f"{name}[{position}]" for name, position in zip(names, key[1:], strict=False)]
     one = ([*names[:h], numbered[h], *names[h + 1 :]] for h in range(len(names)))
-    return list(dict.fromkeys(map("<".join, (names, *one, numbered))))
+    return tuple(dict.fromkeys(map("<".join, (names, *one, numbered))))

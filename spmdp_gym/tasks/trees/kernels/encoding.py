@@ -9,7 +9,8 @@ import numpy as np
 
 from ....data.tree import Tree
 from ..documents.alignment import Sources
-from ..documents.leaves import Ancestor, Leaf
+from ..documents.leaves import Leaf
+from ..documents.outline import Outline
 from ..vocabulary import Vocabulary
 from .arrays import ELEMENT, EXAMPLE, GOLD, LEAF, NONE, TEXT_LABEL, Documents
 from .parts import tabulate
@@ -33,14 +34,17 @@ def encode(
     tables: Tables,
 ) -> Encoded:
     """`golds` are bare outputs. Unless they are `aligned`, any leaf may supply its own text."""
-    encoder = _Encoder(vocabulary, tables)
+    outline = Outline(inputs)
+    encoder, facts = _Encoder(tables, len(outline.leaves)), vocabulary.encoded(outline)
     for number, leaves in enumerate(inputs):
         encoder.add(leaves, golds[number] if golds else None, aligned[number] if aligned else None)
+    encoder.leaves["first_fact"], encoder.leaves["stop_fact"] = facts.starts[:-1], facts.starts[1:]
+    encoder.leaves["element"] = outline.parents
     documents = Documents(
         np.array(encoder.examples, EXAMPLE),
-        np.array(encoder.leaves, LEAF),
-        np.array(encoder.elements, ELEMENT),
-        np.array(encoder.facts, np.int32),
+        encoder.leaves,
+        _elements(outline, vocabulary.signatures),
+        facts.numbers,
         np.concatenate([np.empty(0, np.uint64), *encoder.parts]),
         np.concatenate([np.empty(0, np.int32), *encoder.counts]),
         np.array(encoder.gold, GOLD),
@@ -49,43 +53,51 @@ def encode(
     return Encoded(documents, inputs)
 
 
+def _elements(outline: Outline, signatures: Sequence[str]) -> np.ndarray:
+    elements, (kinds, codes) = (
+        np.empty(len(outline.element_parents), ELEMENT),
+        outline.element_kinds,
+    )
+    numbers = {name: number for number, name in enumerate(signatures)}
+    elements["parent"], elements["first_leaf"] = (
+        outline.element_parents,
+        outline.element_first_leaves,
+    )
+    elements["kin"] = np.array([numbers.get(kind.signature, NONE) for kind in kinds], int)[codes]
+    return elements
+
+
 class _Encoder:
-    def __init__(self, vocabulary: Vocabulary, tables: Tables) -> None:
-        self.vocabulary = vocabulary
-        self.kinds = {name: number for number, name in enumerate(vocabulary.signatures)}
+    """Numbers each example's texts, and tabulates its gold output."""
+
+    def __init__(self, tables: Tables, n_leaves: int) -> None:
         self.labels = dict(tables.label_numbers)
         self.paths = {
             key: n for n, key in enumerate(tables.rules.paths[["parent", "label"]].tolist())
         }
         self.examples: list[tuple[int, ...]] = []
-        self.leaves: list[tuple[int, ...]] = []
-        self.elements: list[tuple[int, ...]] = []
+        self.leaves = np.zeros(n_leaves, LEAF)
         self.gold: list[tuple[int, ...]] = []
-        self.facts, self.twins = array("i"), array("i")
+        self.twins = array("i")
         self.parts: list[np.ndarray] = []
         self.counts: list[np.ndarray] = []
-        self.n_parts = 0
+        self.n_leaves = self.n_parts = 0
 
     def add(self, leaves: Sequence[Leaf], gold: Tree | None, sources: Sources | None) -> None:
         texts = dict[str, int]()
         nodes = [] if gold is None else self._flatten(gold, texts)
         n_texts = sum(text != NONE for _, _, _, text in nodes)
-        first_leaf, first_part, first_gold = len(self.leaves), self.n_parts, len(self.gold)
+        first_leaf, first_part, first_gold = self.n_leaves, self.n_parts, len(self.gold)
         self._add_parts(nodes, n_texts)
+        self.n_leaves += len(leaves)
+        own = self.leaves[first_leaf : self.n_leaves]
         # Leaves and gold leaves belong together if their keys are equal.
-        keys = [texts.setdefault(leaf.text, len(texts)) for leaf in leaves]
+        own["text"] = keys = [texts.setdefault(leaf.text, len(texts)) for leaf in leaves]
         gold_keys: Sources = [text for _, _, _, text in nodes if text != NONE]
         if sources is not None:
             keys, gold_keys = list(range(len(leaves))), sources
-        self._add_leaves(leaves, texts, keys, self._add_gold(nodes, iter(gold_keys)))
-        ranges = (
-            first_leaf,
-            len(self.leaves),
-            first_part,
-            self.n_parts,
-            first_gold,
-            len(self.gold),
-        )
+        _add_twins(own, keys, self._add_gold(nodes, iter(gold_keys)))
+        ranges = first_leaf, self.n_leaves, first_part, self.n_parts, first_gold, len(self.gold)
         self.examples.append((*ranges, n_texts))
 
     def _flatten(self, gold: Tree, texts: dict[str, int]) -> list[_Node]:
@@ -133,27 +145,13 @@ class _Encoder:
             self.twins.extend(twins)
         return ranges
 
-    def _add_leaves(
-        self,
-        leaves: Sequence[Leaf],
-        texts: dict[str, int],
-        keys: list[int],
-        twins: dict[int, tuple[int, int]],
-    ) -> None:
-        elements, to_come = dict[Ancestor, int](), Counter(keys)
-        described = self.vocabulary.encoded(leaves)
-        for leaf, key, facts in zip(leaves, keys, described, strict=True):
-            start, text = len(self.facts), texts[leaf.text]
-            self.facts.frombytes(facts)
-            element, (first, stop) = self._element(leaf.parent, elements), twins.get(key, (0, 0))
-            to_come[key] -= 1
-            spare = to_come[key] >= stop - first
-            self.leaves.append((text, start, len(self.facts), element, first, stop, spare))
 
-    def _element(self, element: Ancestor, numbers: dict[Ancestor, int]) -> int:
-        if element not in numbers:
-            parent = self._element(element.parent, numbers) if element.parent else NONE
-            numbers[element] = len(self.elements)
-            kin = self.kinds.get(element.signature, NONE)
-            self.elements.append((parent, len(self.leaves), kin))
-        return numbers[element]
+def _add_twins(leaves: np.ndarray, keys: list[int], twins: dict[int, tuple[int, int]]) -> None:
+    """Say which gold leaves each of an example's leaves may supply."""
+    leaves["spare"], later = True, Counter[int]()
+    for number in reversed(range(len(keys)) if twins else ()):
+        if (key := keys[number]) in twins:
+            leaf, (first, stop) = leaves[number], twins[key]
+            leaf["first_twin"], leaf["stop_twin"] = first, stop
+            leaf["spare"] = later[key] >= stop - first
+            later[key] += 1

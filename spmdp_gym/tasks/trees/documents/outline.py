@@ -1,0 +1,137 @@
+"""The leaves of many documents, and the elements above them, as arrays."""
+
+import functools
+from collections.abc import Sequence
+from itertools import chain, islice
+from operator import attrgetter
+
+import numpy as np
+
+from .leaves import Ancestor, Leaf
+from .series import MISSING, Series, zipped
+
+LONGEST_TEXT = 40
+"""A feature or a place quotes this much of a text."""
+
+HEIGHT = 6
+"""How many ancestors a place names."""
+
+
+class Outline:
+    """Leaves and elements are numbered through all the documents, and `MISSING` stands for none.
+
+    An element's *kind* is an `Ancestor` that all elements share, on any page, whose names and
+    classes agree up to the root. Arrays and series have an item for each leaf, unless their name
+    begins with `element_`.
+    """
+
+    def __init__(self, inputs: Sequence[Sequence[Leaf]]) -> None:
+        self.leaves = list(chain.from_iterable(inputs))
+        sizes = np.array(list(map(len, inputs)), np.int64)
+        self.numbers = np.arange(len(self.leaves))
+        self.documents = np.repeat(np.arange(len(inputs)), sizes)
+        self._stops = np.cumsum(sizes)[self.documents]
+        self._starts = self._stops - sizes[self.documents]
+        parents, shared, elements, kinds = _number_elements(inputs)
+        self.parents = np.array(parents, np.int64)
+        self.shared = np.array(shared, np.int64)  # The lowest element that has the leaf before too.
+        table = np.array(elements, np.int64).reshape(-1, 3)
+        self.element_parents, self.element_first_leaves, self._element_positions = table.T
+        self.element_kinds = Series.of(kinds)
+        self.kinds = self.element_kinds.take(self.parents)
+        self.whole_texts = Series.of(map(attrgetter("text"), self.leaves))
+        self.texts = self.whole_texts.map(lambda text: text[:LONGEST_TEXT])
+
+    def neighbours(self, side: int) -> np.ndarray:
+        """The leaf that is `side` places to the right, in the same document."""
+        return self.within_document(self.numbers + side)
+
+    def within_document(self, leaves: np.ndarray) -> np.ndarray:
+        """Given another leaf for each leaf, those that are in the same document."""
+        return np.where((self._starts <= leaves) & (leaves < self._stops), leaves, MISSING)
+
+    def ancestors(self, height: int) -> list[np.ndarray]:
+        """The parents, the grandparents, and so on."""
+        above, levels = np.append(self.element_parents, MISSING), [self.parents]
+        while len(levels) < height:
+            levels.append(above[levels[-1]])
+        return levels[:height]
+
+    @functools.cached_property
+    def paths(self) -> Series:
+        """The kinds of the nearest ancestors, such as `td<tr<table.stock`."""
+        return self.kinds.map(lambda kind: path(kind, HEIGHT))
+
+    def positions(self) -> list[Series]:
+        """Each of the nearest ancestors' place among its parent's elements."""
+        positions = Series.of_counts(self._element_positions)
+        return [positions.take(level) for level in self.ancestors(HEIGHT)]
+
+    def runs(self) -> Series:
+        """The leaf's number among its parent's leaves, from 1."""
+        order, runs = np.argsort(self.parents, kind="stable"), np.empty_like(self.numbers)
+        runs[order] = self.numbers - self.parents[order].searchsorted(self.parents[order]) + 1
+        return Series.of_counts(runs)
+
+    def headers(self) -> Series:
+        """For a leaf near the top of a table's cell, the first text of its column before it."""
+        cells = self._nearest(("td", "th", "table"), HEIGHT)
+        columns = Series.of_counts(self._element_positions).take(cells)
+        tables = self._nearest(("table",), len(self.element_parents))
+        keys = zipped(Series.of_counts(self.documents), Series.of_counts(tables + 1), columns).codes
+        in_cell = (cells != MISSING) & (cells != tables)
+        firsts = np.full(len(keys), len(keys))
+        np.minimum.at(firsts, keys[in_cell], self.numbers[in_cell])
+        first = firsts[keys]
+        return self.texts.take(np.where(in_cell & (first < self.numbers), first, MISSING))
+
+    def _nearest(self, names: tuple[str, ...], height: int) -> np.ndarray:
+        """The lowest ancestor that has one of these names, among the `height` nearest."""
+        kinds, found = self.element_kinds, self.parents.copy()
+        named = np.array([kind.name in names for kind in kinds.values], np.bool_)[kinds.codes]
+        ends, climbing = np.append(named, True), self.numbers
+        for _ in range(height - 1):
+            if not len(climbing := climbing[~ends[found[climbing]]]):
+                break
+            found[climbing] = self.element_parents[found[climbing]]
+        return np.where(ends[found], found, MISSING)
+
+
+def _number_elements(
+    inputs: Sequence[Sequence[Leaf]],
+) -> tuple[list[int], list[int], list[int], list[Ancestor]]:
+    """Each leaf's parent, and the element that it shares with the leaf before; each element's
+    parent, first leaf and position, flat; and each element's kind."""
+    parents: list[int] = []
+    shared: list[int] = []
+    elements: list[int] = []
+    kinds: list[Ancestor] = []
+    for leaves in inputs:
+        numbers: dict[Ancestor | None, int] = {None: MISSING}
+        for leaf in leaves:
+            new, above = [], leaf.parent
+            while above not in numbers:
+                new.append(above)
+                above = above.parent  # type: ignore[assignment]
+            shared.append(number := numbers[above])
+            kind = kinds[number] if above else None
+            for element in reversed(new):
+                elements += number, len(parents), element.position
+                numbers[element] = number = len(kinds)
+                kind = _kind(element.name, element.label, element.marks, element.signature, kind)
+                kinds.append(kind)
+            parents.append(number)
+    return parents, shared, elements, kinds
+
+
+@functools.lru_cache(maxsize=2**14)
+def _kind(
+    name: str, label: str, marks: tuple[str, ...], signature: str, parent: Ancestor | None
+) -> Ancestor:
+    return Ancestor(name, label, marks, signature, parent, parent.depth + 1 if parent else 0)
+
+
+@functools.lru_cache(maxsize=2**14)
+def path(kind: Ancestor, height: int) -> str:
+    """The signatures of an element and of those above it, `height` in all."""
+    return "<".join(element.signature for element in islice(kind.lineage(), height))
