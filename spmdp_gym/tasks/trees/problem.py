@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from ...core.garbage import collector_paused
 from ...core.problem import Examples, Problem, digest
 from ...core.settings import check_bounds
 from ...data.formats.documents import MAX_LEAVES
@@ -108,6 +109,7 @@ class TreeProblem(Problem):
         targets = map(self.conventions.to_output, target_trees(examples, self.schema))
         return list(map(self.rewriting.goal, targets, inputs))
 
+    @collector_paused()
     def encode(self, examples: Examples) -> Encoded:
         inputs = [self.leaves(x, f"input {number}") for number, x in enumerate(examples.inputs)]
         golds = None if examples.golds is None else self.goals(examples, inputs)

@@ -1,5 +1,6 @@
 """Where leaves are cut into pieces, and learning that from the spans that the targets use."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -49,7 +50,8 @@ def cut_leaves(leaves: Sequence[Leaf], cuts: Cuts) -> tuple[Leaf, ...]:
 def _pieces(leaf: Leaf, rules: Collection[Cut]) -> list[Leaf]:
     typed, pieces = leaf.typed, []
     possible = any(rule.token in leaf.text for rule in rules)
-    gaps = [gap for gap, own in _points(typed) if any(r in rules for r in own)] if possible else []
+    find = _remembered_gaps if len(typed) < 200 else _gaps
+    gaps = find(typed, frozenset(rules)) if possible else []
     if not gaps:
         return [leaf]
     start, spacing = 0, leaf.spacing
@@ -58,6 +60,13 @@ def _pieces(leaf: Leaf, rules: Collection[Cut]) -> list[Leaf]:
         pieces.append(Leaf(normalise(part), part, spacing, leaf.parent, number, leaf.use))
         start, spacing = following, " " * (stop < following)
     return pieces
+
+
+def _gaps(text: str, rules: frozenset[Cut]) -> list[Span]:
+    return [gap for gap, own in _points(text) if not rules.isdisjoint(own)]
+
+
+_remembered_gaps = functools.lru_cache(1024)(_gaps)  # A site's pages repeat their short texts.
 
 
 def _points(text: str) -> Iterator[tuple[Span, list[Cut]]]:
