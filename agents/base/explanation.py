@@ -83,11 +83,16 @@ def reason(
         described = [(f"feature {k}", k, value) for k, value in observation[action].items()]
     else:
         name, described = batch.action_name(0, action), batch.describe(0, action)
-    values: dict[tuple[str, int], float] = {}
-    for feature, k, value in described:
-        values[feature, k] = values.get((feature, k), 0.0) + value
-    terms = [Term(feature, value, theta.item(k)) for (feature, k), value in values.items()]
-    terms.sort(key=lambda term: -abs(term.contribution))
+    terms = [term for _, term in terms_of(theta, described)]
     score = sum(term.contribution for term in terms)
     rest = sum(term.contribution for term in terms[top:])
     return Reason(action, name, score, tuple(terms[:top]), rest, len(terms[top:]))
+
+
+def terms_of(theta: np.ndarray, described: list[tuple[str, int, float]]) -> list[tuple[int, Term]]:
+    """The (id, term) of each feature that `Batch.describe` gave, the largest first."""
+    values: dict[tuple[str, int], float] = {}
+    for feature, k, value in described:
+        values[feature, k] = values.get((feature, k), 0.0) + value
+    terms = [(k, Term(feature, value, theta.item(k))) for (feature, k), value in values.items()]
+    return sorted(terms, key=lambda pair: -abs(pair[1].contribution))

@@ -1,7 +1,8 @@
 """An agent's episode, recorded step by step for a page that needs nothing else."""
 
+import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,16 +14,16 @@ from spmdp_gym.core.settings import check_count
 from spmdp_gym.data.files import write_atomically
 from spmdp_gym.render import page
 from spmdp_gym.render.image import shortened
+from spmdp_gym.render.review import Review
 
 from ..base.agent import Agent
-from ..base.explanation import reason
+from ..base.explanation import terms_of
 from .episode import TOLERANCE, Episode
-from .outputs import outline
+from .mistakes import Judgement
 
 MAX_DETAILED = 200
 _CANDIDATES = 8
 _FEATURES = 7
-_GOLD_LINES = 2000
 _NAME = 200  # The most characters of a name.
 
 
@@ -37,12 +38,16 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Replay:
-    """A recorded episode. A notebook shows it as its page."""
+    """A recorded episode. A notebook shows it as its page.
+
+    `mistakes` has a sentence for each step that the page marks, by its index in `steps`.
+    """
 
     steps: tuple[Step, ...]
     output: Any
     loss: float
     html: str
+    mistakes: dict[int, str] = field(default_factory=dict)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page."""
@@ -76,82 +81,95 @@ def record(episode: Episode, subject: str, max_detailed: int) -> Replay:
         cost = episode.costs().item(episode.candidates().actions.searchsorted(action))
         name = episode.name(action)
         steps.append(Step(action, name, episode.step(action), cost * (cost > TOLERANCE)))
-    output, loss = episode.batch.output(0), episode.loss
+    output, loss, metrics = episode.batch.output(0), episode.loss, episode.metrics()
+    judgement = Judgement(episode, [step.cost for step in steps])
     beam = getattr(episode.agent.settings, "beam", 1)
+    note = f" This is its greedy episode; predict uses a beam of {beam}." * (beam > 1)
     contents = {
         "title": shortened(f"{episode.agent.name} on {subject}", _NAME),
-        "note": f" This is its greedy episode; predict uses a beam of {beam}." * (beam > 1),
-        "reference": episode.reference,
+        "summary": judgement.summary + note,
+        "star": judgement.star,
         "loss": loss,
-        "metrics": {shortened(name, _NAME): value for name, value in episode.metrics().items()},
-        "final": _view(episode),
-        "steps": _frames(episode, steps, _worth_detail(steps, max_detailed)),
-        "gold": _gold(episode),
+        "metrics": {shortened(name, _NAME): value for name, value in metrics.items()},
+        "steps": _frames(episode, steps, judgement, max_detailed),
+        "final": judgement.final,
+        "gold": judgement.gold,
     }
-    return Replay(tuple(steps), output, loss, page.replay_page(contents))
+    return Replay(tuple(steps), output, loss, page.replay_page(contents), judgement.mistakes)
 
 
-def _worth_detail(steps: list[Step], limit: int) -> set[int]:
+def _worth_detail(count: int, mistakes: list[int], limit: int) -> set[int]:
     """Up to half the limit goes to the first mistakes and what follows each, the rest in order."""
-    mistakes = [t for t, step in enumerate(steps) if step.cost]
-    around = dict.fromkeys(t + d for t in mistakes for d in (0, 1) if t + d < len(steps))
-    wanted = dict.fromkeys([*list(around)[: limit // 2], *range(len(steps))])
+    around = dict.fromkeys(t + d for t in mistakes for d in (0, 1) if t + d < count)
+    wanted = dict.fromkeys([*list(around)[: limit // 2], *range(count)])
     return set(list(wanted)[:limit])
 
 
-def _frames(episode: Episode, steps: list[Step], detailed: set[int]) -> list[dict[str, Any]]:
+def _frames(
+    episode: Episode, steps: list[Step], judgement: Judgement, limit: int
+) -> list[dict[str, Any]]:
     episode.rewind(0)
-    frames = []
+    frames, detailed = [], _worth_detail(len(steps), list(judgement.mistakes), limit)
     for t, step in enumerate(steps):
-        frame = {"name": shortened(step.name, _NAME), "reward": step.reward, "cost": step.cost}
+        frame: dict[str, Any] = {"name": shortened(step.name, _NAME), "reward": step.reward}
+        if t in judgement.mistakes:
+            frame["mistake"] = judgement.mistakes[t]
         if t in detailed:
-            frame |= {"view": _view(episode)} | _choice(episode, step.action)
+            scene = judgement.review.scene(episode.batch.partial(0))
+            frame["view"] = scene | {"text": episode.show()}
+            frame |= _choice(episode, step.action, judgement)
         frames.append(frame)
         episode.step(step.action)
     return frames
 
 
-def _view(episode: Episode) -> dict[str, Any]:
-    picture = episode.draw()
-    return {"text": episode.show(), "picture": None if picture is None else page.data_url(picture)}
-
-
-def _choice(episode: Episode, action: int) -> dict[str, Any]:
-    """The best candidates, the reference's among them, and the reasons for two or three."""
-    observation, costs, theta = episode.candidates(), episode.costs(), episode.theta
-    actions = observation.actions.tolist()
-    scores = episode.scores()
-    chosen = actions.index(action)
-    order = np.argsort(costs if scores is None else -scores, kind="stable").tolist()
+def _choice(episode: Episode, action: int, judgement: Judgement) -> dict[str, Any]:
+    """The best candidates, a right one among them, and the reasons for two or three."""
+    actions, scores = episode.candidates().actions.tolist(), episode.scores()
+    chosen, right = actions.index(action), judgement.right(action)
+    order = np.argsort(episode.costs() if scores is None else -scores, kind="stable").tolist()
     order = [chosen, *(k for k in order if k != chosen)]
-    wanted = next(k for k in order if costs[k] <= TOLERANCE)
+    wanted = next((k for k in order if actions[k] in right), chosen)
     candidates = [
         {
             "rank": order.index(k) + 1,
             "name": shortened(episode.name(actions[k]), _NAME),
             "score": None if scores is None else scores.item(k),
-            "best": bool(costs[k] <= TOLERANCE),
+            "best": actions[k] in right,
         }
         for k in dict.fromkeys([*order[:_CANDIDATES], wanted])
     ]
-    reasons = []
-    if theta is not None:
-        for k in dict.fromkeys([*order[:2], wanted]):
-            why = reason(theta, observation, episode.batch, actions[k], _FEATURES)
-            terms = [(shortened(term.name, _NAME), term.contribution) for term in why.features]
-            rest = {"count": why.n_rest, "sum": why.rest}
-            reasons.append({"rank": order.index(k) + 1, "terms": terms, "rest": rest})
+    explained = list(dict.fromkeys([*order[:2], wanted]))
+    reasons = _reasons(episode, [actions[k] for k in explained], judgement.review)
+    for k, reason in zip(explained, reasons, strict=False):
+        reason["rank"] = order.index(k) + 1
     return {"count": len(actions), "candidates": candidates, "reasons": reasons}
 
 
-def _gold(episode: Episode) -> dict[str, Any]:
-    """The task's own view takes a state, so it can show the gold output if that is reached."""
-    episode.rewind(0)
-    while episode.running:
-        episode.step(episode.best_action())
-    if episode.loss < TOLERANCE:
-        return _view(episode)
-    lines = [shortened(line, 10 * _NAME) for line in outline(episode.gold)]
-    if len(lines) > _GOLD_LINES:
-        lines[_GOLD_LINES:] = [f"and {len(lines) - _GOLD_LINES:,} more lines"]
-    return {"text": "\n".join(lines), "picture": None}
+def _reasons(episode: Episode, actions: list[int], review: Review) -> list[dict[str, Any]]:
+    """The largest terms of each action's score, if the agent is linear.
+
+    A picture's pixels become one term, and so do those that all the actions have.
+    """
+    if (theta := episode.theta) is None:
+        return []
+    described = [terms_of(theta, episode.batch.describe(0, action)) for action in actions]
+    shared = set(described[0]).intersection(*described) if len(actions) > 1 else set()
+    state, reasons = episode.batch.partial(0), []
+    for action, own in zip(actions, described, strict=True):
+        weights, ending = review.weights(theta, state, action), f" -> {episode.name(action)}"
+        terms, pixels = [], []
+        for k, term in own:
+            if weights and k in weights.ids:
+                pixels.append(term.contribution)
+            elif (k, term) not in shared:
+                terms.append((shortened(term.name.removesuffix(ending), _NAME), term.contribution))
+        terms[:0] = [(f"{len(pixels)} pixels of ink", sum(pixels))] * bool(pixels)
+        groups = {
+            "more": [value for _, value in terms[_FEATURES:]],
+            "shared by these actions": [term.contribution for _, term in shared],
+        }
+        rest = [(f"{len(part)} {name}", math.fsum(part)) for name, part in groups.items() if part]
+        drawn = weights and {"values": weights.values.tolist(), "ink": weights.ink}
+        reasons.append({"terms": terms[:_FEATURES], "rest": rest, "weights": drawn})
+    return reasons

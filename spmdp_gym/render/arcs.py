@@ -4,7 +4,7 @@ Words are numbered from 1. `arcs[k - 1]` is word k's (head, label), or None. The
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from PIL import ImageDraw
@@ -76,6 +76,17 @@ def as_text(arcs: Arcs, rows: Sequence[Sequence[str]]) -> list[str]:
         tip = ">" if arc else _BOXES[marks[-1] & _RIGHT]
         lines.append(f"{''.join(_BOXES[mark] for mark in marks)}{tip} {'  '.join(padded)}".rstrip())
     return lines
+
+
+def for_scene(arcs: Arcs, wrong: Collection[int] = ()) -> list[tuple[int, int, str, int, bool]]:
+    """Each arc's head, word, label and height, and whether its word is one of the `wrong`."""
+    heights = _levels(arcs, above_children=False)
+    tallest = max(heights.values(), default=0) + 1
+    return [
+        (int(arc[0]), word, shortened(arc[1], 20), heights.get(word, tallest), word in wrong)
+        for word, arc in enumerate(arcs, 1)
+        if arc
+    ]
 
 
 def draw(

@@ -20,16 +20,17 @@ def replay_page(contents: Mapping[str, Any]) -> str:
 
     Users' text is escaped, and the page's security policy blocks other scripts and all requests.
     """
-    template, style, script = (
-        (resources.files(__package__) / f"replay.{kind}").read_text("utf-8")
-        for kind in ("html", "css", "js")
+    template, style, *scripts = (
+        (resources.files(__package__) / name).read_text("utf-8")
+        for name in ("replay.html", "replay.css", "scenes.js", "replay.js")
     )
+    script = "\n".join(scripts)
     return string.Template(template).substitute(
         title=html.escape(contents["title"]),
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=json.dumps(_rounded(contents), separators=(",", ":")).replace("<", "\\u003c"),
+        data=json.dumps(_as_json(contents), separators=(",", ":")).replace("<", "\\u003c"),
     )
 
 
@@ -37,7 +38,7 @@ def embedded(page: str) -> str:
     """Put a page in a sandboxed frame, so that it cannot touch the notebook that shows it."""
     return (
         f'<iframe title="Replay" sandbox="allow-scripts" srcdoc="{html.escape(page)}" '
-        'style="width: 100%; height: 780px; border: 1px solid #e5e7eb"></iframe>'
+        'style="width: 100%; height: 860px; border: 1px solid #e5e7eb"></iframe>'
     )
 
 
@@ -48,10 +49,12 @@ def data_url(picture: np.ndarray) -> str:
     return f"data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}"
 
 
-def _rounded(value: Any) -> Any:
-    """Round every float to 5 digits. NaN and infinity, which JSON lacks, become null."""
+def _as_json(value: Any) -> Any:
+    """Pictures become URLs, and floats get 5 digits. JSON has no NaN or infinity: they are null."""
+    if isinstance(value, np.ndarray):
+        return data_url(value)
     if isinstance(value, float):
         return float(f"{value:.5g}") if math.isfinite(value) else None
     if isinstance(value, Mapping):
-        return {key: _rounded(item) for key, item in value.items()}
-    return list(map(_rounded, value)) if isinstance(value, list | tuple) else value
+        return {key: _as_json(item) for key, item in value.items()}
+    return list(map(_as_json, value)) if isinstance(value, list | tuple) else value

@@ -1,40 +1,15 @@
-// The data is {title, note, reference, loss, metrics, final: view, gold: view, steps}.
-// A view is {text, picture}. A step is {name, reward, cost}, and if it is kept in detail also
-// {view, count, candidates: [{rank, name, score, best}], reasons}. A reason is
-// {rank, terms: [[name, value]], rest: {count, sum}}.
-// Strings enter the page only as text nodes.
-"use strict";
+// The data is {title, summary, star, loss, metrics, steps, final: scene, gold: scene}.
+// A step is {name, reward}, with a `mistake` in words if it is one. If it is kept in detail it also
+// has {view: scene, count, candidates: [{rank, name, score, best}], reasons}. A reason is
+// {rank, terms: [[name, value]], rest: the same, weights}. scenes.js draws scenes and weights.
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const steps = data.steps;
-const mistakes = steps.flatMap((step, t) => (step.cost > 0 ? [t] : []));
+const mistakes = steps.flatMap((step, t) => (step.mistake ? [t] : []));
+const LEVELS = Math.max(...[data.final, ...steps.flatMap((step) => step.view ?? [])].map(levelsOf));
+const isDrawn = drawScene(data.final, LEVELS).length > 0;
 const state = { t: 0, text: false, gold: false };
-
-const WORDS = {
-  optimal: {
-    best: "the oracle's choice",
-    first: "It first left the gold output at step",
-    mistake: (cost) => `Left the gold output here: this adds ${cost} to the final loss.`,
-  },
-  approximate: {
-    best: "the reference's choice",
-    first: "It first differs from the reference, which is not always right, at step",
-    mistake: (cost) => `Left the reference's way to the gold output here, at a cost of ${cost}.`,
-  },
-  greedy: {
-    best: "the best immediate reward",
-    first: "There is no oracle. It first passed up a lower loss at step",
-    mistake: (cost) => `Another action would have come ${cost} closer to the gold output here.`,
-  },
-}[data.reference];
-
-function make(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...children);
-  return node;
-}
 
 const short = (value) => (value === null ? "?" : String(Number(value.toPrecision(4))));
 const signed = (value) => (value > 0 ? "+" : "") + short(value);
@@ -58,12 +33,14 @@ function valueCells(value, place) {
   return [make("td", "bar", bar), make("td", "number", value.toFixed(3))];
 }
 
-function viewCard(heading, view) {
-  if (state.text || !view.picture) return card([heading], make("pre", "", view.text));
-  const picture = make("img", "");
-  picture.src = view.picture;
-  picture.alt = view.text;
-  return card([heading], picture);
+function viewCard(heading, scene) {
+  // Arcs keep their room from step to step, so that the words do not jump.
+  const levels = scene === data.gold ? levelsOf(scene) : LEVELS;
+  const drawn = state.text ? [] : drawScene(scene, levels);
+  const node = card([heading], ...(drawn.length ? drawn : [make("pre", "scrolls", scene.text)]));
+  node.classList.toggle("whole", Boolean(scene.words) || scene.columns?.length > 1);
+  node.classList.toggle("prose", !isDrawn);
+  return node;
 }
 
 function viewCards(step) {
@@ -76,7 +53,7 @@ function viewCards(step) {
       `steps. For all of them, pass --max-detailed ${steps.length}.`;
     cards.push(card(["Not kept"], make("p", "", note)));
   }
-  if (state.gold) cards.push(viewCard("The gold output", data.gold));
+  if (state.gold || !step) cards.push(viewCard(data.gold.title, data.gold));
   return cards;
 }
 
@@ -88,31 +65,31 @@ function candidatesCard(step) {
       make("td", "rank", scored ? each.rank : ""),
       make("td", "name", ...breakable(each.name), make("span", "good", each.best ? " ★" : "")),
       ...valueCells(each.score, place)));
+  const starred = step.candidates.some((each) => each.best);
   const shown = rows.length < step.count ? `${rows.length} of ` : "";
   return card(
     [`${shown}${counted(step.count, "action")}${scored ? ", by score" : ""}`],
     make("table", "", ...rows),
-    make("p", "note", make("span", "good", "★ "), WORDS.best));
+    make("p", "note", ...(starred ? [make("span", "good", "★ "), data.star] : [])));
 }
 
 function reasonCards(step) {
   const place = axis(step.reasons.flatMap((reason) => reason.terms.map(([, value]) => value)));
-  const isShared = (name, value) => step.reasons.length > 1 &&
-    step.reasons.every(({ terms }) => terms.some((term) => term[0] === name && term[1] === value));
-  return step.reasons.map(({ rank, terms, rest }) => {
+  const largest = Math.max(0, ...step.reasons.flatMap((reason) =>
+    reason.weights?.values.flat().map(Math.abs) ?? []));
+  return step.reasons.map(({ rank, terms, rest, weights }) => {
     const candidate = step.candidates.find((each) => each.rank === rank);
     const role = ["Chosen", "Runner-up"][rank - 1] ?? `Ranked ${rank}`;
     const rows = terms.map(([name, value]) =>
-      make("tr", "",
-        make("td", "name", name, make("small", "", isShared(name, value) ? " shared" : "")),
-        ...valueCells(value, place)));
-    if (rest.count) {
-      rows.push(make("tr", "rest", make("td", "name", `${rest.count} more`), make("td", ""),
-        make("td", "number", rest.sum.toFixed(3))));
+      make("tr", "", make("td", "name", name), ...valueCells(value, place)));
+    for (const [name, value] of rest) {
+      const cells = [make("td", "name", name), make("td", ""), valueCells(value, place)[1] ?? ""];
+      rows.push(make("tr", "rest", ...cells));
     }
     const star = make("span", "good", candidate.best ? " ★" : "");
     return card(
       [`${role}: `, make("b", "", candidate.name), star],
+      weights ? drawWeights(weights, largest) : "",
       make("table", "", ...rows),
       make("p", "note", rows.length ? "Each feature's value × weight" : "It has no features."));
   });
@@ -125,22 +102,25 @@ function statusLines(step) {
     `Step ${state.t + 1} of ${steps.length}: `,
     make("b", "", step.name),
     `. Reward ${signed(step.reward)}, total ${short(earned)}.`,
-    make("span", "bad", step.cost > 0 ? WORDS.mistake(short(step.cost)) : ""),
+    make("span", "bad", step.mistake ?? ""),
   ];
 }
 
 function resultCard() {
   const rows = Object.entries(data.metrics).map(([name, value]) =>
     make("tr", "", make("td", "name", name), make("td", "number", short(value))));
-  return card(["Scores on this example"], make("table", "", ...rows));
+  return card(["Scores on this example"], make("table", "scores", ...rows));
 }
 
 function render() {
   const step = steps[state.t];
   byId("status").replaceChildren(...statusLines(step));
+  const scrolled = [...document.querySelectorAll(".scrolls")].map((box) => box.scrollLeft);
   byId("views").replaceChildren(...viewCards(step));
   byId("candidates").replaceChildren(!step ? resultCard() : step.view ? candidatesCard(step) : "");
   byId("reasons").replaceChildren(...(step?.view ? reasonCards(step) : []));
+  followFocus([...document.querySelectorAll(".scrolls")], scrolled[0] ?? 0);
+  byId("gold").disabled = !step;
   document.querySelector(".current")?.classList.remove("current");
   byId("timeline").children[state.t].classList.add("current");
   for (const id of ["text", "gold"]) byId(id).setAttribute("aria-pressed", state[id]);
@@ -171,17 +151,15 @@ const KEYS = {
 };
 
 function start() {
-  const found = mistakes.length
-    ? ` ${WORDS.first} ${mistakes[0] + 1} (${mistakes.length} in all).`
-    : ` Every step was ${WORDS.best}.`;
-  byId("summary").textContent = `${counted(steps.length, "step")}, loss ${short(data.loss)}.` +
-    (data.loss > 1e-6 ? found : " It built the gold output.") + data.note;
+  byId("summary").textContent =
+    `${counted(steps.length, "step")}, loss ${short(data.loss)}. ${data.summary}`;
+  byId("gold").firstChild.textContent = `${data.gold.button} `;
   const place = axis(steps.map((step) => step.reward));
-  const named = steps.every((step) => (step.name.length + 2) * steps.length <= 220);
+  const named = steps.every((step) => (step.name.length + 1) * steps.length <= 120);
   steps.forEach((step) => {
     const bar = make("i", "");
     [bar.style.bottom, bar.style.height] = place(step.reward);
-    const kind = step.cost > 0 ? " mistake" : step.view ? "" : " brief";
+    const kind = step.mistake ? " mistake" : step.view ? "" : " brief";
     const name = named ? step.name : "";
     byId("timeline").append(make("div", `step${kind}`, bar, make("span", "", name)));
   });
@@ -192,7 +170,11 @@ function start() {
   });
   for (const [id, action] of Object.entries(ACTIONS)) byId(id).addEventListener("click", action);
   byId("mistake").disabled = !mistakes.length;
-  byId("text").hidden = !data.final.picture;
+  // Long names, such as a tree's paths, need wider cards.
+  const names = steps.flatMap((step) => step.candidates ?? []).map((each) => each.name);
+  const length = names.reduce((sum, name) => sum + name.length, 0) / names.length;
+  byId("choice").classList.toggle("long", length > 16);
+  byId("text").hidden = !isDrawn;
   document.addEventListener("keydown", (event) => {
     const action = ACTIONS[KEYS[event.key.toLowerCase()]];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;

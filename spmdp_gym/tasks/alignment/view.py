@@ -1,10 +1,14 @@
 """An alignment's matrix, as text and as a picture."""
 
+import itertools
+from collections.abc import Iterable
+
 import numpy as np
 from PIL import Image, ImageFont
 from rich.cells import cell_len
 
 from ...data.formats.bitext import Pair
+from ...render import review
 from ...render.image import ACCENT, FAINT, HIGHLIGHT, INK, canvas, font, shortened
 from ...render.terminal import printable, side_by_side
 from .rules import Alignment
@@ -57,3 +61,41 @@ def _fitted(word: str, face: ImageFont.FreeTypeFont) -> str:
     """As much of a word as there is room for beside the matrix."""
     texts = (shortened(word, limit) for limit in range(40, 0, -1))
     return next(text for text in texts if face.getlength(text) <= _WORDS - _MARGIN)
+
+
+class Review(review.Review):
+    """A link is wrong if it is not even possible, and moving on is if a sure link is missing."""
+
+    complete = True
+
+    def mistakes(self, states: Iterable[Alignment]) -> dict[int, str]:
+        (source, target), found = (list(map(review.quoted, side)) for side in self.x), {}
+        for step, (before, after) in enumerate(itertools.pairwise(states)):
+            word, wrong = source[before.word], self._wrong(after) - self._wrong(before)
+            if partners := " and ".join(target[j] for _, j in sorted(wrong)):
+                verb = "does not link" if after.word == before.word else "links"
+                found[step] = f"The gold output {verb} {word} with {partners}."
+        return found
+
+    def scene(self, state: Alignment) -> review.Scene:
+        links, wrong = set(state.links), self._wrong(state)
+        cells = [
+            (*link, "link " * (link in links) + "wrong" * (link in wrong)) for link in links | wrong
+        ]
+        key = [("link", "link"), ("link wrong", "wrong link"), ("wrong", "missed link")]
+        return self._matrix(cells, state.word, key)
+
+    def gold_scene(self) -> review.Scene:
+        sure, possible = self.gold
+        cells = [(*link, "link" if link in sure else "stack") for link in sure | possible]
+        scene = self._matrix(cells, -1, [("link", "sure link"), ("stack", "possible link")])
+        return scene | {"text": show(self.x, Alignment(-1, tuple(sorted(sure))))}
+
+    def _matrix(self, cells: list[tuple], focus: int, key: list[tuple[str, str]]) -> review.Scene:
+        rows, columns = ([shortened(word, 20) for word in side] for side in self.x)
+        matrix = {"rows": rows, "columns": columns, "cells": sorted(cells), "focus": focus}
+        return {"matrix": matrix, "key": key}
+
+    def _wrong(self, state: Alignment) -> set[tuple[int, int]]:
+        missed = {(i, j) for i, j in self.gold.sure.difference(state.links) if i < state.word}
+        return missed | (set(state.links) - self.gold.possible)

@@ -1,18 +1,20 @@
 """A partly labelled sequence, as text and as a picture."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from ...data.corpora.handwriting import BITMAP
+from ...render import review
 from ...render.image import ACCENT, FAINT, HIGHLIGHT, INK, PAPER, canvas, font, shortened
 from ...render.terminal import half_blocks, side_by_side
 from .batch import Progress
 
 _WIDTH, _HEIGHT, _MARGIN, _ZOOM = 768, 224, 16, 5
+_AROUND = 150  # How many elements a replay's step shows on each side of the current one.
 
 
 def bitmap(element: Any) -> np.ndarray | None:
@@ -82,3 +84,64 @@ def _page(widths: list[int], pitch: int, focus: int) -> list[tuple[int, int, int
         left += width
     pages = itertools.groupby(cells, key=lambda cell: cell[0])
     return next([cell for _, cell in group] for page, group in pages if page == cells[focus][0])
+
+
+class Review(review.Review):
+    """A step is wrong if its label is, even where no legal label was right."""
+
+    complete = True
+
+    def __init__(self, problem: Any, x: Sequence[Any], gold: Any, final: Progress) -> None:
+        super().__init__(problem, x, list(problem.targets([gold])[0]), final)
+        self._positions: list[int] = []  # Of each step.
+        self._focuses: list[int | None] = []
+
+    def mistakes(self, states: Iterable[Progress]) -> dict[int, str]:
+        found = {}
+        for step, (before, after) in enumerate(itertools.pairwise(states)):
+            position = before.focus
+            if position is None:
+                pairs = enumerate(zip(before.labels, after.labels, strict=True))
+                position = next(k for k, (old, new) in pairs if old != new)
+            self._positions.append(position)
+            self._focuses.append(before.focus)
+            if after.labels[position] != (label := self.gold[position]):
+                unseen = " No training example had it." * (label not in self.problem.labels)
+                found[step] = f"The gold label is {review.quoted(label)}.{unseen}"
+        return found
+
+    def right(self, step: int, actions: Sequence[int], name: Callable[[int], str]) -> list[int]:
+        labels, first = self.problem.labels, self._focuses[step] or 0
+        choices = ((action, *divmod(action, len(labels))) for action in actions)
+        return [action for action, k, label in choices if labels[label] == self.gold[first + k]]
+
+    def scene(self, state: Progress) -> review.Scene:
+        labels, focus = state
+        step = sum(label is not None for label in labels)
+        shown = range(len(labels))
+        if step < len(labels):
+            focus = self._positions[step]
+            shown = shown[max(focus - _AROUND, 0) : focus + _AROUND]
+        words = []
+        for k in shown:
+            wrong = labels[k] is not None and labels[k] != self.gold[k]
+            label = "·" if labels[k] is None else shortened(str(labels[k]), 30)
+            ink = _ink(self.x[k])
+            text = "" if ink else shortened(caption(self.x[k]), 30)
+            words.append(review.Word(text, label, "focus" * (k == focus) + "wrong" * wrong, ink))
+        return {"words": words}
+
+    def gold_state(self) -> Progress:
+        return Progress(self.gold, None)
+
+    def weights(self, theta: np.ndarray, state: Progress, action: int) -> review.Weights | None:
+        position, label = divmod(action, len(self.problem.labels))
+        if (ink := _ink(self.x[position + (state.focus or 0)])) is None:
+            return None
+        ids = self.problem.space.place(np.arange(np.prod(BITMAP), dtype=np.int32)) + label
+        return review.Weights(theta[ids].reshape(BITMAP), ink, set(ids.tolist()))
+
+
+def _ink(element: Any) -> list[str] | None:
+    pixels = bitmap(element)
+    return None if pixels is None else ["".join(map(str, row)) for row in pixels.astype(int)]

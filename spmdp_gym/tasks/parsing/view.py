@@ -1,10 +1,11 @@
 """A parser's stack, buffer and arcs, as text and as a picture."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ...render import arcs
+from ...render import arcs, review
 from ...render.image import ACCENT, HIGHLIGHT, INK, PAPER, canvas, font, shortened
 from ...render.terminal import printable
 from .batch import Configuration
@@ -50,3 +51,32 @@ def draw(x: Sequence[Word], state: Configuration) -> np.ndarray:
 def _stack_and_buffer(x: Sequence[Word], state: Configuration) -> tuple[str, str]:
     stack = " ".join(x[word - 1][0] for word in state.stack)
     return stack, " ".join(form for form, _ in x[state.front - 1 :])
+
+
+class Review(review.Review):
+    """Finds the wrong arcs. The oracle adds the steps that put a gold arc out of reach."""
+
+    def mistakes(self, states: Iterable[Configuration]) -> dict[int, str]:
+        forms, found = [review.quoted(form) for form, _ in checked_words(self.x, "The input")], {}
+        for step, (before, after) in enumerate(itertools.pairwise(states)):
+            for word in self._wrong(after) - self._wrong(before):
+                head, label = self.gold[word - 1]
+                role = f"the {review.quoted(label)} of {forms[head - 1]}" if head else "the root"
+                found[step] = f"In the gold parse, {forms[word - 1]} is {role}."
+        return found
+
+    def scene(self, state: Configuration) -> review.Scene:
+        looks = dict.fromkeys(state.stack, "stack") | {state.front: "focus"}
+        words = [
+            review.Word(shortened(form, 30), shortened(tag, 12), looks.get(word, ""))
+            for word, (form, tag) in enumerate(checked_words(self.x, "The input"), 1)
+        ]
+        key = [("stack", "on the stack"), ("focus", "first in the buffer")] * (None in state.arcs)
+        return {"words": words, "arcs": arcs.for_scene(state.arcs, self._wrong(state)), "key": key}
+
+    def gold_state(self) -> Configuration:
+        return Configuration((), len(self.gold) + 1, tuple(map(tuple, self.gold)))
+
+    def _wrong(self, state: Configuration) -> set[int]:
+        pairs = enumerate(zip(state.arcs, self.gold, strict=True), 1)
+        return {word for word, (arc, gold) in pairs if arc and arc != tuple(gold)}

@@ -1,10 +1,11 @@
 """A parsed sentence with its kept and deleted words, as text and as a picture."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ...render import arcs
+from ...render import arcs, review
 from ...render.image import FAINT, HIGHLIGHT, INK, PAPER, canvas, font, shortened
 from ...render.terminal import printable
 from .batch import Progress
@@ -40,3 +41,30 @@ def draw(x: Sequence[Word], state: Progress) -> np.ndarray:
 
 def _summary(x: Sequence[Word], state: Progress) -> str:
     return " ".join(["kept:", *(w[0] for w, kept in zip(x, state.kept, strict=True) if kept)])
+
+
+class Review(review.Review):
+    """Each step decides one word, rightly or not."""
+
+    complete = True
+
+    def mistakes(self, states: Iterable[Progress]) -> dict[int, str]:
+        found = {}
+        for step, ((_, word), (kept, _)) in enumerate(itertools.pairwise(states)):
+            if kept[word - 1] != self.gold[word - 1]:
+                verb = "keeps" if self.gold[word - 1] else "deletes"
+                found[step] = f"The gold output {verb} {review.quoted(self.x[word - 1][0])}."
+        return found
+
+    def scene(self, state: Progress) -> review.Scene:
+        words = []
+        for k, kept in enumerate(state.kept):
+            note = {True: "keep", False: "delete", None: "·"}[kept]
+            looks = "focus" * (k + 1 == state.word) if kept is None else note
+            wrong = " wrong" * (kept is not None and kept != self.gold[k])
+            words.append(review.Word(shortened(self.x[k][0], 30), note, looks + wrong))
+        edges = arcs.for_scene([(head, label) for _, _, head, label in self.x])
+        return {"words": words, "arcs": edges, "key": [("", printable(_summary(self.x, state)))]}
+
+    def gold_state(self) -> Progress:
+        return Progress(list(map(bool, self.gold)), 0)

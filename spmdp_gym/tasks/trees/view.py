@@ -1,19 +1,25 @@
 """The input's leaves beside the growing tree, as text and as a picture."""
 
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
-from typing import NamedTuple
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 from rich.cells import set_cell_size
 
+from ...core.problem import Examples
 from ...data.tree import Tree
-from ...render import image
+from ...render import image, review
 from .batch import Progress
 from .documents.leaves import Leaf
+from .features import SKIP
+from .grammar import TEXT
+from .mistakes import Comparison
 from .task import Partial
 
 _ROWS = 20
+_MOST_LINES = 2000  # Of a whole tree in a replay.
 _INPUT_WIDTH, _OUTPUT_WIDTH = 32, 46  # With the gutter, 80 columns.
 
 
@@ -23,6 +29,7 @@ class _Line(NamedTuple):
     text: str
     marked: bool = False
     faint: bool = False
+    leaf: int | None = None  # The number of its text.
 
 
 def show(document: Tree, state: Progress) -> str:
@@ -88,27 +95,28 @@ def _input_lines(leaves: Sequence[Leaf], partial: Partial) -> list[_Line]:
             leaf.text,
             marked=index == partial.step,
             faint=index < partial.step and index not in placed,
+            leaf=index,
         )
         for index, leaf in enumerate(leaves[first : first + _ROWS], first)
     ]
 
 
+def _tree_lines(node: Tree | str, numbers: Iterator[int], depth: int = 0) -> Iterator[_Line]:
+    if isinstance(node, str):
+        yield _Line(depth, "", node, leaf=next(numbers))
+    elif len(node.children) == 1 and isinstance(node.children[0], str):
+        yield _Line(depth, node.label, node.children[0], leaf=next(numbers))
+    else:
+        yield _Line(depth, node.label, "")
+        for child in node.children:
+            yield from _tree_lines(child, numbers, depth + 1)
+
+
 def _output_lines(partial: Partial) -> list[_Line]:
     """The lines around the leaf placed last, below their ancestors."""
-    order, latest = iter(partial.order), max(partial.order, default=-1)
-
-    def walk(node: Tree | str, depth: int) -> Iterator[_Line]:
-        if isinstance(node, str):
-            yield _Line(depth, "", node, next(order) == latest)
-        elif len(node.children) == 1 and isinstance(node.children[0], str):
-            yield _Line(depth, node.label, node.children[0], next(order) == latest)
-        else:
-            yield _Line(depth, node.label, "")
-            for child in node.children:
-                yield from walk(child, depth + 1)
-
-    lines = list(walk(partial.tree, 0))
-    focus = next((row for row, line in enumerate(lines) if line.marked), 0)
+    lines, latest = list(_tree_lines(partial.tree, iter(partial.order))), max((-1, *partial.order))
+    focus = next((row for row, line in enumerate(lines) if line.leaf == latest), 0)
+    lines[focus] = lines[focus]._replace(marked=latest >= 0)
     stop = min(max(focus + 5, _ROWS), len(lines))
     if stop < len(lines):
         lines[stop - 1] = _Line(lines[stop - 1].depth, "", "…")
@@ -127,3 +135,47 @@ def _ancestors(lines: Sequence[_Line], row: int) -> list[_Line]:
             above.append(line)
             depth = line.depth
     return above[::-1]
+
+
+class Review(review.Review):
+    """Compares with the goal: the target as an episode builds it, from pieces of the input."""
+
+    complete = outlines = True
+
+    def __init__(self, problem: Any, x: Tree, gold: Any, final: Progress) -> None:
+        super().__init__(problem, x, gold, final)
+        (self._goal,) = problem.goals(Examples([x], [gold]), [final.leaves])
+        self._found = Comparison(*final, self._goal)
+
+    def mistakes(self, states: Iterable[Progress]) -> dict[int, str]:
+        return self._found.mistakes
+
+    def right(self, step: int, actions: Sequence[int], name: Callable[[int], str]) -> list[int]:
+        wanted = "/".join(self._found.wanted.get(step, [SKIP]))
+        paths = (re.sub(r"\+|\[\d+\]", "", name(action)) for action in actions)
+        pairs = zip(actions, paths, strict=True)
+        return [action for action, path in pairs if path.removesuffix(f"/{TEXT}") == wanted]
+
+    def scene(self, state: Progress) -> review.Scene:
+        leaves, partial = state
+        wrong = {step for step in self._found.mistakes if step < partial.step}
+        if partial.step == len(leaves):
+            return {"columns": [_column("", _tree_lines(partial.tree, iter(partial.order)), wrong)]}
+        read = _column(_title(leaves, partial), _input_lines(leaves, partial), wrong)
+        return {"columns": [read, _column("output", _output_lines(partial), wrong)]}
+
+    def gold_scene(self) -> review.Scene:
+        lines = _column("", _tree_lines(self._goal, count()), self._found.lacking)
+        note = "Before respelling and constants. Press T for the finished outputs."
+        return {"columns": [lines], "key": [("", note)] * bool(self.problem.rewriting)}
+
+
+def _column(title: str, lines: Iterable[_Line], wrong: set[int]) -> dict[str, Any]:
+    shown = list(lines)
+    if len(shown) > _MOST_LINES:
+        shown[_MOST_LINES:] = [_Line(0, "", f"and {len(shown) - _MOST_LINES:,} more lines")]
+    rows = []
+    for depth, label, text, marked, faint, leaf in shown:
+        looks = "focus " * marked + "faint " * faint + "wrong" * (leaf in wrong)
+        rows.append((depth, image.shortened(label, 60), image.shortened(text, 200), looks))
+    return {"title": title, "lines": rows}

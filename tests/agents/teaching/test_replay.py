@@ -31,6 +31,7 @@ def browser():
 def visit(browser, tmp_path):
     """Opens a page, which must log no error and ask for no other file."""
     page, faults, path = browser.new_page(), [], tmp_path / "page.html"
+    page.set_viewport_size({"width": 900, "height": 860})
     page.on("pageerror", faults.append)
     page.on("console", lambda message: faults.append(message.text))
     page.on("request", lambda r: r.url.startswith(("data:", path.as_uri())) or faults.append(r))
@@ -112,21 +113,22 @@ def test_each_familys_page_agrees_with_predict_and_explain(env_id, visit, tmp_pa
     assert same([recorded.output], agent.predict([env.unwrapped.examples.inputs[1]]))
     page = visit(recorded.html)
     observation, _ = env.reset(options={"index": 1})
-    first = page.get_attribute("#views img", "src")
+    first = page.inner_html("#views")
     for step in recorded.steps[:3]:
         why = agent.explain(observation)
         assert page.inner_text(".chosen .name").removesuffix(" ★") == why.chosen.name
         assert float(page.inner_text(".chosen .number")) == pytest.approx(
             why.chosen.score, abs=2e-3
         )
-        assert why.chosen.features[0].name in page.text_content("#reasons")
+        numbers = page.locator("#reasons .card:first-child .number").all_inner_texts()
+        assert sum(map(float, numbers)) == pytest.approx(why.chosen.score, abs=1e-2)
         observation = env.step(step.action)[0]
         page.keyboard.press("ArrowRight")
     page.keyboard.press("End")
-    assert page.get_attribute("#views img", "src") != first
-    assert page.evaluate("document.images[0].decode().then(() => document.images[0].width)") > 300
+    assert page.inner_html("#views") != first and page.locator("#views pre").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 900
     page.keyboard.press("t")
-    assert page.locator("#views pre").count() == 1
+    assert page.locator("#views pre").count() == 2
 
 
 def test_markup_stays_text_in_the_page_and_in_a_notebook(visit):
@@ -134,11 +136,11 @@ def test_markup_stays_text_in_the_page_and_in_a_notebook(visit):
     recorded = replay(Dagger().learn(env, 5), env)
     page = visit(recorded._repr_html_())
     frame = page.frames[1]
-    frame.click("#text")
+    frame.click("#first")
     for text in MARKUP:
         shown = text.replace("\x1b", "\\x1b").replace("\x07", "\\x07")
         assert frame.inner_text("#status b") == shown
-        assert shown in frame.inner_text("#views") and shown in frame.inner_text("#reasons")
+        assert shown[:29] in frame.inner_text("#views") and shown in frame.inner_text("#reasons")
         page.keyboard.press("ArrowRight")
     assert frame.title() == "dagger on SeqLabel-v0, example 0"
     assert (frame.locator("script").count(), frame.locator("img").count()) == (2, 0)
@@ -164,16 +166,48 @@ def test_an_agent_without_action_scores_still_replays(name, visit):
     assert page.locator(".number").count() == 0
 
 
-def test_a_gold_output_that_cannot_be_built_is_shown_as_text(visit):
+def test_a_gold_output_that_cannot_be_built_is_still_shown(visit):
     train = [("<a><b>x</b><c>y</c></a>", "<r><p>x</p><q>y</q></r>")]
     test = [("<a><b>x</b><c>y</c></a>", "<r>\n <p>x</p>\n <new><q>y</q></new>\n</r>")]
     env = gym.make("TreeTransform-v0", train=train, test=test, split="test")
     page = visit(replay(Random(), env).html)
     page.keyboard.press("g")
-    assert page.inner_text("#views pre") == "r\n  p: x\n  new\n    q: y"
+    assert page.locator("#views .card").nth(1).locator(".row.wrong").last.inner_text() == "qy"
+    page.keyboard.press("t")
+    assert page.locator("#views pre").last.inner_text() == "r\n  p: x\n  new\n    q: y"
 
 
 def test_a_replay_follows_the_envs_own_loss_function():
     train = [(["a", "b", "c"], ["X", "Y", "X"])]
     env = gym.make("SeqLabel-v1", train=train, loss=lambda output, gold: 7.5)
     assert replay(make_agent("dagger").learn(env, passes=1), env, index=0).loss == 7.5
+
+
+def test_a_long_parse_scrolls_and_its_gold_has_arcs(visit):
+    words = [(f"word{k}", "X") for k in range(40)]
+    env = gym.make("DepParse-v0", train=[(words, [(k, "dep") for k in range(40)])])
+    page = visit(replay(Dagger().learn(env, 5), env).html)
+    page.keyboard.press("g")
+    assert page.locator("#views .card").nth(1).locator(".arc").count() == 40
+    page.locator(".step").nth(35).click()
+    focus = page.locator(".word.focus").bounding_box()
+    assert 0 < focus["x"] < 800 and page.evaluate("document.documentElement.scrollWidth") <= 900
+    lefts = page.eval_on_selector_all(".scrolls", "boxes => boxes.map(box => box.scrollLeft)")
+    assert lefts[0] == lefts[1] > 1000
+
+
+@pytest.mark.parametrize("order", ["left-to-right", "free"])
+def test_a_letters_weights_are_pictures_in_place_of_pixel_names(order, visit):
+    env = gym.make("SeqLabel-Handwritten-v0", order=order)
+    agent = Dagger().learn(env, steps=300)
+    page = visit(replay(agent, env, 1).html)
+    assert "x[" not in page.inner_text("#reasons")
+    why = agent.explain(env.reset(options={"index": 1})[0], top=200)
+    for card, reason in enumerate([why.chosen, why.runner_up]):
+        inked = page.locator(".weights").nth(card).locator("svg").nth(1).locator("rect")
+        drawn = inked.evaluate_all(
+            "all => all.map(r => [8 * r.getAttribute('y') + +r.getAttribute('x'), "
+            "r.getAttribute('fill').startsWith('rgb(217')])"
+        )
+        pixels = {t.name.split()[0]: t.weight < 0 for t in reason.features if t.name[0] == "x"}
+        assert {f"x[{k}]": against for k, against in drawn} == pixels

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ....data.formats.pictures import as_pixels
+from ....render import review
 from ....render.image import INK, canvas, font
 from ..batch import Progress
 
@@ -31,3 +32,11 @@ def draw(x: Any, state: Progress) -> np.ndarray:
     lines = textwrap.wrap(state.written(), 32)[-8:]
     pen.multiline_text((_SIDE + 40, 20), "\n".join(lines), INK, font(18))
     return np.array(image)
+
+
+class Review(review.Review):
+    """The oracle marks the steps, since one slip shifts every symbol after it."""
+
+    def gold_state(self) -> Progress:
+        steps = len(self.problem.symbols(self.gold))
+        return Progress(self.gold, steps, ended=True)

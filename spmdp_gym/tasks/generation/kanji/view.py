@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import ImageDraw
 
+from ....render import review
 from ....render.image import ACCENT, FAINT, font
 from ..batch import Progress
 from . import sheets
@@ -31,3 +32,11 @@ def _summary(state: Progress) -> str:
     if state.ended or not state.output:
         return status + ", ended" * state.ended
     return "{}, pen at {},{}".format(status, *state.output[-1][-1])
+
+
+class Review(review.Review):
+    """The oracle marks the steps, since one slip shifts every symbol after it."""
+
+    def gold_state(self) -> Progress:
+        steps = len(self.problem.symbols(self.gold))
+        return Progress(self.gold, steps, ended=True)

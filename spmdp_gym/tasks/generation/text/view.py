@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....data.formats.sentences import text_of, tokens_of
+from ....render import review
 from ....render.image import ACCENT, FAINT, INK, canvas, font
 from ....render.terminal import printable
 from ..batch import Progress
@@ -40,3 +41,14 @@ def _read(prime: str, state: Progress) -> str:
     tokens = tokens_of(prime)
     read, unread = text_of(tokens[: state.steps]), text_of(tokens[state.steps :])
     return f"{read} [{unread}]".lstrip() if unread else read
+
+
+class Review(review.Review):
+    """The oracle marks the steps, since one slip shifts every symbol after it."""
+
+    def gold_state(self) -> Progress:
+        steps = len(self.problem.symbols(prime_of(self.x))) + len(self.problem.symbols(self.gold))
+        return Progress(self.gold, steps, ended=True)
+
+    def scene(self, state: Progress) -> review.Scene:
+        return {}  # The text alone, which wraps to the page's width.
