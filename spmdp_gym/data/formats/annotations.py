@@ -1,5 +1,6 @@
 """Texts with spans by character offsets, from the JSON of doccano, Prodigy and Label Studio."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ _SPAN_KEYS = ("spans", "entities", "label", "labels", "annotations", "ents")
 _START_KEYS = ("start", "start_offset", "startOffset", "start_char", "begin")
 _END_KEYS = ("end", "end_offset", "endOffset", "end_char")
 _TYPE_KEYS = ("label", "labels", "type", "entity", "entity_group", "tag")
+_ABOUT = re.compile(r".*_at|annotator|updated_by")  # Label Studio's own keys in JSON-MIN.
 
 
 class Mark(NamedTuple):
@@ -53,10 +55,21 @@ def text_of(record: Mapping[str, Any]) -> str | None:
     data = (task if isinstance(task, dict) else record).get("data")
     inner = data if isinstance(data, dict) else record
     named = [inner[key] for key in _TEXT_KEYS if isinstance(inner.get(key), str)]
-    if named or not (inner is data or "annotation_id" in record):
+    if not (inner is data or "annotation_id" in record):
         return next(iter(named), None)
-    texts = (v for k, v in inner.items() if isinstance(v, str) and not k.endswith("_at"))
-    return max(texts, key=len, default=None)
+    others = (v for k, v in inner.items() if isinstance(v, str) and not _ABOUT.fullmatch(k))
+    texts = named + sorted(others, key=len, reverse=True)
+    quotes = list(_quotes(record)) if len(set(texts)) > 1 else []
+    return max(texts, key=lambda text: sum(quote in text for quote in quotes), default=None)
+
+
+def _quotes(value: Any, depth: int = 5) -> Iterator[str]:
+    """The texts of a task's regions, which show which of its fields was labelled."""
+    if isinstance(value, dict) and "start" in value and isinstance(value.get("text"), str):
+        yield value["text"]
+    elif isinstance(value, dict | list) and depth:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _quotes(item, depth - 1)
 
 
 def annotated_texts(records: Records, key: str | None, tally: Tally) -> Iterator[Annotated]:
@@ -99,6 +112,8 @@ def _items(record: Mapping[str, Any], where: str, key: str | None, tally: Tally)
         keys += [k for k, value in record.items() if _holds_spans(value) and k not in keys]
         if record["annotation_id"] in (None, ""):
             return None
+    elif "answer" in record and isinstance(record.get("label"), str):  # Prodigy's list of types.
+        keys = [each for each in keys if each != "label"]
     elif not keys and "answer" not in record:
         tally.add("Texts with no key for spans, such as 'label', read as having none", where)
     values = [record[k] for k in keys if record[k]]
@@ -133,7 +148,12 @@ def _label_studio_items(record: Mapping[str, Any], where: str, tally: Tally) -> 
         values = [region.get("value", {}) for region in chosen["result"]]
         for other in {"hypertextlabels", "paragraphlabels"} & {k for v in values for k in v}:
             raise InputError(f"{where}: Label Studio's {other} cannot be read. Label plain text.")
-        return [value for value in values if value.get("labels")]
+        spans = [value for value in values if value.get("labels")]
+        labelled = {(span.get("start"), span.get("end")) for span in spans}
+        for value in values:
+            if "start" in value and (value["start"], value.get("end")) not in labelled:
+                tally.add("Regions with no label from a Labels tag, left out", where)
+        return spans
     except (AttributeError, KeyError, TypeError):
         raise InputError(f"{where}: its annotations are not as Label Studio writes them.") from None
 

@@ -14,7 +14,11 @@ from .cells import BLANKS, SPAN_TAG, Dialect, commonest
 WORD_NAMES = ("word", "words", "token", "tokens", "form", "text")
 LABEL_NAMES = ("label", "labels", "ner", "nertag", "nertags", "tag", "tags", "class", "entity")
 _OTHER_NAMES = ("pos", "upos", "postag", "chunk", "lemma", "predicted")
-_SENTENCE_NAMES = ("sentence", "sentenceid", "sentid", "sentenceidx", "sentenceno", "sent")
+_SENTENCE_NAMES = tuple(
+    name + ending
+    for ending in ("id", "idx", "index", "no", "nr", "num", "number", "")
+    for name in ("sentence", "sent")
+)
 _ID_NAMES = ("", "id", "idx", "index", "unnamed0", "tokenid", "wordid", "docid", "documentid")
 
 # What `columns=` may call a column. A new value of `sentence` or `document` starts a sequence, but
@@ -92,9 +96,10 @@ class Shape:
         if self.roles:
             return self.roles.index("document") if "document" in self.roles else None
         rows = [row for row in self.sample if len(row) == self.width > 2]
-        if self.sentence_column is not None or not rows or self.is_tagged_text:
+        if not rows or self.is_tagged_text:
             return None
-        if (named := self.find(["docid", "documentid", "doc", "document"])) is not None:
+        named = self.find(["docid", "documentid", "doc", "document"])
+        if named is not None or self.sentence_column is not None:
             return named
         ids = [k for k, name in enumerate(self.header) if name.endswith("id")]
         first_is_data = self.find(WORD_NAMES) == 0 or self.find(LABEL_NAMES) == 0
@@ -127,9 +132,8 @@ def parse_roles(given: object) -> tuple[str, ...]:
     roles = tuple(str(name).strip().lower() for name in names)
     for role in roles:
         check_choice("role in columns,", role, ROLES)
-    keys = roles.count("sentence") + roles.count("document")
-    if roles.count("label") != 1 or max(roles.count("word"), keys) > 1:
-        raise InputError("columns needs one label, and at most one word and one sentence.")
+    if roles.count("label") != 1 or max(map(roles.count, ("word", "sentence", "document"))) > 1:
+        raise InputError("columns needs one label, and at most one word, sentence and document.")
     if not {"word", "feature"} & set(roles):
         raise InputError("columns needs a word or a feature to predict the label from.")
     return roles
@@ -175,8 +179,12 @@ def _is_header(row: list[str], rest: list[list[str]], dialect: Dialect) -> bool:
     """Whether a row names columns, and no other row ends as it does."""
     names = list(map(plain_name, row[:_SAMPLE]))
     known = {*WORD_NAMES, *LABEL_NAMES, *_OTHER_NAMES, *_SENTENCE_NAMES}.intersection(names)
-    in_sheet = dialect.separator in ",;" and bool(known & {"word", "token"})
+    all_names = len(row) > 2 and row[-1] != "O" and not SPAN_TAG.match(row[-1])
+    spanned = all_names and any(SPAN_TAG.match(cell) for other in rest for cell in other[1:])
+    in_sheet = bool(known & {"word", "token"}) and (dialect.separator in ",;" or spanned)
     named = len(row) > 1 and (len(known) > 1 or names[-1] in LABEL_NAMES or in_sheet)
+    if not named and _heads_span_tags(row, rest):
+        return True
     if not named or any(other[-1] == row[-1] and other != row for other in rest):
         return False
     # `Acme ENTITY` above `ran VERB` is a token: its label is cased like the rest, unlike its word.
@@ -184,6 +192,14 @@ def _is_header(row: list[str], rest: list[list[str]], dialect: Dialect) -> bool:
     has_spans = any(SPAN_TAG.match(other[-1]) for other in rest)
     like_a_token = _case(row[-1]) in below and _case(row[0]) != _case(row[-1]) and not has_spans
     return len(known) > 1 or in_sheet or not like_a_token
+
+
+def _heads_span_tags(row: list[str], rest: list[list[str]]) -> bool:
+    """Whether a word of any language, such as `Etikett`, stands above nothing but span tags."""
+    lasts = {other[-1] for other in rest if len(other) == len(row)}
+    is_word = len(row) > 1 and len(row[-1]) > 3 and row[-1].isalpha() and not row[-1].isupper()
+    tagged = "O" in lasts and len(lasts) > 1 and all(map(SPAN_TAG.match, lasts - {"O"}))
+    return is_word and tagged and all(len(other) == len(row) for other in rest[:5])
 
 
 def _case(cell: str) -> tuple[bool, bool]:

@@ -11,7 +11,7 @@ from ...errors import InputError, notice
 from ..limits import MAX_TOKENS, check_length
 from ..text import TextStream, split_lines
 from .cells import BLANKS, SPAN_TAG, Dialect, spaced
-from .column_shape import WORD_NAMES, Shape, whole_label
+from .column_shape import LABEL_NAMES, WORD_NAMES, Shape, whole_label
 
 T = TypeVar("T")
 
@@ -111,6 +111,7 @@ class _Reader:
         self.line = 0
         self.inside = False  # Whether the next token continues a sentence.
         self.key = ""  # The latest value of the sentence column.
+        self.document = ""  # And of the document column.
         self.paused = False  # Whether a blank line has come since.
         self.sampled_labels = {row[-1] for row in shape.rows}
         self.block = ""
@@ -176,8 +177,8 @@ class _Reader:
             key = row[column] or (None if self.paused else self.key)
             self.inside &= key == self.key
             self.key, self.paused = key or "", False
-        elif (column := shape.document_column) is not None and row[column] not in ("", self.key):
-            self.inside, self.key, self.paused = False, row[column], False
+        if (column := shape.document_column) is not None and row[column] not in ("", self.document):
+            self.inside, self.document, self.paused = False, row[column], False
         return row
 
     def _pause(self) -> None:
@@ -246,7 +247,11 @@ class _Reader:
             count = f"{len(row)} column{'s' * (len(row) != 1)}"
             others = "earlier" if self.table.lines or self.table.first or shape.header else "other"
             hint = "Is a label missing?"
-            if len(row) > shape.width and shape.dialect.separator == " ":
+            if shape.width == 1 and "\t" in line:
+                hint = "If this file has labels, every token needs one, such as O."
+            elif shape.find(LABEL_NAMES) in range(len(row)) and len(row) < shape.width:
+                hint = "Write _ for no value, or leave a column out with --env columns."
+            elif len(row) > shape.width and shape.dialect.separator == " ":
                 hint = "If a token or a label has a space in it, separate the columns with tabs."
             elif len(row) > shape.width:
                 hint = "Does a token hold the separator?"

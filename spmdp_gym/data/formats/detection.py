@@ -1,10 +1,11 @@
 """Detects the format of a file of sentences. If it could be two, the user has to choose."""
 
+import csv
 import re
 from collections.abc import Collection
 
 from ...errors import InputError, check_choice
-from ..text import TextStream
+from ..text import TextStream, split_lines
 from .cells import commonest
 from .column_shape import Shape
 from .conllu import FIELDS, is_conllu
@@ -34,6 +35,18 @@ def check_not_plain_text(stream: TextStream) -> None:
             f"{stream.source}: looks like plain text, which has no labels. Put each token on its "
             "own line, with a tab and its label, or see docs/files.md for the other forms."
         )
+
+
+def check_not_a_sheet(stream: TextStream) -> None:
+    """Refuse to read a spreadsheet as plain text, where its separators would pass for words."""
+    lines = [line[:10_000] for line in split_lines(stream.head)[:10] if line.strip()]
+    for delimiter in {".csv": ",;", ".tsv": "\t"}.get(stream.suffix, ""):
+        rows = list(csv.reader(lines, delimiter=delimiter))
+        if len(rows) > 1 and len(rows[0]) > 1 and all(len(row) == len(rows[0]) for row in rows):
+            raise InputError(
+                f"{stream.source}: is a table, but none of its columns is headed text or tokens. "
+                "Rename the one to label, or pass --format text to read each line whole."
+            )
 
 
 def input_format(

@@ -15,6 +15,7 @@ _DECLARED = re.compile(
     re.S | re.I,
 )
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_ADVICE = "If that is wrong, pass --encoding."
 _BINARY = re.compile(r"[^<\0]*+<?\0")  # A NUL before the first tag's name.
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _CONTROL_BUT_NUL = re.compile(NOT_IN_XML.pattern.replace("\x00", "\x01"))
@@ -32,17 +33,12 @@ def decode_page(data: bytes, source: str, encoding: str | None = None) -> str:
             f"{source}: holds a NUL, so it is not a text file. "
             "For UTF-16, pass --encoding utf-16-le or utf-16-be."
         )
-    name, advice = (
-        used.upper().replace("CP125", "Windows-125"),
-        "If that is wrong, pass --encoding.",
-    )
+    name = used.upper().replace("CP125", "Windows-125")
     if "\ufffd" in text and "\ufffd".encode() not in data:
         line, word = _place(text, text.index("\ufffd"))
-        notice(f'{source}, line {line}: read as {name}, but "{word}" has invalid bytes. {advice}')
+        notice(f'{source}, line {line}: read as {name}, but "{word}" has invalid bytes. {_ADVICE}')
     elif encoding is None and used != "utf-8" and not (text.isascii() and data.isascii()):
-        found = _NOT_ASCII.search(text)
-        line, word = _place(text, found.start() if found else 0)
-        notice(f'{source}, line {line}: read as {name}, which gives "{word}". {advice}')
+        _name_encoding(text, source, name)
     return text
 
 
@@ -66,8 +62,9 @@ def decode_markup(data: bytes, source: str) -> str:
             notice(f"{source}: declares {declared} but holds UTF-8, so it is read as UTF-8.")
             return decode(data, source)
         if codec in ("ascii", "iso8859-1", "cp1252"):  # Browsers take all three for the last.
-            return data.decode("latin-1").translate(WINDOWS_1252)
-        return data.decode(codec)
+            text = data.decode("latin-1").translate(WINDOWS_1252)
+        else:
+            text = data.decode(codec)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
@@ -78,6 +75,14 @@ def decode_markup(data: bytes, source: str) -> str:
         raise InputError(
             f"{source}: declares the unknown encoding {declared}. Name it with --encoding."
         ) from None
+    _name_encoding(text, source, declared)
+    return text
+
+
+def _name_encoding(text: str, source: str, name: str) -> None:
+    found = _NOT_ASCII.search(text)
+    line, word = _place(text, found.start() if found else 0)
+    notice(f'{source}, line {line}: read as {name}, which gives "{word}". {_ADVICE}')
 
 
 def _has_stray_bytes(data: bytes) -> bool:

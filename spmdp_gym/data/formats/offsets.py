@@ -39,11 +39,11 @@ def resolved(texts: Sequence[Annotated], tally: Tally) -> list[Annotated]:
     best, most_gained = list(texts), 0
     quoted = any(mark.quote for each in texts for mark in each.marks)
     for counting in _COUNTINGS:
-        if counting.needs_quotes and not (quoted and any(map(_misfits, texts))):
+        if counting.needs_quotes and not (quoted and any(map(misfits, texts))):
             continue
         other = [_recounted(each, counting) for each in texts]
         changed = [(old, new) for old, new in zip(texts, other, strict=True) if old != new]
-        before, after = (sum(_misfits(pair[side]) for pair in changed) for side in (0, 1))
+        before, after = (sum(misfits(pair[side]) for pair in changed) for side in (0, 1))
         if before > 2 * after and before - after > most_gained:
             best, most_gained, chosen = other, before - after, counting
         elif changed and before == after and counting is _COUNTINGS[0]:
@@ -89,7 +89,7 @@ def _letters(text: str) -> str:
     return "".join(unicodedata.normalize("NFC", text).replace("\\n", "").split())
 
 
-def _misfits(annotated: Annotated) -> int:
+def misfits(annotated: Annotated) -> int:
     """How many spans are plainly wrong, or have an end that is not at the edge of a word."""
     text, count = annotated.text, 0
     for mark in annotated.marks:

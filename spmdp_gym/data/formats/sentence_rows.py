@@ -68,9 +68,15 @@ class Rows(Records):
 
 
 def find_rows(
-    stream: TextStream, label_column: int | str | None = None, roles: Sequence[str] = ()
+    stream: TextStream,
+    label_column: int | str | None = None,
+    roles: Sequence[str] = (),
+    of_texts: bool = False,
 ) -> RowShape | None:
-    """The file's shape, if most of its first rows hold a sentence."""
+    """The file's shape, if most of its first rows hold a sentence.
+
+    With `of_texts`, a column with no labels beside it needs only a name such as `text`.
+    """
     lines = split_lines(stream.head)[: 20 * _SAMPLE]
     for delimiter in "\t;,":
         is_bare = delimiter == "\t" and not _QUOTED_CELL.search(stream.head)
@@ -83,6 +89,9 @@ def find_rows(
         alone = delimiter == "," and stream.suffix == ".csv"
         if rows and (found := _shape_of(rows, shape, label_column, roles, alone)):
             return found
+        names = list(map(plain_name, rows[0] if rows and of_texts else ()))
+        if "text" in names and (alone or len(names) > 1) and not set(names) & set(_LABEL_NAMES):
+            return shape._replace(width=len(names), skipped=1, words=names.index("text"))
     return None
 
 
@@ -142,7 +151,7 @@ def _shape_of(
     body = [row + [""] * (width - len(row)) for row in body if not _is_filled(row[width:])]
     if 2 * len(body) <= len(rows) - skipped or {"word", "token"} & set(names):
         return None
-    wordy = [k for k in range(width) if 2 * sum(_is_many(row[k]) for row in body) >= len(body)]
+    wordy = [k for k in range(width) if _is_wordy([row[k] for row in body])]
     by_name = [names.index(name) for name in _TEXT_NAMES if name in names]
     labels: int | None
     if len(roles) == width and "word" in roles:
@@ -150,6 +159,9 @@ def _shape_of(
     else:
         words = next((k for k in by_name or wordy if k in wordy), -1)
         labels = _label_column(names, label_column, width, [k for k in wordy if k != words])
+        if words in wordy and (label_column is None or labels is None):
+            given = [k for k in wordy if names[k : k + 1] != ["predicted"]]
+            labels = _fitting_column(body, shape._replace(words=words), labels, given)
     if words not in wordy or words == labels:
         return None
     shape = shape._replace(width=width, skipped=skipped, words=words, labels=labels)
@@ -183,8 +195,28 @@ def _label_column(
     return others[-1] if others else width - 1
 
 
+def _fitting_column(
+    body: list[list[str]], shape: RowShape, named: int | None, wordy: list[int]
+) -> int | None:
+    """Unless the `named` column has several labels in a row, one with a label for each word."""
+    if named in wordy or not body:
+        return named
+    for column in reversed([k for k in wordy if k != shape.words]):
+        found = [_as_object(row, shape._replace(labels=column)) for row in body]
+        tags = [str(tag) for each in found for tag in each.get("tags", ())]
+        fitting = sum(len(each["tokens"]) == len(each.get("tags", ())) for each in found)
+        if 10 * fitting >= 9 * len(body) and 3 * len(set(tags)) <= 2 * len(tags):
+            return column
+    return named
+
+
+def _is_wordy(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell.strip()]
+    return 2 * sum(map(_is_many, filled)) >= len(filled) and 4 * len(filled) >= len(cells)
+
+
 def _is_many(cell: str) -> bool:
-    return len(cell.split(None, 1)) > 1 or bool(_listed(cell)) or len(cell) > 20
+    return bool(re.search(r"\S[\s;|]+\S", cell) or _listed(cell)) or len(cell) > 20
 
 
 def _as_object(cells: list[str], shape: RowShape) -> dict[str, Any]:
@@ -197,7 +229,7 @@ def _as_object(cells: list[str], shape: RowShape) -> dict[str, Any]:
         cell = cells[shape.labels]
         labels = _listed(cell)
         if labels is None:
-            ways = cell.split(), [each.strip() for each in cell.split(",")]
+            ways = cell.split(), [each.strip() for each in re.split("[,;|]", cell)]
             separated = len(ways[1]) == len(found["tokens"]) > 1 and all(ways[1])
             labels = ways[separated]
         if "text" in found and len(found["tokens"]) != len(labels):

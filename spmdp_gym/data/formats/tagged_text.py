@@ -1,4 +1,4 @@
-"""Sentences of `word/TAG` or `word|TAG` items, read as a table with a column for each part."""
+"""Sentences of items such as `word/TAG`, read as a table with a column for each part."""
 
 import itertools
 import math
@@ -13,6 +13,7 @@ from .column_shape import Shape
 from .columns import Table
 
 _ITEM = re.compile(r"[^ \t\r\n]+")
+_UNDERSCORED = re.compile(r".+_[^_a-z0-9][^_a-z]*")
 _SAMPLE = 500
 
 
@@ -30,8 +31,10 @@ class TaggedText(Table):
 def find_tagged(stream: TextStream, labels: Collection[str] | None = None) -> Shape | None:
     """The items' shape, if nearly all words have a tag, and most tags are among the `labels`."""
     items = [found[0] for found in itertools.islice(_ITEM.finditer(stream.head), _SAMPLE)]
-    for mark in "/|":
+    for mark in "/|_":
         counts = [item.count(mark, 1, -1) for item in items]
+        if mark == "_":  # Names hold it too, but tags are in capitals.
+            counts = [int(bool(_UNDERSCORED.fullmatch(item))) for item in items]
         if items and 4 * counts.count(0) <= len(items) and not _has_label_column(stream, mark):
             usual, share = commonest(counts)
             width = 1 + (usual if share >= 0.75 else 1)

@@ -30,6 +30,11 @@ _BY_OPENING = [
         "a CRFsuite data file",
         f'{_TO_JSON} whose "tokens" are lists of feature strings',
     ),
+    (
+        r"(?i)(?=.*\|(label|tag|ner)s?\b)([\w #]*\|)*(word|token)s?(\|[\w #]+)+\s*\n",
+        "a table with bars between its columns",
+        "Save it with commas or tabs",
+    ),
     (r"T\d+\t\S+ \d+ \d+[\t;]", "brat's annotations", "Name it NAME.ann, beside its NAME.txt"),
 ]
 

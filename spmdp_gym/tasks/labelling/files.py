@@ -9,7 +9,7 @@ from ...data.files import STDIN, check_distinct, deliver, source_name
 from ...data.formats import unread
 from ...data.formats.brat import brat_lines
 from ...data.formats.data_folders import data_files
-from ...data.text import TextStream, read_text
+from ...data.text import TextStream
 from ...errors import InputError, check_choice
 from ...render.entities import EntityPage
 from ...task_files import Breakdown, Job
@@ -42,7 +42,8 @@ def convert(
     to: str | None = None,
 ) -> None:
     """Write the source again with its predictions, or as `to` says."""
-    if to is None and job.target and job.target.suffix.lower() in (".html", ".htm"):
+    suffix = job.target.suffix.lower() if job.target and not job.target.is_dir() else ""
+    if to is None and suffix in (".html", ".htm"):
         to = "html"
     if to is not None:
         check_choice("--to for a tagger,", to, _OUTPUTS)
@@ -71,11 +72,19 @@ def convert(
         kinds = entity_types(problem.labels) if writer.of_spans else map(str, problem.labels)
         page = EntityPage(source_name(job.source), kinds)
         job.write(page.around(each_file(lambda stream, name: writer.marked(stream, page, name))))
-    elif to is None and is_folder and job.target and job.target.suffix.lower() != ".jsonl":
+    elif to is None and suffix == ".ann" and not is_folder:
+        if writer.format_of(stream := opened(job.source)) != "text":
+            raise InputError(f"{job.target}: brat's annotations need a document in plain text.")
+        job.write([_brat(writer, stream)[1]])
+    elif to is None and is_folder and job.target and suffix != ".jsonl":
+        if suffix in (".csv", ".tsv", ".json", ".txt", ".ann", ".conll", ".conllu"):
+            raise InputError(
+                f"{job.target}: a folder's predictions go to a folder, NAME.jsonl or NAME.html."
+            )
         for path in paths:
             try:
                 target = job.target / path.relative_to(job.source)
-                _write_beside(writer, opened(path), path, target, encoding, job)
+                _write_beside(writer, opened(path), path, target, job)
             except InputError as error:
                 job.report(error)
     else:
@@ -83,9 +92,7 @@ def convert(
         job.write(each_file(writer.as_json if as_json else writer.in_kind))
 
 
-def _write_beside(
-    writer: Writer, stream: TextStream, path: Path, target: Path, encoding: str | None, job: Job
-) -> None:
+def _write_beside(writer: Writer, stream: TextStream, path: Path, target: Path, job: Job) -> None:
     """Write one file of a folder. A document becomes brat's pair of files."""
     check_distinct(target, path)
     try:
@@ -95,7 +102,13 @@ def _write_beside(
     if not (writer.form.unit and writer.format_of(stream) == "text"):
         deliver(writer.in_kind(stream), target, job.stdout)
         return
-    text = read_text(path, encoding)
-    spans = [span for _, part in writer.document(stream) for span in part]
-    deliver(brat_lines(text, spans), target.with_suffix(".ann"), job.stdout)
+    text, annotations = _brat(writer, stream)
+    deliver(annotations, target.with_suffix(".ann"), job.stdout)
     deliver(text, target.with_suffix(".txt"), job.stdout)
+
+
+def _brat(writer: Writer, stream: TextStream) -> tuple[str, str]:
+    """A document's text, and its `.ann` file."""
+    parts = list(writer.document(stream))
+    text = "".join(part for part, _ in parts)
+    return text, brat_lines(text, [span for _, spans in parts for span in spans])

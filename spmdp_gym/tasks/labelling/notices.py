@@ -70,8 +70,8 @@ def compare_labels(counts: Counter[Any], known: Collection[str], locate: Locate)
 
 
 def is_number(label: Any) -> bool:
-    """Whether a label is a whole number, perhaps spelled as text."""
-    return bool(re.fullmatch(r"-?[0-9]{1,9}", str(label)))
+    """Whether a label is a whole number, perhaps spelled as text, or as pandas' `1.0`."""
+    return bool(re.fullmatch(r"-?[0-9]{1,9}(\.0)?", str(label)))
 
 
 def _count(number: int, noun: str) -> str:

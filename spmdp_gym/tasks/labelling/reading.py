@@ -178,6 +178,7 @@ class Reader:
         words = self.layout.words if self.layout else ()
         tokeniser = Tokeniser(self.form.unit) if self.form.unit else Tokeniser(known=words)
         examples = span_texts.labelled_texts(texts, tokeniser, self._tally)
+        span_texts.doubt(texts, source, self._tally)
         spans = sum(len(each.marks) for each in texts)
         how = f"texts with spans ({len(texts):,} and {spans:,}), cut into {tokeniser.unit}"
         return Part(examples, source, how)
@@ -187,6 +188,7 @@ class Reader:
         golds = [gold for part in parts for gold in part.examples.golds or ()]
         examples = _named(Examples(inputs, golds), self.form.names, source)
         if not len(examples):
+            self._tally.report()  # It may say why.
             raise InputError(f"{source}: has no tokens.")
         if not (self.layout and self.layout.labels):
             self.layout = Layout.fitting(examples.inputs)
@@ -211,11 +213,11 @@ def _named(examples: Examples, names: Sequence[str], source: str) -> Examples:
     if ignored:
         notice(f"{source}: tokens with the label -100, left out: {ignored:,}.")
     for number in numbers if names else ():
-        if not 0 <= int(number) < len(names):
+        if not 0 <= float(number) < len(names):
             raise InputError(
                 f"{source}: has the label {number}, but labels names only 0 to {len(names) - 1}."
             )
-    renamed = {number: names[int(number)] for number in numbers if names}
+    renamed = {number: names[int(float(number))] for number in numbers if names}
     inputs, golds = [], []
     for x, gold in zip(examples.inputs, examples.golds or (), strict=True):
         if kept := [k for k, label in enumerate(gold) if str(label) != IGNORED]:

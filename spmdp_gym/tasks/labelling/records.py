@@ -31,6 +31,8 @@ def has_texts(records: Records, label_column: LabelColumn) -> bool:
             return True
         if (text := text_of(record)) is None:
             return False
+        if "answer" in record and tokens_of(record) is None:  # Prodigy's `label` lists the types.
+            return True
         labels = next((record[k] for k in (str(label_column), *_LABEL_KEYS) if k in record), None)
         labels = labels.split() if isinstance(labels, str) else labels
         if isinstance(labels, list) and labels and np.isscalar(labels[0]):
@@ -75,7 +77,8 @@ def elements(records: Records, line: int, layout: Layout) -> Any:
 def _tokens(records: Records, line: int) -> list[Any]:
     """Without a list of tokens, the text is split at spaces."""
     has_list = any(key in records.objects[line] for key in _TOKEN_KEYS)
-    return _listed(records, line, (*_TOKEN_KEYS, "text"), "", not has_list)
+    advice = " A raw text must have the key 'text'."
+    return _listed(records, line, (*_TOKEN_KEYS, "text"), advice, not has_list)
 
 
 def _listed(
@@ -88,7 +91,8 @@ def _listed(
         raise records.error(line, f"has no key {keys[0]!r}. Its keys: {others:.200}.{advice}")
     items = found[key].split() if may_split and isinstance(found[key], str) else found[key]
     if not isinstance(items, list):
-        raise records.error(line, f"{key!r} is {items!r:.40}, but a list is needed.")
+        wanted = "a string" if key == "text" else "a list"
+        raise records.error(line, f"{key!r} is {items!r:.40}, but {wanted} is needed.")
     check_length(len(items), records.where(line))
     return list(items)
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from ...core.problem import Examples
 from ...data.formats.annotations import Annotated, Tally
+from ...data.formats.offsets import misfits
 from ...data.formats.text_tokens import Offsets, Tokeniser
+from ...errors import notice
 from ...task_files import Predict
 from .metrics import TextLabels, in_characters
 from .schemes import Span
@@ -18,6 +20,27 @@ def fitting_unit(texts: Sequence[Annotated]) -> str:
     """A line is a sequence, unless a span crosses a line end, as in text that was wrapped."""
     quotes = (text[mark.start : mark.end].strip() for text, marks, _ in texts for mark in marks)
     return "paragraphs" if any(map(re.compile("[\r\n]").search, quotes)) else "lines"
+
+
+def doubt(texts: Sequence[Annotated], source: str, tally: Tally) -> None:
+    """Report what can be read, but was probably not meant."""
+    spans = sum(len(each.marks) for each in texts)
+    if 2 * sum(map(misfits, texts)) > spans:
+        text, (start, end, *_), where = next(
+            (text, mark, where)
+            for text, marks, where in texts
+            for mark in marks
+            if misfits(Annotated(text, [mark], where))
+        )
+        notice(
+            f"{source}: most spans do not fit the words, such as {text[start:end]!r:.40} in "
+            f"{where}. Offsets must count characters, not tokens, so that text[start:end] is "
+            "the span. If they do not, the model and its scores will be wrong."
+        )
+    first: dict[str, set[tuple[int, int, str]]] = {}
+    for text, marks, where in texts:
+        if first.setdefault(text, own := {mark[:3] for mark in marks}) != own:
+            tally.add("Texts that come again with other spans, and are learned both ways", where)
 
 
 def labelled_texts(texts: Sequence[Annotated], tokeniser: Tokeniser, tally: Tally) -> Examples:
@@ -58,6 +81,9 @@ def _trimmed(annotated: Annotated, tally: Tally) -> set[Span]:
         quote = text[start:end]
         if not quote.strip():
             tally.add("Spans with no text, left out", where)
+            continue
+        if label == "O":
+            tally.add("Spans with the label O, read as no entity", where)
             continue
         if quote != quote.strip():
             tally.add("Spans with white space at an end, trimmed", where)

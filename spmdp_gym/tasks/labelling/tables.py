@@ -187,7 +187,14 @@ def _doubt_leak(table: Table, columns: list[int], label: int, labels: list[str])
                 "entities, so one would give the other away. Say what each column is, with _ to "
                 f"leave one out, as in --env columns={example:.200}."
             )
-        if sum(map(operator.eq, cells, labels)) > 0.9 * len(labels):
+        outside = {(cell, y == "O") for cell, y in zip(cells, labels, strict=True)}
+        telling = "O" in labels and len(outside) == len(set(cells)) <= len(labels) / 4
+        if types and telling:
+            notice(
+                f"{table.source}: column {column + 1} is an input, but tells exactly which tokens "
+                "are entities. If new text will not have it, leave it out with --env columns."
+            )
+        elif sum(map(operator.eq, cells, labels)) > 0.9 * len(labels):
             notice(
                 f"{table.source}: column {column + 1} is an input, but nearly always equals the "
                 f"label in column {label + 1}. If either holds predictions, remove it."
@@ -289,6 +296,11 @@ def _doubt_labels(table: Table, columns: list[int], label: int, labels: list[str
             )
     phrases = sum(cell.count(" ") > 2 for cell in table.column(columns[0]))
     if 2 * phrases > len(labels):
+        if {"start", "end"} <= set(table.shape.header):
+            raise InputError(
+                f"{table.source}: has a span on each row, which cannot be read as it is. Give each "
+                'text one row, with a column `spans` such as [[0, 4, "PER"], [9, 13, "LOC"]].'
+            )
         notice(
             f"{table.source}: most rows hold a whole sentence with one label, so each is read as "
             "one token. To tag words, give a label for each word."

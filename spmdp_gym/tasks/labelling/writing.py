@@ -11,10 +11,16 @@ from ...data.formats.cells import label_text
 from ...data.formats.column_shape import Shape
 from ...data.formats.columns import stream_columns
 from ...data.formats.conllu import stream_conllu
-from ...data.formats.detection import CHUNK, FORMATS, input_format, labelled_format
+from ...data.formats.detection import (
+    CHUNK,
+    FORMATS,
+    check_not_a_sheet,
+    input_format,
+    labelled_format,
+)
 from ...data.formats.json_lines import Records, stream_json
 from ...data.formats.plain_text import stream_plain_text
-from ...data.formats.sentence_rows import find_rows, stream_rows
+from ...data.formats.sentence_rows import RowShape, find_rows, stream_rows
 from ...data.formats.tagged_text import find_tagged, stream_tagged
 from ...data.formats.text_tokens import Tokeniser
 from ...data.text import TextStream, split_lines
@@ -48,10 +54,15 @@ class Writer:
 
     def format_of(self, stream: TextStream) -> str:
         """One of `detection.FORMATS`."""
-        layout, roles = self.layout, self.form.roles
         if self.format is not None:
             check_choice("format", self.format, FORMATS)
             return self.format
+        if (found := self._detected(stream)) == "text":
+            check_not_a_sheet(stream)
+        return found
+
+    def _detected(self, stream: TextStream) -> str:
+        layout, roles = self.layout, self.form.roles
         unread.check_opening(stream)
         found = labelled_format(stream)
         if found == "conllu" and len(roles) == 10 and not stream.suffix.startswith(".conllu"):
@@ -59,7 +70,7 @@ class Writer:
         if found != "columns":
             return found
         is_sheet = stream.suffix in (".csv", ".tsv", ".conll")
-        if shape := find_rows(stream, self.label_column, roles):
+        if shape := self._rows(stream):
             # Prose has commas too. Without a sheet's extension, a header has no spaces.
             headed = shape.skipped and " " not in split_lines(stream.head.lstrip())[0]
             if is_sheet or headed or self._has_labels(Shape.of(stream)):
@@ -71,6 +82,10 @@ class Writer:
         spare = max(0, len(roles) - layout.columns - 1)
         words_only = layout.reads_words_only
         return input_format(stream, None, layout.labels, layout.columns + 1, words_only, spare)
+
+    def _rows(self, stream: TextStream) -> RowShape | None:
+        of_texts = bool(self.form.unit) or self.format == "rows"
+        return find_rows(stream, self.label_column, self.form.roles, of_texts)
 
     def in_kind(self, stream: TextStream, name: str | None = None) -> Iterator[str]:
         """The file's text with its predictions. `name` is its path in a folder."""
@@ -87,7 +102,7 @@ class Writer:
             case "jsonl":
                 yield from map(self._with_key, stream_json(stream, CHUNK))
             case "rows":
-                if not (shape := find_rows(stream, self.label_column, self.form.roles)):
+                if not (shape := self._rows(stream)):
                     raise InputError(f"{source}: has no column of sentences headed text or tokens.")
                 yield from map(self._with_key, stream_rows(stream, shape, CHUNK))
             case "text" if self.form.unit:

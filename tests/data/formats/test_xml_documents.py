@@ -3,7 +3,7 @@
 import pytest
 
 from spmdp_gym import InputError
-from spmdp_gym.data.formats.documents import parse_document
+from spmdp_gym.data.formats.documents import parse_document, read_document
 from spmdp_gym.data.tree import Tree
 
 MATHML = "http://www.w3.org/1998/Math/MathML"
@@ -79,3 +79,11 @@ def test_reading_past_a_fault_opens_no_dtd(tmp_path):
     assert "private" not in parse_document(f'{doctype}<a xml:id="1">x</a>').to_xml()
     with pytest.raises(InputError, match="never fetched"):
         parse_document(f'{doctype}<a xml:id="1">&e;</a>')
+
+
+def test_a_declared_encoding_is_named_with_a_word(tmp_path, caplog):
+    (path := tmp_path / "a.xml").write_bytes(
+        '<?xml version="1.0" encoding="koi8-r"?>\n<a>Цена</a>'.encode("koi8-r")
+    )
+    assert list(read_document(path).texts()) == ["Цена"]
+    assert 'line 2: read as koi8-r, which gives "Цена"' in caplog.text

@@ -240,3 +240,45 @@ def test_predict_refuses_training_pairs(x):
     assert agent.predict([x]) == [pairs[0][1]]
     with pytest.raises(InputError, match="Input 0 is a pair"):
         agent.predict(pairs)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "doc_id,sent_id,token,label\nd1,1,Al,B-X\nd1,1,ran,O\nd2,1,Bo,B-X\nd2,1,sat,O\n",
+        "token,tag,sent_no\nAl,B-X,7\nran,O,7\nBo,B-X,8\nsat,O,8\n",
+        "text,bio\nAl ran,B-X O\nBo sat,B-X O\n",
+        "utterance,slots,label\nAl ran,B-X O,move\nBo sat,B-X O,rest\n",
+        "text,labels\nAl ran,B-X|O\nBo sat,B-X|O\n",
+        "Satz;Wort;Etikett\n1;Al;B-X\n1;ran;O\n2;Bo;B-X\n2;sat;O\n",
+        "Al_B-X ran_O\nBo_B-X sat_O\n",
+    ],
+)
+def test_other_layouts_give_the_same_two_sentences(text):
+    assert spelled(parse_labelled(text, "f.csv")) == "Al/B-X ran/O | Bo/B-X sat/O"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("TOKEN\tNE\tMISC\nAl\tB-X\t_\nran\tO\t_\n", "label_column=2"),
+        ("sentence|word|tag\n1|Al|B-X\n1|ran|O\n", "bars between its columns"),
+        ("text,start,end,label\nAl ran far away,0,2,X\nBo sat down here,0,2,X\n", "span on each"),
+        ("Al\tB-X\nran\t\nfar\t\n", "every token needs one"),
+    ],
+)
+def test_a_layout_that_would_be_misread_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_labelled(text, "f")
+
+
+def test_an_input_that_gives_the_entities_away_gets_a_notice(caplog):
+    parse_labelled("Al\tN\tB-X\nran\tV\tO\nhome\tN\tO\n\n" * 4, "f")
+    assert "tells exactly" not in caplog.text
+    parse_labelled("Al\tann1\tB-X\nran\t-\tO\nhome\t-\tO\n\n" * 4, "f")
+    assert "column 2 is an input, but tells exactly" in caplog.text
+
+
+def test_integer_tags_that_pandas_saved_as_floats_take_names(tmp_path):
+    (path := tmp_path / "f.csv").write_text("word,label\nAl,1.0\nran,0.0\n")
+    assert spelled(make(path, labels=["O", "B-X"]).examples) == "Al/B-X ran/O"

@@ -210,3 +210,59 @@ def test_memory_does_not_grow_with_the_file(name, head, item, tail, model, tmp_p
 
     small = peak(200)
     assert peak(2000) < small + 60_000  # The larger file has twice as many bytes more than that.
+
+
+def written(tmp_path, objects):
+    (path := tmp_path / "export.jsonl").write_text(lines(objects), "utf-8")
+    return path
+
+
+def test_the_labelled_field_is_found_among_others(tmp_path):
+    studio = task(TEXT, SPANS)
+    studio["data"]["text"] = "A title, which was shown but not labelled"
+    short = {"annotation_id": 1, "annotator": "x" * 80, "body": TEXT, "ner": regions(TEXT, SPANS)}
+    assert make(written(tmp_path, [studio, short])).examples.golds == [LABELS[0]] * 2
+
+
+def test_prodigys_list_of_types_is_not_a_label(tmp_path):
+    shared = {"answer": "accept", "label": "PER, LOC"}
+    objects = [{"text": "Nobody came", **shared}, {"text": TEXT, "spans": keyed(SPANS), **shared}]
+    assert make(written(tmp_path, objects)).examples.golds == [["O", "O"], LABELS[0]]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "message"),
+    [
+        ([("Maria Lopez ran", [(0, 2, "PER")])], "most spans do not fit the words, such as 'Ma'"),
+        ([("Al ran", [(0, 2, "PER")]), ("Al ran", [])], "come again with other spans"),
+        ([("Al ran", [(0, 2, "PER"), (3, 6, "O")])], "label O, read as no entity: 1"),
+    ],
+)
+def test_doubtful_spans_get_a_notice(pairs, message, caplog):
+    assert make(pairs).examples.golds[0][-1] == "O"
+    assert message in caplog.text
+
+
+def test_a_region_of_another_tag_is_not_dropped_in_silence(tmp_path, caplog):
+    studio = task(TEXT, SPANS)
+    studio["annotations"][0]["result"].append({"value": {"start": 11, "end": 14, "taxonomy": []}})
+    make(written(tmp_path, [studio]))
+    assert "Regions with no label from a Labels tag, left out: 1" in caplog.text
+
+
+def test_a_sheet_is_never_read_as_one_document(spmdp, tmp_path):
+    Dagger().learn(make(PAIRS)).save(model := tmp_path / "model")
+    (path := tmp_path / "new.csv").write_text("id,text\n1,Oslo\n2,\n3,Nobody\n")
+    assert spmdp("predict", model, path).out.splitlines()[::2] == ["id,text,predicted", "2,,[]"]
+    path.write_text("id,review\n1,Nobody saw Oslo at all.\n2,Nobody came.\n")
+    code, _, err = spmdp("predict", model, path)
+    assert code == 2 and "none of its columns is headed text" in err
+
+
+def test_an_outputs_name_does_not_mislead(spmdp, tmp_path):
+    Dagger().learn(make(PAIRS)).save(model := tmp_path / "model")
+    (folder := tmp_path / "new").mkdir()
+    (folder / "a.txt").write_text(TEXT, "utf-8")
+    assert spmdp("predict", model, folder / "a.txt", "-o", folder / "a.ann").code == 0
+    assert (folder / "a.ann").read_text("utf-8").endswith("T2\tLOC 15 19\tOslo\n")
+    assert spmdp("predict", model, folder, "-o", tmp_path / "all.csv").code == 2
