@@ -1,8 +1,10 @@
 """`evaluate`: a policy's scores on its task's own metrics, or its mean return where it has none."""
 
+import contextlib
+import copy
 import math
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
@@ -16,6 +18,7 @@ from spmdp_gym.core.env import StructuredEnv
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.input_view import Reference
 from spmdp_gym.core.listener import steps_go_to
+from spmdp_gym.core.losses import InputAsGold
 from spmdp_gym.core.narrowing import mask_method
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.settings import check_count
@@ -26,11 +29,14 @@ from spmdp_gym.wrappers.views import single_space, vectorised
 
 from .base.agent import Agent
 from .base.scoring_agent import ScoringAgent
+from .outside.agent import OutsideAgent
 from .outside.trained import check_spaces, is_sb3, takes_masks
 from .search.decoding import LOCKSTEP, perplexity, prediction_batch
 from .training.overlap import check_dev
 
 Act = Callable[[Any], Any]
+
+ILLEGAL = "illegal_actions"
 
 # A greedy policy can walk into a wall for ever. Atari's own limit is 108,000 frames.
 _ENDLESS = 200_000
@@ -44,7 +50,11 @@ def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
     `policy` is one of our agents, a Stable-Baselines3 model, or a function from an observation to
     an action. `env` has the wrappers that it needs. With a native vector env, a function takes
     and gives one of each for every slot. `settings`, such as `beam=4`, are for our agents.
-    On a generation task, one that scores its actions also gets a `perplexity`, per action.
+    `episodes=N` plays only the first N examples.
+
+    If the policy chose any illegal action, `illegal_actions` is their percentage. If the env has
+    `on_illegal="worst"`, an episode is scored on what it built before the first one.
+    On a generation task, an agent that scores its actions also gets a `perplexity`, per action.
     Behind `CandidateObservation` it gives the `mean_return` and `standard_error` of `episodes=100`
     episodes from `seed=0`.
     """
@@ -58,26 +68,88 @@ def _evaluate(policy: Any, env: Any, settings: dict[str, Any]) -> dict[str, floa
     if adapter_of(env):
         return mean_return(policy, env, **settings)
     inner = structured(env)
+    examples = first(inner.examples, settings.pop("episodes", None))
     if isinstance(policy, Agent):
         policy = policy.decoding(**settings)
         if _learned_on(policy, inner):
             check_dev(inner, policy.origin.get("split"))
         if is_native(env) or policy.applies_wrappers:
-            return score(policy, inner.examples, problem_for(policy, inner.problem))
+            is_greedy = getattr(policy.settings, "beam", 1) == 1  # A beam has only legal actions.
+            if not (isinstance(policy, OutsideAgent) and is_greedy and inner.on_illegal == "worst"):
+                return agent_scores(policy, examples, problem_for(policy, inner.problem))
+            env = inner  # Only an env applies `on_illegal`.
     if settings:
         raise InputError(f"{next(iter(settings))} needs one of our agents, and no wrapper.")
+    episodes = _Episodes(len(examples))
     if isinstance(policy, Agent):
-        outputs = _outputs(policy.act, env)
+        with _illegal_log(policy) as log:
+            episodes.play(_marking(policy.act, log, env), env)
     elif is_sb3(policy):
-        outputs = _model_outputs(policy, env)
+        _play_model(policy, env, episodes)
     elif callable(policy):
-        outputs = _outputs(policy, env)
+        episodes.play(policy, env)
     else:
         raise InputError(
             "evaluate needs an agent, a Stable-Baselines3 model or a function, "
             f"not {type(policy).__name__}. Make an agent of your own object with as_agent."
         )
-    return inner.problem.metrics(outputs, inner.examples.golds or ())
+    metrics = inner.problem.metrics(episodes.outputs, examples.golds or ())
+    return _with_illegal(metrics, episodes.illegal, episodes.actions)
+
+
+def _with_illegal(metrics: dict[str, float], illegal: int, actions: int) -> dict[str, float]:
+    """A policy that plays by the rules gets the task's metrics alone, whatever kind it is."""
+    if illegal:
+        metrics[ILLEGAL] = 100 * illegal / actions
+    return metrics
+
+
+def first(examples: Examples, episodes: int | None) -> Examples:
+    """The first `episodes` examples, or all of them."""
+    if episodes is None or check_count("episodes", episodes) >= len(examples):
+        return examples
+    golds: Any = copy.copy(examples.golds)
+    if isinstance(golds, list):  # A family's own kind of list may know its examples' names.
+        del golds[episodes:]
+        return Examples(examples.inputs[:episodes], golds)
+    return examples.take(range(episodes))
+
+
+def agent_scores(agent: Agent, *arguments: Any) -> dict[str, float]:
+    """`score`, with the share of illegal actions, which only a user's agent can choose."""
+    with _illegal_log(agent) as log:
+        return _with_illegal(score(agent, *arguments), sum(log), len(log))
+
+
+@contextlib.contextmanager
+def _illegal_log(agent: Agent) -> Iterator[list[bool]]:
+    """A list that grows by whether each of the agent's actions was illegal, if it is a user's."""
+    if not isinstance(agent, OutsideAgent):
+        yield []
+        return
+    agent.illegal_log = []
+    try:
+        yield agent.illegal_log
+    finally:
+        agent.illegal_log = None
+
+
+def _marking(act: Act, log: list[bool], env: Any) -> Act:
+    """A user's agent replaces its illegal actions itself, so the env has to be told of them."""
+    base: Any = env.unwrapped
+
+    def marking_act(observation: Any) -> Any:
+        log.clear()
+        action = act(observation)
+        if any(log) and isinstance(env, VectorEnv):
+            marks = np.zeros(env.num_envs, np.bool_)
+            marks[base.live_batch.active] = log
+            base.marked_illegal = marks
+        elif any(log):
+            base.marked_illegal = True
+        return action
+
+    return marking_act
 
 
 def _learned_on(agent: Agent, env: StructuredEnv) -> bool:
@@ -131,11 +203,11 @@ def _covered(agent: Any, examples: Examples) -> Examples:
     return examples.take(kept)
 
 
-def _model_outputs(model: Any, env: Any) -> list[Any]:
-    """What a model or policy of Stable-Baselines3 builds, playing deterministically."""
+def _play_model(model: Any, env: Any, episodes: "_Episodes") -> None:
+    """A model or policy of Stable-Baselines3 plays deterministically."""
     check_spaces(model.observation_space, single_space(env))
     if isinstance(env, gymnasium.Env):
-        size = min(LOCKSTEP, structured(env).n_examples)
+        size = min(LOCKSTEP, episodes.count)
         env = vectorised(env, size, AutoresetMode.NEXT_STEP) or env
     is_masked = takes_masks(model.predict)
     memory = None  # A recurrent model's.
@@ -153,43 +225,60 @@ def _model_outputs(model: Any, env: Any) -> list[Any]:
         nonlocal memory
         memory = None
 
-    return _outputs(act, env, forget)
+    episodes.play(act, env, forget)
 
 
-def _outputs(act: Act, env: Any, on_reset: Callable[[], None] = lambda: None) -> list[Any]:
-    """The output for each of the env's examples."""
-    many, count = isinstance(env, VectorEnv), structured(env).n_examples
-    if many and env.unwrapped.autoreset_mode is not AutoresetMode.NEXT_STEP:
-        raise InputError("evaluate needs a single env, or a vector env with next-step autoreset.")
-    outputs: list[Any] = []
-    env = watched(env)  # So that a mask that a wrapper narrows is obeyed.
-    while len(outputs) < count:
-        on_reset()
-        if many:
-            outputs += _wave(act, env, np.arange(len(outputs), count)[: env.num_envs])
-        else:
-            outputs.append(_episode(act, env, len(outputs)))
-    return outputs
+class _Episodes:
+    """Plays an env's first `count` examples, and keeps their outputs."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.outputs: list[Any] = []
+        self.actions = self.illegal = 0
+
+    def play(self, act: Act, env: Any, on_reset: Callable[[], None] = lambda: None) -> None:
+        many = isinstance(env, VectorEnv)
+        if many and env.unwrapped.autoreset_mode is not AutoresetMode.NEXT_STEP:
+            raise InputError(
+                "evaluate needs a single env, or a vector env with next-step autoreset."
+            )
+        env = watched(env)  # So that a mask that a wrapper narrows is obeyed.
+        while (done := len(self.outputs)) < self.count:
+            on_reset()
+            if many:
+                self.outputs += self._wave(act, env, np.arange(done, self.count)[: env.num_envs])
+            else:
+                self.outputs.append(self._episode(act, env, done))
+
+    def _episode(self, act: Act, env: Any, index: int) -> Any:
+        observation, _ = env.reset(options={"index": index})
+        inner, ended, cut = structured(env), False, False
+        while not (ended or cut):
+            observation, _, ended, cut, _ = env.step(act(observation))
+            self.actions, self.illegal = self.actions + 1, self.illegal + inner.was_illegal
+        return _own_output(inner, 0)
+
+    def _wave(self, act: Act, env: Any, examples: np.ndarray) -> list[Any]:
+        """Play these examples in the first slots. What any slot plays after that is ignored."""
+        observations, _ = env.reset(seed=0, options={"index": np.resize(examples, env.num_envs)})
+        outputs: list[Any] = [None] * len(examples)
+        waiting = np.arange(env.num_envs) < len(examples)
+        while waiting.any():
+            observations, _, ended, cut, _ = env.step(act(observations))
+            self.actions += int(np.count_nonzero(waiting))
+            self.illegal += int(np.count_nonzero(waiting & env.unwrapped.last_step.illegal))
+            for slot in np.flatnonzero(waiting & (ended | cut)).tolist():
+                outputs[slot], waiting[slot] = _own_output(env.unwrapped, slot), False
+        return outputs
 
 
-def _episode(act: Act, env: Any, index: int) -> Any:
-    observation, _ = env.reset(options={"index": index})
-    ended = cut = False
-    while not (ended or cut):
-        observation, _, ended, cut, _ = env.step(act(observation))
-    return structured(env).live_batch.output(0)
-
-
-def _wave(act: Act, env: Any, examples: np.ndarray) -> list[Any]:
-    """Play these examples in the first slots. What any slot plays after that is ignored."""
-    observations, _ = env.reset(seed=0, options={"index": np.resize(examples, env.num_envs)})
-    outputs: list[Any] = [None] * len(examples)
-    waiting = np.arange(env.num_envs) < len(examples)
-    while waiting.any():
-        observations, _, ended, cut, _ = env.step(act(observations))
-        for slot in np.flatnonzero(waiting & (ended | cut)).tolist():
-            outputs[slot], waiting[slot] = env.unwrapped.live_batch.output(slot), False
-    return outputs
+def _own_output(base: Any, slot: int) -> Any:
+    """A slot's output. With `on_illegal="worst"`, it is what came before any illegal action."""
+    # An `input_loss` may be lowest where nothing is built, as a tour's length is.
+    is_by_input = isinstance(structured(base).examples.golds_for_oracle()[0], InputAsGold)
+    if slot in base.penalties.unaided and not is_by_input:
+        return base.penalties.unaided[slot]
+    return base.live_batch.output(slot)
 
 
 def mean_return(
@@ -201,9 +290,9 @@ def mean_return(
     act = policy.act if isinstance(policy, Agent) else policy
     if not callable(act):
         raise InputError(f"evaluate needs an agent or a function, not {type(policy).__name__}.")
-    episodes, first = check_count("episodes", episodes), _FIRST_SEED + check_count("seed", seed, 0)
+    episodes, start = check_count("episodes", episodes), _FIRST_SEED + check_count("seed", seed, 0)
     env = watched(env)
-    returns = [_return_of(act, env, None if number else first) for number in range(episodes)]
+    returns = [_return_of(act, env, None if number else start) for number in range(episodes)]
     spread = statistics.stdev(returns) if episodes > 1 else math.nan
     return {"mean_return": statistics.fmean(returns), "standard_error": spread / episodes**0.5}
 

@@ -21,6 +21,9 @@ def evaluate(
     model: shared.Model,
     test: shared.Test = None,
     encoding: shared.Encoding = None,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="Score only the first N examples.")
+    ] = None,
     task: shared.TaskName = None,
     own: shared.AgentClass = None,
     beam: Beam = None,
@@ -50,7 +53,9 @@ def evaluate(
         if found := breakdown(problem, outputs, golds):
             report["breakdown"] = found._asdict()
 
-    report["test"] = evaluation.score(agent, examples, problem, add_breakdown)
+    examples = evaluation.first(examples, episodes)
+    report["test"] = evaluation.agent_scores(agent, examples, problem, add_breakdown)
+    report[evaluation.ILLEGAL] = report["test"].get(evaluation.ILLEGAL, 0.0)
     print_report(report, as_json)
 
 

@@ -89,6 +89,8 @@ def print_report(report: Mapping[str, Any], as_json: bool) -> None:
     for split in ("dev", "test"):
         for metric, value in report.get(split, {}).items():
             print(f"{split} {escaped(metric)}: {value:.2f}")
+    if "illegal_actions" in report.keys() - report.get("test", {}).keys():
+        print(f"test illegal_actions: {report['illegal_actions']:.2f}")
     if "breakdown" in report:
         _print_breakdown(**report["breakdown"])
 

@@ -48,6 +48,8 @@ class OutsideAgent(Agent):
 
     Settings: ClassVar[type] = _Budget
     _learner: Learner
+    # While `evaluate` keeps a list here, it gets whether each of the class's actions was illegal.
+    illegal_log: list[bool] | None = None
 
     def __init__(self, kind: type, /, **settings: Any) -> None:
         self.kind, self.name = kind, class_path(kind)
@@ -157,6 +159,8 @@ class OutsideAgent(Agent):
 
     def _legal(self, action: int, legal: np.ndarray) -> int:
         """An illegal action is replaced by the lowest legal one, as the env replaces it."""
+        if self.illegal_log is not None:
+            self.illegal_log.append(action not in legal)
         if action in legal:
             return action
         if not self._warned:

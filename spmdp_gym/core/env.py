@@ -4,8 +4,7 @@ import copy
 import functools
 import inspect
 import operator
-import re
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
@@ -14,10 +13,11 @@ from gymnasium.error import ResetNeeded
 from ..errors import InputError, check_choice
 from .batch import Batch, Oracle, require
 from .candidates import Candidates
-from .fingerprint import fingerprint
+from .env_state import EnvState, StateMaker
+from .illegal import ON_ILLEGAL, Penalties
 from .listener import STEP_LISTENER
 from .losses import FunctionLossBatch, LossFunction, loss_name, unknown_loss
-from .problem import Examples, Problem, digest
+from .problem import Examples, Problem
 from .settings import check_count
 from .spaces import CandidatesSpace, LegalActions
 from .specs import HasSpec
@@ -25,15 +25,6 @@ from .splits import Splits
 
 _SLOT = np.zeros(1, np.int64)
 _MOST_EXAMPLES = {"small": 300, "medium": 1999}  # For the `size` trait. More is "large".
-
-
-class EnvState(NamedTuple):
-    """An example and the actions played on it. Replaying them always reaches the same state."""
-
-    example: int
-    actions: tuple[int, ...]
-    source: str  # The family and the split, in words.
-    checksum: str  # Of the example and of the features.
 
 
 class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
@@ -67,7 +58,7 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         for name in unknown:
             check_choice("environment setting", name, _keywords(type(self)))
         check_choice("reward", reward, ("per-decision", "per-episode"))
-        check_choice("on_illegal", on_illegal, ("fallback", "raise"))
+        check_choice("on_illegal", on_illegal, ON_ILLEGAL)
         check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
         self.named_loss(loss)
         self.problem = problem
@@ -106,7 +97,11 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         self._action = np.zeros(1, np.int64)
         self._mask = np.ones(self.max_actions, np.int8)  # Shared: users get copies.
         self._running = False
-        self._checksums: dict[int, str] = {}
+        self._states = StateMaker(self.problem, examples)
+        self.penalties = Penalties(1)
+        self._penalised: set[int] = set()  # Places in `played`.
+        # A wrapper sets the first before a step whose action stands in for an illegal one.
+        self.marked_illegal = self.was_illegal = False
 
     @property
     def n_features(self) -> int:
@@ -184,17 +179,15 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         if not self._running:
             raise ResetNeeded("There is no episode under way. Call reset().")
         action = self._check_id(action)
-        illegal = not self._mask.item(action)
+        illegal = self.was_illegal = self.marked_illegal or not self._mask.item(action)
+        batch, penalties = self.live_batch, self.penalties
+        before = batch.loss.item(0) + penalties.owed.item(0)
         if illegal:
-            if self.on_illegal == "raise":
-                raise _illegal(action)
-            action = int(self._mask.argmax())
-        batch = self.live_batch
-        before = batch.loss.item(0)
+            action = self._stand_in(action)
         self._action[0] = action
         batch.advance(self._action)
         self.played.append(action)
-        loss = batch.loss.item(0)
+        loss = batch.loss.item(0) + penalties.owed.item(0)
         observation = self._observe()
         info: dict[str, Any] = {"action_mask": self._mask.copy(), "illegal_action": illegal}
         ended = not self._running
@@ -203,6 +196,17 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         if listener := STEP_LISTENER.get():
             listener(1, batch.loss[: int(ended)].copy())
         return observation, batch.reward(before, loss, ended), ended, False, info
+
+    def _stand_in(self, action: int) -> int:
+        """The action to play for an illegal one."""
+        self.marked_illegal = False
+        if self.on_illegal == "raise":
+            raise _illegal(action)
+        action = action if self._mask.item(action) else int(self._mask.argmax())
+        if self.on_illegal == "worst":
+            self.penalties.charge(self.live_batch, 0, self._mask, action)
+            self._penalised.add(len(self.played))
+        return action
 
     def render(self) -> Any:
         """The input and the partial output, as text or as a picture."""
@@ -236,37 +240,23 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
     def clone_state(self) -> EnvState:
         """The current state, as a small value that can be pickled."""
         self._check_started()
-        example = self._example
-        return EnvState(example, tuple(self.played), self._source(), self._checksum(example))
+        actions = (~a if k in self._penalised else a for k, a in enumerate(self.played))
+        return self._states.make(self.split, self._example, tuple(actions))
 
     def restore_state(self, state: EnvState) -> Candidates:
         """Go back to a state from `clone_state`, and give its observation.
 
         The state must come from this env, or from one with the same data, split and features.
         """
-        if not isinstance(state, EnvState):
-            raise InputError(f"restore_state needs a value from clone_state, not {state!r:.60}.")
-        if state.source != self._source():
-            raise InputError(f"This state is from {state.source}, but the env is {self._source()}.")
-        if state.example >= self.n_examples or state.checksum != self._checksum(state.example):
-            raise InputError("This state is from an env with other examples or other features.")
+        self._states.check(self.split, state)
         self._begin(self.check_index(state.example))
-        self.live_batch.replay(state.example, state.actions)
-        self.played += state.actions
+        for action in state.actions:
+            if action < 0:
+                self._observe()
+                action = self._stand_in(~action)
+            self.live_batch.step([action])
+            self.played.append(action)
         return self._observe()
-
-    def _source(self) -> str:
-        return self.problem.title + (f" (split={self.split})" if self.split else "")
-
-    def _checksum(self, example: int) -> str:
-        if example not in self._checksums:
-            golds = self.examples.golds
-            gold = None if golds is None else golds[example]
-            # Not too deep: a user's objects may link to all of their data.
-            text = fingerprint(self.problem.contents(self.examples.inputs[example], gold), depth=10)
-            text = re.sub(r" at 0x\w+", "", text)  # Addresses differ between processes.
-            self._checksums[example] = digest({"example": text, "space": self.problem.space})
-        return self._checksums[example]
 
     def check_index(self, index: Any) -> int:
         """Check that `index` is the number of one of this split's examples, and give it."""
@@ -282,7 +272,9 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         )
 
     def _begin(self, example: int) -> None:
-        self._running = False
+        self._running = self.marked_illegal = False
+        self.penalties.clear(_SLOT)
+        self._penalised = set()
         self._action[0] = example
         self.live_batch.begin(_SLOT, self._action)
         self._example, self._input, self.played = example, self.examples.inputs[example], []

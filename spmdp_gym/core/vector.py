@@ -11,9 +11,10 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from ..errors import InputError, check_choice
-from .batch import Oracle, illegal_action, require
+from .batch import Oracle, Transition, illegal_action, require
 from .candidates import CandidateBatch, Candidates
 from .env import StructuredEnv, prediction
+from .illegal import Penalties
 from .listener import STEP_LISTENER
 from .settings import check_count
 from .spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
@@ -35,6 +36,7 @@ class Step(NamedTuple):
     rewards: np.ndarray
     terminated: np.ndarray
     loss: np.ndarray
+    illegal: np.ndarray
 
 
 class StructuredVectorEnv(HasSpec, VectorEnv):
@@ -46,6 +48,8 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
     dealer: Callable[[int], np.ndarray] | None = None
     # A learner turns this off where nothing can read `info["prediction"]`, which is slow to build.
     reports_endings = True
+    # A wrapper sets this before a step, for the slots whose actions stand in for illegal ones.
+    marked_illegal: np.ndarray | None = None
 
     def __init__(
         self,
@@ -65,7 +69,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         self.single_observation_space = env.observation_space
         self.action_space = LegalActionBatch(env.max_actions, num_envs)
         self.observation_space = CandidateBatchSpace([env.observation_space] * num_envs)
-        self.live_batch = env.batch(num_envs)
+        self.live_batch, self.penalties = env.batch(num_envs), Penalties(num_envs)
         self._slots, self._all = np.arange(num_envs), np.ones(num_envs, np.bool_)
         self._examples = np.zeros(num_envs, np.int64)
         self._generators: dict[int, np.random.Generator] = {}  # Of slots with seeds of their own.
@@ -104,8 +108,9 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
             raise ResetNeeded("Some slots have no episode under way. Call reset().")
         given = np.array(actions)
         actions, illegal = self._legalise(given)
-        reward, terminated, truncated = self.live_batch.step(actions)
-        self.last_step = Step(given, reward.copy(), terminated.copy(), self.live_batch.loss.copy())
+        reward, terminated, truncated = self._play(actions, illegal)
+        loss = self.live_batch.loss.copy()
+        self.last_step = Step(given, reward.copy(), terminated.copy(), loss, illegal)
         if listener := STEP_LISTENER.get():
             listener(int(np.count_nonzero(~idle)), self.live_batch.loss[terminated])
         ending = self._endings(terminated) if self.reports_endings else {}
@@ -115,6 +120,16 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         observation = self._observe()
         info = self._info() | {"illegal_action": illegal, "_illegal_action": ~idle} | ending
         return observation, reward, terminated, truncated, info
+
+    def _play(self, actions: np.ndarray, illegal: np.ndarray) -> Transition:
+        batch, penalties = self.live_batch, self.penalties
+        if self.single_env.on_illegal != "worst":
+            return batch.step(actions)
+        before = penalties.owed.copy()
+        for slot in np.flatnonzero(illegal).tolist():
+            penalties.charge(batch, slot, self.masks[slot], actions[slot])
+        reward, terminated, truncated = batch.step(actions)
+        return reward + batch.reward(before, penalties.owed, terminated), terminated, truncated
 
     def action_masks(self) -> np.ndarray:
         """Which actions are legal, a row for each slot."""
@@ -195,6 +210,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         else:
             self.live_batch.start(slots, examples)
         self._examples[slots] = examples
+        self.penalties.clear(slots)
         if np.count_nonzero(self.live_batch.active[slots]) < len(slots):
             empty = examples[~self.live_batch.active[slots]][0]
             raise InputError(f"Example {empty} has no action in its initial state.")
@@ -208,6 +224,9 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         if count < 0:
             limit = self.single_env.max_actions
             raise InputError(f"Actions must lie in 0..{limit - 1}, not {given.tolist()}.")
+        if self.marked_illegal is not None:
+            illegal |= self.marked_illegal & self.live_batch.active
+            count, self.marked_illegal = np.count_nonzero(illegal), None
         if count and self.single_env.on_illegal == "raise":
             slot = int(illegal.argmax())
             raise illegal_action(given[slot], slot)
@@ -223,7 +242,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         return {
             "prediction": predictions,
             "_prediction": terminated.copy(),
-            "loss": self.live_batch.loss * terminated,
+            "loss": (self.live_batch.loss + self.penalties.owed) * terminated,
             "_loss": terminated.copy(),
         }
 

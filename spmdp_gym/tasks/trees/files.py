@@ -41,7 +41,9 @@ def read(problem: TreeProblem, path: Path, encoding: str | None) -> Examples:
 def breakdown(problem: TreeProblem, outputs: Sequence[Any], golds: Sequence[Any]) -> Breakdown:
     """Each field's precision and recall, with some mistakes."""
     names = getattr(golds, "names", None) or [f"example {n}" for n in range(len(golds))]
-    triples = zip(names, map(problem.bare, outputs), map(problem.bare, golds), strict=True)
+    triples = zip(
+        names[: len(golds)], map(problem.bare, outputs), map(problem.bare, golds), strict=True
+    )
     return field_scores(triples, problem.schema)
 
 

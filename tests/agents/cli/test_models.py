@@ -47,7 +47,8 @@ def test_json_is_one_object_and_evaluate_repeats_it(spmdp, tmp_path):
 def test_a_model_of_own_data_is_scored_on_a_given_file(spmdp, folder):
     lines = spmdp("evaluate", "m", "--test", "test.txt", "--beam", 2).out.splitlines()
     assert lines[1:3] == ["test accuracy: 100.00", "test span_f1: 100.00"]
-    assert lines[4].split() == ["type", "precision", "recall", "f1", "gold", "predicted"]
+    assert lines[3] == "test illegal_actions: 0.00"
+    assert lines[5].split() == ["type", "precision", "recall", "f1", "gold", "predicted"]
 
 
 @pytest.mark.parametrize(
