@@ -70,6 +70,7 @@ nav:
       - your-own-learner.md
       - bring-your-own-agent.md
       - pytorch.md
+      - language-models.md
       - other-environments.md
       - teaching.md
   - Running:

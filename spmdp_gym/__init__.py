@@ -10,6 +10,7 @@ from .core.task import Task
 from .core.task_check import check_task
 from .core.task_env import TaskEnv
 from .errors import InputError
+from .language.text_task import TextTask
 
 __all__ = [
     "CandidateBatch",
@@ -17,6 +18,7 @@ __all__ = [
     "InputError",
     "Task",
     "TaskEnv",
+    "TextTask",
     "check_task",
     "register_task",
 ]

@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 EXAMPLES = sorted((Path(__file__).parent.parent / "examples").glob("*.py"))
+NEEDS_A_MODEL = "grpo_labelling.py"  # language/test_grpo.py builds it one.
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "example", [p for p in EXAMPLES if p.name != NEEDS_A_MODEL], ids=lambda path: path.name
+)
 def test_an_example_runs_and_reports(example, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [str(example), "--small"])

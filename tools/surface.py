@@ -35,6 +35,7 @@ MEMBERS = {
     "spmdp_gym.Task": "initial actions apply features loss",
     "spmdp_gym.TaskEnv": "n_features n_examples examples action_masks action_name named_features "
     "oracle_costs clone_state restore_state for_split",
+    "spmdp_gym.TextTask": "prompts answer score reward metrics metric",
     "spmdp_gym.wrappers.CandidateObservation": "n_features",
     "spmdp_gym.wrappers.DenseObservation": "action_masks",
     "spmdp_gym.wrappers.MaskedObservation": "action_masks",

@@ -8,27 +8,25 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from ..core.batch import Batch
 from ..core.env import StructuredEnv
 from ..core.narrowing import narrowed
 from ..core.vector import StructuredVectorEnv
 from ..errors import InputError
-from ..render.terminal import printable
+from ..language.forms import describe
+from .text_menu import Menu
 from .text_space import AnyText
 from .views import WrapperMasks, with_candidates
 
-Menu = dict[str, int]  # The legal actions by name, lowest id first.
-
 _OVER = "The episode is over."
-_DECORATION = " \t`'\"*"
 
 
 class TextObservation(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
-    """Shows the state and the legal actions' names as text. The agent answers with a name.
+    """Shows the task, the state, what is being decided and the legal actions, as text.
 
-    The name may be the last line of a longer answer, or be in quotes. Its case may differ, if only
-    one name then matches. Any other text is an illegal action, which the env's `on_illegal`
-    handles. `info["actions"]` lists the names.
+    The agent answers with an action's name, which `info["actions"]` lists. The name may be the last
+    or the first line of a longer answer, follow `Answer:`, or have quotes or a full stop. Its case
+    may differ, if only one name then matches. Any other text is an illegal action, which the env's
+    `on_illegal` handles.
     """
 
     env: Any
@@ -42,25 +40,26 @@ class TextObservation(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorAr
         gymnasium.Wrapper.__init__(self, env)
         self.observation_space = AnyText()
         self.action_space = self._answers = AnyText()
-        self._menu: Menu = {}
+        self._menu: Menu | None = None
         self._masks = WrapperMasks(env)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[str, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        return self._observe(observation, info), info | {"actions": tuple(self._menu)}
+        return self._observe(observation, info), info | {"actions": self._names}
 
     def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
         number, illegal = _understood(action, self._menu, self._inner)
+        self._inner.marked_illegal = illegal
         observation, reward, terminated, truncated, info = self.env.step(number)
         text = self._observe(observation, info)
-        info = info | {"actions": tuple(self._menu), "illegal_action": illegal}
+        info = info | {"actions": self._names, "illegal_action": illegal}
         return text, reward, terminated, truncated, info
 
     def _observe(self, observation: Any, info: dict[str, Any]) -> str:
         legal = narrowed(observation, self._masks.read(info) != 0)
-        self._menu = _menu(self._inner.live_batch, 0, legal)
-        self._answers.choices = tuple(self._menu)
-        return _prompt(self._inner.problem.show(*self._inner.current()), self._menu)
+        self._menu = Menu(self._inner.problem, self._inner.live_batch, 0, legal)
+        self._names = self._answers.choices = tuple(self._menu.ids)
+        return _prompt(self._inner, self._inner.current(), self._menu)
 
 
 class VectorText(VectorWrapper):
@@ -78,7 +77,7 @@ class VectorText(VectorWrapper):
         self.single_observation_space, self.single_action_space = AnyText(), AnyText()
         self.observation_space = spaces.Tuple([AnyText() for _ in self._slots])
         self.action_space = spaces.Tuple(self._slots)
-        self._menus: list[Menu] = [{} for _ in self._slots]
+        self._menus: list[Menu | None] = [None] * env.num_envs
         self._masks = WrapperMasks(env)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -89,6 +88,7 @@ class VectorText(VectorWrapper):
             raise InputError(f"step needs a list of {self.num_envs} texts, one for each env.")
         read = [_understood(*pair, self._inner) for pair in zip(actions, self._menus, strict=True)]
         numbers, illegal = map(np.array, zip(*read, strict=True))
+        self._base.marked_illegal = illegal
         observations, rewards, terminated, truncated, info = self.env.step(numbers)
         texts, info = self._observe(observations, info | {"illegal_action": illegal})
         if "final_obs" in info:  # Those slots have started again, so their states are gone.
@@ -99,41 +99,29 @@ class VectorText(VectorWrapper):
         texts, names = [], np.empty(self.num_envs, object)
         observations = narrowed(observations, self._masks.read(info) != 0)
         for slot, space in enumerate(self._slots):
-            menu = self._menus[slot] = _menu(self._base.live_batch, slot, observations[slot])
-            names[slot] = space.choices = tuple(menu)
-            texts.append(_prompt(self._inner.problem.show(*self._base.current(slot)), menu))
+            menu = Menu(self._inner.problem, self._base.live_batch, slot, observations[slot])
+            self._menus[slot] = menu
+            names[slot] = space.choices = tuple(menu.ids)
+            texts.append(_prompt(self._inner, self._base.current(slot), menu))
         return tuple(texts), info | {"actions": names, "_actions": np.ones(self.num_envs, np.bool_)}
 
 
-def _menu(batch: Batch, slot: int, legal: Any) -> Menu:
-    """Give each legal action a one-line name. A repeated name gets a number, as in `O #2`."""
-    menu: Menu = {}
-    for action in legal:
-        name = plain = printable(batch.action_name(slot, action)).strip() or "(blank)"
-        count = 1
-        while name in menu:
-            count += 1
-            name = f"{plain} #{count}"
-        menu[name] = action
-    return menu
+def _prompt(env: StructuredEnv, current: tuple[Any, Any], menu: Menu) -> str:
+    task, state, question = describe(env.problem, *current)
+    return "\n\n".join(
+        [f"Task: {task}", state, *([question, menu.listed()] if menu.ids else [_OVER])]
+    )
 
 
-def _prompt(state: str, menu: Menu) -> str:
-    listed = "\n".join(["Legal actions (answer with one of these lines):", *menu])
-    return f"{state}\n\n{listed if menu else _OVER}"
-
-
-def _understood(answer: Any, menu: Menu, env: StructuredEnv) -> tuple[int, bool]:
+def _understood(answer: Any, menu: Menu | None, env: StructuredEnv) -> tuple[int, bool]:
     """The id to play, and whether the answer was illegal."""
     if not isinstance(answer, str):
         raise InputError(f"An action of TextObservation is text, not {answer!r:.60}.")
-    if not menu:  # The env decides what a step after the end means.
+    if menu is None or not menu.ids:  # The env decides what a step outside an episode means.
         return 0, False
-    line = answer.strip().rpartition("\n")[2].strip()
-    for reading in (line, line.strip(_DECORATION)):
-        alike = [name for name in menu if name.casefold() == reading.casefold()]
-        if reading in menu or len(alike) == 1:
-            return menu[reading if reading in menu else alike[0]], False
+    if (action := menu.read(answer)) is not None:
+        return action, False
     if env.on_illegal == "raise":
+        line = answer.strip().rpartition("\n")[2]
         raise InputError(f"{line!r:.60} names no legal action. See info['actions'].")
-    return next(iter(menu.values())), True
+    return next(iter(menu.ids.values())), True

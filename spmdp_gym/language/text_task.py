@@ -1,0 +1,105 @@
+"""`TextTask`: a split as prompts and whole answers, with the task's metric as the reward."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..core.gym_batch import structured
+from ..errors import InputError, check_choice
+from .chat import END_OF_THOUGHT
+from .forms import AnswerForm, form_function
+
+# An answer may be this many characters long, plus four times its prompt and its gold answer.
+_SPARE = 10_000
+
+
+class TextTask:
+    """Presents an env's split to a language model, which writes each output in one answer.
+
+    It takes an env of text labelling, parsing, trees, alignment or simplification. `metric` is the
+    one of `evaluate`'s metrics that scores an answer. The default is `span_f1` where labels mark
+    spans, and otherwise the task's first.
+    """
+
+    metric: str  # The name of the metric that `score` follows.
+
+    def __init__(self, env: Any, metric: str | None = None) -> None:
+        self._env = inner = structured(env)
+        if not (make_form := form_function(inner.problem, "answer_form")):
+            raise InputError(
+                f"TextTask has no text form for {inner.spec.id if inner.spec else 'this task'}. "
+                "It takes text labelling, parsing, trees, alignment and simplification. "
+                "TextObservation plays any task, one action at a time."
+            )
+        self._form: AnswerForm = make_form(inner)
+        self.metric = self._form.metric if metric is None else metric
+        check_choice("metric", self.metric, self._form.metrics([self._form.blank(0)], [0]))
+        self._limits: dict[int, tuple[int, bool]] = {}
+
+    @functools.cached_property
+    def prompts(self) -> list[dict[str, Any]]:
+        """A `{"prompt": str, "index": int}` for each example of the split."""
+        return [{"prompt": self._form.prompt(k), "index": k} for k in range(self._env.n_examples)]
+
+    def answer(self, index: int) -> str:
+        """The gold output, in the form that the prompt asks for."""
+        return self._form.answer(self._env.check_index(index))
+
+    def score(self, index: int, text: Any) -> float:
+        """How good an answer is, from 0 to 1. Text that cannot be read scores 0.
+
+        `text` is a string, or chat messages, of which the assistant's last one counts.
+        """
+        index = self._env.check_index(index)
+        output = self._read(index, text)
+        return 0.0 if output is None else self._form.score(index, output, self.metric)
+
+    def reward(self, completions: Sequence[Any], index: Sequence[int], **rest: Any) -> list[float]:
+        """`score` for each completion, as TRL calls a reward function. It ignores `rest`."""
+        _check_list("reward", completions)
+        if not hasattr(index, "__len__") or len(index) != len(completions):
+            raise InputError(f"reward needs an index for each of {len(completions)} completions.")
+        return list(map(self.score, index, completions))
+
+    def metrics(self, answers: Sequence[Any]) -> dict[str, float]:
+        """What `evaluate` gives, for an answer to each prompt in order, or to the first ones.
+
+        `unreadable` is the percentage of answers that could not be read. Each counts as an empty
+        output.
+        """
+        _check_list("metrics", answers)
+        if not 0 < len(answers) <= self._env.n_examples:
+            raise InputError(f"{len(answers)} answers do not fit {self._env.n_examples} prompts.")
+        read = [self._read(index, text) for index, text in enumerate(answers)]
+        outputs = [self._form.blank(k) if y is None else y for k, y in enumerate(read)]
+        unreadable = 100 * sum(y is None for y in read) / len(read)
+        return self._form.metrics(outputs, range(len(read))) | {"unreadable": unreadable}
+
+    def _read(self, index: int, completion: Any) -> Any:
+        if index not in self._limits:
+            known = self._form.prompt(index) + self._form.answer(index)
+            self._limits[index] = _SPARE + 4 * len(known), END_OF_THOUGHT in known
+        longest, is_in_data = self._limits[index]
+        text = _text_of(completion)
+        text = text if is_in_data else text.rpartition(END_OF_THOUGHT)[2]
+        return self._form.read(index, text) if len(text) <= longest else None
+
+
+def _check_list(user: str, answers: Any) -> None:
+    if isinstance(answers, str | Mapping) or not hasattr(answers, "__len__"):
+        raise InputError(f"{user} needs a list of answers, not {answers!r:.60}.")
+
+
+def _text_of(completion: Any) -> str:
+    """A string, or the text of the assistant's last message. A tool call has none."""
+    if isinstance(completion, str) or completion is None:
+        return completion or ""
+    messages = [completion] if isinstance(completion, Mapping) else completion
+    if not (isinstance(messages, list | tuple) and all(isinstance(m, Mapping) for m in messages)):
+        raise InputError(f"An answer is a string or chat messages, not {completion!r:.60}.")
+    own = [each for each in messages if each.get("role", "assistant") == "assistant"]
+    content = own[-1].get("content") if own else None
+    if isinstance(content, list):  # Typed parts, such as {"type": "text", "text": "..."}.
+        parts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
+        return "".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""
