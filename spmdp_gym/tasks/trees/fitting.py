@@ -9,6 +9,7 @@ from ...data.formats.documents import MAX_LEAVES, TEXT_ROOT
 from ...data.formats.records import is_record
 from ...data.tree import Tree
 from ...errors import InputError
+from .cutting.constants import labelled_texts
 from .cutting.pieces import cut_leaves
 from .cutting.respelling import may_hold
 from .cutting.rewriting import Rewriting
@@ -22,7 +23,7 @@ from .documents.leaves import Leaf, leaves_of
 from .documents.place_alignment import align_by_place
 from .documents.schema import Schema, blank_items_report
 from .features import Context
-from .grammar import Grammar
+from .grammar import Grammar, LabelPath
 from .input_features import fit_template
 from .problem import TreeProblem
 from .reach import fit_reach
@@ -92,9 +93,19 @@ def fit_problem(
     problem = TreeProblem(
         settings, conventions, grammar, vocabulary, parts_per_leaf, rewriting, schema
     )
-    problem.expected = expected
+    problem.expected = expected.without(_out_of_reach(outputs, aligned))
     problem.report = _report(coverage, with_empties, problem) + blank_items_report(examples.golds)
     return problem
+
+
+def _out_of_reach(outputs: Sequence[Tree], aligned: Sequence[Sources]) -> set[LabelPath]:
+    """The fields whose text no input supplies."""
+    found = [
+        (path, source is not None)
+        for output, sources in zip(outputs, aligned, strict=True)
+        for (path, _), source in zip(labelled_texts(output), sources, strict=True)
+    ]
+    return {path for path, _ in found} - {path for path, supplied in found if supplied}
 
 
 def _aligned(

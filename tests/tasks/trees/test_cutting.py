@@ -156,3 +156,35 @@ def test_pieces_join_to_the_leaf_and_one_example_of_a_span_can_be_cut_again(text
     assert "".join(texts) == leaf.text.replace(" ", "")
     runs = {"".join(texts[a:b]) for a in range(len(texts)) for b in range(len(texts) + 1)}
     assert leaf.text[first[0] : last[1]].replace(" ", "") in runs
+
+
+def converted(lines, values, new):
+    pairs = [(page(x), {"home": "Home", "v": v}) for x, v in zip(lines, values, strict=True)]
+    agent = Dagger().learn(gym.make("TreeTransform-v1", train=pairs))
+    return agent.predict([page(new)])[0].get("v")
+
+
+@pytest.mark.parametrize(
+    ("lines", "values", "new", "wanted"),
+    [
+        (["950 €", "80 €"], [950, 80], "1.200 €", 1200),
+        (["1,950 kg", "80 kg"], [1950, 80], "1.200 kg", 1.2),
+        (["950 views", "80 views"], [950, 80], "1.2k views", "1.2k views"),
+        (["4000K", "2700K"], [4000, 2700], "3000K", 3000),
+        (["1 May 2010", "4 June 2011"], ["2010-05-01", "2011-06-04"], "July 2012", "July 2012"),
+        (["May 2010", "June 2011"], ["2010-05-01", "2011-06-01"], "July 2012", "2012-07-01"),
+        (
+            [f"<time datetime='{day}T10:00Z'>then</time>" for day in ("2020-05-01", "2021-03-04")],
+            ["2020-05-01", "2021-03-04"],
+            "<time datetime='2022-11-07T09:30Z'>then</time>",
+            "2022-11-07",
+        ),
+    ],
+)
+def test_a_value_is_never_guessed_beyond_the_examples(lines, values, new, wanted):
+    assert converted(lines, values, new) == wanted
+
+
+def test_a_field_that_cannot_be_produced_is_not_taken_for_a_changed_site(caplog):
+    assert converted(["one", "two"], ["uno", "dos"], "three") is None
+    assert "cannot be produced" in caplog.text and "found no" not in caplog.text

@@ -17,6 +17,9 @@ _NUMBER = re.compile(
 )
 _PLAIN_NUMBER = re.compile(r"-?(?!0\d)\d[\d.,]{0,30}")
 _LOCALES = ("en", "de")  # 1,234.5 and 1.234,5
+_WHOLE = "whole"  # The source if no example had a separator. Then `1.234` and `1,234` are whole.
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_SCALED = re.compile(r"(?:[kKM]|bn| (?:thousand|[mb]illion))\b")  # `1.2k` is not 1.2.
 # No digit is ever rounded away, so `0.0` means at least one decimal.
 _NUMBER_PATTERNS = ("0.00", "0.0", "0", "0.000", "#,##0.00", "#,##0.0", "#,##0")
 
@@ -28,7 +31,7 @@ _DATE_PATTERNS = (
     *("dd/MM/yyyy", "MM/dd/yyyy", "d/M/yyyy", "M/d/yyyy", "MM/yyyy", "dd.MM.yyyy", "d.M.yyyy"),
     *("dd-MM-yyyy", "d MMMM yyyy", "MMMM d, yyyy", "MMMM yyyy", "d MMM yyyy", "MMM d, yyyy"),
 )
-_ORDERS = ("MDY", "DMY", "YMD")
+_ORDERS = ("MDY", "DMY", "YMD", "MY")  # With the last, a month alone stands for its first day.
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "sv", "pl", "ru", "tr", "ja", "zh")
 """Those in which the inputs' dates are read."""
 LONGEST_DATE = 8
@@ -55,7 +58,7 @@ class Respelling(NamedTuple):
             return format_decimal(number, self.pattern, self.locale, decimal_quantization=False)
         from babel.dates import format_datetime
 
-        date = _read_date(text, self.source, "y" in self.pattern)
+        date = _read_date(text, self.source, "y" in self.pattern, "d" in self.pattern)
         return format_datetime(date, self.pattern, locale=self.locale) if date else None
 
     def is_known(self) -> bool:
@@ -72,8 +75,10 @@ def numbers_in(text: str, value: str, typed: bool) -> Iterator[tuple[Span, Respe
         if _significant(match[0]) == digits:
             for respelling in _number_respellings(typed):
                 fits = _read_number(match[0], respelling.source) is not None
+                fits &= respelling.source != _WHOLE or not re.search("[.,]", match[0])
                 if fits and respelling.apply(match[0]) == value:
-                    yield (0, len(text)) if len(found) == 1 else match.span(), respelling
+                    alone = respelling.apply(text) == value
+                    yield (0, len(text)) if alone else match.span(), respelling
 
 
 def dates_in(text: str, value: str, language: str) -> Iterator[tuple[Span, Respelling]]:
@@ -117,7 +122,8 @@ def _significant(text: str) -> str:
 def _number_respellings(typed: bool) -> list[Respelling]:
     """The likeliest first."""
     written = product(("en",), ("0.0", "0")) if typed else product(_LOCALES, _NUMBER_PATTERNS)
-    return [Respelling("number", source, *way) for way, source in product(written, _LOCALES)]
+    ways = product(written, (_WHOLE, *_LOCALES))
+    return [Respelling("number", source, *way) for way, source in ways]
 
 
 def _date_respellings(language: str) -> list[Respelling]:
@@ -130,10 +136,12 @@ def _read_number(text: str, *locales: str) -> Decimal | None:
     from babel.numbers import NumberFormatError, parse_decimal
 
     found = list(_NUMBER.finditer(text))
-    if len(found) != 1 or len(found[0][0]) > 25:
+    if len(found) != 1 or len(found[0][0]) > 25 or _SCALED.match(text, found[0].end()):
         return None
     digits = re.sub(r"[^\d.,]", "", found[0]["digits"])
     for each in locales:
+        if each == _WHOLE:
+            each = "de" if "." in digits and _GROUPED.fullmatch(digits) else "en"
         try:
             return parse_decimal(digits, each, strict=True) * (-1 if found[0]["minus"] else 1)
         except NumberFormatError:
@@ -142,21 +150,24 @@ def _read_number(text: str, *locales: str) -> Decimal | None:
 
 
 @functools.lru_cache(maxsize=4096)
-def _read_date(text: str, source: str, needs_year: bool) -> datetime.datetime | None:
+def _read_date(text: str, source: str, year: bool, day: bool) -> datetime.datetime | None:
+    """`year` and `day` say whether the output has them. The text must then have them too."""
     if len(text) > _LONGEST_TEXT or not any(map(str.isdigit, text)):
         return None
-    return _date_parser(source, needs_year).get_date_data(text).date_obj
+    return (
+        _date_parser(source, year, day and not source.endswith(" MY")).get_date_data(text).date_obj
+    )
 
 
 @functools.cache
-def _date_parser(source: str, needs_year: bool) -> Any:
+def _date_parser(source: str, year: bool, day: bool) -> Any:
     from dateparser import DateDataParser
 
     language, order = source.split()
     settings = {
-        "DATE_ORDER": order,
+        "DATE_ORDER": "MDY" if order == "MY" else order,
         "PARSERS": ["absolute-time"],  # `2 days ago` depends on when the page was saved.
-        "REQUIRE_PARTS": ["month", "year" if needs_year else "day"],
+        "REQUIRE_PARTS": ["month", *["year"] * year, *["day"] * day],
         "PREFER_DAY_OF_MONTH": "first",
         "RELATIVE_BASE": datetime.datetime(2000, 1, 1),  # So that today's date changes nothing.
         "RETURN_AS_TIMEZONE_AWARE": False,

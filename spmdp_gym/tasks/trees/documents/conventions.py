@@ -6,8 +6,9 @@ apart, joins its element's label. Which is which is read off the training exampl
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -54,7 +55,7 @@ class Conventions:
     @classmethod
     def fit(cls, examples: Sequence[tuple[Tree, Tree]], holds: Holds | None = None) -> Conventions:
         """With `holds`, a target's attribute may also come from a part of a leaf."""
-        reading = _fit_reading(examples)
+        reading = _fit_reading(examples, holds is not None)
         labelling, lost = _fit_target_attributes(examples, reading, holds)
         elements = [element for _, target in examples for element in target.elements()]
         running = frozenset(element.label for element in elements if holds_text(element))
@@ -167,8 +168,12 @@ class _Values:
         return len(self.counts) <= _MAX_KINDS and recurring >= 0.9 * self.counts.total()
 
 
-def _fit_reading(examples: Sequence[tuple[Tree, Tree]]) -> InputReading:
-    """An input attribute is a leaf if it supplies what the targets need and the text lacks."""
+def _fit_reading(examples: Sequence[tuple[Tree, Tree]], cut: bool) -> InputReading:
+    """An input attribute is a leaf if it supplies what the targets need and the text lacks.
+
+    With `cut`, it may hold more than that, as `datetime="2020-05-01T10:00Z"` does.
+    """
+    constant = set.intersection(*({*map(normalise, target.texts())} for _, target in examples))
     values: defaultdict[AttributeKey, _Values] = defaultdict(_Values)
     styling, running = set(), set()
     kinds = {key for key, seen in _target_values(examples).items() if len(seen.counts) == 1}
@@ -183,13 +188,15 @@ def _fit_reading(examples: Sequence[tuple[Tree, Tree]]) -> InputReading:
                 if len(examples) == 1 or (element.label, name) not in kinds
             )
         needed -= Counter(normalise(c) for e in elements for c in e.children if isinstance(c, str))
+        parts = _absent(needed.keys() - constant, elements) if cut else None
         for element in elements:
             name = plain_name(element.label)
             if not page and holds_text(element):
                 running.add(name)
             for attribute, typed in element.attributes:
                 key, value = (name, plain_name(attribute)), normalise(typed)
-                values[key].add(value, index, bool(value) and value in needed)
+                inside = bool(parts and key[1] not in _STYLING and parts.search(value))
+                values[key].add(value, index, bool(value) and (value in needed or inside))
                 if page and key[1] in _STYLING:
                     styling.add(key)
     # A rare match, such as width="1" with a quantity of 1, is chance.
@@ -204,6 +211,16 @@ def _fit_reading(examples: Sequence[tuple[Tree, Tree]]) -> InputReading:
         if key not in styling and len(seen.counts) > 1 and seen.name_kinds(len(examples))
     }
     return InputReading(frozenset(leaves), frozenset(labels - leaves), frozenset(running))
+
+
+def _absent(values: Set[str], elements: Sequence[Tree]) -> re.Pattern[str] | None:
+    """Finds those values that no text holds. Numbers are compared without their separators."""
+    texts = (c for element in elements for c in element.children if isinstance(c, str))
+    whole = re.sub("[.,]", "", normalise(" ".join(texts)))
+    long = sorted(value for value in values if len(value) > 3)[:_MAX_KINDS]
+    absent = [v for v in long if re.sub(r"[.,]0*$|[.,]", "", v) not in whole]
+    either = "|".join(map(re.escape, absent))
+    return re.compile(rf"(?<![^\W_])(?:{either})(?![1-9])") if absent else None
 
 
 def _target_values(

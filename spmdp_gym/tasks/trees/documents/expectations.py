@@ -1,8 +1,8 @@
 """What all the training examples had in common, so that `predict` can say when a file differs."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ....data.formats.documents import TEXT_ROOT
@@ -35,6 +35,10 @@ class Expectations:
         if any(document.label == TEXT_ROOT for document in inputs):
             return cls(fields)
         return cls(fields, "html" if any(map(is_page, inputs)) else "xml")
+
+    def without(self, fields: Container[LabelPath]) -> Self:
+        """The same, but not expecting fields that training said cannot be produced."""
+        return replace(self, fields=tuple(path for path in self.fields if path not in fields))
 
     def check_input(self, leaves: Sequence[Leaf], source: str) -> None:
         """Give a notice if a model of markup is about to read tags as plain text."""
