@@ -114,6 +114,14 @@ class Batch(ABC):
             setattr(twin, name, getattr(self, name)[slots])
         return twin, slots
 
+    def overwritten(self, targets: Any, sources: Any, *arrays: str) -> tuple[Any, Any]:
+        """The shared part of an `overwrite`, as `forked` is of a `fork`. Gives checked indices."""
+        targets, sources = indices(targets, self.size), indices(sources, self.size)
+        for name in ("active", "loss", *arrays):
+            array = getattr(self, name)
+            array[targets] = array[sources]
+        return targets, sources
+
 
 def illegal_action(action: int, slot: int) -> InputError:
     """The error for an action that is not among a slot's candidates."""
@@ -161,6 +169,21 @@ class Forkable(Protocol):
     def keys(self) -> np.ndarray:
         """A uint64 for each slot. Equal states of one example have equal keys, and so do
         finished episodes with equal outputs."""
+
+
+@runtime_checkable
+class Recyclable(Protocol):
+    """states that can be copied in place (`overwrite`)"""
+
+    # With these, a beam's step takes no longer in a long input than in a short one.
+
+    def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
+        """Make slot `targets[i]` a copy of `sources[i]`. The two played the same example in the
+        same way until `steps[i]` steps ago, so only what they did since needs to be copied."""
+
+    def keys_after(self, slots: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """A uint64 for `slots[i]` after `actions[i]`, which is not played. Given that an example's
+        slots are in distinct states, two keys are equal just if the states would be."""
 
 
 @runtime_checkable

@@ -10,7 +10,7 @@ from ...core.input_view import Elements
 from ...core.problem import Examples
 from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, as_factors, ones
-from . import rules, span_loss, transitions
+from . import copying, rules, span_loss, transitions
 from .feature_map import FeatureMap
 
 
@@ -139,12 +139,22 @@ class LabellingBatch(Batch):
     def fork(self, slots: Any) -> Self:
         twin, slots = self.forked(slots)
         twin._slots = self._slots._replace(
-            cursor=self._slots.cursor[slots], places=rules.copied_places(self._slots, slots)
+            cursor=self._slots.cursor[slots], places=copying.copied_places(self._slots, slots)
         )
         return twin
 
     def keys(self) -> np.ndarray:
-        return rules.keys(self._slots)
+        return copying.keys(self._slots)
+
+    def keys_after(self, slots: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        if self._slots.order != rules.FREE:  # Only one path leads to each state.
+            return np.arange(len(slots), dtype=np.uint64)
+        twin = self.fork(slots)
+        twin.step(actions)
+        return twin.keys()
+
+    def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
+        copying.overwrite(self._slots, *self.overwritten(targets, sources), steps)
 
     def play_greedily(self, theta: np.ndarray) -> None:
         theta = np.ascontiguousarray(self.feature_map.space.sized(theta), np.float32)
@@ -196,6 +206,10 @@ class SpanLossBatch(LabellingBatch):
         twin = super().fork(slots)
         twin._spans = self._spans._replace(counts=self._spans.counts[indices(slots, self.size)])
         return twin
+
+    def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
+        super().overwrite(targets, sources, steps)
+        self._spans.counts[targets] = self._spans.counts[sources]
 
     def play_greedily(self, theta: np.ndarray) -> None:
         super().play_greedily(theta)

@@ -282,27 +282,6 @@ def regrets(slots: Slots, fits: Array, costs: Array) -> Array:
     return out[:count]
 
 
-@kernel
-def copied_places(slots: Slots, chosen: Array) -> Array:
-    """The chosen slots' rows of `places`, copying only what their sequences use."""
-    places = np.empty((len(chosen), slots.places.shape[1]), np.int16)
-    for i, slot in enumerate(chosen):
-        for place in range(slots.cursor[slot, LENGTH] + 2 * slots.margin):
-            places[i, place] = slots.places[slot, place]
-    return places
-
-
-@kernel
-def keys(slots: Slots) -> Array:
-    """FNV-1a of each slot's output."""
-    out = np.full(len(slots.cursor), 0xCBF29CE484222325, np.uint64)
-    for slot in range(len(out)):
-        for position in range(slots.cursor[slot, LENGTH]):
-            label = np.uint64(slots.places[slot, slots.margin + position])
-            out[slot] = (out[slot] ^ label) * np.uint64(0x100000001B3)
-    return out
-
-
 @inner
 def _best_label(
     features: Features, slots: Slots, slot: int, position: int, theta: Array, room: tuple

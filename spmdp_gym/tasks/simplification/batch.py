@@ -120,6 +120,18 @@ class SimplificationBatch(Batch):
         powers = np.full(self._fates.shape[1], 0x9E3779B97F4A7C15, np.uint64).cumprod()
         return self._fates.astype(np.uint64) @ powers
 
+    def keys_after(self, slots: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        return np.arange(len(slots), dtype=np.uint64)  # Only one path leads to each state.
+
+    def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
+        targets, sources = self.overwritten(targets, sources, "_n_kept")
+        rows = self._row[sources]
+        steps = np.minimum(steps, rows - self.encoded.firsts[self._example[sources]])
+        words = self.encoded.table.order[
+            np.arange(steps.sum()) + (rows - steps.cumsum()).repeat(steps)
+        ]
+        self._fates[targets.repeat(steps), words] = self._fates[sources.repeat(steps), words]
+
     def _word(self, slot: int) -> int:
         return int(self.encoded.table.order[self._row[slot]]) if self.active[slot] else 0
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action
+from ...core.batch import Batch, illegal_action, indices
 from ...core.candidates import CandidateBatch
 from ...data.tree import Tree
 from ...errors import InputError, check_choice
@@ -13,7 +13,7 @@ from ...features.factors import Factors, ones
 from ...features.terms import terms_of
 from .documents.leaves import Leaf
 from .features import feature_name
-from .kernels import rules
+from .kernels import recycling, rules
 from .kernels.arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, Layout
 from .kernels.embedding import mark_right
 from .kernels.encoding import Encoded
@@ -137,6 +137,18 @@ class TreeBatch(Batch):
         """The output's hash, and how far the input has been read."""
         read = self._episodes.slots["leaf"].astype(np.uint64)
         return self._episodes.nodes["hash"][:, ROOT] + read * np.uint64(0xD1342543DE82EF95)
+
+    def keys_after(self, slots: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """The output's hash. All of a beam's hypotheses have read equally far."""
+        slots = indices(slots, self.size)
+        return recycling.hashes_after(self._rules, self._docs, self._episodes, slots, actions)
+
+    def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
+        (targets, sources), episodes = self.overwritten(targets, sources), self._episodes
+        recycling.overwrite(episodes, targets, sources, steps)
+        # Without gold outputs, as in prediction, these rows are next to empty.
+        for rows in episodes.lacking, episodes.bound:
+            rows[targets] = rows[sources]
 
     def output(self, slot: int) -> Any:
         leaves, (tree, order, _) = self.partial(slot)

@@ -1,13 +1,11 @@
 """Beam search against greedy decoding and exhaustive search."""
 
-from types import SimpleNamespace
-
 import gymnasium as gym
 import numpy as np
 import pytest
 from scipy.special import log_softmax
 from spmdp_agents import Dagger
-from spmdp_agents.search.beam import Beam
+from spmdp_agents.search.beam import first_of_each
 
 from spmdp_gym import InputError, TaskEnv
 from tests.own_data import own_keywords
@@ -120,6 +118,4 @@ def test_only_decoding_settings_can_be_overridden():
 
 def test_hypotheses_merge_only_within_an_example_whatever_their_keys():
     keys = np.array([2, 5, 2, 0, 5, 5], np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    batch = SimpleNamespace(keys=lambda: keys, active=np.arange(6) < 5)
-    beam = Beam(batch, np.array([0, 0, 0, 1, 1, 1]), np.zeros(6), 2)
-    assert beam.distinct().tolist() == [0, 1, 3, 4, 5]
+    assert first_of_each(keys, np.array([0, 0, 0, 1, 1, 2])).tolist() == [0, 1, 3, 4, 5]
