@@ -158,7 +158,7 @@ def sequence(folder):
         return functools.partial(agent.predict, [make_input(*next(sentences(length, length)))])
 
     parser = trained("DepParse-v0", [parsed(*pair) for pair in sentences(2600)], Dagger)
-    parser.predict([[("w1", "O")] * 3])
+    parser.predict([[("w1", "O")] * 3], beam=1)
     models = {
         "left-to-right": (tagger(), lambda words, _: words),
         "order-free": (tagger(order="free"), lambda words, _: words),
@@ -180,6 +180,47 @@ def document(leaves):
         sections.append(Tree("section", (Tree("head", (f"PART {number}",)), *items)))
     target = Tree("list", tuple(sections))
     return list(target.texts()), target
+
+
+def beams(folder):
+    """One long input. Where it repeats itself, hypotheses tie and replace each other most often."""
+
+    def words(length):
+        return next(sentences(length, length))[0]
+
+    def tagged(length):
+        return parsed(*next(sentences(length, length)))[0]
+
+    def chain(length):
+        return [(*word, k, "dep") for k, word in enumerate(tagged(length))]
+
+    def repeated(make_input):
+        return lambda length: make_input(5) * (length // 5)
+
+    def prediction(agent, make_input, length):
+        return functools.partial(agent.predict, [make_input(length)], beam=8)
+
+    treebank = [parsed(*pair) for pair in sentences(2600)]
+    parser = trained("DepParse-v0", treebank, Dagger)
+    swapper = trained("DepParse-v0", treebank, Dagger, projective=False)
+    kept = folder / "kept.conllu"
+    line = "{0}\t{2}\t_\t{3}\t_\t_\t{1}\tdep\t_\tKeep={4}\n".format
+    rows = enumerate(tagged(500))
+    kept.write_text("".join(line(k + 1, k, *w, "Yes" if w[1] == "O" else "No") for k, w in rows))
+    converter = trained("TreeTransform-v0", [document(400)], max_move=10, features="paper")
+    cases = {
+        "labelling": (tagger(), words),
+        "labelling of a repeated phrase": (tagger(), repeated(words)),
+        "parsing": (parser, tagged),
+        "parsing of a repeated phrase": (parser, repeated(tagged)),
+        "parsing with swaps": (swapper, tagged),
+        "simplification": (trained("Simplify-News-v0", kept), chain),
+        "conversion": (converter, lambda leaves: document(leaves)[0]),
+    }
+    for name, case in cases.items():
+        prediction(*case, 50)()
+        prepare = functools.partial(prediction, *case)
+        yield compare(f"A beam of 8, {name}", prepare, USUAL_SEQUENCE, is_small=True)
 
 
 def documents(folder):
@@ -236,7 +277,7 @@ def resident_megabytes():
     return int(status.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-PARTS = {each.__name__: each for each in (corpus, streaming, sequence, documents, leaks)}
+PARTS = {each.__name__: each for each in (corpus, streaming, sequence, beams, documents, leaks)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

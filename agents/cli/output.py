@@ -79,6 +79,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def print_report(report: Mapping[str, Any], as_json: bool) -> None:
     """The result of `train` or `evaluate`."""
+    if columns := getattr(report.get("test") or report.get("dev"), "gold_columns", None):
+        report = {**report, "gold_columns": columns}
     if as_json:
         print(json.dumps(report))
         return
@@ -91,6 +93,8 @@ def print_report(report: Mapping[str, Any], as_json: bool) -> None:
             print(f"{split} {escaped(metric)}: {value:.2f}")
     if "illegal_actions" in report.keys() - report.get("test", {}).keys():
         print(f"test illegal_actions: {report['illegal_actions']:.2f}")
+    if columns:
+        print(f"gold columns: {', '.join(columns)}")
     if "breakdown" in report:
         _print_breakdown(**report["breakdown"])
 

@@ -22,7 +22,7 @@ _SAMPLE = 4096  # How many elements set the scale of the dense vectors.
 class Memory(NamedTuple):
     """Some examples' inputs, encoded."""
 
-    vectors: Tensor  # [elements, size]
+    vectors: Tensor  # [elements, size], or with roles [elements * roles, size].
     firsts: np.ndarray  # [examples + 1] Where each one's begin.
 
     def padded(self, owners: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -52,6 +52,7 @@ class Encoder(nn.Module):
         self.dense = _Standardised(layout.width, size) if layout.width and not self.grid else None
         self.deeper = nn.ModuleList(nn.Linear(size, size) for _ in range(shape.input_layers - 1))
         self.both_ways = _BothWays(size) if shape.bidirectional else None
+        self.roles = nn.Linear(size, layout.n_roles * size) if layout.n_roles else None
 
     def forward(
         self, elements: Elements, examples: np.ndarray, settings: RecurrentSettings
@@ -79,6 +80,8 @@ class Encoder(nn.Module):
         if self.both_ways and len(vectors):
             context = self.both_ways(vectors, firsts)
             vectors = vectors + dropout(context, settings.dropout, self.training)
+        if self.roles:
+            vectors = self.roles(vectors).view(-1, self.size)
         return Memory(vectors, firsts)
 
 

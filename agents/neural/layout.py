@@ -24,6 +24,7 @@ class Layout:
     height: int = bounded(0, 0, _LARGEST)  # Of a picture, or 0.
     colours: int = bounded(0, 0, 1024)
     focused: bool = False  # Whether each run is about one element. If not, the network attends.
+    n_roles: int = bounded(0, 0, 64)  # If a run is about several elements, each has a role.
 
     @classmethod
     def of(cls, problem: Problem, batch: Batch, elements: Elements | None) -> Self:
@@ -37,7 +38,8 @@ class Layout:
             return blind
         height, width, colours = shape if len(shape) == 3 else (0, shape[0], 0)
         sizes = (int(elements.n_rows), width, height, colours)
-        return cls(blind.n_symbols, blind.fixed_actions, *sizes, isinstance(batch, Focused))
+        focus = isinstance(batch, Focused), elements.n_roles
+        return cls(blind.n_symbols, blind.fixed_actions, *sizes, *focus)
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
@@ -47,6 +49,8 @@ class Layout:
             raise ValueError("a picture has no pixels")
         if layout.focused and not layout.reads_input:
             raise ValueError("there is no input to focus on")
+        if layout.n_roles and not layout.focused:
+            raise ValueError("there is no focus to have roles")
         return layout
 
     @property

@@ -69,7 +69,7 @@ class Network(nn.Module):
             parts.append(self.table.embed(runs.features, parts[0].device))
         if self.layout.focused and inputs.memory:
             owners = inputs.owners[runs.cells % len(inputs.owners)]
-            parts.append(take(inputs.memory.vectors, inputs.memory.firsts[owners] + runs.focus))
+            parts.append(_in_focus(inputs.memory.vectors, inputs.memory.firsts[owners], runs.focus))
         return torch.cat(parts, dim=1)
 
     def decisions(self, described: Tensor, terms: Terms, n_cells: int) -> Tensor:
@@ -112,6 +112,15 @@ class Network(nn.Module):
             mixed = mixed + self.from_run(described)
         spare = -(-SLACK // self.layout.n_symbols)
         return self.output(nn.functional.pad(mixed.tanh(), (0, 0, 0, spare))).flatten(), last
+
+
+def _in_focus(vectors: Tensor, firsts: np.ndarray, focus: np.ndarray) -> Tensor:
+    """Each run's element's vector. With roles, a hidden layer over the elements in all of them."""
+    if focus.ndim == 1:
+        return take(vectors, firsts + focus)
+    runs, roles = np.nonzero(focus >= 0)
+    rows = (firsts[runs] + focus[runs, roles]) * focus.shape[1] + roles
+    return _summed(take(vectors, rows), runs, len(focus)).relu()
 
 
 def _summed(vectors: Tensor, cells: np.ndarray, n_cells: int) -> Tensor:

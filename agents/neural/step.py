@@ -22,7 +22,7 @@ class Runs(NamedTuple):
     """The runs of some steps. A *cell* is a state: step * slots + slot."""
 
     cells: np.ndarray
-    focus: np.ndarray  # The element that each is about. Empty if the layout is not focused.
+    focus: np.ndarray  # From `Focused.focus`. Empty if the layout is not focused.
     features: Bags | None
 
 

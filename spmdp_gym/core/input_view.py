@@ -19,6 +19,8 @@ class Elements(NamedTuple):
     # [elements, width], with width 0 where there is none, or [elements, height, width, channels]
     # for pictures, in 0..1. Any float type, and perhaps memory-mapped.
     dense: np.ndarray
+    # If a decision is about several elements, as a parser's is: how many roles they can have.
+    n_roles: int = 0
 
 
 @runtime_checkable
@@ -38,7 +40,8 @@ class Focused(Protocol):
 
     def focus(self) -> np.ndarray:
         """The position of the input element that each run of candidates is about. If a task does
-        not say, the network attends over all elements."""
+        not say, the network attends over all elements. With `Elements.n_roles`, it is [runs,
+        roles], and -1 for a role that no element has."""
 
 
 @runtime_checkable

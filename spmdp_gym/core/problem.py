@@ -45,6 +45,15 @@ class Examples:
         return Examples([self.inputs[i] for i in chosen], golds)
 
 
+class Scores(dict[str, float]):
+    """Metrics that say which columns of the scored data the model was given."""
+
+    gold_columns: Sequence[str] = ()
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} with gold {', '.join(self.gold_columns)}"
+
+
 class Problem(ABC):
     """A task's vocabulary, labels, constraints and settings. It holds no corpus."""
 

@@ -44,6 +44,26 @@ def is_projective(heads: Sequence[int]) -> bool:
     return list(heads).count(0) <= 1
 
 
+def projective_ranks(heads: Sequence[int]) -> list[int]:
+    """Each word's place, from 1, in an order in which no arcs cross.
+
+    Each subtree is kept together, and a word and its children stay in the sentence's order. So the
+    words of a projective tree keep their places.
+    """
+    families: list[list[int]] = [[] for _ in range(len(heads) + 1)]
+    for word, head in enumerate(heads, 1):
+        families[word].append(-word)  # The word itself, as opposed to its subtree.
+        families[head].append(word)
+    ranks, placed, waiting = [0] * len(heads), 0, [0]
+    while waiting:
+        if (word := waiting.pop()) >= 0:
+            waiting += reversed(families[word])
+        else:
+            placed += 1
+            ranks[-word - 1] = placed
+    return ranks
+
+
 def read_arcs(treebank: Treebank, sentence: Sentence) -> list[Arc]:
     """A sentence's HEAD and DEPREL columns, checked."""
     heads: list[Any] = [

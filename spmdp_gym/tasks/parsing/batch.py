@@ -4,33 +4,44 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action
+from ...core.batch import Batch, illegal_action, indices
 from ...core.candidates import CandidateBatch
+from ...core.input_view import Elements
 from ...core.problem import Examples
 from ...data.formats.dependencies import Arc
-from ...features.factors import as_factors, ones
+from ...features.factors import START, STOP, as_factors, ones
 from ...features.ids import FeatureSpace, stable_hash
-from . import features, rules, templates
-from .lexicon import ATTRIBUTES, NONE, Lexicon, Word
+from . import atoms, features, oracle, rules, vectors
+from .lexicon import NONE, Lexicon, Word
+from .templates import Templates, parts
+
+_ELEMENT_ROWS = 65_521  # For a network, words' attributes are hashed to this many rows. A prime.
 
 
 class Encoded(NamedTuple):
     """A corpus as the kernels read it."""
 
-    examples: Examples  # Its inputs are lists of (form, tag).
+    examples: Examples  # Its inputs are lists of `Word`.
     words: np.ndarray  # [tokens + 1, attributes] uint32, from `Lexicon.encode`.
+    dense: np.ndarray  # [tokens, width] float32. An encoder's vectors; without one, width is 0.
     firsts: np.ndarray  # [examples + 1] int64. How many tokens come before each one.
-    gold: np.ndarray  # [tokens + 1, 2] int32. -1 if unknown, or if training never saw the label.
+    # [tokens + 1, 3] int32. HEAD and LABEL are -1 if unknown, or if training never saw the label.
+    gold: np.ndarray
     longest: int
-    projective: bool  # Whether every gold tree is projective, with one root.
+    exact: bool  # Whether the oracle's costs are exact.
 
 
 class Configuration(NamedTuple):
     """A parser's state. Words are numbered from 1, and the stack's top is its last."""
 
     stack: tuple[int, ...]
-    front: int  # The buffer's first word.
+    buffer: tuple[int, ...]
     arcs: tuple[Arc | None, ...]
+
+    @property
+    def front(self) -> int:
+        """The buffer's first word, or else one more than the last word."""
+        return self.buffer[0] if self.buffer else len(self.arcs) + 1
 
 
 class Parser(NamedTuple):
@@ -38,9 +49,12 @@ class Parser(NamedTuple):
 
     labels: list[str]
     root_labels: list[str]
+    projective: bool
     lexicon: Lexicon
+    templates: Templates
     space: FeatureSpace
     tables: features.Tables
+    vector_rows: np.ndarray  # From `vectors.rows`.
 
 
 class ParsingBatch(Batch):
@@ -48,18 +62,18 @@ class ParsingBatch(Batch):
 
     def __init__(self, parser: Parser, encoded: Encoded, size: int) -> None:
         super().__init__(size, len(encoded.examples))
-        labels, root_labels, self.lexicon, self.space, self.tables = parser
-        self.encoded = encoded
-        self.oracle_is_optimal = encoded.projective
+        self.parser, self.encoded = parser, encoded
+        self.oracle_is_optimal, self.n_symbols = encoded.exact, parser.space.stride
         self._slots = rules.Slots(
-            cursor=np.zeros((size, 4), np.int64),
+            cursor=np.zeros((size, rules.KEY + 1), np.int64),
             tree=np.zeros((size, encoded.longest + 1, rules.COLUMNS), np.int64),
-            n_labels=len(labels),
-            n_root_labels=len(root_labels),
+            n_labels=len(parser.labels),
+            n_root_labels=len(parser.root_labels),
+            projective=parser.projective,
         )
         self._slots.cursor[:, rules.NEXT] = 1
         self._scored = encoded.gold[:0] if encoded.examples.golds is None else encoded.gold
-        self._labels = [*labels, *root_labels]
+        self._labels = [*parser.labels, *parser.root_labels]
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         firsts, gold = self.encoded.firsts, self.encoded.gold
@@ -71,10 +85,15 @@ class ParsingBatch(Batch):
             raise illegal_action(actions[slot], slot)
 
     def candidates(self) -> CandidateBatch:
-        found = features.candidates(self.tables, self.encoded.words, self._slots)
+        found = features.candidates(self.parser.tables, self.encoded.words, self._slots)
         rows, runs, links, ends, bounds, offsets, actions = found
         factors = as_factors((rows, ones(len(rows)), runs, links, ends, bounds, offsets))
-        return CandidateBatch(factors, actions, self.space)
+        if self.parser.vector_rows.size:
+            found = vectors.with_vectors(
+                factors, self._slots, self.encoded.dense, self.parser.vector_rows
+            )
+            factors = as_factors((*found[:3], links, ends, found[3], offsets))
+        return CandidateBatch(factors, actions, self.parser.space)
 
     def output(self, slot: int) -> list[Arc | None]:
         """Each word's (head, label), or None while it has no head."""
@@ -83,32 +102,53 @@ class ParsingBatch(Batch):
         return [None if head < 0 else (head, labels[label]) for head, label in arcs]
 
     def partial(self, slot: int) -> Configuration:
-        arcs, front = self.output(slot), self._slots.cursor.item(slot, rules.NEXT)
-        stack = tuple(word for word in range(1, front) if arcs[word - 1] is None)
-        return Configuration(stack, front, tuple(arcs))
+        arcs = self.output(slot)
+        links = self._slots.tree[slot, : len(arcs) + 1, rules.LINK].tolist()
+
+        def listed(start: int) -> tuple[int, ...]:
+            words = [self._slots.cursor.item(slot, start)]
+            while 0 < words[-1] <= len(arcs):
+                words.append(links[words[-1]])
+            return tuple(words[:-1])
+
+        return Configuration(listed(rules.TOP)[::-1], listed(rules.NEXT), tuple(arcs))
 
     def action_name(self, slot: int, action: int) -> str:
         move, label = self._parts(action)
-        return "shift" if move == rules.SHIFT else f"{rules.MOVES[move]} {self._labels[label]}"
+        return rules.MOVES[move] + (f" {self._labels[label]}" if label >= 0 else "")
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
-        atoms, (move, label) = self._atoms(slot), self._parts(action)
-        rows = self.fork([slot]).candidates().factors.rows.tolist()
-        terms = [(templates.MOVE, rows[: len(templates.MOVE)], move, rules.MOVES[move])]
-        if move != rules.SHIFT:
-            side = templates.LEFT_LABEL if move == rules.LEFT else templates.RIGHT_LABEL
-            start = len(templates.MOVE) if move == rules.LEFT else len(rows) - len(side)
-            name = self.action_name(slot, action)
-            terms.append((side, rows[start : start + len(side)], label, name))
-        return [
-            (f"{' '.join(atoms[atom] for atom in template)} -> {name}", row + offset, 1.0)
-            for chosen, placed, offset, name in terms
-            for template, row in zip(chosen, placed, strict=True)
-        ]
+        texts, (move, label), alone = self._atoms(slot), self._parts(action), self.fork([slot])
+        factors, focus, chosen = alone.candidates().factors, alone.focus(), self.parser.templates
+        terms = [(0, chosen.move, features.OFFSETS[move], rules.MOVES[move])]
+        if label >= 0:
+            run, side = (1, chosen.left) if move == rules.LEFT else (-1, chosen.right)
+            terms.append((run, side, label, self.action_name(slot, action)))
+        found: list[tuple[str, int, float]] = []
+        for run, templates, offset, outcome in terms:
+            names = [" ".join(texts[atom] for atom in template) for template in templates]
+            for role in np.flatnonzero(focus[run] >= 0):
+                width = self.encoded.dense.shape[1]
+                names += [f"{vectors.ROLES[role]}.encoder[{k}]" for k in range(width)]
+            span = slice(factors.runs[run, START], factors.runs[run, STOP])
+            ids, values = (factors.rows[span] + offset).tolist(), factors.values[span].tolist()
+            found += zip([f"{name} -> {outcome}" for name in names], ids, values, strict=True)
+        return found
 
     def oracle_costs(self) -> np.ndarray:
         self.encoded.examples.golds_for_oracle()
-        return rules.oracle_costs(self._slots, self.encoded.gold)
+        return oracle.costs(self._slots, self.encoded.gold)
+
+    def elements(self) -> Elements:
+        words = self.encoded.words[1:]
+        salts = np.arange(words.shape[1], dtype=np.uint32) * np.uint32(0x9E3779B1)
+        rows = ((words + salts) % _ELEMENT_ROWS).astype(np.int32).ravel()
+        starts, values = np.arange(len(words) + 1) * words.shape[1], np.empty(0, np.float32)
+        firsts, dense = self.encoded.firsts, self.encoded.dense
+        return Elements(firsts, starts, rows, values, _ELEMENT_ROWS, dense, len(vectors.ROLES))
+
+    def focus(self) -> np.ndarray:
+        return vectors.focus(self._slots)
 
     def fork(self, slots: Any) -> Self:
         twin, slots = self.forked(slots)
@@ -118,13 +158,21 @@ class ParsingBatch(Batch):
         return twin
 
     def keys(self) -> np.ndarray:
-        return rules.keys(self._slots)
+        return self._slots.cursor[:, rules.KEY].astype(np.uint64)
+
+    def keys_after(self, slots: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        return rules.keys_after(self._slots, indices(slots, self.size), actions).view(np.uint64)
+
+    def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
+        rules.overwrite(self._slots, *self.overwritten(targets, sources), steps)
 
     def _parts(self, action: int) -> tuple[int, int]:
-        """An action's move and label."""
+        """An action's move, and its label or -1."""
         n_labels = self._slots.n_labels
         if action <= n_labels:
             return (rules.LEFT if action else rules.SHIFT), int(action) - 1
+        if action > n_labels + len(self._labels):
+            return rules.SWAP, -1
         return (rules.RIGHT if action <= 2 * n_labels else rules.ROOT), int(action) - 1 - n_labels
 
     def _sentence(self, slot: int) -> list[Word]:
@@ -133,13 +181,14 @@ class ParsingBatch(Batch):
 
     def _atoms(self, slot: int) -> dict[str, str]:
         """`atom=value` for each atom: the kernel's own numbers, turned back into words."""
-        attributes = self.lexicon.attributes(self._sentence(slot))
+        lexicon, tables = self.parser.lexicon, self.parser.tables
+        attributes = lexicon.attributes(self._sentence(slot))
         texts = {stable_hash(text): text for row in [(NONE,), *attributes] for text in row}
-        values = features.atom_values(self.tables, self.encoded.words, self._slots, slot)
+        values = atoms.values_in(tables.atoms, self.encoded.words, self._slots, slot)
         named = {}
-        for atom, value in zip(features.ATOMS, values.tolist(), strict=True):
-            attribute = atom.partition(".")[2]
-            if attribute in ATTRIBUTES:
+        for atom, value in zip(self.parser.templates.atoms, values.tolist(), strict=True):
+            attribute = parts(atom)[2]
+            if attribute in lexicon.names:
                 value = texts[value]
             elif attribute == "label":
                 value = NONE if value < 0 else self._labels[value]

@@ -1,11 +1,17 @@
 """The dependency parsing environments."""
 
 import functools
+import os
+from collections.abc import Sequence
 from typing import Any
 
 from ...core.corpus_env import CorpusEnv, Data
+from ...core.settings import check_count
 from ...core.vector import vector_entry_point
+from ...encoders.encoder import Encoder
+from ...errors import InputError
 from . import treebanks
+from .lexicon import checked_reads, has_morphology
 from .problem import ParsingProblem
 
 
@@ -20,12 +26,13 @@ class DepParseEnv(CorpusEnv):
 
     With L labels: 0 shifts the buffer's first word onto the stack. 1 to L pop the top word and
     attach it to the buffer's first (`left`), and L + 1 to 2L attach it to the word under it
-    (`right`). The higher ids make the last remaining word the root.
+    (`right`). The higher ids make the last remaining word the root. With `projective=False`, the
+    last id puts the top word back into the buffer, behind its first (`swap`).
 
     ## Observation
 
     `Candidates`. Each action has hashed features of the words around the stack's top and the
-    buffer's front, and of their children so far. Only forms and UPOS tags are read.
+    buffer's front, and of their children so far. By default only forms and UPOS tags are read.
 
     ## Reward
 
@@ -34,10 +41,15 @@ class DepParseEnv(CorpusEnv):
 
     ## Episode end
 
-    After two steps for each word, with a projective tree that has a single root.
+    After two steps for each word, and two more for each swap, with a tree that has a single root.
 
     ## Arguments
 
+    - `projective`: with `False`, the parser may swap words, and so build trees whose arcs cross.
+    - `reads`: the CoNLL-U columns to read beside the form, from `upos`, `lemma` and `feats`, such
+      as `"upos,lemma,feats"`. `"form"` is the words alone.
+    - `encoder`: a Hugging Face model's name or folder. Its vectors for the words that a decision is
+      about are added to the features. `encoder_layer` says which layer gives the vectors.
     - `bits`: features are hashed to `2**bits` ids. The default grows with the training data.
     - `encoding`: the encoding of your files, if the detected one is wrong.
     - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
@@ -45,26 +57,43 @@ class DepParseEnv(CorpusEnv):
     ## Data
 
     A built-in treebank, or for `DepParse-v0` your own `train`, `dev` and `test`. Each is a CoNLL-U
-    file, or a list of `([(form, tag), ...], [(head, label), ...])` pairs. Trees with crossing arcs
-    are kept, although the parser cannot build them exactly.
+    file, or a list of `([(form, tag), ...], [(head, label), ...])` pairs. A word may also be
+    `(form, tag, lemma, features)`. Trees with crossing arcs are kept, although a projective parser
+    cannot build them exactly.
     """
 
     corpora = treebanks.CORPORA
     own_id = "DepParse-v0"
+    problem: ParsingProblem
 
     def __init__(
         self,
         corpus: str | None = None,
         *,
+        projective: bool = True,
+        reads: str | Sequence[str] = "upos",
+        encoder: str | os.PathLike[str] | None = None,
+        encoder_layer: int | None = None,
         bits: int | None = None,
         encoding: str | None = None,
         **options: Any,
     ) -> None:
-        def fit(data: Data) -> ParsingProblem:
-            return ParsingProblem.fit(data.fitted, bits)
+        columns = checked_reads(reads)
+        if encoder_layer is not None and encoder is None:
+            raise InputError("encoder_layer needs an encoder.")
+        layer = None if encoder_layer is None else check_count("encoder_layer", encoder_layer)
 
-        read = functools.partial(treebanks.own, encoding=encoding)
-        super().__init__(corpus, treebanks.load, read, fit, {"encoding": encoding}, **options)
+        def fit(data: Data) -> ParsingProblem:
+            fitted = (
+                None if encoder is None else Encoder.fit(str(encoder), layer, data.fitted.inputs)
+            )
+            return ParsingProblem.fit(data.fitted, bits, projective, columns, fitted)
+
+        load = functools.partial(treebanks.load, morphology=has_morphology(columns))
+        read = functools.partial(treebanks.own, encoding=encoding, **load.keywords)
+        super().__init__(corpus, load, read, fit, {"encoding": encoding}, **options)
+        if self.problem.encoder:
+            self.problem.encoder.prepare(self.examples.inputs)
 
 
 make_vector = vector_entry_point(DepParseEnv)

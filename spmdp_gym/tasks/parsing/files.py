@@ -14,7 +14,7 @@ from ...data.text import TextStream
 from ...errors import InputError, notice
 from ...task_files import Job
 from . import treebanks
-from .lexicon import Lexicon, Word
+from .lexicon import Lexicon, Word, has_morphology
 from .problem import ParsingProblem
 from .treebanks import NO_TAGS, UNTAGGED
 
@@ -32,8 +32,8 @@ class _AnyCase(frozenset[str]):
 def read(problem: ParsingProblem, path: Path, encoding: str | None) -> Examples:
     """The sentences and trees of a CoNLL-U file."""
     treebank = read_conllu(path, encoding)
-    _check_tags(problem, treebank, notify=True)
-    return treebanks.parsed(treebank)
+    _checked_sentences(problem, treebank, notify=True)
+    return treebanks.parsed(treebank, has_morphology(problem.lexicon.reads))
 
 
 def convert(
@@ -42,29 +42,32 @@ def convert(
     """Write CoNLL-U with the predicted HEAD and DEPREL."""
 
     def parsed(number: int, treebank: Treebank) -> str:
-        _check_tags(problem, treebank, notify=number == 0)
+        sentences = _checked_sentences(problem, treebank, notify=number == 0)
         return treebank.rewritten(
             {"head": [str(head) for head, _ in arcs], "deprel": [label for _, label in arcs]}
-            for arcs in job.predict(treebanks.sentences(treebank))
+            for arcs in job.predict(sentences)
         )
 
     parts = stream_treebanks(TextStream.open(job.source, encoding), format, problem.lexicon)
     job.write(parsed(*each) for each in enumerate(parts))
 
 
-def _check_tags(problem: ParsingProblem, treebank: Treebank, notify: bool) -> None:
-    """Whether a file's tags are of the kind that training had."""
-    sentences = treebanks.sentences(treebank)
-    for sentence, words in zip(treebank.sentences, sentences, strict=True):
-        if problem.lacks_tags(words):
-            raise treebank.error(sentence, sentence.lines[0], NO_TAGS)
-    known = set(problem.lexicon.tags)
-    unknown = [tag for words in sentences for _, tag in words if tag not in known]
+def _checked_sentences(
+    problem: ParsingProblem, treebank: Treebank, notify: bool
+) -> list[list[Word]]:
+    """A file's sentences, if it has the columns and the kind of tags that training had."""
+    sentences = treebanks.sentences(treebank, has_morphology(problem.lexicon.reads))
+    if lack := problem.first_lack(sentences):
+        sentence = treebank.sentences[lack[0]]
+        raise treebank.error(sentence, sentence.lines[0], lack[1])
+    known, notify = set(problem.lexicon.tags), notify and "upos" in problem.lexicon.reads
+    unknown = [word[1] for words in sentences for word in words if word[1] not in known]
     if notify and 2 * len(unknown) > sum(map(len, sentences)):
         notice(
             f"{treebank.source}: training never saw most of these UPOS tags, such as "
             f"{unknown[0]!r:.40}, so the parses will be poor."
         )
+    return sentences
 
 
 def stream_treebanks(
@@ -77,6 +80,9 @@ def stream_treebanks(
     match input_format(stream, format, set(lexicon.tags), widest=2):
         case "conllu":
             yield from stream_conllu(stream, CHUNK)
+        case _ if has_morphology(lexicon.reads):
+            names = ", ".join(lexicon.reads).upper()
+            raise InputError(f"{source}: is not CoNLL-U, but this parser needs {names}.")
         case "columns":
             for table in stream_columns(stream, _WORDS_CHUNK):
                 sentences = _words(table, needs_tags)
@@ -94,7 +100,7 @@ def stream_treebanks(
             )
 
 
-def _words(table: Table, needs_tags: bool) -> list[list[Word]]:
+def _words(table: Table, needs_tags: bool) -> list[list[tuple[str, str]]]:
     """The word is first and its tag last, unless a header says otherwise."""
     shape = table.shape
     word, tag = shape.find(WORD_NAMES) or 0, shape.find(_TAG_NAMES)

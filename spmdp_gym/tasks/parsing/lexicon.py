@@ -1,67 +1,141 @@
-"""What the parser knows of a word before it parses: all from the form and the tag."""
+"""What the parser knows of a word before it parses: all from the columns that it reads."""
 
 import collections
 import itertools
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from ...core.settings import is_sequence
+from ...errors import InputError, check_choice
 from ...features.ids import stable_hash
 from ...features.shapes import folded, pattern
 
-Word = tuple[str, str]  # (form, tag)
+Word = tuple[str, ...]  # (form, tag), or (form, tag, lemma, features).
+
+COLUMNS = ("form", "upos", "lemma", "feats")  # CoNLL-U's names for the parts of a `Word`.
+BLANK = "_"
 
 ATTRIBUTES = ("word", "tag", "kind", "suffix", "shape", "ahead", "phrase")
+# Those that a word has too if lemmas or features are read. Its `word` is then its lemma.
+MORPHOLOGY = ("form", "case", "number", "gender", "concord", "role", "verb", "feats")
 NONE, RARE = "<none>", "<rare>"
 
 _FREQUENT = 150  # Each of this many commonest words is a `kind` of its own.
 _LANDMARKS = {"VERB", "AUX", "PUNCT", "CCONJ", "SCONJ"}
 _MODIFIERS = {"DET", "ADJ", "ADV", "NUM", "PART", "ADP"}
+_OPEN_CLASSES = {"NOUN", "PROPN", "VERB", "ADJ"}
+
+
+def checked_reads(reads: Any) -> tuple[str, ...]:
+    """The keyword `reads` as names from `COLUMNS`, in their order. The form is always read."""
+    if not (isinstance(reads, str) or is_sequence(reads)):
+        raise InputError(f"reads must name columns, such as 'upos,lemma,feats', not {reads!r:.40}.")
+    names = reads.split(",") if isinstance(reads, str) else reads
+    names = [str(name).strip().lower() for name in names]
+    for name in names:
+        check_choice("column for reads", name, COLUMNS)
+    return tuple(name for name in COLUMNS if name in ("form", *names))
+
+
+def has_morphology(reads: Sequence[str]) -> bool:
+    """Whether words need their lemmas and features."""
+    return "lemma" in reads or "feats" in reads
 
 
 class Lexicon:
     """`words` are those seen twice in training, in lower case, the most frequent first."""
 
-    def __init__(self, words: list[str], tags: list[str]) -> None:
-        self.words, self.tags = words, tags
+    def __init__(self, words: list[str], tags: list[str], reads: Sequence[str]) -> None:
+        self.words, self.tags, self.reads = words, tags, tuple(reads)
+        self.names = ATTRIBUTES + MORPHOLOGY * has_morphology(reads)
         self._rank = {word: rank for rank, word in enumerate(words)}
 
     @classmethod
-    def fit(cls, sentences: Sequence[Sequence[Word]]) -> Self:
+    def fit(cls, sentences: Sequence[Sequence[Word]], reads: Sequence[str]) -> Self:
         """Words seen once stay out, so that the parser learns what to do with unknown ones."""
-        counts = collections.Counter(folded(form) for x in sentences for form, _ in x)
-        words = [word for word, count in counts.most_common() if count > 1]
-        return cls(words, sorted({tag for x in sentences for _, tag in x}))
+        counts: collections.Counter[str] = collections.Counter()
+        tags = set()
+        for word, count in collections.Counter(itertools.chain.from_iterable(sentences)).items():
+            form, tag, lemma, _ = _as_read(word, reads)
+            counts[folded(form if lemma == BLANK else lemma)] += count
+            tags.add(tag)
+        return cls([word for word, count in counts.most_common() if count > 1], sorted(tags), reads)
 
     def attributes(self, sentence: Sequence[Word]) -> list[tuple[str, ...]]:
-        """Each word's `ATTRIBUTES`."""
-        following = _following([tag for _, tag in sentence])
-        return [self._own(word) + rest for word, rest in zip(sentence, following, strict=True)]
+        """Each word's value for each of `names`."""
+        own = list(map(self._own, sentence))
+        following = _following([each[1] for each in own])
+        return [each[:5] + rest + each[5:] for each, rest in zip(own, following, strict=True)]
 
     def encode(self, sentences: Sequence[Sequence[Word]]) -> np.ndarray:
-        """[tokens + 1, attributes] hashes, after a first row that stands for no word."""
-        rows = [(NONE,) * len(ATTRIBUTES), *itertools.chain(*map(self.attributes, sentences))]
-        values = list(itertools.chain.from_iterable(rows))
-        hashes = {value: stable_hash(value) for value in set(values)}
-        return np.fromiter(map(hashes.__getitem__, values), np.uint32).reshape(len(rows), -1)
+        """The hashes of `attributes`, [tokens + 1, names], after a row that stands for no word."""
+        words, numbers = _numbered([tuple(word) for x in sentences for word in x])
+        own = list(map(self._own, words))
+        tags = iter([own[number][1] for number in numbers.tolist()])
+        found = (_following(list(itertools.islice(tags, len(x)))) for x in sentences)
+        following, places = _numbered(list(itertools.chain.from_iterable(found)))
+        table = np.full((len(numbers) + 1, len(self.names)), stable_hash(NONE), np.uint32)
+        if len(numbers):
+            table[1:, np.r_[:5, 7 : len(self.names)]] = _hashed(own)[numbers]
+            table[1:, 5:7] = _hashed(following)[places]
+        return table
 
     def _own(self, word: Word) -> tuple[str, ...]:
-        """A `kind` is finer than a tag: the ending stands in for tense, number and case."""
-        form, tag = word
+        """A `kind` is finer than a tag. Without features, the ending stands in for them."""
+        form, tag, lemma, feats = _as_read(word, self.reads)
         lower = folded(form)
-        rank = self._rank.get(lower)
-        kind = f"{tag}:{lower}" if rank is not None and rank < _FREQUENT else f"{tag}-{lower[-2:]}"
-        return RARE if rank is None else lower, tag, kind, lower[-3:], pattern(form)
+        name = lower if lemma == BLANK else folded(lemma)
+        rank = self._rank.get(name)
+        is_frequent = rank is not None and rank < _FREQUENT
+        kind = f"{tag}:{name}" if is_frequent else f"{tag}-{lower[-2:]}"
+        morphology: tuple[str, ...] = ()
+        if has_morphology(self.reads):
+            morphology = (lower, *_morphology(tag, feats))
+            if "feats" in self.reads:
+                role = morphology[MORPHOLOGY.index("role")]
+                kind = f"{role}:{name}" if is_frequent and tag not in _OPEN_CLASSES else role
+        return RARE if rank is None else name, tag, kind, lower[-3:], pattern(form), *morphology
+
+
+def _as_read(word: Word, reads: Sequence[str]) -> list[str]:
+    """All four parts of a word, with those that are not to be read left blank."""
+    parts = itertools.zip_longest(COLUMNS, word, fillvalue=BLANK)
+    return [value if name in reads else BLANK for name, value in parts]
+
+
+def _morphology(tag: str, feats: str) -> tuple[str, ...]:
+    """`MORPHOLOGY` but the form. Two words agree if they have the same `concord`."""
+    values = dict(each.partition("=")[::2] for each in feats.split("|"))
+
+    def joined(*names: str) -> str:
+        return "+".join(values[name] for name in names if name in values) or NONE
+
+    concord = joined("Case", "Number", "Gender") if values.keys() & {"Case", "Gender"} else NONE
+    role, verb = f"{tag}+{joined('VerbForm', 'Case')}", joined("Mood", "Voice", "Person")
+    return joined("Case"), joined("Number"), joined("Gender"), concord, role, verb, feats
 
 
 def _following(tags: Sequence[str]) -> list[tuple[str, str]]:
     """Look further ahead: the next two words that mark a clause, and the next phrase's head."""
-    found, ahead, phrase = [], (NONE, NONE), (NONE, NONE)
+    found, landmark, head = [], NONE, NONE
+    ahead = phrase = f"{NONE} {NONE}"
     for tag in reversed(tags):
-        found.append((" ".join(ahead), " ".join(phrase)))
+        found.append((ahead, phrase))
         if tag in _LANDMARKS:
-            ahead = (tag, ahead[0])
-        if tag not in _MODIFIERS and tag != phrase[0]:
-            phrase = (tag, phrase[0])
+            ahead, landmark = f"{tag} {landmark}", tag
+        if tag not in _MODIFIERS and tag != head:
+            phrase, head = f"{tag} {head}", tag
     return found[::-1]
+
+
+def _numbered(values: list[Any]) -> tuple[list[Any], np.ndarray]:
+    """The distinct values, and the place of each of `values` among them."""
+    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+
+
+def _hashed(rows: Sequence[Sequence[str]]) -> np.ndarray:
+    texts, places = _numbered(list(itertools.chain.from_iterable(rows)))
+    return np.fromiter(map(stable_hash, texts), np.uint32)[places].reshape(len(rows), -1)

@@ -7,16 +7,26 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...core.problem import Examples, Problem, digest
-from ...core.settings import check_bounds, check_count
-from ...data.formats.dependencies import is_projective
+from ...core.problem import Examples, Problem, Scores, digest
+from ...core.settings import check_bounds, check_count, checked
+from ...data.formats.dependencies import is_projective, projective_ranks
+from ...encoders.encoder import Encoder
 from ...errors import InputError
-from ...features.ids import FeatureSpace
-from . import features, treebanks
+from ...features.ids import FeatureSpace, padded
+from . import features, oracle, templates, treebanks, vectors
 from .batch import Encoded, Parser, ParsingBatch
-from .lexicon import Lexicon, Word
+from .lexicon import Lexicon, Word, checked_reads, has_morphology
+from .needs import Needs
 
 MAX_LABELS = 1000
+
+# A state has only the keys whose values differ from these, so older models keep their digests.
+_DEFAULTS: dict[str, Any] = {
+    "projective": True,
+    "reads": ["form", "upos"],
+    "needs": {},
+    "encoder": None,
+}
 
 
 class ParsingProblem(Problem):
@@ -26,7 +36,14 @@ class ParsingProblem(Problem):
     fixed_actions = True
 
     def __init__(
-        self, labels: list[str], root_labels: list[str], lexicon: Lexicon, bits: int
+        self,
+        labels: list[str],
+        root_labels: list[str],
+        lexicon: Lexicon,
+        bits: int,
+        projective: bool,
+        needs: Needs,
+        encoder: Encoder | None,
     ) -> None:
         check_bounds("bits", check_count("bits", bits), 14, 24)
         n_labels = len(labels) + len(root_labels)
@@ -36,13 +53,34 @@ class ParsingProblem(Problem):
                 f"{MAX_LABELS}. Is the eighth column the relation?"
             )
         self.labels, self.root_labels, self.lexicon, self.bits = labels, root_labels, lexicon, bits
-        self.n_actions = 1 + len(labels) + n_labels
-        fingerprint = digest(self.state() | {"templates": features.TEMPLATES})
-        self.space = FeatureSpace.hashed(bits, max(n_labels, 4), fingerprint)
-        self._parser = Parser(labels, root_labels, lexicon, self.space, features.tables(self.space))
+        self.projective = checked("projective", projective, bool)
+        self.needs, self.encoder = needs, encoder
+        self.n_actions = 1 + len(labels) + n_labels + (not projective)
+        chosen = templates.chosen(has_morphology(lexicon.reads))
+        named = {"templates": chosen.all} | ({"encoder": encoder.identity()} if encoder else {})
+        self.space = FeatureSpace.hashed(bits, max(n_labels, 4), digest(self.state() | named))
+        width, stride = encoder.width if encoder else 0, self.space.stride
+        reserved = vectors.n_weights(width, stride)  # The last weights, which are not hashed to.
+        if 2 * reserved > 2**bits:
+            raise InputError(
+                f"bits={bits} is too few for {n_labels} labels and an encoder of width {width}."
+            )
+        limit = self.space.row_limit - reserved
+        tables = features.tables(chosen, 2**bits - reserved, limit)
+        rows = vectors.rows(limit + stride - 1, width, stride)
+        self._parser = Parser(
+            labels, root_labels, projective, lexicon, chosen, self.space, tables, rows
+        )
 
     @classmethod
-    def fit(cls, train: Examples, bits: int | None = None) -> Self:
+    def fit(
+        cls,
+        train: Examples,
+        bits: int | None,
+        projective: bool,
+        reads: Sequence[str],
+        encoder: Encoder | None,
+    ) -> Self:
         """Unless `bits` is given, there are 64 to 128 weights for each training word."""
         arcs = list(itertools.chain.from_iterable(train.golds or ()))
 
@@ -50,66 +88,106 @@ class ParsingProblem(Problem):
             counts = collections.Counter(label for head, label in arcs if (head == 0) == of_root)
             return [label for label, _ in counts.most_common()] or ["dep"]
 
+        inner, roots = labels(of_root=False), labels(of_root=True)
         if bits is None:
-            bits = min(max(len(arcs).bit_length() + 6, 18), 24)
-        return cls(labels(of_root=False), labels(of_root=True), Lexicon.fit(train.inputs), bits)
+            dense = encoder and vectors.n_weights(encoder.width, padded(len(inner) + len(roots)))
+            bits = min(max(len(arcs).bit_length() + 6, 18, (2 * (dense or 0)).bit_length()), 24)
+        lexicon, needs = Lexicon.fit(train.inputs, reads), Needs.fit(train.inputs, reads)
+        return cls(inner, roots, lexicon, bits, projective, needs, encoder)
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        reads = {"morphology": has_morphology(self.lexicon.reads)}
+        return reads | {"projective": self.projective, "encoder": self.encoder is not None}
+
+    @property
+    def settled(self) -> dict[str, Any]:
+        found = {"projective": self.projective, "reads": ",".join(self.lexicon.reads)}
+        if self.encoder:
+            found |= {"encoder": self.encoder.name, "encoder_layer": self.encoder.layer}
+        return found
 
     def encode(self, examples: Examples) -> Encoded:
         inputs = [treebanks.checked_words(x, f"Input {k}") for k, x in enumerate(examples.inputs)]
-        for number, sentence in enumerate(inputs):
-            if self.lacks_tags(sentence):
-                raise InputError(f"Input {number}: {treebanks.NO_TAGS}")
+        if lack := self.first_lack(inputs):
+            raise InputError(f"Input {lack[0]}: {lack[1]}")
         lengths = [len(sentence) for sentence in inputs]
-        gold = np.full((sum(lengths) + 1, 2), -1, np.int32)
-        trees = []
+        gold = np.full((sum(lengths) + 1, 3), -1, np.int32)
+        heads = []
         if examples.golds is not None:
             pairs = enumerate(zip(examples.golds, lengths, strict=True))
             trees = [treebanks.checked_arcs(arcs, n, f"Example {k}") for k, (arcs, n) in pairs]
             ids = {(False, label): k for k, label in enumerate(self.labels)}
             ids |= {(True, label): k for k, label in enumerate(self.root_labels, len(ids))}
             arcs = [(head, ids.get((head == 0, label), -1)) for t in trees for head, label in t]
-            gold[1:] = np.reshape(arcs, (-1, 2))
+            gold[1:, :2] = np.reshape(arcs, (-1, 2))
             gold[gold[:, 1] < 0] = -1
+            heads = [[head for head, _ in tree] for tree in trees]
+            if not self.projective:
+                gold[1:, oracle.RANK] = [rank for each in heads for rank in projective_ranks(each)]
         return Encoded(
             Examples(inputs, examples.golds),
             self.lexicon.encode(inputs),
+            self.encoder.encode(inputs) if self.encoder else np.empty((sum(lengths), 0), "f4"),
             np.cumsum([0, *lengths], dtype=np.int64),
             gold,
             max(lengths, default=0),
-            all(is_projective([head for head, _ in tree]) for tree in trees),
+            self.projective and all(map(is_projective, heads)),
         )
 
     def batch(self, encoded: Encoded, size: int) -> ParsingBatch:
         return ParsingBatch(self._parser, encoded, size)
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
-        """Over all words, punctuation included. A label's subtype has to be right too."""
+        """Over all words, punctuation included. Only `las_conll18` ignores a label's subtype."""
         trees = zip(outputs, golds, strict=True)
         pairs = [pair for y, gold in trees for pair in zip(y, gold, strict=True)]
         attached = [(arc[1], wanted[1]) for arc, wanted in pairs if arc and arc[0] == wanted[0]]
-        labelled, total = sum(ours == theirs for ours, theirs in attached), max(1, len(pairs))
-        return {"las": 100 * labelled / total, "uas": 100 * len(attached) / total}
+        counts = {
+            "las": sum(ours == theirs for ours, theirs in attached),
+            "uas": len(attached),
+            "las_conll18": sum(a.partition(":")[0] == b.partition(":")[0] for a, b in attached),
+        }
+        scores = Scores({name: 100 * count / max(1, len(pairs)) for name, count in counts.items()})
+        unread = ["upos"] if self.lexicon.tags == [treebanks.UNTAGGED] else []
+        scores.gold_columns = [name.upper() for name in self.lexicon.reads if name not in unread]
+        return scores
 
     def most_actions(self, inputs: Sequence[Any]) -> int:
         return self.n_actions
 
-    def lacks_tags(self, sentence: Sequence[Word]) -> bool:
-        """Whether no word has a tag, although training had tags."""
-        untagged = bool(sentence) and all(tag == treebanks.UNTAGGED for _, tag in sentence)
-        return untagged and treebanks.UNTAGGED not in self.lexicon.tags
+    def first_lack(self, sentences: Sequence[Sequence[Word]]) -> tuple[int, str] | None:
+        """The first sentence that lacks a column that training had, and what to do about it."""
+        if treebanks.UNTAGGED not in self.lexicon.tags:
+            for number, words in enumerate(sentences):
+                if words and all(word[1] == treebanks.UNTAGGED for word in words):
+                    return number, treebanks.NO_TAGS
+        return self.needs.first_lack(sentences)
 
     def state(self) -> dict[str, Any]:
+        later = {
+            "projective": self.projective,
+            "reads": list(self.lexicon.reads),
+            "needs": self.needs.tags,
+            "encoder": self.encoder and self.encoder.state(),
+        }
         return {
             "labels": self.labels,
             "root_labels": self.root_labels,
             "words": self.lexicon.words,
             "tags": self.lexicon.tags,
             "bits": self.bits,
-        }
+        } | {key: value for key, value in later.items() if value != _DEFAULTS[key]}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
+        state = _DEFAULTS | dict(state)
         labels, root_labels, words, tags = (
             list(map(str, state[key])) for key in ("labels", "root_labels", "words", "tags")
         )
-        return cls(labels, root_labels, Lexicon(words, tags), state["bits"])
+        lexicon = Lexicon(words, tags, checked_reads(state["reads"]))
+        needs = Needs(
+            {name: list(map(str, state["needs"][name])) for name in Needs.of(lexicon.reads)}
+        )
+        encoder = Encoder(**state["encoder"]) if state["encoder"] else None
+        return cls(labels, root_labels, lexicon, state["bits"], state["projective"], needs, encoder)

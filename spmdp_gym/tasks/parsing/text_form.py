@@ -30,7 +30,7 @@ def describe(problem: Any, x: Sequence[Any], state: Any) -> Decision:
     def named(number: int) -> str:
         return f'{number} "{one_line(x[number - 1][0])}"'
 
-    task = _TASK + _SWAP * (not getattr(problem, "projective", True))
+    task = _TASK + _SWAP * (not problem.projective)
     rows = [
         f"{row} -> head {arc[0]}, {one_line(arc[1])}" if arc else row
         for row, arc in zip(_rows(x), state.arcs, strict=True)
@@ -38,7 +38,7 @@ def describe(problem: Any, x: Sequence[Any], state: Any) -> Decision:
     stack = ", ".join(map(named, state.stack)) or "empty"
     shown = "\n".join(["The words, and their heads so far:", *rows, f"The stack: {stack}"])
     top = f"The top word is {named(state.stack[-1])}" if state.stack else "The stack is empty"
-    front = f"the next word is {named(state.front)}" if state.front <= len(x) else "no word waits"
+    front = f"the next word is {named(state.front)}" if state.buffer else "no word waits"
     return Decision(task, shown, f"{top}, and {front}. Which move comes next?")
 
 

@@ -14,28 +14,30 @@ from ...data.formats.conllu import Treebank, read_conllu
 from ...data.formats.dependencies import Arc, read_arcs, tree_fault
 from ...data.limits import check_length
 from ...errors import InputError, notice
-from .lexicon import Word
+from .lexicon import BLANK, COLUMNS, Word
 
-UNTAGGED = "_"
+UNTAGGED = BLANK
 NO_TAGS = (
     "no word has a tag, but the parser was trained with them. "
     "Tag first: spmdp predict TAGGER INPUT | spmdp predict PARSER -"
 )
 CORPORA = {"English": ("ud-english-ewt", "en_ewt"), "Latin": ("ud-latin-circse", "la_circse")}
 
+_TEXTS = (str,) * len(COLUMNS)
+
 
 @functools.lru_cache(maxsize=1)
-def load(corpus: str) -> Splits:
+def load(corpus: str, morphology: bool = False) -> Splits:
     """A corpus's splits, kept so that the train and test envs read it once."""
     name, stem = CORPORA[corpus]
     paths = [fetch(name) / f"{stem}-ud-{part}.conllu" for part in ("train", "dev", "test")]
-    return Splits(*(parsed(read_conllu(path)) for path in paths))
+    return Splits(*(parsed(read_conllu(path), morphology) for path in paths))
 
 
-def own(data: Any, name: str, encoding: str | None = None) -> Examples:
+def own(data: Any, name: str, encoding: str | None = None, morphology: bool = False) -> Examples:
     """The user's `train`, `dev` or `test`: a path, or a list of (words, arcs) pairs."""
     if isinstance(data, str | os.PathLike):
-        return parsed(read_conllu(Path(data), encoding))
+        return parsed(read_conllu(Path(data), encoding), morphology)
     if not isinstance(data, Iterable) or isinstance(data, Mapping):
         raise InputError(f"{name} must be a path or a list of (words, arcs) pairs.")
     inputs, golds = [], []
@@ -53,12 +55,13 @@ def own(data: Any, name: str, encoding: str | None = None) -> Examples:
     return Examples(inputs, golds)
 
 
-def sentences(treebank: Treebank) -> list[list[Word]]:
-    """All that the parser reads of a file: FORM and UPOS."""
-    return [list(zip(s.column("form"), s.column("upos"), strict=True)) for s in treebank.sentences]
+def sentences(treebank: Treebank, morphology: bool = False) -> list[list[Word]]:
+    """All that the parser reads of a file: FORM and UPOS, and perhaps LEMMA and FEATS."""
+    names = COLUMNS if morphology else COLUMNS[:2]
+    return [list(zip(*map(s.column, names), strict=True)) for s in treebank.sentences]
 
 
-def parsed(treebank: Treebank) -> Examples:
+def parsed(treebank: Treebank, morphology: bool = False) -> Examples:
     """A file's sentences with their trees."""
     if not treebank.sentences:
         raise InputError(f"{treebank.source}: has no words.")
@@ -70,11 +73,11 @@ def parsed(treebank: Treebank) -> Examples:
             f"several roots ({len(forests)} in the file are so). A parse gets at most one right."
         )
         notice(str(treebank.error(first, first.lines[0], cause)))
-    return Examples(sentences(treebank), golds)
+    return Examples(sentences(treebank, morphology), golds)
 
 
 def checked_words(x: Any, where: str) -> list[Word]:
-    """A sentence as (form, tag) pairs. A bare form has no tag."""
+    """A sentence of (form, tag) or (form, tag, lemma, features). A bare form has no tag."""
     if not is_sequence(x):
         raise InputError(
             f"{where}: {x!r:.40} is not a list of words. "
@@ -83,9 +86,13 @@ def checked_words(x: Any, where: str) -> list[Word]:
     check_length(len(x), where)
     words = [(word, UNTAGGED) if isinstance(word, str) else word for word in x]
     for number, word in enumerate(words, 1):
-        if not (_is_pair(word) and isinstance(word[0], str) and isinstance(word[1], str)):
-            raise InputError(f"{where}, word {number}: {word!r:.40} is not a (form, tag) pair.")
-    return words
+        is_sized = (type(word) is tuple or is_sequence(word)) and len(word) in (2, len(COLUMNS))
+        if not (is_sized and all(map(isinstance, word, _TEXTS))):
+            raise InputError(
+                f"{where}, word {number}: {word!r:.40} is not a (form, tag) pair, "
+                "or (form, tag, lemma, features), all as text."
+            )
+    return list(map(tuple, words))
 
 
 def checked_arcs(arcs: Any, length: int, where: str) -> list[Arc]:

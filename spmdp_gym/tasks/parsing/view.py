@@ -23,7 +23,7 @@ def show(x: Sequence[Word], state: Configuration) -> str:
     places = dict.fromkeys(state.stack, "(stack)") | {state.front: "(next)"}
     rows = [
         (str(word), form, tag, arc[1] if arc else places.get(word, ""))
-        for word, ((form, tag), arc) in enumerate(zip(x, state.arcs, strict=True), 1)
+        for word, ((form, tag, *_), arc) in enumerate(zip(x, state.arcs, strict=True), 1)
     ]
     header = [printable(f"stack:  {stack}".rstrip()), printable(f"buffer: {buffer}".rstrip()), ""]
     return "\n".join(header + arcs.as_text(state.arcs, rows))
@@ -33,10 +33,8 @@ def draw(x: Sequence[Word], state: Configuration) -> np.ndarray:
     """The same as a picture. Of a long sentence, the part around the buffer's front."""
     x = checked_words(x, "The input")
     image, pen = canvas(_WIDTH, _HEIGHT)
-    fills = dict.fromkeys(state.stack, _STACK) | dict.fromkeys(
-        range(state.front, len(x) + 1), HIGHLIGHT
-    )
-    cells = [arcs.Cell(*word, fills.get(k, PAPER), INK) for k, word in enumerate(x, 1)]
+    fills = dict.fromkeys(state.stack, _STACK) | dict.fromkeys(state.buffer, HIGHLIGHT)
+    cells = [arcs.Cell(word[0], word[1], fills.get(k, PAPER), INK) for k, word in enumerate(x, 1)]
     arcs.draw(pen, (_WIDTH, _HEIGHT - 72), cells, state.arcs, focus=state.front)
     stack, buffer = _stack_and_buffer(x, state)
     lines = [("stack", _STACK, shortened(stack[::-1], 80)[::-1]), ("buffer", HIGHLIGHT, buffer)]
@@ -50,14 +48,14 @@ def draw(x: Sequence[Word], state: Configuration) -> np.ndarray:
 
 def _stack_and_buffer(x: Sequence[Word], state: Configuration) -> tuple[str, str]:
     stack = " ".join(x[word - 1][0] for word in state.stack)
-    return stack, " ".join(form for form, _ in x[state.front - 1 :])
+    return stack, " ".join(x[word - 1][0] for word in state.buffer)
 
 
 class Review(review.Review):
     """Finds the wrong arcs. The oracle adds the steps that put a gold arc out of reach."""
 
     def mistakes(self, states: Iterable[Configuration]) -> dict[int, str]:
-        forms, found = [review.quoted(form) for form, _ in checked_words(self.x, "The input")], {}
+        forms, found = [review.quoted(form) for form, *_ in checked_words(self.x, "The input")], {}
         for step, (before, after) in enumerate(itertools.pairwise(states)):
             for word in self._wrong(after) - self._wrong(before):
                 head, label = self.gold[word - 1]
@@ -69,13 +67,13 @@ class Review(review.Review):
         looks = dict.fromkeys(state.stack, "stack") | {state.front: "focus"}
         words = [
             review.Word(shortened(form, 30), shortened(tag, 12), looks.get(word, ""))
-            for word, (form, tag) in enumerate(checked_words(self.x, "The input"), 1)
+            for word, (form, tag, *_) in enumerate(checked_words(self.x, "The input"), 1)
         ]
         key = [("stack", "on the stack"), ("focus", "first in the buffer")] * (None in state.arcs)
         return {"words": words, "arcs": arcs.for_scene(state.arcs, self._wrong(state)), "key": key}
 
     def gold_state(self) -> Configuration:
-        return Configuration((), len(self.gold) + 1, tuple(map(tuple, self.gold)))
+        return Configuration((), (), tuple(map(tuple, self.gold)))
 
     def _wrong(self, state: Configuration) -> set[int]:
         pairs = enumerate(zip(state.arcs, self.gold, strict=True), 1)

@@ -47,7 +47,7 @@ def test_scores_count_every_word_and_the_whole_label():
     problem = gym.make("DepParse-v0", train=[(WORDS, ARCS)]).unwrapped.problem
     output = [(2, "det"), (3, "nsubj:pass"), (0, "root"), (3, "det"), (3, "obj")]
     scores = problem.metrics([output, [(0, "root")]], [ARCS, [(0, "root")]])
-    assert scores == pytest.approx({"uas": 100 * 5 / 6, "las": 100 * 4 / 6})
+    assert scores == pytest.approx({"uas": 500 / 6, "las": 400 / 6, "las_conll18": 500 / 6})
 
 
 @pytest.mark.parametrize(

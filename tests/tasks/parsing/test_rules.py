@@ -9,16 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spmdp_gym import InputError
-from spmdp_gym.data.formats.dependencies import is_projective, tree_fault
+from spmdp_gym.data.formats.dependencies import is_projective, projective_ranks, tree_fault
 from spmdp_gym.tasks.parsing.env import DepParseEnv
-from spmdp_gym.tasks.parsing.plain import PlainParsing
+from spmdp_gym.tasks.parsing.plain import PlainParsing, PlainSwapping
 
 FORMS = ["the", "Dogs", "ran", "é", ",", "a b", "<none>", "42"]
 TAGS = ["DET", "NOUN", "VERB", "PUNCT", "AUX"]
+FEATS = ["_", "Case=Nom|Number=Sing", "Case=Acc|Gender=Fem|Number=Sing", "Mood=Ind|Number=Plur"]
 
 
 def twin(env):
-    return PlainParsing(env.problem.labels, env.problem.root_labels, env.problem.lexicon)
+    plain = PlainParsing if env.problem.projective else PlainSwapping
+    return plain(env.problem.labels, env.problem.root_labels, env.problem.lexicon)
 
 
 def random_pair(rng, length, labels):
@@ -26,16 +28,19 @@ def random_pair(rng, length, labels):
     order, heads = (rng.permutation(length) + 1).tolist(), {}
     for placed, word in enumerate(order):
         heads[word] = order[rng.integers(placed)] if placed else 0
-    words = [(str(rng.choice(FORMS)), str(rng.choice(TAGS))) for _ in order]
+    words = [tuple(str(rng.choice(each)) for each in (FORMS, TAGS, FORMS, FEATS)) for _ in order]
     return words, [(heads[k + 1], str(rng.choice(labels))) for k in range(length)]
 
 
-@pytest.mark.parametrize("n_labels", [3, 90])
-def test_the_compiled_rules_equal_the_plain_ones(n_labels):
+@pytest.mark.parametrize(
+    ("n_labels", "keywords"),
+    [(3, {}), (90, {}), (2, {"projective": False, "reads": "upos,lemma,feats"})],
+)
+def test_the_compiled_rules_equal_the_plain_ones(n_labels, keywords):
     rng, labels = np.random.default_rng(n_labels), [f"l{k}" for k in range(n_labels)]
     train = [random_pair(rng, 12, labels) for _ in range(30)]
     test = [random_pair(rng, length, [*labels, "unseen"]) for length in (1, 2, 7, 20)]
-    env = DepParseEnv(train=train, test=test, split="test")
+    env = DepParseEnv(train=train, test=test, split="test", **keywords)
     task = twin(env)
     for index, (x, gold) in enumerate(test):
         observation, y = env.reset(options={"index": index})[0], task.initial(x)
@@ -45,6 +50,7 @@ def test_the_compiled_rules_equal_the_plain_ones(n_labels):
             costs = np.array(task.oracle_costs(x, y, gold))
             assert env.oracle_costs().tolist() == (costs - costs.min()).tolist()
             k = 0 if rng.random() < 0.45 else rng.integers(len(actions))
+            k = -1 if actions[-1][0] == "swap" and rng.random() < 0.4 else k
             action = observation.actions[k]
             assert env.action_name(action) == " ".join(actions[k]).strip()
             assert env.named_features(action) == task.features(x, y, actions[k])
@@ -60,9 +66,13 @@ def test_the_compiled_rules_equal_the_plain_ones(n_labels):
         assert info["loss"] == sum(a != b for a, b in zip(y.arcs, gold, strict=True))
 
 
-def projective_trees(length):
+def trees(length):
     every = itertools.product(range(length + 1), repeat=length)
-    return [heads for heads in every if not tree_fault(heads) and is_projective(heads)]
+    return [heads for heads in every if heads.count(0) == 1 and not tree_fault(heads)]
+
+
+def projective_trees(length):
+    return list(filter(is_projective, trees(length)))
 
 
 @pytest.mark.parametrize(
@@ -107,16 +117,80 @@ def test_costs_equal_brute_force_in_every_state_of_every_projective_tree(length,
     assert finished == set(projective_trees(length))
 
 
-@given(st.integers(1, 40), st.integers(0, 1000), st.floats(0, 1))
-def test_any_play_ends_in_a_single_rooted_tree(length, seed, shifting):
+@given(st.integers(1, 40), st.integers(0, 1000), st.floats(0, 1), st.booleans())
+def test_any_play_ends_in_a_single_rooted_tree(length, seed, shifting, projective):
     rng = np.random.default_rng(seed)
-    env = DepParseEnv(train=[random_pair(rng, length, ["a", "b"])])
+    env = DepParseEnv(train=[random_pair(rng, length, ["a", "b"])], projective=projective)
     observation, _ = env.reset(seed=0)
-    for _ in range(2 * length):
+    for _ in range(2 * length if projective else length * (length + 1)):
         action = observation.actions[0] if rng.random() < shifting else observation.actions[-1]
         observation, _, done, _, info = env.step(action)
+        if done:
+            break
     heads = [head for head, _ in info["prediction"]]
     assert done and heads.count(0) == 1 and tree_fault(heads) is None
+
+
+def free_endings(batch):
+    """The finished batch of every path of actions that cost nothing."""
+    while batch.active.any():
+        candidates, free = batch.candidates(), batch.oracle_costs() == 0
+        parents = np.arange(batch.size).repeat(np.diff(candidates.offsets))[free]
+        done = np.flatnonzero(~batch.active)
+        batch = batch.fork([*parents, *done])
+        batch.step([*candidates.actions[free], *done])
+    return batch
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 4, 5, 6])
+def test_with_swaps_every_path_that_the_oracle_allows_builds_any_gold_tree(length):
+    golds = [[(head, "dep") for head in heads] for heads in trees(length)]
+    assert len(golds) == length ** (length - 1)  # Cayley's formula.
+    env = DepParseEnv(train=[(["w"] * length, gold) for gold in golds], projective=False, bits=14)
+    batch = env.batch(len(golds))
+    batch.start(range(len(golds)), range(len(golds)))
+    ends = free_endings(batch)
+    assert not ends.loss.any()
+    assert {tuple(ends.output(slot)) for slot in range(ends.size)} == set(map(tuple, golds))
+
+
+@given(st.integers(1, 40), st.integers(0, 1000))
+def test_the_oracle_builds_long_trees_and_swaps_only_where_arcs_cross(length, seed):
+    rng = np.random.default_rng(seed)
+    x, gold = random_pair(rng, length, ["a", "b"])
+    ranks = [0, *projective_ranks([head for head, _ in gold])]
+    untangled = [(ranks[gold[word][0]], gold[word][1]) for word in np.argsort(ranks[1:])]
+    assert is_projective([head for head, _ in untangled])
+    env = DepParseEnv(train=[(x, gold), (x, untangled)], projective=False, bits=14)
+    for index, wanted in enumerate([gold, untangled]):
+        observation, steps = env.reset(options={"index": index})[0], 0
+        while observation:
+            action = rng.choice(observation.actions[env.oracle_costs() == 0])
+            (observation, *_, info), steps = env.step(action), steps + 1
+        assert list(info["prediction"]) == wanted
+    assert steps == 2 * length
+
+
+def test_with_swaps_states_have_equal_keys_just_if_they_are_equal():
+    x = [("w", "X")] * 4
+    env = DepParseEnv(train=[(x, [(k, "a") for k in range(4)])], projective=False)
+    task, batch, seen = twin(env), env.batch(1), {}
+    waiting = [(task.initial(x), batch.replay(0, []))]
+    while waiting:
+        y, batch = waiting.pop()
+        assert batch.partial(0) == y
+        if seen.setdefault(batch.keys()[0], y) is not y:
+            assert seen[batch.keys()[0]] == y
+            continue
+        for action in task.actions(x, y):
+            fork, ids = batch.fork([0]), np.array([task.all_actions.index(action)])
+            fork.step(ids)
+            assert batch.keys_after([0], ids) == fork.keys()
+            waiting.append((task.apply(x, y, action), fork))
+    assert len(set(seen.values())) == len(seen)
+    assert {tuple(head for head, _ in y.arcs) for y in seen.values() if all(y.arcs)} == set(
+        trees(4)
+    )
 
 
 def test_a_non_projective_tree_is_kept_and_its_oracle_is_not_called_optimal():
