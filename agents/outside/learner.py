@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
-from spmdp_gym.errors import check_choice
+from spmdp_gym.errors import check_choice, notice
 
 from ..storage.model_file import MAX_WEIGHT
 
@@ -108,6 +108,18 @@ class Learner:
         """The reverse of `weights`."""
         self.check_weights()
         _called(f"{self.name}.restore", self.instance.restore, dict(weights))
+        kept = self.weights()
+        for key, given in weights.items():
+            if key in kept and not _is_close(kept[key], given):
+                notice(
+                    f"After {self.name}.restore, weights() gives another {key!r} than restore was "
+                    "given, so the model may not play as it did when it was saved."
+                )
+
+
+def _is_close(one: np.ndarray, other: np.ndarray) -> bool:
+    """Equal but for rounding, since a class may keep its weights in another precision."""
+    return one.shape == other.shape and np.allclose(one, other, 1e-2, 1e-4, equal_nan=True)
 
 
 def _called(name: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -127,8 +139,8 @@ def _called(name: str, function: Any, /, *arguments: Any, **keywords: Any) -> An
 
 def _array(source: str, value: Any) -> np.ndarray:
     try:
-        array = np.asarray(value)
-    except (TypeError, ValueError, RuntimeError) as error:  # A ragged list, or a live tensor.
+        array = np.asarray(value.detach().cpu() if has(value, "detach") else value)  # PyTorch's.
+    except (TypeError, ValueError, RuntimeError) as error:  # Such as a ragged list.
         raise InputError(f"{source} a {type(value).__name__} that is no array: {error}") from None
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
         raise InputError(f"{source} {value!r:.40}, which is not an array of numbers.")

@@ -6,12 +6,12 @@ from spmdp_gym.errors import import_extra
 
 if TYPE_CHECKING:
     from .policy import CandidatePolicy
-    from .vec_env import NativeVecEnv
+    from .vec_env import NativeVecEnv, explore_legally
 
-__all__ = ["CandidatePolicy", "NativeVecEnv"]
+__all__ = ["CandidatePolicy", "NativeVecEnv", "explore_legally"]
 
 # Imported on first use, since a saved `Ppo` model predicts without torch.
-_MODULES = {"CandidatePolicy": "policy", "NativeVecEnv": "vec_env"}
+_MODULES = {"CandidatePolicy": "policy", "NativeVecEnv": "vec_env", "explore_legally": "vec_env"}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
+from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.vec_env import VecEnv
 
 from spmdp_gym import InputError
@@ -19,12 +20,16 @@ from spmdp_gym.wrappers.views import vectorised
 class SlotActions(spaces.Discrete):
     """Samples a legal action for each slot in turn.
 
-    DQN explores by sampling one action space once for each env, in the envs' order.
+    DQN explores by sampling one action space once for each env, in the envs' order. The turns
+    start again on `rewind`, and whenever `clock` gives another number.
     """
 
-    def __init__(self, n: int, masks: Callable[[], np.ndarray]) -> None:
+    def __init__(
+        self, n: int, masks: Callable[[], np.ndarray], clock: Callable[[], int] = lambda: 0
+    ) -> None:
         super().__init__(n)
         self._masks, self._waiting = masks, list[np.ndarray]()
+        self._clock, self._time = clock, clock()
 
     def rewind(self) -> None:
         """Make the next sample the first slot's."""
@@ -32,6 +37,8 @@ class SlotActions(spaces.Discrete):
 
     def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
         if mask is None and probability is None:
+            if self._time != self._clock():
+                self._time, self._waiting = self._clock(), []
             self._waiting = self._waiting or list(self._masks().astype(np.int8)[::-1])
             mask = self._waiting.pop()
         return super().sample(mask, probability)
@@ -39,6 +46,20 @@ class SlotActions(spaces.Discrete):
     def __reduce__(self) -> tuple[Any, ...]:
         """A saved model holds a plain space, and not the env."""
         return spaces.Discrete, (int(self.n),)
+
+
+def explore_legally(model: Any) -> Any:
+    """Make a DQN's random actions legal in each of its envs, and give the model back.
+
+    SB3 draws them all from the first env's action space, or after `load` from a saved copy.
+    """
+    if model.get_env() is None:
+        raise InputError("The model has no env. Pass one to load, or call set_env first.")
+    model.action_space = SlotActions(
+        model.action_space.n, lambda: get_action_masks(model.get_env()), lambda: model.num_timesteps
+    )
+    model.action_space.seed(model.seed)
+    return model
 
 
 class LockstepVecEnv(VecEnv):

@@ -14,7 +14,7 @@ from ..errors import InputError, check_choice
 from .batch import Batch, Oracle, require
 from .candidates import Candidates
 from .env_state import EnvState, StateMaker
-from .illegal import ON_ILLEGAL, Penalties
+from .illegal import MANY, ON_ILLEGAL, Penalties, tell_of_fallbacks
 from .listener import STEP_LISTENER
 from .losses import FunctionLossBatch, LossFunction, loss_name, unknown_loss
 from .problem import Examples, Problem
@@ -102,6 +102,7 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         self._penalised: set[int] = set()  # Places in `played`.
         # A wrapper sets the first before a step whose action stands in for an illegal one.
         self.marked_illegal = self.was_illegal = False
+        self._stand_ins = 0
 
     @property
     def n_features(self) -> int:
@@ -206,6 +207,9 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         if self.on_illegal == "worst":
             self.penalties.charge(self.live_batch, 0, self._mask, action)
             self._penalised.add(len(self.played))
+        self._stand_ins += 1
+        if self._stand_ins == MANY and self.on_illegal == "fallback":
+            tell_of_fallbacks()
         return action
 
     def render(self) -> Any:

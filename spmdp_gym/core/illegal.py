@@ -1,12 +1,15 @@
-"""`on_illegal="worst"`: the env plays a legal action, but charges for the worst one."""
+"""Illegal actions: the env plays a legal one, and with `on_illegal="worst"` charges for it."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
+from ..errors import notice
 from .batch import Batch, Forkable, require
 
 ON_ILLEGAL = ("fallback", "worst", "raise")
+MANY = 200  # After this many fallbacks, an env gives a notice.
 
 _AT_ONCE = 256  # How many actions are tried side by side.
 
@@ -41,3 +44,13 @@ class Penalties:
         self.owed[slot] += losses.max() - losses[legal.searchsorted(action)]
         if slot not in self.unaided:
             self.unaided[slot] = batch.output(slot)
+
+
+@functools.cache  # Once a process, since a vector env is many envs.
+def tell_of_fallbacks() -> None:
+    """Say that an agent ignores the mask, which nothing else would show while it learns."""
+    notice(
+        f"{MANY} actions were illegal, and the env played legal ones in their place. "
+        "To avoid that, obey info['action_mask']. With Stable-Baselines3, use MaskablePPO, "
+        "or spmdp_agents.sb3.explore_legally(model) for DQN's random actions."
+    )

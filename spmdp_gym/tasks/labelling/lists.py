@@ -54,7 +54,11 @@ def from_pairs(pairs: list[Any], name: str) -> Examples:
     """The examples of `(sequence, labels)` pairs."""
     for number, pair in enumerate(pairs):
         if not (is_sequence(pair) and len(pair) == 2 and all(map(is_sequence, pair))):
-            raise InputError(f"{name}, example {number}: not a (sequence, labels) pair of lists.")
+            items: Any = pair if is_sequence(pair) else [None]
+            tagged = all(is_sequence(item) and len(item) == 2 for item in items)
+            hint = " For (word, label) items, as NLTK has, pass tuple(zip(*sentence))." * tagged
+            cause = f"not a (sequence, labels) pair of lists.{hint}"
+            raise InputError(f"{name}, example {number}: {cause}")
         if len(pair[0]) != len(pair[1]):
             counts = f"{len(pair[0])} elements but {len(pair[1])} labels"
             raise InputError(f"{name}, example {number}: {counts}.")

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -162,6 +162,11 @@ class Reader:
 
     def _lists(self, data: Any, name: str) -> Part:
         pairs = lists.as_pairs(data, name)
+        if pairs and all(isinstance(each, Mapping) for each in pairs):  # As the lines of JSON are.
+            places = {number: f"example {number}" for number in range(len(pairs))}
+            objects = Records(name, objects=dict(enumerate(map(dict, pairs))), places=places)
+            found = self._records(objects, "dictionaries", self.label_column)
+            return found if isinstance(found, Part) else self._texts(found, name)
         if texts := lists.annotated_pairs(pairs, name, self._tally):
             return self._texts(resolved(texts, self._tally), name)
         return Part(lists.from_pairs(pairs, name), name, "lists")

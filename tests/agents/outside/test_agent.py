@@ -261,3 +261,21 @@ def test_an_illegal_action_is_replaced_as_in_the_env_with_one_notice(env, caplog
     agent = make_agent(mine(act=lambda self, obs: 99)).learn(env)
     assert evaluate(agent, env) == evaluate(lambda obs: 0, env) | {"illegal_actions": 100}
     assert caplog.text.count("illegal action") == 1
+
+
+def test_a_restore_that_loses_the_weights_gets_a_notice(env, tmp_path, caplog):
+    def forget(self, weights):
+        Bandit.restore(self, {key: 0 * each for key, each in weights.items()})
+
+    for kind, told in (Bandit, False), (mine(restore=forget), True):
+        make_agent(kind).learn(env, steps=50).save(tmp_path / "model")
+        load(tmp_path / "model", agent=kind)
+        assert ("may not play as it did" in caplog.text) == told
+
+
+def test_weights_may_be_live_tensors(env, tmp_path):
+    torch = pytest.importorskip("torch")
+    kind = mine(weights=lambda self: {"theta": torch.tensor(self.theta, requires_grad=True)})
+    agent = make_agent(kind).learn(env, steps=50)
+    agent.save(tmp_path / "model")
+    assert (load(tmp_path / "model", agent=kind).learner.theta == agent.learner.theta).all()

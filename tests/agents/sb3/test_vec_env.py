@@ -10,8 +10,8 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from sb3_contrib.common.maskable.utils import get_action_masks
 from spmdp_agents import evaluate
-from spmdp_agents.sb3 import CandidatePolicy, NativeVecEnv
-from stable_baselines3 import PPO
+from spmdp_agents.sb3 import CandidatePolicy, NativeVecEnv, explore_legally
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
@@ -19,6 +19,7 @@ from stable_baselines3.common.monitor import Monitor, load_results
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
 from spmdp_gym import InputError
+from spmdp_gym.core.illegal import tell_of_fallbacks
 from spmdp_gym.wrappers import DenseObservation, PaddedCandidates
 
 ENV, TREES = "SeqLabel-Handwritten-v0", "TreeTransform-Listings-v0"
@@ -105,3 +106,21 @@ def test_monitor_evaluation_callbacks_and_saving_work(masked, tmp_path):
 def test_what_it_cannot_run_is_refused(env, advice):
     with pytest.raises(InputError, match=advice):
         NativeVecEnv(env(), 2)
+
+
+def test_dqn_explores_legally_in_every_env_and_after_loading(tmp_path, caplog):
+    train = [(list("abc"), ["B-X", "I-X", "O"]), (list("de"), ["B-Y", "I-Y"])]
+    envs = make_vec_env(lambda: DenseObservation(gym.make("SeqLabel-v1", train=train)), 3)
+
+    def illegal(model, steps=90):
+        seen = []
+        model.learn(steps, lambda own, _: seen.extend(own["infos"]) or True)
+        return sum(info["illegal_action"] for info in seen)
+
+    tell_of_fallbacks.cache_clear()
+    model = DQN("MlpPolicy", envs, buffer_size=10, learning_starts=10**6, seed=0)
+    assert illegal(model, 6000) > 400 and caplog.text.count("explore_legally") == 1
+    assert illegal(explore_legally(model)) == 0
+    model.save(tmp_path / "dqn")
+    assert illegal(DQN.load(tmp_path / "dqn", envs)) > 0
+    assert illegal(explore_legally(DQN.load(tmp_path / "dqn", envs))) == 0

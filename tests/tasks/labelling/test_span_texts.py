@@ -266,3 +266,11 @@ def test_an_outputs_name_does_not_mislead(spmdp, tmp_path):
     assert spmdp("predict", model, folder / "a.txt", "-o", folder / "a.ann").code == 0
     assert (folder / "a.ann").read_text("utf-8").endswith("T2\tLOC 15 19\tOslo\n")
     assert spmdp("predict", model, folder, "-o", tmp_path / "all.csv").code == 2
+
+
+def test_dictionaries_are_read_as_the_lines_of_json_are():
+    assert make([{"text": text, "label": spans} for text, spans in PAIRS]).examples.golds == LABELS
+    rows = [{"tokens": ["Al", "ran"], "ner_tags": [1, 0]}] * 2
+    assert make(rows, labels=["O", "B-X"]).examples.golds == [["B-X", "O"]] * 2
+    with pytest.raises(InputError, match="train, example 1: 2 tokens but 1 labels"):
+        make([rows[0], {"tokens": ["Al", "ran"], "ner_tags": [1]}])

@@ -221,3 +221,9 @@ def test_two_jobs_give_the_bytes_and_messages_of_one(
     assert runs[1] == runs[0] and code == 2 and out.count("\n") == 70
     assert "10.html: holds no text" in err
     assert "50.html: found no" in notices[0] and "--format html" in notices[1]
+
+
+def test_a_spreadsheets_name_is_not_filled_with_json(spmdp, model, tmp_path):
+    pages = write_examples(tmp_path / "new", "json", [30]) / "input"
+    code, _, err = spmdp("predict", model, pages, "-o", tmp_path / "all.xlsx")
+    assert code == 2 and ".csv or .jsonl" in err

@@ -18,6 +18,8 @@ from .outputs import FORMATS, blank_record
 def choose_format(problem: TreeProblem, target: Path | None) -> str:
     """Without `--to`: what the targets were or, for records, what the output's name ends in."""
     named = suffix_of(target)[1:] if target and not target.is_dir() else ""
+    if named in ("tsv", "xls", "xlsx", "ods"):
+        raise InputError(f"{target}: a table can only be written as .csv or .jsonl.")
     if problem.schema:
         return named if named in FORMATS else problem.expected.target_format or "json"
     if named in FORMATS and named != "xml":
