@@ -1,20 +1,21 @@
 """The cost-sensitive classifier that SEARN, DAgger and LOLS share."""
 
 import dataclasses
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.settings import bounded
-from spmdp_gym.features.factors import Factors
+from spmdp_gym.features.factors import ENTRIES, Factors
 from spmdp_gym.features.ids import SLACK
 from spmdp_gym.features.jit import inner, kernel
-from spmdp_gym.features.kernels import Room, add_state, make_room, score_state
+from spmdp_gym.features.kernels import add_state, make_room, products, score_state
 from spmdp_gym.features.selection import fast_exp, highest, is_sane
-from spmdp_gym.features.terms import squared_norm
+from spmdp_gym.features.terms import Adaptation, adapt, step_norm
 
 from ..search.selection import Choice, diverged, pick
+from ..training.run import Run
 from .linear import LinearSettings
 
 Array = np.ndarray
@@ -42,6 +43,12 @@ class ImitationSettings(LinearSettings):
     # With the `softmax` loss, a good action should outscore a bad one by margin * the bad one's
     # cost.
     margin: float = bounded(1.0)
+    # With the `softmax` loss, a state is not learned from if its bad actions have less than this
+    # much probability, margin included. Most states soon are like that, so it saves time.
+    tolerance: float = bounded(0.0, 0, 1)
+    # Whether each feature has its own step size, which shrinks as its errors add up (AdaGrad).
+    # Rare features, such as most words, are then learned in fewer passes.
+    adaptive: bool = False
 
 
 class _Rule(NamedTuple):
@@ -49,6 +56,7 @@ class _Rule(NamedTuple):
 
     rate: float
     margin: float
+    tolerance: float
     squared: bool
     normalise: bool
     rescore: bool
@@ -66,28 +74,33 @@ def cheapest(
     return pick(candidates, scores, _cheapest(scores, _flat(candidates, costs), offsets, guided))
 
 
-def classify(
-    theta: Array,
-    candidates: CandidateBatch,
-    costs: Array,
-    rate: float,
-    settings: ImitationSettings,
-    scores: Array | None = None,
-) -> Array:
-    """One gradient step on each state's loss. Each state's least cost must be 0.
+class Classifier:
+    """Learns `theta` from the costs of actions, by gradient descent on one of these losses:
 
     softmax:  log sum exp(score + margin * cost) - log sum of exp(score) over the actions of cost 0
     squared:  sum of p * (1 - cost - score)^2 / 2, with p held fixed as the scores' Gibbs weights
-
-    Gives the scores. Without `scores`, each state is scored after the steps on those before it,
-    so that a batch is as stable as a single episode.
     """
-    costs, squared = _flat(candidates, costs), settings.loss == "squared"
-    rule = _Rule(float(rate), float(settings.margin), squared, settings.normalise, scores is None)
-    scores = np.empty(len(costs) + SLACK, theta.dtype) if scores is None else scores
-    if not _classify(candidates.factors, candidates.space.sized(theta), scores, costs, rule):
-        raise diverged()
-    return scores[: len(costs)]
+
+    def __init__(self, run: Run, theta: Array, settings: ImitationSettings) -> None:
+        self._run, self._theta, self._settings = run, theta, settings
+        self._errors = np.zeros(len(theta) if settings.adaptive else 0, np.float32)
+        run.keep(errors=self._errors)
+
+    def learn(self, candidates: CandidateBatch, costs: Array, scores: Array | None = None) -> Array:
+        """One step on each state's loss. Each state's least cost must be 0.
+
+        Gives the scores. Without `scores`, each state is scored after the steps on those before it,
+        so that a batch is as stable as a single episode.
+        """
+        settings, theta = self._settings, candidates.space.sized(self._theta)
+        costs, squared = _flat(candidates, costs), settings.loss == "squared"
+        rate = self._run.decayed(settings.rate, settings.decay)
+        sizes = float(rate), float(settings.margin), 0.0 if squared else float(settings.tolerance)
+        rule = _Rule(*sizes, squared, settings.normalise, scores is None)
+        scores = np.empty(len(costs) + SLACK, theta.dtype) if scores is None else scores
+        if not _classify(candidates.factors, theta, self._errors, scores, costs, rule):
+            raise diverged()
+        return scores[: len(costs)]
 
 
 def _flat(candidates: CandidateBatch, costs: Array) -> Array:
@@ -152,9 +165,9 @@ def _downhill(scores: Array, costs: Array, wanted: int, rule: _Rule, out: Array)
 
 
 @inner
-def _descend(
-    f: Factors, theta: Array, scores: Array, costs: Array, rule: _Rule, room: Room, downhill: Array
-) -> bool:
+def _descend(f: Factors, theta: Array, scores: Array, costs: Array, rule: _Rule, work: Any) -> bool:
+    room, downhill, adaptation = work
+    stepping = Factors(f.rows, adaptation.steps, f.runs, f.links, f.ends, f.bounds, f.offsets)
     for state in range(len(f.offsets) - 1):
         low, high = f.offsets[state], f.offsets[state + 1]
         if low == high:
@@ -163,13 +176,30 @@ def _descend(
             score_state(f, state, theta, room, scores)
         wanted = _best_free(scores, costs, low, high, True)
         _downhill(scores[low:high], costs[low:high], wanted - low, rule, downhill)
-        norm = squared_norm(f, state, wanted) if rule.normalise else np.float32(1)
+        if rule.tolerance and _share_of_bad(downhill, costs[low:high]) < rule.tolerance:
+            continue
+        if len(adaptation.errors):
+            error = products(downhill, downhill, 0, high - low)
+            adapt(f, f.bounds[state, ENTRIES], f.bounds[state + 1, ENTRIES], error, adaptation)
+        norm = step_norm(f, state, wanted, adaptation.steps) if rule.normalise else np.float32(1)
         step = np.float32(rule.rate) / (norm if norm > 0 else np.float32(1))
-        add_state(f, state, theta, room, downhill, 0, step)
+        add_state(stepping, state, theta, room, downhill, 0, step)
     return is_sane(scores[: len(costs)])
 
 
+@inner
+def _share_of_bad(downhill: Array, costs: Array) -> float:
+    """The probability of the actions that cost something, from the softmax loss's derivative."""
+    total = np.float32(0)
+    for k in range(len(costs)):
+        total -= downhill[k] if costs[k] > 0 else np.float32(0)
+    return total  # type: ignore[return-value]
+
+
 @kernel
-def _classify(f: Factors, theta: Array, scores: Array, costs: Array, rule: _Rule) -> bool:
+def _classify(
+    f: Factors, theta: Array, errors: Array, scores: Array, costs: Array, rule: _Rule
+) -> bool:
     downhill = np.empty(len(costs) + SLACK, theta.dtype)
-    return _descend(f, theta, scores, costs, rule, make_room(f, theta), downhill)
+    adaptation = Adaptation(errors, np.empty_like(f.values) if len(errors) else f.values)
+    return _descend(f, theta, scores, costs, rule, (make_room(f, theta), downhill, adaptation))

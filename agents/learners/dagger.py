@@ -7,7 +7,7 @@ import numpy as np
 from spmdp_gym.core.batch import Oracle, require
 from spmdp_gym.core.settings import bounded
 
-from ..base.imitation import ImitationSettings, cheapest, classify
+from ..base.imitation import Classifier, ImitationSettings, cheapest
 from ..base.linear import LinearAgent
 from ..training.run import Run
 
@@ -31,10 +31,10 @@ class Dagger(LinearAgent):
     def train(self, run: Run, theta: np.ndarray) -> None:
         """Ask the reference for every action's cost, learn from it, and play on."""
         settings, oracle = self.settings, require(run.batch, Oracle, self.name)
+        classifier = Classifier(run, theta, settings)
         run.start()
         while run.going:
             candidates, costs = run.batch.candidates(), oracle.oracle_costs()
-            rate = run.decayed(settings.rate, settings.decay)
-            scores = classify(theta, candidates, costs, rate, settings)
+            scores = classifier.learn(candidates, costs)
             guided = run.rng.random(run.batch.size) < settings.mixing**run.time
             run.step(cheapest(candidates, scores, costs, guided).actions)

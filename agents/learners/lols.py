@@ -8,7 +8,7 @@ import numpy as np
 from spmdp_gym.core.batch import Forkable, Oracle, require
 from spmdp_gym.core.settings import bounded
 
-from ..base.imitation import cheapest, classify
+from ..base.imitation import Classifier, cheapest
 from ..base.linear import LinearAgent
 from ..base.roll_outs import Policy, RollOutSettings, promise_of, roll_out_costs
 from ..search.selection import best
@@ -45,6 +45,7 @@ class Lols(LinearAgent):
             require(batch, Oracle, "lols, unless roll_in and roll_out are both learned,")
         # An optimal reference already knows what its own roll-outs would find.
         foreseen = settings.roll_out == "reference" and batch.oracle_is_optimal
+        classifier = Classifier(run, theta, settings)
         run.start()
         while run.going:
             candidates = batch.candidates()
@@ -59,8 +60,7 @@ class Lols(LinearAgent):
                 promise = promise_of(scores, reference, run.rng)
                 policy = self._roll_out_policy(run, theta)
                 costs = roll_out_costs(batch, candidates, promise, policy, settings)
-            rate = run.decayed(settings.rate, settings.decay)
-            classify(theta, candidates, costs, rate, settings, scores)
+            classifier.learn(candidates, costs, scores)
             run.step(choice.actions)
 
     def _roll_out_policy(self, run: Run, theta: np.ndarray) -> Policy:

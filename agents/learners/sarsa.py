@@ -8,6 +8,7 @@ import numpy as np
 from spmdp_gym import CandidateBatch
 from spmdp_gym.core.settings import bounded
 
+from ..base.clipping import TargetRange
 from ..base.linear import LinearAgent, LinearSettings
 from ..base.n_step import NStepReturns
 
@@ -38,6 +39,12 @@ class SarsaSettings(LinearSettings):
     # How many real rewards a target includes before it relies on Q. The paper's SARSA(0) has 1.
     # More helps when a mistake shows only some steps later, but makes the targets noisier.
     n_steps: int = bounded(1, 1, 100)
+    # Whether each feature has its own step size, which shrinks as its errors add up (AdaGrad).
+    # Rare features, such as most words, are then learned in fewer passes.
+    adaptive: bool = False
+    # Whether a value that is beyond all the targets so far counts as the nearest of them. It helps
+    # where the same few targets recur, as with discount=0 on labelling.
+    clip: bool = False
 
 
 class Sarsa(LinearAgent):
@@ -61,7 +68,9 @@ class Sarsa(LinearAgent):
             )
             return s.sample(s.scores(theta), run.rng, temperature)
 
-        returns = NStepReturns(run, settings.n_steps, gamma)
+        returns, seen = NStepReturns(run, settings.n_steps, gamma), TargetRange(run)
+        errors = np.zeros_like(theta) if settings.adaptive else None
+        run.keep(errors=errors)
         run.start()
         a = run.choose(pi)
         while run.going:
@@ -70,6 +79,8 @@ class Sarsa(LinearAgent):
             a_next = run.choose(pi)
             q_next = np.where(terminated, 0.0, a_next.values)  # Q(s', a'), or 0 in a final state.
             a, target = returns.delay(a, r + gamma * q_next)  # With n_steps=1, it does nothing.
+            if settings.clip:
+                target = seen.skip_beyond(a.values, target)
             # theta += alpha * (target - Q(s, a)) * phi(s, a)
-            a.candidates.regress(theta, a.indices, target, alpha, settings.normalise)
+            a.candidates.regress(theta, a.indices, target, alpha, settings.normalise, errors)
             a = a_next

@@ -10,7 +10,7 @@ from spmdp_gym.core.batch import Forkable, Oracle, require
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
 
-from ..base.imitation import cheapest, classify
+from ..base.imitation import Classifier, cheapest
 from ..base.linear import LinearAgent
 from ..base.roll_outs import RollOutSettings, promise_of, roll_out_costs
 from ..search.selection import best
@@ -52,13 +52,13 @@ class Searn(LinearAgent):
         require(run.batch, Oracle, self.name)
         if self.settings.roll_out != "none":
             require(run.batch, Forkable, "searn with roll-outs")
-        policy = run.kept["average"]
+        policy, classifier = run.kept["average"], Classifier(run, theta, self.settings)
         run.start()
         while run.going:
             until = int(run.time) + 1
             with run.one_update():
                 while not run.finished and run.time < until:
-                    self._fit_classifier(run, theta, self._collect(run, policy, until))
+                    self._fit_classifier(run, theta, classifier, self._collect(run, policy, until))
                 policy.mix_in(self.settings.beta)
 
     def averaging(self, run: Run, theta: np.ndarray) -> "_Mixture":
@@ -89,13 +89,14 @@ class Searn(LinearAgent):
         promise = promise_of(scores, cheapest(candidates, scores, costs).indices, run.rng)
         return roll_out_costs(run.batch, candidates, promise, play_on, self.settings)
 
-    def _fit_classifier(self, run: Run, theta: np.ndarray, examples: list[Example]) -> None:
+    def _fit_classifier(
+        self, run: Run, theta: np.ndarray, classifier: Classifier, examples: list[Example]
+    ) -> None:
         """Stochastic gradient descent, starting from the previous classifier."""
-        rate = run.decayed(self.settings.rate, self.settings.decay)
         for _ in range(self.settings.epochs):
             for number in run.rng.permutation(len(examples)):
                 candidates, costs = examples[number]
-                classify(theta, candidates, costs, rate, self.settings, candidates.scores(theta))
+                classifier.learn(candidates, costs, candidates.scores(theta))
 
 
 class _Mixture:

@@ -258,7 +258,13 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         return Choice(self, indices, *_selection().gather(self.actions, scores, indices))
 
     def regress(
-        self, theta: np.ndarray, chosen: Any, targets: Any, rate: float, normalise: bool
+        self,
+        theta: np.ndarray,
+        chosen: Any,
+        targets: Any,
+        rate: float,
+        normalise: bool,
+        errors: np.ndarray | None = None,
     ) -> None:
         """Move the score of one candidate in each state towards that state's target.
 
@@ -266,12 +272,16 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         theta += rate * (target - <theta, phi>) * phi. Each state sees the updates of those before
         it, so a large batch is as stable as a single episode. `normalise` divides each update by
         |phi|^2. A state is skipped if its index is -1 or its target is NaN.
+
+        For AdaGrad, always pass the same `errors`, which start as `np.zeros_like(theta)`. They add
+        up the squared errors of each fact about the state, and its steps shrink as they grow.
         """
         count, theta = len(self), self._writable(theta)
         chosen = _vector("chosen", chosen, count, np.int64)
         targets = _vector("targets", targets, count, np.float64)
-        regress = _terms().regress
-        if not regress(self._factors, theta, chosen, targets, float(rate), bool(normalise)):
+        errors = theta[:0] if errors is None else self._writable(errors)
+        rule = float(rate), bool(normalise), errors
+        if not _terms().regress(self._factors, theta, chosen, targets, *rule):
             raise InputError("Each chosen index must be one of its own state's candidates, or -1.")
 
     @overload

@@ -208,16 +208,16 @@ def squared_norms(f: Factors) -> Array:
         for run in range(f.bounds[state, RUNS], f.bounds[state + 1, RUNS]):
             start, stop, _, width = span_of(f.runs, run, f.bounds[state, ENTRIES])
             first = at + f.runs[run, TERM]
-            terms[first : first + width] = squares(f.values, start, stop)
+            terms[first : first + width] = products(f.values, f.values, start, stop)
         if linked:
             _sum_links(f, state, terms, sums, out)
     return out
 
 
 @inner
-def squares(values: Array, start: int, stop: int) -> float:
-    """The sum of these entries' squared values."""
+def products(values: Array, others: Array, start: int, stop: int) -> float:
+    """The sum of value * other over these entries."""
     total = np.float32(0)
     for entry in range(np.uint32(start), np.uint32(stop)):
-        total += values[entry] * values[entry]
+        total += values[entry] * others[entry]
     return total  # type: ignore[return-value]

@@ -1,10 +1,12 @@
 """Kernels on chosen candidates, which find those candidates' own terms and skip the rest."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .factors import ENTRIES, LINK_TERM, LINKS, OFFSET, PARENT, RUNS, START, STOP, TERM, Factors
 from .jit import inner, kernel
-from .kernels import span_of, squares
+from .kernels import products, span_of
 from .vectors import add_rows, sum_rows
 
 Array = np.ndarray
@@ -49,12 +51,12 @@ def _list_terms(f: Factors, state: int, candidate: int, out: Array, at: int) -> 
 
 
 @inner
-def squared_norm(f: Factors, state: int, candidate: int) -> float:
-    """The sum of one candidate's squared values. See `squared_norms`."""
+def step_norm(f: Factors, state: int, candidate: int, steps: Array) -> float:
+    """The sum of value * step over one candidate's entries. With `f.values`, that is |phi|^2."""
     (term, link), total = _first_term(f, state, candidate), np.float32(0)
     while True:
         start, stop, _ = _find_term(f, state, term)
-        total += squares(f.values, start, stop)
+        total += products(f.values, steps, start, stop)
         if link < 0:
             return total  # type: ignore[return-value]
         term, link = _linked_term(f, state, link)
@@ -83,9 +85,34 @@ def terms_of(f: Factors, states: Array, candidates: Array) -> tuple[Array, Array
     return found[: starts[-1]], starts
 
 
+class Adaptation(NamedTuple):
+    """AdaGrad (Duchi, Hazan and Singer 2011), with a step size for each row of features."""
+
+    errors: Array  # [n_features] Each row's sum of squared gradients. Empty if steps do not adapt.
+    steps: Array  # [entries] Scratch: each entry's value, times its row's step size.
+
+
+@inner
+def adapt(f: Factors, start: int, stop: int, squared_error: float, adaptation: Adaptation) -> None:
+    """Record an error at the rows of these entries, and work out the entries' steps."""
+    (errors, steps), error = adaptation, np.float32(squared_error)
+    for entry in range(np.uint32(start), np.uint32(stop)):
+        row, value = np.uint32(f.rows[entry]), f.values[entry]
+        errors[row] += error * value * value
+        steps[entry] = errors[row]
+    for entry in range(np.uint32(start), np.uint32(stop)):
+        steps[entry] = f.values[entry] / np.sqrt(np.float32(1) + steps[entry])
+
+
 @kernel
 def regress(
-    f: Factors, theta: Array, chosen: Array, targets: Array, rate: float, normalise: bool
+    f: Factors,
+    theta: Array,
+    chosen: Array,
+    targets: Array,
+    rate: float,
+    normalise: bool,
+    errors: Array,
 ) -> bool:
     """One least-squares step on each state's `chosen` candidate, skipping NaN targets.
 
@@ -96,19 +123,26 @@ def regress(
         if not (index == -1 or f.offsets[state] <= index < f.offsets[state + 1]):
             return False
     rows, values, lane = f.rows, f.values, np.empty(1, theta.dtype)
-    terms, starts = terms_of(f, np.arange(len(chosen)), chosen)
-    for state in range(len(chosen)):
+    adaptation = Adaptation(errors, np.empty_like(values) if len(errors) else values)
+    (states,) = np.nonzero(~np.isnan(targets))
+    terms, starts = terms_of(f, states, chosen[states])
+    for k, state in enumerate(states):
         score = norm = np.float32(0)
-        for term in range(starts[state], starts[state + 1]):
+        for term in range(starts[k], starts[k + 1]):
             start, stop, offset = terms[term, START], terms[term, STOP], terms[term, OFFSET]
             sum_rows(theta, rows, values, lane, start, stop, offset, 0, 1)
-            score, norm = score + lane[0], norm + squares(values, start, stop)
-        if norm == 0 or np.isnan(targets[state]):
+            score += lane[0]
+        error = targets[state] - score
+        for term in range(starts[k], starts[k + 1]):
+            if len(errors):
+                adapt(f, terms[term, START], terms[term, STOP], error * error, adaptation)
+            norm += products(values, adaptation.steps, terms[term, START], terms[term, STOP])
+        if norm == 0:
             continue
-        lane[0] = rate * (targets[state] - score) / (norm if normalise else 1)
-        for term in range(starts[state], starts[state + 1]):
+        lane[0] = rate * error / (norm if normalise else 1)
+        for term in range(starts[k], starts[k + 1]):
             start, stop, offset = terms[term, START], terms[term, STOP], terms[term, OFFSET]
-            add_rows(theta, rows, values, lane, start, stop, offset, 0, 1)
+            add_rows(theta, rows, adaptation.steps, lane, start, stop, offset, 0, 1)
     return True
 
 
