@@ -1,4 +1,4 @@
-"""Labelling: the envs against CartPole-v1, and training against Vowpal Wabbit."""
+"""Labelling: the envs against CartPole-v1, and the time to a model against Vowpal Wabbit."""
 
 import statistics
 import tempfile
@@ -11,15 +11,14 @@ import numpy as np
 import vowpalwabbit
 from spmdp_agents import Sarsa, evaluate, make_agent
 
-from spmdp_gym.features.ids import aligned_zeros
-from spmdp_gym.features.jit import kernel
-from spmdp_gym.features.kernels import score_run
 from spmdp_gym.tasks.labelling.metrics import accuracy
 
 from .timing import against_cartpole, one_core, peak_megabytes, report, step_rate, vector_step_rate
 
 HANDWRITTEN = "SeqLabel-Handwritten-v0"
 PASSES, ROUNDS = 5, 3
+OUR_PASSES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
+GAP = 0.1  # How far below the peer's accuracy still counts as reaching it.
 
 
 def write_examples(env, path, order):
@@ -34,8 +33,13 @@ def write_examples(env, path, order):
             stream.write("\n")
 
 
-def vowpal_wabbit(train, test, folder):
-    """Vowpal Wabbit's training steps a second, from its binary cache, and its test accuracy."""
+def vowpal_wabbit(train, test, rounds):
+    """Vowpal Wabbit's accuracy, and its CPU seconds to train from its binary cache."""
+    with tempfile.TemporaryDirectory() as folder:
+        return vowpal_wabbit_in(Path(folder), train, test, rounds)
+
+
+def vowpal_wabbit_in(folder, train, test, rounds):
     problem = train.problem
     write_examples(train, folder / "train", np.random.default_rng(0).permutation(train.n_examples))
     write_examples(test, folder / "test", range(test.n_examples))
@@ -46,40 +50,17 @@ def vowpal_wabbit(train, test, folder):
     )
     vowpalwabbit.Workspace(f"{flags} --passes 1").finish()  # Builds the cache, untimed.
     seconds = []
-    for _ in range(ROUNDS):
-        began = time.perf_counter()
+    for _ in range(rounds):
+        began = time.process_time()
         workspace = vowpalwabbit.Workspace(f"{flags} --passes {PASSES}")
-        seconds.append(time.perf_counter() - began)
+        seconds.append(time.process_time() - began)
         workspace.save(str(folder / "model"))
         workspace.finish()
     flags = f"-t -i {folder / 'model'} -d {folder / 'test'} -p {folder / 'out'} --quiet"
     vowpalwabbit.Workspace(flags).finish()
     lines = [line.split() for line in (folder / "out").read_text().splitlines() if line.strip()]
     outputs = [[problem.labels[int(label) - 1] for label in line] for line in lines]
-    rate = PASSES * len(train.encoded.gold) / statistics.median(seconds)
-    return rate, accuracy(outputs, test.examples.golds)
-
-
-@kernel
-def bare_loop(theta, starts, rows, gold, n_labels):
-    """Score all labels of each token and update one, in the corpus's order, and nothing else."""
-    ones, scores = np.ones(1000, np.float32), np.empty(n_labels + 8, np.float32)
-    for token in range(len(gold)):
-        own = rows[starts[token] : starts[token + 1]]
-        score_run(theta, own, ones, scores, (0, len(own), 0, n_labels), 0)
-        step = np.float32(0.01) * (1 - scores[gold[token]])
-        for row in own:
-            theta[np.uint32(row + gold[token])] += step
-
-
-def bare_rate(env):
-    theta, (starts, rows, *_) = aligned_zeros(env.n_features), env.encoded.features
-    seconds = []
-    for _ in range(ROUNDS + 1):
-        began = time.perf_counter()
-        bare_loop(theta, starts, rows, env.encoded.gold, len(env.problem.labels))
-        seconds.append(time.perf_counter() - began)
-    return len(env.encoded.gold) / statistics.median(seconds[1:])
+    return accuracy(outputs, test.examples.golds), statistics.median(seconds)
 
 
 def training_rate(agent):
@@ -98,18 +79,41 @@ def order_free():
         print(f"  predicting {length:,} letters as one word: {seconds / length * 1e6:.1f} µs each")
 
 
-def training(corpus):
-    train, test = (gym.make(f"SeqLabel-{corpus}-v0", split=s).unwrapped for s in ("train", "test"))
-    with tempfile.TemporaryDirectory() as folder:
-        theirs, their_accuracy = vowpal_wabbit(train, test, Path(folder))
-    print(f"Vowpal Wabbit on {corpus}: accuracy {their_accuracy:.2f} after {PASSES} passes")
-    bare = bare_rate(train)
-    for name in ("sarsa", "dagger"):
-        agents = [make_agent(name).learn(train) for _ in range(ROUNDS)]
-        ours = statistics.median(map(training_rate, agents))
-        score, passes = evaluate(agents[0], test)["accuracy"], agents[0].settings.passes
-        report(f"{name} on {corpus} ({score:.2f} after {passes} passes)", ours, theirs, "its rate")
-        print(f"  a step costs {bare / ours:.1f} times the bare loop's")
+def accuracy_and_seconds(name, train, test, passes):
+    """The mean accuracy of some seeds, and the median CPU time of `learn`."""
+    scores, seconds = [], []
+    for seed in range(ROUNDS):
+        began = time.process_time()
+        agent = make_agent(name).learn(train, passes, seed=seed)
+        seconds.append(time.process_time() - began)
+        scores.append(evaluate(agent, test)["accuracy"])
+    return statistics.mean(scores), statistics.median(seconds)
+
+
+def passes_needed(name, fit, dev, theirs):
+    """The fewest passes that come within half of the allowed gap on dev data."""
+    for passes in OUR_PASSES:
+        if accuracy_and_seconds(name, fit, dev, passes)[0] >= theirs - GAP / 2:
+            break
+    return passes
+
+
+def time_to_accuracy(corpus):
+    train, fit = (gym.make(f"SeqLabel-{corpus}-v0", split=s).unwrapped for s in ("train", "fit"))
+    test, dev = train.for_split("test").unwrapped, fit.for_split("dev").unwrapped
+    their_dev, _ = vowpal_wabbit(fit, dev, rounds=1)
+    theirs, their_seconds = vowpal_wabbit(train, test, ROUNDS)
+    print(f"Vowpal Wabbit on {corpus}: accuracy {theirs:.2f} in {their_seconds:.2f} s")
+    for name in ("dagger", "sarsa"):
+        passes = passes_needed(name, fit, dev, their_dev)
+        ours, seconds = accuracy_and_seconds(name, train, test, passes)
+        print(
+            f"  {name}, {passes} passes: accuracy {ours:.2f} in {seconds:.3f} s, "
+            f"{their_seconds / seconds:.1f} times as fast"
+            + f", but not within {GAP}"
+            * (ours < theirs - GAP),
+            flush=True,
+        )
 
 
 def main():
@@ -121,7 +125,7 @@ def main():
     report("Vector env steps at 256", *against_cartpole(lambda: vector_step_rate(vector)))
     order_free()
     for corpus in ("HandwrittenLarge", "NERLarge", "Chunk"):
-        training(corpus)
+        time_to_accuracy(corpus)
 
 
 if __name__ == "__main__":

@@ -114,6 +114,8 @@ class Agent(ABC):
             raise InputError("Give passes or steps, not both.")
         given = self._given | settings
         chosen = self.parsed(preset(self.name, inner.traits) | given)
+        if not getattr(chosen, "normalise", True):
+            chosen = self.parsed(preset(self.name, inner.traits, normalise=False) | given)
         if steps is None:
             passes = getattr(chosen, "passes", 1) if passes is None else passes
         plan = Plan(

@@ -22,12 +22,17 @@ def _rows() -> list[dict[str, Any]]:
     return [row for path in paths for row in tomllib.loads(path.read_text("utf-8"))["preset"]]
 
 
-def preset(agent: str, traits: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of `agent` for an env with these traits."""
+def preset(agent: str, traits: Mapping[str, Any], normalise: bool = True) -> dict[str, Any]:
+    """The settings of `agent` for an env with these traits.
+
+    Whoever turns `normalise` off wants the textbook's updates, so gets no preset that alters them.
+    """
     settings: dict[str, Any] = {}
     for row in possible_rows(agent, traits):
         if row["when"].keys() <= traits.keys():
             settings |= row["set"]
+    for name in () if normalise else ("adaptive", "clip", "tolerance"):
+        settings.pop(name, None)
     if steps := settings.pop("most_steps", None):
         settings["passes"] = min(settings["passes"], -(-steps // max(traits["steps"], 1)))
     return settings

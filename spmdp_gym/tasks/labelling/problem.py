@@ -101,7 +101,8 @@ class LabellingProblem(Problem):
             content = Dictionaries.fit(train.inputs)
         elif not numeric:
             used = 1 if words_only else columns
-            content = Text.fit(train.inputs, used, settings.features == "rich")
+            raw = bool(form and form.unit)
+            content = Text.fit(train.inputs, used, settings.features == "rich", raw)
         else:
             content = Numbers.fit(train.inputs)
         return cls(settings, labels, content, columns, facts, form or DataForm())
@@ -193,7 +194,7 @@ class LabellingProblem(Problem):
     def statistics(self, examples: Examples) -> dict[str, float]:
         """`features` counts the content features that these examples alone would give."""
         words_only = isinstance(self.content, Text) and self.content.columns < self.columns
-        alone = self.fit(examples, self.settings, words_only)
+        alone = self.fit(examples, self.settings, words_only, self.form)
         return {
             "sequences": len(examples),
             "elements": sum(map(len, examples.inputs)),

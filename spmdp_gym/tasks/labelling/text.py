@@ -40,7 +40,12 @@ WORD_VIEWS: dict[str, Callable[[str], str]] = {
 }
 
 
-def templates(columns: int, rich: bool) -> list[Template]:
+# For raw text, which has no column of tags to say where a phrase ends. Each pattern says what is
+# read from two tokens before to two after: the word in lower case (w), its shape (s), or nothing.
+_PHRASES = "-sw-- --ws- --sss sss-- -w-w- --wss -sws- -wsw- --sws sws--"
+
+
+def templates(columns: int, rich: bool, raw: bool = False) -> list[Template]:
     """The templates. Column 1 is the word; later ones, such as a tag, are used unchanged."""
 
     def grams(view: str, n: int, starts: Sequence[int]) -> list[Template]:
@@ -54,6 +59,9 @@ def templates(columns: int, rich: bool) -> list[Template]:
     found += grams("lower", 1, WINDOW) + grams("lower", 2, (-2, -1, 0, 1))
     found += grams("shape", 1, WINDOW) + grams("shape", 2, (-1, 0)) + grams("shape", 3, (-1,))
     found += [(("lower", side), ("shape", 0)) for side in (-1, 1)]
+    for phrase in _PHRASES.split() if raw else ():
+        parts = zip(phrase, WINDOW, strict=True)
+        found.append(tuple(({"w": "lower", "s": "shape"}[c], d) for c, d in parts if c != "-"))
     for tag in tags:
         found += grams(tag, 2, (-2, -1, 0, 1)) + grams(tag, 3, (-2, -1, 0))
         found += [(("lower", 0), (tag, side)) for side in (-1, 1)]
@@ -151,9 +159,9 @@ class Text(Content):
         }
 
     @classmethod
-    def fit(cls, inputs: Sequence[Any], columns: int, rich: bool) -> Self:
+    def fit(cls, inputs: Sequence[Any], columns: int, rich: bool, raw: bool = False) -> Self:
         """Every value that each template takes on these inputs."""
-        chosen, tokens = templates(columns, rich), _Tokens(inputs, columns)
+        chosen, tokens = templates(columns, rich, raw), _Tokens(inputs, columns)
         views = dict(itertools.chain(*chosen))
         vocabularies = {view: list(dict.fromkeys(tokens.values(view))) for view in views}
         text = cls(columns, chosen, vocabularies, np.empty(0, np.int64), [0])

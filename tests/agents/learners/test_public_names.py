@@ -9,7 +9,13 @@ import pytest
 from spmdp_gym import CandidateBatch
 from tools import surface
 
-FILES = ("learners.sarsa", "learners.olpomdp", "base.n_step", "base.policy_gradient")
+FILES = (
+    "learners.sarsa",
+    "learners.olpomdp",
+    "base.clipping",
+    "base.n_step",
+    "base.policy_gradient",
+)
 OWN = {f"spmdp_agents.{name}" for name in FILES}
 
 

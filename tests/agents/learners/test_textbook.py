@@ -58,6 +58,63 @@ def test_sarsa(keywords):
     assert_same(Sarsa(**PLAIN, discount=0.9, temperature=0.5, cooling=2), env, theta)
 
 
+def adapted(phi, error, errors, env):
+    """Each feature's step size, after this squared error. A row of features shares one."""
+    rows = np.arange(env.n_features) // env.problem.space.stride
+    errors += error * np.isin(rows, rows[phi != 0])
+    return 1 / np.sqrt(1 + errors)
+
+
+def test_sarsa_with_adaptive_steps_and_clipped_values():
+    env, rng = make(), np.random.default_rng(SEED)
+    (theta, errors), waiting, rewards = np.zeros((2, env.n_features)), None, set()
+    skipped = 0
+
+    def update(phi, value, reward):
+        nonlocal theta, skipped
+        rewards.add(reward)
+        if len(rewards) == 2 and (value >= 1 if reward else value <= 0):
+            skipped += 1
+            return
+        error = reward - phi @ theta
+        step = phi * adapted(phi, error**2, errors, env)
+        theta += 0.9 * error * step / (phi @ step)
+
+    for _, index in episodes(env):
+        observation, _ = env.reset(options={"index": index})
+        while observation:
+            phi = dense(observation)
+            k = draw(softmax(phi @ theta / 0.5), rng)
+            value = phi[k] @ theta
+            if waiting:
+                update(*waiting)
+            observation, reward, *_ = env.step(observation.actions[k])
+            waiting = phi[k], value, reward
+    update(*waiting)
+    assert skipped > 3
+    settings = {"rate": 0.9, "temperature": 0.5, "cooling": 0, "adaptive": True, "clip": True}
+    assert_same(Sarsa(batch_size=1, average=False, discount=0, **settings), env, theta)
+
+
+def test_dagger_with_adaptive_steps_and_a_tolerance():
+    env, skipped = make(), 0
+    theta, errors = np.zeros((2, env.n_features))
+    for _, index in episodes(env):
+        observation, _ = env.reset(options={"index": index})
+        while observation:
+            phi, costs = dense(observation), env.oracle_costs()
+            downhill, best = (costs == 0) - softmax(phi @ theta + costs), costs.argmin()
+            if downhill[best] < 0.2:
+                skipped += 1
+            else:
+                sizes = adapted(phi[best], downhill @ downhill, errors, env)
+                theta += 3 * sizes * (downhill @ phi) / (phi[best] ** 2 @ sizes)
+            observation, *_ = env.step(observation.actions[best])
+    assert skipped > 3
+    settings = {"rate": 3, "margin": 1, "mixing": 1, "adaptive": True, "tolerance": 0.2}
+    assert_same(Dagger(batch_size=1, average=False, **settings), env, theta)
+
+
 @pytest.mark.parametrize("keywords", ENVS)
 @pytest.mark.parametrize("entropy", [0, 0.5])
 def test_olpomdp(keywords, entropy):
