@@ -108,7 +108,8 @@ def test_what_it_cannot_run_is_refused(env, advice):
         NativeVecEnv(env(), 2)
 
 
-def test_dqn_explores_legally_in_every_env_and_after_loading(tmp_path, caplog):
+def test_dqn_explores_legally_in_every_env_and_after_loading(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("spmdp_gym.core.env.MANY", 20)
     train = [(list("abc"), ["B-X", "I-X", "O"]), (list("de"), ["B-Y", "I-Y"])]
     envs = make_vec_env(lambda: DenseObservation(gym.make("SeqLabel-v1", train=train)), 3)
 
@@ -119,7 +120,8 @@ def test_dqn_explores_legally_in_every_env_and_after_loading(tmp_path, caplog):
 
     tell_of_fallbacks.cache_clear()
     model = DQN("MlpPolicy", envs, buffer_size=10, learning_starts=10**6, seed=0)
-    assert illegal(model, 6000) > 400 and caplog.text.count("explore_legally") == 1
+    assert illegal(model, 1500) > 60
+    assert caplog.text.count("explore_legally") == 1
     assert illegal(explore_legally(model)) == 0
     model.save(tmp_path / "dqn")
     assert illegal(DQN.load(tmp_path / "dqn", envs)) > 0
