@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-full test-bounds test-wheel test-lowest docs surface benchmark results
+.PHONY: demo test lint test-full test-bounds test-wheel test-lowest docs handout surface benchmark results
 
 demo: .venv/base
 	$(BIN)/python examples/demo.py
@@ -25,6 +25,12 @@ test-lowest:
 
 docs: .venv/docs
 	$(BIN)/mkdocs build --strict
+
+# The lessons for a course. SOURCE is what their first cell installs. Without it, they look for
+# the wheel beside them.
+handout: .venv/docs
+	$(BIN)/python -m tools.lessons build/handout --source '$(SOURCE)'
+	$(BIN)/pip wheel -q --no-deps -w build/handout/students .
 
 # After a change to the public names. Whatever a release had must stay.
 surface: .venv/dev

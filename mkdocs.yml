@@ -45,7 +45,7 @@ plugins:
             show_signature_annotations: true
             show_source: false
 
-# The hooks fill "Ids" and "Reference" from the code.
+# The hooks fill "Ids" and "Reference" from the code, and "Lessons" from the notebooks.
 nav:
   - Home: index.md
   - Tasks:
@@ -72,7 +72,9 @@ nav:
       - pytorch.md
       - language-models.md
       - other-environments.md
+  - Lessons:
       - teaching.md
+      - for-teachers.md
   - Running:
       - command-line.md
       - files.md

@@ -22,8 +22,10 @@ if TYPE_CHECKING:
     from .neural.agent import Recurrent
     from .outside.trained import as_agent
     from .sb3.agent import Ppo
+    from .teaching.exercises.check import check_exercise
     from .teaching.replay import replay
     from .teaching.state_space import state_space
+    from .teaching.widget import play
 
 from .catalogue import AGENTS, make_agent
 
@@ -46,10 +48,12 @@ __all__ = [
     "Searn",
     "as_agent",
     "bounded",
+    "check_exercise",
     "compare",
     "evaluate",
     "load",
     "make_agent",
+    "play",
     "replay",
     "state_space",
 ]
@@ -57,6 +61,7 @@ __all__ = [
 # Names are imported on first use, so that `spmdp --help` waits for none of them.
 _MODULES = {"Agent": "base.agent", "evaluate": "evaluation", "load": "loading"}
 _MODULES |= {"replay": "teaching.replay", "state_space": "teaching.state_space"}
+_MODULES |= {"play": "teaching.widget", "check_exercise": "teaching.exercises.check"}
 _MODULES |= dict.fromkeys(("LinearAgent", "LinearSettings", "bounded"), "base.linear")
 _MODULES |= {"as_agent": "outside.trained", "compare": "experiments.comparison"}
 _MODULES |= {entry.class_name: entry.module for entry in AGENTS.values()}

@@ -10,7 +10,7 @@ import lxml.html
 import pytest
 
 from envs_registry import ENVS
-from tools import surface
+from tools import lessons, surface
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,7 +21,8 @@ def site(tmp_path_factory):
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "-d", folder]
     blocked = tmp_path_factory.mktemp("blocked")
     (blocked / "torch.py").write_text("raise SystemExit('The docs extra has no torch.')")
-    env = os.environ | {"PYTHONPATH": str(blocked)}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(blocked), *sys.path])}
+    env |= {"SPMDP_RUN_LESSONS": "1", "SPMDP_SMALL_LESSONS": "1"}  # test_lessons.py runs the rest.
     built = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=False)
     assert built.returncode == 0, built.stderr
     return folder
@@ -63,3 +64,20 @@ def test_nothing_is_loaded_from_another_host(site):
 def test_formulas_and_comments_in_the_source_reach_the_reference(site):
     assert "<theta, phi(s, a)>" in article(site / "api/spmdp_gym.html").text_content()
     assert "Time spent learning" in article(site / "api/spmdp_agents.html").text_content()
+
+
+def test_a_lesson_has_its_outputs_its_formulas_and_its_notebook(site):
+    page = article(site / "lessons/1_prediction_as_an_mdp.html")
+    assert "total reward 8.0, final loss 1.0" in page.text_content()
+    assert len(page.xpath(".//img[starts-with(@src, 'data:image/png')]")) >= 5
+    assert page.xpath(".//iframe") and page.xpath(".//button[text()='Undo']")
+    assert page.xpath(".//td//math") and "$" not in page.text_content()
+    assert (site / "lessons" / page.xpath(".//a[contains(@href, '.ipynb')]/@href")[0]).is_file()
+
+
+def test_every_lesson_is_on_the_site_and_no_solution_is(site):
+    everything = " ".join((site / "search/search_index.json").read_text("utf-8").split())
+    for path in lessons.LESSONS:
+        assert "LESSONPART" not in article(site / f"lessons/{path.stem}.html").text_content()
+        for _, why in lessons.solutions(path).values():
+            assert " ".join(why.split()[:8]) not in everything

@@ -1,5 +1,10 @@
-"""MkDocs hooks. They add the README, the reference, and the files that pages link to."""
+"""MkDocs hooks. They add the README, the reference, the lessons, and the files that pages link to.
 
+The lessons are run to get their outputs. `SPMDP_RUN_LESSONS=13` runs only lessons 1 and 3, and an
+empty value runs none.
+"""
+
+import os
 import posixpath
 import re
 import shutil
@@ -15,7 +20,7 @@ from mkdocs.structure.files import File, Files
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT))  # MkDocs loads this file by its path.
 
-from tools import reference  # noqa: E402
+from tools import lesson_pages, lessons, reference  # noqa: E402
 
 _LINK = re.compile(r"(?<=\]\()(?!\w+:|#)[^)#\s]+")
 _TABLE_CODE = re.compile(r"`[^`\n]*`(?=.*\|$)", re.MULTILINE)
@@ -23,6 +28,7 @@ _LANGUAGES = {".py": "python", ".toml": "toml"}
 
 _GENERATED = {"Ids": reference.environment_pages(), "Reference": reference.api_pages()}
 _sources = tempfile.TemporaryDirectory()
+_lessons: dict[str, lesson_pages.LessonPage] = {}  # By their paths in the site.
 
 
 class _NoInlineHtml(markdown.Extension):
@@ -38,6 +44,8 @@ def on_config(config: Any) -> None:
     for section in config.nav:
         for title in section.keys() & _GENERATED.keys():
             section[title] += [{page.title: page.path} for page in _GENERATED[title]]
+        if "Lessons" in section:
+            section["Lessons"] += [_place(f"lessons/{path.name}") for path in lessons.LESSONS]
     config.markdown_extensions.append(_NoInlineHtml())
     skipped = shutil.ignore_patterns("__pycache__")
     copy = Path(_sources.name, "spmdp_agents")
@@ -55,16 +63,26 @@ def on_files(files: Files, config: Any) -> Files:
     added = {"index.md": _relinked((ROOT / "README.md").read_text("utf-8"), "README.md", wanted)}
     for page in (page for pages in _GENERATED.values() for page in pages):
         added[page.path] = f"# {page.title}\n\n{page.body}\n"
+    for source in lessons.LESSONS:
+        path, notebook = f"lessons/{source.name}", lessons.read(source)
+        if source.name[0] in os.environ.get("SPMDP_RUN_LESSONS", source.name[0]):
+            lesson_pages.run(notebook)
+        _lessons[_place(path)] = lesson_pages.page(notebook, source)
+        added[_place(path)] = _lessons[_place(path)].markdown
+        files.append(File.generated(config, path, abs_src_path=str(source)))
     for path in sorted(wanted):
         source = ROOT / path
-        if source.suffix == ".ipynb":
-            files.append(File.generated(config, _place(path), abs_src_path=str(source)))
-        else:
-            language, text = _LANGUAGES.get(source.suffix, "text"), source.read_text("utf-8")
-            added[_place(path)] = f"# `{path}`\n\n`````{language}\n{text}\n`````\n"
+        language, text = _LANGUAGES.get(source.suffix, "text"), source.read_text("utf-8")
+        added[_place(path)] = f"# `{path}`\n\n`````{language}\n{text}\n`````\n"
     for path, text in added.items():
         files.append(File.generated(config, path, content=text))
     return files
+
+
+def on_page_content(html: str, page: Any, **_: Any) -> str:
+    """Put a lesson's formulas and outputs into its page."""
+    lesson = _lessons.get(page.file.src_uri)
+    return lesson.filled(html) if lesson else html
 
 
 def _relinked(text: str, page: str, wanted: set[str]) -> str:
@@ -74,7 +92,7 @@ def _relinked(text: str, page: str, wanted: set[str]) -> str:
         target = posixpath.normpath(posixpath.join(posixpath.dirname(page), link[0]))
         if not (ROOT / target).is_file():
             return link[0]
-        if not (target.startswith("docs/") or target == "README.md"):
+        if _place(target).startswith("source/"):
             wanted.add(target)
         return posixpath.relpath(_place(target), posixpath.dirname(_place(page)) or ".")
 
@@ -82,9 +100,11 @@ def _relinked(text: str, page: str, wanted: set[str]) -> str:
 
 
 def _place(path: str) -> str:
-    """Where the site has a file of the checkout. A notebook is there to be downloaded."""
+    """Where the site has a file of the checkout."""
     if path == "README.md":
         return "index.md"
     if path.startswith("docs/"):
         return path.removeprefix("docs/")
-    return f"source/{path.lstrip('.')}" + ("" if path.endswith(".ipynb") else ".md")
+    if path.endswith(".ipynb"):
+        return path.removesuffix(".ipynb") + ".md"
+    return f"source/{path.lstrip('.')}.md"

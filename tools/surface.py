@@ -64,8 +64,10 @@ RETURNED = {
     "spmdp_agents.base.explanation.Reason": "action name score features rest",
     "spmdp_agents.base.explanation.Term": "name value weight",
     "spmdp_agents.experiments.standings.Comparison": "runs scores overall failures",
+    "spmdp_agents.teaching.exercises.check.Verdict": "passed message",
     "spmdp_agents.teaching.replay.Replay": "steps output loss html save",
     "spmdp_agents.teaching.replay.Step": "action name reward cost",
+    "spmdp_agents.teaching.widget.Play": "finished rewards loss step",
     "spmdp_agents.training.run.Run": "start going finished candidates choose step last rng size "
     "n_examples per_episode progress decayed keep",
     "spmdp_agents.training.run.Played": "examples active ended truncated",

@@ -1,0 +1,78 @@
+"""The lessons' notebooks: reads them, fills in their solutions, and makes a course's handout.
+
+    python -m tools.lessons FOLDER [--source WHERE]
+
+FOLDER gets `students/`, with the notebooks, and `solutions/`, with the same notebooks solved.
+WHERE is what each notebook's first cell installs: a wheel's URL or path, or git+URL.
+"""
+
+import argparse
+import json
+import re
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+FOLDER = Path(__file__).resolve().parent.parent / "lessons"
+LESSONS = sorted(FOLDER.glob("*.ipynb"))
+
+_CHECK = re.compile(r'^check_exercise\(\s*"(\d+\.\d+)"', re.MULTILINE)
+_SOLUTION = re.compile(r"^## (\S+) .*?^```python\n(.*?)\n```\n(.*?)(?=^## |\Z)", re.M | re.S)
+_UNSET = 'SOURCE = ""'
+
+
+def read(path: Path, source: str = "") -> NotebookNode:
+    """A lesson whose first cell installs from `source`."""
+    notebook = nbformat.read(path, 4)
+    first = notebook.cells[0]
+    first.source = first.source.replace(
+        _UNSET, f"SOURCE = {json.dumps(source, ensure_ascii=False)}"
+    )
+    return notebook
+
+
+def exercise_of(cell: NotebookNode) -> str | None:
+    """The number of the exercise that a cell checks."""
+    found = _CHECK.search(cell.source) if cell.cell_type == "code" else None
+    return found[1] if found else None
+
+
+def solutions(path: Path) -> dict[str, tuple[str, str]]:
+    """The code and the explanation for each exercise of a lesson."""
+    text = (FOLDER / "solutions" / f"{path.stem}.md").read_text("utf-8")
+    return {number: (code, why.strip()) for number, code, why in _SOLUTION.findall(text)}
+
+
+def solved(path: Path, source: str = "") -> NotebookNode:
+    """A lesson with a solution and its explanation in place of each exercise's cell."""
+    notebook, answers, cells = read(path, source), solutions(path), []
+    for cell in notebook.cells:
+        cells.append(cell)
+        if number := exercise_of(cell):
+            cell.source, why = answers[number]
+            cells.append(nbformat.v4.new_markdown_cell(why, id=f"{cell.id}-why"))
+    notebook.cells = cells
+    return notebook
+
+
+def write_handout(folder: Path, source: str) -> None:
+    """Write every lesson twice. Files that are there already are replaced."""
+    for name, make in (("students", read), ("solutions", solved)):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for path in LESSONS:
+            nbformat.write(make(path, source), folder / name / path.name)
+
+
+def main() -> None:
+    """Make the handout."""
+    parser = argparse.ArgumentParser(usage=__doc__, allow_abbrev=False)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--source", default="")
+    given = parser.parse_args()
+    write_handout(given.folder, given.source)
+    print(f"Wrote {len(LESSONS)} lessons to {given.folder}. Hand out students/ alone.")
+
+
+if __name__ == "__main__":
+    main()
