@@ -35,8 +35,9 @@ for env_id, steps in STEPS.items():
     env = gym.make(env_id)
     size = preset("sarsa", env.unwrapped.traits).get("batch_size", 32)
     same = {"batch_size": size, "rate": 0.3, "discount": 0.2, "temperature": 0.2}
+    plain = {"cooling": 0.0, "adaptive": False, "clip": False}  # `QLearning` has none of these.
     rounds = [
-        (rate(Q_LEARNING, env, steps, **same), rate("sarsa", env, steps, cooling=0.0, **same))
+        (rate(Q_LEARNING, env, steps, **same), rate("sarsa", env, steps, **same, **plain))
         for _ in range(6)
     ]
     ours, theirs = map(statistics.median, zip(*rounds[1:], strict=True))  # The first compiles.
