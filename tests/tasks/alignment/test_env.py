@@ -100,7 +100,10 @@ def test_the_lexicon_finds_translations_against_the_diagonal():
 
 @pytest.mark.parametrize("name", ["sarsa", "olpomdp", "dagger", "searn", "lols", "laso"])
 def test_each_learner_aligns_made_up_pairs(name, make):
-    assert evaluate(make_agent(name).learn(make(), passes=8), make(split="test"))["aer"] < 12
+    """One OLPOMDP run gives 0 to 13, and rounding changes which. Random links give about 70."""
+    train, test = make(), make(split="test")
+    agents = [make_agent(name).learn(train, passes=8, seed=seed) for seed in range(5)]
+    assert np.mean([evaluate(agent, test)["aer"] for agent in agents]) < 9
 
 
 def test_a_saved_model_predicts_matrices_with_no_corpus(model):
