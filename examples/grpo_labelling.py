@@ -19,7 +19,7 @@ from spmdp_gym import TextTask
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-parser.add_argument("--steps", type=int, default=130)
+parser.add_argument("--steps", type=int, default=70)
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--bf16", action="store_true", help="Faster, if the hardware has bfloat16.")
 parser.add_argument("--small", action="store_true")
