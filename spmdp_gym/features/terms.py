@@ -119,8 +119,8 @@ def regress(
     Each step sees the ones before it, so a batch is as stable as a single episode. Does nothing,
     and returns False, unless each index is -1 or a candidate of its own state.
     """
-    for state, index in enumerate(chosen):
-        if not (index == -1 or f.offsets[state] <= index < f.offsets[state + 1]):
+    for k, index in enumerate(chosen):
+        if not (index == -1 or f.offsets[k] <= index < f.offsets[k + 1]):
             return False
     rows, values, lane = f.rows, f.values, np.empty(1, theta.dtype)
     adaptation = Adaptation(errors, np.empty_like(values) if len(errors) else values)
