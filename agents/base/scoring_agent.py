@@ -47,7 +47,7 @@ class ScoringAgent(Agent):
     def decode(self, problem: Problem, examples: Examples) -> list[Any]:
         if self.settings.beam == 1:
             return super().decode(problem, examples)
-        return [found[0][0] for found in self._search(problem, examples)]
+        return [found[0][0] for found in self._search(problem, examples, 1)]
 
     def sample(
         self, inputs: Iterable[Any], *, temperature: float = 1.0, seed: int = 0
@@ -69,13 +69,20 @@ class ScoringAgent(Agent):
         `n`. `beam`, `beam_norm` and `beam_temperature` override the settings."""
         agent = self.decoding(**decoding)
         agent = agent.decoding(beam=max(check_count("n", n), agent.settings.beam))
-        return [each[:n] for each in agent._search(self.predicting_problem(), listed(inputs))]
+        return agent._search(self.predicting_problem(), listed(inputs), n)
 
-    def _search(self, problem: Problem, examples: Examples) -> list[list[tuple[Any, float]]]:
+    def _search(
+        self, problem: Problem, examples: Examples, n: int
+    ) -> list[list[tuple[Any, float]]]:
         if not len(examples):
             return []
         width, local = self.settings.beam, self.settings.beam_norm == "local"
         temperature = self.settings.beam_temperature if local else None
         batch = problem.batch(problem.encode(examples), max(1, 256 // width))
         batch = require(batch, Forkable, "Beam search")
-        return list(search(batch, self.scorer(batch), width, temperature))
+        # Inputs of similar lengths are searched together, so that few slots wait for the others.
+        lengths = [len(x) if isinstance(x, list | tuple) else 0 for x in examples.inputs]
+        order, scorer, found = np.argsort(lengths, kind="stable"), self.scorer(batch), []
+        for first in range(0, len(order), batch.size):
+            found += search(batch, scorer, width, temperature, order[first : first + batch.size], n)
+        return [found[k] for k in order.argsort()]

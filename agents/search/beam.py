@@ -1,21 +1,20 @@
 """Beam search over many examples in lockstep."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spmdp_gym import CandidateBatch
 from spmdp_gym.core.batch import Recyclable
-from spmdp_gym.features.jit import kernel
 
 from .ancestry import Ancestry
+from .ranking import contenders, first_distinct
 from .scorer import Scorer
 from .selection import log_gibbs, top
 
 
 class Children(NamedTuple):
-    """Every extension of a beam's hypotheses, grouped by example. A finished one just stays."""
+    """Extensions of a beam's hypotheses, grouped by example. A finished one just stays."""
 
     parents: np.ndarray  # The hypothesis.
     indices: np.ndarray  # The candidate's flat index, or -1 to stay.
@@ -47,21 +46,28 @@ class Beam:
 
     def children(self, candidates: CandidateBatch, step_scores: np.ndarray) -> Children:
         """All extensions, given each candidate's score."""
-        flat = candidates.offsets, candidates.actions, np.asarray(step_scores, np.float64)
-        return Children._make(_children(self.slots, self.scores, self.owners, *flat))
+        return self._contenders(candidates, step_scores, 0)
 
     def select(self, children: Children, width: int) -> np.ndarray:
         """Each example's `width` best children that are in distinct states, best first."""
-        groups = self.groups(children.owners)
-        if width == 1:
-            return top(children.scores, groups, 1)
-        tried = width
+        groups, tried = self.groups(children.owners), width
         while True:
             picks = top(children.scores, groups, tried)
-            picks = picks[self._distinct(children, picks)]
-            found = self.groups(children.owners[picks])
-            if ((np.diff(found) >= width) | (np.diff(groups) <= tried)).all():
-                return picks[np.arange(len(picks)) - found[children.owners[picks]] < width]
+            kept, enough = self._distinct(children, picks, width, tried)
+            if enough:
+                return picks[kept]
+            tried *= 3
+
+    def best(
+        self, candidates: CandidateBatch, scores: np.ndarray, width: int
+    ) -> tuple[Children, np.ndarray]:
+        """`children` and `select` in one, without listing the children that have no chance."""
+        tried = width
+        while True:
+            children = self._contenders(candidates, scores, tried)
+            kept, enough = self._distinct(children, np.arange(len(children.parents)), width, tried)
+            if enough:
+                return children, kept
             tried *= 3
 
     def extended(self, children: Children, picks: np.ndarray) -> "Beam":
@@ -93,17 +99,24 @@ class Beam:
         batch = self.batch.fork(self.slots[kept])
         return Beam(batch, self.owners[kept], self.scores[kept], self.n_examples)
 
-    def _distinct(self, children: Children, picks: np.ndarray) -> np.ndarray:
-        """The first of these children for each example and state."""
-        kinds = children.owners[picks]
+    def _contenders(self, candidates: CandidateBatch, scores: np.ndarray, count: int) -> Children:
+        flat = candidates.offsets, candidates.actions, np.asarray(scores, np.float64)
+        return Children._make(contenders(self.slots, self.scores, self.owners, *flat, count))
+
+    def _distinct(
+        self, children: Children, picks: np.ndarray, width: int, tried: int
+    ) -> tuple[np.ndarray, bool]:
+        """See `first_distinct`."""
+        owners, active = children.owners[picks], np.ones(len(picks), np.bool_)
+        if width == 1:
+            return np.arange(len(picks)), True
         if _recycles(self.batch):
-            keys = self.batch.keys_after(
-                self.slots[children.parents[picks]], children.actions[picks]
-            )
+            slots = self.slots[children.parents[picks]]
+            keys = self.batch.keys_after(slots, children.actions[picks])
         else:
             batch = self.extended(children, picks).batch
-            keys, kinds = batch.keys(), 2 * kinds + batch.active
-        return first_of_each(keys, kinds)
+            keys, active = batch.keys(), batch.active
+        return first_distinct(keys, active, owners, width, tried)
 
     def groups(self, owners: np.ndarray) -> np.ndarray:
         """Where each example begins in ascending `owners`, and then their length."""
@@ -115,76 +128,35 @@ class Beam:
         return np.bincount(self.owners, active, self.n_examples)[self.owners] == 0
 
 
-@kernel
-def first_of_each(keys: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    """Where each pair of a key and a kind first occurs, in ascending order."""
-    seen, found = set(), []
-    for k in range(len(keys)):
-        if (keys[k], kinds[k]) not in seen:
-            seen.add((keys[k], kinds[k]))
-            found.append(k)
-    return np.array(found, np.int64)
-
-
 def _recycles(batch: Any) -> bool:
     """Asks the class: that answer is cached, and a wrapper does not claim its inner batch's."""
     return issubclass(type(batch), Recyclable)
 
 
-@kernel
-def _children(
-    slots: np.ndarray,
-    so_far: np.ndarray,
-    owners: np.ndarray,
-    offsets: np.ndarray,
-    actions: np.ndarray,
-    step_scores: np.ndarray,
-) -> tuple[np.ndarray, ...]:
-    """The columns of `Children`."""
-    size = len(actions) + len(slots)
-    ints, scores, at = np.empty((4, size), np.int64), np.empty(size), 0
-    for parent, slot in enumerate(slots):
-        low, count = offsets[slot], offsets[slot + 1] - offsets[slot]
-        ints[0, at : at + max(count, 1)], ints[3, at : at + max(count, 1)] = parent, owners[parent]
-        ints[1, at], ints[2, at], scores[at] = -1, -1, so_far[parent]
-        for k in range(np.uint64(count)):
-            child, index = np.uint64(at) + k, np.uint64(low) + k
-            ints[1, child], ints[2, child] = index, actions[index]
-            scores[child] = so_far[parent] + step_scores[index]
-        at += max(count, 1)
-    return ints[0, :at], ints[1, :at], ints[2, :at], scores[:at], ints[3, :at]
-
-
 def search(
-    batch: Any, scorer: Scorer, width: int, temperature: float | None
-) -> Iterator[list[tuple[Any, float]]]:
-    """For each of the batch's examples, up to `width` distinct (output, score), best first.
+    batch: Any, scorer: Scorer, width: int, temperature: float | None, examples: np.ndarray, n: int
+) -> list[list[tuple[Any, float]]]:
+    """For each of `examples`, its `n` best distinct (output, score) or fewer, best first.
 
     A score is a sum of log-probabilities at `temperature`, or, with None, of raw scores.
     """
-    for first in range(0, batch.n_examples, batch.size):
-        examples = np.arange(first, min(first + batch.size, batch.n_examples))
-        beam, current = Beam.starting(batch, examples), scorer.starting(examples)
-        found: list[list[tuple[Any, float]]] = [[] for _ in range(beam.n_examples)]
-        ancestry = Ancestry()
-        while True:
-            finished = beam.finished()
+    beam, scorer, ancestry = Beam.starting(batch, examples), scorer.starting(examples), Ancestry()
+    found: list[list[tuple[Any, float]]] = [[] for _ in examples]
+    while True:
+        if not beam.batch.active.all() and (finished := beam.finished()).any():
             for k in np.flatnonzero(finished).tolist():
-                output = beam.batch.output(beam.slots.item(k))
-                found[beam.owners[k]].append((output, beam.scores.item(k)))
+                if len(outputs := found[beam.owners[k]]) < n:
+                    outputs.append((beam.batch.output(beam.slots.item(k)), beam.scores.item(k)))
             if finished.all():
-                break
-            if finished.any():
-                kept = np.flatnonzero(~finished)
-                beam, current = beam.subset(kept), current.subset(beam.slots[kept])
-                ancestry.add(kept)
-            candidates = beam.batch.candidates()
-            scores = current.scores(beam.batch, candidates)
-            if temperature is not None:
-                scores = log_gibbs(candidates, scores / np.float64(temperature))
-            children, before = beam.children(candidates, scores), beam.slots
-            picks = beam.select(children, width)
-            beam = beam.recycled(children, picks, ancestry)
-            picks = picks[beam.slots.argsort()]
-            current = current.extended(before[children.parents[picks]], children.indices[picks])
-        yield from found
+                return found
+            kept = np.flatnonzero(~finished)
+            beam, scorer = beam.subset(kept), scorer.subset(beam.slots[kept])
+            ancestry.add(kept)
+        candidates, before = beam.batch.candidates(), beam.slots
+        scores = scorer.scores(beam.batch, candidates)
+        if temperature is not None:
+            scores = log_gibbs(candidates, scores, temperature)
+        children, picks = beam.best(candidates, scores, width)
+        beam = beam.recycled(children, picks, ancestry)
+        picks = picks[beam.slots.argsort()]
+        scorer = scorer.extended(before[children.parents[picks]], children.indices[picks])

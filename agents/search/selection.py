@@ -9,16 +9,28 @@ import numpy as np
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.candidates import DIVERGED, Choice
 from spmdp_gym.features import selection as kernels
+from spmdp_gym.features.jit import kernel
 
 Array = np.ndarray
 
 gibbs, totals = CandidateBatch.softmax, CandidateBatch.totals
 
 
-def log_gibbs(candidates: CandidateBatch, scores: Array) -> Array:
-    """The logarithm of `gibbs` at temperature 1, in float64."""
-    shifted = scores - spread(candidates, best(candidates, scores).values)
-    return shifted - np.log(spread(candidates, totals(candidates, np.exp(shifted))))
+def log_gibbs(candidates: CandidateBatch, scores: Array, temperature: float = 1.0) -> Array:
+    """The logarithm of `gibbs`, in float64."""
+    found, offsets = scores / np.float64(temperature), candidates.factors.offsets
+    _subtract(found, offsets, found[kernels.argmax(scores, offsets)] if len(found) else found)
+    sums = kernels.totals(np.exp(found), offsets)
+    _subtract(found, offsets, np.log(np.maximum(sums, 1)))  # An idle slot's sum is 0.
+    return found
+
+
+@kernel
+def _subtract(values: Array, offsets: Array, amounts: Array) -> None:
+    """Take each state's amount from each of its candidates' values."""
+    for state, amount in enumerate(amounts):
+        for k in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
+            values[k] -= amount
 
 
 def sample(

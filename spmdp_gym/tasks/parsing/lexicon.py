@@ -1,6 +1,7 @@
 """What the parser knows of a word before it parses: all from the columns that it reads."""
 
 import collections
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any, Self
@@ -99,12 +100,14 @@ class Lexicon:
         return RARE if rank is None else name, tag, kind, lower[-3:], pattern(form), *morphology
 
 
-def _as_read(word: Word, reads: Sequence[str]) -> list[str]:
+def _as_read(word: Word, reads: Sequence[str]) -> Word:
     """All four parts of a word, with those that are not to be read left blank."""
-    parts = itertools.zip_longest(COLUMNS, word, fillvalue=BLANK)
-    return [value if name in reads else BLANK for name, value in parts]
+    form, tag, lemma, feats, *_ = *word, BLANK, BLANK
+    tag = tag if "upos" in reads else BLANK
+    return form, tag, lemma if "lemma" in reads else BLANK, feats if "feats" in reads else BLANK
 
 
+@functools.lru_cache(maxsize=4096)
 def _morphology(tag: str, feats: str) -> tuple[str, ...]:
     """`MORPHOLOGY` but the form. Two words agree if they have the same `concord`."""
     values = dict(each.partition("=")[::2] for each in feats.split("|"))

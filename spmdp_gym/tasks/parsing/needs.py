@@ -43,7 +43,7 @@ class Needs(NamedTuple):
         for name, tags in self.tags.items():
             is_blank = not any(_has(word, name) for x in sentences for word in x)
             for number, words in enumerate(sentences):
-                if any(len(word) < len(COLUMNS) for word in words):
+                if words and min(map(len, words)) < len(COLUMNS):
                     return number, (
                         f"the parser reads {name.upper()}, so each word must be "
                         "(form, tag, lemma, features)."

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 from spmdp_agents import Dagger
-from spmdp_agents.search.beam import first_of_each
+from spmdp_agents.search.ranking import first_distinct
 
 from spmdp_gym import InputError, TaskEnv
 from tests.own_data import own_keywords
@@ -118,4 +118,5 @@ def test_only_decoding_settings_can_be_overridden():
 
 def test_hypotheses_merge_only_within_an_example_whatever_their_keys():
     keys = np.array([2, 5, 2, 0, 5, 5], np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    assert first_of_each(keys, np.array([0, 0, 0, 1, 1, 2])).tolist() == [0, 1, 3, 4, 5]
+    kept, enough = first_distinct(keys, np.arange(6) < 5, np.array([0, 0, 0, 1, 1, 1]), 3, 3)
+    assert (kept.tolist(), enough) == ([0, 1, 3, 4, 5], False)
