@@ -48,7 +48,7 @@ benchmark: .venv/benchmarks
 	$(BIN)/python -m benchmarks
 
 results: .venv/dev
-	$(BIN)/spmdp reproduce --jobs 2 --out build/results
+	$(BIN)/spmdp reproduce --seeds 3 --seeds-for table3 --seeds-for table6 --jobs 2 --out build/results
 	cp build/results/report.md docs/results.md
 	cp -r build/results/figures docs/
 

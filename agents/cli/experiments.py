@@ -164,6 +164,10 @@ def reproduce(
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="A few examples and passes.")] = False,
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs for each number.")] = 1,
+    seeds_for: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Use --seeds only for this table or figure. Repeatable."),
+    ] = None,
     n_jobs: Jobs = 1,
     scheduler: Scheduler = None,
     agents: Annotated[
@@ -177,7 +181,14 @@ def reproduce(
 
     own = [importable(agent) for agent in agents or ()]
     failures = reproduction.reproduce(
-        names or (), out, quick=quick, seeds=seeds, n_jobs=n_jobs, scheduler=scheduler, own=own
+        names or (),
+        out,
+        quick=quick,
+        seeds=seeds,
+        seeds_for=seeds_for or (),
+        n_jobs=n_jobs,
+        scheduler=scheduler,
+        own=own,
     )
     for failure in failures:
         complain(failure)

@@ -75,13 +75,16 @@ class Figure:
 class Outcomes:
     """The results of a run, looked up by cell."""
 
-    def __init__(self, seeds: int, quick: bool) -> None:
+    def __init__(self, seeds: int, quick: bool, repeated: Sequence["Exhibit"] = ()) -> None:
+        """If some exhibits are `repeated`, the jobs of no other get more than one seed."""
         self.seeds, self.quick = seeds, quick
+        self.repeated = {cell.job.key for each in repeated for _, _, cell in each.cells()}
         self.results: Mapping[str, Result] = {}
 
     def jobs(self, job: Job) -> list[Job]:
         """What is run for a described job: one for each seed. Counts need only one."""
-        seeds = range(self.seeds if job.agent else 1)
+        is_repeated = job.agent and (not self.repeated or job.key in self.repeated)
+        seeds = range(self.seeds if is_repeated else 1)
         return [dataclasses.replace(job, seed=seed, quick=self.quick) for seed in seeds]
 
     def of(self, job: Job) -> list[Result]:

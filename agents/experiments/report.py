@@ -26,6 +26,8 @@ The learners depart from the paper in these ways:
 Its trace ends with the episode, where the paper chains episodes.
 - **Batching.** Many episodes run in lockstep, and steps are divided by the squared norm of the \
 features. On trees, the agent scales rewards by the document's size.
+- **Step sizes.** In labelling, SARSA has a step size for each feature, as in AdaGrad, and mostly \
+leaves a value alone that lies beyond all its targets. These are the settings `adaptive` and `clip`.
 - **Averaging.** The model is an average of the weights over the run. SEARN's is the average of \
 its classifiers by their shares of the mixture, and each starts from the one before.
 - **Passes.** Most presets have far fewer than the paper's 1,000."""
@@ -70,12 +72,14 @@ def write_report(
 
 
 def _preface(outcomes: Outcomes) -> str:
-    seeds = f"the mean ± the standard deviation of {outcomes.seeds} seeds"
+    seeds = "Each figure is from one seed, so it has no spread."
+    if outcomes.seeds > 1:
+        seeds = f"A figure with ± is the mean and standard deviation of {outcomes.seeds} seeds."
+        seeds += " The others are from one seed." * bool(outcomes.repeated)
     seconds = sum(result.get("seconds", 0) for result in outcomes.results.values())
     made = (
         f"Made by `spmdp reproduce` with spmdp-gym {spmdp_gym.__version__}, from "
-        f"{len(outcomes.results)} jobs that took {seconds / 60:.0f} CPU minutes. "
-        f"Each figure is {seeds if outcomes.seeds > 1 else 'from one seed, so it has no spread'}."
+        f"{len(outcomes.results)} jobs that took {seconds / 60:.0f} CPU minutes. {seeds}"
     )
     if outcomes.quick:
         made += (

@@ -46,6 +46,7 @@ def reproduce(
     *,
     quick: bool = False,
     seeds: int = 1,
+    seeds_for: Sequence[str] = (),
     n_jobs: int = 1,
     scheduler: str | None = None,
     own: Sequence[str] = (),
@@ -55,12 +56,12 @@ def reproduce(
     Gives a line for each job that failed.
     """
     known = exhibits(own)
-    for name in names:
+    for name in (*names, *seeds_for):
         check_choice("table or figure", name, known)
     for agent in own:
         make_agent(agent)
     chosen = {name: exhibit for name, exhibit in known.items() if name in names or not names}
-    outcomes = Outcomes(check_count("seeds", seeds), quick)
+    outcomes = Outcomes(check_count("seeds", seeds), quick, [known[name] for name in seeds_for])
     cells = [cell for exhibit in chosen.values() for _, _, cell in exhibit.cells()]
     jobs = {job.key: job for cell in cells for job in outcomes.jobs(cell.job)}
     outcomes.results = results = run_jobs(jobs.values(), folder / "jobs", n_jobs, scheduler)

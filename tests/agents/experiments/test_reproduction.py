@@ -56,6 +56,7 @@ def test_default_grids_hold_valid_settings(name):
         (f"tune {HANDWRITTEN} --agent sarsa --grid gamma=1,2", "discount"),
         ("tune Nothing-v0 --agent sarsa", HANDWRITTEN),
         ("reproduce table9 --out out", "table1, table2"),
+        ("reproduce table1 --out out --seeds-for table9", "table1, table2"),
         ("reproduce table1 --out out --seeds 0", "at least 1"),
         (f"reproduce table3 --out out --agent {OWN}:Missing", "must be a class"),
     ],
@@ -86,6 +87,16 @@ def test_reproduce_reports_means_differences_and_failures(spmdp, tmp_path, monke
     assert f"<strong>{mean:.2f}</strong> ± {spread:.2f} (75.20, {mean - 75.2:+.2f})" in page
     assert "This is a quick run" in page
     assert "RuntimeError: &lt;b&gt;boom&lt;/b&gt; | *" in page
+
+
+def test_seeds_for_one_table_repeat_its_jobs_wherever_they_are_shown():
+    known = exhibits()
+    outcomes = Outcomes(3, quick=False, repeated=[known["table6"]])
+    seeds = {
+        name: {len(outcomes.jobs(cell.job)) for _, _, cell in known[name].cells()}
+        for name in ("table3", "table6", "rich-trees")
+    }
+    assert seeds == {"table3": {1}, "table6": {3}, "rich-trees": {1, 3}}
 
 
 def made_up(value):
