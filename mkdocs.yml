@@ -62,6 +62,7 @@ nav:
       - generation.md
       - your-own-task.md
       - objectives.md
+      - upgrading.md
   - Ids: []
   - Learning:
       - agents.md

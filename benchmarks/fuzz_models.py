@@ -46,6 +46,7 @@ TYPES = ["f4", "f8", "f2", "i1", "i4", "i8", "u1", "u8", "?"]
 # What `spmdp predict` is given, by the start of a model's name.
 FILES = {
     "words": ("in.txt", "Alan\nleft\nKyiv\n\nNiels\n"),
+    "spans": ("in.jsonl", '{"text": "Alan left Kyiv."}\n'),
     "trees": ("in.html", "<p>Menu</p><h1>Niels</h1><ul><li>Oslo</li><li>Kyiv</li></ul>"),
     "parsing": ("in.conllu", "1\tAlan\t_\tPROPN" + "\t_" * 6 + "\n2\tleft\t_\tVERB" + "\t_" * 6),
     "alignment": ("in.txt", "red dog ||| chien rouge\n"),

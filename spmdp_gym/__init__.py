@@ -22,7 +22,7 @@ __all__ = [
     "check_task",
     "register_task",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def _register() -> None:

@@ -56,11 +56,15 @@ class ScoringAgent(Agent):
         exp(score / temperature), so a temperature of 0 is greedy."""
         check_bounds("temperature", checked("temperature", temperature, float))
         rule = sampling(temperature, np.random.default_rng(check_count("seed", seed, low=0)))
-        problem, examples = self.predicting_problem(), listed(inputs)
-        if not len(examples):
-            return []
-        batch = prediction_batch(problem, examples)
-        return walk(batch, self.scorer(batch), rule)
+        problem = self.predicting_problem()
+
+        def drawn(each: Any) -> list[Any]:
+            if not len(each):
+                return []
+            batch = prediction_batch(problem, Examples(each))
+            return walk(batch, self.scorer(batch), rule)
+
+        return problem.predictions(listed(inputs).inputs, drawn)
 
     def n_best(
         self, inputs: Iterable[Any], n: int, **decoding: Any
@@ -69,7 +73,8 @@ class ScoringAgent(Agent):
         `n`. `beam`, `beam_norm` and `beam_temperature` override the settings."""
         agent = self.decoding(**decoding)
         agent = agent.decoding(beam=max(check_count("n", n), agent.settings.beam))
-        return agent._search(self.predicting_problem(), listed(inputs), n)
+        problem, given = self.predicting_problem(), listed(inputs).inputs
+        return problem.rankings(given, lambda each: agent._search(problem, Examples(each), n), n)
 
     def _search(
         self, problem: Problem, examples: Examples, n: int

@@ -98,6 +98,10 @@ class Problem(ABC):
         """
         return decode(inputs)
 
+    def rankings(self, inputs: Sequence[Any], search: Callable[[Any], Any], n: int) -> list[Any]:
+        """The same for `n_best`. `search` gives each episode's `n` best (output, score)."""
+        return search(inputs)
+
     def most_actions(self, inputs: Sequence[Any]) -> int:
         """The default `max_actions`: enough action ids for every state of these inputs."""
         raise NotImplementedError(f"{type(self).__name__} must define most_actions for its env.")

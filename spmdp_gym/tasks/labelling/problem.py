@@ -22,7 +22,7 @@ from .context import Context
 from .feature_map import FeatureMap
 from .lists import check_unlabelled
 from .schemes import SCHEMES, Scheme, find_scheme, marks_spans, spans, tag_of
-from .span_texts import predicted_spans
+from .span_texts import best_spans, predicted_spans
 from .tables import DataForm, Layout
 from .text import Text
 
@@ -140,10 +140,20 @@ class LabellingProblem(Problem):
 
     def predictions(self, inputs: Sequence[Any], decode: Callable[[Any], list[Any]]) -> list[Any]:
         """A model that learned from texts also takes texts, and gives their spans."""
-        check_unlabelled(inputs, self.labels, self.columns)
-        if self.form.unit and inputs and all(isinstance(x, str) for x in inputs):
-            return predicted_spans(inputs, Tokeniser(self.form.unit), decode, of_spans=True)
+        if tokeniser := self._tokeniser_for(inputs):
+            return predicted_spans(inputs, tokeniser, decode, of_spans=True)
         return decode(inputs)
+
+    def rankings(self, inputs: Sequence[Any], search: Callable[[Any], Any], n: int) -> list[Any]:
+        if tokeniser := self._tokeniser_for(inputs):
+            return [best_spans(text, tokeniser, search, n) for text in inputs]
+        return search(inputs)
+
+    def _tokeniser_for(self, inputs: Sequence[Any]) -> Tokeniser | None:
+        """The model's tokeniser, if the inputs are texts. Labelled pairs are refused."""
+        check_unlabelled(inputs, self.labels, self.columns)
+        unit = self.form.unit
+        return Tokeniser(unit) if unit and all(isinstance(x, str) for x in inputs) else None
 
     def most_actions(self, inputs: Sequence[Any]) -> int:
         return self.feature_map.most_actions(inputs)

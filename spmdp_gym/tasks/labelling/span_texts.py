@@ -64,6 +64,20 @@ def predicted_spans(
     return [[s for offsets in each for s in spans_of(next(outputs), offsets)] for each in sequences]
 
 
+def best_spans(
+    text: str, tokeniser: Tokeniser, search: Predict, n: int
+) -> list[tuple[list[Span], float]]:
+    """A text's `n` best (spans, score). Its score is the sum of its sequences' scores."""
+    sequences = list(tokeniser.sequences(text))
+    found = search([_words(text, offsets) for offsets in sequences])
+    best: list[tuple[list[Span], float]] = [([], 0.0)]
+    for offsets, ranked in zip(sequences, found, strict=True):
+        own = [(in_characters(labels, offsets), score) for labels, score in ranked]
+        pairs = sorted(itertools.product(best, own), key=lambda pair: -pair[0][1] - pair[1][1])
+        best = [([*spans, *more], so_far + score) for (spans, so_far), (more, score) in pairs[:n]]
+    return best
+
+
 def token_spans(labels: Sequence[Any], offsets: Sequence[tuple[int, int]]) -> list[Span]:
     """A span for each token."""
     return [(start, end, str(label)) for (start, end), label in zip(offsets, labels, strict=True)]

@@ -274,3 +274,15 @@ def test_dictionaries_are_read_as_the_lines_of_json_are():
     assert make(rows, labels=["O", "B-X"]).examples.golds == [["B-X", "O"]] * 2
     with pytest.raises(InputError, match="train, example 1: 2 tokens but 1 labels"):
         make([rows[0], {"tokens": ["Al", "ran"], "ner_tags": [1]}])
+
+
+def test_a_texts_best_outputs_combine_those_of_its_lines():
+    agent, lines = Dagger().learn(make(PAIRS)), ["Lee saw", "Oslo came"]
+    text = "\n".join(lines)
+    first, second = agent.n_best([line.split() for line in lines], 50)
+    sums = sorted((a + b for _, a in first for _, b in second), reverse=True)
+    (found,) = agent.n_best([text], 4, beam=50)
+    assert [score for _, score in found] == pytest.approx(sums[:4])
+    assert len({tuple(spans) for spans, _ in found}) == 4
+    assert [found[0][0]] == agent.predict([text], beam=50)
+    assert agent.sample([TEXT, ""], temperature=0) == [SPANS, []]
