@@ -119,10 +119,7 @@ class LabellingBatch(Batch):
     def oracle_costs(self) -> np.ndarray:
         self.encoded.examples.golds_for_oracle()
         costs = rules.oracle_costs(self._slots, self.encoded.gold)
-        if not self._constrained:
-            return costs
-        rules.add_clashes(self._slots, self._fits, self.encoded.gold, costs)
-        return rules.regrets(self._slots, self._fits, costs)
+        return rules.regrets(self._slots, self._fits, costs) if self._constrained else costs
 
     def elements(self) -> Elements:
         space, content = self.feature_map.space, self.feature_map.content

@@ -62,13 +62,9 @@ class PlainLabelling:
         return [cost - min(costs) for cost in costs]
 
     def _cost(self, x: Sequence[Any], y: Output, gold: Sequence[Any], action: Action) -> float:
-        """1 for a wrong label, and 1 for each open neighbour whose gold label it rules out."""
+        """1 for a wrong label, whatever it forces on its neighbours."""
         at, label = action
-        cost = int(label != gold[at] and gold[at] in self.labels)
-        for other, pair in (at - 1, slice(None, None, -1)), (at + 1, slice(None)):
-            if self.scheme and _label_at(y, other) == UNLABELLED and gold[other] in self.labels:
-                cost += not self.scheme.may_follow(*map(span_tag, [label, gold[other]][pair]))
-        return cost
+        return int(label != gold[at] and gold[at] in self.labels)
 
     def _can_finish(self, y: Output) -> bool:
         """Whether some labels for the open positions give a valid sequence."""

@@ -246,23 +246,6 @@ def first_invalid(slots: Slots, fits: Array, actions: Array) -> int:
 
 
 @kernel
-def add_clashes(slots: Slots, fits: Array, gold: Array, costs: Array) -> None:
-    """Add 1 to a label's cost for each unlabelled neighbour whose gold label it rules out."""
-    cursor, places, n_labels, order, margin = slots
-    at = 0
-    for slot in range(len(cursor)):
-        low, high = reach(cursor, order, slot)
-        for position in range(low, high):
-            if is_open(slots, slot, position):
-                for side, other in enumerate((position - 1, position + 1)):
-                    if places[slot, margin + other] == n_labels:
-                        wanted = gold[cursor[slot, FIRST] + other]
-                        for label in range(n_labels * (wanted >= 0)):
-                            costs[at + label] += not fits[side, wanted, label]
-                at += n_labels
-
-
-@kernel
 def regrets(slots: Slots, fits: Array, costs: Array) -> Array:
     """Given a cost for every label of every open position: the allowed ones, less their least."""
     cursor, places, n_labels, order, margin = slots
