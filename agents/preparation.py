@@ -21,6 +21,19 @@ from .outside.source import import_module
 # The corpus spells quotes as the Penn Treebank does, and the tagger learns from plain ones.
 _PLAIN = {"``": '"', "''": '"', "`": '"'}
 
+# The parses are part of the env's observations, so these settings must not follow the presets.
+_FIXED = {"beam": 1, "loss": "softmax", "tolerance": 0.0, "adaptive": False, "decay": 0.0}
+_SETTINGS = {
+    "SeqLabel-POS-v0": {"passes": 8, "rate": 3.0, "batch_size": 512, "margin": 4.0, "mixing": 0.5},
+    "DepParse-English-v0": {
+        "passes": 7,
+        "rate": 8.0,
+        "batch_size": 32,
+        "margin": 1.0,
+        "mixing": 0.7,
+    },
+}
+
 
 def make_env(env_id: str, keywords: Mapping[str, Any]) -> Any:
     """A built-in id, a registered task's, or `module:Id` for one that the module registers."""
@@ -58,6 +71,6 @@ def prepare(env_id: str, *, progress: bool = False) -> Path | None:
 
 def _trained(env_id: str, path: Path, progress: bool) -> Agent:
     """The model is saved too, so that new text can be parsed as the training data was."""
-    agent = make_agent("dagger", beam=1).learn(gymnasium.make(env_id), seed=0, progress=progress)
-    agent.save(path)
+    agent = make_agent("dagger", **_FIXED, **_SETTINGS[env_id])
+    agent.learn(gymnasium.make(env_id), seed=0, progress=progress).save(path)
     return agent

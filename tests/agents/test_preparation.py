@@ -47,6 +47,14 @@ def test_the_env_names_the_command_until_it_is_prepared_once(small_world):
     assert load(folder / "tagger.spmdp").predict([["Alan", "left"]]) == [["PROPN", "VERB"]]
 
 
+def test_the_models_behind_the_news_keep_the_settings_of_the_first_release(small_world):
+    names = ("passes", "rate", "batch_size", "margin", "mixing", "adaptive", "tolerance", "beam")
+    first = {"tagger": [8, 3, 512, 4, 0.5, 0, 0, 1], "parser": [7, 8, 32, 1, 0.7, 0, 0, 1]}
+    for model, wanted in first.items():
+        settings = load(prepare(NEWS) / f"{model}.spmdp").settings
+        assert [getattr(settings, name) for name in names] == wanted
+
+
 def test_an_interrupted_preparation_is_finished_with_the_same_result(small_world):
     test = prepare(NEWS) / "test.conllu"
     before = test.read_bytes()
