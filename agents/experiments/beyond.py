@@ -108,7 +108,7 @@ def rich_trees() -> Table:
 
 def other_tasks() -> Table:
     """The lecture's tasks."""
-    tasks = {"DepParse-English": ("uas", "las"), "DepParse-Latin": ("uas", "las")}
+    tasks = dict.fromkeys(("DepParse-English", "DepParse-Latin"), ("uas", "las", "las_conll18"))
     rows: list[tuple[str, Job, Sequence[str]]] = [
         (name, Job(f"{name}-v0", None), metrics)
         for name, metrics in (
