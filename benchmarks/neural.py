@@ -23,16 +23,13 @@ FIGURES = {
         *(
             (UNSEEN, keywords, agent)
             for agent in ("sarsa", "olpomdp", "dagger")
-            for keywords in ({}, {"context": 0}, {"order": "free"})
+            for keywords in ({"context": 0}, {"order": "free"})
         ),
         *((UNSEEN, {}, agent) for agent in ("maxent-l2", "svm")),
     ],
     "ner": [
-        (
-            "SeqLabel-NERLarge-v0",
-            {"encoder": "google-bert/bert-base-multilingual-cased"},
-            "recurrent",
-        )
+        ("SeqLabel-NERLarge-v0", {"encoder": "FacebookAI/xlm-roberta-base"}, agent)
+        for agent in ("dagger", "recurrent")
     ],
 }
 
