@@ -43,7 +43,7 @@ def main(folder):
     sentences = [[token[0] for token in x] for x in test.examples.inputs]
     write_columns(train.examples.take(range(50)), folder / "few")
     write_columns(train.examples, folder / "train")
-    ours = ("-m", "spmdp_agents", "train", "SeqLabel-v0", "--out", folder / "ours", "--train")
+    ours = ("-m", "spmdp_agents", "train", "SeqLabel-v1", "--out", folder / "ours", "--train")
     seconds(*ours, folder / "few")  # Warms the kernels' cache.
     times = {"ours": seconds(*ours, folder / "train")}
     for name in ("crfsuite", "vw"):

@@ -51,6 +51,7 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake exits with status 2 and one line, and Ctrl-C with 130."""
     atexit.register(gc.freeze)  # A last collection over PyTorch's objects would take a second.
+    gc.set_threshold(50_000)  # Imports and readers make many objects, and little garbage.
     guard_streams()
     try:
         status = app(arguments, prog_name="spmdp", standalone_mode=False)

@@ -10,6 +10,7 @@ Array = np.ndarray
 
 VIEW, DISTANCE, RADIX = range(3)  # Columns of `Index.parts`.
 PART, ROW, CELL = range(3)  # Columns of `Index.templates`.
+_BLOCK = 200  # Tokens.
 
 
 class Index(NamedTuple):
@@ -57,23 +58,38 @@ def _insert_keys(index: Index) -> None:
             index.cells[_cell(index, template, index.keys[row])] = row
 
 
+@inner
+def _look_up(index: Index, template: int, numbers: Array, places: Array, found: Array) -> None:
+    """Put one template's row at each of `places`, or -1, in `found`, which is int64."""
+    (parts, templates, _, cells), u = index, np.uint64
+    for k in range(len(places)):
+        found[k] = 0
+    for part in range(templates[template, PART], templates[template + 1, PART]):
+        view, distance, radix = parts[part, VIEW], parts[part, DISTANCE], parts[part, RADIX]
+        for k in range(len(places)):
+            found[k] = found[k] * radix + numbers[u(places[k] + distance), u(view)]
+    for k in range(len(places)):
+        found[k] = cells[_cell(index, template, found[k])]
+
+
 @kernel
 def find_rows(index: Index, numbers: Array, places: Array) -> tuple[Array, Array]:
     """How many known rows the token at each of `places` has, and those rows.
 
-    `numbers` is [places, views]: each view's value, below its radix.
+    `numbers` is [places, views]: each view's value, below its radix. A block of tokens takes one
+    template at a time, so that the processor waits for many cells at once.
     """
-    parts, templates, _, cells = index
-    counts, at, u = np.empty(len(places), np.int64), 0, np.uint64
-    rows = np.empty(len(places) * (len(templates) - 1), np.int32)
-    for token, place in enumerate(places):
-        start = at
-        for template in range(len(templates) - 1):
-            key = 0
-            for part in range(u(templates[template, PART]), u(templates[template + 1, PART])):
-                value = numbers[u(place + parts[part, DISTANCE]), u(parts[part, VIEW])]
-                key = key * parts[part, RADIX] + value
-            rows[u(at)] = cells[_cell(index, template, key)]
-            at += rows[u(at)] >= 0
-        counts[token] = at - start
+    n_templates, at = len(index.templates) - 1, 0
+    counts, rows = np.empty(len(places), np.int64), np.empty(len(places) * n_templates, np.int32)
+    found = np.empty((n_templates, _BLOCK), np.int64)
+    for first in range(0, len(places), _BLOCK):
+        block = places[first : first + _BLOCK]
+        for template in range(n_templates):
+            _look_up(index, template, numbers, block, found[template])
+        for k in range(len(block)):
+            start = at
+            for template in range(n_templates):
+                rows[np.uint64(at)] = found[template, k]
+                at += found[template, k] >= 0
+            counts[first + k] = at - start
     return counts, rows[:at]

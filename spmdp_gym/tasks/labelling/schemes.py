@@ -8,6 +8,7 @@
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -117,9 +118,10 @@ class Scheme:
 
     def respelled(self, gold: Sequence[Any]) -> list[Any]:
         """Labels for the same spans that obey the scheme. Valid labels stay as they are."""
-        labels, tags = list(gold), [_O, *map(span_tag, gold), _O]
-        if all(map(self.may_follow, tags, tags[1:])):
+        labels, pairs = list(gold), set(itertools.pairwise(["O", *gold, "O"]))
+        if all(self.may_follow(span_tag(before), span_tag(after)) for before, after in pairs):
             return labels
+        tags = [_O, *map(span_tag, gold)]
         for start, stop, kind in spans(gold):
             roles = ["B"] + ["I"] * (stop - start - 1)
             if self.name == "iob1" and not (tags[start].role != "O" and tags[start].type == kind):

@@ -10,6 +10,7 @@ import itertools
 import math
 import unicodedata
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -25,13 +26,9 @@ WINDOW = range(-2, 3)
 _MOST_TEMPLATES = 100_000  # In a model file. A column gives 17.
 
 WORD_VIEWS: dict[str, Callable[[str], str]] = {
-    "word": lambda word: word,
-    "prefix1": lambda word: word[:1],
-    "prefix2": lambda word: word[:2],
-    "prefix3": lambda word: word[:3],
-    "suffix1": lambda word: word[-1:],
-    "suffix2": lambda word: word[-2:],
-    "suffix3": lambda word: word[-3:],
+    "word": str,
+    **{f"prefix{n}": itemgetter(slice(n)) for n in (1, 2, 3)},
+    **{f"suffix{n}": itemgetter(slice(-n, None)) for n in (1, 2, 3)},
     "prefix4": lambda word: word[:4].lower(),
     "suffix4": lambda word: word[-4:].lower(),
     "lower": str.lower,
@@ -108,7 +105,8 @@ class _Tokens:
             for at, (view, known) in enumerate(vocabularies.items()):
                 if view_of(view)[0] == column:
                     unknown = itertools.repeat(len(known) + 1)
-                    by_type[:-1, at] = list(map(known.get, self.values(view), unknown))
+                    numbers = map(known.get, self.values(view), unknown)
+                    by_type[:-1, at] = np.fromiter(numbers, np.int32, len(types))
             own = by_type.take(self.numbers[column], axis=0)
             found = own if found is None else found + own
         assert found is not None
