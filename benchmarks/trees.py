@@ -22,7 +22,7 @@ def training_rate(learner, env, steps):
 
 def speed():
     articles = gym.make("TreeTransform-Articles-v0")
-    sarsa, cartpole = against_cartpole(lambda: training_rate(Sarsa, articles, 250_000), rounds=3)
+    sarsa, cartpole = against_cartpole(lambda: training_rate(Sarsa, articles, 10**6), rounds=3)
     report("SARSA on Articles", sarsa, cartpole)
     print(f"  peak memory: {peak_megabytes():,.0f} MB")
     leaves = sum(map(len, articles.unwrapped.encoded.leaves)) / articles.unwrapped.n_examples
