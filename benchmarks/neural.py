@@ -28,7 +28,8 @@ FIGURES = {
         *((UNSEEN, {}, agent) for agent in ("maxent-l2", "svm")),
     ],
     "ner": [
-        ("SeqLabel-NERLarge-v0", {"encoder": "FacebookAI/xlm-roberta-base"}, agent)
+        ("SeqLabel-NERLarge-v0", {"encoder": f"FacebookAI/xlm-roberta-{size}"}, agent)
+        for size in ("base", "large")
         for agent in ("dagger", "recurrent")
     ],
 }
