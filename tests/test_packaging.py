@@ -106,7 +106,7 @@ def test_an_install_trains_with_no_corpus_and_no_torch(origin, source, wheel, tm
     env.pop("PYTHONDONTWRITEBYTECODE", None)  # The bytecode then shows which copy ran.
     command = [sys.executable, target / "bin/spmdp", "train", "SeqLabel-Handwritten-v0", "--json"]
     out = subprocess.check_output(command, env=env, cwd=tmp_path)
-    assert json.loads(out)["test"]["accuracy"] > 80
+    assert json.loads(out)["test"]["accuracy"] > 87
     assert list(target.glob("spmdp_gym/features/__pycache__/jit.*")), "it ran the installed copy"
 
 

@@ -23,12 +23,12 @@ def words(**keywords):
 def test_a_learner_learns_to_read(name, order):
     passes = {"sarsa": 30, "olpomdp": 40, "incremental": 15}.get(name, 3)
     agent = make_agent(name).learn(gym.make(HANDWRITTEN, split="fit", order=order), passes)
-    assert evaluate(agent, gym.make(HANDWRITTEN, split="dev", order=order))["accuracy"] > 65
+    assert evaluate(agent, gym.make(HANDWRITTEN, split="dev", order=order))["accuracy"] > 75
 
 
 def test_olpomdp_learns_from_the_per_episode_reward():
     agent = Olpomdp().learn(gym.make(HANDWRITTEN, split="fit", reward="per-episode"), 150)
-    assert evaluate(agent, gym.make(HANDWRITTEN, split="dev"))["accuracy"] > 50
+    assert evaluate(agent, gym.make(HANDWRITTEN, split="dev"))["accuracy"] > 73
 
 
 @pytest.mark.parametrize("name", LEARNERS)

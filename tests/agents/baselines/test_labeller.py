@@ -29,7 +29,7 @@ def without_extra(monkeypatch):
 @each_baseline
 def test_it_learns_handwriting(name):
     agent = make_agent(name).learn(gym.make("SeqLabel-Handwritten-v0", split="fit"), passes=12)
-    assert evaluate(agent, gym.make("SeqLabel-Handwritten-v0", split="dev"))["accuracy"] > 60
+    assert evaluate(agent, gym.make("SeqLabel-Handwritten-v0", split="dev"))["accuracy"] > 69
     assert agent.train_steps == agent.history[-1]["steps"] > 3000
     assert agent.train_seconds > 0
 

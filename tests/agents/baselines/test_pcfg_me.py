@@ -163,7 +163,7 @@ def test_it_refuses_a_labelling_env():
 
 @pytest.mark.full
 @pytest.mark.corpus("shakespeare")
-def test_it_reaches_90_on_shakespeare():
+def test_it_reaches_98_on_shakespeare():
     agent = make_agent("pcfg-me").learn(gym.make("TreeTransform-Shakespeare-v0"))
     scores = evaluate(agent, gym.make("TreeTransform-Shakespeare-v0", split="test"))
-    assert scores["f_structure"] >= 90
+    assert scores["f_structure"] >= 98

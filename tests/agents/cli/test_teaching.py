@@ -24,7 +24,7 @@ def _elsewhere(tmp_path, monkeypatch):
 
 def test_every_command_works_on_a_registered_task(spmdp, monkeypatch, tmp_path):
     trained = json.loads(spmdp("train", TASK, "--out", "m", "--json").out)
-    assert trained["test"]["accuracy"] > 95
+    assert trained["test"]["accuracy"] > 98
     for task in (TASK, f"{EXAMPLE}:WordOrder"):
         scored = json.loads(spmdp("evaluate", "m", "--task", task, "--json").out)
         assert scored["test"] == trained["test"]

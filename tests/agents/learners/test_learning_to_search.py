@@ -70,7 +70,7 @@ def test_an_imitator_learns_a_plain_task_or_says_that_it_needs_an_oracle(name):
 def test_an_imitator_learns_trees_and_parses(name, env_id, family, tmp_path):
     keywords = own_keywords(family, tmp_path)
     agent = make_agent(name, batch_size=4).learn(gym.make(env_id, **keywords), 6)
-    assert min(evaluate(agent, gym.make(env_id, split="test", **keywords)).values()) > 90
+    assert min(evaluate(agent, gym.make(env_id, split="test", **keywords)).values()) > 97
 
 
 @pytest.mark.parametrize("roll_out", ["reference", "mixture", "learned"])

@@ -110,7 +110,7 @@ def test_each_training_learns_to_label(training, order):
 def test_it_learns_families_without_an_input_view(family, env_id, linear, tmp_path):
     data = own_keywords(family, tmp_path)
     agent = small(linear=linear, batch_size=6).learn(gym.make(env_id, **data), 8)
-    assert accuracy(agent, gym.make(env_id, split="test", **data)) > 90
+    assert accuracy(agent, gym.make(env_id, split="test", **data)) > 95
 
 
 def test_without_an_oracle_it_learns_from_rewards_even_through_a_wrapper():

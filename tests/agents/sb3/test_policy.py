@@ -80,7 +80,7 @@ def test_it_learns_legally_and_survives_saving(hidden, tmp_path):
 
     model, test = learned(make("train"), 1500, hidden=hidden), make("test")
     scores = evaluate(model, test)
-    assert scores["accuracy"] > 90
+    assert scores["accuracy"] > 95
     model.save(tmp_path / "model")
     model.policy.save(tmp_path / "policy")
     loaded = MaskablePPO.load(tmp_path / "model", NativeVecEnv(make("train"), 16))

@@ -176,4 +176,4 @@ def test_the_hansards_are_split_and_linked_as_published():
 @pytest.mark.parametrize("name", ["sarsa", "dagger"])
 def test_the_hansards_reach_their_target(name):
     agent = make_agent(name).learn(gym.make("Align-Hansards-v0"))
-    assert evaluate(agent, gym.make("Align-Hansards-v0", split="test"))["aer"] <= 20
+    assert evaluate(agent, gym.make("Align-Hansards-v0", split="test"))["aer"] <= 10

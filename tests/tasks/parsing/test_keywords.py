@@ -182,4 +182,4 @@ def test_a_parser_with_an_encoder_learns_and_is_saved(name, settings, encoded, t
 @pytest.mark.corpus("ud-latin-circse")
 def test_latin_reaches_its_target():
     agent = make_agent("dagger").learn(gym.make("DepParse-Latin-v0", **ALL))
-    assert evaluate(agent, gym.make("DepParse-Latin-v0", split="test", **ALL))["las"] >= 60
+    assert evaluate(agent, gym.make("DepParse-Latin-v0", split="test", **ALL))["las"] >= 62
