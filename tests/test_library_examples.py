@@ -12,12 +12,12 @@ pytestmark = pytest.mark.full
 
 ACCURACY = {
     "sb3_ppo": 82,
-    "sb3_dqn": 60,
-    "maskable_ppo": 75,
-    "tianshou_dqn": 60,
-    "torchrl_ppo": 60,
-    "torch_actor_critic": 60,
-    "minari_offline": 65,
+    "sb3_dqn": 82,
+    "maskable_ppo": 85,
+    "tianshou_dqn": 82,
+    "torchrl_ppo": 78,
+    "torch_actor_critic": 85,
+    "minari_offline": 78,
 }
 
 
@@ -33,10 +33,10 @@ def case(corpus, *values):
 @pytest.mark.parametrize(
     ("env_id", "keywords", "metric", "least"),
     [
-        ("SeqLabel-Handwritten-v0", {"order": "free"}, "accuracy", 75),
-        case("conll2000", "SeqLabel-Chunk-v0", {}, "accuracy", 94),
-        case("shakespeare", "TreeTransform-Shakespeare-v0", {}, "f_structure", 85),
-        case("ud-english-ewt", "DepParse-English-v0", {}, "uas", 70),
+        ("SeqLabel-Handwritten-v0", {"order": "free"}, "accuracy", 86),
+        case("conll2000", "SeqLabel-Chunk-v0", {}, "accuracy", 96),
+        case("shakespeare", "TreeTransform-Shakespeare-v0", {}, "f_structure", 95),
+        case("ud-english-ewt", "DepParse-English-v0", {}, "uas", 78),
     ],
 )
 def test_ppo_learns_on_its_preset(env_id, keywords, metric, least):
