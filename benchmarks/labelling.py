@@ -16,7 +16,7 @@ from spmdp_gym.tasks.labelling.metrics import accuracy
 from .timing import against_cartpole, one_core, peak_megabytes, report, step_rate, vector_step_rate
 
 HANDWRITTEN = "SeqLabel-Handwritten-v0"
-PASSES, ROUNDS = 5, 3
+PASSES, ROUNDS, TURNS = 5, 3, 7
 OUR_PASSES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
 GAP = 0.1  # How far below the peer's accuracy still counts as reaching it.
 
@@ -33,34 +33,33 @@ def write_examples(env, path, order):
             stream.write("\n")
 
 
-def vowpal_wabbit(train, test, rounds):
-    """Vowpal Wabbit's accuracy, and its CPU seconds to train from its binary cache."""
-    with tempfile.TemporaryDirectory() as folder:
-        return vowpal_wabbit_in(Path(folder), train, test, rounds)
+class VowpalWabbit:
+    """The peer on one pair of splits. It learns from a binary cache that is built untimed."""
 
+    def __init__(self, folder, train, test):
+        self.folder, self.test, problem = folder, test, train.problem
+        folder.mkdir()
+        shuffled = np.random.default_rng(0).permutation(train.n_examples)
+        write_examples(train, folder / "train", shuffled)
+        write_examples(test, folder / "test", range(test.n_examples))
+        self.flags = (
+            f"--search {len(problem.labels)} --search_task sequence --search_rollin learn "
+            f"--search_rollout none --search_history_length {problem.settings.context} -b 24 "
+            f"-c --holdout_off --quiet -d {folder / 'train'}"
+        )
+        vowpalwabbit.Workspace(f"{self.flags} --passes 1").finish()
 
-def vowpal_wabbit_in(folder, train, test, rounds):
-    problem = train.problem
-    write_examples(train, folder / "train", np.random.default_rng(0).permutation(train.n_examples))
-    write_examples(test, folder / "test", range(test.n_examples))
-    flags = (
-        f"--search {len(problem.labels)} --search_task sequence --search_rollin learn "
-        f"--search_rollout none --search_history_length {problem.settings.context} -b 24 "
-        f"-c --holdout_off --quiet -d {folder / 'train'}"
-    )
-    vowpalwabbit.Workspace(f"{flags} --passes 1").finish()  # Builds the cache, untimed.
-    seconds = []
-    for _ in range(rounds):
-        began = time.process_time()
-        workspace = vowpalwabbit.Workspace(f"{flags} --passes {PASSES}")
-        seconds.append(time.process_time() - began)
+    def accuracy_and_seconds(self):
+        folder, labels, began = self.folder, self.test.problem.labels, time.process_time()
+        workspace = vowpalwabbit.Workspace(f"{self.flags} --passes {PASSES}")
+        seconds = time.process_time() - began
         workspace.save(str(folder / "model"))
         workspace.finish()
-    flags = f"-t -i {folder / 'model'} -d {folder / 'test'} -p {folder / 'out'} --quiet"
-    vowpalwabbit.Workspace(flags).finish()
-    lines = [line.split() for line in (folder / "out").read_text().splitlines() if line.strip()]
-    outputs = [[problem.labels[int(label) - 1] for label in line] for line in lines]
-    return accuracy(outputs, test.examples.golds), statistics.median(seconds)
+        flags = f"-t -i {folder / 'model'} -d {folder / 'test'} -p {folder / 'out'} --quiet"
+        vowpalwabbit.Workspace(flags).finish()
+        lines = filter(None, map(str.split, (folder / "out").read_text().splitlines()))
+        outputs = [[labels[int(label) - 1] for label in line] for line in lines]
+        return accuracy(outputs, self.test.examples.golds), seconds
 
 
 def training_rate(agent):
@@ -79,39 +78,42 @@ def order_free():
         print(f"  predicting {length:,} letters as one word: {seconds / length * 1e6:.1f} µs each")
 
 
-def accuracy_and_seconds(name, train, test, passes):
-    """The mean accuracy of some seeds, and the median CPU time of `learn`."""
-    scores, seconds = [], []
-    for seed in range(ROUNDS):
-        began = time.process_time()
-        agent = make_agent(name).learn(train, passes, seed=seed)
-        seconds.append(time.process_time() - began)
-        scores.append(evaluate(agent, test)["accuracy"])
-    return statistics.mean(scores), statistics.median(seconds)
+def accuracy_and_seconds(name, train, test, passes, seed):
+    began = time.process_time()
+    agent = make_agent(name).learn(train, passes, seed=seed)
+    seconds = time.process_time() - began
+    return evaluate(agent, test)["accuracy"], seconds
 
 
 def passes_needed(name, fit, dev, theirs):
-    """The fewest passes that come within half of the allowed gap on dev data."""
+    """The fewest passes whose mean accuracy on dev data is within half of the allowed gap."""
     for passes in OUR_PASSES:
-        if accuracy_and_seconds(name, fit, dev, passes)[0] >= theirs - GAP / 2:
+        scores = (accuracy_and_seconds(name, fit, dev, passes, seed)[0] for seed in range(ROUNDS))
+        if statistics.mean(scores) >= theirs - GAP / 2:
             break
     return passes
 
 
-def time_to_accuracy(corpus):
+def time_to_accuracy(corpus, folder):
+    """The learners take turns, since a shared machine's speed drifts."""
     train, fit = (gym.make(f"SeqLabel-{corpus}-v0", split=s).unwrapped for s in ("train", "fit"))
     test, dev = train.for_split("test").unwrapped, fit.for_split("dev").unwrapped
-    their_dev, _ = vowpal_wabbit(fit, dev, rounds=1)
-    theirs, their_seconds = vowpal_wabbit(train, test, ROUNDS)
-    print(f"Vowpal Wabbit on {corpus}: accuracy {theirs:.2f} in {their_seconds:.2f} s")
-    for name in ("dagger", "sarsa"):
-        passes = passes_needed(name, fit, dev, their_dev)
-        ours, seconds = accuracy_and_seconds(name, train, test, passes)
+    their_dev, _ = VowpalWabbit(folder / "dev", fit, dev).accuracy_and_seconds()
+    passes = {name: passes_needed(name, fit, dev, their_dev) for name in ("dagger", "sarsa")}
+    peer = VowpalWabbit(folder / "test", train, test)
+    turns = [
+        [peer.accuracy_and_seconds()]
+        + [accuracy_and_seconds(name, train, test, n, seed) for name, n in passes.items()]
+        for seed in range(TURNS)
+    ]
+    scores, seconds = np.transpose(turns)
+    print(f"Vowpal Wabbit on {corpus}: {scores[0].mean():.2f} in {np.median(seconds[0]):.2f} s")
+    for k, name in enumerate(passes, 1):
+        ratios, short = seconds[0] / seconds[k], scores[k].mean() < scores[0].mean() - GAP
         print(
-            f"  {name}, {passes} passes: accuracy {ours:.2f} in {seconds:.3f} s, "
-            f"{their_seconds / seconds:.1f} times as fast"
-            + f", but not within {GAP}"
-            * (ours < theirs - GAP),
+            f"  {name}, {passes[name]} passes: {scores[k].mean():.2f} in "
+            f"{np.median(seconds[k]):.3f} s, {np.median(ratios):.1f} times as fast "
+            f"({ratios.min():.1f} to {ratios.max():.1f}){f', but not within {GAP}' * int(short)}",
             flush=True,
         )
 
@@ -125,7 +127,8 @@ def main():
     report("Vector env steps at 256", *against_cartpole(lambda: vector_step_rate(vector)))
     order_free()
     for corpus in ("HandwrittenLarge", "NERLarge", "Chunk"):
-        time_to_accuracy(corpus)
+        with tempfile.TemporaryDirectory() as folder:
+            time_to_accuracy(corpus, Path(folder))
 
 
 if __name__ == "__main__":

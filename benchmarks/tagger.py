@@ -15,7 +15,7 @@ from spmdp_gym.tasks.labelling.metrics import span_f1
 from . import peers
 from .timing import one_core, report
 
-ROUNDS = 3
+TRAINING_TURNS, PREDICTION_TURNS = 3, 15
 
 
 def write_columns(examples, path):
@@ -45,9 +45,11 @@ def main(folder):
     write_columns(train.examples, folder / "train")
     ours = ("-m", "spmdp_agents", "train", "SeqLabel-v1", "--out", folder / "ours", "--train")
     seconds(*ours, folder / "few")  # Warms the kernels' cache.
-    times = {"ours": seconds(*ours, folder / "train")}
-    for name in ("crfsuite", "vw"):
-        times[name] = seconds(peers.__file__, name, folder / "train", folder / name)
+    commands = {"ours": (*ours, folder / "train")} | {
+        name: (peers.__file__, name, folder / "train", folder / name) for name in ("crfsuite", "vw")
+    }
+    turns = [{name: seconds(*commands[name]) for name in commands} for _ in range(TRAINING_TURNS)]
+    times = {name: statistics.median(turn[name] for turn in turns) for name in commands}
     taggers = {
         "ours": load(folder / "ours").predict,
         "crfsuite": peers.crfsuite_tagger(str(folder / "crfsuite")),
@@ -58,7 +60,7 @@ def main(folder):
         ratio = times[name] / times["ours"]
         print(f"{name}: {times[name]:.1f} s, {ratio:.2f} times ours, to span F1 {score:.2f}")
     compared = (taggers["ours"], taggers["crfsuite"])
-    rates = [[tokens_a_second(tag, sentences) for tag in compared] for _ in range(ROUNDS)]
+    rates = [[tokens_a_second(tag, sentences) for tag in compared] for _ in range(PREDICTION_TURNS)]
     report("Tokens predicted", *map(statistics.median, zip(*rates, strict=True)), "CRFsuite")
 
 
