@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...features.jit import inner, kernel
+from ...features.machine import prefetch
 
 Array = np.ndarray
 
@@ -38,17 +39,24 @@ def make_index(parts: list[list[tuple[int, int, int]]], starts: list[int], keys:
 
 
 @inner
+def _home(index: Index, template: int, key: int) -> int:
+    """The first cell to try for this key."""
+    templates, u = index.templates, np.uint64
+    first = templates[template, CELL]
+    if templates[template + 1, PART] - templates[template, PART] == 1:
+        return first + key
+    mask = templates[template + 1, CELL] - first - 1
+    return first + (np.int64(u(key) * u(0x9E3779B97F4A7C15) >> u(32)) & mask)
+
+
+@inner
 def _cell(index: Index, template: int, key: int) -> int:
     """The cell that has this key's row, or else the free one that would."""
-    _, templates, keys, cells = index
-    first, u = templates[template, CELL], np.uint64
-    if templates[template + 1, PART] - templates[template, PART] == 1:
-        return u(first + key)  # type: ignore[return-value]
-    mask = templates[template + 1, CELL] - first - 1
-    at = np.int64(u(key) * u(0x9E3779B97F4A7C15) >> u(32)) & mask
-    while cells[u(first + at)] >= 0 and keys[u(cells[u(first + at)])] != key:
-        at = at + 1 & mask
-    return u(first + at)  # type: ignore[return-value]
+    (_, templates, keys, cells), at, u = index, _home(index, template, key), np.uint64
+    if templates[template + 1, PART] - templates[template, PART] > 1:
+        while cells[u(at)] >= 0 and keys[u(cells[u(at)])] != key:
+            at = at + 1 if at + 1 < templates[template + 1, CELL] else templates[template, CELL]
+    return u(at)  # type: ignore[return-value]
 
 
 @inner
@@ -61,13 +69,16 @@ def _insert_keys(index: Index) -> None:
 @inner
 def _look_up(index: Index, template: int, numbers: Array, places: Array, found: Array) -> None:
     """Put one template's row at each of `places`, or -1, in `found`, which is int64."""
-    (parts, templates, _, cells), u = index, np.uint64
+    (parts, templates, keys, cells), u = index, np.uint64
     for k in range(len(places)):
         found[k] = 0
     for part in range(templates[template, PART], templates[template + 1, PART]):
         view, distance, radix = parts[part, VIEW], parts[part, DISTANCE], parts[part, RADIX]
         for k in range(len(places)):
             found[k] = found[k] * radix + numbers[u(places[k] + distance), u(view)]
+    if templates[template + 1, PART] - templates[template, PART] > 1:
+        for k in range(len(places)):  # No branch here, so the processor fetches many at once.
+            prefetch(keys, max(cells[u(_home(index, template, found[k]))], 0))
     for k in range(len(places)):
         found[k] = cells[_cell(index, template, found[k])]
 

@@ -9,7 +9,7 @@ import functools
 import itertools
 import math
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, Self
 
@@ -83,19 +83,16 @@ class _Tokens:
             np.arange(len(inputs)) + 1, lengths
         )
         self.types: list[list[str]] = []
-        self._values: dict[str, list[str]] = {}
         self.numbers = np.full((columns, lengths.sum() + gap * (len(inputs) + 1)), -1, np.int32)
         for column, cells in enumerate(_columns(inputs, columns)):
             seen = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
             self.numbers[column, self.places] = np.fromiter(map(seen.__getitem__, cells), np.int32)
             self.types.append([unicodedata.normalize("NFC", cell) for cell in seen])
 
-    def values(self, view: str) -> list[str]:
-        """The view of each distinct cell."""
-        if view not in self._values:
-            column, function = view_of(view)
-            self._values[view] = list(map(function, self.types[column]))
-        return self._values[view]
+    def values(self, view: str) -> Iterator[str]:
+        """The view of each distinct cell. Making them again is faster than keeping them."""
+        column, function = view_of(view)
+        return map(function, self.types[column])
 
     def numbered(self, vocabularies: dict[str, dict[str, int]]) -> np.ndarray:
         """[places, views] Each view's number: 0 between sequences, and one past the last if new."""
