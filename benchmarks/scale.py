@@ -58,7 +58,8 @@ def costs(prepare, size):
 
 
 def allocated_megabytes(prepare, size):
-    """Measure allocations, since small work reuses freed memory and does not raise the peak."""
+    """The peak of what is allocated. The process's own peak misses small work, which reuses freed
+    memory, and moves by tens of MB with what the allocator holds on to."""
     work = prepare(size)
     tracemalloc.start()
     work()
@@ -70,7 +71,7 @@ def compare(name, prepare, usual, *, is_small=False, memory_bound=MOST_GROWTH):
     sizes = [usual, usual, 10 * usual] * (3 if is_small else 1) + [usual, usual]
     found = np.array([forked(functools.partial(costs, prepare, size)) for size in sizes])
     small, large = (np.median(found[np.equal(sizes, n)], axis=0) for n in (usual, 10 * usual))
-    if is_small:
+    if is_small or memory_bound == FLAT:
         for row, size in (small, usual), (large, 10 * usual):
             row[1] = forked(functools.partial(allocated_megabytes, prepare, size))
     seconds, memory = large / small
@@ -121,14 +122,14 @@ def trained(env_id, train, learner=Sarsa, **keywords):
 
 def tagger(**keywords):
     """A trained tagger. Making it also loads every kernel that the forks will run."""
-    agent = trained("SeqLabel-v0", list(sentences(26_000)), **keywords)
+    agent = trained("SeqLabel-v1", list(sentences(26_000)), **keywords)
     agent.predict([["w1"]])
     return agent
 
 
 def corpus(folder):
     def training(tokens):
-        return functools.partial(trained, "SeqLabel-v0", written(folder, "columns", tokens))
+        return functools.partial(trained, "SeqLabel-v1", written(folder, "columns", tokens))
 
     tagger()
     yield compare("Training from a column file, tokens", training, USUAL_TOKENS)
@@ -152,7 +153,7 @@ def streaming(folder):
 
 def sequence(folder):
     def training(length):
-        return functools.partial(trained, "SeqLabel-v0", list(sentences(length, length)))
+        return functools.partial(trained, "SeqLabel-v1", list(sentences(length, length)))
 
     def prediction(agent, make_input, length):
         return functools.partial(agent.predict, [make_input(*next(sentences(length, length)))])
