@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 SPEED = ["labelling", "tagger", "parsing", "trees", "plain_task", "start_up"]
-KNOWN = sorted({p.stem for p in Path(__file__).parent.glob("[a-z]*.py")} - {"timing", "peers"})
+KNOWN = sorted(
+    {p.stem for p in Path(__file__).parent.glob("[a-z]*.py")} - {"timing", "peers", "fuzz_samples"}
+)
 
 names = sys.argv[1:] or SPEED
 if unknown := set(names) - set(KNOWN):

@@ -2,15 +2,15 @@
 
 Each must be read, or refused with a short InputError. Anything else is a fault, and so is
 taking more than a few seconds. Every file is read as `evaluate` and `predict` read it. One in ten
-also reaches a real model's kernels, and one in a hundred is trained on.
+also reaches a real model's kernels, and one in twenty is trained on.
 """
 
 import argparse
 import collections
 import contextlib
+import functools
 import gzip
 import io
-import json
 import logging
 import random
 import signal
@@ -18,34 +18,20 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable
+import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import gymnasium as gym
-from PIL import Image
 from spmdp_agents import Dagger
+from spmdp_agents.evaluation import agent_scores
 
 from spmdp_gym import InputError
-from spmdp_gym.data.tree import Tree
-from spmdp_gym.task_files import Job, convert, read_examples
+from spmdp_gym.task_files import Job, breakdown, convert, read_examples
+
+from .fuzz_samples import TRIP, families, picture
 
 HANG_SECONDS = 5
 
-COLUMNS = 'José B-PER\nleft O\nNew B-LOC\nYork I-LOC\n\n# O\n" O\n, O\n\nAl B-PER\nran O\n'
-CONLLU = (
-    "# sent_id = a\n1-2\tAl's\t_\t_\t_\t_\t_\t_\t_\t_\n"
-    "1\tAl\t_\tPROPN\t_\t_\t2\tnsubj\t_\tKeep=Yes\n"
-    "2\t's\t_\tVERB\t_\t_\t0\troot\t_\tKeep=Yes\n3\tsée\t_\tADV\t_\t_\t2\tadvmod\t_\tKeep=No\n\n"
-) * 2
-PROSE = (
-    "Mr. José didn't leave New York, (it's \"big\").\nAl ran... 3.5 km!\n\nWhy not? 我在北京。\n"
-)
-PAGE = '<meta charset="utf-8"><p class=a>Menu<!-- x --><h1>Zoë &amp; Al</h1><ul><li>Oslo<li>Lima'
-TRIP = (
-    '<?xml version="1.0" encoding="UTF-8"?><!DOCTYPE trip [<!ENTITY o "Oslo">]><trip xmlns:n="u:n">'
-    '<who n:k="v">Zo&euml; <![CDATA[&]]> Al</who><stop>&o;</stop><stop>Lima</stop></trip>'
-)
 PIECES = [
     *(bytes([byte]) for byte in b'\0\t\n\r "#,;<>&{}[]:\\|_-019\x1b\x80\xa0\xc3\xff'),
     *(b"\n\n", b"\r\n", b"\xef\xbb\xbf", b"\xff\xfe", b"\x1f\x8b", b"-DOCSTART-", b"word,tag\n"),
@@ -53,60 +39,6 @@ PIECES = [
     *(b"<!--", b"<![CDATA[", b"&#0;", b"&o;", b"<a>" * 250, b"</", b" xmlns='", b" encoding='"),
     *(text.encode() for text in ("\u2028", "\xa0", "\u0301", "²", "٣", "\ufffe", "\U0001f600")),
 ]
-
-
-class Family(NamedTuple):
-    """One kind of task: valid `files`, the first for training, and a `guess` in a model's place."""
-
-    env_id: str
-    files: dict[str, str | bytes]
-    guess: Callable[[Any], Any]
-
-
-def picture(kind):
-    stream = io.BytesIO()
-    Image.new("RGB", (9, 7), "red").save(stream, kind)
-    return stream.getvalue()
-
-
-def families():
-    tabs = COLUMNS.replace(" ", "\t")
-    sheet = 'sentence;word;tag\n1;José;B-PER\n;";";O\n;"""";O\n;;\n2;New York;B-LOC\n'
-    record = {"id": 1, "tokens": ["José", "left"], "tags": ["B-PER", "O"]}
-    numbers = json.dumps({"tokens": [[0.5, 1], [2, -1]], "tags": ["up", "down"]})
-    words = {
-        "a.conll": COLUMNS,
-        "a.tsv": f"-DOCSTART-\n# note = 1\nword\ttag\n{tabs}",
-        "a.csv": sheet,
-        "b.csv": ",word,tag,note\n0,Al,B-PER,\n1,ran,O,\n2,,,\n3,Bo,B-PER,\n",
-        "numbered": "1 Al B-PER\n2 ran O\n3 off O\n",
-        "a.jsonl": f"{json.dumps(record)}\n" * 2,
-        "a.conllu": CONLLU,
-        "a.txt": PROSE,
-    }
-    rows = {"rows": "0.5 1 up\n2 -1 down\n\n1e3 0 up\n", "rows.jsonl": numbers}
-    treebanks = {
-        "a.conllu": CONLLU,
-        "sheet": CONLLU.replace("\t", ","),
-        "a": "Al PROPN\nran VERB\n",
-    }
-    pairs = "the café ||| le café ||| 0-0 1-1\n\na dog ||| un chien ||| 0-0 1?1\n"
-    documents = {"a.html": PAGE, "a.xml": TRIP, "a.txt": "Menu\nZoë & Al\nOslo\nLima", "a": TRIP}
-    captions = {
-        "a.tsv": "red.png\ta red square\n" * 2,
-        "a.png": picture("PNG"),
-        "a.jpg": picture("JPEG"),
-    }
-    return [
-        Family("SeqLabel-v0", words, lambda x: ["O"] * len(x)),
-        Family("SeqLabel-v0", rows, lambda x: ["up"] * len(x)),
-        Family("DepParse-v0", treebanks, lambda x: [(0, "root")] * len(x)),
-        Family("Simplify-News-v0", {"a.conllu": CONLLU}, lambda x: [True] * len(x)),
-        Family("Align-Hansards-v0", {"pairs": pairs}, lambda x: [[1]]),
-        Family("TreeTransform-v0", documents, lambda x: Tree("trip", tuple(y.text for y in x))),
-        Family("Generate-Text-v0", {"a.txt": PROSE}, lambda x: "ran."),
-        Family("Caption-Emoji-v0", captions, lambda x: "a square"),
-    ]
 
 
 def mutated(sample, rng):
@@ -142,36 +74,42 @@ class Target:
 
     def __init__(self, family, folder):
         self.family, self.folder = family, folder
-        folder.mkdir()
-        (folder / "red.png").write_bytes(picture("PNG"))
-        name, text = next(iter(family.files.items()))
-        self.agent = self.train(self.write(name, text.encode()))
+        self.is_document = "Tree" in family.env_id and not family.is_folder
+        self.paths = [self.write(*file) for file in family.files.items()]
+        if "Caption" in family.env_id:
+            self.write("red.png", picture("PNG"))
+        self.agent = self.train(self.paths[0])
 
     def write(self, name, data):
-        (self.folder / name).write_bytes(data)
-        return self.folder / name
+        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data if isinstance(data, bytes) else data.encode())
+        return path
 
-    def pairs(self, path):
+    def data(self, path):
         """A document is tried as an input, and an XML one as a target too."""
-        return [(path, path if path.suffix == ".xml" else TRIP)]
+        if self.is_document:
+            return [(path, path if path.suffix == ".xml" else TRIP)]
+        return self.folder if self.family.is_folder else path
 
     def train(self, path):
         env_id = self.family.env_id
-        keywords = {"train": self.pairs(path) if "Tree" in env_id else path}
+        keywords = {"train": self.data(path), **self.family.keywords}
         keywords |= {"bitext": path} if "Align" in env_id else {}
         keywords |= {"max_length": 12} if env_id.startswith(("Generate", "Caption")) else {}
         return Dagger(beam=1).learn(gym.make(env_id, **keywords), passes=1)
 
     def read(self, path, real):
-        if "Tree" not in self.family.env_id:
-            examples = read_examples(self.agent.problem, path)
+        if not self.is_document:
+            problem = self.agent.problem
+            examples = read_examples(problem, self.data(path))
             if real:
-                self.agent.problem.metrics(self.agent.predict(examples.inputs), examples.golds)
+                agent_scores(self.agent, examples, problem, functools.partial(breakdown, problem))
 
     def convert(self, path, real):
-        predict = self.agent.predict if real else lambda xs: list(map(self.family.guess, xs))
-        errors = []
-        convert(self.agent.problem, Job(predict, path, None, io.StringIO(), errors.append))
+        guess, errors = None if real else self.family.guess, []
+        predict = (lambda xs: list(map(guess, xs))) if guess else self.agent.predict
+        source = self.paths[0] if self.family.is_folder else path
+        convert(self.agent.problem, Job(predict, source, None, io.StringIO(), errors.append))
         for error in errors:
             raise error
 
@@ -217,15 +155,16 @@ def fuzz_readers(count, seed):
     with tempfile.TemporaryDirectory() as root:
         targets = [Target(each, Path(root, str(k))) for k, each in enumerate(families())]
         samples = [(target, *file) for target in targets for file in target.family.files.items()]
-        for target, name, sample in samples:  # Compile the kernels before timing starts.
+        for target, name, _ in samples:  # Compile the kernels before timing starts.
             with contextlib.suppress(InputError):
-                target.convert(target.write(name, mutated(sample, rng)), real=True)
+                target.convert(target.folder / name, real=True)
         for number in range(count):
             target, name, sample = rng.choice(samples)
             path, real = target.write(name, data := mutated(sample, rng)), number % 10 == 0
             results = [outcome(target.read, path, real), outcome(target.convert, path, real)]
-            if number % 100 == 0:
+            if number % 20 == 0:
                 results.append(outcome(target.train, path))
+            target.write(name, sample)
             counts[results[1] if results[1] in ("read", "refused") else "fault"] += 1
             for result in set(results) - {"read", "refused"}:
                 faults.setdefault(result, f"{target.family.env_id}, {name}: {data!r:.600}")
@@ -238,6 +177,7 @@ def main():
     parser.add_argument("--models", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", ".*is out of date")
     logging.getLogger("spmdp_gym").setLevel(logging.ERROR)
     counts, faults = fuzz_readers(arguments.files, arguments.seed)
     print(f"{arguments.files:,} files: {dict(counts)}, {len(faults)} kinds of fault", flush=True)

@@ -52,9 +52,9 @@ def run(name, monkeypatch, *arguments):
 @pytest.mark.parametrize(
     ("env_id", "metric", "least"),
     [
-        ("SeqLabel-Handwritten-v0", "accuracy", 65),
-        ("TreeTransform-Listings-v0", "f_structure", 65),
-        case("ud-latin-circse", "DepParse-Latin-v0", "uas", 35),
+        ("SeqLabel-Handwritten-v0", "accuracy", 81),
+        ("TreeTransform-Listings-v0", "f_structure", 82),
+        case("ud-latin-circse", "DepParse-Latin-v0", "uas", 43),
     ],
 )
 def test_the_single_file_ppo_learns_on_each_family(env_id, metric, least, monkeypatch):

@@ -29,7 +29,7 @@ def test_every_learner_learns_it(name, task, tmp_path):
     passes = {"ppo": 40, "olpomdp": 12}.get(name, 3)
     make_agent(name).learn(gym.make("WordOrder-v0"), passes).save(tmp_path / "model")
     agent, test = load(tmp_path / "model", task=task), gym.make("WordOrder-v0", split="test")
-    assert evaluate(agent, test)["accuracy"] > 85
+    assert evaluate(agent, test)["accuracy"] >= (87 if name == "olpomdp" else 97)
     assert agent.predict([["red", "tin", "ugly"]], beam=2) == [("ugly", "red", "tin")]
     assert len(replay(agent, test).steps) == len(test.unwrapped.examples.inputs[0])
 

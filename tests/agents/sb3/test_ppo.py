@@ -22,7 +22,7 @@ def test_the_command_learns_each_family_and_its_model_scores_the_same(env_id, sp
     data = ("--train", paths["train"], "--test", paths["test"])
     trained = spmdp("train", env_id, "--agent", "ppo", *data, "--out", model, "--json")
     scores = json.loads(trained.out)["test"]
-    assert min(scores.values()) > 85
+    assert min(scores.values()) > 93
     assert json.loads(spmdp("evaluate", model, *data[2:], "--json").out)["test"] == scores
 
 
