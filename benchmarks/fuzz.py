@@ -8,6 +8,7 @@ also reaches a real model's kernels, and one in twenty is trained on.
 import argparse
 import collections
 import contextlib
+import faulthandler
 import functools
 import gzip
 import io
@@ -177,6 +178,7 @@ def main():
     parser.add_argument("--models", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    faulthandler.enable()
     warnings.filterwarnings("ignore", ".*is out of date")
     logging.getLogger("spmdp_gym").setLevel(logging.ERROR)
     counts, faults = fuzz_readers(arguments.files, arguments.seed)

@@ -72,6 +72,8 @@ class LinearClassifier:
         data = checked_array(state["data"], len(state["indices"]))
         weights = Matrix((data, state["indices"], state["indptr"]), shape=(n_features, columns))
         weights.check_format(full_check=True)
+        if (weights.indptr[1:] < weights.indptr[:-1]).any():  # SciPy skips it if the last is <= 0.
+            raise ValueError("the weights' rows are out of order")
         return cls(classes, weights, checked_array(state["bias"], columns), pairwise)
 
 

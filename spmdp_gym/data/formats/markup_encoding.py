@@ -24,7 +24,8 @@ _CONTROL_BUT_NUL = re.compile(NOT_IN_XML.pattern.replace("\x00", "\x01"))
 def decode_page(data: bytes, source: str, encoding: str | None = None) -> str:
     """Decode HTML as a browser does. `encoding` overrules all but a byte-order mark."""
     if encoding is None or read_bom(data)[0]:
-        used, text = html_to_unicode(None, data)
+        # w3lib 2.6 crashes on a page that was cut off just after this tag's name.
+        used, text = html_to_unicode(None, data + b" " * (data[-5:].lower() == b"<meta"))
     else:
         used = check_encoding(encoding)
         text = to_unicode(data, used)

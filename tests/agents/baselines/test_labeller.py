@@ -129,6 +129,7 @@ def test_passes_steps_and_the_callback():
         ("svm", "indices", lambda array: array + 1000),
         ("svm", "classes", lambda array: array + 1),
         ("maxent-l2", "indptr", lambda array: array[::-1]),
+        ("maxent-l2", "indptr", lambda array: np.append(array[:-1], -1)),
     ],
 )
 def test_weights_that_do_not_fit_are_refused(name, key, damage, tmp_path):

@@ -33,6 +33,7 @@ PAGES = {
     "gzip": (gzip.compress("<html><p>Café</p>".encode()), ["Café"]),
     "comment": (b"<html><p>Ca<!-- </html> -->fe<script>x</script>5", ["Cafe", "5"]),
     "after-the-end": (b"<html><body>A</body></html><p>after", ["A", "after"]),
+    "cut-off": (b"<html><p>A</p><META", ["A"]),
 }
 
 
