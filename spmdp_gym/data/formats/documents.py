@@ -4,8 +4,6 @@ import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from w3lib.encoding import html_to_unicode
-
 from ..files import read_pieces, source_name
 from ..text import count_lines, decode, is_utf8, split_lines, unpack
 from ..tree import Tree
@@ -21,7 +19,7 @@ from .document_limits import (
 )
 from .html5 import page_tree, parse_page
 from .libxml2 import parse_html
-from .markup_encoding import decode_markup, decode_page, without_controls
+from .markup_encoding import as_browsers_decode, decode_markup, decode_page, without_controls
 from .xml_documents import is_well_formed, parse_xml
 
 __all__ = [
@@ -91,7 +89,7 @@ class Source(NamedTuple):
         data = unpack(b"".join(pieces), name, MAX_BYTES)
         if (
             html == "html5"
-            and (format or _guess_format(html_to_unicode(None, data)[1], html)) == "html"
+            and (format or _guess_format(as_browsers_decode(data)[1], html)) == "html"
         ):
             return cls.of(decode_page(data, name, encoding), name, "html", html)
         if format == "text" or encoding is not None:

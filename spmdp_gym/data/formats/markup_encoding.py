@@ -21,11 +21,16 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _CONTROL_BUT_NUL = re.compile(NOT_IN_XML.pattern.replace("\x00", "\x01"))
 
 
+def as_browsers_decode(data: bytes) -> tuple[str, str]:
+    """A page's encoding and its text, with no checks and no notices."""
+    # w3lib 2.6 crashes on a page that was cut off just after this tag's name.
+    return html_to_unicode(None, data + b" " * (data[-5:].lower() == b"<meta"))
+
+
 def decode_page(data: bytes, source: str, encoding: str | None = None) -> str:
     """Decode HTML as a browser does. `encoding` overrules all but a byte-order mark."""
     if encoding is None or read_bom(data)[0]:
-        # w3lib 2.6 crashes on a page that was cut off just after this tag's name.
-        used, text = html_to_unicode(None, data + b" " * (data[-5:].lower() == b"<meta"))
+        used, text = as_browsers_decode(data)
     else:
         used = check_encoding(encoding)
         text = to_unicode(data, used)
