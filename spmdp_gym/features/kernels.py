@@ -102,10 +102,13 @@ def _largest(f: Factors) -> tuple[int, int]:
 def _sum_links(f: Factors, state: int, terms: Array, sums: Array, out: Array) -> None:
     """Given a value for each term of a state, sum the terms of each candidate."""
     links = f.links[f.bounds[state, LINKS] : f.bounds[state + 1, LINKS]]
+    total = np.float32(0)
     for link in range(len(links)):
         parent = links[link, PARENT]
-        before = sums[np.uint32(parent)] if parent >= 0 else np.float32(0)
-        sums[link] = terms[np.uint32(links[link, LINK_TERM])] + before
+        if parent != link - 1:  # Most links follow their parent, whose sum is still in a register.
+            total = sums[np.uint32(parent)] if parent >= 0 else np.float32(0)
+        total += terms[np.uint32(links[link, LINK_TERM])]
+        sums[link] = total
     for candidate in range(np.uint32(f.offsets[state]), np.uint32(f.offsets[state + 1])):
         out[candidate] = sums[np.uint32(f.ends[candidate])]
 

@@ -21,7 +21,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, number: int)
 
 @intrinsic
 def copy_items(_, target, at, source, first, count):  # type: ignore[no-untyped-def]
-    """target[at : at + count] = source[first : first + count], for flat arrays of one dtype."""
+    """target[at : at + count] = source[first : first + count], with both arrays seen as flat."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         ends = [_address(context, builder, signature, args, number) for number in (0, 2)]

@@ -11,6 +11,8 @@ from .vectors import add_rows, sum_rows
 
 Array = np.ndarray
 
+_USUAL_TERMS = 32  # If linked candidates have more on average, they are listed a second time.
+
 
 @inner
 def _first_term(f: Factors, state: int, candidate: int) -> tuple[int, int]:
@@ -77,7 +79,7 @@ def terms_of(f: Factors, states: Array, candidates: Array) -> tuple[Array, Array
     Candidate -1 has no terms.
     """
     starts = np.zeros(len(candidates) + 1, np.int64)
-    found = np.empty((len(candidates), 3), np.uint32)
+    found = np.empty((len(candidates) * (_USUAL_TERMS if len(f.links) else 1), 3), np.uint32)
     _list_all(f, states, candidates, found, starts)
     if starts[-1] > len(found):
         found = np.empty((starts[-1], 3), np.uint32)

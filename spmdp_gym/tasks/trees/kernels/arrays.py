@@ -102,7 +102,7 @@ class Layout(NamedTuple):
     """
 
     rows: np.ndarray  # [facts] Each fact's id at offset 0.
-    facts: np.ndarray  # [entries] The facts of those first runs, but for the input's.
+    fixed: np.ndarray  # [entries] The rows of those first runs, but for the input's.
     runs: np.ndarray  # [runs, 5] Those runs.
     links: np.ndarray  # [links, 2] Two links for each label path, as if all were new.
     end_links: np.ndarray  # [ends] The last of them for each end.

@@ -21,6 +21,7 @@ from ....features.factors import (
     WIDTH,
 )
 from ....features.jit import inner, unchecked
+from ....features.machine import copy_items
 from .arrays import NONE, ROOT, SKIP_OFFSET, TEXT_LABEL, Documents, Episodes, Layout, Rules
 from .gaps import allows, first_gap, next_gap
 
@@ -51,7 +52,7 @@ def describe(
         offsets[index + 1] = offsets[index] + slot.n_actions
         if slot.n_actions:
             leaf, own_runs = docs.leaves[slot.leaf], 2 * slot.n_gaps
-            n_entries += len(layout.facts) + leaf.stop_fact - leaf.first_fact
+            n_entries += len(layout.fixed) + leaf.stop_fact - leaf.first_fact
             n_entries += own_runs * longest_run
             n_runs += len(layout.runs) + own_runs
             n_links += slot.n_links + own_runs + 1
@@ -123,14 +124,11 @@ def _describe_state(
 @inner
 def _begin_state(layout: Layout, input_facts: Array, room: _Room) -> None:
     """The runs that every state has. The first is the input's, so its terms are the offsets."""
-    fixed = np.uint32(len(layout.facts))
-    for entry in range(fixed):
-        room.rows[entry] = layout.rows[np.uint32(layout.facts[entry])]
+    fixed = np.uint32(len(layout.fixed))
+    copy_items(room.rows, 0, layout.fixed, 0, fixed)
     for entry in range(np.uint32(len(input_facts))):
         room.rows[fixed + entry] = layout.rows[np.uint32(input_facts[entry])]
-    for run in range(len(layout.runs)):
-        for column in range(5):
-            room.runs[run, column] = layout.runs[run, column]
+    copy_items(room.runs, 0, layout.runs, 0, layout.runs.size)
     room.runs[0, START], room.runs[0, STOP] = fixed, fixed + len(input_facts)
     room.used[ENTRIES], room.used[RUNS] = fixed + len(input_facts), len(layout.runs)
 
@@ -162,9 +160,9 @@ def _branch(layout: Layout, new: Any, term: int, parent: int, room: _Room, done:
         return
     first, shift = room.used[LINKS], room.used[LINKS] - new.first_link
     links, template = room.links[first:], layout.links[new.first_link :]
+    copy_items(links, 0, template, 0, 2 * new.n_links)
     for link in range(np.uint32(new.n_links)):
-        links[link, LINK_TERM] = template[link, LINK_TERM]
-        links[link, PARENT] = template[link, PARENT] + shift
+        links[link, PARENT] += shift
     links[0, LINK_TERM], links[0, PARENT] = term, parent
     room.used[LINKS] += new.n_links
     ends, end_links = room.ends[done:], layout.end_links[new.first_end :]

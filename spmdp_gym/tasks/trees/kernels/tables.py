@@ -59,7 +59,8 @@ class Tables:
         self.numbered = self._layout(vocabulary)
         self.facts = list(self._facts)
         self.space = FeatureSpace.of_rows(len(self.facts), len(self.kinds), digest)
-        self.layout = self.numbered._replace(rows=self.space.place(self.numbered.rows))
+        rows = self.space.place(self.numbered.rows)
+        self.layout = self.numbered._replace(rows=rows, fixed=rows[self.numbered.fixed])
 
     def _number_offsets(self) -> dict[tuple[int, str, bool], int]:
         """The new nodes of one depth are adjacent, since a gap scores them together."""
