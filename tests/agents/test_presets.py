@@ -33,9 +33,9 @@ def test_a_preset_is_near_the_papers_cell_or_above_it(corpus, cell):
 @pytest.mark.parametrize(
     ("corpus", "keywords", "metric", "least"),
     [
-        case("Handwritten", {"order": "free"}, "accuracy", 85),
-        case("HandwrittenLarge", {"order": "free"}, "accuracy", 95),
-        case("NERLarge", {"features": "rich"}, "span_f1", 77),
+        case("Handwritten", {"order": "free"}, "accuracy", 89.5),
+        case("HandwrittenLarge", {"order": "free"}, "accuracy", 95.5),
+        case("NERLarge", {"features": "rich"}, "span_f1", 79),
         case("Chunk", {"features": "rich"}, "span_f1", 93.5),
     ],
 )

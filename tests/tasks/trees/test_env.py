@@ -45,10 +45,10 @@ def test_observations_do_not_depend_on_the_gold_output():
         blind.step([action])
 
 
-@pytest.mark.parametrize("learner", [Sarsa, Olpomdp])
-def test_rewards_alone_teach_listings(learner):
+@pytest.mark.parametrize(("learner", "least"), [(Sarsa, 97), (Olpomdp, 82)])
+def test_rewards_alone_teach_listings(learner, least):
     agent = learner().learn(gym.make(LISTINGS), passes=60)
-    assert evaluate(agent, gym.make(LISTINGS, split="test"))["f_structure"] > 70  # Random gets 6.
+    assert evaluate(agent, gym.make(LISTINGS, split="test"))["f_structure"] > least
 
 
 def test_thirty_pages_of_a_site_teach_a_converter_with_no_settings():
