@@ -28,7 +28,7 @@ OURS = {
     "the same columns": {"reads": "upos,feats"},
     "lemmas and swaps": {"reads": "upos,lemma,feats", "projective": False},
 }
-ROUNDS = 5
+ROUNDS, NARROW = 5, 2
 
 
 def timed(work, *arguments):
@@ -91,6 +91,10 @@ def main(paths, options, folder):
         our_training({"train": paths["dev"]}, keywords)  # Loads the kernels.
         agent, training[name] = timed(our_training, paths, keywords)
         parsers[name] = our_parser(agent)
+        if not keywords:
+            narrow = f"{name}, with a beam of {NARROW}"
+            parsers[narrow] = our_parser(agent.decoding(beam=NARROW))
+            training[narrow] = training[name]
     model, training["UDPipe"] = timed(their_training, paths, options)
     parsers["UDPipe"] = their_parser(model)
     outputs = {name: parse(raw) for name, parse in parsers.items()}

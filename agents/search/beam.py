@@ -62,7 +62,8 @@ class Beam:
         self, candidates: CandidateBatch, scores: np.ndarray, width: int
     ) -> tuple[Children, np.ndarray]:
         """`children` and `select` in one, without listing the children that have no chance."""
-        tried = width
+        # Some children are often in one state. Where that is cheap to check, spares save a retry.
+        tried = width + width // 2 if _recycles(self.batch) else width
         while True:
             children = self._contenders(candidates, scores, tried)
             kept, enough = self._distinct(children, np.arange(len(children.parents)), width, tried)

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...core.garbage import collector_paused
 from ...core.problem import Examples
 from ...data.formats.column_shape import WORD_NAMES
 from ...data.formats.columns import Table, stream_columns
@@ -41,6 +42,7 @@ def convert(
 ) -> None:
     """Write CoNLL-U with the predicted HEAD and DEPREL."""
 
+    @collector_paused()
     def parsed(number: int, treebank: Treebank) -> str:
         sentences = _checked_sentences(problem, treebank, notify=number == 0)
         return treebank.rewritten(
