@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     from .learners.laso import Laso
     from .learners.lols import Lols
     from .learners.olpomdp import Olpomdp
+    from .learners.rloo import Rloo
     from .learners.sarsa import Sarsa
     from .learners.searn import Searn
+    from .learners.vine import Vine
     from .loading import load
     from .neural.agent import Recurrent
     from .outside.trained import as_agent
@@ -44,8 +46,10 @@ __all__ = [
     "Ppo",
     "Random",
     "Recurrent",
+    "Rloo",
     "Sarsa",
     "Searn",
+    "Vine",
     "as_agent",
     "bounded",
     "check_exercise",

@@ -19,6 +19,8 @@ class Entry(NamedTuple):
 AGENTS = {
     "sarsa": Entry("learners.sarsa", "Sarsa", "Linear SARSA(0), from rewards"),
     "olpomdp": Entry("learners.olpomdp", "Olpomdp", "Online policy gradient, from rewards"),
+    "rloo": Entry("learners.rloo", "Rloo", "REINFORCE on groups of episodes, or GRPO"),
+    "vine": Entry("learners.vine", "Vine", "Forks an episode to credit single decisions"),
     "searn": Entry("learners.searn", "Searn", "Batch imitation with a mixture of policies"),
     "dagger": Entry("learners.dagger", "Dagger", "Online imitation on the learner's own states"),
     "lols": Entry("learners.lols", "Lols", "Learning to search with any roll-in and roll-out"),

@@ -17,22 +17,26 @@ from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.adapter import Adapter
 from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.env import StructuredEnv
-from spmdp_gym.core.gym_batch import is_native, problem_holder, structured
+from spmdp_gym.core.gym_batch import group_of, is_native, problem_holder, structured
 from spmdp_gym.core.listener import steps_go_to
 from spmdp_gym.core.problem import Examples, Problem, digest
 from spmdp_gym.core.settings import check_count, parse_settings
 from spmdp_gym.core.watch import watched
-from spmdp_gym.errors import check_choice
+from spmdp_gym.errors import check_choice, notice
 
 from ..presets import preset
 from ..search.decoding import play_examples, prediction_batch
 from ..storage import model_file
+from ..training.chance import check_against_chance
 from ..training.checkpoints import Checkpoint
 from ..training.plan import Plan, Record, Totals
 from ..training.tensorboard import logging_to
 
 # The keywords of an env that name the user's files.
 PATH_KEYWORDS = ("train", "dev", "test")
+
+_TEACHERS = {"oracle": "the oracle", "gold": "the gold outputs"}
+_GROUP_SETTINGS = ("group", "samples")  # Names for how many episodes share an example.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Agent(ABC):
 
     name: str  # As `--agent` and `make_agent` take it.
     Settings: ClassVar[type] = NoSettings
+    # What teaches it: "reward", the "oracle", or the "gold" outputs. None where that is not known.
+    learns_from: Any = None
     needs_gold: ClassVar[bool] = False  # Whether it reads gold outputs to choose its actions.
     resumable: ClassVar[bool] = False  # Whether a checkpoint can hold all of its training state.
     all_or_nothing: ClassVar[bool] = False  # Whether it has no weights until a solver is done.
@@ -63,7 +69,7 @@ class Agent(ABC):
         self.settings: Any = self.parsed(settings)  # `learn` adds the preset's.
         self.problem: Problem | None = None
         self.history: list[Record] = []  # Each pass's `passes`, `steps`, `seconds` and `loss`.
-        self.train_steps = 0  # How many decisions it has learned from.
+        self.train_steps = 0  # How many transitions it has played to learn, roll-outs included.
         self.train_seconds = 0.0  # Time spent learning, without reading, compiling or callbacks.
         self.origin: dict[str, Any] = {}  # The env's `id`, `keywords`, `split` and so on.
         self._given = settings
@@ -113,9 +119,7 @@ class Agent(ABC):
         if passes is not None and steps is not None:
             raise InputError("Give passes or steps, not both.")
         given = self._given | settings
-        chosen = self.parsed(preset(self.name, inner.traits) | given)
-        if not getattr(chosen, "normalise", True):
-            chosen = self.parsed(preset(self.name, inner.traits, normalise=False) | given)
+        chosen = self._chosen(env, inner.traits, given)
         if steps is None:
             passes = getattr(chosen, "passes", 1) if passes is None else passes
         plan = Plan(
@@ -150,10 +154,26 @@ class Agent(ABC):
                 plan = dataclasses.replace(plan, checkpoint=file)
             self.settings, self._given = chosen, given
             self.problem, self.origin = inner.problem, origin_of(env, inner)
+            if self.learns_from in _TEACHERS and inner.traits["reward"] == "per-episode":
+                notice(
+                    f"{self.name} learns from {_TEACHERS[self.learns_from]}, so per-episode "
+                    "rewards make no difference to it. vine and rloo learn from those alone."
+                )
             self.fit(watched(env, lambda: self.origin.update(wrapped=True)), plan)
             log(self._totals(), None)
         self._unfinished = None
+        if self.learns_from == "reward":
+            check_against_chance(self, inner)
         return self
+
+    def _chosen(self, env: Any, traits: Mapping[str, Any], given: Mapping[str, Any]) -> Any:
+        """The given settings, over the vector env's `group`, over the preset's."""
+        grouped = {name: group_of(env) for name in _GROUP_SETTINGS if hasattr(self.settings, name)}
+        given = {name: group for name, group in grouped.items() if group > 1} | dict(given)
+        chosen = self.parsed(preset(self.name, traits) | given)
+        if getattr(chosen, "normalise", True):
+            return chosen
+        return self.parsed(preset(self.name, traits, normalise=False) | given)
 
     @contextlib.contextmanager
     def _undone_on_failure(self) -> Iterator[None]:

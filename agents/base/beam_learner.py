@@ -52,6 +52,7 @@ class _Step(NamedTuple):
 class BeamLearner(LinearAgent):
     """A search error is a beam with no good hypothesis, or a finished one whose best is bad."""
 
+    learns_from = "oracle"
     Settings = BeamLearnerSettings
     settings: BeamLearnerSettings
     resumes: bool  # Whether the search goes on from the good hypothesis after an error.
@@ -110,7 +111,7 @@ class BeamLearner(LinearAgent):
         kept = np.flatnonzero((picked != errors[grown.owners]) & ~stopped[grown.owners])
         kept = kept[grown.owners[kept].argsort(kind="stable")]
         present, first = np.unique(children.owners[picks], return_index=True)
-        run.count(len(present), grown.batch.loss[first[stopped[present]]])
+        run.count(int(np.count_nonzero(step.indices >= 0)), grown.batch.loss[first[stopped[present]]])
         return step, grown.subset(kept), good[kept], errors, kept
 
     @staticmethod

@@ -11,7 +11,7 @@ from spmdp_gym.features.factors import ENTRIES, Factors
 from spmdp_gym.features.ids import SLACK
 from spmdp_gym.features.jit import inner, kernel
 from spmdp_gym.features.kernels import add_state, make_room, products, score_state
-from spmdp_gym.features.selection import fast_exp, highest, is_sane
+from spmdp_gym.features.selection import exponentiate, fast_exp, is_sane
 from spmdp_gym.features.terms import Adaptation, adapt, step_norm
 
 from ..search.selection import Choice, diverged, pick
@@ -128,22 +128,6 @@ def _cheapest(scores: Array, costs: Array, offsets: Array, guided: Array) -> Arr
 
 
 @inner
-def _exponentiate(logits: Array, count: int, coldness: float) -> float:
-    """Turn one state's float32 logits into Gibbs weights, in place, and give their sum.
-
-    Up to `SLACK` places after them are overwritten, so that the loops take whole vectors.
-    """
-    for k in range(SLACK):
-        logits[np.uint32(count + k)] = -1e30
-    whole = np.uint32((count + SLACK - 1) // SLACK * SLACK)
-    top, total = highest(logits, whole), np.float32(0)
-    for k in range(whole):
-        logits[k] = fast_exp((logits[k] - top) * np.float32(coldness))
-        total += logits[k]
-    return total  # type: ignore[return-value]
-
-
-@inner
 def _downhill(scores: Array, costs: Array, wanted: int, rule: _Rule, out: Array) -> None:
     """Minus the loss's derivative by each of one state's scores."""
     one, count = np.float32(1), len(scores)
@@ -151,7 +135,7 @@ def _downhill(scores: Array, costs: Array, wanted: int, rule: _Rule, out: Array)
     for k in range(count):
         out[k] = scores[k] + margin * costs[k]
         n_free = np.int32(n_free + (costs[k] <= 0))
-    total = _exponentiate(out, count, 1 / _FOCUS if rule.squared else 1.0)
+    total = exponentiate(out, count, 1 / _FOCUS if rule.squared else 1.0)
     for k in range(count):
         out[k] *= (one - costs[k] - scores[k] if rule.squared else -one) * (one / total)
     if not rule.squared and n_free <= 1:

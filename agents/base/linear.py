@@ -11,6 +11,7 @@ import numpy as np
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.batch import Batch, Greedy
+from spmdp_gym.core.gym_batch import group_of
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
 from spmdp_gym.features.jit import kernel
@@ -66,7 +67,9 @@ class LinearAgent(ScoringAgent):
         theta = aligned_zeros(self.learned_problem().space.n_features)
         if self.theta is not None:
             theta[:] = self.theta
-        run = Run(training_batch(env, self.settings.batch_size, plan), plan)
+        # A user's learner with no such setting plays in the groups of the vector env.
+        group = getattr(self.settings, "group", group_of(env) if self.user_class else 1)
+        run = Run(training_batch(env, self.settings.batch_size, plan, group), plan, group)
         self.theta, average = theta, self.averaging(run, theta)
         run.keep(theta=theta, average=average)
 

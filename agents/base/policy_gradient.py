@@ -105,32 +105,46 @@ class EligibilityTrace:
         self._gradients = deque(Gradient(*each) for each in gradients)
 
 
+K = dict(own=0.5, white=0, mem=200)
 class RewardBaseline:
     """The reward to expect. Subtracting it lowers the gradient's variance, and adds no bias.
 
-    It is a running mean over all steps or, with per-episode rewards, one mean for each example.
+    It is a running mean over all steps. With per-episode rewards it is the running mean for each
+    decision times the example's length, plus what that example has lately earned beyond this.
     """
 
     def __init__(self, run: "Run") -> None:
         self._run = run
         self._mean, self._seen = 0.0, 0
-        self._by_example = np.full(run.n_examples, np.nan)
+        self._beyond = np.zeros(run.n_examples)
+        self._var = 0.0
         run.keep(baseline=self)
 
     def subtract_from(self, reward: np.ndarray) -> np.ndarray:
         """The rewards of the run's last step, less the baseline, which then learns from them."""
         examples, active, ended, _ = self._run.last
-        if self._run.per_episode:
-            centred = np.nan_to_num(reward - self._by_example[examples]) * ended
-            self._by_example[examples[ended]] = (reward - centred / 2)[ended]
+        if not self._run.per_episode:
+            centred = reward - self._mean * active
+            self._learn(centred.sum(), int(np.count_nonzero(active)), 1000)
             return centred
-        centred, count = reward - self._mean * active, int(np.count_nonzero(active))
-        self._seen = min(self._seen + count, max(1000, count))
-        self._mean += centred.sum() / self._seen
+        centred = np.zeros_like(reward)
+        if len(examples := examples[ended]):
+            lengths, first = self._run.lengths[examples], self._seen == 0
+            if first:
+                self._mean = (reward[ended] / lengths).mean()
+            surprise = reward[ended] - self._mean * lengths - self._beyond[examples]
+            self._learn((surprise / lengths).sum(), len(examples), K["mem"])
+            self._beyond[examples] += K["own"] * surprise
+            self._var += ((surprise**2).sum() - self._var * len(examples)) / self._seen
+            centred[ended] = surprise / (np.sqrt(self._var) + 1e-9 if K["white"] else 1)
         return centred
 
+    def _learn(self, error: float, count: int, memory: int) -> None:
+        self._seen = min(self._seen + count, max(memory, count))
+        self._mean += error / self._seen
+
     def state(self) -> list[Any]:
-        return [self._mean, self._seen, self._by_example]
+        return [self._mean, self._seen, self._beyond]
 
     def restore(self, state: list[Any]) -> None:
-        self._mean, self._seen, self._by_example[:] = state
+        self._mean, self._seen, self._beyond[:] = state

@@ -23,6 +23,7 @@ class Baseline(Agent):
 
     family: ClassVar[str]
     envs: ClassVar[str]  # How the ids of that family begin.
+    learns_from = "gold"
     all_or_nothing = starts_afresh = True
 
     def learn(self, env: Any, *args: Any, **options: Any) -> Self:

@@ -25,6 +25,7 @@ class Dagger(LinearAgent):
     """Imitates the reference in the states that its own mistakes lead to."""
 
     name = "dagger"
+    learns_from = "oracle"
     Settings = DaggerSettings
     settings: DaggerSettings
 

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from spmdp_gym.core.batch import Forkable, Oracle, require
+from spmdp_gym.core.batch import Oracle, require
 from spmdp_gym.core.settings import bounded
 
 from ..base.imitation import Classifier, cheapest
 from ..base.linear import LinearAgent
-from ..base.roll_outs import Policy, RollOutSettings, promise_of, roll_out_costs
+from ..base.roll_outs import Policy, RollOutSettings, check_roll_outs, promise_of, roll_out_costs
 from ..search.selection import best
 from ..training.run import Run
 
@@ -37,10 +37,16 @@ class Lols(LinearAgent):
     Settings = LolsSettings
     settings: LolsSettings
 
+    @property
+    def learns_from(self) -> str:
+        alone = self.settings.roll_in == self.settings.roll_out == "learned"
+        return "reward" if alone else "oracle"
+
     def train(self, run: Run, theta: np.ndarray) -> None:
         """Roll in to a state, roll out after each of its actions, and learn from the costs."""
-        settings, batch = self.settings, require(run.batch, Forkable, self.name)
-        has_reference = (settings.roll_in, settings.roll_out) != ("learned", "learned")
+        batch: Any = run.batch
+        settings, has_reference = self.settings, self.learns_from == "oracle"
+        check_roll_outs(run, settings, self.name)
         if has_reference:
             require(batch, Oracle, "lols, unless roll_in and roll_out are both learned,")
         # An optimal reference already knows what its own roll-outs would find.
@@ -59,7 +65,9 @@ class Lols(LinearAgent):
             if not foreseen:
                 promise = promise_of(scores, reference, run.rng)
                 policy = self._roll_out_policy(run, theta)
-                costs = roll_out_costs(batch, candidates, promise, policy, settings)
+                costs = roll_out_costs(run, candidates, promise, policy, settings)
+                if run.finished:
+                    return
             classifier.learn(candidates, costs, scores)
             run.step(choice.actions)
 

@@ -46,6 +46,7 @@ class Olpomdp(LinearAgent):
     """
 
     name = "olpomdp"
+    learns_from = "reward"
     Settings = OlpomdpSettings
     settings: OlpomdpSettings
 

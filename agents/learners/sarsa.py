@@ -10,7 +10,8 @@ from spmdp_gym.core.settings import bounded
 
 from ..base.clipping import TargetRange
 from ..base.linear import LinearAgent, LinearSettings
-from ..base.n_step import NStepReturns
+from ..base.n_step import FullReturns, NStepReturns
+from ..base.policy_gradient import RewardBaseline
 
 if TYPE_CHECKING:
     from spmdp_gym.core.candidates import Choice
@@ -38,7 +39,11 @@ class SarsaSettings(LinearSettings):
     anneal_rate: float = bounded(1.0, 0, 1, above=True)
     # How many real rewards a target includes before it relies on Q. The paper's SARSA(0) has 1.
     # More helps when a mistake shows only some steps later, but makes the targets noisier.
-    n_steps: int = bounded(1, 1, 100)
+    # None includes all the episode's rewards (Monte Carlo).
+    n_steps: int | None = bounded(1, 1, 100)
+    # Whether to subtract the reward to expect from each reward. With per-episode rewards, Q then
+    # need not predict how long or how hard the whole example is.
+    baseline: bool = False
     # Whether each feature has its own step size, which shrinks as its errors add up (AdaGrad).
     # Rare features, such as most words, are then learned in fewer passes.
     adaptive: bool = False
@@ -51,6 +56,7 @@ class Sarsa(LinearAgent):
     """Learns the action values Q(s, a) = <theta, phi(s, a)> from rewards alone."""
 
     name = "sarsa"
+    learns_from = "reward"
     Settings = SarsaSettings
     settings: SarsaSettings
 
@@ -68,7 +74,9 @@ class Sarsa(LinearAgent):
             )
             return s.sample(s.scores(theta), run.rng, temperature)
 
-        returns, seen = NStepReturns(run, settings.n_steps, gamma), TargetRange(run)
+        n = settings.n_steps
+        returns = NStepReturns(run, n, gamma) if n else FullReturns(run, gamma)
+        seen, baseline = TargetRange(run), RewardBaseline(run)
         errors = np.zeros_like(theta) if settings.adaptive else None
         run.keep(errors=errors)
         run.start()
@@ -76,11 +84,13 @@ class Sarsa(LinearAgent):
         while run.going:
             alpha = run.decayed(settings.rate, settings.decay, settings.anneal_rate)
             r, terminated, _ = run.step(a.actions)
+            if settings.baseline:
+                r = baseline.subtract_from(r)
             a_next = run.choose(pi)
             q_next = np.where(terminated, 0.0, a_next.values)  # Q(s', a'), or 0 in a final state.
-            a, target = returns.delay(a, r + gamma * q_next)  # With n_steps=1, it does nothing.
-            if settings.clip:
-                target = seen.skip_beyond(a.values, target)
-            # theta += alpha * (target - Q(s, a)) * phi(s, a)
-            a.candidates.regress(theta, a.indices, target, alpha, settings.normalise, errors)
+            for b, target in returns.due(a, r + gamma * q_next):  # With n_steps=1, b is a.
+                if settings.clip:
+                    target = seen.skip_beyond(b.values, target)
+                # theta += alpha * (target - Q(s, a)) * phi(s, a)
+                b.candidates.regress(theta, b.indices, target, alpha, settings.normalise, errors)
             a = a_next

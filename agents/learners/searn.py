@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 
 from spmdp_gym import CandidateBatch
-from spmdp_gym.core.batch import Forkable, Oracle, require
+from spmdp_gym.core.batch import Oracle, require
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
 
 from ..base.imitation import Classifier, cheapest
 from ..base.linear import LinearAgent
-from ..base.roll_outs import RollOutSettings, promise_of, roll_out_costs
+from ..base.roll_outs import RollOutSettings, check_roll_outs, promise_of, roll_out_costs
 from ..search.selection import best
 from ..training.run import Run
 
@@ -44,6 +44,7 @@ class Searn(LinearAgent):
     that into the policy. The model is the classifiers' weights averaged by their shares."""
 
     name = "searn"
+    learns_from = "oracle"
     Settings = SearnSettings
     settings: SearnSettings
 
@@ -51,7 +52,7 @@ class Searn(LinearAgent):
         """policy = beta * classifier + (1 - beta) * policy, starting from the reference."""
         require(run.batch, Oracle, self.name)
         if self.settings.roll_out != "none":
-            require(run.batch, Forkable, "searn with roll-outs")
+            check_roll_outs(run, self.settings, "searn with roll-outs")
         policy, classifier = run.kept["average"], Classifier(run, theta, self.settings)
         run.start()
         while run.going:
@@ -72,6 +73,8 @@ class Searn(LinearAgent):
             actions = policy.actions(candidates, costs)
             if self.settings.roll_out != "none":
                 costs = self._roll_out(run, policy, candidates, costs)
+                if run.finished:
+                    break
             examples.append((candidates, costs))
             size += sum(array.nbytes for array in candidates.factors) + 2 * costs.nbytes
             run.step(actions)
@@ -87,7 +90,7 @@ class Searn(LinearAgent):
 
         scores = candidates.scores(policy.newest)
         promise = promise_of(scores, cheapest(candidates, scores, costs).indices, run.rng)
-        return roll_out_costs(run.batch, candidates, promise, play_on, self.settings)
+        return roll_out_costs(run, candidates, promise, play_on, self.settings)
 
     def _fit_classifier(
         self, run: Run, theta: np.ndarray, classifier: Classifier, examples: list[Example]

@@ -40,6 +40,11 @@ class Recurrent(ScoringAgent):
     _model: "Model | None" = None
     _following: tuple[list[int], Follower] | None = None  # The episode that `act` last saw.
 
+    @property
+    def learns_from(self) -> str:
+        is_rewarded = self.settings.training == "policy-gradient" or self.settings.policy_share == 1
+        return "reward" if is_rewarded else "oracle"
+
     def fit(self, env: Any, plan: Plan) -> None:
         models, problem, settings = _module("model"), self.learned_problem(), self.settings
         if not is_native(env):

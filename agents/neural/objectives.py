@@ -84,7 +84,11 @@ def policy_gradient(
     for own, steps in zip(returns, episodes, strict=True):
         for time in reversed(range(len(steps))):
             own[time] = steps[time][2] + settings.discount * own[time + 1]
-    advantages = (returns - returns.mean(axis=0)) * count / (count - 1)
+    advantages = returns - returns.mean(axis=0)
+    if settings.standardise:
+        advantages /= returns.std(axis=0, ddof=1) + 1e-6
+    else:
+        advantages *= count / (count - 1)
     return [
         [
             Lesson(step, played, functools.partial(_regret, step.candidates, played, gain, entropy))

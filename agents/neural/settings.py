@@ -75,8 +75,11 @@ class RecurrentSettings(BeamSettings, Architecture):
     # Replaces `rate` during policy gradient. The other learning rates change in proportion.
     policy_rate: float = bounded(0.0003, above=True)
     # How many episodes policy gradient plays on each example. Each one's baseline is the mean
-    # return of the others.
+    # return of the others. A vector env with a `group` sets the default.
     samples: int = bounded(4, 2, 1024)
+    # Whether each advantage is divided by the standard deviation of its example's returns, as in
+    # GRPO.
+    standardise: bool = False
     # The discount factor in policy gradient. At 0 only the next reward counts, and at 1 all later
     # ones do.
     discount: float = bounded(1.0, 0, 1)

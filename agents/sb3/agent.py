@@ -64,6 +64,7 @@ class Ppo(LinearAgent):
     """
 
     name = "ppo"
+    learns_from = "reward"
     Settings = PpoSettings
     settings: PpoSettings
     resumable = False  # Stable-Baselines3 draws from global generators, and owns the loop.

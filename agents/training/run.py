@@ -5,6 +5,7 @@ checkpoints, and stops at Ctrl-C.
 """
 
 import contextlib
+import functools
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -13,17 +14,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
-from spmdp_gym.core.batch import Batch, Transition, indices
-from spmdp_gym.core.gym_batch import GymBatch, is_native, structured
+from spmdp_gym.core.batch import Batch, Copyable, Transition, indices, require
+from spmdp_gym.core.groups import check_group, copies_for, examples_for
+from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.listener import STEP_LISTENER, steps_go_to
 from spmdp_gym.core.losses import FunctionLossBatch
 from spmdp_gym.core.wrapped_batch import wrapped_batch
-from spmdp_gym.features.jit import seconds_compiling
 
 from ..search.selection import Choice
 from ..storage.model_file import distrusting
 from .checkpoints import packed, restore, state_of, unpacked
-from .plan import Plan, Totals
+from .history import History, clock
+from .plan import Plan
 from .progress import progress_bar
 from .stopping import StopFlag
 from .trail import Trail
@@ -32,7 +34,8 @@ TICKS = 50  # How many times in a run `on_tick` is called, at most.
 _LEAST_ROUNDS = 50  # Each slot should play this many episodes, before examples share a batch.
 
 # The attributes of a `Run` that a checkpoint stores as they are.
-_PLAIN = ("steps", "episodes", "_undealt", "_ticks", "_recorded", "_loss", "_history")
+_PLAIN = ("steps", "episodes", "group", "_dealt", "_ticks", "_restarts")
+_NEIGHBOURS = 0.1  # `draw` takes examples of like length from a stretch of this share of them.
 
 
 class Played(NamedTuple):
@@ -44,14 +47,14 @@ class Played(NamedTuple):
     truncated: np.ndarray  # Whether a time limit ended it.
 
 
-def training_batch(env: Any, size: int, plan: Plan) -> Batch:
-    """The env's own fast batch or, if the env has a wrapper, a batch that steps it."""
+def training_batch(env: Any, size: int, plan: Plan, group: int = 1) -> Batch:
+    """The env's own fast batch, for `size` groups. If the env has a wrapper, one that steps it."""
     if not is_native(env):
         return wrapped_batch(env, plan.seed)
     inner = structured(env)
     # A long run on a few examples plays each in several slots at once, which is much faster.
     copies = max((plan.passes or 0) // _LEAST_ROUNDS, 1)
-    batch = inner.batch(min(size, copies * inner.n_examples))
+    batch = inner.batch(min(size, copies * inner.n_examples) * group)
     if isinstance(batch, FunctionLossBatch):
         batch.for_learner = True
     return batch
@@ -61,30 +64,32 @@ class Run:
     """One call of `learn`. A learner calls `start` once, and then `step` `while run.going`.
 
     Many episodes are played side by side, each in a *slot*, so arrays have an entry for each slot.
-    Near the end of the run, a slot that has no example left is idle, and has no candidates.
+    A slot that has finished and waits, for its group or near the end of the run, has no candidates
+    and takes the action -1. It uses none of the budget.
     """
 
-    def __init__(self, batch: Batch, plan: Plan) -> None:
+    def __init__(self, batch: Batch, plan: Plan, group: int = 1) -> None:
         self.batch, self.plan = batch, plan
         self.rng = np.random.default_rng(plan.seed)  # Use it for every random choice.
         self.size = batch.size  # How many episodes are played side by side.
-        self.n_examples = batch.n_examples  # How many episodes one pass has.
+        self.group = group  # How many times a pass plays each example.
+        self.n_examples = batch.n_examples  # How many examples there are.
         self.per_episode = batch.per_episode  # Whether an episode's only reward is at its end.
         self.finished = False  # `not going`, for use in the middle of an update.
         self.steps = 0
-        self.episodes = 0  # How many have ended.
+        self.episodes = 0  # How many have ended. Forks do not count.
+        self.index = np.zeros(batch.size, np.int64)  # The example in each slot.
         idle = np.zeros(batch.size, np.bool_)
-        self._examples = np.zeros(batch.size, np.int64)  # The example in each slot.
-        self.last = Played(self._examples, idle, idle, idle)  # About the latest `step`.
+        self.last = Played(self.index, idle, idle, idle)  # About the latest `step`.
         self.kept: dict[str, Any] = {}  # What `keep` was given.
+        self._uncounted = idle.copy()  # The slots whose episodes are still to be counted.
+        self._restarts = True  # Whether a group that has finished goes on to the next example.
         self._choice: tuple[np.ndarray, ...] = ()  # The arrays of the latest `choose`.
         self._order_rng = np.random.default_rng([plan.seed, 1])
         self._queue = np.empty(0, np.int64)
         self._total = plan.passes * batch.n_examples if plan.passes else sys.maxsize
-        self._undealt = self._total
-        self._ticks = self._recorded = 0
-        self._loss = 0.0  # Summed over the episodes since the last record.
-        self._before, self._history = plan.before, list(plan.before.history)
+        self._dealt = self._ticks = 0
+        self._history = History(plan.before)
         self._holding = self._late = False
         self._stop = StopFlag()
         self._on_tick = self._on_pause = self._show = lambda: None
@@ -95,7 +100,6 @@ class Run:
             self._restore(self._saved)
         self._called_at = self.steps
         self._listener = STEP_LISTENER.get()  # Set if a user's `learn` has started this run.
-        self._began = _clock()
 
     @property
     def going(self) -> bool:
@@ -106,23 +110,30 @@ class Run:
             return False
         stopping = self._stop.is_set
         if self._file and (stopping or time.monotonic() >= self._file.due):
-            paused, self._stop.saving = _clock(), True
+            paused, self._stop.saving = clock(), True
             self._file.write(self.steps, self._state)
-            self._began, self._stop.saving = self._began + _clock() - paused, False
+            self._stop.saving = False
+            self._history.leave_out(paused)
         if stopping:
             raise KeyboardInterrupt
         return True
 
     @property
+    def active(self) -> np.ndarray:
+        """Whether each slot has an episode under way."""
+        return self.batch.active.copy()
+
+    @property
     def time(self) -> float:
         """The t of the schedules: how many passes are done, such as 2.5."""
-        return self.episodes / self.batch.n_examples
+        return self.episodes / (self.n_examples * self.group)
 
     @property
     def progress(self) -> float:
         """How much of the run is done, from 0 to 1."""
-        done = self.steps / self.plan.steps if self.plan.steps else self.episodes / self._total
-        return min(done, 1.0)
+        if self.plan.steps:
+            return min(self.steps / self.plan.steps, 1.0)
+        return min(self.episodes / (self._total * self.group), 1.0)
 
     def decayed(self, start: float, decay: float, anneal: float = 1.0) -> float:
         """start / (1 + decay * t), the schedule of the paper's section 5.5.
@@ -147,10 +158,74 @@ class Run:
         """The current state of every slot: its legal actions and their features."""
         return self.batch.candidates()
 
-    def start(self) -> None:
-        """Start an episode in every slot. A resumed run has its episodes already."""
-        if not self._saved:
-            self._start(np.arange(self.batch.size))
+    def start(self, group: int | None = None, index: Any = None) -> None:
+        """Start an episode in every slot. A resumed run has its episodes already.
+
+        Each `group` neighbouring slots play one example, and move to the next together. The default
+        is the agent's setting `group` if it has one, else the vector env's.
+
+        `index` chooses the examples: one for all slots, one for each slot, or one for each of the
+        first groups. Slots then wait, once they have finished, for the next `start`.
+        """
+        if self._saved:
+            return
+        if group is not None or index is None:
+            slots = f"the run's {self.size} slots. A setting named group gives it a multiple"
+            group = check_group(self.group if group is None else group, self.size, slots)
+        group, count = group or self.group, self.size
+        if index is not None:
+            if np.ndim(index) and np.size(index) != self.size:
+                count = min(np.size(index) * group, self.size)
+            index = examples_for(index, count, 1 if count % group else group, self.n_examples)
+        self.group, self._restarts = group, index is None
+        self.batch.driven |= group > 1 or index is not None
+        if index is None:
+            self._deal_to(np.arange(count))
+        else:
+            self._begin(np.arange(count), index)
+
+    def fork(self, sources: Any) -> None:
+        """Make each slot i a copy of what slot `sources[i]` is now. Its steps count as any do."""
+        targets, sources = copies_for(sources, self.size)
+        self._copyable.copy_slots(targets, sources)
+        if self._trail:
+            self._trail.copy_slots(targets, sources)
+        self.index = self.index.copy()  # `last` keeps the old ones.
+        self.index[targets] = self.index[sources]
+        if len(ended := targets[~self.batch.active[targets]]):
+            self._end(0, ended)
+
+    def draw(self, count: int, shortest: float = 1.0) -> np.ndarray:
+        """`count` random examples of like length, so that their episodes end at about one time.
+
+        They are among the `shortest` share of the examples, where inputs tell their lengths.
+        """
+        ranked = self._by_length
+        if ranked is None:
+            return self.rng.choice(self.n_examples, count, replace=count > self.n_examples)
+        pool = min(max(round(shortest * self.n_examples), count), self.n_examples)
+        reach = min(max(round(_NEIGHBOURS * pool), count), pool)
+        places = self.rng.choice(reach, count, replace=count > reach) - reach // 2
+        places += self.rng.integers(pool)
+        # Places past either end are reflected, which keeps all examples equally likely.
+        return ranked[np.minimum(np.maximum(places, -1 - places), 2 * pool - 1 - places)]
+
+    @functools.cached_property
+    def _copyable(self) -> Copyable:
+        return require(self.batch, Copyable, self.plan.name)
+
+    @functools.cached_property
+    def lengths(self) -> np.ndarray:
+        """About how many decisions each example takes, by its input alone. All 1 if none tells."""
+        lengths = self.batch.lengths()
+        return np.ones(self.n_examples) if lengths is None else np.maximum(lengths, 1)
+
+    @functools.cached_property
+    def _by_length(self) -> np.ndarray | None:
+        if self.lengths.min() == self.lengths.max():
+            return None
+        ties = np.random.default_rng([self.plan.seed, 2]).random(self.n_examples)
+        return np.lexsort((ties, self.lengths))
 
     def choose(self, policy: Callable[[CandidateBatch], Choice]) -> Choice:
         """The policy's next action in every slot, for a learner that picks it a step ahead.
@@ -161,13 +236,14 @@ class Run:
         """
         candidates = self.batch.candidates()
         choice = Choice(candidates, *self._choice) if self._saved else policy(candidates)
-        if isinstance(self.batch, GymBatch) and self.last.truncated[0]:
-            choice = choice._replace(values=policy(self.batch.truncated_candidates()).values)
+        if np.count_nonzero(cut := self.last.truncated):
+            values = policy(self.batch.truncated_candidates()).values
+            choice = choice._replace(values=np.where(cut, values, choice.values))
         self._choice = choice[1:]
         return choice
 
     def step(self, actions: np.ndarray) -> Transition:
-        """Play one action in each slot, and start a new example wherever an episode ends.
+        """Play one action in each slot, and start a new example wherever a group has finished.
 
         Gives (reward, terminated, truncated). Rewards are scaled: a good decision earns about 1.
         """
@@ -175,12 +251,10 @@ class Run:
         active = batch.active.copy()
         reward, terminated, truncated = batch.step(actions)
         if self._trail:
-            self._trail.step(actions)
+            self._trail.step(actions, active)
         reward *= batch.reward_scale
-        self.last = Played(self._examples, active, terminated | truncated, truncated)
-        (ended,) = self.last.ended.nonzero()
-        self.count(int(np.count_nonzero(active)), batch.loss[ended])
-        self._start(ended)
+        self.last = Played(self.index, active, terminated | truncated, truncated > terminated)
+        self._end(int(np.count_nonzero(active)), self.last.ended.nonzero()[0])
         return reward, terminated, truncated
 
     def deal(self, count: int) -> np.ndarray:
@@ -188,8 +262,8 @@ class Run:
 
         A learner that starts its own episodes calls this and `count`, not `start` and `step`.
         """
-        count = min(count, self._undealt)
-        self._undealt -= count
+        count = min(count, self._total - self._dealt)
+        self._dealt += count
         while len(self._queue) < count:
             shuffled = self._order_rng.permutation(self.batch.n_examples)
             self._queue = np.concatenate([self._queue, shuffled])
@@ -203,9 +277,10 @@ class Run:
         self.steps += steps
         if len(losses):
             self.episodes += len(losses)
-            self._loss += sum(losses.tolist())
+            self._history.add(losses.tolist())
         progress = self.progress
-        self.finished = self.finished or progress >= 1
+        if progress >= 1 and (self.plan.steps or self._restarts or not self.batch.active.any()):
+            self.finished = True
         if progress * TICKS >= self._ticks + 1:
             self._ticks = int(progress * TICKS)
             self._on_tick()
@@ -237,7 +312,7 @@ class Run:
         self._on_pause, self._on_tick = on_pause, on_tick
         with progress_bar(self.plan.name, self.plan.progress) as show, self._stop.listening():
             note = "pass {passes:.0f}, loss {loss:.3g}".format_map
-            self._show = lambda: show(self.progress, "".join(map(note, self._history[-1:])))
+            self._show = lambda: show(self.progress, "".join(map(note, self._history.records[-1:])))
             try:
                 with steps_go_to(None):  # `count` reports them.
                     yield
@@ -246,63 +321,65 @@ class Run:
                 self._record()
                 self._pause()
 
-    def _start(self, slots: np.ndarray) -> None:
+    def _end(self, steps: int, slots: np.ndarray) -> None:
+        """After some steps, these slots' episodes are over."""
+        counted = slots[self._uncounted[slots]]
+        self._uncounted[counted] = False
+        self.count(steps, self.batch.loss[counted])
+        if self._restarts and len(slots):
+            if self.group > 1:
+                going = self.batch.active.reshape(-1, self.group).any(axis=1)
+                slots = np.flatnonzero(~going.repeat(self.group))
+            self._deal_to(slots)
+
+    def _deal_to(self, slots: np.ndarray) -> None:
+        while len(examples := self.deal(len(slots) // self.group).repeat(self.group)):
+            slots = self._begin(slots[: len(examples)], examples)
+
+    def _begin(self, slots: np.ndarray, examples: np.ndarray) -> np.ndarray:
+        """Gives the slots that ended at once, as an empty input does."""
         batch = self.batch
-        while len(examples := self.deal(len(slots))):
-            slots = slots[: len(examples)]
-            batch.begin(slots, examples)
-            self._examples = self._examples.copy()  # `last` keeps the old ones.
-            self._examples[slots] = examples
-            if self._trail:
-                self._trail.start(slots)
-            slots = slots[~batch.active[slots]]
-            if len(slots):  # An empty input ends at once.
-                self.count(0, batch.loss[slots])
-                if self.steps == 0 and self.time >= 1 and not batch.active.any():
-                    raise InputError("No example has an action to learn from.")
+        batch.begin(slots, examples)
+        self.index = self.index.copy()
+        self.index[slots], self._uncounted[slots] = examples, batch.active[slots]
+        if self._trail:
+            self._trail.start(slots)
+        if len(slots := slots[~batch.active[slots]]):
+            self.count(0, batch.loss[slots])
+            if self.steps == 0 and self.time >= 1 and not batch.active.any():
+                raise InputError("No example has an action to learn from.")
+        return slots
 
     def _end_pass(self) -> None:
-        size, every = self.batch.n_examples, self.plan.callback_steps
-        if is_due := self.episodes // size > self._recorded // size:
+        if is_due := int(self.time) > int(self._history.passes):
             self._record()
-        if every:
+        if every := self.plan.callback_steps:
             is_due = self.steps // every > self._called_at // every
         if is_due and self.plan.callback:
-            paused, self._called_at = _clock(), self.steps
+            paused, self._called_at = clock(), self.steps
             self._pause()
             verdict = self.plan.callback()
             self.finished = self.finished or not (verdict is None or verdict)
-            self._began += _clock() - paused
+            self._history.leave_out(paused)
 
     def _record(self) -> None:
-        if self.episodes > self._recorded:
-            whole = int(self.time) > self._recorded // self.batch.n_examples
-            passes = int(self.time) if whole else self.time
-            passes += self._before.history[-1]["passes"] if self._before.history else 0
-            loss = self._loss / (self.episodes - self._recorded)
-            steps, seconds = self._before.steps + self.steps, self._seconds()
-            record = {"passes": passes, "steps": steps, "loss": loss, "seconds": seconds}
-            self._history.append(record)
-            self._recorded, self._loss = self.episodes, 0.0
+        self._history.record(self.time, self.steps)
         self._show()
 
     def _pause(self) -> None:
-        totals = Totals(list(self._history), self._before.steps + self.steps, self._seconds())
+        totals = self._history.totals(self.steps)
         self._on_pause()
         if self.episodes or self.steps:
-            self.plan.report(totals)
-
-    def _seconds(self) -> float:
-        return self._before.seconds + _clock() - self._began
+            self.plan.report(totals._replace(history=list(totals.history)))
 
     def _state(self) -> dict[str, Any]:
         assert self._trail
         return {
             "plain": [getattr(self, name) for name in _PLAIN],
-            "before": self._before._replace(seconds=self._seconds()),
+            "history": self._history.state(),
             "generators": [rng.bit_generator.state for rng in (self.rng, self._order_rng)],
             "queue": self._queue,
-            "examples": self._examples,
+            "slots": [self.index, self._uncounted],
             "trail": self._trail.state(),
             "choice": self._choice,
             "kept": packed(state_of(self.kept)),
@@ -313,13 +390,9 @@ class Run:
         with distrusting(self._file.path, "checkpoint of this task"):
             for name, value in zip(_PLAIN, state["plain"], strict=True):
                 setattr(self, name, value)
-            self._before, self._choice = Totals(*state["before"]), tuple(state["choice"])
+            self._history.restore(state["history"])
+            self._choice = tuple(state["choice"])
             self.rng.bit_generator.state, self._order_rng.bit_generator.state = state["generators"]
             self._queue = indices(state["queue"], self.batch.n_examples)
-            restore(self._examples, state["examples"])
-            self._trail.replay(state["trail"], self._examples)
-
-
-def _clock() -> float:
-    """A clock in seconds that stands still while kernels are compiled or loaded."""
-    return time.perf_counter() - seconds_compiling()
+            restore((self.index, self._uncounted), state["slots"])
+            self._trail.replay(state["trail"], self.index)

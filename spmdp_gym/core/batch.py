@@ -21,6 +21,8 @@ class Batch(ABC):
     """
 
     lack = "this one has none"  # Ends the error that `require` raises.
+    # A run turns this on when its episodes start in groups, or on examples that the learner names.
+    driven = False
 
     def __init__(self, size: int, n_examples: int) -> None:
         self.size = size
@@ -98,6 +100,14 @@ class Batch(ABC):
             named[name] = named.get(name, 0.0) + value
         return named
 
+    def lengths(self) -> np.ndarray | None:
+        """About how many decisions each example takes, if its input alone says so."""
+        return None
+
+    def truncated_candidates(self) -> CandidateBatch:
+        """The states in which a time limit cut episodes short, at the latest step."""
+        raise NotImplementedError(f"{type(self).__name__} has no time limit.")
+
     def partial(self, slot: int) -> Any:
         """What the problem's views need of a slot's state, where that is more than the output."""
         return self.output(slot)
@@ -115,9 +125,9 @@ class Batch(ABC):
         return twin, slots
 
     def overwritten(self, targets: Any, sources: Any, *arrays: str) -> tuple[Any, Any]:
-        """The shared part of an `overwrite`, as `forked` is of a `fork`. Gives checked indices."""
+        """The shared part of `copy_slots` and `overwrite`. Gives checked indices."""
         targets, sources = indices(targets, self.size), indices(sources, self.size)
-        for name in ("active", "loss", *arrays):
+        for name in ("active", "loss", "reward_scale", *arrays):
             array = getattr(self, name)
             array[targets] = array[sources]
         return targets, sources
@@ -157,6 +167,14 @@ class Gains(Protocol):
 
     def gains(self, metric: str) -> np.ndarray:
         """How much each candidate would raise `metric` in this step, in one array."""
+
+
+@runtime_checkable
+class Copyable(Protocol):
+    """slots that can be copied (`fork`)"""
+
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        """Make slot `targets[i]` what slot `sources[i]` was before this call, in place."""
 
 
 @runtime_checkable

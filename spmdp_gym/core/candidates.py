@@ -40,6 +40,13 @@ def _selection() -> ModuleType:
     return selection
 
 
+@functools.cache
+def _policy() -> ModuleType:
+    from ..features import policy
+
+    return policy
+
+
 class Choice(NamedTuple):
     """One candidate of each state in a batch. Each array has an entry for each state.
 
@@ -50,6 +57,12 @@ class Choice(NamedTuple):
     indices: np.ndarray  # The chosen candidates' positions in flat arrays, such as the scores.
     actions: np.ndarray  # Their action ids, to pass to `step`.
     values: np.ndarray  # Their scores.
+
+    def flat(self, values: Any) -> np.ndarray:
+        """For every candidate: its state's entry of `values` if it was chosen, and otherwise 0."""
+        flat = np.zeros(len(self.candidates.actions) + 1, np.float32)  # Index -1 gets the last.
+        flat[self.indices] = values
+        return flat[:-1]
 
 
 class _Snapshot:
@@ -283,6 +296,29 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         rule = float(rate), bool(normalise), errors
         if not _terms().regress(self._factors, theta, chosen, targets, *rule):
             raise InputError("Each chosen index must be one of its own state's candidates, or -1.")
+
+    def reinforce(
+        self,
+        theta: np.ndarray,
+        advantages: Any,
+        rate: float,
+        normalise: bool,
+        errors: np.ndarray | None = None,
+        *,
+        entropy: float = 0.0,
+    ) -> None:
+        """Make candidates more or less likely under pi = softmax(scores), by their `advantages`.
+
+        For one state after another, in place, with H the entropy of pi:
+        theta += rate * grad (the sum over a of advantages[a] * log pi(a | s) + entropy * H).
+        Give 0 for the candidates that were not played. The rest is as in `regress`.
+        """
+        theta = self._writable(theta)
+        advantages = _vector("advantages", advantages, len(self._actions), np.float32)
+        errors = theta[:0] if errors is None else self._writable(errors)
+        rule = float(rate), float(entropy), bool(normalise)
+        if not _policy().reinforce(self._factors, theta, errors, advantages, rule):
+            raise _wild_scores()
 
     @overload
     def __getitem__(self, index: int) -> Candidates: ...

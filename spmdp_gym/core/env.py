@@ -4,7 +4,7 @@ import copy
 import functools
 import inspect
 import operator
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import gymnasium
 import numpy as np
@@ -22,6 +22,8 @@ from .settings import check_count
 from .spaces import CandidatesSpace, LegalActions
 from .specs import HasSpec
 from .splits import Splits
+
+Env = TypeVar("Env")
 
 _SLOT = np.zeros(1, np.int64)
 _MOST_EXAMPLES = {"small": 300, "medium": 1999}  # For the `size` trait. More is "large".
@@ -85,9 +87,10 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         """Become an env of these examples, with no episode under way."""
         if not len(examples):
             raise InputError("There are no examples to play.")
-        for cached in ("encoded", "live_batch", "_np_random", "_np_random_seed"):
+        for cached in ("live_batch", "_np_random", "_np_random_seed"):
             vars(self).pop(cached, None)
         self.examples = examples
+        self._encoded: list[Any] = []  # Empty until first use. Copies of the env share the list.
         self.action_space = LegalActions(self.max_actions)
         self.observation_space = CandidatesSpace(self.max_actions, self.problem.space)
         self._example = -1
@@ -125,10 +128,12 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
             traits["loss_function"] = loss_name(self.loss_function)
         return traits
 
-    @functools.cached_property
+    @property
     def encoded(self) -> Any:
         """The examples as the problem's batches read them, computed on first use."""
-        return self.problem.encode(self.examples)
+        if not self._encoded:
+            self._encoded.append(self.problem.encode(self.examples))
+        return self._encoded[0]
 
     def batch(self, size: int) -> Batch:
         """`size` idle slots over this env's examples, with its loss and its kind of reward."""
@@ -166,14 +171,13 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Candidates, dict[str, Any]]:
         """Start on a random example, or on `options["index"]`."""
+        index = check_options(options, "index").get("index") if options else None
+        index = None if index is None else self.check_index(index)
         super().reset(seed=seed)
-        if options and "index" in options:
-            self._begin(self.check_index(options["index"]))
-        else:
-            self._begin(int(self.np_random.random() * len(self.examples.inputs)))
+        self._begin(int(self.np_random.random() * self.n_examples) if index is None else index)
         if not self.live_batch.active[0]:
             raise InputError(f"Example {self._example} has no action in its initial state.")
-        return self._observe(), {"action_mask": self._mask.copy()}
+        return self._observe(), {"action_mask": self._mask.copy(), "index": self._example}
 
     def step(self, action: Any) -> tuple[Candidates, float, bool, bool, dict[str, Any]]:
         """Play `action`. The last step's info has the `prediction` and its `loss`."""
@@ -190,7 +194,8 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         self.played.append(action)
         loss = batch.loss.item(0) + penalties.owed.item(0)
         observation = self._observe()
-        info: dict[str, Any] = {"action_mask": self._mask.copy(), "illegal_action": illegal}
+        info: dict[str, Any] = {"action_mask": self._mask.copy(), "index": self._example}
+        info["illegal_action"] = illegal
         ended = not self._running
         if ended:
             info["prediction"], info["loss"] = prediction(batch, 0), loss
@@ -303,6 +308,11 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         self.shown = shown = Candidates(snapshot._factors, legal, snapshot._space, trail)
         return shown
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copy in the same state, which shares the corpus."""
+        corpus = self.problem, self.examples, self.splits, self._encoded, self._states, self._input
+        return copy_sharing(self, memo, *corpus, self._spec, self.loss_function)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copied action space forgets which actions are legal, but a copied env does not."""
         vars(self).update(state)
@@ -328,6 +338,24 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         if not (self._running and self._mask[number]):
             raise _illegal(number)
         return number
+
+
+def check_options(options: Any, *names: str) -> dict[str, Any]:
+    """The options of a `reset`, which may have only these names."""
+    for name in options or ():
+        check_choice("reset option", name, names)
+    return options or {}
+
+
+def copy_sharing(env: Env, memo: dict[int, Any], *shared: Any) -> Env:
+    """A deep copy of a single or vector env, but for `shared`. Its batch is forked."""
+    memo |= {id(each): each for each in shared}
+    if batch := vars(env).get("live_batch"):
+        memo[id(batch)] = batch.fork(np.arange(batch.size))
+    twin = memo[id(env)] = object.__new__(type(env))
+    state = copy.deepcopy(vars(env), memo)
+    getattr(twin, "__setstate__", vars(twin).update)(state)
+    return twin
 
 
 def _illegal(action: int) -> InputError:

@@ -22,6 +22,9 @@ class ForwardingBatch(Batch):
     def candidates(self) -> CandidateBatch:
         return self.behind.candidates()
 
+    def lengths(self) -> np.ndarray | None:
+        return self.behind.lengths()
+
     def output(self, slot: int) -> Any:
         return self.behind.output(slot)
 

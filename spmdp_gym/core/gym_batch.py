@@ -33,10 +33,18 @@ def problem_holder(env: Any) -> StructuredEnv | Adapter:
     return adapter_of(env) or structured(env)
 
 
+def group_of(env: Any) -> int:
+    """How many slots of a native vector env play each example. Any other env has 1."""
+    return env.unwrapped.group if hasattr(env.unwrapped, "single_env") else 1
+
+
 def is_native(env: Any) -> bool:
-    """Whether a learner may step the env's `Batch` directly: no wrapper or subclass is skipped."""
+    """Whether a learner may step the env's `Batch` directly: no wrapper, subclass or time
+    limit is skipped."""
     while type(env) in (OrderEnforcing, PassiveEnvChecker):
         env = env.env
+    if getattr(env, "max_episode_steps", None):
+        return False
     kind = type(getattr(env, "single_env", env) if env is env.unwrapped else env)
     return kind.step is StructuredEnv.step and kind.reset is StructuredEnv.reset
 

@@ -32,6 +32,15 @@ class Penalties:
             for slot in slots.tolist():
                 self.unaided.pop(slot, None)
 
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        """Each target takes over what its source owes."""
+        if self.unaided:
+            before, owed = dict(self.unaided), self.owed[sources]
+            self.clear(targets)
+            pairs = zip(targets.tolist(), sources.tolist(), strict=True)
+            self.unaided |= {target: before[source] for target, source in pairs if source in before}
+            self.owed[targets] = owed
+
     def charge(self, batch: Batch, slot: int, mask: np.ndarray, action: int) -> None:
         """Before `action` is played, add how much more the worst action in `mask` would lose."""
         source, legal = require(batch, Forkable, "on_illegal='worst'"), np.flatnonzero(mask)

@@ -102,7 +102,7 @@ class FunctionLossBatch(ForwardingBatch):
             self.for_learner = False
             notice(
                 f"The oracle follows the task's own loss, so a learner that only imitates it "
-                f"ignores {self._name}. sarsa, olpomdp and the roll-outs of lols follow it."
+                f"ignores {self._name}. The learners from rewards, such as vine, follow it."
             )
         return self.behind.oracle_costs()
 
@@ -125,6 +125,12 @@ class FunctionLossBatch(ForwardingBatch):
         twin, slots = self.forked(slots, "_examples")
         twin._follow(self.behind.fork(slots))
         return twin
+
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        # `active` is the inner batch's own array, so that batch must be the only one to copy it.
+        self.behind.copy_slots(targets, sources)
+        for rows in self.loss, self._examples:
+            rows[targets] = rows[sources]
 
     def keys(self) -> np.ndarray:
         return self.behind.keys()

@@ -30,11 +30,11 @@ def fill(masks: Array, actions: Array, offsets: Array) -> int:
 def legalise(masks: Array, active: Array, actions: Array, illegal: Array) -> int:
     """Replace each active slot's illegal action by its lowest legal one, and mark it in `illegal`.
 
-    Gives how many there were, or -1 if an id is outside the masks.
+    Gives how many there were, or -1 if an id is outside the masks. An idle slot may have the id -1.
     """
     count = 0
     for slot in range(len(masks)):
-        if not 0 <= actions[slot] < masks.shape[1]:
+        if not (0 if active[slot] else -1) <= actions[slot] < masks.shape[1]:
             return -1
         if active[slot] and not masks[slot, actions[slot]]:
             lowest = 0

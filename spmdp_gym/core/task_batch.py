@@ -62,12 +62,11 @@ class TaskBatch(Batch):
             self._enter(slot, example, x, self.task.initial(x))
 
     def advance(self, actions: np.ndarray) -> None:
-        for slot, action in enumerate(actions.tolist()):
-            example, x, y, legal = self._states[slot]
-            if legal and action not in legal:
+        for slot in self.active.nonzero()[0].tolist():
+            (example, x, y, legal), action = self._states[slot], actions.item(slot)
+            if action not in legal:
                 raise illegal_action(action, slot)
-            if legal:
-                self._enter(slot, example, x, self.task.apply(x, y, legal[action]))
+            self._enter(slot, example, x, self.task.apply(x, y, legal[action]))
 
     def candidates(self) -> CandidateBatch:
         rows: list[int] = []
@@ -111,6 +110,11 @@ class TaskBatch(Batch):
         twin, slots = self.forked(slots)
         twin._states = [self._states[slot] for slot in slots.tolist()]
         return twin
+
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        (targets, sources), before = self.overwritten(targets, sources), self._states.copy()
+        for target, source in zip(targets.tolist(), sources.tolist(), strict=True):
+            self._states[target] = before[source]
 
     def keys(self) -> np.ndarray:
         values = [s.y if s.legal else self.output(slot) for slot, s in enumerate(self._states)]

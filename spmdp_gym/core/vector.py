@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -11,14 +11,16 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from ..errors import InputError, check_choice
-from .batch import Oracle, Transition, illegal_action, require
+from .batch import Batch, Oracle, Transition, illegal_action, require
 from .candidates import CandidateBatch, Candidates
-from .env import StructuredEnv, prediction
+from .env import StructuredEnv, check_options, copy_sharing, prediction
+from .groups import check_group, copies_for, examples_for
 from .illegal import Penalties
 from .listener import STEP_LISTENER
 from .settings import check_count
 from .spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
 from .specs import HasSpec
+from .time_limit import TimeLimitBatch
 
 
 @functools.cache
@@ -35,17 +37,24 @@ class Step(NamedTuple):
     actions: np.ndarray
     rewards: np.ndarray
     terminated: np.ndarray
+    truncated: np.ndarray
     loss: np.ndarray
     illegal: np.ndarray
 
 
 class StructuredVectorEnv(HasSpec, VectorEnv):
-    """Steps `num_envs` episodes of `env` together. Observations are `CandidateBatch`es."""
+    """Steps `num_envs` episodes of `env` together. Observations are `CandidateBatch`es.
+
+    Each `group` neighbouring slots play one example. A slot that has finished waits, with no
+    candidates and no reward, until its whole group moves to the next example.
+    """
 
     action_space: LegalActionBatch
     last_step: Step
     # While a learner plays the env, this gives the examples of the next episodes.
     dealer: Callable[[int], np.ndarray] | None = None
+    # A learner that chooses each slot's example turns this on. Finished slots then wait for it.
+    driven = False
     # A learner turns this off where nothing can read `info["prediction"]`, which is slow to build.
     reports_endings = True
     # A wrapper sets this before a step, for the slots whose actions stand in for illegal ones.
@@ -56,11 +65,17 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         env: StructuredEnv,
         num_envs: int,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        group: int = 1,
+        max_episode_steps: int | None = None,
     ) -> None:
         mode = getattr(autoreset_mode, "value", autoreset_mode)
         check_choice("autoreset_mode", mode, [each.value for each in AutoresetMode])
         self.single_env = env
         self.num_envs = check_count("num_envs", num_envs)
+        self.group = check_group(group, num_envs, f"num_envs={num_envs}")
+        if max_episode_steps is not None:
+            check_count("max_episode_steps", max_episode_steps)
+        self.max_episode_steps = max_episode_steps
         self.autoreset_mode = AutoresetMode(mode)
         self.metadata = env.metadata | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = env.render_mode
@@ -69,7 +84,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         self.single_observation_space = env.observation_space
         self.action_space = LegalActionBatch(env.max_actions, num_envs)
         self.observation_space = CandidateBatchSpace([env.observation_space] * num_envs)
-        self.live_batch, self.penalties = env.batch(num_envs), Penalties(num_envs)
+        self.live_batch, self.penalties = self.batch(shows_cut=True), Penalties(num_envs)
         self._slots, self._all = np.arange(num_envs), np.ones(num_envs, np.bool_)
         self._examples = np.zeros(num_envs, np.int64)
         self._generators: dict[int, np.random.Generator] = {}  # Of slots with seeds of their own.
@@ -77,49 +92,85 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         self.shown: CandidateBatch | None = None  # The latest observation, before any wrapper.
         self.masks = np.ones((num_envs, env.max_actions), np.int8)
 
+    def batch(self, shows_cut: bool = False) -> Batch:
+        """`num_envs` idle slots with this env's time limit."""
+        batch, limit = self.single_env.batch(self.num_envs), self.max_episode_steps
+        return TimeLimitBatch(batch, limit, shows_cut) if limit else batch
+
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[CandidateBatch, dict[str, Any]]:
         """Start every slot, or those in `options["reset_mask"]`.
 
-        `options["index"]` is one example for all of them, or one for each. `seed` is one number
-        for the whole env, or a list that seeds each slot as a single env is seeded.
+        `options["index"]` is one example for all of them, one for each group, or one for each slot.
+        `seed` is one number for the whole env, or a list that seeds each slot as a single env is
+        seeded.
         """
-        options = options or {}
-        slots = self._chosen(options.get("reset_mask"))
+        options = check_options(options, "index", "reset_mask")
+        slots, examples = self._chosen(options.get("reset_mask")), options.get("index")
+        if examples is not None:
+            group = 1 if self.driven else self.group
+            examples = examples_for(examples, len(slots), group, self.n_examples)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             self._generators = {}
         elif seed is not None:
             self._seed_each(slots, list(seed))
-        if "index" in options:
-            wanted = [self.single_env.check_index(i) for i in np.ravel(options["index"]).tolist()]
-            self._start(slots, np.array(wanted * len(slots) if len(wanted) == 1 else wanted))
-        else:
-            self._start(slots)
+        self._start(slots, examples)
         return self._observe(), self._info()
 
     def step(
         self, actions: Any
     ) -> tuple[CandidateBatch, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        """Play one action in each slot, and restart episodes as `autoreset_mode` says."""
-        idle = ~self.live_batch.active
-        if self.shown is None or (self.autoreset_mode is AutoresetMode.DISABLED and idle.any()):
+        """Play one action in each slot, and restart groups as `autoreset_mode` says.
+
+        The action of a slot that has finished is ignored, and may be -1.
+        """
+        if self.shown is None:
             raise ResetNeeded("Some slots have no episode under way. Call reset().")
-        given = np.array(actions)
+        mode, given = None if self.driven else self.autoreset_mode, np.array(actions)
+        playing, due = self.live_batch.active.copy(), self._finished_groups()
         actions, illegal = self._legalise(given)
+        if mode is AutoresetMode.DISABLED and (due.all() or (given[due] >= 0).any()):
+            raise ResetNeeded("Some slots have no episode under way. Call reset().")
         reward, terminated, truncated = self._play(actions, illegal)
-        loss = self.live_batch.loss.copy()
-        self.last_step = Step(given, reward.copy(), terminated.copy(), loss, illegal)
+        loss, ended = self.live_batch.loss.copy(), terminated | truncated
+        outcome = reward.copy(), terminated.copy(), truncated.copy()
+        self.last_step = Step(given, *outcome, loss, illegal)
         if listener := STEP_LISTENER.get():
-            listener(int(np.count_nonzero(~idle)), self.live_batch.loss[terminated])
+            listener(int(np.count_nonzero(playing)), loss[ended])
         ending = self._endings(terminated) if self.reports_endings else {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            ending, idle = ending and self._finals(terminated, illegal, ending), terminated
-        self._start(idle.nonzero()[0])
+        if mode is AutoresetMode.SAME_STEP:
+            if self.reports_endings and ended.any():
+                ending = self._finals(ended, illegal, ending)
+            due = self._finished_groups()
+            playing &= ~due
+        if mode in (AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP):
+            self._start(due.nonzero()[0])
         observation = self._observe()
-        info = self._info() | {"illegal_action": illegal, "_illegal_action": ~idle} | ending
+        info = self._info() | {"illegal_action": illegal, "_illegal_action": playing} | ending
         return observation, reward, terminated, truncated, info
+
+    def fork(self, sources: Any) -> CandidateBatch:
+        """Make each slot i a copy of what slot `sources[i]` is now, and give the observation.
+
+        A copy goes on as its source would: it has the same example, output, loss and steps taken.
+        Wrappers are not told.
+        """
+        self._check_started()
+        targets, sources = copies_for(sources, self.num_envs)
+        batch: Any = self.live_batch
+        batch.copy_slots(targets, sources)
+        self.penalties.copy_slots(targets, sources)
+        self._examples[targets] = self._examples[sources]
+        return self._observe()
+
+    def _finished_groups(self) -> np.ndarray:
+        """For each slot, whether its whole group has finished."""
+        active = self.live_batch.active
+        if self.group == 1:
+            return ~active
+        return ~active.reshape(-1, self.group).any(axis=1).repeat(self.group)
 
     def _play(self, actions: np.ndarray, illegal: np.ndarray) -> Transition:
         batch, penalties = self.live_batch, self.penalties
@@ -151,7 +202,8 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
     def for_split(self, name: str) -> "StructuredVectorEnv":
         """A new vector env of another split, with this one's vocabulary and no wrappers."""
         env = self.single_env.for_split(name)
-        twin = StructuredVectorEnv(env, self.num_envs, self.autoreset_mode)
+        shape = self.num_envs, self.autoreset_mode, self.group, self.max_episode_steps
+        twin = StructuredVectorEnv(env, *shape)
         twin.spec = self._spec_for_split(name)
         return twin
 
@@ -168,6 +220,10 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         view = problem.show if self.render_mode == "ansi" else problem.draw
         return tuple(view(*self.current(slot)) for slot in range(self.num_envs))
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copy in the same state, which shares the corpus."""
+        return copy_sharing(self, memo, self._spec, self._final)
+
     def _check_started(self) -> None:
         if self.shown is None:
             raise ResetNeeded("There is no episode yet. Call reset().")
@@ -182,33 +238,36 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
                 f"reset_mask must have a bool for each of the {self.num_envs} slots, "
                 f"not {mask.dtype} values of shape {mask.shape}."
             )
+        groups = mask.reshape(-1, 1 if self.driven else self.group)
+        if (groups != groups[:, :1]).any():
+            raise InputError(f"reset_mask must take or leave whole groups of {self.group} slots.")
         return self._slots[mask]
 
     def _seed_each(self, slots: np.ndarray, seeds: list[Any]) -> None:
         if len(seeds) != self.num_envs:
             raise InputError(f"{self.num_envs} slots need as many seeds, not {len(seeds)}.")
-        for slot in slots.tolist():
-            if seeds[slot] is not None:
-                self._generators[slot], _ = seeding.np_random(check_count("seed", seeds[slot], 0))
+        self._generators |= {
+            slot: seeding.np_random(check_count("seed", seeds[slot], 0))[0]
+            for slot in slots.tolist()
+            if seeds[slot] is not None
+        }
 
     def _draw(self, slots: np.ndarray) -> np.ndarray:
-        """A random example for each of these slots."""
+        """A random example for each of these slots, the same within a group."""
         if self.dealer:
             return self.dealer(len(slots))
+        slots = slots[:: self.group]
         uniforms = self.np_random.random(len(slots))
         if self._generators:
             for k, slot in enumerate(slots.tolist()):
                 uniforms[k] = self._generators.get(slot, self.np_random).random()
-        return (uniforms * self.n_examples).astype(np.int64)
+        return (uniforms * self.n_examples).astype(np.int64).repeat(self.group)
 
     def _start(self, slots: np.ndarray, examples: np.ndarray | None = None) -> None:
         if not len(slots):
             return
-        if examples is None:
-            examples = self._draw(slots)
-            self.live_batch.begin(slots, examples)
-        else:
-            self.live_batch.start(slots, examples)
+        examples = self._draw(slots) if examples is None else examples
+        self.live_batch.begin(slots, examples)
         self._examples[slots] = examples
         self.penalties.clear(slots)
         if np.count_nonzero(self.live_batch.active[slots]) < len(slots):
@@ -223,7 +282,10 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         count = _kernels().legalise(self.masks, self.live_batch.active, actions, illegal)
         if count < 0:
             limit = self.single_env.max_actions
-            raise InputError(f"Actions must lie in 0..{limit - 1}, not {given.tolist()}.")
+            raise InputError(
+                f"Actions must lie in 0..{limit - 1}, or be -1 in a slot that has finished, "
+                f"not {given.tolist()}."
+            )
         if self.marked_illegal is not None:
             illegal |= self.marked_illegal & self.live_batch.active
             count, self.marked_illegal = np.count_nonzero(illegal), None
@@ -247,19 +309,23 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         }
 
     def _finals(
-        self, terminated: np.ndarray, illegal: np.ndarray, ending: dict[str, Any]
+        self, ended: np.ndarray, illegal: np.ndarray, ending: dict[str, Any]
     ) -> dict[str, Any]:
         """The last observation and info of each episode that ended, for same-step autoreset."""
-        if self._final is None:
-            self._final = self.live_batch.candidates()[int(terminated.argmax())]
         observations, masks = np.full(self.num_envs, None), np.zeros_like(self.masks)
-        for slot in np.flatnonzero(terminated).tolist():
-            observations[slot] = self._final
-        masks[:, 0] = terminated
-        own = {"action_mask": masks, "illegal_action": illegal & terminated}
-        ending |= own | {f"_{key}": terminated.copy() for key in own}
+        for slot in np.flatnonzero(ended).tolist():
+            if not self.last_step.terminated[slot]:
+                observations[slot] = self.live_batch.truncated_candidates()[slot]
+                masks[slot, observations[slot].actions] = 1
+                continue
+            if self._final is None:
+                self._final = self.live_batch.candidates()[slot]
+            observations[slot], masks[slot, 0] = self._final, 1
+        own = {"action_mask": masks, "illegal_action": illegal & ended}
+        own["index"] = self._examples * ended
+        ending |= own | {f"_{key}": ended.copy() for key in own}
         finals = {"final_obs": observations, "final_info": ending}
-        return finals | {f"_{key}": terminated.copy() for key in finals}
+        return finals | {f"_{key}": ended.copy() for key in finals}
 
     def _observe(self) -> CandidateBatch:
         observation, self.shown = self.live_batch.candidates(), None
@@ -274,7 +340,8 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     def _info(self) -> dict[str, Any]:
         """The info that all slots have. Gymnasium marks which slots have `key` under `_key`."""
-        return {"action_mask": self.masks.copy(), "_action_mask": self._all.copy()}
+        info = {"action_mask": self.masks.copy(), "index": self._examples.copy()}
+        return info | {"_action_mask": self._all.copy(), "_index": self._all.copy()}
 
 
 def vector_entry_point(make_env: Callable[..., StructuredEnv]) -> Callable[..., VectorEnv]:
@@ -283,8 +350,11 @@ def vector_entry_point(make_env: Callable[..., StructuredEnv]) -> Callable[..., 
     def make_vector(
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        group: int = 1,
+        max_episode_steps: int | None = None,
         **keywords: Any,
     ) -> VectorEnv:
-        return StructuredVectorEnv(make_env(**keywords), num_envs, autoreset_mode)
+        env = make_env(**keywords)
+        return StructuredVectorEnv(env, num_envs, autoreset_mode, group, max_episode_steps)
 
     return make_vector

@@ -37,6 +37,9 @@ class StructuredGymBatch(GymBatch):
         self.loss[0] = self.inner.live_batch.loss[0]
         return transition
 
+    def lengths(self) -> np.ndarray | None:
+        return self.inner.live_batch.lengths()
+
     def output(self, slot: int) -> Any:
         return self.inner.live_batch.output(0)
 
@@ -53,6 +56,8 @@ class VectorGymBatch(ForwardingBatch):
     So stateful wrappers see what they expect. The env may start an episode before the learner asks
     for it, so `begin` cannot choose examples: they come in the order in which a run deals them.
     The env also plays on in idle slots, and those are hidden from the learner.
+
+    Groups and chosen examples need a batch that is `driven`: it resets the env's slots itself.
     """
 
     lack = _HIDDEN
@@ -68,9 +73,18 @@ class VectorGymBatch(ForwardingBatch):
         # Gymnasium's own wrappers never look at predictions, but a `step` of the user's may.
         homes = [wrapper.step.__module__ for wrapper in _vector_wrappers(env)]
         self._reads_info = not all(home.startswith("gymnasium.") for home in homes)
+        self._reads_info |= self.inner.max_episode_steps is not None
+        self.driven = self.inner.group > 1
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
-        if self._observation is None:
+        if self.driven:
+            seed, options = self._seed, {"index": np.resize(examples, self.size)}
+            if self._observation is not None:
+                mask = np.isin(np.arange(self.size), slots)
+                seed, options = None, {"index": examples, "reset_mask": mask}
+            self._observation, _ = self._dealing(self.env.reset, seed=seed, options=options)
+            self.reward_scale[:] = self.behind.reward_scale
+        elif self._observation is None:
             self._observation, _ = self._dealing(self.env.reset, seed=self._seed)
         self._wanted[slots] = self.active[slots] = True
 
@@ -80,9 +94,11 @@ class VectorGymBatch(ForwardingBatch):
         if not isinstance(seen, CandidateBatch):
             raise not_candidates(seen)
         np.logical_and(self._wanted, self.behind.active, out=self.active)
-        if np.count_nonzero(self._wanted) == self.size:
-            return seen
-        return subset(seen, np.repeat(self._wanted, np.diff(seen.offsets)))
+        keep = np.repeat(self.active, np.diff(seen.offsets))
+        return seen if keep.all() else subset(seen, keep)
+
+    def truncated_candidates(self) -> CandidateBatch:
+        return self._cut_states
 
     def step(self, actions: Any) -> Transition:
         playing, actions = self._wanted & self.behind.active, np.maximum(actions, 0)
@@ -91,31 +107,34 @@ class VectorGymBatch(ForwardingBatch):
             unwanted = ~self._wanted & (np.diff(seen.offsets) > 0)
             actions[unwanted] = seen.actions[seen.offsets[:-1][unwanted]]
         self.reward_scale[:] = self.behind.reward_scale
-        self._observation, rewards, ended, cut, _ = self._dealing(self.env.step, actions)
+        self._observation, rewards, ended, cut, info = self._dealing(self.env.step, actions)
         own = self.inner.last_step
-        if np.logical_or(ended, cut).tobytes() != own.terminated.tobytes():
+        over = own.terminated | own.truncated
+        if np.logical_or(ended, cut).tobytes() != over.tobytes():
             raise InputError(
                 "A wrapper of the vector env changes when episodes end, which the env beneath it "
-                "cannot follow. Put that wrapper on a single env."
+                "cannot follow. Put that wrapper on a single env, or pass max_episode_steps."
             )
-        terminated, self.loss[:] = own.terminated & playing, own.loss
-        self._wanted ^= terminated
-        self.active[:] = self._wanted
-        if self.inner.autoreset_mode is AutoresetMode.DISABLED and own.terminated.any():
-            options = {"reset_mask": own.terminated.copy()}
-            self._observation, _ = self._dealing(self.env.reset, options=options)
-        return _earned(rewards, playing), terminated, np.zeros(self.size, np.bool_)
+        self._wanted ^= over & playing
+        self.active[:], self.loss[:], self._cut_states = self._wanted, own.loss, self._observation
+        if own.truncated.any() and "final_obs" in info:
+            pairs = zip(info["final_obs"], self._observation, strict=True)
+            self._cut_states = CandidateBatch.of([final or now for final, now in pairs])
+        if self.inner.autoreset_mode is AutoresetMode.DISABLED and over.any() and not self.driven:
+            self._observation, _ = self._dealing(self.env.reset, options={"reset_mask": over})
+        return _earned(rewards, playing), own.terminated & playing, own.truncated & playing
 
     def advance(self, actions: np.ndarray) -> None:
         self.step(actions)
 
     def _dealing(self, method: Any, *arguments: Any, **keywords: Any) -> Any:
         """Call a method of the env. Episodes that it starts take the next examples of the pass."""
-        self.inner.dealer, self.inner.reports_endings = self._deal, self._reads_info
+        inner = self.inner
+        inner.dealer, inner.reports_endings, inner.driven = self._deal, self._reads_info, self.driven
         try:
             return method(*arguments, **keywords)
         finally:
-            self.inner.dealer, self.inner.reports_endings = None, True
+            inner.dealer, inner.reports_endings, inner.driven = None, True, False
 
     def _deal(self, count: int) -> np.ndarray:
         while len(self._queue) < count:
@@ -133,7 +152,7 @@ class RewardBatch(ForwardingBatch):
     lack = _HIDDEN
 
     def __init__(self, env: Any, wrappers: list[VectorRewardWrapper]) -> None:
-        self.behind = own = structured(env).batch(env.num_envs)
+        self.behind = own = env.unwrapped.batch()
         super().__init__(own.size, own.n_examples)
         self.active, self.loss, self.reward_scale = own.active, own.loss, own.reward_scale
         self.per_episode, self._wrappers = own.per_episode, wrappers[::-1]
@@ -148,6 +167,13 @@ class RewardBatch(ForwardingBatch):
         self.changes_rewards = self.changes_rewards or not np.array_equal(rewards, own)
         return _earned(rewards, playing), terminated, truncated
 
+    def truncated_candidates(self) -> CandidateBatch:
+        return self.behind.truncated_candidates()
+
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        """These wrappers see one reward at a time, so they have no episode to copy."""
+        self.behind.copy_slots(targets, sources)
+
 
 class _WrappedOracle(Batch):
     """Adds the env's oracle to any of these batches."""
@@ -161,7 +187,7 @@ class _WrappedOracle(Batch):
             self._told = True
             notice(
                 "A wrapper changes the rewards, but this learner imitates the oracle, so it "
-                "ignores them. sarsa and olpomdp learn from rewards."
+                "ignores them. sarsa, olpomdp, rloo and vine learn from rewards."
             )
         if is_own:
             return self.behind.oracle_costs()
@@ -189,7 +215,7 @@ def wrapped_batch(env: Any, seed: int) -> Batch:
     if not isinstance(env, VectorEnv):
         return (OracleGymBatch if has_oracle else StructuredGymBatch)(env, seed)
     wrappers = _vector_wrappers(env)
-    if wrappers and all(map(_sees_only_rewards, wrappers)):
+    if all(map(_sees_only_rewards, wrappers)):
         return (OracleRewardBatch if has_oracle else RewardBatch)(env, wrappers)
     return (OracleVectorGymBatch if has_oracle else VectorGymBatch)(env, seed)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .ids import SLACK
 from .jit import inner, kernel
 
 Array = np.ndarray
@@ -33,6 +34,22 @@ def highest(values: Array, count: Any) -> float:
     for k in range(np.uint32(count)):
         top = values[k] if values[k] > top else top
     return top  # type: ignore[return-value]
+
+
+@inner
+def exponentiate(logits: Array, count: int, coldness: float) -> float:
+    """Turn one state's float32 logits into Gibbs weights, in place, and give their sum.
+
+    Up to `SLACK` places after them are overwritten, so that the loops take whole vectors.
+    """
+    for k in range(SLACK):
+        logits[np.uint32(count + k)] = -1e30
+    whole = np.uint32((count + SLACK - 1) // SLACK * SLACK)
+    top, total = highest(logits, whole), np.float32(0)
+    for k in range(whole):
+        logits[k] = fast_exp((logits[k] - top) * np.float32(coldness))
+        total += logits[k]
+    return total  # type: ignore[return-value]
 
 
 @inner

@@ -17,6 +17,8 @@ from ...features.factors import STOP as LAST_ENTRY
 from .alphabet import Alphabet
 from .symbols import STOP, Encoded
 
+_PER_SLOT = ("_example", "_history", "_length", "_written")  # The batch's arrays of states.
+
 
 class Progress(NamedTuple):
     """What the views need."""
@@ -129,9 +131,13 @@ class GenerationBatch(Batch):
         return Elements(firsts, np.zeros(len(dense) + 1, np.int64), rows, values, 0, dense)
 
     def fork(self, slots: Any) -> Self:
-        twin, slots = self.forked(slots, "_example", "_history", "_length", "_written")
+        twin, slots = self.forked(slots, *_PER_SLOT)
         twin._judge = self._judge.fork(slots)
         return twin
+
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        targets, sources = self.overwritten(targets, sources, *_PER_SLOT)
+        self._judge.table[targets] = self._judge.table[sources]
 
     def keys(self) -> np.ndarray:
         powers = np.full(self._history.shape[1], 0x9E3779B97F4A7C15, np.uint64).cumprod()

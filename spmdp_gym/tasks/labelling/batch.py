@@ -121,6 +121,9 @@ class LabellingBatch(Batch):
         costs = rules.oracle_costs(self._slots, self.encoded.gold)
         return rules.regrets(self._slots, self._fits, costs) if self._constrained else costs
 
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.encoded.firsts)
+
     def elements(self) -> Elements:
         space, content = self.feature_map.space, self.feature_map.content
         inputs, features = self.encoded.examples.inputs, self.encoded.features
@@ -139,6 +142,12 @@ class LabellingBatch(Batch):
             cursor=self._slots.cursor[slots], places=copying.copied_places(self._slots, slots)
         )
         return twin
+
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        (targets, sources), slots = self.overwritten(targets, sources), self._slots
+        used = slots.cursor[sources, rules.LENGTH].max(initial=0) + 2 * slots.margin
+        for rows in slots.cursor, slots.places[:, :used]:
+            rows[targets] = rows[sources]
 
     def keys(self) -> np.ndarray:
         return copying.keys(self._slots)
@@ -203,6 +212,10 @@ class SpanLossBatch(LabellingBatch):
         twin = super().fork(slots)
         twin._spans = self._spans._replace(counts=self._spans.counts[indices(slots, self.size)])
         return twin
+
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        super().copy_slots(targets, sources)
+        self._spans.counts[targets] = self._spans.counts[sources]
 
     def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
         super().overwrite(targets, sources, steps)

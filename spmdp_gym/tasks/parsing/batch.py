@@ -139,6 +139,10 @@ class ParsingBatch(Batch):
         self.encoded.examples.golds_for_oracle()
         return oracle.costs(self._slots, self.encoded.gold)
 
+    def lengths(self) -> np.ndarray:
+        """Each word is pushed once and popped once. Swaps add to that."""
+        return 2 * np.diff(self.encoded.firsts)
+
     def elements(self) -> Elements:
         words = self.encoded.words[1:]
         salts = np.arange(words.shape[1], dtype=np.uint32) * np.uint32(0x9E3779B1)
@@ -156,6 +160,12 @@ class ParsingBatch(Batch):
             cursor=self._slots.cursor[slots], tree=rules.copied_trees(self._slots, slots)
         )
         return twin
+
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        (targets, sources), slots = self.overwritten(targets, sources), self._slots
+        used = slots.cursor[sources, rules.LENGTH].max(initial=0) + 1
+        for rows in slots.cursor, slots.tree[:, :used]:
+            rows[targets] = rows[sources]
 
     def keys(self) -> np.ndarray:
         return self._slots.cursor[:, rules.KEY].astype(np.uint64)

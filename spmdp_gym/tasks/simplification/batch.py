@@ -16,6 +16,7 @@ DELETED, KEPT, OPEN, NO_WORD = range(4)  # A word's *fate*: what has been decide
 REACH = 8  # How many values a `kept` atom can have.
 
 _FATES = ("no", "yes", "<open>", NONE)
+_PER_SLOT = ("_example", "_row", "_n_kept", "_fates")  # The batch's arrays of states.
 _BAND = 3  # The number of words kept so far is seen in bands of this width.
 _KEPT_ATOMS = [*(f"{name}.kept" for name in WATCHED), "length.kept"]
 # For each template, its column of `_context`. The last column is always 0.
@@ -108,13 +109,19 @@ class SimplificationBatch(Batch):
         pairs = zip(names, self._rows(np.array([slot]))[0].tolist(), strict=True)
         return [(f"{name} -> {ACTIONS[action]}", row + int(action), 1.0) for name, row in pairs]
 
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.encoded.firsts)
+
     def oracle_costs(self) -> np.ndarray:
         self.encoded.examples.golds_for_oracle()
         gold = self.encoded.gold[self._row[self.active]]
         return (gold[:, None] != [DELETED, KEPT]).ravel().astype(np.float32)
 
     def fork(self, slots: Any) -> Self:
-        return self.forked(slots, "_example", "_row", "_n_kept", "_fates")[0]
+        return self.forked(slots, *_PER_SLOT)[0]
+
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        self.overwritten(targets, sources, *_PER_SLOT)
 
     def keys(self) -> np.ndarray:
         powers = np.full(self._fates.shape[1], 0x9E3779B97F4A7C15, np.uint64).cumprod()

@@ -62,8 +62,7 @@ class TreeBatch(Batch):
         self._tables, self._to_output, self._settings = tables, to_output, settings
         self._rules, self._docs, self._leaves = tables.rules, encoded.documents, encoded.leaves
         examples = self._docs.examples
-        lengths = examples["stop_leaf"] - examples["first_leaf"]
-        self._scales = np.maximum(lengths * parts_per_leaf, 1.0)
+        self._scales = np.maximum(self.lengths() * parts_per_leaf, 1.0)
         self._deepest = int(self._rules.paths["depth"].max())
         widest = int((examples["stop_part"] - examples["first_part"]).max(initial=1))
         nodes = np.zeros((size, 64 + self._deepest), NODE)
@@ -101,6 +100,9 @@ class TreeBatch(Batch):
         rows, *structure, actions = describe(self._rules, layout, self._docs, self._episodes)
         return Factors(rows, ones(len(rows)), *structure), actions
 
+    def lengths(self) -> np.ndarray:
+        return self._docs.examples["stop_leaf"] - self._docs.examples["first_leaf"]
+
     def gains(self, metric: str) -> np.ndarray:
         """How much every candidate would raise `metric` at once, flat."""
         check_choice("metric", metric, METRICS)
@@ -132,6 +134,20 @@ class TreeBatch(Batch):
         rows = old.slots[slots], nodes, old.lacking[slots], old.bound[slots]
         twin._episodes = Episodes(*rows, twin.active, twin.loss, old.hashes.copy())
         return twin
+
+    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
+        """Rows have room for the corpus's largest document, so only the parts in use are copied."""
+        (targets, sources), episodes = self.overwritten(targets, sources), self._episodes
+        copied = episodes.slots[sources]
+        examples = self._docs.examples[copied["example"]]
+        episodes.slots[targets] = copied
+        for rows, used in (
+            (_words(episodes.nodes), copied["n_nodes"] * (NODE.itemsize // 8)),
+            (episodes.lacking, examples["stop_part"] - examples["first_part"]),
+            (episodes.bound, examples["stop_gold"] - examples["first_gold"]),
+        ):
+            width = used.max(initial=0)
+            rows[targets, :width] = rows[sources, :width]
 
     def keys(self) -> np.ndarray:
         """The output's hash, and how far the input has been read."""

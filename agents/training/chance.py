@@ -1,0 +1,64 @@
+"""Tells the user when a run that learned from rewards ends no better than a random policy."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from spmdp_gym.core.batch import Batch
+from spmdp_gym.core.env import StructuredEnv
+from spmdp_gym.errors import notice
+
+from ..search.scorer import FunctionScorer, Scorer
+
+_EPISODES = 32
+_LEAST_GAIN = 0.05  # A share of the random policy's loss.
+_ADVICE = "Train for longer, or try another learner or other settings (spmdp tune)."
+
+
+def check_against_chance(agent: Any, env: Any) -> None:
+    """Play a few training examples with the agent and at random, and compare the losses.
+
+    An env that is not ours, or whose wrappers change what the agent sees, cannot be played without
+    disturbing it. There the first pass, whose policy starts as the random one, stands in for that.
+    """
+    losses = [record["loss"] for record in agent.history]
+    if len(losses) > 1 and losses[-1] < losses[0] - abs(losses[0]) / 2:
+        return
+    if isinstance(env, StructuredEnv) and not agent.origin["wrapped"]:
+        ours, chance = _final_losses(agent, env)
+        gains = chance - ours
+        noise = 2 * gains.std() / _EPISODES**0.5
+        if chance.any() and gains.mean() <= max(noise, _LEAST_GAIN * abs(chance.mean())):
+            notice(
+                f"{agent.name} ends little or no better than a random policy: its mean loss on "
+                f"some training examples is {ours.mean():.3g}, and the random policy's is "
+                f"{chance.mean():.3g}. {_ADVICE}"
+            )
+    elif len(losses) > 1:
+        first, last = losses[0], np.mean(losses[-1 - len(losses) // 10 :])
+        if first - last <= _LEAST_GAIN * abs(first):
+            notice(
+                f"{agent.name} ends little or no better than the random policy that it began as: "
+                f"its mean loss went from {first:.3g} to {last:.3g}. {_ADVICE}"
+            )
+
+
+def _final_losses(agent: Any, env: StructuredEnv) -> tuple[np.ndarray, np.ndarray]:
+    """The agent's loss on each of some examples, and a random policy's."""
+    rng = np.random.default_rng(0)
+    examples = np.resize(rng.permutation(env.n_examples), _EPISODES)
+
+    def losses(scorer_for: Callable[[Batch], Scorer]) -> np.ndarray:
+        batch, slots = env.batch(_EPISODES), np.arange(_EPISODES)
+        batch.start(slots, examples)
+        scorer = scorer_for(batch).starting(examples)
+        while batch.active.any():
+            states = batch.candidates()
+            choice = states.argmax(scorer.scores(batch, states))
+            scorer = scorer.extended(slots, choice.indices)
+            batch.step(choice.actions)
+        return batch.loss
+
+    at_random = FunctionScorer(lambda states: rng.random(len(states.actions)))
+    return losses(agent.scorer), losses(lambda batch: at_random)
