@@ -33,7 +33,7 @@ def rate(name, env, steps, **settings):
 
 for env_id, steps in STEPS.items():
     env = gym.make(env_id)
-    size = preset("sarsa", env.unwrapped.traits).get("batch_size", 32)
+    size = preset("sarsa", env.unwrapped).get("batch_size", 32)
     same = {"batch_size": size, "rate": 0.3, "discount": 0.2, "temperature": 0.2}
     plain = {"cooling": 0.0, "adaptive": False, "clip": False}  # `QLearning` has none of these.
     rounds = [

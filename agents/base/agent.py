@@ -119,7 +119,7 @@ class Agent(ABC):
         if passes is not None and steps is not None:
             raise InputError("Give passes or steps, not both.")
         given = self._given | settings
-        chosen = self._chosen(env, inner.traits, given)
+        chosen = self._chosen(env, given)
         if steps is None:
             passes = getattr(chosen, "passes", 1) if passes is None else passes
         plan = Plan(
@@ -166,14 +166,15 @@ class Agent(ABC):
             check_against_chance(self, inner)
         return self
 
-    def _chosen(self, env: Any, traits: Mapping[str, Any], given: Mapping[str, Any]) -> Any:
+    def _chosen(self, env: Any, given: Mapping[str, Any]) -> Any:
         """The given settings, over the vector env's `group`, over the preset's."""
         grouped = {name: group_of(env) for name in _GROUP_SETTINGS if hasattr(self.settings, name)}
         given = {name: group for name, group in grouped.items() if group > 1} | dict(given)
-        chosen = self.parsed(preset(self.name, traits) | given)
-        if getattr(chosen, "normalise", True):
-            return chosen
-        return self.parsed(preset(self.name, traits, normalise=False) | given)
+        usual = preset(self.name, problem_holder(env))
+        if not getattr(self.parsed(usual | given), "normalise", True):
+            # Whoever turns this off wants the textbook's updates, so gets no preset that alters them.
+            usual = {k: v for k, v in usual.items() if k not in ("adaptive", "clip", "tolerance")}
+        return self.parsed(usual | given)
 
     @contextlib.contextmanager
     def _undone_on_failure(self) -> Iterator[None]:

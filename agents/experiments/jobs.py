@@ -73,7 +73,7 @@ class Job:
         """A name for the result. It changes with the job, the package version, any preset that
         could apply, and the user's files and code."""
         entry = ENVS.get(self.env)
-        known = {"family": entry.family, "corpus": entry.corpus or "own"} if entry else {}
+        known = {"family": entry.family} if entry else {}
         if entry and entry.family == "labelling":
             known |= {"order": "left-to-right", "reward": "per-decision"}
         rows = possible_rows(self.agent or "", known | dict(self.keywords))
@@ -155,7 +155,7 @@ def _sampled(examples: Examples, count: int | None) -> Examples:
 def _learned(job: Job, kind: str | type, settings: dict[str, Any], env: Any) -> Agent:
     agent = make_agent(kind, **settings)
     if hasattr(agent.settings, "passes") and not isinstance(agent, OutsideAgent):
-        given = preset(agent.name, structured(env).traits) | settings
+        given = preset(agent.name, structured(env)) | settings
         share = job.effort * (_QUICK_SHARE if job.quick else 1)
         passes = max(1, round(given.get("passes", agent.settings.passes) * share))
         agent = make_agent(kind, **settings | {"passes": passes})

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..training.run import Run
 
 _SAME = 1e-6  # Returns that are closer than this differ only by rounding.
-K = dict(w=0, dp=0, tw=1.0, fill=0.8)
+K = dict(w=0, dp=0, tw=1.0, fill=0.8, own=0, follow=0, bad=1, good=1, q=0, rep=0, mem=1., top=1., u=1., ut=1.)
 
 @dataclasses.dataclass(frozen=True)
 class VineSettings(LinearSettings):
@@ -26,7 +26,7 @@ class VineSettings(LinearSettings):
     batch_size: int = bounded(32, 1, 2**16)
     rate: float = bounded(2.0, above=True)
     # How many slots there are for each trunk: its own, and the rest for forks.
-    group: int = bounded(6, 3, 1024)
+    group: int = bounded(6, 2, 1024)
     # After how many steps the returns are compared and the forks dropped. None plays them to the
     # end, as per-episode rewards always need. 1 is enough where a reward tells all about its step.
     horizon: int | None = bounded(None, 1)
@@ -72,10 +72,10 @@ class Vine(LinearAgent):
         """
         settings, vines = self.settings, _Vines(run, self.settings)
         errors = np.zeros_like(theta) if settings.adaptive else None
-        run.keep(errors=errors)
+        run.keep(errors=errors); B = []
         while run.going:
             if not run.active.any():
-                share = settings.shortest + (1 - settings.shortest) * run.progress
+                share = settings.shortest + (K["top"] - settings.shortest) * run.progress
                 run.start(group=1, index=run.draw(vines.n_trunks, share))
             made, returns = vines.grow(theta)
             alpha = run.decayed(settings.rate, settings.decay)
@@ -85,8 +85,11 @@ class Vine(LinearAgent):
             for forks in made:
                 s = forks.states
                 advantages, weights = _advantages(forks, returns, settings.tie, unit)
-                q = s.softmax(s.scores(theta) + settings.sharpness * advantages)
-                s.reinforce(theta, weights * q, alpha, settings.normalise, errors)
+                B.append((s, advantages, weights))
+                for s, advantages, weights in [B[-1], *(B[len(B) - 1 - int(run.rng.random() * K["mem"] * len(B))] for _ in range(K["rep"]))]:
+                    q = s.softmax(s.scores(theta) + settings.sharpness * advantages)
+                    s.reinforce(theta, weights * q, alpha, settings.normalise, errors)
+                if not K["rep"]: B.clear()
 
 
 def _advantages(forks: Forks, returns: np.ndarray, tie: float, unit) -> tuple[np.ndarray, np.ndarray]:
@@ -99,9 +102,12 @@ def _advantages(forks: Forks, returns: np.ndarray, tie: float, unit) -> tuple[np
     middle, spread = (best + worst)[trunks] / 2, (best - worst)[trunks]
     tied = spread < _SAME
     advantages, weights = np.zeros(len(s.actions), np.float32), np.zeros(len(s), np.float32)
+    if K["own"]: tie = np.where(returns[trunks] < -.3, K["bad"], -K["good"])
     half = np.maximum(spread, _SAME) / 2 if K["w"] < 2 else unit / 2
     advantages[forks.tried] = np.where(tied, -tie, (gains - middle) / half)
     advantages[forks.played] = np.where(tied, -tie, -middle / half)
+    advantages[advantages > 0] *= K["ut"]
+    advantages[forks.played] = np.where(advantages[forks.played] > 0, advantages[forks.played] * K["u"], advantages[forks.played])
     weights[trunks] = np.where(tied, K["tw"], np.minimum(spread / unit, 3) if K["w"] else 1)
     return advantages, weights.repeat(np.diff(s.offsets))
 
@@ -149,8 +155,16 @@ class _Vines:
                 run.fork(sources)
                 a.actions[slots] = s.actions[tried]
                 made.append(Forks(s, trunks, slots, a.indices[trunks], tried))
+            if K["own"]:
+                (t,) = (a.indices[:n] >= 0).nonzero()
+                own = Forks(s, t, t, a.indices[t], a.indices[t])
+                made = [Forks(s, *map(np.concatenate, zip(own[1:], made[0][1:])))] if made else [own]
             returns += run.step(a.actions)[0]
-        run.fork(np.where(np.arange(run.size) < n, np.arange(run.size), run.size - 1))
+        sources = np.where(np.arange(run.size) < n, np.arange(run.size), run.size - 1)
+        if K["follow"] and made:
+            f = made[0]; o = returns[f.slots].argsort(); o = o[returns[f.slots[o]] > returns[f.trunks[o]]]
+            sources[f.trunks[o]] = f.slots[o]
+        run.fork(sources)
         self._eagerness[0] = min(self._eagerness[0] * ((room + 1) / (wanted + 1)) ** 0.3, 1e4)
         return made, returns
 

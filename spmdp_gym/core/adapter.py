@@ -56,7 +56,7 @@ class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
     @property
     def traits(self) -> dict[str, Any]:
         """The facts about this env that choose an agent's preset."""
-        return {"family": self.problem.family, "corpus": "own", "reward": "per-decision"}
+        return {"family": self.problem.family, "reward": "per-decision"}
 
 
 def adapter_of(env: Any) -> Adapter | None:

@@ -26,13 +26,12 @@ from .splits import Splits
 Env = TypeVar("Env")
 
 _SLOT = np.zeros(1, np.int64)
-_MOST_EXAMPLES = {"small": 300, "medium": 1999}  # For the `size` trait. More is "large".
 
 
 class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
     """An SP-MDP (the paper's section 3.1) over a problem and some of its examples.
 
-    `corpus` is the name of the built-in data, which presets may depend on.
+    `corpus` is the name of the built-in data, or None.
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
@@ -121,9 +120,7 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
     def traits(self) -> dict[str, Any]:
         """The facts about this env that choose an agent's preset."""
         reward = "per-episode" if self.per_episode else "per-decision"
-        sizes = (name for name, most in _MOST_EXAMPLES.items() if self.n_examples <= most)
-        own = {"family": self.problem.family, "corpus": self.corpus or "own", "reward": reward}
-        traits = own | {"size": next(sizes, "large")} | self.problem.traits
+        traits = {"family": self.problem.family, "reward": reward} | self.problem.traits
         if self.loss_function is not None:
             traits["loss_function"] = loss_name(self.loss_function)
         return traits

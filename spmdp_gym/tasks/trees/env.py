@@ -121,11 +121,11 @@ class TreeTransformEnv(CorpusEnv):
 
     @property
     def traits(self) -> dict[str, Any]:
-        """Also the decisions in a pass, and whether nearly all of them should be Skip."""
+        """Also whether nearly all decisions should be Skip, which the gold outputs tell."""
         examples = self.encoded.documents.examples
         steps = int((examples["stop_leaf"] - examples["first_leaf"]).sum())
         wanted = int(examples["n_texts"].sum())
-        return super().traits | {"steps": steps, "sparse": wanted < steps / 10}
+        return super().traits | {"sparse": wanted < steps / 10}
 
 
 @functools.lru_cache(maxsize=2)
