@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # A gradient is dropped from the trace when it has decayed to less than this share of itself.
 _FORGOTTEN = 1e-6
+_STEPS_REMEMBERED, _EPISODES_REMEMBERED = 1000, 200  # By the baseline's running means.
 
 
 class Gradient(NamedTuple):
@@ -105,19 +106,18 @@ class EligibilityTrace:
         self._gradients = deque(Gradient(*each) for each in gradients)
 
 
-K = dict(own=0.5, white=0, mem=200)
 class RewardBaseline:
     """The reward to expect. Subtracting it lowers the gradient's variance, and adds no bias.
 
     It is a running mean over all steps. With per-episode rewards it is the running mean for each
     decision times the example's length, plus what that example has lately earned beyond this.
+    `whiten` also divides those rewards by their usual size, so that one rate suits any episode.
     """
 
-    def __init__(self, run: "Run") -> None:
-        self._run = run
-        self._mean, self._seen = 0.0, 0
+    def __init__(self, run: "Run", whiten: bool = False) -> None:
+        self._run, self._whiten = run, whiten
+        self._mean, self._variance, self._seen = 0.0, 0.0, 0
         self._beyond = np.zeros(run.n_examples)
-        self._var = 0.0
         run.keep(baseline=self)
 
     def subtract_from(self, reward: np.ndarray) -> np.ndarray:
@@ -125,18 +125,18 @@ class RewardBaseline:
         examples, active, ended, _ = self._run.last
         if not self._run.per_episode:
             centred = reward - self._mean * active
-            self._learn(centred.sum(), int(np.count_nonzero(active)), 1000)
+            self._learn(centred.sum(), int(np.count_nonzero(active)), _STEPS_REMEMBERED)
             return centred
         centred = np.zeros_like(reward)
         if len(examples := examples[ended]):
-            lengths, first = self._run.lengths[examples], self._seen == 0
-            if first:
+            lengths = self._run.lengths[examples]
+            if not self._seen:
                 self._mean = (reward[ended] / lengths).mean()
             surprise = reward[ended] - self._mean * lengths - self._beyond[examples]
-            self._learn((surprise / lengths).sum(), len(examples), K["mem"])
-            self._beyond[examples] += K["own"] * surprise
-            self._var += ((surprise**2).sum() - self._var * len(examples)) / self._seen
-            centred[ended] = surprise / (np.sqrt(self._var) + 1e-9 if K["white"] else 1)
+            self._learn((surprise / lengths).sum(), len(examples), _EPISODES_REMEMBERED)
+            self._beyond[examples] += surprise / 2
+            self._variance += (surprise**2 - self._variance).sum() / self._seen
+            centred[ended] = surprise / (np.sqrt(self._variance) + 1e-9 if self._whiten else 1)
         return centred
 
     def _learn(self, error: float, count: int, memory: int) -> None:
@@ -144,7 +144,7 @@ class RewardBaseline:
         self._mean += error / self._seen
 
     def state(self) -> list[Any]:
-        return [self._mean, self._seen, self._beyond]
+        return [self._mean, self._variance, self._seen, self._beyond]
 
     def restore(self, state: list[Any]) -> None:
-        self._mean, self._seen, self._beyond[:] = state
+        self._mean, self._variance, self._seen, self._beyond[:] = state

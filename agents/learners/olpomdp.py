@@ -56,7 +56,7 @@ class Olpomdp(LinearAgent):
         Many episodes run side by side, so `a`, `r` and `z` have one entry for each.
         """
         settings = self.settings
-        z, baseline = EligibilityTrace(run, settings.update_every), RewardBaseline(run)
+        z, baseline = EligibilityTrace(run, settings.update_every), RewardBaseline(run, whiten=True)
         run.start()
         while run.going:
             alpha = run.decayed(settings.rate, settings.decay)

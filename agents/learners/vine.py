@@ -1,11 +1,12 @@
-"""Vine sampling (Schulman et al. 2015; Kazemnejad et al. 2024): credit by forking an episode.
+"""Credit by forking: vine (Schulman et al. 2015) and VinePPO (Kazemnejad et al. 2024).
 
-A *trunk* is an episode that the policy plays. A *fork* is a copy of it that tries another action at
-one step, and then follows the policy too. So the difference in their returns is due to that step.
+A *trunk* is an episode that the policy plays greedily. A *fork* is a copy of it that tries another
+action at one step. The difference in return is owed to that decision alone.
 """
 
 import dataclasses
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from ..training.run import Run
 
 _SAME = 1e-6  # Returns that are closer than this differ only by rounding.
-K = dict(w=0, dp=0, tw=1.0, fill=0.8, own=0, follow=0, bad=1, good=1, q=0, rep=0, mem=1., top=1., u=1., ut=1.)
+_FILL = 0.8  # The share of the free slots that the forks should use, on average.
+_MOST_TRIES = 20  # In one state, without roll-outs.
+
 
 @dataclasses.dataclass(frozen=True)
 class VineSettings(LinearSettings):
@@ -26,11 +29,12 @@ class VineSettings(LinearSettings):
     batch_size: int = bounded(32, 1, 2**16)
     rate: float = bounded(2.0, above=True)
     # How many slots there are for each trunk: its own, and the rest for forks.
-    group: int = bounded(6, 2, 1024)
-    # After how many steps the returns are compared and the forks dropped. None plays them to the
-    # end, as per-episode rewards always need. 1 is enough where a reward tells all about its step.
-    horizon: int | None = bounded(None, 1)
-    # Actions are tried in proportion to exp(score / temperature). Higher tries less likely ones.
+    group: int = bounded(6, 3, 1024)
+    # `learned` plays each fork to its end with the policy. `none` judges an action by its own
+    # reward, and tries the next best until one earns as much as usual. That needs far fewer steps,
+    # but a per-decision reward that tells all about its step, as in labelling and parsing.
+    roll_out: Literal["learned", "none"] = "learned"
+    # Forks try actions in proportion to exp(score / temperature). Higher tries less likely ones.
     temperature: float = bounded(1.0, above=True)
     # The share of a uniform choice in that proportion, so that no action goes untried for ever.
     epsilon: float = bounded(0.02, 0, 1)
@@ -46,14 +50,12 @@ class VineSettings(LinearSettings):
     adaptive: bool = True
 
 
-class Forks(NamedTuple):
-    """The forks that were made at one step. Each array has an entry for each fork."""
+class Credit(NamedTuple):
+    """What the forks showed about the states of one step."""
 
     states: CandidateBatch
-    trunks: np.ndarray  # The slot that it was copied from.
-    slots: np.ndarray  # Its own slot.
-    played: np.ndarray  # The trunk's action, as a position among the candidates.
-    tried: np.ndarray  # Its own action, likewise.
+    advantages: np.ndarray  # [candidates] From -1 to 1. It is 0 for an action that was not tried.
+    forked: np.ndarray  # [states] Whether any action was tried.
 
 
 class Vine(LinearAgent):
@@ -70,53 +72,24 @@ class Vine(LinearAgent):
         q is the policy improved by the advantages: q(a) is in proportion to pi(a | s) *
         exp(eta * A(s, a)). It moves an action that pi has all but ruled out as fast as any other.
         """
-        settings, vines = self.settings, _Vines(run, self.settings)
+        settings = self.settings
+        vines = (_RollOuts if settings.roll_out == "learned" else _Retries)(run, settings)
         errors = np.zeros_like(theta) if settings.adaptive else None
-        run.keep(errors=errors); B = []
+        run.keep(errors=errors)
         while run.going:
             if not run.active.any():
-                share = settings.shortest + (K["top"] - settings.shortest) * run.progress
+                share = settings.shortest + (1 - settings.shortest) * run.progress
                 run.start(group=1, index=run.draw(vines.n_trunks, share))
-            made, returns = vines.grow(theta)
+                continue  # Empty inputs end at once.
             alpha = run.decayed(settings.rate, settings.decay)
-            if not made: continue
-            D = np.abs(np.concatenate([returns[f.slots] - returns[f.trunks] for f in made])); D = D[D > _SAME]
-            unit = D.mean() if len(D) else 1
-            for forks in made:
-                s = forks.states
-                advantages, weights = _advantages(forks, returns, settings.tie, unit)
-                B.append((s, advantages, weights))
-                for s, advantages, weights in [B[-1], *(B[len(B) - 1 - int(run.rng.random() * K["mem"] * len(B))] for _ in range(K["rep"]))]:
-                    q = s.softmax(s.scores(theta) + settings.sharpness * advantages)
-                    s.reinforce(theta, weights * q, alpha, settings.normalise, errors)
-                if not K["rep"]: B.clear()
-
-
-def _advantages(forks: Forks, returns: np.ndarray, tie: float, unit) -> tuple[np.ndarray, np.ndarray]:
-    """Each candidate's advantage, and the weight of its state in the update."""
-    s, trunks = forks.states, forks.trunks
-    gains = returns[forks.slots] - returns[trunks]
-    best, worst = np.zeros((2, len(s)))
-    np.maximum.at(best, trunks, gains)
-    np.minimum.at(worst, trunks, gains)
-    middle, spread = (best + worst)[trunks] / 2, (best - worst)[trunks]
-    tied = spread < _SAME
-    advantages, weights = np.zeros(len(s.actions), np.float32), np.zeros(len(s), np.float32)
-    if K["own"]: tie = np.where(returns[trunks] < -.3, K["bad"], -K["good"])
-    half = np.maximum(spread, _SAME) / 2 if K["w"] < 2 else unit / 2
-    advantages[forks.tried] = np.where(tied, -tie, (gains - middle) / half)
-    advantages[forks.played] = np.where(tied, -tie, -middle / half)
-    advantages[advantages > 0] *= K["ut"]
-    advantages[forks.played] = np.where(advantages[forks.played] > 0, advantages[forks.played] * K["u"], advantages[forks.played])
-    weights[trunks] = np.where(tied, K["tw"], np.minimum(spread / unit, 3) if K["w"] else 1)
-    return advantages, weights.repeat(np.diff(s.offsets))
+            for s, advantages, forked in vines.grow(theta):
+                q = s.softmax(s.scores(theta) + settings.sharpness * advantages)
+                q *= forked.repeat(np.diff(s.offsets))
+                s.reinforce(theta, q, alpha, settings.normalise, errors)
 
 
 class _Vines:
-    """Plays the trunks, in the first slots, and their forks, in the others.
-
-    The last slot is always idle, so that copying it drops a fork.
-    """
+    """The trunks are in a run's first slots, and their forks in the others."""
 
     def __init__(self, run: "Run", settings: VineSettings) -> None:
         if run.size < 3:
@@ -124,57 +97,109 @@ class _Vines:
                 "vine needs 3 slots or more, to fork episodes. Give it an env with no wrapper, or "
                 "a larger vector env whose wrappers only change rewards."
             )
-        self._run, self._settings = run, settings
+        self.run, self.settings = run, settings
         self.n_trunks = max(run.size // settings.group, 1)
-        self._horizon = np.inf if run.per_episode else settings.horizon or np.inf
+
+
+class _RollOuts(_Vines):
+    """Plays the trunks and their forks to their ends, and compares their returns."""
+
+    def __init__(self, run: "Run", settings: VineSettings) -> None:
+        super().__init__(run, settings)
         # Turns probabilities into chances of being tried. It adapts so that the slots nearly fill.
         self._eagerness = np.ones(1)
         run.keep(eagerness=self._eagerness)
 
-    def grow(self, theta: np.ndarray) -> tuple[list[Forks], np.ndarray]:
-        """Play as far as the horizon. Gives the forks, and each slot's return since this call."""
-        run, n = self._run, self.n_trunks
-        made, returns, free, wanted, depth = [], np.zeros(run.size), n, 0, 0
-        lengths = run.lengths[run.index[:n]]
-        room = K["fill"] * (run.size - 1 - n) * np.mean(run.active[:n])
-        boost = self._eagerness[0] * room / max(np.minimum(lengths, self._horizon) @ run.active[:n], 1)
-        while run.active.any() and depth < self._horizon:
+    def grow(self, theta: np.ndarray) -> Iterator[Credit]:
+        run, n = self.run, self.n_trunks
+        made, returns, free, wanted = [], np.zeros(run.size), n, 0
+        room = _FILL * (run.size - n) * np.mean(run.active[:n])
+        boost = self._eagerness[0] * room / max(run.lengths[run.index[:n]] @ run.active[:n], 1)
+        while run.active.any():
             if run.finished:  # The budget ran out before the returns were known.
-                return [], returns
+                return
             s = run.candidates()
             scores = s.scores(theta)
             a = s.argmax(scores)
             tried = self._pick(s, scores, a.indices[:n], boost)
-            wanted, depth = wanted + len(tried), depth + 1
-            if len(tried) > (left := run.size - 1 - free):
-                tried = run.rng.permutation(tried)[:left]
+            wanted += len(tried)
+            if len(tried) > run.size - free:
+                tried = run.rng.permutation(tried)[: run.size - free]
             if len(tried):
                 trunks = s.offsets.searchsorted(tried, "right") - 1
-                slots, sources = np.arange(free, free := free + len(tried)), np.arange(run.size)
-                sources[slots], returns[slots] = trunks, returns[trunks]
+                forks, sources = np.arange(free, free := free + len(tried)), np.arange(run.size)
+                sources[forks], returns[forks] = trunks, returns[trunks]
                 run.fork(sources)
-                a.actions[slots] = s.actions[tried]
-                made.append(Forks(s, trunks, slots, a.indices[trunks], tried))
-            if K["own"]:
-                (t,) = (a.indices[:n] >= 0).nonzero()
-                own = Forks(s, t, t, a.indices[t], a.indices[t])
-                made = [Forks(s, *map(np.concatenate, zip(own[1:], made[0][1:])))] if made else [own]
+                a.actions[forks] = s.actions[tried]
+                made.append((s, trunks, forks, a.indices[trunks], tried))
             returns += run.step(a.actions)[0]
-        sources = np.where(np.arange(run.size) < n, np.arange(run.size), run.size - 1)
-        if K["follow"] and made:
-            f = made[0]; o = returns[f.slots].argsort(); o = o[returns[f.slots[o]] > returns[f.trunks[o]]]
-            sources[f.trunks[o]] = f.slots[o]
-        run.fork(sources)
         self._eagerness[0] = min(self._eagerness[0] * ((room + 1) / (wanted + 1)) ** 0.3, 1e4)
-        return made, returns
+        for s, trunks, forks, played, tried in made:
+            yield self._credit(s, trunks, played, tried, returns[forks] - returns[trunks])
 
     def _pick(
         self, s: CandidateBatch, scores: np.ndarray, played: np.ndarray, boost: float
     ) -> np.ndarray:
-        """The positions of the candidates to try, other than those that the trunks play."""
-        counts = np.diff(s.offsets[: self.n_trunks + 1])
-        chances = s.softmax(scores, self._settings.temperature)[: s.offsets[self.n_trunks]]
-        if K["dp"] and len(chances): chances *= (np.maximum(1 - chances[played], 0) ** K["dp"]).repeat(counts)
-        chances += (self._settings.epsilon / np.maximum(counts, 1)).repeat(counts)
+        """The positions of the candidates to try: likely ones, where the policy is in doubt."""
+        counts, stop = np.diff(s.offsets[: self.n_trunks + 1]), s.offsets[self.n_trunks]
+        if not stop:
+            return np.empty(0, np.int64)
+        chances = s.softmax(scores, self.settings.temperature)[:stop]
+        chances *= np.sqrt(np.maximum(1 - chances[played], 0)).repeat(counts)
+        chances += (self.settings.epsilon / np.maximum(counts, 1)).repeat(counts)
         chances[played[played >= 0]] = 0
-        return np.flatnonzero(self._run.rng.random(len(chances), np.float32) < boost * chances)
+        return np.flatnonzero(self.run.rng.random(stop, np.float32) < boost * chances)
+
+    def _credit(
+        self,
+        s: CandidateBatch,
+        trunks: np.ndarray,
+        played: np.ndarray,
+        tried: np.ndarray,
+        gains: np.ndarray,
+    ) -> Credit:
+        """In each state, the best action gets 1 and the worst -1.
+
+        The arrays have an entry for each fork: its trunk, the positions of the trunk's action and
+        of its own, and how much more it earned.
+        """
+        best, worst = np.zeros((2, len(s)))
+        np.maximum.at(best, trunks, gains)
+        np.minimum.at(worst, trunks, gains)
+        middle, half = (best + worst)[trunks] / 2, (best - worst)[trunks] / 2
+        advantages = np.zeros(len(s.actions), np.float32)
+        for positions, gain in (tried, gains), (played, 0):
+            scaled = (gain - middle) / np.maximum(half, _SAME)
+            advantages[positions] = np.where(half < _SAME, -self.settings.tie, scaled)
+        return Credit(s, advantages, np.bincount(trunks, minlength=len(s)) > 0)
+
+
+class _Retries(_Vines):
+    """Plays one step. Each trunk waits while its fork tries actions, and then follows the fork."""
+
+    def __init__(self, run: "Run", settings: VineSettings) -> None:
+        super().__init__(run, settings)
+        if run.per_episode:
+            raise InputError('vine needs roll_out="learned" with per-episode rewards.')
+        self._usual = np.zeros(1)  # The running mean of the rewards that the trunks earn.
+        run.keep(usual=self._usual)
+
+    def grow(self, theta: np.ndarray) -> Iterator[Credit]:
+        run, n, s = self.run, self.n_trunks, self.run.candidates()
+        scores, advantages = s.scores(theta), np.zeros(len(s.actions), np.float32)
+        counts, slots, earned = np.diff(s.offsets), np.arange(run.size), np.zeros(n)
+        (trunks,) = counts.nonzero()
+        for tries in range(1, _MOST_TRIES + 1):
+            a, forks = s.argmax(scores), trunks + n
+            sources, actions = slots.copy(), np.full(run.size, -1)
+            sources[forks], actions[forks] = trunks, a.actions[trunks]
+            run.fork(sources)
+            earned[trunks] = run.step(actions, wait=actions < 0)[0][forks]
+            tried, poor = a.indices[trunks], earned[trunks] < self._usual - _SAME
+            # A first try that does well had no rival, so it proves less.
+            advantages[tried], scores[tried] = np.where(poor, -1, min(tries / 2, 1)), -np.inf
+            if not len(trunks := trunks[poor & (counts[trunks] > tries)]) or run.finished:
+                break
+        self._usual += 0.05 * (earned[counts[:n] > 0].mean() - self._usual)
+        run.fork(np.where(slots < n, slots + n, slots[-1]))  # The last slot is always idle.
+        yield Credit(s, advantages, counts > 0)

@@ -91,9 +91,9 @@ def _matching(agent: str, traits: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _value(given: Any, size: Callable[[str], float]) -> Any:
-    """A setting as a row gives it. TOML has no None, so that is written "none"."""
+    """A setting as a row gives it. TOML has no None, so "no limit" is written inf."""
     if not isinstance(given, dict):
-        return None if given == "none" else given
+        return None if given == np.inf else given
     ((name, points),) = given.items()
     sizes, values = np.array(points).T
     at = np.log(size(name)), np.log(sizes)

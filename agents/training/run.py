@@ -211,7 +211,7 @@ class Run:
         return ranked[np.minimum(np.maximum(places, -1 - places), 2 * pool - 1 - places)]
 
     @functools.cached_property
-    def _copyable(self) -> Copyable:
+    def _copyable(self) -> Any:
         return require(self.batch, Copyable, self.plan.name)
 
     @functools.cached_property
@@ -242,14 +242,19 @@ class Run:
         self._choice = choice[1:]
         return choice
 
-    def step(self, actions: np.ndarray) -> Transition:
+    def step(self, actions: np.ndarray, wait: np.ndarray | None = None) -> Transition:
         """Play one action in each slot, and start a new example wherever a group has finished.
 
         Gives (reward, terminated, truncated). Rewards are scaled: a good decision earns about 1.
+        The slots where `wait` is True stay as they are, as a state to fork again later must.
         """
         batch = self.batch
-        active = batch.active.copy()
-        reward, terminated, truncated = batch.step(actions)
+        if wait is None:
+            active = batch.active.copy()
+            reward, terminated, truncated = batch.step(actions)
+        else:
+            active = batch.active > wait
+            reward, terminated, truncated = self._copyable.step_except(wait, actions)
         if self._trail:
             self._trail.step(actions, active)
         reward *= batch.reward_scale

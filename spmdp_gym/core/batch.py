@@ -51,6 +51,15 @@ class Batch(ABC):
         reward = self.reward(loss_before, self.loss, terminated)
         return reward, terminated, np.zeros(self.size, np.bool_)
 
+    def step_except(self, still: np.ndarray, actions: Any) -> Transition:
+        """`step`, but the slots where `still` is True stay as they are."""
+        held = self.active & still
+        self.active[held] = False
+        try:
+            return self.step(actions)
+        finally:
+            self.active[held] = True
+
     def reward(self, before: Any, after: Any, ended: Any) -> Any:
         """A step's reward, from the loss before and after it. Takes numbers, or arrays of them.
 

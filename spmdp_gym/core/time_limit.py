@@ -33,12 +33,7 @@ class TimeLimitBatch(ForwardingBatch):
         self.active[slots], self._elapsed[slots] = self.behind.active[slots], 0
 
     def step(self, actions: Any) -> Transition:
-        held = self.behind.active > self.active
-        self.behind.active[held] = False
-        try:
-            reward, terminated, _ = self.behind.step(actions)
-        finally:
-            self.behind.active[held] = True
+        reward, terminated, _ = self.behind.step_except(~self.active, actions)
         self._elapsed += self.active
         truncated = self.active & (self._elapsed >= self._limit)
         self.active &= ~(terminated | truncated)
