@@ -246,7 +246,7 @@ class _Episodes:
         while (done := len(self.outputs)) < self.count:
             on_reset()
             if many:
-                self.outputs += self._wave(act, env, np.arange(done, self.count)[: env.num_envs])
+                self.outputs += self._wave(act, env, np.arange(done, self.count))
             else:
                 self.outputs.append(self._episode(act, env, done))
 
@@ -259,16 +259,20 @@ class _Episodes:
         return _own_output(inner, 0)
 
     def _wave(self, act: Act, env: Any, examples: np.ndarray) -> list[Any]:
-        """Play these examples in the first slots. What any slot plays after that is ignored."""
-        observations, _ = env.reset(seed=0, options={"index": np.resize(examples, env.num_envs)})
+        """Play the first examples, one in each group. Only a group's first slot counts, and only
+        its first episode."""
+        group, slots = env.unwrapped.group, np.arange(env.num_envs)
+        examples = examples[: env.num_envs // group]
+        index = np.resize(examples.repeat(group), env.num_envs)
+        observations, _ = env.reset(seed=0, options={"index": index})
         outputs: list[Any] = [None] * len(examples)
-        waiting = np.arange(env.num_envs) < len(examples)
+        waiting = (slots % group == 0) & (slots // group < len(examples))
         while waiting.any():
             observations, _, ended, cut, _ = env.step(act(observations))
             self.actions += int(np.count_nonzero(waiting))
             self.illegal += int(np.count_nonzero(waiting & env.unwrapped.last_step.illegal))
             for slot in np.flatnonzero(waiting & (ended | cut)).tolist():
-                outputs[slot], waiting[slot] = _own_output(env.unwrapped, slot), False
+                outputs[slot // group], waiting[slot] = _own_output(env.unwrapped, slot), False
         return outputs
 
 

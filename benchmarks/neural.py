@@ -15,6 +15,9 @@ import spmdp_gym  # noqa: F401
 
 UNSEEN = "SeqLabel-HandwrittenUnseen-v0"
 
+# A larger memory learns the 33 training words by heart, and then reads every word as one of them.
+SMALL_MEMORY = {"bidirectional": False, "hidden": 16, "state_dropout": 0.75, "passes": 16}
+
 # The env, its keywords and the agent of each row.
 FIGURES = {
     "large": [("SeqLabel-HandwrittenLarge-v0", {}, "recurrent")],
@@ -41,7 +44,8 @@ def measure(name, out=None):
         env = gym.make(env_id, **keywords)
         env.reset(seed=0)  # Encodes the examples, which is not training.
         began = time.process_time()
-        agent = make_agent(agent_name).learn(env, seed=0)
+        settings = SMALL_MEMORY if name == "unseen" else {}
+        agent = make_agent(agent_name, **settings).learn(env, seed=0)
         seconds = time.process_time() - began
         if out and agent_name == "recurrent":
             agent.save(out / f"recurrent-{name}.spmdp")

@@ -11,6 +11,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import RecordEpisodeStatistics, RecordVideo
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from envs_registry import ENVS
 from spmdp_gym import Candidates, InputError
@@ -49,6 +51,12 @@ def case(request, tmp_path_factory):
 @pytest.fixture
 def make(case):
     return lambda **more: gym.make(case[0], **case[1], **more)
+
+
+@pytest.fixture(scope="module")
+def vector_pair(case):
+    envs = gym.make_vec(case[0], 4, autoreset_mode=AutoresetMode.DISABLED, **case[1])
+    return envs, copy.deepcopy(envs)
 
 
 def shortest(env):
@@ -192,6 +200,38 @@ def test_forks_are_independent_and_keyed_by_state(make):
     first, same, other, _ = fork.keys().tolist()
     assert first == same != other
     assert batch.candidates()[1] == before
+
+
+@settings(max_examples=4)
+@given(
+    before=st.integers(0, 8),
+    sources=st.lists(st.integers(0, 3), min_size=4, max_size=4),
+    seed=st.integers(0, 99),
+)
+def test_a_forked_slot_plays_as_its_source_would(vector_pair, before, sources, seed):
+    (plain, forked), rng = vector_pair, np.random.default_rng(seed)
+    index = rng.integers(min(plain.n_examples, 30), size=4)
+
+    def at_random(states):
+        return states.argmax(rng.random(len(states.actions))).actions
+
+    states, _ = plain.reset(options={"index": index})
+    forked.reset(options={"index": index})
+    for _ in range(before):
+        if len(states.actions):
+            forked.step(actions := at_random(states))
+            states = plain.step(actions)[0]
+    copies = forked.fork(sources)
+    for _ in range(40):
+        assert list(copies) == [states[source] for source in sources]
+        if not len(copies.actions):
+            break
+        states, *outcome, info = plain.step(actions := at_random(states))
+        copies, *copied, copied_info = forked.step(actions[sources])
+        assert np.array_equal(copied, np.array(outcome)[:, sources])
+        assert copied_info["index"].tolist() == info["index"][sources].tolist()
+    outputs = [plain.live_batch.output(source) for source in sources]
+    assert repr([forked.live_batch.output(slot) for slot in range(4)]) == repr(outputs)
 
 
 def test_a_step_outside_the_space_or_after_the_end_raises(make):

@@ -30,7 +30,8 @@ _SCORING = "actions scores add_features squared_norms to_csr"
 
 # A class's public members, beside its constructor and what it has from Gymnasium or SB3.
 MEMBERS = {
-    "spmdp_gym.CandidateBatch": f"of offsets {_SCORING} argmax softmax sample totals regress",
+    "spmdp_gym.CandidateBatch": f"of offsets {_SCORING} argmax softmax sample totals regress "
+    "reinforce",
     "spmdp_gym.Candidates": _SCORING,
     "spmdp_gym.Task": "initial actions apply features loss",
     "spmdp_gym.TaskEnv": "n_features n_examples examples action_masks action_name named_features "
@@ -54,11 +55,11 @@ AGENT_MEMBERS = ("n_best", "sample", "theta", "covers")
 
 # Classes that users are given but do not make. These members are public; the paths are not.
 RETURNED = {
-    "spmdp_gym.core.candidates.Choice": "candidates indices actions values",
+    "spmdp_gym.core.candidates.Choice": "candidates indices actions values flat",
     "spmdp_gym.core.problem.Examples": "inputs golds",
     "spmdp_gym.core.task_check.TaskReport": "examples longest_episode most_actions",
     "spmdp_gym.core.vector.StructuredVectorEnv": "n_features action_masks oracle_costs "
-    "reward_scale for_split",
+    "reward_scale for_split fork",
     "spmdp_gym.data.tree.Tree": "label children attributes to_xml",
     "spmdp_agents.base.explanation.Explanation": "chosen runner_up scores",
     "spmdp_agents.base.explanation.Reason": "action name score features rest",
@@ -69,7 +70,7 @@ RETURNED = {
     "spmdp_agents.teaching.replay.Step": "action name reward cost",
     "spmdp_agents.teaching.widget.Play": "finished rewards loss step",
     "spmdp_agents.training.run.Run": "start going finished candidates choose step last rng size "
-    "n_examples per_episode progress decayed keep",
+    "n_examples per_episode progress decayed keep active index lengths fork draw",
     "spmdp_agents.training.run.Played": "examples active ended truncated",
 }
 

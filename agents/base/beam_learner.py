@@ -111,7 +111,9 @@ class BeamLearner(LinearAgent):
         kept = np.flatnonzero((picked != errors[grown.owners]) & ~stopped[grown.owners])
         kept = kept[grown.owners[kept].argsort(kind="stable")]
         present, first = np.unique(children.owners[picks], return_index=True)
-        run.count(int(np.count_nonzero(step.indices >= 0)), grown.batch.loss[first[stopped[present]]])
+        run.count(
+            int(np.count_nonzero(step.indices >= 0)), grown.batch.loss[first[stopped[present]]]
+        )
         return step, grown.subset(kept), good[kept], errors, kept
 
     @staticmethod

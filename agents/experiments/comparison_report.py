@@ -24,6 +24,7 @@ from .plots import COLOURS, as_png
 from .report import grid, literal, page
 from .standings import Comparison, Contest, Row, curves, with_interval
 from .suite import LATEST
+from .user_code import summary
 
 FILES = ("runs.csv", "report.md", "report.html")
 COLUMNS = ("env", "agent", "seed", "steps", "seconds", "metric", "value")
@@ -113,12 +114,16 @@ def _env(env: str, contest: Contest, comparison: Comparison, results: Mapping[st
         )
         score = f"**{with_interval(row, 'mean')}**".replace(" ", "&nbsp;") if done else "failed"
         numbers = [str(row["seeds"]), steps, _number(row["seconds"])]
-        lines.append([literal(row["agent"]), score, *numbers, literal(settings)])
+        teacher = (done[0].get("learns_from") or "") if done else ""
+        lines.append([literal(row["agent"]), score, teacher, *numbers, literal(settings)])
     note = (
         f"The budget is {contest.steps:,} steps."
         if contest.steps
         else "No budget of steps was given, so each agent learned for as long as it chose."
     )
+    if keywords := summary(contest.jobs()[0].keywords):
+        pairs = ", ".join(f"{key}={value}" for key, value in keywords.items())
+        note = f"The env has {literal(pairs)}. {note}"
     if sample := contest.jobs()[0].sample:
         note += f" Scores are on a fixed sample of at most {sample:,} examples."
     if first["random"] is not None:
@@ -126,7 +131,7 @@ def _env(env: str, contest: Contest, comparison: Comparison, results: Mapping[st
             f" A random policy scores {first['random']:.1f}, and the oracle {first['oracle']:.1f}."
         )
     metric = literal(first["metric"] or "Score")
-    header = ["Agent", metric, "Seeds", "Steps", "Seconds", "Settings"]
+    header = ["Agent", metric, "Learns from", "Seeds", "Steps", "Seconds", "Settings"]
     return f"## {literal(env)}\n\n{note}\n\n{grid(header, '---', lines)}"
 
 

@@ -209,7 +209,8 @@ def _curve(job: Job, agent: Agent, env: Any) -> Result:
             f"{agent.name} covers only {covered} of the {len(examples)} examples, so its score "
             "cannot be compared."
         )
-    return {"curve": list(points.values()), "settings": summary(vars(agent.settings))}
+    found = {"curve": list(points.values()), "settings": summary(vars(agent.settings))}
+    return found | {"learns_from": agent.learns_from}
 
 
 def _scored(agent: Agent, env: Any) -> tuple[dict[str, float], float]:

@@ -23,6 +23,8 @@ _MAX_MARGIN: Grid = {"c": (0.03, 0.1, 0.3, 1.0)}
 GRIDS: dict[str, Grid] = {
     "sarsa": {"rate": (0.1, 0.3, 0.6), "temperature": (0.1, 0.3, 1.0), "discount": (0, 0.5, 0.9)},
     "olpomdp": {"rate": (0.5, 2.0, 6.0), "beta": (0.0, 0.2, 0.5, 0.9), "entropy": (0.1, 0.3)},
+    "rloo": {"rate": (0.25, 1.0, 4.0), "entropy": (0.05, 0.15, 0.3), "shortest": (0.15, 1.0)},
+    "vine": {"rate": (1.0, 2.0, 6.0), "sharpness": (3.0, 8.0), "tie": (0.25, 1.0)},
     "searn": {"rate": (1.0, 2.0, 4.0, 8.0), "beta": (0.1, 0.3, 0.5, 1.0)},
     "dagger": _IMITATION,
     "lols": _IMITATION,

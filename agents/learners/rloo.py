@@ -8,7 +8,6 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-
 from spmdp_agents import LinearAgent, LinearSettings, bounded
 
 if TYPE_CHECKING:

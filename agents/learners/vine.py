@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
-
 from spmdp_agents import LinearAgent, LinearSettings, bounded
+
 from spmdp_gym import CandidateBatch, InputError
 
 if TYPE_CHECKING:

@@ -44,7 +44,11 @@ class Trail:
 
         The longest episode starts first, so that all of them reach their states together.
         """
-        batch, slots, counts = self._batch, indices(state["slots"], self._batch.size), state["counts"]
+        batch, slots, counts = (
+            self._batch,
+            indices(state["slots"], self._batch.size),
+            state["counts"],
+        )
         for left in range(counts.max(initial=0), -1, -1):
             batch.start(slots[counts == left], examples[slots[counts == left]])
             if left:

@@ -37,7 +37,9 @@ def copies_for(sources: Any, n_slots: int) -> tuple[np.ndarray, np.ndarray]:
     """The slots that a fork changes, and the source of each."""
     sources = _numbers("source", sources, n_slots)
     if len(sources) != n_slots:
-        raise InputError(f"fork needs a source for each of the {n_slots} slots, not {len(sources)}.")
+        raise InputError(
+            f"fork needs a source for each of the {n_slots} slots, not {len(sources)}."
+        )
     (targets,) = (sources != np.arange(n_slots)).nonzero()
     return targets, sources[targets]
 

@@ -130,7 +130,11 @@ class VectorGymBatch(ForwardingBatch):
     def _dealing(self, method: Any, *arguments: Any, **keywords: Any) -> Any:
         """Call a method of the env. Episodes that it starts take the next examples of the pass."""
         inner = self.inner
-        inner.dealer, inner.reports_endings, inner.driven = self._deal, self._reads_info, self.driven
+        inner.dealer, inner.reports_endings, inner.driven = (
+            self._deal,
+            self._reads_info,
+            self.driven,
+        )
         try:
             return method(*arguments, **keywords)
         finally:

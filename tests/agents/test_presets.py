@@ -1,11 +1,13 @@
-"""The labelling presets against the paper's Table 3, at whole size."""
+"""How presets follow the data, and the labelling ones against the paper's Table 3."""
 
 import gymnasium as gym
 import pytest
 from spmdp_agents import evaluate, make_agent
+from spmdp_agents.catalogue import AGENTS
 from spmdp_agents.experiments.sequences import table_3
+from spmdp_agents.presets import preset
 
-pytestmark = pytest.mark.full
+from tests.own_data import tagged
 
 NEEDS = {"NER": "conll2002", "Chunk": "conll2000", "Handwritten": "ocr-letters"}
 
@@ -22,6 +24,35 @@ def scores(corpus, agent, **keywords):
     return evaluate(make_agent(agent).learn(train), test)
 
 
+@pytest.mark.parametrize("reward", ["per-decision", "per-episode"])
+@pytest.mark.parametrize(
+    ("env_id", "own_id", "keywords"),
+    [
+        ("SeqLabel-Handwritten-v0", "SeqLabel-v1", {}),
+        ("TreeTransform-Listings-v0", "TreeTransform-v1", {"loss": "parts", "oracle": "embedding"}),
+    ],
+)
+def test_a_copy_of_a_corpus_gets_the_settings_of_its_id(env_id, own_id, keywords, reward):
+    env = gym.make(env_id, reward=reward, **keywords).unwrapped
+    pairs = list(zip(env.examples.inputs, env.examples.golds, strict=True))
+    own = gym.make(own_id, train=pairs, reward=reward, **keywords).unwrapped
+    assert [preset(name, own) for name in AGENTS] == [preset(name, env) for name in AGENTS]
+
+
+@pytest.mark.parametrize("count", [300, 1999])
+def test_one_more_example_changes_no_setting_much(count):
+    fewer, more = (gym.make("SeqLabel-v1", train=tagged(n)).unwrapped for n in (count, count + 1))
+    for name in AGENTS:
+        assert preset(name, more) == pytest.approx(preset(name, fewer), rel=0.05)
+
+
+def test_more_data_gets_fewer_passes():
+    envs = [gym.make("SeqLabel-v1", train=tagged(n)).unwrapped for n in (100, 4000, 8000)]
+    small, medium, large = (preset("sarsa", env)["passes"] for env in envs)
+    assert small > medium > large
+
+
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("corpus", "cell"), [case(row, cell) for row, _, cell in table_3([]).cells()]
 )
@@ -30,6 +61,7 @@ def test_a_preset_is_near_the_papers_cell_or_above_it(corpus, cell):
     assert scores(corpus, cell.job.agent, **cell.job.keywords)["accuracy"] >= least
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("corpus", "keywords", "metric", "least"),
     [

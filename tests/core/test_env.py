@@ -92,13 +92,6 @@ def test_a_state_is_small_and_works_in_another_process():
     assert pickle.loads(done.stdout) == pickle.loads(states)
 
 
-@pytest.mark.parametrize(
-    ("count", "size"), [(300, "small"), (301, "medium"), (1999, "medium"), (2000, "large")]
-)
-def test_the_size_trait_follows_the_number_of_examples(count, size):
-    assert copying(copies("ab") * count).traits["size"] == size
-
-
 def test_a_registered_task_has_splits_and_a_bare_one_says_that_it_has_none():
     register_task("Splits-v0", Copy(), train=copies(), test=copies("bb"), max_actions=3)
     env = gym.make("Splits-v0", reward="per-episode").unwrapped.for_split("test")

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from spmdp_agents import Sarsa
-from spmdp_agents.base.n_step import NStepReturns
+from spmdp_agents.base.n_step import FullReturns, NStepReturns
 
 
 def test_a_target_sums_the_next_rewards_until_the_episode_ends():
@@ -15,10 +15,20 @@ def test_a_target_sums_the_next_rewards_until_the_episode_ends():
         run.last = types.SimpleNamespace(ended=np.array([t == 3]))
         choice = types.SimpleNamespace(values=np.array([values[t]], float))
         target = reward + 0.5 * values[t + 1] * (t != 3)
-        old, (target,) = returns.delay(choice, np.array([target]))
-        found.append((old.values[0], target))
-    assert np.isnan([target for _, target in found[:2]]).all()
-    assert found[2:] == [(10, 1 + 1 + 1 + 40 / 8), (20, 2 + 2 + 2), (30, 4 + 4), (40, 8)]
+        found += [(old.values[0], due[0]) for old, due in returns.due(choice, np.array([target]))]
+    assert found == [(10, 1 + 1 + 1 + 40 / 8), (20, 2 + 2 + 2), (30, 4 + 4), (40, 8)]
+
+
+def test_full_returns_sum_each_episodes_rewards():
+    run = types.SimpleNamespace(size=1, finished=False, keep=lambda **state: None)
+    returns, found = FullReturns(run, 0.5), {}
+    for t, reward in enumerate([1, 2, 4, 8, 16]):
+        ended = np.array([t in (2, 4)])
+        run.last = types.SimpleNamespace(ended=ended, active=np.array([True]))
+        choice = types.SimpleNamespace(values=np.array([10.0 * t]))
+        target = reward + 0.5 * 10 * (t + 1) * ~ended
+        found |= {old.values[0]: due[0] for old, due in returns.due(choice, target)}
+    assert found == {0: 1 + 1 + 1, 10: 2 + 2, 20: 4, 30: 8 + 8, 40: 16}
 
 
 def test_a_stopped_run_with_n_steps_resumes_exactly(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""SARSA and OLPOMDP use nothing that a user's own learner cannot."""
+"""The learners from rewards use nothing that a user's own learner cannot."""
 
 import ast
 import importlib
@@ -12,6 +12,8 @@ from tools import surface
 FILES = (
     "learners.sarsa",
     "learners.olpomdp",
+    "learners.rloo",
+    "learners.vine",
     "base.clipping",
     "base.n_step",
     "base.policy_gradient",
@@ -27,7 +29,9 @@ def test_a_file_imports_and_calls_only_public_names(name):
         home = getattr(value, "__module__", None) or getattr(value, "__name__", "")
         assert not home.startswith("spmdp_") or home in OWN or value in public
     nodes = [n for n in ast.walk(ast.parse(inspect.getsource(module))) if type(n) is ast.Attribute]
-    of_run = {node.attr for node in nodes if ast.unparse(node.value) in ("run", "self._run")}
+    of_run = {
+        node.attr for node in nodes if ast.unparse(node.value) in ("run", "self._run", "self.run")
+    }
     assert of_run and of_run <= {*surface.RETURNED["spmdp_agents.training.run.Run"].split()}
     of_states = {node.attr for node in nodes} & {*dir(CandidateBatch)}
     assert of_states <= {*surface.MEMBERS["spmdp_gym.CandidateBatch"].split()}

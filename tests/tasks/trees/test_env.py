@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from spmdp_agents import Olpomdp, Sarsa, evaluate, make_agent
-from spmdp_agents.presets import default_agent, preset
+from spmdp_agents.presets import default_agent
 
 from spmdp_gym.core.problem import Examples
 from spmdp_gym.tasks.trees.grammar import Grammar
@@ -75,12 +75,6 @@ def test_rewards_alone_find_two_fields_among_much_clutter(learner):
     data = {split: [example() for _ in range(10)] for split in ("train", "test")}
     agent = learner().learn(gym.make("TreeTransform-v1", **data), passes=250)
     assert evaluate(agent, gym.make("TreeTransform-v1", split="test", **data))["f_path"] == 100
-
-
-def test_a_preset_gives_long_documents_fewer_passes():
-    traits = gym.make(LISTINGS, loss="parts").unwrapped.traits
-    passes = [preset("sarsa", traits | {"steps": steps})["passes"] for steps in (10, 10**4, 10**9)]
-    assert passes == [1000, 100, 1]
 
 
 def corpus(name, folder, *values):
