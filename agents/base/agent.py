@@ -172,7 +172,7 @@ class Agent(ABC):
         given = {name: group for name, group in grouped.items() if group > 1} | dict(given)
         usual = preset(self.name, problem_holder(env))
         if not getattr(self.parsed(usual | given), "normalise", True):
-            # Whoever turns this off wants the textbook's updates, so gets no preset that alters them.
+            # Whoever turns this off wants the textbook's updates, which these would alter.
             usual = {k: v for k, v in usual.items() if k not in ("adaptive", "clip", "tolerance")}
         return self.parsed(usual | given)
 

@@ -36,8 +36,8 @@ def check_roll_outs(run: Run, settings: RollOutSettings, user: str) -> None:
     require(run.batch, Forkable, user)
     if run.per_episode and settings.depth is not None:
         notice(
-            f"A per-episode env scores no partial output, so depth={settings.depth} does not apply. "
-            "Each roll-out plays to the end, which is slow on long inputs."
+            f"A per-episode env scores no partial output, so depth={settings.depth} does not "
+            "apply. Each roll-out plays to the end, which is slow on long inputs."
         )
 
 
@@ -63,8 +63,9 @@ def roll_out_costs(
     trials = batch.fork(origins)
     actions, depth = candidates.actions[tried], 0
     while True:
-        run.count(int(np.count_nonzero(trials.active)), np.empty(0))
+        steps = int(np.count_nonzero(trials.active))
         trials.step(actions)
+        run.count(steps, np.empty(0))
         is_deep = depth == settings.depth and not run.per_episode
         if is_deep or run.finished or not trials.active.any():
             break

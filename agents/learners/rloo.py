@@ -27,10 +27,10 @@ class RlooSettings(LinearSettings):
     rate: float = bounded(0.5, above=True)
     # How many episodes are played on each example. Each one's baseline is the mean of the others.
     group: int = bounded(4, 2, 1024)
-    # False gives RLOO's advantage: the return less the mean of the group's other returns. True gives
-    # GRPO's: the return less the group's mean, divided by the group's standard deviation.
+    # False gives RLOO's advantage: the return less the mean of the group's other returns. True
+    # gives GRPO's: the return less the group's mean, divided by the group's standard deviation.
     standardise: bool = False
-    # The weight of the entropy bonus at the start. It falls to 0 over the run. Higher explores more.
+    # The weight of the entropy bonus at the start. It falls to 0 over the run.
     entropy: float = bounded(0.15)
     # The share of the examples, the shortest ones, that the run starts with. It grows to all of
     # them. In a short episode, fewer decisions share the credit for the reward.

@@ -37,7 +37,7 @@ class VineSettings(LinearSettings):
     # Forks try actions in proportion to exp(score / temperature). Higher tries less likely ones.
     temperature: float = bounded(1.0, above=True)
     # The share of a uniform choice in that proportion, so that no action goes untried for ever.
-    epsilon: float = bounded(0.02, 0, 1)
+    epsilon: float = bounded(0.1, 0, 1)
     # The eta of the update: by how much the better action's score should exceed the worse one's.
     sharpness: float = bounded(3.0, above=True)
     # If all the actions tried in a state do equally well, each has minus this as its advantage,

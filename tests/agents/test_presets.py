@@ -43,7 +43,9 @@ def test_a_copy_of_a_corpus_gets_the_settings_of_its_id(env_id, own_id, keywords
 def test_one_more_example_changes_no_setting_much(count):
     fewer, more = (gym.make("SeqLabel-v1", train=tagged(n)).unwrapped for n in (count, count + 1))
     for name in AGENTS:
-        assert preset(name, more) == pytest.approx(preset(name, fewer), rel=0.05)
+        before, after = preset(name, fewer), preset(name, more)
+        for key in before | after:
+            assert after[key] == before[key] or after[key] == pytest.approx(before[key], rel=0.05)
 
 
 def test_more_data_gets_fewer_passes():

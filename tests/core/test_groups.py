@@ -73,7 +73,8 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
         call(envs)
     for _ in range(12):
         ours, theirs = (each.step(firsts(observation)) for each in (envs, twin))
-        assert list(observation := ours[0]) == list(theirs[0])
+        observation = ours[0]
+        assert list(observation) == list(theirs[0])
         assert ours[1].tolist() == theirs[1].tolist()
         assert ours[4]["index"].tolist() == theirs[4]["index"].tolist()
 

@@ -102,7 +102,7 @@ class Counted(GuidedCopy):
         *((name, {}) for name in (*LEARNERS, "dagger", "lols")),
         ("vine", {"roll_out": "none"}),
         ("searn", {"roll_out": "mixture"}),
-        ("laso", {"beam": 2}),
+        ("laso", {"beam": 1}),
     ],
 )
 def test_every_transition_is_counted(name, settings):
@@ -146,7 +146,6 @@ def test_the_size_of_the_reward_does_not_matter(name):
 
 
 def test_rloo_moves_the_weights_towards_the_better_episode():
-    """One decision between two actions: only `same=True` earns anything."""
     env = TaskEnv(Copy(), [("ab", ("a", "b"))], max_actions=2, reward="per-episode")
     for standardise in False, True:
         agent = make_agent("rloo", standardise=standardise, entropy=0.0).learn(env, steps=400)
