@@ -8,7 +8,10 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from spmdp_agents import LinearAgent, LinearSettings, bounded
+
+from spmdp_gym.core.settings import bounded
+
+from ..base.linear import LinearAgent, LinearSettings
 
 if TYPE_CHECKING:
     from spmdp_gym.core.candidates import Choice

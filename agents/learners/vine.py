@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
-from spmdp_agents import LinearAgent, LinearSettings, bounded
 
 from spmdp_gym import CandidateBatch, InputError
+from spmdp_gym.core.settings import bounded
+
+from ..base.linear import LinearAgent, LinearSettings
 
 if TYPE_CHECKING:
     from ..training.run import Run

@@ -37,7 +37,8 @@ def measure(env: Any) -> Measures:
     """Play a few random episodes: to their ends, unless the inputs tell their lengths."""
     batch, rng = env.problem.batch(env.encoded, _PROBES), np.random.default_rng(0)
     batch.start(np.arange(_PROBES), np.arange(_PROBES) * env.n_examples // _PROBES)
-    lengths, played = batch.lengths(), []
+    lengths = batch.lengths()
+    played: list[np.ndarray] = []  # How many actions each slot had, at each step.
     while batch.active.any() and len(played) < (_MOST_STEPS if lengths is None else _FIRST_STEPS):
         states = batch.candidates()
         played.append(np.diff(states.offsets))

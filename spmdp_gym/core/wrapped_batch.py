@@ -78,7 +78,8 @@ class VectorGymBatch(ForwardingBatch):
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         if self.driven:
-            seed, options = self._seed, {"index": np.resize(examples, self.size)}
+            seed: int | None = self._seed
+            options = {"index": np.resize(examples, self.size)}
             if self._observation is not None:
                 mask = np.isin(np.arange(self.size), slots)
                 seed, options = None, {"index": examples, "reset_mask": mask}
