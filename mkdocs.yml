@@ -66,6 +66,7 @@ nav:
   - Ids: []
   - Learning:
       - agents.md
+      - one-number.md
       - neural.md
       - baselines.md
       - your-own-learner.md

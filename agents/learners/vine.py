@@ -116,15 +116,18 @@ class _RollOuts(_Vines):
         run, n = self.run, self.n_trunks
         made, returns, free, wanted = [], np.zeros(run.size), n, 0
         room = _FILL * (run.size - n) * np.mean(run.active[:n])
-        boost = self._eagerness[0] * room / max(run.lengths[run.index[:n]] @ run.active[:n], 1)
+        lengths = run.lengths[run.index[:n]]
+        boost = self._eagerness[0] * room / max(lengths @ run.active[:n], 1)
+        left, each = 1.0, (lengths.max() > 1) / lengths.mean()  # As shares of an episode.
         while run.active.any():
             if run.finished:  # The budget ran out before the returns were known.
                 return
             s = run.candidates()
             scores = s.scores(theta)
             a = s.argmax(scores)
-            tried = self._pick(s, scores, a.indices[:n], boost)
-            wanted += len(tried)
+            # A late fork has a short roll-out, so more of them are worth making.
+            tried = self._pick(s, scores, a.indices[:n], boost / (2 * left) ** 0.5)
+            wanted, left = wanted + len(tried), max(left - each, 0.05)
             if len(tried) > run.size - free:
                 tried = run.rng.permutation(tried)[: run.size - free]
             if len(tried):
