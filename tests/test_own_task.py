@@ -10,7 +10,7 @@ from spmdp_gym import wrappers
 from tests.own_tasks import EXAMPLE, guide
 from tests.test_docs import ROOT, blocks
 
-LEARNERS = ["sarsa", "olpomdp", "searn", "dagger", "lols", "incremental", "laso"]
+LEARNERS = ["sarsa", "olpomdp", "rloo", "vine", "searn", "dagger", "lols", "incremental", "laso"]
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def test_the_guide_shows_the_examples_task_in_forty_lines():
 
 @pytest.mark.parametrize("name", [*LEARNERS, pytest.param("ppo", marks=pytest.mark.full)])
 def test_every_learner_learns_it(name, task, tmp_path):
-    passes = {"ppo": 40, "olpomdp": 12}.get(name, 3)
+    passes = {"ppo": 40, "olpomdp": 12, "rloo": 20, "vine": 12}.get(name, 3)
     make_agent(name).learn(gym.make("WordOrder-v0"), passes).save(tmp_path / "model")
     agent, test = load(tmp_path / "model", task=task), gym.make("WordOrder-v0", split="test")
     assert evaluate(agent, test)["accuracy"] >= (87 if name == "olpomdp" else 97)

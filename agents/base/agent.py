@@ -36,6 +36,8 @@ from ..training.tensorboard import logging_to
 PATH_KEYWORDS = ("train", "dev", "test")
 
 _TEACHERS = {"oracle": "the oracle", "gold": "the gold outputs"}
+# Whoever turns `normalise` off wants the textbook's updates, so no preset may set these.
+_BEYOND_THE_TEXTBOOK = ("adaptive", "baseline", "clip", "n_steps", "tolerance")
 _GROUP_SETTINGS = ("group", "samples")  # Names for how many episodes share an example.
 
 
@@ -172,8 +174,7 @@ class Agent(ABC):
         given = {name: group for name, group in grouped.items() if group > 1} | dict(given)
         usual = preset(self.name, problem_holder(env))
         if not getattr(self.parsed(usual | given), "normalise", True):
-            # Whoever turns this off wants the textbook's updates, which these would alter.
-            usual = {k: v for k, v in usual.items() if k not in ("adaptive", "clip", "tolerance")}
+            usual = {k: v for k, v in usual.items() if k not in _BEYOND_THE_TEXTBOOK}
         return self.parsed(usual | given)
 
     @contextlib.contextmanager

@@ -49,10 +49,14 @@ class NStepReturns:
 
 
 class FullReturns:
-    """Holds each choice back until its episode ends, so that its target is the whole return."""
+    """Holds each choice back until its episode ends, so that its target is the whole return.
 
-    def __init__(self, run: "Run", gamma: float) -> None:
-        self._run, self._gamma = run, gamma
+    `centre` removes most of what all the slots' targets have in common. No action earned that, and
+    it would make the most frequent action's value swing, and the policy with it.
+    """
+
+    def __init__(self, run: "Run", gamma: float, centre: bool = False) -> None:
+        self._run, self._gamma, self._centring = run, gamma, centre * (1 - 1 / run.size)
         # For each step, the oldest first: its choice, one-step targets, and which episodes ended.
         self._steps: list[tuple[Choice, np.ndarray, np.ndarray]] = []
         self._ages = np.zeros(run.size, np.int64)  # How many steps each slot's episode has taken.
@@ -74,7 +78,13 @@ class FullReturns:
             due.append((held, target + self._gamma * np.where(ended, 0, later)))
             later = due[-1][1] - held.values
         del self._steps[:ready]
-        return due[::-1][:ready]
+        due = due[::-1][:ready]
+        if self._centring:
+            played = np.concatenate([target[held.indices >= 0] for held, target in due])
+            known = played[~np.isnan(played)]
+            common = self._centring * known.sum() / max(len(known), 1)
+            due = [(held, target - common) for held, target in due]
+        return due
 
     def state(self) -> list[Any]:
         return [self._steps, self._ages]

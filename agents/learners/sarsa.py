@@ -75,7 +75,7 @@ class Sarsa(LinearAgent):
             return s.sample(s.scores(theta), run.rng, temperature)
 
         n = settings.n_steps
-        returns = NStepReturns(run, n, gamma) if n else FullReturns(run, gamma)
+        returns = NStepReturns(run, n, gamma) if n else FullReturns(run, gamma, settings.baseline)
         seen, baseline = TargetRange(run), RewardBaseline(run)
         errors = np.zeros_like(theta) if settings.adaptive else None
         run.keep(errors=errors)

@@ -15,7 +15,8 @@ class Trail:
     def __init__(self, batch: Batch) -> None:
         self._batch, self._slots = batch, np.arange(batch.size)
         self._actions = np.zeros((batch.size, 16), np.int32)  # [slot, step of its episode]
-        self._counts = np.zeros(batch.size, np.int64)  # How many of each row are in use.
+        # How many of each row are in use, or -1 where the run has started no episode.
+        self._counts = np.full(batch.size, -1)
 
     def start(self, slots: np.ndarray) -> None:
         """Record that these slots have begun new episodes."""
@@ -35,7 +36,7 @@ class Trail:
 
     def state(self) -> dict[str, Any]:
         """What a checkpoint stores, and `replay` takes."""
-        (slots,) = self._batch.active.nonzero()
+        (slots,) = self._playing().nonzero()
         state = {"slots": slots, "actions": self._actions[slots], "counts": self._counts[slots]}
         return state | {"reached": self._reached()}
 
@@ -51,6 +52,7 @@ class Trail:
         )
         for left in range(counts.max(initial=0), -1, -1):
             batch.start(slots[counts == left], examples[slots[counts == left]])
+            self.start(slots[counts == left])
             if left:
                 playing, actions = counts >= left, np.full(batch.size, -1)
                 actions[slots[playing]] = state["actions"][playing, counts[playing] - left]
@@ -61,10 +63,13 @@ class Trail:
                 "its episodes do not replay as they were played; has the task changed?"
             )
 
+    def _playing(self) -> np.ndarray:
+        return self._batch.active & (self._counts >= 0)
+
     def _reached(self) -> str | None:
         """A digest of what the learner sees now."""
         batch = self._batch
-        if not batch.active.any():
+        if not self._playing().any():
             return None
         seen = (*batch.candidates().factors, batch.loss[batch.active])
         return hashlib.sha256(b"".join(array.tobytes() for array in seen)).hexdigest()[:16]

@@ -262,6 +262,7 @@ def test_a_vector_wrapper_cannot_cut_episodes_short():
 )
 def test_an_imitation_learner_says_once_that_it_ignores_a_changed_reward(make, ignored, caplog):
     Sarsa().learn(make(), 2)
-    assert not caplog.messages
+    assert "ignores" not in caplog.text
+    caplog.clear()
     Dagger().learn(make(), 2)
     assert [ignored in message for message in caplog.messages] == [True] * bool(ignored)

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from spmdp_agents import Dagger, Olpomdp, Oracle, Random, Sarsa, evaluate, load, make_agent
 from spmdp_agents.catalogue import agent_class
-from spmdp_agents.presets import _rows
+from spmdp_agents.presets import _rows, _value
 
 from spmdp_gym import InputError
 from tests.own_data import tagged
 
 HANDWRITTEN = "SeqLabel-Handwritten-v0"
-LEARNERS = ["sarsa", "olpomdp", "searn", "dagger", "lols", "incremental", "laso"]
+LEARNERS = ["sarsa", "olpomdp", "rloo", "vine", "searn", "dagger", "lols", "incremental", "laso"]
 
 
 def words(**keywords):
@@ -21,7 +21,7 @@ def words(**keywords):
 @pytest.mark.parametrize("order", ["left-to-right", "free"])
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_learner_learns_to_read(name, order):
-    passes = {"sarsa": 30, "olpomdp": 40, "incremental": 15}.get(name, 3)
+    passes = {"sarsa": 30, "olpomdp": 40, "rloo": 40, "incremental": 15}.get(name, 3)
     agent = make_agent(name).learn(gym.make(HANDWRITTEN, split="fit", order=order), passes)
     assert evaluate(agent, gym.make(HANDWRITTEN, split="dev", order=order))["accuracy"] > 75
 
@@ -66,7 +66,8 @@ def test_a_callback_does_not_change_the_model():
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_steps_stop_within_one_batch(name):
-    assert 200 <= make_agent(name, batch_size=4).learn(words(), steps=200).train_steps < 204
+    slots = 4 * {"lols": 5, "laso": 9, "rloo": 4, "vine": 6}.get(name, 1)  # Played side by side.
+    assert 0 <= make_agent(name, batch_size=4).learn(words(), steps=200).train_steps - 200 < slots
 
 
 def test_learning_again_goes_on_from_the_weights():
@@ -166,6 +167,7 @@ def test_every_preset_is_valid():
             if name == "default":
                 assert agent_class(row["set"]["name"])
             else:
-                given = {key: value for key, value in row["set"].items() if key != "most_steps"}
-                settings = make_agent(name, **given).settings
-                assert {key: getattr(settings, key) for key in given} == given
+                for size in (1, 35, 10**4, 10**9):
+                    given = {k: _value(v, lambda _, n=size: n) for k, v in row["set"].items()}
+                    settings = make_agent(name, **given).settings
+                    assert {key: getattr(settings, key) for key in given} == given

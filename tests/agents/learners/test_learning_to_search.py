@@ -1,4 +1,5 @@
 import itertools
+import types
 
 import gymnasium as gym
 import numpy as np
@@ -92,13 +93,17 @@ def started():
     return batch, batch.candidates()
 
 
+def run_of(batch):
+    return types.SimpleNamespace(batch=batch, count=lambda *_: 0, per_episode=False, finished=False)
+
+
 def test_roll_outs_with_an_optimal_reference_find_its_own_costs():
     batch, candidates = started()
 
     def reference(trials, origins):
         return best(trials.candidates(), -trials.oracle_costs()).actions
 
-    costs = roll_out_costs(batch, candidates, None, reference, RollOutSettings())
+    costs = roll_out_costs(run_of(batch), candidates, None, reference, RollOutSettings())
     assert costs.tolist() == batch.oracle_costs().tolist()
 
 
@@ -111,7 +116,7 @@ def test_limits_bound_the_deviations_and_their_depth():
 
     wanted = batch.oracle_costs()
     costs = roll_out_costs(
-        batch, candidates, -wanted, first, RollOutSettings(deviations=2, depth=1)
+        run_of(batch), candidates, -wanted, first, RollOutSettings(deviations=2, depth=1)
     )
     assert sizes == [4]
     assert costs.tolist() == wanted.tolist()

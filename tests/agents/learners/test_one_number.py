@@ -145,6 +145,15 @@ def test_the_size_of_the_reward_does_not_matter(name):
     np.testing.assert_allclose(learned(1), learned(1024), atol=1e-4)
 
 
+def test_sarsa_does_not_swing_away_from_a_label_that_is_nearly_always_right():
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(1, 80, 150)
+    words = [rng.integers(500, size=length).tolist() for length in lengths]
+    pairs = [([f"w{w}" for w in x], [f"L{w}" if w < 8 else "O" for w in x]) for x in words]
+    env = gym.make("SeqLabel-v1", train=pairs, reward="per-episode")
+    assert evaluate(make_agent("sarsa").learn(env, steps=200_000), env)["accuracy"] > 90
+
+
 def test_rloo_moves_the_weights_towards_the_better_episode():
     env = TaskEnv(Copy(), [("ab", ("a", "b"))], max_actions=2, reward="per-episode")
     for standardise in False, True:

@@ -33,5 +33,5 @@ def test_a_file_imports_and_calls_only_public_names(name):
         node.attr for node in nodes if ast.unparse(node.value) in ("run", "self._run", "self.run")
     }
     assert of_run and of_run <= {*surface.RETURNED["spmdp_agents.training.run.Run"].split()}
-    of_states = {node.attr for node in nodes} & {*dir(CandidateBatch)}
+    of_states = {node.attr for node in nodes} & {*dir(CandidateBatch)} - {*dir(list)}
     assert of_states <= {*surface.MEMBERS["spmdp_gym.CandidateBatch"].split()}

@@ -20,6 +20,9 @@ pytestmark = pytest.mark.usefixtures("usual_ctrl_c")
 LEARNERS = [
     ("sarsa", {"discount": 0.5}),
     ("olpomdp", {"beta": 0.9, "baseline": True, "update_every": 3}),
+    ("rloo", {}),
+    ("vine", {}),
+    ("vine", {"roll_out": "learned"}),
     ("dagger", {}),
     ("searn", {"roll_out": "mixture"}),
     ("lols", {"deviations": 2}),
@@ -93,7 +96,7 @@ def test_every_learner_resumes_exactly(name, settings, path):
     check_resuming(lambda: make_agent(name, **settings), words(), path, seed=3)
 
 
-@pytest.mark.parametrize("name", ["sarsa", "olpomdp", "dagger"])
+@pytest.mark.parametrize("name", ["sarsa", "olpomdp", "vine", "dagger"])
 @pytest.mark.parametrize("kind", ["trees", "parsing", "free", "per-episode", "task"])
 def test_episodes_under_way_come_back(name, kind, path):
     if kind == "trees":
@@ -128,7 +131,7 @@ def test_a_long_episode_beside_many_short_ones_resumes(path):
     env = gym.make("SeqLabel-v0", train=[long, *tagged(150)])
     wanted = saved(Sarsa(batch_size=2).learn(env, 2), path)
     stopped(Sarsa(batch_size=2), env, 0.45, path, passes=2)
-    assert 256 < len(model_file.read(path)["state"]["trail"]["actions"]) <= 800
+    assert 256 < model_file.read(path)["state"]["trail"]["counts"].max() <= 800
     assert saved(Sarsa(batch_size=2).learn(env, 2, checkpoint=path, resume=True), path) == wanted
 
 

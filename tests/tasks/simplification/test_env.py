@@ -102,7 +102,9 @@ def test_f1_is_over_the_whole_corpus(make):
     assert make().unwrapped.problem.metrics(outputs, golds) == pytest.approx({"f1": 100 * 2 / 3})
 
 
-@pytest.mark.parametrize("name", ["sarsa", "olpomdp", "dagger", "searn", "lols", "laso"])
+@pytest.mark.parametrize(
+    "name", ["sarsa", "olpomdp", "rloo", "vine", "dagger", "searn", "lols", "laso"]
+)
 def test_each_learner_simplifies_made_up_sentences(name, make):
     agent = make_agent(name).learn(make(split="fit"), passes=20)
     assert evaluate(agent, make(split="dev"))["f1"] > 95
