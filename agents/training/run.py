@@ -6,7 +6,6 @@ checkpoints, and stops at Ctrl-C.
 
 import contextlib
 import functools
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
-from spmdp_gym.core.batch import Batch, Copyable, Transition, indices, require
+from spmdp_gym.core.batch import Batch, Copyable, Transition, require
 from spmdp_gym.core.groups import check_group, copies_for, examples_for
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.listener import STEP_LISTENER, steps_go_to
@@ -24,6 +23,7 @@ from spmdp_gym.core.wrapped_batch import wrapped_batch
 from ..search.selection import Choice
 from ..storage.model_file import distrusting
 from .checkpoints import packed, restore, state_of, unpacked
+from .dealer import Dealer
 from .history import History, clock
 from .plan import Plan
 from .progress import progress_bar
@@ -34,8 +34,7 @@ TICKS = 50  # How many times in a run `on_tick` is called, at most.
 _LEAST_ROUNDS = 50  # Each slot should play this many episodes, before examples share a batch.
 
 # The attributes of a `Run` that a checkpoint stores as they are.
-_PLAIN = ("steps", "episodes", "group", "_dealt", "_ticks", "_restarts")
-_NEIGHBOURS = 0.1  # `draw` takes examples of like length from a stretch of this share of them.
+_PLAIN = ("steps", "episodes", "group", "_ticks", "_restarts")
 
 
 class Played(NamedTuple):
@@ -85,10 +84,7 @@ class Run:
         self._uncounted = idle.copy()  # The slots whose episodes are still to be counted.
         self._restarts = True  # Whether a group that has finished goes on to the next example.
         self._choice: tuple[np.ndarray, ...] = ()  # The arrays of the latest `choose`.
-        self._order_rng = np.random.default_rng([plan.seed, 1])
-        self._queue = np.empty(0, np.int64)
-        self._total = plan.passes * batch.n_examples if plan.passes else sys.maxsize
-        self._dealt = self._ticks = 0
+        self._dealer, self._ticks = Dealer(batch, plan), 0
         self._history = History(plan.before)
         self._holding = self._late = False
         self._stop = StopFlag()
@@ -133,7 +129,7 @@ class Run:
         """How much of the run is done, from 0 to 1."""
         if self.plan.steps:
             return min(self.steps / self.plan.steps, 1.0)
-        return min(self.episodes / (self._total * self.group), 1.0)
+        return min(self.episodes / (self._dealer.total * self.group), 1.0)
 
     def decayed(self, start: float, decay: float, anneal: float = 1.0) -> float:
         """start / (1 + decay * t), the schedule of the paper's section 5.5.
@@ -200,32 +196,16 @@ class Run:
 
         They are among the `shortest` share of the examples, where inputs tell their lengths.
         """
-        ranked = self._by_length
-        if ranked is None:
-            return self.rng.choice(self.n_examples, count, replace=count > self.n_examples)
-        pool = min(max(round(shortest * self.n_examples), count), self.n_examples)
-        reach = min(max(round(_NEIGHBOURS * pool), count), pool)
-        places = self.rng.choice(reach, count, replace=count > reach) - reach // 2
-        places += self.rng.integers(pool)
-        # Places past either end are reflected, which keeps all examples equally likely.
-        return ranked[np.minimum(np.maximum(places, -1 - places), 2 * pool - 1 - places)]
+        return self._dealer.draw(count, shortest, self.rng)
 
     @functools.cached_property
     def _copyable(self) -> Any:
         return require(self.batch, Copyable, self.plan.name)
 
-    @functools.cached_property
+    @property
     def lengths(self) -> np.ndarray:
         """About how many decisions each example takes, by its input alone. All 1 if none tells."""
-        lengths = self.batch.lengths()
-        return np.ones(self.n_examples) if lengths is None else np.maximum(lengths, 1)
-
-    @functools.cached_property
-    def _by_length(self) -> np.ndarray | None:
-        if self.lengths.min() == self.lengths.max():
-            return None
-        ties = np.random.default_rng([self.plan.seed, 2]).random(self.n_examples)
-        return np.lexsort((ties, self.lengths))
+        return self._dealer.lengths
 
     def choose(self, policy: Callable[[CandidateBatch], Choice]) -> Choice:
         """The policy's next action in every slot, for a learner that picks it a step ahead.
@@ -267,13 +247,7 @@ class Run:
 
         A learner that starts its own episodes calls this and `count`, not `start` and `step`.
         """
-        count = min(count, self._total - self._dealt)
-        self._dealt += count
-        while len(self._queue) < count:
-            shuffled = self._order_rng.permutation(self.batch.n_examples)
-            self._queue = np.concatenate([self._queue, shuffled])
-        dealt, self._queue = self._queue[:count], self._queue[count:]
-        return dealt
+        return self._dealer.deal(count)
 
     def count(self, steps: int, losses: np.ndarray) -> None:
         """Record that `steps` decisions were taken, and that episodes ended with these losses."""
@@ -382,8 +356,8 @@ class Run:
         return {
             "plain": [getattr(self, name) for name in _PLAIN],
             "history": self._history.state(),
-            "generators": [rng.bit_generator.state for rng in (self.rng, self._order_rng)],
-            "queue": self._queue,
+            "generator": self.rng.bit_generator.state,
+            "dealer": self._dealer.state(),
             "slots": [self.index, self._uncounted],
             "trail": self._trail.state(),
             "choice": self._choice,
@@ -397,7 +371,7 @@ class Run:
                 setattr(self, name, value)
             self._history.restore(state["history"])
             self._choice = tuple(state["choice"])
-            self.rng.bit_generator.state, self._order_rng.bit_generator.state = state["generators"]
-            self._queue = indices(state["queue"], self.batch.n_examples)
+            self.rng.bit_generator.state = state["generator"]
+            self._dealer.restore(state["dealer"])
             restore((self.index, self._uncounted), state["slots"])
             self._trail.replay(state["trail"], self.index)
