@@ -10,6 +10,9 @@ CORPORA = ("NERSmall", "NERLarge", "Handwritten", "HandwrittenLarge", "Chunk")
 FREE = {"order": "free"}
 PER_EPISODE = {"reward": "per-episode"}
 
+# No preset has the squared loss, which can diverge where many states share their features.
+_SETTINGS = {("NERSmall", "searn"): {"loss": "squared", "rate": 0.5, "passes": 25, "batch_size": 8}}
+
 _TABLE_1 = (
     (300, 7059, 8323, 264715, 9, 175531),
     (8323, 264715, 1517, 51533, 9, 188248),
@@ -83,12 +86,13 @@ def table_3(own: Sequence[str]) -> Table:
     rows = []
     for corpus, published in zip(CORPORA, TABLE_3, strict=True):
         pairs = zip(methods, (*published, *[None] * len(own)), strict=True)
-        rows.append((corpus, [Cell(job(corpus, *m), "accuracy", published=p) for m, p in pairs]))
+        jobs = [(job(corpus, a, k, _SETTINGS.get((corpus, a), {})), p) for (a, k), p in pairs]
+        rows.append((corpus, [Cell(run, "accuracy", published=p) for run, p in jobs]))
     return Table(
         "Table 3: SARSA, OLPOMDP and SEARN",
         "Test accuracy with the paper's features. The handwriting corpus has only 55 distinct "
         "words, all in both splits, so label context partly memorises them. Order-free OLPOMDP "
-        "subtracts a baseline, and SEARN on NERSmall has the squared loss.",
+        "subtracts a baseline. SEARN on NERSmall has the squared loss, which is not its preset.",
         [f"order-free {agent}" if keywords else agent for agent, keywords in methods],
         rows,
     )
@@ -129,7 +133,8 @@ def figure_5() -> Figure:
         curves: dict[str, list[tuple[float | None, Cell]]] = {}
         for agent, last in (("sarsa", 300), ("olpomdp", 300), ("searn", 30)):
             budgets = [n for n in (1, 2, 3, 5, 10, 30, 100, 300) if n <= last]
-            runs = [job(corpus, agent, settings={"passes": n}, sample=2000) for n in budgets]
+            tuned = _SETTINGS.get((corpus, agent), {})
+            runs = [job(corpus, agent, {}, tuned | {"passes": n}, sample=2000) for n in budgets]
             curves[agent] = [(None, Cell(run, "accuracy")) for run in runs]
         panels.append(Panel(corpus, "passes", "test accuracy", curves))
     return Figure(

@@ -17,11 +17,11 @@ def case(corpus, *values):
     return pytest.param(corpus, *values, marks=pytest.mark.corpus(*needs))
 
 
-def scores(corpus, agent, **keywords):
+def scores(corpus, agent, settings=(), **keywords):
     train, test = (
         gym.make(f"SeqLabel-{corpus}-v0", split=s, **keywords) for s in ("train", "test")
     )
-    return evaluate(make_agent(agent).learn(train), test)
+    return evaluate(make_agent(agent, **dict(settings)).learn(train), test)
 
 
 @pytest.mark.parametrize("reward", ["per-decision", "per-episode"])
@@ -58,9 +58,10 @@ def test_more_data_gets_fewer_passes():
 @pytest.mark.parametrize(
     ("corpus", "cell"), [case(row, cell) for row, _, cell in table_3([]).cells()]
 )
-def test_a_preset_is_near_the_papers_cell_or_above_it(corpus, cell):
+def test_each_cell_of_table_3_is_near_the_papers_or_above_it(corpus, cell):
     least = cell.published - (1.5 if corpus == "NERSmall" else 1.0)
-    assert scores(corpus, cell.job.agent, **cell.job.keywords)["accuracy"] >= least
+    job = cell.job
+    assert scores(corpus, job.agent, job.settings, **job.keywords)["accuracy"] >= least
 
 
 @pytest.mark.full
