@@ -36,9 +36,12 @@ TABLE_3 = (
 )
 
 
-def job(corpus: str, agent: str | None, *keywords: Any, **options: Any) -> Job:
+def job(
+    corpus: str, agent: str | None, keywords: Any = (), settings: Any = (), **options: Any
+) -> Job:
     """A job on a built-in labelling corpus."""
-    return Job(f"SeqLabel-{corpus}-v0", agent, *keywords, **options)
+    settings = _SETTINGS.get((corpus, agent or ""), {}) | dict(settings)
+    return Job(f"SeqLabel-{corpus}-v0", agent, dict(keywords), settings, **options)
 
 
 def table_1() -> Table:
@@ -86,8 +89,7 @@ def table_3(own: Sequence[str]) -> Table:
     rows = []
     for corpus, published in zip(CORPORA, TABLE_3, strict=True):
         pairs = zip(methods, (*published, *[None] * len(own)), strict=True)
-        jobs = [(job(corpus, a, k, _SETTINGS.get((corpus, a), {})), p) for (a, k), p in pairs]
-        rows.append((corpus, [Cell(run, "accuracy", published=p) for run, p in jobs]))
+        rows.append((corpus, [Cell(job(corpus, *m), "accuracy", published=p) for m, p in pairs]))
     return Table(
         "Table 3: SARSA, OLPOMDP and SEARN",
         "Test accuracy with the paper's features. The handwriting corpus has only 55 distinct "
@@ -133,8 +135,7 @@ def figure_5() -> Figure:
         curves: dict[str, list[tuple[float | None, Cell]]] = {}
         for agent, last in (("sarsa", 300), ("olpomdp", 300), ("searn", 30)):
             budgets = [n for n in (1, 2, 3, 5, 10, 30, 100, 300) if n <= last]
-            tuned = _SETTINGS.get((corpus, agent), {})
-            runs = [job(corpus, agent, {}, tuned | {"passes": n}, sample=2000) for n in budgets]
+            runs = [job(corpus, agent, settings={"passes": n}, sample=2000) for n in budgets]
             curves[agent] = [(None, Cell(run, "accuracy")) for run in runs]
         panels.append(Panel(corpus, "passes", "test accuracy", curves))
     return Figure(
