@@ -88,7 +88,7 @@ _LATER = {
         None,
         "The same, with the defaults that suit real pages",
         {"loss": "parts", "align": "place", "moves": "learned", "positions": True}
-        | {"html": "html5", "doctype": True, "template": True, "cut": True},
+        | {"html": "html5", "doctype": True, "template": True, "cut": True, "names": True},
     ),
 }
 

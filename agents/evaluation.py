@@ -169,8 +169,7 @@ def score(
     """The metrics of `agent` on raw examples. A learned policy runs without the gold outputs."""
     if hasattr(agent, "covers"):
         examples = _covered(agent, examples)
-    seen = examples if agent.needs_gold else Examples(examples.inputs)
-    outputs, golds = agent.decode(problem, seen), examples.golds or ()
+    outputs, golds = scored_outputs(agent, examples, problem), examples.golds or ()
     metrics = problem.metrics(outputs, golds)
     inspect_outputs(outputs, golds)
     if problem.generates and isinstance(agent, ScoringAgent) and len(examples):
@@ -178,6 +177,15 @@ def score(
         if isinstance(batch, Reference):
             metrics = {"perplexity": perplexity(batch, agent.scorer(batch))} | metrics
     return metrics
+
+
+def scored_outputs(agent: Agent, examples: Examples, problem: Problem) -> list[Any]:
+    """The outputs that scores are of: what `predict` gives, unless the agent reads the gold."""
+    if agent.needs_gold:
+        return agent.decode(problem, examples)
+    return problem.checked(
+        examples.inputs, lambda each: agent.decode(problem, Examples(each)), quiet=True
+    )
 
 
 def problem_for(agent: Agent, theirs: Problem) -> Problem:

@@ -19,6 +19,7 @@ from spmdp_gym.core.task_env import TaskProblem
 from .base.agent import PATH_KEYWORDS, Agent
 from .catalogue import AGENTS, agent_class, make_agent
 from .storage import model_file
+from .storage.migrate import migrated
 from .training.plan import Record
 
 _CORE_PROBLEMS = {kind.family: kind for kind in (TaskProblem, AdaptedProblem)}
@@ -35,6 +36,7 @@ def load(path: str | os.PathLike[str], *, task: Any = None, agent: Any = None) -
     if "agent" not in contents and "run" in contents:
         raise InputError(f"{path}: is a checkpoint, not a model. Resume its run to get the model.")
     with model_file.distrusting(path):
+        contents = migrated(contents)
         name, family = (checked(key, contents[key], str) for key in ("agent", "family"))
         settings = dict(contents["settings"].items())
         user_class = checked("class", contents.get("class"), str | None)

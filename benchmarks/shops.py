@@ -70,10 +70,10 @@ def field_f1(outputs, targets):
     return 200 * (ours & theirs).total() / (ours.total() + theirs.total())
 
 
-def draw(pairs, count, seed, dev=False):
+def draw(pairs, count, seed, dev=False, pool=POOL):
     """The training pairs, and those to score."""
-    order = np.random.RandomState(seed).permutation(POOL)
-    scored = [pairs[k] for k in order[count:]] if dev else pairs[POOL:]
+    order = np.random.RandomState(seed).permutation(pool)
+    scored = [pairs[k] for k in order[count:]] if dev else pairs[pool:]
     return [pairs[k] for k in order[:count]], scored
 
 

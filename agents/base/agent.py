@@ -229,13 +229,19 @@ class Agent(ABC):
     def choose(self, batch: Batch) -> np.ndarray:
         """The action to play in each slot, and -1 in idle ones."""
 
-    def predict(self, inputs: Iterable[Any], **decoding: Any) -> list[Any]:
-        """The output for each raw input. Keywords such as `beam=8` override the beam's settings."""
-        problem, given = self.predicting_problem(), listed(inputs).inputs
-        agent = self.decoding(**decoding)
-        outputs = problem.predictions(given, lambda each: agent.decode(problem, Examples(each)))
-        problem.review(given, outputs)
-        return outputs
+    def predict(
+        self, inputs: Iterable[Any], *, min_confidence: float | None = None, **decoding: Any
+    ) -> list[Any]:
+        """The output for each raw input. Keywords such as `beam=8` override the beam's settings.
+
+        A converter leaves out each value whose confidence is under `min_confidence`, with a notice.
+        """
+        problem, agent = self.predicting_problem(), self.decoding(**decoding)
+
+        def outputs(given: Any) -> list[Any]:
+            return problem.predictions(given, lambda each: agent.decode(problem, Examples(each)))
+
+        return problem.checked(listed(inputs).inputs, outputs, min_confidence)
 
     def explain(self, observation: Candidates, *, top: int = 5) -> Any:
         """Why a linear agent chose its action: every action's score, and the `top` features that

@@ -107,7 +107,10 @@ class LinearAgent(ScoringAgent):
 
     def choose(self, batch: Batch) -> np.ndarray:
         candidates = batch.candidates()
-        return best(candidates, candidates.scores(self.learned_theta())).actions
+        scores = candidates.scores(self.learned_theta())
+        if batch.on_scores:
+            batch.on_scores(candidates, scores)
+        return best(candidates, scores).actions
 
     def play(self, batch: Batch) -> list[Any]:
         if isinstance(batch, Greedy):  # The task has a compiled shortcut.

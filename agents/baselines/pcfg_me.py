@@ -13,7 +13,9 @@ from spmdp_gym.core.settings import bounded
 from spmdp_gym.data.formats.documents import MAX_DEPTH
 from spmdp_gym.data.tree import Tree
 from spmdp_gym.tasks.trees.batch import TreeBatch
+from spmdp_gym.tasks.trees.checking import Draft
 from spmdp_gym.tasks.trees.documents.alignment import align
+from spmdp_gym.tasks.trees.documents.inputs import Leaves
 from spmdp_gym.tasks.trees.documents.leaves import Leaf
 from spmdp_gym.tasks.trees.documents.outline import Outline
 from spmdp_gym.tasks.trees.grammar import TEXT
@@ -93,10 +95,11 @@ class PcfgMe(Baseline):
         documents = [problem.leaves(x, f"input {number}") for number, x in enumerate(inputs)]
         for number, leaves in enumerate(documents):
             self._check_size(leaves, f"Input {number}" if len(inputs) > 1 else "The input")
-        return [
-            problem.output(tree, range(len(leaves)), leaves)
+        drafts = [
+            Draft(tree, range(len(leaves)), leaves)
             for tree, leaves in zip(self._trees(documents), documents, strict=True)
         ]
+        return drafts if isinstance(inputs[0], Leaves) else list(map(problem.output, drafts))
 
     def next_action(self, batch: TreeBatch) -> int:
         leaves, partial = batch.partial(0)

@@ -94,9 +94,24 @@ def predict(
     strict: Annotated[
         bool,
         typer.Option(
-            "--strict", help="For documents: fail a file that lacks a field that every example had."
+            "--strict",
+            help="For documents: fail a file if a value is left out, or if it lacks a field that "
+            "every example had.",
         ),
     ] = False,
+    min_confidence: Annotated[
+        float | None,
+        typer.Option(
+            metavar="P",
+            help="For documents: leave out less sure values. 0 keeps all. Default: 0.5.",
+        ),
+    ] = None,
+    page: Annotated[
+        Path | None,
+        typer.Option(
+            "--report", metavar="FILE.html", help="For documents: show where each value came from."
+        ),
+    ] = None,
     jobs: Annotated[
         int | None,
         typer.Option("--jobs", metavar="N", help="For a folder of documents: use N processes."),
@@ -113,6 +128,7 @@ def predict(
 
     target, stdout = None if target == STDIN else target, exact_stdout()
     check_distinct(target, source, model)
+    check_distinct(page, model)
     if target is None:
         check_not_appended(source, stdout)
     elif not (source.is_dir() or target.is_dir()):
@@ -128,6 +144,7 @@ def predict(
 
     job = Job(agent.predict, source, target, stdout, report)
     flags = {"to": to, "strict": strict or None, "jobs": jobs}
+    flags |= {"min_confidence": min_confidence, "report": page}
     convert(agent.predicting_problem(), job, encoding=encoding, format=format, **flags)
     if failed:
         raise typer.Exit(2)

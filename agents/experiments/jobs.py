@@ -22,7 +22,7 @@ from spmdp_gym.features.jit import seconds_compiling
 
 from ..base.agent import Agent
 from ..catalogue import make_agent
-from ..evaluation import score
+from ..evaluation import score, scored_outputs
 from ..outside.agent import OutsideAgent
 from ..preparation import make_env
 from ..presets import possible_rows, preset
@@ -218,10 +218,9 @@ def _scored(agent: Agent, env: Any) -> tuple[dict[str, float], float]:
     problem, examples = agent.learned_problem(), structured(env).examples
     if not len(examples):
         raise InputError("No example is left to score.")
-    seen = examples if agent.needs_gold else Examples(examples.inputs)
-    agent.decode(problem, seen.take([0]))
+    scored_outputs(agent, examples.take([0]), problem)
     began = time.process_time()
-    outputs = agent.decode(problem, seen)
+    outputs = scored_outputs(agent, examples, problem)
     seconds = time.process_time() - began
     return problem.metrics(outputs, examples.golds or ()), seconds
 

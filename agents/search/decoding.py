@@ -62,7 +62,10 @@ def walk(batch: Batch, scorer: Scorer, rule: Rule = best) -> list[Any]:
     def move() -> None:
         nonlocal current
         candidates = batch.candidates()
-        choice = rule(candidates, current.scores(batch, candidates))
+        scores = current.scores(batch, candidates)
+        if batch.on_scores:
+            batch.on_scores(candidates, scores)
+        choice = rule(candidates, scores)
         current = current.extended(slots, choice.indices)
         batch.step(choice.actions)
 

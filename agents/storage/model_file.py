@@ -21,7 +21,7 @@ from numpy.lib import format as npy
 from spmdp_gym import InputError
 from spmdp_gym.data.files import replacing
 
-FORMAT = 2
+FORMAT = 3
 MAX_UNPACKED_BYTES = 2**30
 # Parsed JSON takes up to 30 times the room of its text, so its size alone is no limit.
 MAX_JSON_BYTES, MAX_JSON_VALUES, MAX_JSON_GROUPS = 2**28, 2**24, 2**22

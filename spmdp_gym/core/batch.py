@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -23,6 +23,8 @@ class Batch(ABC):
     lack = "this one has none"  # Ends the error that `require` raises.
     # A run turns this on when its episodes start in groups, or on examples that the learner names.
     driven = False
+    # If set, a decoder calls it with each step's candidates and the agent's scores for them.
+    on_scores: Callable[[CandidateBatch, np.ndarray], None] | None = None
 
     def __init__(self, size: int, n_examples: int) -> None:
         self.size = size

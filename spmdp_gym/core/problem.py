@@ -114,8 +114,17 @@ class Problem(ABC):
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         """The task's scores, as percentages. The first is the main one."""
 
-    def review(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:  # noqa: B027
-        """Give a notice for each prediction that looks wrong. `Agent.predict` calls this."""
+    def checked(
+        self,
+        inputs: Sequence[Any],
+        predict: Callable[[Any], list[Any]],
+        min_confidence: float | None = None,
+        quiet: bool = False,
+    ) -> list[Any]:
+        """`predict(inputs)`, without what looks wrong. Notices say what that is, unless `quiet`."""
+        if min_confidence is not None:
+            raise InputError(f"A model for {self.title} takes no min_confidence. Leave it out.")
+        return predict(inputs)
 
     def statistics(self, examples: Examples) -> dict[str, float]:
         """Counts that describe these examples and this problem, for reports."""

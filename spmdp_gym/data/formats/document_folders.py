@@ -25,8 +25,11 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def list_documents(folder: Path, suffixes: Collection[str] = FORMATS) -> dict[str, Path]:
-    """The folder's documents by name, in order. Hidden files and backups do not count."""
+def list_documents(
+    folder: Path, suffixes: Collection[str] = FORMATS, tell: Callable[[str], object] = notice
+) -> dict[str, Path]:
+    """The folder's documents by name, in order. `tell` hears of its other files, but for hidden
+    ones and backups."""
     documents: dict[str, Path] = {}
     others = []
     for path in _visible(folder):
@@ -43,7 +46,7 @@ def list_documents(folder: Path, suffixes: Collection[str] = FORMATS) -> dict[st
         raise InputError(f"{folder}: no documents here. Their names end in {', '.join(suffixes)}.")
     if others:
         more = f" and {len(others) - 3} more" if len(others) > 3 else ""
-        notice(f"{folder}: not documents, so ignored: {', '.join(others[:3])}{more}.")
+        tell(f"{folder}: not documents, so ignored: {', '.join(others[:3])}{more}.")
     return dict(sorted(documents.items()))
 
 

@@ -24,6 +24,7 @@ from .document_limits import (
     check_leaves,
     check_tags,
 )
+from .json_ld import MEDIA_TYPE, linked_values
 from .markup_encoding import page_bytes
 
 HIDDEN = frozenset({"script", "style", "template", "iframe", "noembed", "noframes"})
@@ -92,13 +93,15 @@ def attributes_of(element: LexborNode) -> tuple[tuple[str, str], ...]:
     """The (name, value) pairs in order of name.
 
     Left-over templates such as `{{x}}` are dropped, and so are SVG's mixed-case names, such as
-    `viewBox`. Neither holds text, and a name can then be looked up as it stands.
+    `viewBox`. Neither holds text, and a name can then be looked up as it stands. A script of
+    JSON-LD has its values as further attributes.
     """
     pairs = element.attributes.items()
     kept = [
         (name, value or "") for name, value in pairs if "}" not in name and name == name.lower()
     ]
-    return tuple(sorted(kept))
+    is_data = ("type", MEDIA_TYPE) in kept and element.tag == "script"
+    return (*sorted(kept), *(linked_values(element.text()) if is_data else ()))
 
 
 def as_html(root: etree._Element) -> str:
@@ -112,7 +115,9 @@ def as_html(root: etree._Element) -> str:
         if event == "start":
             attributes = "".join(f' {name}="{escape(value)}"' for name, value in element.items())
             parts.append(f"<{element.tag}{attributes}>")
-            if element.tag in HIDDEN:
+            if element.tag == "script" and element.get("type") == MEDIA_TYPE:
+                parts.append(element.text or "")
+            elif element.tag in HIDDEN:
                 walk.skip_subtree()
             elif element.text:
                 parts.append(element.text if element.tag == "xmp" else escape(element.text))

@@ -10,7 +10,9 @@ from ...core.candidates import CandidateBatch
 from ...data.tree import Tree
 from ...errors import InputError, check_choice
 from ...features.factors import Factors, ones
+from ...features.jit import kernel
 from ...features.terms import terms_of
+from .checking import Draft
 from .documents.leaves import Leaf
 from .features import feature_name
 from .kernels import recycling, rules
@@ -52,7 +54,7 @@ class TreeBatch(Batch):
     def __init__(
         self,
         tables: Tables,
-        to_output: Callable[[Tree, Sequence[int], Sequence[Leaf]], Any],
+        to_output: Callable[[Draft], Any],
         encoded: Encoded,
         size: int,
         parts_per_leaf: float,
@@ -61,6 +63,10 @@ class TreeBatch(Batch):
         super().__init__(size, len(encoded.leaves))
         self._tables, self._to_output, self._settings = tables, to_output, settings
         self._rules, self._docs, self._leaves = tables.rules, encoded.documents, encoded.leaves
+        self._matches, self._certainty = encoded.matches, np.ones(0, np.float32)
+        if encoded.drafts:
+            self._to_output, self._certainty = lambda draft: draft, np.ones(len(self._docs.leaves))
+            self.on_scores = None if tables.named else self._note_certainty
         examples = self._docs.examples
         self._scales = np.maximum(self.lengths() * parts_per_leaf, 1.0)
         self._deepest = int(self._rules.paths["depth"].max())
@@ -168,7 +174,13 @@ class TreeBatch(Batch):
 
     def output(self, slot: int) -> Any:
         leaves, (tree, order, _) = self.partial(slot)
-        return self._to_output(tree, order, leaves)
+        example = self._episodes.slots["example"][slot]
+        certainty = self._certainty[self._docs.examples["first_leaf"][example] :][: len(leaves)]
+        matches = self._matches[example] if self._matches else None
+        return self._to_output(Draft(tree, order, leaves, matches, certainty))
+
+    def _note_certainty(self, candidates: CandidateBatch, scores: np.ndarray) -> None:
+        _best_of_two(scores, candidates.factors.offsets, self._episodes.slots, self._certainty)
 
     def partial(self, slot: int) -> Progress:
         state = self._episodes.slots[slot]
@@ -218,6 +230,17 @@ class TreeBatch(Batch):
             for start, stop, offset in terms[::-1].tolist()
             for fact in factors.rows[start:stop].tolist()
         ]
+
+
+@kernel
+def _best_of_two(scores: np.ndarray, offsets: np.ndarray, slots: Any, out: np.ndarray) -> None:
+    """For each slot's leaf, the Gibbs probability of the best action among the best two."""
+    for index in range(len(slots)):
+        best = second = -np.inf
+        for score in scores[offsets[index] : offsets[index + 1]]:
+            best, second = max(best, score), max(second, min(best, score))
+        if best > -np.inf:
+            out[slots[index].leaf] = 1 / (1 + np.exp(second - best))
 
 
 def _words(nodes: np.ndarray) -> np.ndarray:

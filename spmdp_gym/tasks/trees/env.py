@@ -7,6 +7,7 @@ from typing import Any
 
 from ...core.corpus_env import CorpusEnv, Data
 from ...core.problem import Examples
+from ...core.splits import Splits
 from ...core.vector import vector_entry_point
 from ...errors import notice
 from .corpora import CORPORA, load
@@ -50,8 +51,12 @@ class TreeTransformEnv(CorpusEnv):
     - `positions`: whether the features also say where a leaf stands, such as in which column.
     - `template`: whether the features also say which texts are the site's own, such as headings,
       and include facts that training shows only once. It helps when there are few examples.
-    - `cut`: whether a value may be a part of a leaf, a second use of one, a constant, or a number
-      or date in another spelling. Where the examples need it, leaves are then cut into pieces.
+    - `cut`: whether a value may be a part of a leaf, a second use of one, or a number or date in
+      another spelling. Where the examples need it, leaves are then cut into pieces. A value that
+      is not in its input is then an error.
+    - `constants`: with `cut`, the fields that have the same value whatever the input says.
+    - `names`: whether to learn what names each field, such as a label or a class. The features then
+      say which field a leaf is named for, and `predict` checks each value against that.
     - `context`: how many words, input ancestors, output ancestors and siblings the features see.
     - `max_move`: how many placed leaves may lie to the right of a new one. `inf` is no limit.
     - `moves`: what bounds the moves if `max_move` is not given. `distance` infers one `max_move`.
@@ -98,6 +103,8 @@ class TreeTransformEnv(CorpusEnv):
         doctype: bool | None = None,
         template: bool | None = None,
         cut: bool | None = None,
+        names: bool | None = None,
+        constants: str | Sequence[str] | None = None,
         encoding: str | None = None,
         **options: Any,
     ) -> None:
@@ -106,16 +113,22 @@ class TreeTransformEnv(CorpusEnv):
         given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
         given |= {"loss": loss, "align": align, "moves": moves, "positions": positions}
         given |= {"html": html, "doctype": doctype, "template": template, "cut": cut}
+        given |= {"names": names}
         given = {name: value for name, value in given.items() if value is not None}
         settings, sizes = parse(given)
 
         def fit(data: Data) -> TreeProblem:
             if data.corpus is None:
-                return _fit_own(data, settings, sizes)
+                problem, self.splits = _fit_own(data, settings, sizes, constants)
+                return problem
             preset = parse(CORPORA[data.corpus].settings | given)
             return _fit_corpus(data.corpus, data.split == "fit", *preset)
 
-        own_only = {"drop_missing": drop_missing or None, "encoding": encoding}
+        own_only = {
+            "drop_missing": drop_missing or None,
+            "encoding": encoding,
+            "constants": constants,
+        }
         read_corpus = functools.partial(load, html=html)
         super().__init__(corpus, read_corpus, _reader(settings, encoding), fit, own_only, **options)
 
@@ -133,7 +146,7 @@ def _fit_corpus(
     corpus: str, part: bool, settings: Settings, context: Context | None
 ) -> TreeProblem:
     examples = load(corpus, settings.html).fitted_on("fit" if part else "train")
-    return fit_problem(examples, settings, context)
+    return fit_problem(examples, settings, context)[0]
 
 
 def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Examples]:
@@ -149,16 +162,22 @@ def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Ex
     return read
 
 
-def _fit_own(data: Data, settings: Settings, context: Context | None) -> TreeProblem:
+def _fit_own(
+    data: Data, settings: Settings, context: Context | None, constants: Any
+) -> tuple[TreeProblem, Splits]:
+    """Also gives the splits, whose training pages have lost the items that nobody typed."""
     train, fitted = data.splits.train, data.fitted
     assert isinstance(train, NamedExamples)
     names = dict(zip(map(id, train.inputs), train.names, strict=True))
-    problem = fit_problem(fitted, settings, context, [names[id(x)] for x in fitted.inputs])
+    own = [names[id(x)] for x in fitted.inputs]
+    problem, inputs = fit_problem(fitted, settings, context, own, constants)
+    pruned = dict(zip(map(id, fitted.inputs), inputs, strict=True))
+    train = dataclasses.replace(train, inputs=[pruned.get(id(x), x) for x in train.inputs])
     problem.expected = dataclasses.replace(problem.expected, target_format=train.table)
     if data.split in ("train", "fit"):
         for line in problem.report:
             notice(line)
-    return problem
+    return problem, dataclasses.replace(data.splits, train=train)
 
 
 make_vector = vector_entry_point(TreeTransformEnv)

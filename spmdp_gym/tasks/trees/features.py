@@ -6,6 +6,8 @@ The facts about the output are named here, and those about the input in `input_f
 
 from typing import NamedTuple
 
+from .naming.matching import Names
+
 ABSENT = "N/A"
 SKIP = "Skip"
 
@@ -26,6 +28,7 @@ class Sight(NamedTuple):
     rich: bool
     positions: bool
     template: frozenset[str] | None  # With `template`, the texts that are the site's own.
+    names: Names | None = None  # With `names`, what names each field.
 
 
 def ancestor_fact(height: int, label: str) -> str:

@@ -1,21 +1,23 @@
 """What the commands do with documents: read examples, convert files, and score each field."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 from ...core.problem import Examples
 from ...core.settings import check_bounds
-from ...data.files import check_distinct
+from ...data.files import check_distinct, deliver
 from ...data.formats.document_folders import list_documents
 from ...data.formats.documents import Format
 from ...data.text import check_encoding
-from ...errors import check_choice
+from ...errors import InputError, check_choice, notice
 from ...task_files import Breakdown, Job
+from .checking import least_confidence
 from .conversion import writing
-from .conversion.converter import Converter, in_groups
+from .conversion.converter import Converter, Result, in_groups
 from .conversion.outputs import FORMATS, TABLES
+from .conversion.report import Report
 from .conversion.workers import MAX_JOBS, map_in_order
 from .documents.examples import RECORDS, read_examples
 from .documents.fields import field_scores
@@ -56,6 +58,8 @@ def convert(
     to: str | None = None,
     strict: bool = False,
     jobs: int = 1,
+    min_confidence: float | None = None,
+    report: Path | None = None,
 ) -> None:
     """Convert a document, or a folder of them. A bad file of a folder is reported and left out."""
     if format is not None:
@@ -66,14 +70,32 @@ def convert(
     check_choice("output format", to, FORMATS)
     check_bounds("--jobs", jobs, 1, MAX_JOBS)
     check_distinct(job.target, job.source)
-    paths = list(list_documents(job.source).values()) if job.source.is_dir() else [job.source]
-    converter = Converter(problem, job.predict, to, format, encoding, strict)
+    if job.source.is_dir():
+        # With `strict`, a file that is passed over fails like any other.
+        ignored = (lambda message: job.report(InputError(message))) if strict else notice
+        paths = list(list_documents(job.source, tell=ignored).values())
+    else:
+        paths = [job.source]
+    if report:
+        writing.check_report(report, job, paths)
+    least, entries = least_confidence(min_confidence), Report()
+    converter = Converter(problem, job.predict, to, format, encoding, strict, least, bool(report))
+
+    def results(groups: Iterable[list[Result]]) -> Iterator[Result]:
+        for group in groups:
+            for entry in filter(None, (result.entry for result in group)):
+                entries.add(entry)
+            yield from group
+
     with contextlib.closing(map_in_order(converter, in_groups(paths), jobs)) as groups:
-        results = (result for group in groups for result in group)
-        if to in TABLES:
-            writing.write_table(problem, job, to, paths, results)
-        elif job.source.is_dir():
-            writing.write_folder(job, to, results)
-        else:
-            (result,) = writing.successes(job, results)
-            writing.write_file(job, to, result.output)
+        try:
+            if to in TABLES:
+                writing.write_table(problem, job, to, paths, results(groups))
+            elif job.source.is_dir():
+                writing.write_folder(job, to, results(groups))
+            else:
+                (result,) = writing.successes(job, results(groups))
+                writing.write_file(job, to, result.output)
+        finally:  # The report of a page that failed is the most useful.
+            if report and entries:
+                deliver(entries.html(), report, job.stdout)

@@ -1,16 +1,18 @@
 """From the training examples to a `TreeProblem`, and to what the user is told about them."""
 
 import dataclasses
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
+from itertools import combinations, pairwise
+from typing import Any
 
 from ...core.problem import Examples
 from ...data.formats.documents import MAX_LEAVES, TEXT_ROOT
 from ...data.formats.records import is_record
 from ...data.tree import Tree
 from ...errors import InputError
-from .cutting.constants import labelled_texts
-from .cutting.pieces import cut_leaves
+from .cutting.constants import check_nothing_invented, declared_constants, labelled_texts
 from .cutting.respelling import may_hold
 from .cutting.rewriting import Rewriting
 from .documents.alignment import Sources, align
@@ -19,12 +21,16 @@ from .documents.coverage import Coverage
 from .documents.declarations import without_doctype
 from .documents.examples import target_trees
 from .documents.expectations import Expectations
+from .documents.fields import field_name
 from .documents.leaves import Leaf, leaves_of
+from .documents.list_starts import list_starts, without
 from .documents.place_alignment import align_by_place
 from .documents.schema import Schema, blank_items_report
 from .features import Context
-from .grammar import Grammar, LabelPath
+from .grammar import TEXT, Grammar, LabelPath
 from .input_features import fit_template
+from .naming.fitting import fit_names
+from .naming.matching import Names
 from .problem import TreeProblem
 from .reach import fit_reach
 from .settings import Settings
@@ -39,63 +45,131 @@ def fit_problem(
     settings: Settings,
     context: Context | None = None,
     names: Sequence[str] | None = None,
-) -> TreeProblem:
-    """Fit on `Tree`s and their targets. `names` are what the report calls the targets."""
+    constants: Any = None,
+) -> tuple[TreeProblem, Sequence[Tree]]:
+    """Fit on `Tree`s and their targets. `names` are what the report calls the targets.
+
+    Also gives the inputs to train on. See `list_starts`.
+    """
     assert examples.golds is not None
+    names = names or [f"example {number}" for number in range(len(examples))]
     schema = Schema.fit(examples.golds) if is_record(examples.golds[0]) else None
-    targets = target_trees(examples, schema)
-    pairs = list(zip(examples.inputs, targets, strict=True))
-    conventions = Conventions.fit(pairs, may_hold if settings.cut else None)
+    documents, targets = list(examples.inputs), target_trees(examples, schema)
+    strict, pairs = (
+        settings.cut and not settings.drop_missing,
+        list(zip(documents, targets, strict=True)),
+    )
+    conventions = Conventions.fit(pairs, may_hold if settings.cut else None, strict, settings.names)
     if not settings.doctype:
         declared = without_doctype(conventions.declarations)
         conventions = dataclasses.replace(conventions, declarations=declared)
-    inputs = [leaves_of(document, conventions.reading) for document in examples.inputs]
+    inputs = [leaves_of(document, conventions.reading) for document in documents]
     outputs = [conventions.to_output(target) for target in targets]
     with_empties = [conventions.to_output(target, keep_empty=True) for target in targets]
-    expected = Expectations.fit(examples.inputs, outputs)
+    expected = Expectations.fit(documents, outputs)
+    fixed = declared_constants(constants, outputs, names, schema, settings.cut)
 
     aligned, rewriting = _aligned(inputs, outputs, settings), Rewriting()
     if settings.cut:
         numbers = schema.number_paths if schema else ()
-        rewriting = Rewriting.fit(inputs, with_empties, aligned, numbers)
+        rewriting = Rewriting.fit(inputs, with_empties, aligned, numbers, fixed)
+        if schema:
+            breaks = _breaks(map(schema.to_tree, examples.golds), inputs)
+            rewriting = dataclasses.replace(rewriting, breaks=breaks)
     if rewriting:
-        inputs = [cut_leaves(leaves, rewriting.cuts) for leaves in inputs]
+        inputs = list(map(rewriting.pieces, inputs, names))
         outputs = list(map(rewriting.goal, outputs, inputs))
         aligned = _aligned(inputs, outputs, settings)
+    if strict:
+        check_nothing_invented(names, inputs, outputs, aligned, schema)
 
-    names = names or [f"example {number}" for number in range(len(outputs))]
+    grammar, lines = Grammar.fit(outputs, settings.min_path_count), list[str]()
+    is_text = all(document.label == TEXT_ROOT for document in documents)
+    field_names, lists = None, _lists(grammar, schema)
+    if settings.names and not is_text:
+        for at, example in enumerate(zip(inputs, outputs, aligned, strict=True)):
+            if starts := list_starts(*example, lists):
+                documents[at] = without(documents[at], [e for start in starts for e in start.rest])
+                inputs[at] = rewriting.pieces(leaves_of(documents[at], conventions.reading))
+                lines.append(
+                    f"{names[at]}: has the first {starts[0].typed} of {starts[0].label!r}, and the "
+                    f"page has {len(starts[0].rest):,} more. The model will take them all."
+                )
+        aligned = _aligned(inputs, outputs, settings) if lines else aligned
+        field_names = fit_names(inputs, outputs, aligned, lists, rewriting.cuts)
+    expected = expected.with_landmarks(inputs) if settings.names else expected
+
     coverage = Coverage.measure(names, inputs, outputs, aligned)
-    grammar = Grammar.fit(outputs, settings.min_path_count)
     if len(coverage.missing) == coverage.leaves:
         name, text = coverage.missing[0]
         raise InputError(
             f"None of the targets' text is in the inputs, such as {text[:60]!r} in {name}. "
             "A converter takes its text from the input."
         )
-    if settings.skip is None:
-        settings = dataclasses.replace(settings, skip=coverage.unused > 0)
+    named = [field.path for field in field_names.fields if field.decides] if field_names else []
+    cluttered = coverage.unused > 0 if settings.skip is None else settings.skip
+    if settings.skip is None:  # A new leaf must not be forced into a named field.
+        settings = dataclasses.replace(settings, skip=cluttered or bool(named))
+    if field_names and named:
+        grammar = _with_room(grammar, field_names, lists, schema)
     if settings.max_move is None:
         move = coverage.longest_move
         if settings.moves == "learned":
-            reach = fit_reach(grammar, outputs, aligned, bool(settings.skip))
+            reach = fit_reach(grammar, outputs, aligned, cluttered, named)
             grammar = dataclasses.replace(grammar, reach=reach or None)
             move = MAX_LEAVES if reach else 0
         # New documents have longer lists to move a leaf past than the examples, so leave room.
         roomy = min(max(2 * move, move + 10), MAX_LEAVES) if move else 0
         settings = dataclasses.replace(settings, max_move=roomy)
 
-    is_text = all(document.label == TEXT_ROOT for document in examples.inputs)
     context = context or (_TEXT_CONTEXT if is_text else _MARKUP_CONTEXT)
     template = fit_template(inputs) if settings.template else ()
-    vocabulary = Vocabulary.fit(inputs, settings.sight(context, template))
+    vocabulary = Vocabulary.fit(inputs, settings.sight(context, template, field_names))
     parts = sum(1 for output in outputs for _ in output.elements())
     parts_per_leaf = parts / sum(map(len, inputs))
     problem = TreeProblem(
         settings, conventions, grammar, vocabulary, parts_per_leaf, rewriting, schema
     )
     problem.expected = expected.without(_out_of_reach(outputs, aligned))
-    problem.report = _report(coverage, with_empties, problem) + blank_items_report(examples.golds)
-    return problem
+    problem.report = lines[:5] + _report(coverage, with_empties, problem)
+    problem.report += blank_items_report(examples.golds)
+    return problem, documents
+
+
+def _lists(grammar: Grammar, schema: Schema | None) -> set[str]:
+    """The labels that may repeat, even if no example has two: the items of a record's lists, and
+    in XML the only kind of child of an element that is named for them, as `author` in `authors`."""
+    lists = {left for left, right in grammar.follows if left == right} - {TEXT}
+    if schema:
+        return lists | {node.label for _, node in schema.fields.values() if node.lists_one}
+    steps = {step for path in grammar.paths for step in pairwise(path[:-1])}
+    children = Counter(parent for parent, _ in steps)
+    return lists | {
+        b for a, b in steps if children[a] == 1 and a != b and a.lower().startswith(b.lower()[:-1])
+    }
+
+
+def _with_room(grammar: Grammar, names: Names, lists: Set[str], schema: Schema | None) -> Grammar:
+    """A named field may have a second item, and in a record any of the others may be missing."""
+    named = [field for field in names.fields if field.decides]
+    labels = {label for field in named for label in field.path[1:] if label in lists}
+    labels |= {f.path[-1] for f in named if f.count == "one" and any(w.may_repeat for w in f.ways)}
+    follows = {(label, label) for label in labels}
+    for _, node in schema.fields.values() if schema else ():
+        follows.update(combinations((child.label for child in node.children.values()), 2))
+    return dataclasses.replace(grammar, follows=grammar.follows | follows)
+
+
+def _breaks(targets: Iterable[Tree], inputs: Sequence[Sequence[Leaf]]) -> dict[LabelPath, str]:
+    """The fields whose line breaks were typed between the page's blocks, and not copied from it."""
+    breaks, copied = {}, set()
+    for target, leaves in zip(targets, inputs, strict=True):
+        for path, text in labelled_texts(target):
+            if found := re.search(r"\n(\s*\n)?", text.strip()):
+                breaks[path] = "\n\n" if found[1] else "\n"
+                if any("\n" in leaf.typed and leaf.typed.strip() in text for leaf in leaves):
+                    copied.add(path)
+    return {path: gap for path, gap in breaks.items() if path not in copied}
 
 
 def _out_of_reach(outputs: Sequence[Tree], aligned: Sequence[Sources]) -> set[LabelPath]:
@@ -131,6 +205,12 @@ def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -
         lines.append(
             f"Target attributes whose values the inputs lack are dropped: {', '.join(lost)}."
         )
+    if names := problem.vocabulary.sight.names:
+        loose = [field_name(f.path, problem.schema) for f in names.fields if not f.decides]
+        lines += [
+            f"No label, class or position singles out {', '.join(loose[:8])}{', ...' * (len(loose) > 8)}, "
+            "so a changed page may mislead the model there."
+        ] * bool(loose)
     moves = "moves=learned" if problem.grammar.reach else f"max_move={problem.max_move}"
     lines.append(
         f"The examples move a leaf past at most {coverage.longest_move} others, and leave out "

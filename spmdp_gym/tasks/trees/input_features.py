@@ -20,6 +20,8 @@ from .documents.outline import LONGEST_TEXT, Outline, path
 from .documents.places import detailed_places, element_places
 from .documents.series import MISSING, Series, zipped
 from .features import ABSENT, Context, Sight
+from .naming.facts import named_facts
+from .naming.matching import Match
 
 _SIDES = (-2, -1, 1, 2)
 _OPENINGS = 4  # How many ancestors tell their first text.
@@ -33,7 +35,25 @@ class Column(NamedTuple):
     several: bool = False  # Whether each item is a tuple, with a fact for each of its members.
 
 
-def columns(outline: Outline, sight: Sight) -> Iterator[Column]:
+def columns(
+    outline: Outline, sight: Sight, found: Sequence[Sequence[Match]] | None = None
+) -> Iterator[Column]:
+    """`found` is what `sight.names` finds, if that is known already.
+
+    A named leaf has no other facts, so that no learner can lean on its position. If names find
+    every field, the other leaves need none either.
+    """
+    if sight.names is None:
+        yield from _columns(outline, sight)
+        return
+    named = named_facts(outline, sight.names.find(outline) if found is None else found)
+    unnamed = named.codes == MISSING
+    yield Column("", named, several=True)
+    for column in () if sight.names.decide_all else _columns(outline, sight):
+        yield column._replace(items=column.items.where(unnamed))
+
+
+def _columns(outline: Outline, sight: Sight) -> Iterator[Column]:
     """Their order numbers the features of the `-v0` ids, so it never changes."""
     context, words = sight.context, outline.whole_texts.map(lambda text: tuple(text.split(" ")))
     firsts = [_word_forms(words, j) for j in range(context.content)]

@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 from ...core.garbage import collector_paused
@@ -10,8 +11,9 @@ from ...core.problem import Examples, Problem, digest
 from ...core.settings import check_bounds
 from ...data.formats.documents import MAX_LEAVES
 from ...data.tree import Tree
+from ...errors import notice
 from .batch import MAX_ACTIONS, TreeBatch
-from .cutting.pieces import cut_leaves
+from .checking import Conversion, Draft, is_another_kind, least_confidence, with_confidence
 from .cutting.rewriting import Rewriting
 from .documents.conventions import Conventions
 from .documents.examples import target_tree, target_trees
@@ -19,12 +21,15 @@ from .documents.expectations import Expectations
 from .documents.inputs import Leaves, as_leaves, input_name
 from .documents.layout import to_document
 from .documents.leaves import Leaf
+from .documents.outline import Outline
 from .documents.place_alignment import align_by_place
 from .documents.schema import Schema
 from .grammar import TEXT, Grammar
 from .kernels.encoding import Encoded, encode
 from .kernels.tables import Tables
 from .metrics import mean_similarities
+from .naming.facts import from_named
+from .naming.matching import Match, Names
 from .settings import Settings, parse
 from .task import TreeTask
 from .vocabulary import Vocabulary
@@ -79,29 +84,58 @@ class TreeProblem(Problem):
         sight, counts_parts = self.vocabulary.sight, self.settings.loss == "parts"
         return TreeTask(self.grammar, self.max_move, self.skip, sight, counts_parts)
 
-    def leaves(self, document: Any, source: str = "input") -> tuple[Leaf, ...]:
-        """An input's leaves, one for each step."""
+    def read(self, document: Any, source: str = "input") -> Leaves:
+        """An input's leaves, before any is cut."""
         leaves = as_leaves(document, source, self.conventions.reading, self.settings.html)
         if leaves is not document:
             self.expected.check_input(leaves, input_name(document, source))
-        return cut_leaves(leaves, self.rewriting.cuts)
+        return leaves
 
-    def review(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        for number, (x, output) in enumerate(zip(inputs, outputs, strict=True)):
-            if not isinstance(x, Leaves):  # The command that read those knows their names.
-                self.check_output(output, input_name(x, f"input {number}"))
+    def leaves(self, document: Any, source: str = "input") -> tuple[Leaf, ...]:
+        """An input's leaves, one for each step."""
+        return self.rewriting.pieces(self.read(document, source), input_name(document, source))
 
-    def check_output(self, output: Any, source: str, strict: bool = False) -> None:
-        """Say where a prediction differs from all the examples. See `Expectations`."""
-        self.expected.check_output(self.bare(output), self.schema, source, strict)
+    def checked(
+        self,
+        inputs: Sequence[Any],
+        predict: Callable[[Any], list[Any]],
+        min_confidence: float | None = None,
+        quiet: bool = False,
+    ) -> list[Any]:
+        """`Leaves` give `Draft`s, since the command that read them does the rest itself."""
+        if inputs and isinstance(inputs[0], Leaves):
+            return predict(inputs)
+        least = least_confidence(min_confidence)
+        names = [input_name(x, f"input {number}") for number, x in enumerate(inputs)]
+        with collector_paused():
+            drafts = predict(list(map(self.read, inputs, names)))
+            conversions = [self.conversion(draft, least) for draft in drafts]
+        for name, conversion in zip(names, conversions, strict=True):
+            for message in () if quiet else conversion.messages(self.schema):
+                notice(f"{name}: {message}")
+        return [conversion.output for conversion in conversions]
+
+    def conversion(self, draft: Draft, least: float) -> Conversion:
+        """What `predict` makes of an episode, with no value whose confidence is under `least`."""
+        names = self.vocabulary.sight.names
+        kept, values = with_confidence(draft, names, self.rewriting, least)
+        is_other = least > 0 and is_another_kind(draft, values, names, self.expected)
+        if is_other or (self.settings.names and not kept.order):  # Not even the constants.
+            kept = Draft(Tree(draft.tree.label), (), ())
+        output = self.output(kept)
+        if is_other and self.schema:
+            output = type(output)()
+        missing = [] if is_other else self.expected.missing(self.bare(output))
+        return Conversion(output, draft.leaves, values, least, missing, is_other)
 
     def bare(self, document: Any) -> Tree:
         """A target or a prediction as the paper's labelled tree, which the scores compare."""
         return self.conventions.to_output(target_tree(document, self.schema))
 
-    def output(self, bare: Tree, order: Sequence[int], leaves: Sequence[Leaf]) -> Any:
-        """A bare tree as the user gets it: a document, or a record. See `to_document`."""
-        document = to_document(*self.rewriting.finish(bare, order, leaves), self.conventions)
+    def output(self, draft: Draft) -> Any:
+        """An episode's tree as the user gets it: a document, or a record. See `to_document`."""
+        finished = self.rewriting.finish(draft.tree, draft.order, draft.leaves)
+        document = to_document(*finished, self.conventions)
         return self.schema.to_record(document) if self.schema else document
 
     def goals(self, examples: Examples, inputs: Sequence[Sequence[Leaf]]) -> list[Tree]:
@@ -112,10 +146,28 @@ class TreeProblem(Problem):
     @collector_paused()
     def encode(self, examples: Examples) -> Encoded:
         inputs = [self.leaves(x, f"input {number}") for number, x in enumerate(examples.inputs)]
+        outline, found = self._named(inputs)
+        inputs = list(outline.inputs)
         golds = None if examples.golds is None else self.goals(examples, inputs)
         by_place = golds is not None and self.settings.align == "place"
         aligned = align_by_place(inputs, golds or ()) if by_place else None
-        return encode(inputs, golds, aligned, self.vocabulary, self._tables)
+        if aligned and found:
+            aligned = list(map(from_named, inputs, golds or (), aligned, found))
+        encoded = encode(outline, found, golds, aligned, self.vocabulary, self._tables)
+        return encoded._replace(drafts=any(isinstance(x, Leaves) for x in examples.inputs))
+
+    def _named(self, inputs: Sequence[Any]) -> tuple[Outline, list[list[Match]] | None]:
+        """The leaves that the episodes get, and what the fields' cues name among them."""
+        outline, names = Outline(inputs), self.vocabulary.sight.names
+        if names is None:
+            return outline, None
+        found = names.find(outline)
+        again = [
+            names.recut(*pair, self.rewriting.cuts) for pair in zip(inputs, found, strict=True)
+        ]
+        if any(map(operator.is_not, again, inputs)):
+            found = names.find(outline := Outline(again))
+        return outline, found
 
     def batch(self, encoded: Encoded, size: int) -> TreeBatch:
         return TreeBatch(
@@ -156,7 +208,7 @@ class TreeProblem(Problem):
         return [[*tree.texts(), *(each.label for each in tree.elements())] for tree in trees]
 
     def state(self) -> dict[str, Any]:
-        template = self.vocabulary.sight.template
+        _, _, _, template, names = self.vocabulary.sight
         return {
             "settings": self.settings.to_state() | {"context": self.vocabulary.sight.context},
             "conventions": self.conventions.to_state(),
@@ -165,6 +217,7 @@ class TreeProblem(Problem):
             "signatures": self.vocabulary.signatures,
             "parts_per_leaf": self.parts_per_leaf,
             **({"template": sorted(template)} if template is not None else {}),
+            **({"names": names.to_state()} if names else {}),
             **({"rewriting": self.rewriting.to_state()} if self.rewriting else {}),
             **({"schema": self.schema.to_state()} if self.schema else {}),
             **({"expected": expected} if (expected := self.expected.to_state()) else {}),
@@ -182,9 +235,9 @@ class TreeProblem(Problem):
         is_text = {str}.issuperset(map(type, facts + signatures))
         if context is None or not is_text or len(set(facts)) < len(facts):
             raise ValueError("the vocabulary is damaged")
-        vocabulary = Vocabulary(
-            settings.sight(context, state.get("template", ())), facts, signatures
-        )
+        names = Names.from_state(state["names"]) if "names" in state else None
+        sight = settings.sight(context, state.get("template", ()), names)
+        vocabulary = Vocabulary(sight, facts, signatures)
         schema = Schema.from_state(state["schema"]) if "schema" in state else None
         problem = cls(
             settings, conventions, grammar, vocabulary, state["parts_per_leaf"], rewriting, schema

@@ -19,20 +19,28 @@ _Spot = tuple[int, int]  # How many items of its list lie to a node's right, and
 
 
 def fit_reach(
-    grammar: Grammar, outputs: Sequence[Tree], sources: Sequence[Sources], skip: bool
+    grammar: Grammar,
+    outputs: Sequence[Tree],
+    sources: Sequence[Sources],
+    skip: bool,
+    named: Sequence[LabelPath] = (),
 ) -> dict[LabelPath, Reach]:
-    """The reach of each label path that may be off the right edge of the output."""
+    """The reach of each label path that may be off the right edge of the output.
+
+    The `named` fields may come in any order, within a list's last item too.
+    """
     spots: defaultdict[LabelPath, set[_Spot]] = defaultdict(set)
     for output, own in zip(outputs, sources, strict=True):
         if longest_move(own):
             _record(output, (output.label,), iter(own), grammar, spots)
     reach = {path: _covering(spots[path]) for path in grammar.prefixes if spots.get(path)}
-    if skip:
+    free = {path[:length] for path in named for length in range(2, len(path) + 1)}
+    for path in grammar.prefixes[1:]:
         # Among clutter, one false field must not shut out those that belong before it.
-        for path in grammar.prefixes[1:]:
-            if not any((label, label) in grammar.follows for label in path[1:-1]):
-                right, left = reach.get(path, FIXED)
-                reach[path] = Reach(max(right, 0), left)
+        in_list = any((label, label) in grammar.follows for label in path[1:-1])
+        if path in free or (skip and not in_list):
+            right, left = reach.get(path, FIXED)
+            reach[path] = Reach(max(right, 0), left)
     return reach
 
 

@@ -9,6 +9,7 @@ from ...core.settings import bounded, check_bounds, check_count, parse_settings
 from ...data.formats.documents import MAX_LEAVES
 from ...errors import InputError
 from .features import Context, Sight
+from .naming.matching import Names
 
 _WIDEST_CONTEXT = 20
 
@@ -31,16 +32,27 @@ class Settings:
     doctype: bool = False
     template: bool = False
     cut: bool = False
+    names: bool = False
 
-    def sight(self, context: Context, template: Iterable[str]) -> Sight:
+    def sight(self, context: Context, template: Iterable[str], names: Names | None) -> Sight:
         """Which facts are features, given the texts that are the site's own."""
         texts = frozenset(template) if self.template else None
-        return Sight(context, self.features == "rich", self.positions, texts)
+        return Sight(context, self.features == "rich", self.positions, texts, names)
 
     def to_state(self) -> dict[str, Any]:
         """Settings that format 1 lacks are left out at their defaults, to keep its digests."""
         defaults = asdict(Settings())
-        later = ("loss", "align", "moves", "positions", "html", "doctype", "template", "cut")
+        later = (
+            "loss",
+            "align",
+            "moves",
+            "positions",
+            "html",
+            "doctype",
+            "template",
+            "cut",
+            "names",
+        )
         return {k: v for k, v in asdict(self).items() if k not in later or v != defaults[k]}
 
 

@@ -6,7 +6,7 @@ The compiled rules do the same, and the tests hold them to it.
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from .features import (
 )
 from .grammar import TEXT, Grammar, LabelPath, label_of
 from .metrics import mean_similarities, parts_loss, similarities
+from .naming.matching import Names, named_leaves
 from .vocabulary import all_facts
 
 
@@ -68,11 +69,14 @@ class TreeTask:
         return Partial(Tree(self.grammar.root), (), 0)
 
     def actions(self, x: Sequence[Leaf], y: Partial) -> list[Action]:
-        """If the constraints leave no action, the order of siblings is waived."""
+        """If the constraints leave no action, the order of siblings and the names are waived."""
         if y.step == len(x):
             return []
         root = (Triplet(y.tree.label, 1, False),)
         actions = [*self._placements(y.tree, root, 0, True), *[()] * self.skip]
+        if names := self.sight.names:
+            field, reserved = _named(tuple(x), names).get(y.step), names.reserved(self.grammar)
+            actions = [each for each in actions if not each or _may_take(each, field, reserved)]
         return actions or list(self._placements(y.tree, root, 0, False))
 
     def _placements(self, node: Tree, way: Action, passed: int, ordered: bool) -> Iterator[Action]:
@@ -155,6 +159,19 @@ class TreeTask:
 
     def metrics(self, outputs: Sequence[Tree], golds: Sequence[Tree]) -> dict[str, float]:
         return mean_similarities(outputs, golds)
+
+
+def _may_take(action: Action, field: LabelPath | None, reserved: Container[LabelPath]) -> bool:
+    """A named leaf goes to its field. Any other creates no node that is for named ones alone."""
+    path = tuple(triplet.label for triplet in action)
+    if field:
+        return path in (field, (*field, TEXT))
+    return path[: 1 + sum(not triplet.create for triplet in action)] not in reserved
+
+
+@functools.lru_cache(maxsize=64)
+def _named(leaves: tuple[Leaf, ...], names: Names) -> dict[int, LabelPath]:
+    return named_leaves(names.find(Outline([leaves]))[0])
 
 
 def _size(node: Tree | str) -> int:

@@ -13,7 +13,8 @@ from ...features.jit import kernel
 from .documents.leaves import Leaf
 from .documents.outline import Outline
 from .features import Sight
-from .input_features import columns
+from .input_features import Column, columns
+from .naming.matching import Match
 
 UNKNOWN = -1
 
@@ -47,7 +48,9 @@ class Vocabulary:
         facts = tuple(
             names[fact]
             for fact, count in zip(order.tolist(), counts[order].tolist(), strict=True)
-            if count > 1 or (sight.template is not None and not names[fact].startswith(_WORDS))
+            if count > 1
+            or names[fact].startswith("named")
+            or (sight.template is not None and not names[fact].startswith(_WORDS))
         )
         signatures = {kind.signature for kind in outline.element_kinds.values if sight.rich}
         return cls(sight, facts, tuple(sorted(signatures)))
@@ -56,13 +59,13 @@ class Vocabulary:
     def numbers(self) -> dict[str, int]:
         return {fact: number for number, fact in enumerate(self.facts)}
 
-    def encoded(self, outline: Outline) -> Facts:
-        """Each leaf's known facts."""
+    def encoded(self, outline: Outline, found: Sequence[Sequence[Match]] | None = None) -> Facts:
+        """Each leaf's known facts. See `columns`."""
 
         def look_up(prefix: str, values: Iterable[str]) -> Iterable[int]:
             return map(self._by_prefix.get(prefix, {}).get, values, repeat(UNKNOWN))
 
-        return _numbered(outline, self.sight, look_up)
+        return _numbered(columns(outline, self.sight, found), look_up)
 
     @functools.cached_property
     def _by_prefix(self) -> dict[str, dict[str, int]]:
@@ -81,16 +84,16 @@ def all_facts(outline: Outline, sight: Sight) -> tuple[list[str], Facts]:
     def add(prefix: str, values: Iterable[str]) -> Iterable[int]:
         return [seen.setdefault(prefix + value, len(seen)) for value in values]
 
-    facts = _numbered(outline, sight, add)
+    facts = _numbered(columns(outline, sight), add)
     return list(seen), facts
 
 
 def _numbered(
-    outline: Outline, sight: Sight, number: Callable[[str, Iterable[str]], Iterable[int]]
+    columns: Iterable[Column], number: Callable[[str, Iterable[str]], Iterable[int]]
 ) -> Facts:
     """`number(prefix, values)` gives the number of each `prefix + value`, or `UNKNOWN`."""
     codes, numbers, sizes = [], [], []
-    for prefix, (values, own), several in columns(outline, sight):
+    for prefix, (values, own), several in columns:
         codes.append(own)
         members = chain.from_iterable(values) if several else map(str, values)
         numbers.append(np.fromiter(number(prefix, members), np.int32))

@@ -11,8 +11,10 @@ from ....data.files import source_name
 from ....data.formats.documents import Format
 from ....errors import InputError
 from ....task_files import Predict
+from ..checking import Draft
 from ..documents.inputs import Leaves, as_leaves
 from ..problem import TreeProblem
+from . import report
 from .outputs import rendered
 
 # Documents are converted together, up to these sizes, so memory does not grow with the folder.
@@ -28,6 +30,7 @@ class Result:
     notices: list[str] = field(default_factory=list)
     error: InputError | None = None
     output: Any = None
+    entry: report.Entry | None = None  # For `--report`.
 
 
 def in_groups(paths: Iterable[Path]) -> list[list[Path]]:
@@ -54,6 +57,8 @@ class Converter:
     format: Format | None
     encoding: str | None
     strict: bool
+    min_confidence: float
+    reports: bool
 
     def __call__(self, paths: Sequence[Path]) -> list[Result]:
         results = [Result(path) for path in paths]
@@ -63,6 +68,9 @@ class Converter:
                 group.append((result, self._read(result.path)))
         if group:
             self._convert(group)
+        for result in results:
+            if self.reports and not result.entry:
+                result.entry = report.failure(source_name(result.path), str(result.error))
         return results
 
     def _read(self, path: Path) -> Leaves:
@@ -86,11 +94,21 @@ class Converter:
         if outputs is not None:
             for (result, _), output in zip(group, outputs, strict=True):
                 with _recorded(result):
-                    self.problem.check_output(output, source_name(result.path), self.strict)
-                    result.output = rendered(self.problem, output, self.to)
+                    self._finish(result, output)
         elif len(group) > 1:  # Try the documents one by one, to find the bad ones.
             for member in group:
                 self._convert([member])
+
+    def _finish(self, result: Result, draft: Draft) -> None:
+        problem, name = self.problem, source_name(result.path)
+        conversion = problem.conversion(draft, self.min_confidence)
+        result.entry = report.entry(problem, name, conversion) if self.reports else None
+        messages = [f"{name}: {line}" for line in conversion.messages(problem.schema)]
+        fails = conversion.is_another_kind or (self.strict and conversion.is_short)
+        result.notices += messages[: len(messages) - fails]
+        if fails:
+            raise InputError(messages[-1])
+        result.output = rendered(problem, conversion.output, self.to)
 
 
 @contextlib.contextmanager

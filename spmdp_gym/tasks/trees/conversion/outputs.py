@@ -57,7 +57,11 @@ def _key_of(problem: TreeProblem, label: str) -> str:
 def _repeated(problem: TreeProblem) -> set[str]:
     """The elements that a target had several of under one parent. They are always lists."""
     pairs = ((_key_of(problem, a), _key_of(problem, b)) for a, b in problem.grammar.follows)
-    return {left for left, right in pairs if left == right} - {TEXT}
+    names = problem.vocabulary.sight.names
+    single = {
+        _key_of(problem, f.path[-1]) for f in (names.fields if names else ()) if f.count == "one"
+    }
+    return {left for left, right in pairs if left == right} - {TEXT, *single}
 
 
 def _as_record(element: Tree, repeated: Collection[str]) -> dict[str, Any]:

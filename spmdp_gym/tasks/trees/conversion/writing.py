@@ -1,10 +1,11 @@
 """Where the results of `spmdp predict` go: a file for each document, or one table."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
-from ....data.files import check_distinct, deliver
+from ....data.files import check_distinct, check_writable, deliver, make_folder
 from ....data.formats.document_folders import holds_a_target, suffix_of
 from ....data.formats.documents import name_and_format
 from ....data.formats.record_tables import csv_lines, json_lines
@@ -33,11 +34,16 @@ def write_table(
     """One table for all the documents. In a folder, it is called `predictions`."""
     target = job.target
     if target and (target.is_dir() or (job.source.is_dir() and _is_new_folder(target))):
-        _make_folder(target)
+        make_folder(target)
         target /= f"predictions.{to}"
     if target:
         _check_replaceable(target, *paths)
-    rows = ((result.path.name, result.output) for result in successes(job, results))
+    rows: Iterator[tuple[str, Any]] = (
+        (result.path.name, result.output) for result in successes(job, results)
+    )
+    if (first := next(rows, None)) is None:  # An earlier table stays as it is.
+        raise InputError(f"{job.source}: no file could be converted, so no table is written.")
+    rows = chain([first], rows)
     lines = csv_lines(rows, blank_record(problem)) if to == "csv" else json_lines(rows)
     deliver(lines, target, job.stdout)
 
@@ -50,7 +56,7 @@ def write_folder(job: Job, to: str, results: Iterable[Result]) -> None:
             f"{job.source}: is a folder. Name a folder for the results with -o, "
             "or make one table with --to jsonl or --to csv."
         )
-    _make_folder(folder)
+    make_folder(folder)
     for result in successes(job, results):
         target = folder / _output_name(result.path, to)
         try:
@@ -71,6 +77,16 @@ def write_file(job: Job, to: str, text: str) -> None:
     deliver(text, target, job.stdout)
 
 
+def check_report(report: Path, job: Job, paths: Sequence[Path]) -> None:
+    """Refuse a name for `--report` that would cost a file, or be taken for a page next time."""
+    _check_replaceable(report, job.source, *paths)
+    if job.target and report.resolve() == job.target.resolve():
+        raise InputError(f"{report}: is also the output. Name another file for the report.")
+    if report.resolve().parent == job.source.resolve():
+        raise InputError(f"{report}: would lie among the inputs. Name another folder.")
+    check_writable(report)
+
+
 def successes(job: Job, results: Iterable[Result]) -> Iterator[Result]:
     """Show each file's messages. A bad file is left out of a folder, and alone it is an error."""
     for result in results:
@@ -86,13 +102,6 @@ def successes(job: Job, results: Iterable[Result]) -> Iterator[Result]:
 
 def _is_new_folder(target: Path) -> bool:
     return not (target.suffix or target.exists())
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made a folder ({error.strerror}).") from None
 
 
 def _check_replaceable(output: Path, *sources: Path) -> None:

@@ -1,11 +1,19 @@
-"""Parts of the targets that are always the same and come from no input, such as a currency."""
+"""Parts of the targets that come from no input. The user declares them, or they are mistakes."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from ....data.tree import Tree
+from ....errors import InputError, check_choice
+from ..documents.alignment import Sources
+from ..documents.fields import field_name
+from ..documents.leaves import Leaf
+from ..documents.schema import Schema
 from ..grammar import LabelPath, label_of
+from .pieces import TOKEN
 
 Node = Tree | str
 
@@ -18,9 +26,9 @@ class Constant(NamedTuple):
 
 
 def fit_constants(
-    outputs: Sequence[Tree], lacking: Collection[tuple[LabelPath, str]]
+    outputs: Sequence[Tree], declared: Collection[LabelPath]
 ) -> dict[LabelPath, list[Constant]]:
-    """`lacking` has the (label path, text) pairs that some example's input cannot supply."""
+    """The parts that have no text but that of `declared` fields."""
     constants: defaultdict[LabelPath, list[Constant]] = defaultdict(list)
     pending: list[tuple[LabelPath, list[Tree]]] = [((outputs[0].label,), list(outputs))]
     while pending:
@@ -28,7 +36,7 @@ def fit_constants(
         always = Counter(
             child
             for child in elements[0].children
-            if all(pair in lacking for pair in labelled_texts(child, path))
+            if all(own in declared for own, _ in labelled_texts(child, path))
         )
         for element in elements[1:] if always else ():
             always &= Counter(element.children)
@@ -49,6 +57,86 @@ def fit_constants(
             constants[path].append(Constant(node, tuple(sorted(after[node]))))
         pending += [((*path, label), children) for label, children in below.items()]
     return dict(constants)
+
+
+def declared_constants(
+    given: Any, outputs: Sequence[Tree], sources: Sequence[str], schema: Schema | None, cut: bool
+) -> set[LabelPath]:
+    """The label paths that the env's `constants` names. A name may be a field's last part."""
+    names = given.split(",") if isinstance(given, str) else given or ()
+    if not (isinstance(names, list | tuple | set) and all(isinstance(name, str) for name in names)):
+        raise InputError(f"constants must be a list of fields' names, not {given!r:.60}.")
+    if not names:
+        return set()
+    if not cut:
+        raise InputError("constants needs cut=true, which is the default of TreeTransform-v1.")
+    found = [list(labelled_texts(output)) for output in outputs]
+    paths, declared = dict.fromkeys(path for own in found for path, _ in own), set()
+    for name in map(str.strip, names):
+        named = [
+            p for p in paths if name in (field_name(p[:n], schema) for n in range(2, len(p) + 1))
+        ]
+        named = named or [p for p in paths if name in (p[-1], p[-1].removeprefix("@"))]
+        if not named:
+            check_choice("field for constants,", name, [field_name(p, schema) for p in paths])
+        declared.update(named)
+    for path in declared:
+        values = [{text for own, text in each if own == path} for each in found]
+        first = next(filter(None, values))
+        for source, own in zip(sources, values, strict=True):
+            if own and own != first:
+                raise InputError(
+                    f"{source}: {field_name(path, schema)!r} is declared constant, but is "
+                    f"{min(own)[:60]!r} here and {min(first)[:60]!r} in an earlier example."
+                )
+    return declared
+
+
+def check_nothing_invented(
+    sources: Sequence[str],
+    inputs: Sequence[Sequence[Leaf]],
+    goals: Sequence[Tree],
+    aligned: Sequence[Sources],
+    schema: Schema | None,
+) -> None:
+    """Refuse a value that its input does not have, and show the input's nearest text."""
+    for source, leaves, goal, found in zip(sources, inputs, goals, aligned, strict=True):
+        lacking = [pair for pair, at in zip(labelled_texts(goal), found, strict=True) if at is None]
+        whole = "".join(" " * bool(x.spacing) + x.text for x in leaves) if lacking else ""
+        page = _tokens(whole)
+        for path, text in lacking:
+            if _tokens(text) not in page:
+                name, part = field_name(path, schema), _unknown_part(text, page)
+                nearest = _nearest(part, whole.split())
+                raise InputError(
+                    f"{source}: {name!r} has {part[:100]!r}, which is not in the input."
+                    + f" The nearest text there is {nearest[:100]!r}." * bool(nearest)
+                    + f" Correct it, or if it is the same whatever the input says, pass "
+                    f"constants=[{json.dumps(name, ensure_ascii=False)}]. "
+                    "drop_missing=true leaves such values out."
+                )
+
+
+def _tokens(text: str) -> str:
+    return f" {' '.join(TOKEN.findall(text))} "
+
+
+def _unknown_part(text: str, page: str) -> str:
+    """Of a long text, the words around the first that the page does not have in that place."""
+    words, start = text.split(), 0
+    for stop in range(1, len(words) + 1) if len(words) > 12 else ():
+        if _tokens(" ".join(words[max(start, stop - 5) : stop])) not in page:
+            if _tokens(" ".join(words[stop - 1 : stop + 2])) not in page:
+                return " ".join(words[max(start, stop - 4) : stop + 3])
+            start = stop - 1  # The text goes on elsewhere, as after an advert.
+    return text
+
+
+def _nearest(text: str, words: Sequence[str]) -> str:
+    size = min(len(text.split()), 12)
+    runs = (" ".join(words[at : at + size]) for at in range(min(len(words), 50_000)))
+    known = {run.lower(): run for run in runs}
+    return known[near[0]] if (near := get_close_matches(text.lower()[:200], known, 1)) else ""
 
 
 def labelled_texts(node: Node, path: LabelPath = ()) -> Iterator[tuple[LabelPath, str]]:

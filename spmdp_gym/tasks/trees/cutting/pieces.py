@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from ....data.formats.document_limits import MAX_LEAVES
+from ....errors import InputError
 from ..documents.leaves import BREAK, Leaf, normalise
 
 TOKEN = re.compile(r"\d+(?:[.,]\d+)*|(?:[^\W\d]|[\u0300-\u036f])+|\S")
@@ -35,23 +37,37 @@ Cuts = Mapping[str, Sequence[Collection[Cut]]]
 """For each kind of input element, the rules for each use of its leaves. Most have one use."""
 
 
-def cut_leaves(leaves: Sequence[Leaf], cuts: Cuts) -> tuple[Leaf, ...]:
+def cut_leaves(leaves: Sequence[Leaf], cuts: Cuts, source: str = "input") -> tuple[Leaf, ...]:
     """The leaves as pieces. One that may be used twice comes twice."""
     pieces: list[Leaf] = []
     for leaf in leaves:
         if leaf.parent.signature in cuts:
-            for use, rules in enumerate(cuts[leaf.parent.signature]):
-                pieces += _pieces(leaf._replace(use=use, spacing=BREAK) if use else leaf, rules)
+            pieces += cut_leaf(leaf, cuts[leaf.parent.signature], MAX_LEAVES - len(pieces))
+            if len(pieces) > MAX_LEAVES:
+                raise InputError(
+                    f"{source}: is cut into more than the limit of {MAX_LEAVES:,} pieces. Split it."
+                )
         else:
             pieces.append(leaf)
     return tuple(pieces)
 
 
-def _pieces(leaf: Leaf, rules: Collection[Cut]) -> list[Leaf]:
+def cut_leaf(leaf: Leaf, uses: Sequence[Collection[Cut]], room: int = MAX_LEAVES) -> list[Leaf]:
+    """One leaf's pieces. Once there are more than `room`, the rest is not cut."""
+    pieces: list[Leaf] = []
+    for use, rules in enumerate(uses):
+        own = leaf._replace(use=use, spacing=BREAK) if use else leaf
+        pieces += _pieces(own, rules, max(room - len(pieces), 0))
+    return pieces
+
+
+def _pieces(leaf: Leaf, rules: Collection[Cut], room: int) -> list[Leaf]:
     typed, pieces = leaf.typed, []
     possible = any(rule.token in leaf.text for rule in rules)
-    find = _remembered_gaps if len(typed) < 200 else _gaps
-    gaps = find(typed, frozenset(rules)) if possible else []
+    gaps = []
+    if possible:
+        own = frozenset(rules)
+        gaps = _remembered_gaps(typed, own) if len(typed) < 200 else _gaps(typed, own, room)
     if not gaps:
         return [leaf]
     start, spacing = 0, leaf.spacing
@@ -62,8 +78,22 @@ def _pieces(leaf: Leaf, rules: Collection[Cut]) -> list[Leaf]:
     return pieces
 
 
-def _gaps(text: str, rules: frozenset[Cut]) -> list[Span]:
-    return [gap for gap, own in _points(text) if not rules.isdisjoint(own)]
+def _gaps(text: str, rules: frozenset[Cut], most: int = MAX_LEAVES) -> list[Span]:
+    """Where the rules cut. It keeps nothing for the other tokens, of which there may be millions."""
+    wanted = defaultdict[tuple[str, str, bool], set[str]](set)
+    for rule in rules:
+        wanted[rule.side, rule.token, rule.spaced].add(rule.which)
+    gaps, lasts = set[Span](), dict[tuple[str, str, bool], Span]()
+    words = ((token.span(), normalise(token[0])) for token in TOKEN.finditer(text))
+    for ((_, stop), left), ((start, _), right) in pairwise(words):
+        for side, token in _sides(left, right):
+            if (kind := (side, token, stop < start)) in wanted:
+                if "every" in wanted[kind] or ("first" in wanted[kind] and kind not in lasts):
+                    gaps.add((stop, start))
+                lasts[kind] = stop, start
+        if len(gaps) > most:
+            break
+    return sorted(gaps.union(gap for kind, gap in lasts.items() if "last" in wanted[kind]))
 
 
 _remembered_gaps = functools.lru_cache(1024)(_gaps)  # A site's pages repeat their short texts.

@@ -1,27 +1,21 @@
-"""Numbers and dates in the targets' spelling. Babel and dateparser do the reading and writing."""
+"""Numbers and dates in the targets' spelling: right, or not at all."""
 
-import datetime
 import functools
 import re
-from collections.abc import Iterator
-from decimal import Decimal
+from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .pieces import TOKEN, Span
+from ..documents.leaves import BREAK, Leaf, language_of
+from .dates import LANGUAGES, ORDERS, order_of, read_date
+from .numbers import LOCALES, MARKS, Number, locale_of, numbers_of
+from .pieces import TOKEN, Span, overlap
 
-_NUMBER = re.compile(
-    r"(?:(?<!\w)(?P<minus>[-\N{MINUS SIGN}])[^\w\s]?)?"
-    r"(?P<digits>\d{1,3}(?:[ '\N{RIGHT SINGLE QUOTATION MARK}]\d{3}(?!\d))+(?:[.,]\d+)?"
-    r"|\d+(?:[.,]\d+)*|(?<!\w)\.\d+)"
-)
 _PLAIN_NUMBER = re.compile(r"-?(?!0\d)\d[\d.,]{0,30}")
-_LOCALES = ("en", "de")  # 1,234.5 and 1.234,5
-_WHOLE = "whole"  # The source if no example had a separator. Then `1.234` and `1,234` are whole.
-_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_SCALED = re.compile(r"(?:[kKM]|bn| (?:thousand|[mb]illion))\b")  # `1.2k` is not 1.2.
 # No digit is ever rounded away, so `0.0` means at least one decimal.
 _NUMBER_PATTERNS = ("0.00", "0.0", "0", "0.000", "#,##0.00", "#,##0.0", "#,##0")
+AS_TYPED = ""
+"""The pattern of a number that is cut out of its text, and keeps its digits."""
 
 _LIKE_A_DATE = re.compile(
     r"\d{1,4}[-/.]\d\d?([-/.]\d{1,4})?(T[\d:]+)?|\d{8}|(\d\d? )?[A-Z][a-z]{2,8} (\d\d?, )?\d{4}"
@@ -31,72 +25,220 @@ _DATE_PATTERNS = (
     *("dd/MM/yyyy", "MM/dd/yyyy", "d/M/yyyy", "M/d/yyyy", "MM/yyyy", "dd.MM.yyyy", "d.M.yyyy"),
     *("dd-MM-yyyy", "d MMMM yyyy", "MMMM d, yyyy", "MMMM yyyy", "d MMM yyyy", "MMM d, yyyy"),
 )
-_ORDERS = ("MDY", "DMY", "YMD", "MY")  # With the last, a month alone stands for its first day.
-LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "sv", "pl", "ru", "tr", "ja", "zh")
-"""Those in which the inputs' dates are read."""
 LONGEST_DATE = 8
 """In tokens."""
-_LONGEST_TEXT = 60
+
+
+class Shown(NamedTuple):
+    """A value's `span` of a line of text. `own` is the span of the leaf that it is a part of."""
+
+    text: str
+    span: Span
+    own: Span
+    language: str = ""
+
+    @classmethod
+    def at(cls, leaves: Sequence[Leaf], run: range, span: Span | None = None) -> "Shown":
+        """These leaves, or a span of their text, with what touches them, such as a sign."""
+        first, stop = run.start, run.stop
+        while first > run.start - 3 and leaves[first].piece > 1:
+            first -= 1
+        while stop < min(run.stop + 3, len(leaves)) and leaves[stop].piece > 1:
+            stop += 1
+        low, high = first, stop
+        while low > max(first - 2, 0) and not leaves[low].spacing.startswith(BREAK):
+            low -= 1
+        while high < min(stop + 2, len(leaves)) and not leaves[high].spacing.startswith(BREAK):
+            high += 1
+        text, spans = "", {}
+        for at in range(low, high):
+            leaf = leaves[at]
+            # Two elements' digits are two numbers, unless the second has the cents in small print.
+            apart = text[-1:].isdigit() and leaf.text[0].isdigit() and leaf.parent.name != "sup"
+            text += " | " if apart and at in (first, stop) else " " * bool(text and leaf.spacing)
+            spans[at] = len(text), len(text := text + leaf.text)
+        start, end = spans[run.start][0], spans[run.stop - 1][1]
+        span = (start + span[0], start + span[1]) if span else (start, end)
+        return cls(text, span, (spans[first][0], spans[stop - 1][1]), language_of(leaves[first]))
+
+    @property
+    def value(self) -> str:
+        return self.text[slice(*self.span)]
+
+    def number(self) -> tuple[Number, Number] | None:
+        """Its one number, with the marks that the whole line gives it, and that its leaf does."""
+        found = []
+        for start, stop in ((0, len(self.text)), self.own):
+            span = self.span[0] - start, self.span[1] - start
+            numbers = [n for n in _numbers_of(self.text[start:stop]) if overlap(n.span, span)]
+            if (
+                len(numbers) != 1
+                or not span[0] <= numbers[0].span[0] < numbers[0].span[1] <= span[1]
+            ):
+                return None
+            found += numbers
+        return found[0], found[1]
+
+
+@functools.lru_cache(maxsize=1024)
+def _numbers_of(text: str) -> tuple[Number, ...]:
+    return tuple(numbers_of(text))
 
 
 class Respelling(NamedTuple):
     """How one field is read from the input, and written in the output."""
 
     kind: str  # `number` or `date`.
-    source: str  # A number's locale, or a date's language and order, as in `en DMY`.
-    locale: str  # The output's.
+    source: str  # A number's locale, or a date's order. Empty if the examples leave it open.
+    locale: str  # A number's in the output, or the language of a date in the input.
     pattern: str  # The output's, in Unicode's notation.
+    habits: str = ""  # See `Number.value`. For a date, `1` if a month alone means its first day.
+    year: int = 2000  # A usual one, which gives `71` its century.
+    language: str = ""  # That of the examples' pages.
+    words: bool = False  # Whether the examples have values with no digits, such as `N/A`.
 
-    def apply(self, text: str) -> str | None:
-        """The one number or date in `text`, respelled. None if it has none, or several."""
-        if self.kind == "number":
-            from babel.numbers import format_decimal
+    def apply(self, shown: Shown) -> str | None:
+        """The one number or date that is shown, respelled. None unless it is certain."""
+        source = self.source
+        if not source or (shown.language and self.language not in ("", shown.language)):
+            source = (locale_of if self.kind == "number" else order_of)(shown.language)
+        if self.kind == "date":
+            parts = "y" * ("y" in self.pattern) + "d" * ("d" in self.pattern and not self.habits)
+            date = read_date(shown.value, self.locale, source, self.year, parts)
+            return _written_date(date, self.pattern) if date else None
+        if not (numbers := shown.number()):
+            return None
+        if self.pattern == AS_TYPED:
+            return self._with_sign(shown, numbers)
+        values = {number.value(source, self.habits) for number in numbers}
+        if len(values) > 1 or None in values:
+            return None
+        from babel.numbers import format_decimal
 
-            number = _read_number(text, self.source, *_LOCALES)
-            if number is None:
-                return None
-            return format_decimal(number, self.pattern, self.locale, decimal_quantization=False)
-        from babel.dates import format_datetime
+        value = values.pop().normalize() + 0  # type: ignore[union-attr]
+        return format_decimal(value, self.pattern, self.locale, decimal_quantization=False)
 
-        date = _read_date(text, self.source, "y" in self.pattern, "d" in self.pattern)
-        return format_datetime(date, self.pattern, locale=self.locale) if date else None
+    def _with_sign(self, shown: Shown, numbers: Sequence[Number]) -> str | None:
+        ones = {number._replace(digits="1").value("", self.habits) for number in numbers}
+        return (
+            {1: "", -1: "-"}[int(one)] + numbers[0].digits
+            if ones in ({1}, {-1}) and (one := ones.pop())
+            else None
+        )
 
     def is_known(self) -> bool:
         """Whether training could have chosen this one. A model file may hold no other."""
-        if self.kind == "number":
-            return self in _number_respellings(typed=False)
-        return any(self in _date_respellings(language) for language in LANGUAGES)
+        known = {
+            "number": (LOCALES, LOCALES, (AS_TYPED, *_NUMBER_PATTERNS)),
+            "date": (ORDERS, LANGUAGES, _DATE_PATTERNS),
+        }
+        sources, locales, patterns = known[self.kind]
+        return (
+            (self.source in ("", *sources) and self.locale in locales and self.pattern in patterns)
+            and isinstance(self.habits, str)
+            and type(self.year) is int
+            and 100 <= self.year <= 9900
+        )
 
 
-def numbers_in(text: str, value: str, typed: bool) -> Iterator[tuple[Span, Respelling]]:
-    """Each way to respell a part of `text` as `value`. A `typed` value is a number of JSON's."""
-    found, digits = list(_NUMBER.finditer(text)), _significant(value)
-    for match in found:
-        if _significant(match[0]) == digits:
-            for respelling in _number_respellings(typed):
-                fits = _read_number(match[0], respelling.source) is not None
-                fits &= respelling.source != _WHOLE or not re.search("[.,]", match[0])
-                if fits and respelling.apply(match[0]) == value:
-                    alone = respelling.apply(text) == value
-                    yield (0, len(text)) if alone else match.span(), respelling
+@functools.lru_cache(maxsize=2**14)
+def _written_date(date: object, pattern: str) -> str:
+    from babel.dates import format_datetime
+
+    return format_datetime(date, pattern, locale="en")  # type: ignore[arg-type]
 
 
-def dates_in(text: str, value: str, language: str) -> Iterator[tuple[Span, Respelling]]:
+def fit_respelling(
+    pairs: Sequence[tuple[Shown, str]], ways: Sequence[Respelling]
+) -> Respelling | None:
+    """The one of `ways` that gives the most values. It has a source if only one does as well."""
+    kind, years = ways[0].kind, sorted(filter(None, (_year_in(value) for _, value in pairs)))
+    if kind == "number":
+        seen = {mark for shown, _ in pairs for n in shown.number() or () for mark in n.marks}
+        options = [("", mark, ")") if mark == "(" else ("", mark) for mark in MARKS if mark in seen]
+        ways = [way._replace(habits="".join(some)) for way in ways for some in product(*options)]
+    elif years:
+        ways = [way._replace(year=years[len(years) // 2]) for way in ways]
+    # Some values are enough to rule out most ways.
+    for some in (pairs[:4], pairs):
+        counts = {way: sum(way.apply(shown) == value for shown, value in some) for way in ways}
+        ways = [way for way in ways if counts[way]] or ways
+    best = max(counts, key=counts.__getitem__)
+    if not counts[best]:
+        return None
+    sources = {
+        w.source
+        for w in ways
+        if w._replace(source=best.source) == best and counts[w] == counts[best]
+    }
+    for shown, _ in pairs if kind == "number" else ():  # `12,50` fits only one of them.
+        if numbers := shown.number():
+            sources &= numbers[0].readings().keys()
+    languages = {shown.language for shown, _ in pairs}
+    language = languages.pop() if len(languages) == 1 else ""
+    return best._replace(source=sources.pop() if len(sources) == 1 else "", language=language)
+
+
+def number_ways(typed: bool, as_typed: bool = False) -> list[Respelling]:
+    """The likeliest first. A `typed` value is a number of JSON's."""
+    written = product(("en",), ("0.0", "0")) if typed else product(LOCALES, _NUMBER_PATTERNS)
+    ways = product([("en", AS_TYPED)] if as_typed else written, LOCALES)
+    return [Respelling("number", source, *way) for way, source in ways]
+
+
+def date_ways(language: str) -> list[Respelling]:
+    """The same for dates."""
+    ways = product(_DATE_PATTERNS, ("", "1"), ORDERS)
+    return [Respelling("date", order, language, pattern, first) for pattern, first, order in ways]
+
+
+def numbers_in(text: str, value: str) -> Iterator[Span]:
+    """Each part of `text` that may be `value` in another spelling. A lone number has all of it."""
+    if _significant(value) not in re.sub(r"\D", "", text):
+        return
+    found = _numbers_of(text)
+    wanted = {each for number in _numbers_of(value) for each in number.values("")}
+    for number in found:
+        scales = (1, 10 ** (number.power or 0))
+        if any(each * scale in wanted for each in number.values("") for scale in scales):
+            yield number.span if found[1:] else (0, len(text))
+
+
+def dates_in(text: str, value: str, language: str) -> Iterator[Span]:
     """The same for a date. It is all of `text`, or some tokens that begin or end with its year."""
-    year = re.search(r"(?:19|20)\d\d|\d{4}", value)
-    marks = (year[0], year[0][2:]) if year else (value[-2:].lstrip("0"), value[-2:])
+    year = _year_in(value)
+    marks = (str(year), str(year)[2:]) if year else (value[-2:].lstrip("0"), value[-2:])
+    days = {int(n) for n in re.findall(r"(?<!\d)\d\d?(?!\d)", value)}
+    if not any(mark in text for mark in marks):
+        return
+    if (
+        len(days - {1}) > 1
+        and len(text) > 8
+        and days.isdisjoint(map(int, re.findall(r"\d{1,4}", text)))
+    ):
+        return
     tokens = list(TOKEN.finditer(text))
-    ends = [n for n, token in enumerate(tokens) if set(token[0].split(".")).intersection(marks)]
+    ends = [n for n, t in enumerate(tokens) if {*t[0].split("."), t[0][:4]}.intersection(marks)]
     spans = [(0, len(text))] * bool(ends)
     for length, end in product(range(LONGEST_DATE), ends[:3]):
         for first in (end - length, end):
             if 0 <= first < len(tokens) - length:
                 spans.append((tokens[first].start(), tokens[first + length].end()))
-    for start, stop in dict.fromkeys(spans):
-        fitting = [r for r in _date_respellings(language) if r.apply(text[start:stop]) == value]
-        yield from (((start, stop), respelling) for respelling in fitting)
-        if fitting:
+    for span in dict.fromkeys(spans):
+        if value in _date_spellings(text[slice(*span)], language, year or 2000):
+            yield span
             return
+
+
+@functools.lru_cache(maxsize=2**14)
+def _date_spellings(text: str, language: str, year: int) -> set[str | None]:
+    shown = Shown(text, (0, len(text)), (0, len(text)))
+    return {way._replace(year=year).apply(shown) for way in date_ways(language)}
+
+
+def _year_in(value: str) -> int | None:
+    year = re.search(r"(?:19|20)\d\d", value) or re.search(r"[1-8]\d{3}", value)
+    return int(year[0]) if year else None
 
 
 def is_number(value: str) -> bool:
@@ -111,65 +253,9 @@ def is_date(value: str) -> bool:
 
 def may_hold(text: str, value: str) -> bool:
     """A quick guess at whether `value` can be cut from `text`, or respelled from a part of it."""
-    digits = re.sub(r"[.,]0*$|[.,]", "", value) if is_number(value) else None
-    return value in text or is_date(value) or bool(digits and digits in re.sub("[.,]", "", text))
+    digits = _significant(value) if is_number(value) else None
+    return value in text or is_date(value) or bool(digits and digits in re.sub(r"[.,\s]", "", text))
 
 
 def _significant(text: str) -> str:
     return re.sub(r"\D", "", text).strip("0")
-
-
-def _number_respellings(typed: bool) -> list[Respelling]:
-    """The likeliest first."""
-    written = product(("en",), ("0.0", "0")) if typed else product(_LOCALES, _NUMBER_PATTERNS)
-    ways = product(written, (_WHOLE, *_LOCALES))
-    return [Respelling("number", source, *way) for way, source in ways]
-
-
-def _date_respellings(language: str) -> list[Respelling]:
-    ways = product(_DATE_PATTERNS, _ORDERS)
-    return [Respelling("date", f"{language} {order}", "en", pattern) for pattern, order in ways]
-
-
-def _read_number(text: str, *locales: str) -> Decimal | None:
-    """The first locale that fits is taken. So that settles `1.234`, while `1,5` fits only one."""
-    from babel.numbers import NumberFormatError, parse_decimal
-
-    found = list(_NUMBER.finditer(text))
-    if len(found) != 1 or len(found[0][0]) > 25 or _SCALED.match(text, found[0].end()):
-        return None
-    digits = re.sub(r"[^\d.,]", "", found[0]["digits"])
-    for each in locales:
-        if each == _WHOLE:
-            each = "de" if "." in digits and _GROUPED.fullmatch(digits) else "en"
-        try:
-            return parse_decimal(digits, each, strict=True) * (-1 if found[0]["minus"] else 1)
-        except NumberFormatError:
-            continue
-    return None
-
-
-@functools.lru_cache(maxsize=4096)
-def _read_date(text: str, source: str, year: bool, day: bool) -> datetime.datetime | None:
-    """`year` and `day` say whether the output has them. The text must then have them too."""
-    if len(text) > _LONGEST_TEXT or not any(map(str.isdigit, text)):
-        return None
-    return (
-        _date_parser(source, year, day and not source.endswith(" MY")).get_date_data(text).date_obj
-    )
-
-
-@functools.cache
-def _date_parser(source: str, year: bool, day: bool) -> Any:
-    from dateparser import DateDataParser
-
-    language, order = source.split()
-    settings = {
-        "DATE_ORDER": "MDY" if order == "MY" else order,
-        "PARSERS": ["absolute-time"],  # `2 days ago` depends on when the page was saved.
-        "REQUIRE_PARTS": ["month", *["year"] * year, *["day"] * day],
-        "PREFER_DAY_OF_MONTH": "first",
-        "RELATIVE_BASE": datetime.datetime(2000, 1, 1),  # So that today's date changes nothing.
-        "RETURN_AS_TIMEZONE_AWARE": False,
-    }
-    return DateDataParser(languages=[language], settings=settings)

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
 from ....data.tree import Tree
 from ..documents.alignment import Sources, splitter
-from ..documents.leaves import BREAK, Leaf, normalise
+from ..documents.leaves import BREAK, Leaf, as_one, normalise
 from ..grammar import LabelPath, label_of
 from . import constants
 from .constants import Constant, Node, fit_constants, labelled_texts
-from .pieces import MOST_USES, Cut, Cuts, fit_cuts
-from .respelling import LONGEST_DATE, Respelling
-from .spans import Page, origins
+from .joins import Joins, join_leaves, possible_joins
+from .pieces import MOST_USES, Cut, Cuts, cut_leaves, fit_cuts
+from .respelling import LONGEST_DATE, Respelling, Shown, is_date, is_number
+from .spans import Page, mostly, origins
 
 _MOST_VALUES = 30  # Of one field in one example. More would show no other way to cut.
 
@@ -31,9 +32,12 @@ class Rewriting:
     )
     """For a field, its respelling and the kinds of input element that it came from."""
     constants: Mapping[LabelPath, Sequence[Constant]] = field(default_factory=dict)
+    joins: Joins = field(default_factory=dict)
+    breaks: Mapping[LabelPath, str] = field(default_factory=dict)
+    """For a field whose examples have a line for each block, what stands between two."""
 
     def __bool__(self) -> bool:
-        return bool(self.cuts or self.respellings or self.constants)
+        return any(vars(self).values())
 
     @classmethod
     def fit(
@@ -42,30 +46,40 @@ class Rewriting:
         targets: Sequence[Tree],
         aligned: Sequence[Sources],
         numbers: Collection[LabelPath],
+        declared: Collection[LabelPath],
     ) -> Rewriting:
         """`targets` are bare but keep their empty elements. `aligned` says which of their texts
-        are whole leaves, and `numbers` are the fields that JSON typed as numbers."""
+        are whole leaves, `numbers` are the fields that JSON typed as numbers, and the `declared`
+        ones are constants."""
         pages = [Page(leaves) for leaves in inputs]
         fields: defaultdict[LabelPath, list[tuple[Page, str, int | None]]] = defaultdict(list)
         for page, target, sources in zip(pages, targets, aligned, strict=True):
             for (path, text), source in zip(labelled_texts(target), sources, strict=True):
-                fields[path].append((page, text, source))
+                if path not in declared:
+                    fields[path].append((page, text, source))
         wanted = {path: _not_whole(values, path in numbers) for path, values in fields.items()}
-        respellings, lacking = {}, set()
+        respellings, joins, small = {}, {}, _SmallElements()
         for path, values in filter(lambda item: item[1], wanted.items()):
-            finds = origins(values, path in numbers)
-            missed = {text for (_, text), find in zip(values, finds, strict=True) if not find}
-            lacking |= {(path, text) for text in missed}
-            if missed and len({text for _, text, _ in fields[path]}) == 1:
-                continue  # A constant, which some page holds by chance.
+            finds, respelling = origins(values, path in numbers)
+            kind = "number" if mostly(is_number, values) else "date" * mostly(is_date, values)
+            if kind and 2 * sum(map(bool, finds)) <= len(finds):
+                joined = [(small[page, kind], text) for page, text in values]
+                others, how = origins(joined, path in numbers)
+                if sum(map(bool, others)) > sum(map(bool, finds)):
+                    values, finds, respelling = joined, others, how
             found = [(page, find) for (page, _), find in zip(values, finds, strict=True) if find]
             for page, find in found:
                 page.used[find.leaf].append(find.span)
-            if found and (respelling := found[0][1].respelling):
-                kinds = {page.leaves[find.leaf].parent.signature for page, find in found}
-                respellings[path] = (respelling, sorted(kinds))
+            kinds = sorted({page.leaves[find.leaf].parent.signature for page, find in found})
+            joins |= dict.fromkeys(kinds, kind) if values is not wanted[path] else {}
+            respellings |= {path: (respelling, kinds)} if respelling else {}
+        pages += small.values()
         used = [(page.leaves[at], spans) for page in pages for at, spans in page.used.items()]
-        return cls(fit_cuts(used), respellings, fit_constants(targets, lacking) if used else {})
+        return cls(fit_cuts(used), _settled(respellings), fit_constants(targets, declared), joins)
+
+    def pieces(self, leaves: Sequence[Leaf], source: str = "input") -> tuple[Leaf, ...]:
+        """An input's leaves as the episode gets them."""
+        return cut_leaves(join_leaves(leaves, self.joins), self.cuts, source)
 
     def goal(self, target: Tree, pieces: Sequence[Leaf]) -> Tree:
         """A bare target as the episode should build it: from pieces, and with no constants."""
@@ -98,17 +112,18 @@ class Rewriting:
         placed, leaves = iter(order), list[Leaf]()
         previous = -2
 
-        def runs(count: int) -> Iterator[Leaf]:
-            """The next pieces. Those that were one leaf and are still in order are one again."""
+        def joined(own: Sequence[int], path: LabelPath) -> list[Leaf]:
+            """Pieces that were one leaf and are still in order are one again."""
             nonlocal previous
-            run: list[Leaf] = []
-            for index in (next(placed) for _ in range(count)):
-                piece, follows, previous = pieces[index], index == previous + 1, index
-                if run and not (follows and piece.piece > 1):
-                    yield _joined(run)
-                    run = []
-                run.append(piece if follows else piece._replace(spacing=BREAK))
-            yield _joined(run)
+            found = []
+            for run in _runs(pieces, own):
+                leaf = as_one(pieces[run.start : run.stop])
+                found.append(leaf if run.start == previous + 1 else leaf._replace(spacing=BREAK))
+                previous = run.stop - 1
+            if path in self.respellings or path in self.breaks:
+                text, is_read = self.text(path, pieces, own)
+                return [found[0]._replace(text=normalise(text), typed=text)] if is_read else found
+            return found
 
         def add(node: Node, path: LabelPath) -> Node:
             if isinstance(node, str):
@@ -132,18 +147,34 @@ class Rewriting:
                     if isinstance(chunk[0], Tree):
                         children.append(rewrite(chunk[0], path))
                         continue
-                    for leaf in runs(len(chunk)):
-                        leaves.append(self._respelled(leaf, path))
-                        children.append(leaves[-1].text)
+                    for leaf in joined([next(placed) for _ in chunk], path):
+                        leaves.append(leaf)
+                        children.append(leaf.text)
             children += [add(constant.node, path) for _, constant in waiting]
             return Tree(element.label, tuple(children))
 
         return rewrite(output, ()), range(len(leaves)), leaves
 
-    def _respelled(self, leaf: Leaf, path: LabelPath) -> Leaf:
-        """Text that cannot be read as a number or a date stays as it is."""
-        text = path in self.respellings and self.respellings[path][0].apply(leaf.text)
-        return leaf._replace(text=text, typed=text) if text else leaf
+    def text(self, path: LabelPath, pieces: Sequence[Leaf], own: Sequence[int]) -> tuple[str, bool]:
+        """The value that these pieces give, and False if it is a number or a date that cannot be
+        read. Then it stays as the page has it."""
+        runs, text = _runs(pieces, own), ""
+        for before, run in zip([None, *runs], runs, strict=False):
+            leaf = as_one(pieces[run.start : run.stop])
+            if before:
+                begins = any(
+                    x.spacing.startswith(BREAK) for x in pieces[before.stop : run.start + 1]
+                )
+                is_tight = before.stop == run.start and not leaf.spacing
+                text += self.breaks.get(path, " ") if begins else " " * (not is_tight)
+            text += leaf.text
+        if path not in self.respellings:
+            return text, True
+        how = self.respellings[path][0]
+        if how.words and not any(map(str.isdigit, text)):
+            return text, True
+        respelled = how.apply(Shown.at(pieces, runs[0])) if len(runs) == 1 else None
+        return respelled or text, respelled is not None
 
     def report(self) -> list[str]:
         """A few lines for the user."""
@@ -159,9 +190,7 @@ class Rewriting:
             for node, _ in some
         ]
         if fixed:
-            lines.append(
-                f"These are in no input, so every output gets them as they are: {_listed(fixed)}."
-            )
+            lines.append(f"Every output gets these as they are: {_listed(fixed)}.")
         return lines
 
     def to_state(self) -> dict[str, Any]:
@@ -172,6 +201,8 @@ class Rewriting:
                 [path, [[constants.to_state(node), after] for node, after in some]]
                 for path, some in self.constants.items()
             ],
+            "joins": dict(self.joins),
+            "breaks": list(self.breaks.items()),
         }
 
     @classmethod
@@ -197,7 +228,9 @@ class Rewriting:
             and all(how.is_known() for how, _ in respellings.values())
         ):
             raise ValueError("the rules for cutting are damaged")
-        return cls(cuts, respellings, fixed)
+        joins = {str(kind): str(holds) for kind, holds in state.get("joins", {}).items()}
+        breaks = {tuple(path): str(gap) for path, gap in state.get("breaks", ())}
+        return cls(cuts, respellings, fixed, joins, breaks)
 
     def labels(self) -> set[str]:
         """Those that the constants write."""
@@ -228,18 +261,44 @@ def _spellings(
 ) -> dict[str, list[str]]:
     """For each value that a field could get from this input, the fewest pieces that give it."""
     found: dict[str, list[str]] = {}
+    firsts = [at for at, piece in enumerate(pieces) if piece.parent.signature in kinds]
     for length in range(1, (LONGEST_DATE if respelling.kind == "date" else 2) + 1):
-        for first in range(len(pieces) - length + 1):
-            run = pieces[first : first + length]
-            fits = run[0].parent.signature in kinds and all(piece.piece > 1 for piece in run[1:])
-            if fits and (value := respelling.apply(_joined(run).text)):
-                found.setdefault(value, [piece.text for piece in run])
+        for run in (range(first, first + length) for first in firsts):
+            if any(any(map(str.isdigit, piece.text)) for piece in pieces[run.start : run.stop]):
+                if value := respelling.apply(Shown.at(pieces, run)):
+                    found.setdefault(value, [pieces[at].text for at in run])
+        firsts = [
+            at for at in firsts if at + length < len(pieces) and pieces[at + length].piece > 1
+        ]
     return found
 
 
-def _joined(run: Sequence[Leaf]) -> Leaf:
-    typed = run[0].typed + "".join(piece.spacing + piece.typed for piece in run[1:])
-    return run[0]._replace(text=normalise(typed), typed=typed)
+class _SmallElements(dict[tuple[Page, str], Page]):
+    """For a page, and `number` or `date`, the leaves that joining would give."""
+
+    def __missing__(self, key: tuple[Page, str]) -> Page:
+        return self.setdefault(key, Page(possible_joins(key[0].leaves, key[1])))
+
+
+def _settled(found: dict[LabelPath, tuple[Respelling, list[str]]]) -> dict[LabelPath, Any]:
+    """What one field's examples leave open, such as the order of day and month, another's settle."""
+    sources = defaultdict[str, set[str]](set)
+    for how, _ in found.values():
+        sources[how.kind] |= {how.source} - {""}
+    agreed = {kind: own.pop() for kind, own in sources.items() if len(own) == 1}
+    return {
+        path: (how._replace(source=how.source or agreed.get(how.kind, "")), kinds)
+        for path, (how, kinds) in found.items()
+    }
+
+
+def _runs(pieces: Sequence[Leaf], own: Iterable[int]) -> list[range]:
+    """These pieces, grouped where they follow each other in one leaf."""
+    runs: list[range] = []
+    for at in own:
+        goes_on = runs and at == runs[-1].stop and pieces[at].piece > 1
+        runs.append(range(runs.pop().start if goes_on else at, at + 1))
+    return runs
 
 
 def _key(node: Node) -> tuple[str, ...]:

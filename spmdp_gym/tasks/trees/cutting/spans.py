@@ -13,8 +13,19 @@ from typing import NamedTuple
 
 from ..documents.leaves import Leaf
 from ..documents.places import places
+from .dates import LANGUAGES
 from .pieces import TOKEN, Span, overlap
-from .respelling import LANGUAGES, Respelling, dates_in, is_date, is_number, numbers_in
+from .respelling import (
+    Respelling,
+    Shown,
+    date_ways,
+    dates_in,
+    fit_respelling,
+    is_date,
+    is_number,
+    number_ways,
+    numbers_in,
+)
 
 _MOST_FINDS = 200  # Of one value in one page. It keeps the search linear.
 
@@ -24,7 +35,6 @@ class Find(NamedTuple):
 
     leaf: int
     span: Span
-    respelling: Respelling | None = None
 
 
 class Page:
@@ -59,58 +69,65 @@ class Page:
                 yield Find(leaf, span)
 
     def respelled(
-        self, search: Callable[..., Iterable[tuple[Span, Respelling]]], *arguments: object
+        self, search: Callable[..., Iterable[Span]], *arguments: object
     ) -> Iterator[Find]:
         """What `search(text, *arguments)` finds in the leaves."""
         for index, leaf in enumerate(self.leaves):
             if not leaf.text.isalpha():
-                yield from (Find(index, *found) for found in search(leaf.text, *arguments))
+                yield from (Find(index, span) for span in search(leaf.text, *arguments))
+
+    def shown(self, find: Find) -> Shown:
+        return Shown.at(self.leaves, range(find.leaf, find.leaf + 1), find.span)
 
 
 Values = Sequence[tuple[Page, str]]
 """A field's values, each with its page."""
 
 
-def origins(values: Values, typed: bool) -> list[Find | None]:
-    """Where each value came from. A `typed` field is a number of JSON's, so it is respelled."""
-    numbers = _mostly(is_number, values)
+def origins(values: Values, typed: bool) -> tuple[list[Find | None], Respelling | None]:
+    """Where each value came from, and how it is respelled. A `typed` one is a number of JSON's."""
+    numbers = mostly(is_number, values)
     best: list[Find | None] = [None] * len(values)
-    best_score = 0.0
-    for search in _searches(values, numbers, typed):
-        finds = _one_respelling([list(islice(search(*each), _MOST_FINDS)) for each in values])
+    best_score, ways = 0.0, list[Respelling]()
+    for search, own_ways in _searches(values, numbers, typed):
+        finds = [list(islice(search(*each), _MOST_FINDS)) for each in values]
         chosen, score = _choose(values, finds)
         if score > best_score:
-            best, best_score = chosen, score
+            best, best_score, ways = chosen, score, own_ways
         if all(best) and (not numbers or best_score > 0.9):
             break
-    return best
+    found = [(page, find, value) for (page, value), find in zip(values, best, strict=True) if find]
+    if found and numbers and not ways:  # Digits that are cut out must not lose their sign.
+        is_cut = any(page.leaves[find.leaf].text != value for page, find, value in found)
+        pairs = [(page.shown(find), value) for page, find, value in found if is_number(value)]
+        how = fit_respelling(pairs, number_ways(typed, as_typed=True)) if is_cut else None
+        fits = how and all(how.apply(shown) == value for shown, value in pairs)
+        return best, how._replace(words=True) if how and fits else None
+    pairs = [(page.shown(find), value) for page, find, value in found if ways]
+    how = fit_respelling(pairs, ways) if pairs else None
+    words = not all(any(map(str.isdigit, value)) for _, value in values)
+    return best, how and how._replace(words=words)
 
 
 def _searches(
     values: Values, numbers: bool, typed: bool
-) -> Iterator[Callable[..., Iterator[Find]]]:
-    """The ways to look for a value, the plainest first."""
+) -> Iterator[tuple[Callable[..., Iterator[Find]], list[Respelling]]]:
+    """The ways to look for a value, the plainest first, with the respellings that each allows."""
     if not (numbers and typed):
-        yield Page.verbatim
+        yield Page.verbatim, []
     if numbers:
-        yield lambda page, value: page.respelled(numbers_in, value, typed)
-    if _mostly(is_date, values):
+        yield lambda page, value: page.respelled(numbers_in, value), number_ways(typed)
+    if mostly(is_date, values):
         for language in LANGUAGES:
             dates = islice((each for each in values if is_date(each[1])), 2)
             if any(any(page.respelled(dates_in, value, language)) for page, value in dates):
-                yield lambda page, value, own=language: page.respelled(dates_in, value, own)
+                ways = date_ways(language)
+                yield lambda page, value, own=language: page.respelled(dates_in, value, own), ways
 
 
-def _mostly(test: Callable[[str], bool], values: Values) -> bool:
+def mostly(test: Callable[[str], bool], values: Values) -> bool:
     """A field of numbers or dates may have an `N/A` here and there."""
     return 2 * sum(test(value) for _, value in values) > len(values)
-
-
-def _one_respelling(finds: list[list[Find]]) -> list[list[Find]]:
-    """Only the finds with the respelling that explains the most values."""
-    counts = Counter(r for own in finds for r in dict.fromkeys(find.respelling for find in own))
-    chosen = max(counts, key=counts.__getitem__, default=None)
-    return [[find for find in own if find.respelling == chosen] for own in finds]
 
 
 def _choose(values: Values, finds: list[list[Find]]) -> tuple[list[Find | None], float]:
@@ -118,7 +135,7 @@ def _choose(values: Values, finds: list[list[Find]]) -> tuple[list[Find | None],
     demand, votes = Counter(page for page, _ in values), defaultdict[str, float](float)
     for (page, _), own in zip(values, finds, strict=True):
         scores: dict[str, float] = {}
-        for leaf, (start, stop), _ in own:
+        for leaf, (start, stop) in own:
             filled = (stop - start) / len(page.leaves[leaf].text)
             for place in page.places[leaf]:
                 exclusive = min(demand[page] / page.sizes[place], 1)

@@ -1,5 +1,7 @@
 """Where a target's text comes from. The method moves text and cannot rewrite it."""
 
+import functools
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -12,6 +14,10 @@ Sources = list[int | None]
 
 _JOIN_ATTEMPTS = 50
 """How many starting points are tried for one joined text, which keeps the search linear."""
+_LONG_RUN = 5  # In spaces. A shorter one could be put together from unrelated leaves by chance.
+_WIDEST_GAP = 500  # In leaves.
+_OPENING = 12  # In characters.
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)+")
 
 
 def align(inputs: Sequence[str], outputs: Sequence[str]) -> Sources:
@@ -95,11 +101,15 @@ def split_joined(source: Tree, target: Tree) -> Tree:
     texts = [leaf.text for leaf in leaves_of(source)]
     if set(texts).issuperset(normalise(run) for run in target.texts() if run.strip()):
         return target
-    return target.with_texts(splitter(texts))
+    split = splitter(texts)  # A number in parts is read as a whole. See `cutting.joins`.
+    return target.with_texts(lambda run: (run,) if _NUMBER.fullmatch(run.strip()) else split(run))
 
 
 def splitter(texts: Sequence[str]) -> Callable[[str], Sequence[str]]:
-    """A function that cuts a run into the consecutive `texts` that it joins, if there are any."""
+    """A function that cuts a run into the consecutive `texts` that it joins, if there are any.
+
+    A long run may pass over some, as an article's text passes over an advert.
+    """
     known = set(texts)
     packed = [text.replace(" ", "") for text in texts]
     starts: defaultdict[str, list[int]] = defaultdict(list)
@@ -123,6 +133,46 @@ def splitter(texts: Sequence[str]) -> Callable[[str], Sequence[str]]:
                 if done == len(whole):
                     last = end
                     return texts[first:end]
+        if text.count(" ") >= _LONG_RUN and text not in page():
+            return [texts[at] for at in _with_gaps(whole, packed, openings())] or (run,)
         return (run,)
 
+    @functools.cache
+    def page() -> str:
+        return "\n".join(texts)
+
+    @functools.cache
+    def openings() -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for index, text in enumerate(packed):
+            found[text[:_OPENING]].append(index)
+        return found
+
     return split
+
+
+def _with_gaps(whole: str, packed: Sequence[str], openings: dict[str, list[int]]) -> list[int]:
+    """Texts that join to `whole`, in order. The next one is tried first, and then the longest."""
+
+    def options(done: int, after: int) -> list[int]:
+        found = []
+        for length in range(1, min(_OPENING, len(whole) - done) + 1):
+            own = openings.get(whole[done : done + length], [])
+            near = own[bisect_right(own, after) :][:_JOIN_ATTEMPTS]
+            found += [at for at in near if after < 0 or at - after <= _WIDEST_GAP]
+        fitting = (at for at in found if whole.startswith(packed[at], done))
+        return sorted(fitting, key=lambda at: (at == after + 1, len(packed[at]), -at))
+
+    chosen, pending, done = list[int](), [options(0, -1)], 0
+    for _ in range(4 * len(packed)):
+        if pending[-1]:
+            chosen.append(pending[-1].pop())
+            if (done := done + len(packed[chosen[-1]])) == len(whole):
+                return chosen
+            pending.append(options(done, chosen[-1]))
+        elif chosen:
+            pending.pop()
+            done -= len(packed[chosen.pop()])
+        else:
+            break
+    return []

@@ -32,6 +32,12 @@ _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 _MAX_KINDS = 64
 """An attribute with more values than this is data, not a kind of field."""
 _STYLING = frozenset({"class", "id", "style"})
+_STRUCTURE = frozenset({"class", "rel", "role", "type", "version"})
+_NAMING = re.compile(
+    r"itemprop|property|name|headers|data-(?:test|qa|cy|field|stat|label|title|col|name|key|prop|"
+    r"attr|role|automation|component|hook)(?:-?id|umn|erty|ibute)?"
+)
+"""The attributes of a page's elements that say what they hold."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +59,17 @@ class Conventions:
     """The targets' DOCTYPE, and the namespaces that their attribute values use."""
 
     @classmethod
-    def fit(cls, examples: Sequence[tuple[Tree, Tree]], holds: Holds | None = None) -> Conventions:
-        """With `holds`, a target's attribute may also come from a part of a leaf."""
-        reading = _fit_reading(examples, holds is not None)
-        labelling, lost = _fit_target_attributes(examples, reading, holds)
+    def fit(
+        cls,
+        examples: Sequence[tuple[Tree, Tree]],
+        holds: Holds | None = None,
+        strict: bool = False,
+        names: bool = False,
+    ) -> Conventions:
+        """With `holds`, a target's attribute may also come from a part of a leaf. If `strict`, one
+        that the inputs lack is a value like any other. `names` is the env's setting."""
+        reading = _fit_reading(examples, holds is not None, names)
+        labelling, lost = _fit_target_attributes(examples, reading, holds, strict)
         elements = [element for _, target in examples for element in target.elements()]
         running = frozenset(element.label for element in elements if holds_text(element))
         prefixes = _fit_prefixes(target for _, target in examples)
@@ -168,7 +181,7 @@ class _Values:
         return len(self.counts) <= _MAX_KINDS and recurring >= 0.9 * self.counts.total()
 
 
-def _fit_reading(examples: Sequence[tuple[Tree, Tree]], cut: bool) -> InputReading:
+def _fit_reading(examples: Sequence[tuple[Tree, Tree]], cut: bool, names: bool) -> InputReading:
     """An input attribute is a leaf if it supplies what the targets need and the text lacks.
 
     With `cut`, it may hold more than that, as `datetime="2020-05-01T10:00Z"` does.
@@ -177,6 +190,7 @@ def _fit_reading(examples: Sequence[tuple[Tree, Tree]], cut: bool) -> InputReadi
     values: defaultdict[AttributeKey, _Values] = defaultdict(_Values)
     styling, running = set(), set()
     kinds = {key for key, seen in _target_values(examples).items() if len(seen.counts) == 1}
+    kinds = set(filter(_is_structure, kinds)) if cut else kinds
     for index, (source, target) in enumerate(examples):
         page = is_page(source)
         elements = list(content_elements(source))
@@ -210,6 +224,8 @@ def _fit_reading(examples: Sequence[tuple[Tree, Tree]], cut: bool) -> InputReadi
         for key, seen in values.items()
         if key not in styling and len(seen.counts) > 1 and seen.name_kinds(len(examples))
     }
+    if names and all(is_page(source) for source, _ in examples):
+        labels = {key for key in values if _NAMING.fullmatch(key[1])}
     return InputReading(frozenset(leaves), frozenset(labels - leaves), frozenset(running))
 
 
@@ -242,7 +258,7 @@ def _target_values(
 
 
 def _fit_target_attributes(
-    examples: Sequence[tuple[Tree, Tree]], reading: InputReading, holds: Holds | None
+    examples: Sequence[tuple[Tree, Tree]], reading: InputReading, holds: Holds | None, strict: bool
 ) -> tuple[frozenset[AttributeKey], frozenset[AttributeKey]]:
     """The target attributes that join the label, and those that cannot be produced."""
     labels, lost = set(), set()
@@ -254,11 +270,19 @@ def _fit_target_attributes(
             # The root is there before the first action, so its label cannot vary.
             kinds = kinds and len({dict(root.attributes).get(key[1]) for root in roots}) == 1
         constant = len(seen.counts) == 1 and len(examples) > 1
+        is_value = holds and len(seen.counts) == 1 and not _is_structure(key)
+        if is_value and (strict or copied == 1):
+            continue
         if kinds and (constant or copied < 0.95):
             labels.add(key)
-        elif copied < 0.5:
+        elif copied < 0.5 and not strict:
             lost.add(key)
     return frozenset(labels), frozenset(lost)
+
+
+def _is_structure(key: AttributeKey) -> bool:
+    """Whether a target's attribute says what an element is, rather than something of the page."""
+    return key[1].startswith("{") or key[1].lower() in _STRUCTURE
 
 
 def _fit_prefixes(targets: Iterable[Tree]) -> dict[str, str]:

@@ -7,18 +7,19 @@ from typing import Any, Self
 
 from ....data.formats.documents import TEXT_ROOT
 from ....data.tree import Tree
-from ....errors import InputError, notice
-from .fields import field_name, fields_of
+from ....errors import notice
+from .fields import fields_of
 from .leaves import Leaf, is_page
-from .schema import LabelPath, Schema
+from .schema import LabelPath
 
 _MARKUP = re.compile(r"<!doctype\s|<\?xml\s|<html[\s>]|</[a-z][\w:.-]*>|\A<[a-z][^<>@/]*>", re.I)
 _LINES_SEARCHED = 200
+_ENOUGH = 0.3  # The share of the landmarks that an input of the same kind has.
 
 
 @dataclass(frozen=True)
 class Expectations:
-    """None of this changes a prediction. A model that was saved without it expects nothing."""
+    """A model that was saved without these expects nothing."""
 
     fields: tuple[LabelPath, ...] = ()
     """The fields that every target had."""
@@ -26,6 +27,12 @@ class Expectations:
     """`html` or `xml`, unless an input was plain text."""
     target_format: str | None = None
     """`csv` or `jsonl`, if the targets were the rows of a table."""
+    texts: tuple[str, ...] = ()
+    """With `names`, short texts that every input had, such as the site's menu."""
+    elements: tuple[str, ...] = ()
+    """The same for kinds of element. On pages, only those with a class count, if there are some."""
+    one_line: bool = False
+    """With `names`, whether every input was one line of text."""
 
     @classmethod
     def fit(cls, inputs: Sequence[Tree], bare_targets: Iterable[Tree]) -> Self:
@@ -40,6 +47,28 @@ class Expectations:
         """The same, but not expecting fields that training said cannot be produced."""
         return replace(self, fields=tuple(path for path in self.fields if path not in fields))
 
+    def with_landmarks(self, inputs: Sequence[Sequence[Leaf]]) -> Self:
+        """The same, and what tells the inputs' kind from others."""
+        if self.input_format is None:
+            return replace(self, one_line=all(_lines(leaves) == 1 for leaves in inputs))
+        texts = set.intersection(*({x.text for x in own if len(x.text) < 40} for own in inputs))
+        kinds = set.intersection(*({x.parent.signature for x in own} for own in inputs))
+        classed = {kind for kind in kinds if "." in kind}
+        kinds = classed if self.input_format == "html" and len(classed) >= 5 else kinds
+        worded = sorted(text for text in texts if any(map(str.isalpha, text)))
+        return replace(
+            self, texts=tuple(worded[:: len(worded) // 200 + 1]), elements=tuple(sorted(kinds))
+        )
+
+    def resembles(self, leaves: Sequence[Leaf]) -> bool:
+        """Whether an input has enough of the examples' texts, or of their kinds of element."""
+        if self.one_line:
+            return _lines(leaves) <= 1
+        if self.texts and _share(self.texts, (leaf.text for leaf in leaves)) >= _ENOUGH:
+            return True
+        kinds = (leaf.parent.signature for leaf in leaves)
+        return not self.elements or _share(self.elements, kinds) >= _ENOUGH
+
     def check_input(self, leaves: Sequence[Leaf], source: str) -> None:
         """Give a notice if a model of markup is about to read tags as plain text."""
         if not (self.input_format and leaves and leaves[0].parent.name == TEXT_ROOT):
@@ -51,21 +80,10 @@ class Expectations:
                 f"or pass --format {self.input_format}."
             )
 
-    def check_output(self, bare: Tree, schema: Schema | None, source: str, strict: bool) -> None:
-        """Give notices of odd values and missing fields. With `strict`, the last is an error."""
-        for path, text in fields_of(bare) if schema else ():
-            if schema and (kind := schema.lacking_type(path, text)):
-                name = field_name(path, schema)
-                notice(f"{source}: {name!r} is {text[:60]!r}, not {kind}. It stays a string.")
+    def missing(self, bare: Tree) -> list[LabelPath]:
+        """The fields that every example had, and that this output lacks."""
         present = set(_paths(bare, ()))
-        if missing := [repr(field_name(p, schema)) for p in self.fields if p not in present]:
-            message = (
-                f"{source}: found no {', '.join(missing)}, which every example had. "
-                "If the layout has changed, add this file as an example and train again."
-            )
-            if strict:
-                raise InputError(message)
-            notice(message)
+        return [path for path in self.fields if path not in present]
 
     def to_state(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value}
@@ -76,7 +94,16 @@ class Expectations:
         inputs, targets = state.get("input_format"), state.get("target_format")
         if inputs not in (None, "html", "xml") or targets not in (None, "csv", "jsonl"):
             raise ValueError("the formats of the examples are damaged")
-        return cls(fields, inputs, targets)
+        texts, elements = (tuple(map(str, state.get(key, ()))) for key in ("texts", "elements"))
+        return cls(fields, inputs, targets, texts, elements, bool(state.get("one_line")))
+
+
+def _lines(leaves: Sequence[Leaf]) -> int:
+    return sum(leaf.piece <= 1 and not leaf.use for leaf in leaves)
+
+
+def _share(landmarks: Sequence[str], found: Iterable[str]) -> float:
+    return len(set(landmarks).intersection(found)) / len(landmarks)
 
 
 def _paths(bare: Tree, above: LabelPath) -> Iterator[LabelPath]:

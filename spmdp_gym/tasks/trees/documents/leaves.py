@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ....data.formats.documents import TEXT_ROOT
+from ....data.formats.json_ld import PREFIX
 from ....data.tree import Tree
 
 BREAK = "\n"
@@ -19,6 +21,7 @@ _INLINE_NAMES = (
     "small span strike strong sub sup time tt u var wbr math mi mn mo mrow msub msup"
 )
 INLINE = frozenset(_INLINE_NAMES.split())
+STRUCK = ("del", "s", "strike")
 _XML_SPACE = ("{http://www.w3.org/XML/1998/namespace}space", "preserve")
 
 AttributeKey = tuple[str, str]
@@ -68,6 +71,13 @@ class Ancestor:
         return ours
 
 
+class Root(Ancestor):
+    """The document's own element."""
+
+    __slots__ = ("language",)
+    language: str
+
+
 class Leaf(NamedTuple):
     """A run of text that is not blank, or an attribute's value."""
 
@@ -88,6 +98,29 @@ class Leaf(NamedTuple):
         return self.parent.name.startswith("@")
 
 
+def as_one(leaves: Sequence[Leaf]) -> Leaf:
+    """Leaves that follow each other on a line, as one."""
+    first, *others = leaves
+    typed = first.typed + "".join(leaf.spacing + leaf.typed for leaf in others)
+    return first._replace(text=normalise(typed), typed=typed) if others else first
+
+
+def language_of(leaf: Leaf) -> str:
+    """The language that the leaf's document declares, as `de` or `en_GB`, if Babel knows it."""
+    *_, root = leaf.parent.lineage()
+    return _known_language(root.language) if isinstance(root, Root) else ""
+
+
+@functools.lru_cache(maxsize=256)
+def _known_language(tag: str) -> str:
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return str(Locale.parse(tag.strip().replace("-", "_")))
+    except (ValueError, UnknownLocaleError):
+        return ""
+
+
 class InputReading(NamedTuple):
     """What the training examples say about reading an input."""
 
@@ -100,7 +133,7 @@ class InputReading(NamedTuple):
 
 
 def content_elements(document: Tree) -> Iterator[Tree]:
-    """The document's elements, without a page's scripts and styles."""
+    """The document's elements, without a page's scripts and styles, but with its JSON-LD."""
     ignored = NOT_CONTENT if is_page(document) else ()
     pending = [document]
     while pending:
@@ -108,6 +141,13 @@ def content_elements(document: Tree) -> Iterator[Tree]:
         if plain_name(element.label) not in ignored:
             yield element
             pending.extend(c for c in reversed(element.children) if isinstance(c, Tree))
+        elif values := linked_data(element.attributes):
+            yield Tree(element.label, (), values)
+
+
+def linked_data(attributes: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    """Those of a script's attributes that stand for the values of its JSON-LD."""
+    return tuple(pair for pair in attributes if pair[0].startswith(PREFIX))
 
 
 def is_page(document: Tree) -> bool:
@@ -176,7 +216,11 @@ class Walk:
         depth = parent.depth + 1 if parent else 0
         attributes = [(plain_name(key), value) for key, value in attributes]
         label, marks, signature = describe(name, attributes, self.reading.label_attributes)
-        ancestor = Ancestor(name, label, marks, signature, parent, depth, position)
+        ancestor = (Ancestor if parent else Root)(
+            name, label, marks, signature, parent, depth, position
+        )
+        if isinstance(ancestor, Root):
+            ancestor.language = dict(attributes).get("lang", "")[:35]
         for key, value in attributes:
             if (name, key) in self.reading.leaf_attributes and value.strip():
                 holder = Ancestor("@" + key, "@" + key, (), "@" + key, ancestor, depth + 1)
@@ -210,6 +254,7 @@ class _TreeWalk(Walk):
         name = plain_name(element.label)
         if self.page:
             if name in NOT_CONTENT:
+                self.element(name, linked_data(element.attributes), parent, position)
                 return
             inline = name in INLINE
         if self.page and name == "br" and verbatim:

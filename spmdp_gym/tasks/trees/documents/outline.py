@@ -8,7 +8,7 @@ from operator import attrgetter
 import numpy as np
 
 from .leaves import Ancestor, Leaf
-from .series import MISSING, Series, zipped
+from .series import MISSING, Series, ranks, zipped
 
 LONGEST_TEXT = 40
 """A feature or a place quotes this much of a text."""
@@ -26,10 +26,11 @@ class Outline:
     """
 
     def __init__(self, inputs: Sequence[Sequence[Leaf]]) -> None:
-        self.leaves = list(chain.from_iterable(inputs))
+        self.inputs, self.leaves = inputs, list(chain.from_iterable(inputs))
         sizes = np.array(list(map(len, inputs)), np.int64)
         self.numbers = np.arange(len(self.leaves))
         self.documents = np.repeat(np.arange(len(inputs)), sizes)
+        self.firsts: list[int] = (np.cumsum(sizes) - sizes).tolist()  # Each document's first leaf.
         self._stops = np.cumsum(sizes)[self.documents]
         self._starts = self._stops - sizes[self.documents]
         parents, shared, elements, kinds = _number_elements(inputs)
@@ -69,21 +70,26 @@ class Outline:
 
     def runs(self) -> Series:
         """The leaf's number among its parent's leaves, from 1."""
-        order, runs = np.argsort(self.parents, kind="stable"), np.empty_like(self.numbers)
-        runs[order] = self.numbers - self.parents[order].searchsorted(self.parents[order]) + 1
-        return Series.of_counts(runs)
+        return Series.of_counts(ranks(self.parents) + 1)
 
-    def headers(self) -> Series:
-        """For a leaf near the top of a table's cell, the first text of its column before it."""
-        cells = self._nearest(("td", "th", "table"), HEIGHT)
-        columns = Series.of_counts(self._element_positions).take(cells)
+    def columns(self) -> Series:
+        """For a leaf near the top of a table's cell, that cell's place in its row."""
+        return Series.of_counts(self._element_positions).take(self._cells)
+
+    @functools.cached_property
+    def _cells(self) -> np.ndarray:
+        return self._nearest(("td", "th", "table"), HEIGHT)
+
+    def headers(self) -> np.ndarray:
+        """For such a leaf, the first leaf of its column before it."""
+        cells, columns = self._cells, self.columns()
         tables = self._nearest(("table",), len(self.element_parents))
         keys = zipped(Series.of_counts(self.documents), Series.of_counts(tables + 1), columns).codes
         in_cell = (cells != MISSING) & (cells != tables)
         firsts = np.full(len(keys), len(keys))
         np.minimum.at(firsts, keys[in_cell], self.numbers[in_cell])
         first = firsts[keys]
-        return self.texts.take(np.where(in_cell & (first < self.numbers), first, MISSING))
+        return np.where(in_cell & (first < self.numbers), first, MISSING)
 
     def _nearest(self, names: tuple[str, ...], height: int) -> np.ndarray:
         """The lowest ancestor that has one of these names, among the `height` nearest."""
@@ -122,6 +128,12 @@ def _number_elements(
                 kinds.append(kind)
             parents.append(number)
     return parents, shared, elements, kinds
+
+
+def kind_of(element: Ancestor) -> Ancestor:
+    """See `Outline`."""
+    above = kind_of(element.parent) if element.parent else None
+    return _kind(element.name, element.label, element.marks, element.signature, above)
 
 
 @functools.lru_cache(maxsize=2**14)

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 from ....data.formats.document_limits import MAX_DEPTH, TOO_DEEP
 from ....data.formats.html5 import HIDDEN, attributes_of, element_name
 from ....errors import InputError
-from .leaves import INLINE, NOT_CONTENT, Ancestor, InputReading, Leaf, Walk, describe
+from .leaves import INLINE, NOT_CONTENT, Ancestor, InputReading, Leaf, Walk, describe, linked_data
 
 
 def page_leaves(root: LexborNode, source: str, reading: InputReading) -> list[Leaf]:
@@ -38,7 +38,8 @@ class _PageWalk(Walk):
         super().__init__(reading)
         self.source = source
         self.kinds: dict[int, _Kind] = {}  # By Lexbor's id for the tag.
-        self.unusual = HIDDEN | {"pre"} | {name for name, _ in reading.leaf_attributes}
+        self.holders = {name for name, _ in reading.leaf_attributes}
+        self.unusual = HIDDEN | {"pre"} | self.holders
 
     def visit(self, node: LexborNode | None, parent: Ancestor, verbatim: bool) -> None:
         """Walk `node` and its later siblings. Reading a page spends most of its time here."""
@@ -88,6 +89,8 @@ class _PageWalk(Walk):
         self, node: LexborNode, name: str, parent: Ancestor, position: int, verbatim: bool
     ) -> None:
         if name in NOT_CONTENT:
+            if name in self.holders:
+                self.element(name, linked_data(attributes_of(node)), parent, position)
             return
         block = name not in INLINE
         if verbatim and name == "br":

@@ -32,7 +32,8 @@ def element_places(outline: Outline) -> Series:
 def detailed_places(outline: Outline) -> Iterator[Series]:
     """The leaf's path with its number in its parent, with the text before, and with its header."""
     before = outline.texts.take(outline.neighbours(-1), "")
-    for word, details in (("run", outline.runs()), ("after", before), ("under", outline.headers())):
+    headers = outline.texts.take(outline.headers())
+    for word, details in (("run", outline.runs()), ("after", before), ("under", headers)):
         pairs, codes = zipped(outline.paths, details)
         named = (None if detail is None else f"{path} {word} {detail}" for path, detail in pairs)
         yield Series.of(named).take(codes)

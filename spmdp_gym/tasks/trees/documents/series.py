@@ -37,6 +37,10 @@ class Series(NamedTuple):
         """`function` of each item that is not missing. It may give None."""
         return Series.of(map(function, self.values)).take(self.codes)
 
+    def holds(self, test: Callable[[Any], object]) -> np.ndarray:
+        """Whether each item passes the test. No item may be missing."""
+        return np.fromiter(map(bool, map(test, self.values)), np.bool_)[self.codes]
+
     def take(self, indices: np.ndarray, otherwise: Hashable = None) -> "Series":
         """The items at these indices, and `otherwise` where an index is `MISSING`."""
         values, code = self.values, MISSING
@@ -62,3 +66,10 @@ def zipped(*parts: Series) -> Series:
     examples[codes] = np.arange(len(codes))
     tuples = zip(*(Series(values, own[examples]).tolist() for values, own in parts), strict=True)
     return Series(list(tuples), codes.astype(np.int32))
+
+
+def ranks(groups: np.ndarray) -> np.ndarray:
+    """How many earlier items are in each item's group."""
+    order, found = np.argsort(groups, kind="stable"), np.empty(len(groups), np.int64)
+    found[order] = np.arange(len(groups)) - groups[order].searchsorted(groups[order])
+    return found

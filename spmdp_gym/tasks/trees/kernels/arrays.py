@@ -21,7 +21,8 @@ LABEL_PATH = _record(
     "label depth parent stop first_end n_ends first_link n_links"
     " kept created"  # Its offsets as an existing node and as a new one.
     " first_offset n_offsets"  # The range that holds its children's `created` offsets.
-    " list reach_right reach_left",  # `Grammar.lists` of its label, and its `Reach`.
+    " list reach_right reach_left"  # `Grammar.lists` of its label, and its `Reach`.
+    " reserved",  # Whether all its ends are for named leaves alone.
     ("hash", np.uint64),
 )
 
@@ -38,13 +39,15 @@ NODE = _record(
 # the parts shared with the gold output.
 SLOT = _record(
     "example leaf stop n_nodes n_texts"
-    " n_actions n_gaps n_links ordered",  # The current state's actions, as `rules.survey` found.
+    " n_actions n_gaps n_links ordered"  # The current state's actions, as `gaps.survey` found.
+    " named",  # The current leaf's.
     ("matched", np.int32, (3,)),
 )
 
 # An input leaf: its text's number, its range of `Documents.facts`, and its parent in `elements`.
 # It may supply its range of `Documents.twins`, and is `spare` if later leaves can supply them all.
-LEAF = _record("text first_fact stop_fact element first_twin stop_twin spare")
+# It can only go to the end that it is `named` for, unless that is ROOT.
+LEAF = _record("text first_fact stop_fact element first_twin stop_twin spare named")
 
 # A node of a gold output, which numbers its own in preorder. `stop` is the end of its subtree.
 GOLD = _record("path parent stop")

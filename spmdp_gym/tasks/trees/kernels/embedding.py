@@ -11,7 +11,7 @@ import numpy as np
 
 from ....features.jit import inner
 from .arrays import NONE, Documents, Episodes, Rules
-from .gaps import Gap, allows, first_gap, next_gap
+from .gaps import Gap, children, choices, first_gap, next_gap
 
 Array = np.ndarray
 
@@ -108,17 +108,15 @@ def _mark_state(
     done, any_right, gap = 0, False, first_gap(nodes)
     while gap[0] != NONE:
         first, stop = _nearby(docs, docs.leaves[slot.leaf], floor(nodes, gap))
-        path = nodes[gap[0]].path
-        child = path + 1
-        while child < paths[path].stop:
-            if allows(rules, nodes, gap, child, slot.ordered):
+        child, last_child = children(rules, slot, nodes[gap[0]].path)
+        while child < last_child:
+            low, high = choices(rules, slot, nodes, gap, child)
+            if low < high:
                 for leaf in docs.twins[first:stop]:
-                    end = paths[gold[leaf].path].first_end - paths[child].first_end
-                    if 0 <= end < paths[child].n_ends and _embeds(
-                        paths, gold, bound, nodes, gap, leaf
-                    ):
-                        out[done + end], any_right = 1, True
-                done += paths[child].n_ends
+                    end = paths[gold[leaf].path].first_end
+                    if low <= end < high and _embeds(paths, gold, bound, nodes, gap, leaf):
+                        out[done + end - low], any_right = 1, True
+                done += high - low
             child = paths[child].stop
         gap = next_gap(rules, nodes, gap)
     return any_right

@@ -11,8 +11,10 @@ from ....data.tree import Tree
 from ..documents.alignment import Sources
 from ..documents.leaves import Leaf
 from ..documents.outline import Outline
+from ..grammar import TEXT
+from ..naming.matching import Match, named_leaves
 from ..vocabulary import Vocabulary
-from .arrays import ELEMENT, EXAMPLE, GOLD, LEAF, NONE, TEXT_LABEL, Documents
+from .arrays import ELEMENT, EXAMPLE, GOLD, LEAF, NONE, ROOT, TEXT_LABEL, Documents
 from .parts import tabulate
 from .tables import Tables
 
@@ -24,22 +26,27 @@ class Encoded(NamedTuple):
 
     documents: Documents
     leaves: Sequence[Sequence[Leaf]]
+    matches: Sequence[Sequence[Match]] | None  # What the fields' cues name in each.
+    drafts: bool = False  # Whether outputs are given as `Draft`s, to be checked.
 
 
 def encode(
-    inputs: Sequence[Sequence[Leaf]],
+    outline: Outline,
+    found: Sequence[Sequence[Match]] | None,
     golds: Sequence[Tree] | None,
     aligned: Sequence[Sources] | None,
     vocabulary: Vocabulary,
     tables: Tables,
 ) -> Encoded:
     """`golds` are bare outputs. Unless they are `aligned`, any leaf may supply its own text."""
-    outline = Outline(inputs)
-    encoder, facts = _Encoder(tables, len(outline.leaves)), vocabulary.encoded(outline)
-    for number, leaves in enumerate(inputs):
+    encoder, facts = _Encoder(tables, len(outline.leaves)), vocabulary.encoded(outline, found)
+    for number, leaves in enumerate(outline.inputs):
         encoder.add(leaves, golds[number] if golds else None, aligned[number] if aligned else None)
     encoder.leaves["first_fact"], encoder.leaves["stop_fact"] = facts.starts[:-1], facts.starts[1:]
     encoder.leaves["element"] = outline.parents
+    for first, matches in zip(outline.firsts, found or (), strict=False):
+        for at, path in named_leaves(matches).items():
+            encoder.leaves["named"][first + at] = tables.numbers.get((*path, TEXT), ROOT)
     documents = Documents(
         np.array(encoder.examples, EXAMPLE),
         encoder.leaves,
@@ -50,7 +57,7 @@ def encode(
         np.array(encoder.gold, GOLD),
         np.array(encoder.twins, np.int32),
     )
-    return Encoded(documents, inputs)
+    return Encoded(documents, outline.inputs, found)
 
 
 def _elements(outline: Outline, signatures: Sequence[str]) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....features.jit import inner, kernel
 from .arrays import NONE, STRUCTURE, Documents, Episodes, Rules
-from .gaps import Gap, allows, first_gap, next_gap
+from .gaps import Gap, children, choices, first_gap, next_gap
 from .parts import f1, find, gain, lose, text_hash
 from .rules import leaf_part, lose_ancestors, rehash, total_parts
 
@@ -49,11 +49,10 @@ def _gains_in_gap(
     before = f1(kept, total)
     if metric == STRUCTURE:
         kept -= lose_ancestors(table, lacking, nodes, gap[0])
-    done, child = 0, path + 1
-    while child < paths[path].stop:
-        legal = allows(rules, nodes, gap, child, slot.ordered)
-        for k in range(paths[child].n_ends if legal else 0):
-            end = rules.ends[paths[child].first_end + k]
+    done, (child, stop) = 0, children(rules, slot, path)
+    while child < stop:
+        first, last = choices(rules, slot, nodes, gap, child)
+        for end in rules.ends[first:last]:
             if metric == STRUCTURE:
                 rehash(paths, nodes, gap, end, text, hashes)
                 n_parts, n_new = paths[end].depth, paths[end].depth - paths[child].depth

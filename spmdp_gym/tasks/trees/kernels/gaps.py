@@ -53,7 +53,32 @@ def _in_list(nodes: Array, node: int) -> tuple[int, int]:
 
 
 @inner
-def allows(rules: Rules, nodes: Array, gap: Gap, path: int, ordered: int) -> bool:
+def choices(rules: Rules, slot: Any, nodes: Array, gap: Gap, path: int) -> tuple[int, int]:
+    """The range of `rules.ends` that the leaf may reach by creating one of `children` here."""
+    new = rules.paths[path]
+    first, count = new.first_end, new.n_ends
+    if slot.ordered and slot.named != ROOT:
+        first, count = rules.paths[slot.named].first_end, 1
+    elif slot.ordered and new.reserved:
+        count = 0
+    return first, first + (count if count and _allows(rules, nodes, gap, path, slot.ordered) else 0)
+
+
+@inner
+def children(rules: Rules, slot: Any, path: int) -> tuple[int, int]:
+    """The first of a label path's children that the leaf may go below, and where those stop."""
+    paths, child = rules.paths, slot.named
+    if not slot.ordered or child == ROOT:
+        return path + 1, path + 1 if slot.ordered and paths[path].reserved else paths[path].stop
+    if not path < child < paths[path].stop:
+        return path, path
+    while paths[child].parent != path:
+        child = paths[child].parent
+    return child, child + 1
+
+
+@inner
+def _allows(rules: Rules, nodes: Array, gap: Gap, path: int, ordered: int) -> bool:
     """Whether a node with this label path may be created in this gap."""
     _, left, right, _ = gap
     new, paths, follows = rules.paths[path], rules.paths, rules.follows
@@ -88,26 +113,25 @@ def mark_lists(paths: Array, nodes: Array, node: int) -> None:
 
 @inner
 def survey(rules: Rules, slot: Any, nodes: Array) -> None:
-    """Count a state's actions. If the constraints leave none, waive the order of siblings."""
+    """Count a state's actions. If the constraints leave none, waive order and names."""
     paths = rules.paths
     slot.n_actions = slot.n_gaps = slot.n_links = 0
     if slot.leaf == slot.stop:
         return
     for ordered in (1, 0):
         n_actions, n_gaps, n_links = int(rules.skip), 0, 0
-        gap = first_gap(nodes)
+        gap, slot.ordered = first_gap(nodes), ordered
         while gap[0] != NONE:
-            path = nodes[gap[0]].path
-            child = path + 1
-            while child < paths[path].stop:
-                if allows(rules, nodes, gap, child, ordered):
-                    n_actions += paths[child].n_ends
+            child, stop = children(rules, slot, nodes[gap[0]].path)
+            while child < stop:
+                first, last = choices(rules, slot, nodes, gap, child)
+                if first < last:
+                    n_actions += last - first
                     n_links += max(paths[child].n_links, 2)
                 child = paths[child].stop
             n_gaps += 1
             gap = next_gap(rules, nodes, gap)
         slot.n_actions, slot.n_gaps, slot.n_links = n_actions, n_gaps, n_links
-        slot.ordered = ordered
         if n_actions:
             return
 
@@ -118,13 +142,12 @@ def decode(rules: Rules, slot: Any, nodes: Array, action: int) -> tuple[Gap, int
     paths = rules.paths
     gap = first_gap(nodes)
     while gap[0] != NONE:
-        path = nodes[gap[0]].path
-        child = path + 1
-        while child < paths[path].stop:
-            if allows(rules, nodes, gap, child, slot.ordered):
-                if action < paths[child].n_ends:
-                    return gap, rules.ends[paths[child].first_end + action]
-                action -= paths[child].n_ends
+        child, stop = children(rules, slot, nodes[gap[0]].path)
+        while child < stop:
+            first, last = choices(rules, slot, nodes, gap, child)
+            if action < last - first:
+                return gap, rules.ends[first + action]
+            action -= last - first
             child = paths[child].stop
         gap = next_gap(rules, nodes, gap)
     return gap, NONE

@@ -104,10 +104,11 @@ def total_parts(slot: Any, example: Any, metric: int) -> int:
 
 
 @inner
-def _settle(rules: Rules, examples: Array, episodes: Episodes, index: int) -> None:
+def _settle(rules: Rules, docs: Documents, episodes: Episodes, index: int) -> None:
     slot = episodes.slots[index]
+    slot.named = docs.leaves[slot.leaf].named if slot.leaf < slot.stop else ROOT
     survey(rules, slot, episodes.nodes[index])
-    example, matched = examples[slot.example], slot.matched
+    example, matched = docs.examples[slot.example], slot.matched
     subtrees = total_parts(slot, example, np.int64(STRUCTURE))  # type: ignore[arg-type]
     if rules.counts_parts:
         wrong_pairs = slot.n_texts + example.n_texts - 2 * matched[PATH]
@@ -140,7 +141,7 @@ def begin(rules: Rules, docs: Documents, episodes: Episodes, slots: Array, examp
             lacking[at] = docs.counts[example.first_part + at]
         slot.matched[STRUCTURE] = gain(lacking, find(table, root.hash))
         slot.matched[PATH] = slot.matched[CONTENT] = 0
-        _settle(rules, docs.examples, episodes, index)
+        _settle(rules, docs, episodes, index)
 
 
 @unchecked
@@ -178,6 +179,6 @@ def advance(rules: Rules, docs: Documents, episodes: Episodes, actions: Array) -
             if placed != NONE:
                 bind(docs, slot, nodes, episodes.bound[index], placed)
         slot.leaf += 1
-        _settle(rules, docs.examples, episodes, index)
+        _settle(rules, docs, episodes, index)
         most_nodes, most_actions = max(most_nodes, slot.n_nodes), max(most_actions, slot.n_actions)
     return most_nodes, most_actions

@@ -23,7 +23,7 @@ from ....features.factors import (
 from ....features.jit import inner, unchecked
 from ....features.machine import copy_items
 from .arrays import NONE, ROOT, SKIP_OFFSET, TEXT_LABEL, Documents, Episodes, Layout, Rules
-from .gaps import allows, first_gap, next_gap
+from .gaps import children, choices, first_gap, next_gap
 
 Array = np.ndarray
 
@@ -103,16 +103,16 @@ def _describe_state(
             )
             around = _link(room, _run(room, start, path.kept, 1), way[path.depth - 1])
             way[path.depth] = _link(room, path.kept, around)
-        terms, child = NONE, node.path + 1
-        while child < path.stop:
-            new = paths[child]
-            if allows(rules, nodes, gap, child, slot.ordered):
+        terms, (child, stop) = NONE, children(rules, slot, node.path)
+        while child < stop:
+            new, (first, last) = paths[child], choices(rules, slot, nodes, gap, child)
+            if first < last:
                 if terms == NONE:
                     start = _surroundings(layout, nodes, node.path, (left, NONE, right), seen, room)
                     terms = _run(room, start, path.first_offset, path.n_offsets)
                 term = terms + new.created - path.first_offset
-                _branch(layout, new, term, way[path.depth], room, done)
-                done += new.n_ends
+                _branch(layout, new, term, way[path.depth], room, (done, first, last))
+                done += last - first
             child = new.stop
         gap = next_gap(rules, nodes, gap)
     if rules.skip:
@@ -153,8 +153,12 @@ def _run(room: _Room, start: int, offset: int, width: int) -> int:
 
 
 @inner
-def _branch(layout: Layout, new: Any, term: int, parent: int, room: _Room, done: int) -> None:
-    """The actions that create the label path `new` in a gap, and any nodes below it."""
+def _branch(layout: Layout, new: Any, term: int, parent: int, room: _Room, at: tuple) -> None:
+    """The actions that create the label path `new` in a gap, and any nodes below it.
+
+    `at` has how many actions come before them, and their range of ends.
+    """
+    done, first_end, last_end = at
     if new.label == TEXT_LABEL:
         room.ends[done] = _link(room, new.created, _link(room, term, parent))
         return
@@ -165,8 +169,8 @@ def _branch(layout: Layout, new: Any, term: int, parent: int, room: _Room, done:
         links[link, PARENT] += shift
     links[0, LINK_TERM], links[0, PARENT] = term, parent
     room.used[LINKS] += new.n_links
-    ends, end_links = room.ends[done:], layout.end_links[new.first_end :]
-    for end in range(np.uint32(new.n_ends)):
+    ends, end_links = room.ends[done:], layout.end_links[first_end:]
+    for end in range(np.uint32(last_end - first_end)):
         ends[end] = end_links[end] + shift
 
 

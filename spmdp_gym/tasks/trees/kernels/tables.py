@@ -27,7 +27,8 @@ class Tables:
     def __init__(
         self, grammar: Grammar, vocabulary: Vocabulary, settings: Settings, digest: str
     ) -> None:
-        self.prefixes = grammar.prefixes
+        self.prefixes, names = grammar.prefixes, vocabulary.sight.names
+        self.named = bool(names and names.decide_all)  # Whether names find every value.
         self.labels = [TEXT, *sorted({prefix[-1] for prefix in self.prefixes} - {TEXT})]
         self.label_numbers = {label: number for number, label in enumerate(self.labels)}
         self._children: defaultdict[LabelPath, list[LabelPath]] = defaultdict(list)
@@ -45,6 +46,9 @@ class Tables:
             paths["list"] = [grammar.lists[prefix[-1]] for prefix in self.prefixes]
             reach = np.array([grammar.reach.get(prefix, FIXED) for prefix in self.prefixes])
             paths["reach_right"], paths["reach_left"] = reach.T
+        self.numbers = {prefix: number for number, prefix in enumerate(self.prefixes)}
+        reserved = names.reserved(grammar) if names else ()
+        paths["reserved"] = [prefix in reserved for prefix in self.prefixes]
         self.rules = Rules(
             paths,
             ends,

@@ -1,0 +1,198 @@
+"""From what an episode built to what `predict` gives: each value's confidence, and what is left out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from ...core.settings import check_bounds, checked
+from ...data.tree import Tree
+from .cutting.rewriting import Rewriting
+from .documents.expectations import Expectations
+from .documents.fields import field_name
+from .documents.leaves import Leaf
+from .documents.schema import Schema
+from .grammar import LabelPath
+from .naming.cues import key_of
+from .naming.matching import MIN_CONFIDENCE, Field, Match, Names
+
+_ERROR_PAGE = re.compile(
+    r"not found|\b40[34]\b|\b(?:sign|log) ?in\b|access denied|unavailable|no longer|captcha", re.I
+)
+
+
+class Draft(NamedTuple):
+    """A finished episode. `order` has the leaves of the bare `tree`, from left to right."""
+
+    tree: Tree
+    order: Sequence[int]
+    leaves: Sequence[Leaf]
+    matches: Sequence[Match] | None = None
+    """What the fields' cues name, if the model has any."""
+    certainty: Any = ()
+    """For each leaf, how likely the agent found its action, beside the next best one."""
+
+
+class Value(NamedTuple):
+    """One value of a page, and the leaves that it came from."""
+
+    path: LabelPath
+    text: str
+    leaves: Sequence[int]
+    confidence: float  # From 0 to 1, or -1 for one that can never be written.
+    doubt: str  # What a low confidence means.
+
+
+class Conversion(NamedTuple):
+    """One page's output, and how it came about."""
+
+    output: Any
+    leaves: Sequence[Leaf]
+    values: Sequence[Value]  # Those that were left out too.
+    min_confidence: float
+    missing: Sequence[LabelPath]  # The fields that every example had, and the output lacks.
+    is_another_kind: bool
+
+    @property
+    def is_short(self) -> bool:
+        """Whether a value is left out, or a field that every example had is missing."""
+        return bool(self.missing) or any(v.confidence < self.min_confidence for v in self.values)
+
+    def messages(self, schema: Schema | None) -> list[str]:
+        """A line for each thing that the output lacks."""
+        if self.is_another_kind:
+            return ["is not of the examples' kind, so nothing is written for it."]
+        by_field = defaultdict[LabelPath, list[Value]](list)
+        for value in self.values:
+            if value.confidence < self.min_confidence:
+                by_field[value.path].append(value)
+        lines = [
+            f"{field_name(path, schema)!r} is {text[:60]!r}, not {kind}. It stays a string."
+            for path, text, _, confidence, _ in self.values
+            if confidence >= self.min_confidence and schema
+            if (kind := schema.lacking_type(path, text))
+        ]
+        lines += [
+            f"{field_name(path, schema)!r} may be {first.text[:60]!r}, but is left out"
+            f"{f', with {len(others)} more' * bool(others)}: {first.doubt} "
+            f"(confidence {max(first.confidence, 0):.2f})."
+            for path, (first, *others) in by_field.items()
+        ]
+        if missing := [repr(field_name(p, schema)) for p in self.missing if p not in by_field]:
+            lines.append(
+                f"found no {', '.join(missing)}, which every example had. "
+                "If the layout has changed, add this file as an example and train again."
+            )
+        return lines
+
+
+def least_confidence(given: Any) -> float:
+    """The checked value of `min_confidence`."""
+    least = MIN_CONFIDENCE if given is None else checked("min_confidence", given, float)
+    check_bounds("min_confidence", least, 0, 1)
+    return least
+
+
+def with_confidence(
+    draft: Draft, names: Names | None, rewriting: Rewriting, least: float
+) -> tuple[Draft, list[Value]]:
+    """The draft without the values whose confidence is under `least`, and all the values."""
+    rater, placed, values = _Rater(draft, names, rewriting), iter(draft.order), list[Value]()
+
+    def visit(element: Tree, path: LabelPath) -> tuple[Tree, list[int]]:
+        path = (*path, element.label)
+        parts = [next(placed) if isinstance(c, str) else visit(c, path) for c in element.children]
+        own = [part for part in parts if isinstance(part, int)]
+        value = rater.value(path, own) if own else None
+        values.extend([value] if value else [])
+        kept = list(value.leaves) if value and value.confidence >= least else []
+        if kept != own:
+            parts = [*(part for part in parts if not isinstance(part, int)), *kept]
+        children, order = list[Tree | str](), list[int]()
+        for part in parts:
+            child, below = (draft.leaves[part].text, [part]) if isinstance(part, int) else part
+            children += [child] if below else []
+            order += below
+        return Tree(element.label, tuple(children)), order
+
+    tree, order = visit(draft.tree, ())
+    values += rater.passed_over()
+    return draft._replace(tree=tree, order=order), sorted(values, key=lambda v: v.leaves[0])
+
+
+class _Rater:
+    def __init__(self, draft: Draft, names: Names | None, rewriting: Rewriting) -> None:
+        self.draft, self.rewriting = draft, rewriting
+        self.fields = names.by_path if names and draft.matches is not None else {}
+        self.matches = {
+            (match.field.path, at): match for match in draft.matches or () for at in match.extent
+        }
+        self.used = set[tuple[LabelPath, int]]()
+
+    def value(self, path: LabelPath, own: list[int]) -> Value | None:
+        """The value of an element with these leaves. None if they belong to an earlier one."""
+        field, doubt = self.fields.get(path), "the page does not show it as the examples do"
+        found = [match for at in own if (match := self.matches.get((path, at)))]
+        if field and field.decides and found:
+            found = [match for match in found if (path, match.extent.start) not in self.used]
+            if not found:
+                return None
+            if field.count == "text":
+                found = [m for m in found if m.confidence >= MIN_CONFIDENCE] or found
+                confidence = fmean(match.confidence for match in found)
+            else:
+                found, confidence = found[:1], found[0].confidence
+            own = [at for match in found for at in match.extent]
+            self.used.update((path, at) for at in own)
+        elif field and field.decides:
+            confidence = 0.0
+        else:
+            certainty = self.draft.certainty
+            confidence = fmean(certainty[at] for at in own) if len(certainty) else 1.0
+            named = sum(match.confidence for match in found) / len(own) if field else 1.0
+            doubt = doubt if named < confidence else "the model nearly chose otherwise"
+            confidence, own = min(confidence, named), self._whole_lines(field, own)
+        text, is_read = self.rewriting.text(path, self.draft.leaves, own)
+        if not is_read:
+            kind = self.rewriting.respellings[path][0].kind
+            confidence, doubt = 0.0, f"the examples do not settle which {kind} that is, if any"
+        return Value(path, text, own, confidence, doubt)
+
+    def _whole_lines(self, field: Field | None, own: list[int]) -> list[int]:
+        """Where the examples' values are whole lines, a word in bold is not lost from one."""
+        if not (field and field.ways[0].opens):
+            return own
+        whole: dict[int, None] = {}
+        for at in own:
+            if at not in whole:
+                whole |= dict.fromkeys(field.ways[0].extent(self.draft.leaves, at))
+        return list(whole)
+
+    def passed_over(self) -> Iterator[Value]:
+        """What a field's cues name well, but the agent did not place."""
+        for field, extent, confidence in self.draft.matches or ():
+            is_used = (field.path, extent.start) in self.used
+            if field.decides and confidence >= MIN_CONFIDENCE and not is_used:
+                text, _ = self.rewriting.text(field.path, self.draft.leaves, extent)
+                yield Value(field.path, text, extent, -1.0, "the model found no place for it")
+
+
+def is_another_kind(
+    draft: Draft, values: Sequence[Value], names: Names | None, expected: Expectations
+) -> bool:
+    """Whether this is another site's page, or one of the site's others, such as an error page."""
+    if not expected.resembles(draft.leaves):
+        return True
+    if names is None or draft.matches is None:
+        return False
+    known = filter(None, map(names.by_path.get, expected.fields))
+    always = [field for field in known if any(way.is_own for way in field.ways)]
+    sure = {match.field.path for match in draft.matches if match.confidence >= MIN_CONFIDENCE}
+    if not (lacking := [field for field in always if field.path not in sure]):
+        return False
+    # A label beside an empty cell is a sign of the page's kind too.
+    keys = {key_of(leaf.text) for leaf in draft.leaves}
+    absent = sum(all(keys.isdisjoint(way.labels) for way in field.ways) for field in lacking)
+    is_error = any(_ERROR_PAGE.search(value.text[:100]) for value in values)
+    return absent >= len(always) / 2 if is_error else absent > len(always) * 2 / 3
