@@ -23,7 +23,6 @@ _IN_DIGITS = re.compile(
 _MAY_BE_A_DATE = re.compile(r"[^\W\d].*\d|\d.*[^\W\d]|\d[-/.]\d{4}|\d{4}[-/.]\d")
 
 
-@functools.lru_cache(maxsize=2**16)
 def read_date(
     text: str, language: str, order: str, near: int, parts: str
 ) -> datetime.datetime | None:
@@ -42,14 +41,15 @@ def read_date(
         if found[0] == text:
             return date
         text = f"{text[: found.start()]}{date.date()}{text[found.end() :]}"
-        timed = _parser(language, "YMD", "yd").get_date_data(text).date_obj
+        timed = _parsed(text, language, "YMD", "y")
         return timed if timed and timed.date() == date.date() else None
     if not _MAY_BE_A_DATE.search(text):
         return None
     numbers = re.findall(r"(?<![\d:+])\d+(?![\d:])", text)
+    days = [int(number) for number in numbers if len(number) < 3]
     year_first = bool(numbers) and len(numbers[0]) == 4
-    date = _parser(language, "YMD" if year_first else "DMY", parts).get_date_data(text).date_obj
-    if not (date and numbers) or ("d" in parts and date.day not in map(int, numbers)):
+    date = _parsed(text, language, "YMD" if year_first else "DMY", "y" * ("y" in parts))
+    if not (date and numbers) or ("d" in parts and date.day not in days):
         return None
     if "y" not in parts or str(date.year) in numbers:
         return date
@@ -80,6 +80,12 @@ def _year(digits: str, near: int) -> int | None:
     return year if abs(year - near) <= _YEARS_AWAY else None
 
 
+@functools.lru_cache(maxsize=2**16)
+def _parsed(text: str, language: str, order: str, parts: str) -> datetime.datetime | None:
+    date: datetime.datetime | None = _parser(language, order, parts).get_date_data(text).date_obj
+    return date
+
+
 @functools.cache
 def _parser(language: str, order: str, parts: str) -> Any:
     from dateparser import DateDataParser
@@ -87,7 +93,7 @@ def _parser(language: str, order: str, parts: str) -> Any:
     settings = {
         "DATE_ORDER": order,
         "PARSERS": ["absolute-time"],  # `2 days ago` depends on when the page was saved.
-        "REQUIRE_PARTS": ["month", *["year"] * ("y" in parts), *["day"] * ("d" in parts)],
+        "REQUIRE_PARTS": ["month", *["year"] * ("y" in parts)],
         "PREFER_DAY_OF_MONTH": "first",
         "RELATIVE_BASE": datetime.datetime(2000, 1, 1),  # So that today's date changes nothing.
         "RETURN_AS_TIMEZONE_AWARE": False,

@@ -6,7 +6,6 @@ all the examples, such as "the third cell of a row". Within that place, a text c
 leaf nearest to where its neighbours in the target came from.
 """
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -59,6 +58,7 @@ class _Example:
         self.with_text: defaultdict[str, list[int]] = defaultdict(list)
         self.at_path: defaultdict[_Path, list[int]] = defaultdict(list)
         self.scores: dict[_Path, dict[str, float]] = {}
+        self._place_runs: dict[tuple[str, int], Counter[tuple[str, ...]]] = {}
         is_copy = [leaf.text for leaf in leaves] == [leaf.text for leaf in self.wanted]
         if is_copy or not any(leaf.parent.depth for leaf in leaves):  # Plain text has no places.
             return
@@ -80,17 +80,17 @@ class _Example:
             runs = [_runs(texts, length) for length in _RUNS if length <= len(texts)]
             covering = [place for place, count in held.items() if count >= _COVERED * len(texts)]
             if covering:
-                self.scores[path] = {
-                    place: self._likeness(place, runs) + _plainness(place, path)
-                    for place in covering
-                }
+                self.scores[path] = {place: self._likeness(place, runs) for place in covering}
 
     def _likeness(self, place: str, runs: Sequence[Counter[tuple[str, ...]]]) -> float:
         """The mean F1 between a label path's runs of texts and a place's. 1 if they are equal."""
-        texts, total = [self.leaves[index].text for index in self.at_place[place]], 0.0
+        total = 0.0
         for length, ours in zip(_RUNS, runs, strict=False):
-            theirs = _runs(texts, length)
-            total += 2 * (ours & theirs).total() / (ours.total() + theirs.total())
+            if (place, length) not in self._place_runs:
+                texts = [self.leaves[index].text for index in self.at_place[place]]
+                self._place_runs[place, length] = _runs(texts, length)
+            shared = (ours & self._place_runs[place, length]).total()
+            total += 2 * shared / (ours.total() + max(len(self.at_place[place]) - length + 1, 0))
         return total / len(runs)
 
     def aligned(self, chosen: dict[_Path, str]) -> Sources:
@@ -180,19 +180,6 @@ def _wanted(node: Tree, path: _Path, way: tuple[int, ...]) -> Iterator[_Wanted]:
             yield _Wanted(child, path, (*way, position))
         else:
             yield from _wanted(child, path, (*way, position))
-
-
-def _plainness(place: str, path: _Path) -> float:
-    """Settles a tie, as one example leaves many: for a place that names the field, or a title's,
-    and then for one that needs no position."""
-    words = re.findall(r"[a-z]{3,}", path[-1].lower())
-    element, _, detail = place.lower().partition(" ")
-    near = "<".join(element.split("<")[:2])
-    is_named = any(word in near or word in detail[4:] for word in words) or "h1" in near
-    is_labelled = detail.startswith("after") and (detail.endswith(":") or len(detail) < 9)
-    return 1e-4 * (
-        4 * is_named + 2 * is_labelled + (not detail and not re.search(r"\[\d+]", element))
-    )
 
 
 def _runs(texts: Sequence[str], length: int) -> Counter[tuple[str, ...]]:

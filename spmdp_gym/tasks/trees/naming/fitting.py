@@ -5,7 +5,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ..documents.series import MISSING
 from ..grammar import LabelPath
 from .cues import Cue, Cues, marks_of
 from .matching import ENOUGH, MIN_CONFIDENCE, OWN_MARK, Field, Names, Way, line_of, matches
+from .showings import Value, plainest_showing
 
 # How much a cue says, and how likely it is to last. A label or a header weighs `ENOUGH`, and the
 # cues of position that are not listed weigh `_POSITION`.
@@ -34,11 +34,6 @@ _PLAIN_TAGS = frozenset(
 _NOT_TEXT = ("aside", "figure", "nav", "form", "button")
 
 
-class _Value(NamedTuple):
-    document: int
-    leaves: list[int]  # Numbered through all the documents.
-
-
 def fit_names(
     inputs: Sequence[Sequence[Leaf]],
     outputs: Sequence[Tree],
@@ -47,10 +42,10 @@ def fit_names(
     cuts: Collection[str],
 ) -> Names:
     """`lists` are the labels that may repeat, and `cuts` the kinds of element that are cut."""
-    outline, values = Outline(inputs), defaultdict[LabelPath, list[_Value]](list)
+    outline, values = Outline(inputs), defaultdict[LabelPath, list[Value]](list)
     for document, (output, sources) in enumerate(zip(outputs, aligned, strict=True)):
         for path, own in _sources_by_value(output, (), iter(sources)):
-            values[path].append(_Value(document, [outline.firsts[document] + at for at in own]))
+            values[path].append(Value(document, [outline.firsts[document] + at for at in own]))
     site = _Site(outline, values)
     fields = []
     for path, own in values.items():
@@ -77,11 +72,15 @@ def _sources_by_value(
 class _Site:
     """The examples' leaves and values."""
 
-    def __init__(self, outline: Outline, values: dict[LabelPath, list[_Value]]) -> None:
+    def __init__(self, outline: Outline, values: dict[LabelPath, list[Value]]) -> None:
         self.outline, self.values = outline, values
+        self.cues = cues = Cues(outline, ())
         self.wanted = np.zeros(len(outline.leaves), np.bool_)
         self.wanted[[at for own in values.values() for value in own for at in value.leaves]] = True
-        self.cues = cues = Cues(outline, ())
+        for path, own in values.items():
+            values[path] = plainest_showing(cues, path, own, self.wanted)
+            for some, is_wanted in ((own, False), (values[path], True)):
+                self.wanted[[at for value in some for at in value.leaves]] = is_wanted
         pairs = np.unique(outline.documents * len(cues.keys.values) + cues.keys.codes)
         pages = np.bincount(pairs % len(cues.keys.values))[cues.keys.codes]
         self.recurs = pages >= min(2, len(outline.inputs))
@@ -138,7 +137,7 @@ class _Site:
         check = Field(path, "text", [], False, kind, in_parts)
         return best or check._replace(ways=[self._wide_way(values, shuns=False)])
 
-    def _readings(self, values: Sequence[_Value], repeats: bool) -> Iterator[tuple[str, list[Way]]]:
+    def _readings(self, values: Sequence[Value], repeats: bool) -> Iterator[tuple[str, list[Way]]]:
         """A field's count and ways. Values in one kind of element are first taken for one way,
         unless their labels differ as `Price:` and `Sale:` do. Then any label tells ways apart."""
         if not repeats and any(map(self._has_blocks, values)):
@@ -162,7 +161,7 @@ class _Site:
             for at, own in zip(firsts, markup, strict=True)
         ]
         for split in (formal, labels)[: 1 + (formal != labels)]:
-            groups = defaultdict[tuple, list[_Value]](list)
+            groups = defaultdict[tuple, list[Value]](list)
             for value, *key in zip(values, places, split, strict=True):
                 groups[tuple(key)].append(value)
             commonest = sorted(groups.values(), key=len, reverse=True)[:_MOST_WAYS]
@@ -171,13 +170,13 @@ class _Site:
                 [self._way(own, values, repeats) for own in commonest],
             )
 
-    def _has_blocks(self, value: _Value) -> bool:
+    def _has_blocks(self, value: Value) -> bool:
         leaves = self.outline.leaves
         return any(
             b != a + 1 or leaves[b].spacing.startswith(BREAK) for a, b in pairwise(value.leaves)
         )
 
-    def _misses(self, field: Field, values: Sequence[_Value]) -> tuple[int, int, int]:
+    def _misses(self, field: Field, values: Sequence[Value]) -> tuple[int, int, int]:
         """How many values the field finds wrongly, how many it misses, and how many there are."""
         inputs, leaves = self.outline.inputs, self.outline.leaves
         parts = [
@@ -202,7 +201,7 @@ class _Site:
         is_known = label != MISSING and self._key(label) in self.labels
         return ("label", values[codes[leaf]]) if is_known else None
 
-    def _rarity(self, cue: Cue, values: Sequence[_Value]) -> float:
+    def _rarity(self, cue: Cue, values: Sequence[Value]) -> float:
         """Of the leaves that have this cue of markup, the share that show the values."""
         leaves = np.array([at for value in values for at in value.leaves])
         return float(
@@ -213,7 +212,7 @@ class _Site:
         first, all_of = sorted(self.cues.of(leaves[0])), np.array(leaves)
         return [cue for cue in first if self.cues.have(cue, all_of).all()]
 
-    def _way(self, own: Sequence[_Value], values: Sequence[_Value], repeats: bool) -> Way:
+    def _way(self, own: Sequence[Value], values: Sequence[Value], repeats: bool) -> Way:
         """The way that some of a field's values are shown."""
         cues, outline, firsts = self.cues, self.outline, [value.leaves[0] for value in own]
         first, weights = firsts[0], dict[Cue, float]()
@@ -254,9 +253,10 @@ class _Site:
         required.append(element if repeats and not label else element | {label})
         required += [{("in", parent.name)}] * (repeats and bool(label))
         tag = self._holder(own[0])
-        lines = [(line_of(outline.leaves, v.leaves[0], tag), v.leaves) for v in own]
-        opens = all(line.start == leaves[0] for line, leaves in lines)
-        closes = all(line.stop == leaves[-1] + 1 for line, leaves in lines)
+        opens = all(line_of(outline.leaves, at, tag).start == at for at in firsts)
+        lines = ((line_of(outline.leaves, at, tag), v) for at, v in zip(firsts, own, strict=True))
+        closes = all(line.stop == value.leaves[-1] + 1 for line, value in lines)
+        shunned = self._unseen(STRUCK, values) + self._classes_beside(weights, rivals, values)
         tests, kinds = self._tests(weights, rivals, required), outline.element_kinds.values
         inside = sorted(
             {k.signature for k in kinds if k.parent and k.parent.signature == parent.signature}
@@ -265,17 +265,30 @@ class _Site:
             [*weights],
             [*weights.values()],
             tests,
-            self._unseen(STRUCK, values),
+            shunned,
             tag,
             inside,
             opens,
             closes,
         )
 
+    def _classes_beside(
+        self, weights: dict[Cue, float], rivals: np.ndarray, values: Sequence[Value]
+    ) -> list[Cue]:
+        """The classes of the elements that are most like the values' own, such as a list price's."""
+        cues, kinds = self.cues, self.outline.kinds.codes
+        if not any(name == "own" for name, _ in weights):
+            return []
+        ours = set().union(*(cues.markup[kinds[value.leaves[0]]] for value in values))
+        likeness = sum(cues.kinds_with(cue) * w for cue, w in weights.items() if cue[0] == "in")
+        closest = sorted(np.unique(kinds[rivals]), key=lambda kind: -np.take(likeness, kind))
+        theirs = {cue for kind in closest[:_MOST_TESTS] for cue in cues.markup[kind]}
+        return sorted(cue for cue in theirs - ours if cue[0] == "own")
+
     def _key(self, leaf: int) -> str:
         return str(self.cues.keys.values[self.cues.keys.codes[leaf]])
 
-    def _holder(self, value: _Value) -> str:
+    def _holder(self, value: Value) -> str:
         first, last = (self.outline.leaves[value.leaves[end]].parent for end in (0, -1))
         return first.shared_with(last).name
 
@@ -285,7 +298,7 @@ class _Site:
         both = shared[leaf + 1 : following + 1].min()
         return bool(shared[leaf] < both and (last or shared[following + 1] < both))
 
-    def _wide_way(self, values: Sequence[_Value], shuns: bool = True) -> Way:
+    def _wide_way(self, values: Sequence[Value], shuns: bool = True) -> Way:
         """The elements that all the values' leaves lie in, without those of the rivals among them."""
         cues, leaves = self.cues, [at for value in values for at in value.leaves]
         weights = {
@@ -312,17 +325,17 @@ class _Site:
         whole = not shuns and all(self._has_whole_lines(value) for value in values)
         return Way([*weights], [*weights.values()], tests, shunned, "", [], whole, whole)
 
-    def _has_whole_lines(self, value: _Value) -> bool:
+    def _has_whole_lines(self, value: Value) -> bool:
         seen = set[int]()
         for at in value.leaves:
             seen.update(() if at in seen else line_of(self.outline.leaves, at, ""))
         return seen == set(value.leaves)
 
-    def _unseen(self, tags: Sequence[str], values: Sequence[_Value]) -> list[Cue]:
+    def _unseen(self, tags: Sequence[str], values: Sequence[Value]) -> list[Cue]:
         leaves = np.array([at for value in values for at in value.leaves])
         return [("in", tag) for tag in tags if not self.cues.have(("in", tag), leaves).any()]
 
-    def _rivals(self, values: Sequence[_Value], twins: bool = True) -> np.ndarray:
+    def _rivals(self, values: Sequence[Value], twins: bool = True) -> np.ndarray:
         """All other leaves. With `twins`, not those that show a page's only value once more."""
         outline, rivals = self.outline, np.ones(len(self.outline.leaves), np.bool_)
         rivals[[at for value in values for at in value.leaves]] = False

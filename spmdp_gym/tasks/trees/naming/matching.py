@@ -29,7 +29,27 @@ OWN_MARK = 6.0  # The weight of a class or a tag that only a field's values have
 _WRAPPED = 0.85  # What an element's cues count for, once its text is in a new element.
 _CLEAR_LEAD = 6.0  # Over the page's next best leaf.
 _ASIDE = re.compile(r":$|^\[\w+]$|^[*†‡]+$")  # A label, or the sign of a footnote.
-_PHRASES = frozenset(["a", "abbr", "b", "bdi", "cite", "code", "em", "font", "i", "kbd", "mark", "q", "strong", "sub", "sup", "u", "var"])
+_PHRASES = frozenset(
+    [
+        "a",
+        "abbr",
+        "b",
+        "bdi",
+        "cite",
+        "code",
+        "em",
+        "font",
+        "i",
+        "kbd",
+        "mark",
+        "q",
+        "strong",
+        "sub",
+        "sup",
+        "u",
+        "var",
+    ]
+)
 
 
 class Way(NamedTuple):
@@ -59,8 +79,10 @@ class Way(NamedTuple):
             if weight >= ENOUGH:  # A label or a header, which a value must have.
                 likely = cues.have(cue)
         leaves = np.flatnonzero(likely)
-        for cue in self.shunned:
-            leaves = leaves[~cues.have(cue, leaves)]
+        own = [cue for cue in self.cues if cue[0] == "own"]
+        for cue in self.shunned:  # Another element's class counts only in place of the value's.
+            is_spared = cues.table(own, leaves).any(axis=1) if cue[0] == "own" and own else False
+            leaves = leaves[~cues.have(cue, leaves) | is_spared]
         have = cues.table(self.cues, leaves).astype(float)
         wrapped, holders = cues.wrapped(leaves, self.inside)
         for number, cue in enumerate(self.cues if len(wrapped) else ()):
@@ -223,7 +245,7 @@ def _way(
 def matches(field: Field, cues: Cues) -> Iterator[tuple[int, Match]]:
     """A field's matches, each with the number of its document."""
     outline = cues.outline
-    found = defaultdict[int, list[tuple[float, list[Match]]]](list)
+    found = defaultdict[int, list[tuple[Way, list[Match]]]](list)
     choose = _CHOOSE[field.count]
     for way in field.ways:
         leaves, scores, confidences = way.rate(cues)
@@ -234,10 +256,26 @@ def matches(field: Field, cues: Cues) -> Iterator[tuple[int, Match]]:
             first = outline.firsts[document]
             rated = ((leaf - first, score, confidence) for _, leaf, score, confidence in own)
             chosen = [Match(field, *each) for each in choose(way, outline.inputs[document], rated)]
-            found[document].append((chosen[0].confidence - 0.2 * way.yields, chosen))
+            found[document].append((way, chosen))
     for document, ranked in found.items():
-        for _, chosen in [max(ranked, key=itemgetter(0))] if field.count == "one" else ranked:
-            yield from ((document, match) for match in chosen)
+        if field.count == "one":
+            ranked = [_surest(ranked, outline.inputs[document])]
+        yield from ((document, match) for _, chosen in ranked for match in chosen)
+
+
+def _surest(
+    ranked: list[tuple[Way, list[Match]]], leaves: Sequence[Leaf]
+) -> tuple[Way, list[Match]]:
+    """Of what several ways find on a page. If they disagree, and the examples never did, it is in doubt."""
+    (way, best), *others = sorted(
+        ranked, key=lambda pair: 0.2 * pair[0].yields - pair[1][0].confidence
+    )
+    shown = {leaves[at].text for match in best for at in match.extent}
+    for other, (match, *_) in others:
+        if match.confidence >= MIN_CONFIDENCE and not other.yields:
+            if leaves[match.extent.start].text not in shown:
+                return way, [each._replace(confidence=_DOUBTFUL) for each in best]
+    return way, best
 
 
 _Rated = Iterator[tuple[int, float, float]]  # Each leaf's number, score and confidence, best first.
