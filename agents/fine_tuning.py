@@ -54,6 +54,10 @@ def in_vocabulary(model: Agent, env: Any, keywords: Mapping[str, Any]) -> Any:
         ):
             raise InputError(f"The model's {name} cannot be changed. Remove --env {name}.")
     notice("The model keeps its vocabulary: features and labels that it lacks are not learned.")
+    if state.get("names"):
+        notice(
+            "It also keeps what names each field. To teach it a new layout, train without --from."
+        )
     reward = inner.traits["reward"]
     moved = StructuredEnv(
         problem, inner.examples, inner.corpus, max_actions=inner.max_actions, reward=reward

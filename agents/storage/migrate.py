@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 _DATE = re.compile(r"(?<![\d/.-])(\d\d?)[-/.](\d\d?)[-/.](?:\d{4}|\d\d)(?!\d)")
-_HABITS = {"(": r"\(\W?\d[\d.,]*\)", "k": r"\d ?[kKmMbB]\b", "?": r"\d-$"}
+_HABITS = {"(": r"\(\W?\d[\d.,]*\)|=\($", "k": r"\d ?[kKmMbB]\b|=[kKmMbB]\b", "?": r"\d-$"}
 
 
 def migrated(contents: dict[str, Any]) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def _respelling(kind: str, source: str, locale: str, pattern: str, facts: list[s
 
     It has `MDY` for any dates that did not rule that out, and for some that did.
     """
-    quoted = "\n".join(fact for fact in facts if fact.startswith(("after=", "heading=")))
+    quoted = "\n".join(fact for fact in facts if fact.startswith(("after=", "heading=", "text=")))
     if kind == "number":
         habits = "".join(mark for mark, sign in _HABITS.items() if re.search(sign, quoted, re.M))
         return [kind, "" if source == "whole" else source, locale, pattern, habits, 2000, "", True]

@@ -14,6 +14,9 @@ __all__ = ["DOCTYPE", "NOT_IN_XML", "UNDECLARED", "Declarations", "Tree"]
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 """The characters that XML 1.0 cannot hold, even escaped."""
 
+C1_CONTROL = re.compile("[\x7f-\x9f]")
+"""XML and JSON can hold these as they are, but a terminal would obey them."""
+
 DOCTYPE = re.compile(
     r"""<!DOCTYPE\s(?:"[^"]*"|'[^']*'|[^"'\[>])*+"""
     r"""(?:\[(?:<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)|"[^"]*"|'[^']*'|[^"'\]])*+\]\s*)?>""",

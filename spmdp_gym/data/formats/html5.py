@@ -32,6 +32,12 @@ HIDDEN = frozenset({"script", "style", "template", "iframe", "noembed", "noframe
 
 _RAW_TEXT = (HIDDEN - {"template"}) | {"title", "textarea", "xmp"}  # Only an end tag ends these.
 _TAG = re.compile(rb"<(/?)([a-z][^\s/<>]*)", re.I)
+_IN_HEAD = re.compile(
+    rb"<(?:!--.*?(?:-->|\Z)|(script|style|title)\b.*?(?:</\1|\Z)"
+    rb"|(?P<noscript>noscript\b(?:(?!<body|<noscript).){0,5000}?</noscript\s*>)"
+    rb"|(?P<end>/head|(?!html|head\b|meta|link|base)[a-z]))",
+    re.I | re.S,
+)
 _VOID = frozenset(b"area base br col embed hr img input link meta source track wbr".split())
 _DEEPER_THAN_THE_LIMIT = " > ".join("*" * (MAX_DEPTH + 1))
 _MANY_TAGS = 20_000
@@ -40,7 +46,7 @@ _MANY_UNCLOSED = 1000
 
 def parse_page(text: str, source: str) -> LexborNode:
     """The page's `<html>` element. Whoever walks it must check its depth."""
-    data = page_bytes(text, source)
+    data = _without_noscript_in_head(page_bytes(text, source))
     codes = np.frombuffer(data, np.uint8)  # NumPy counts several times faster than `bytes` does.
     after_brackets = codes[1:][codes[:-1] == ord("<")]
     tags, end_tags = len(after_brackets), np.count_nonzero(after_brackets == ord("/"))
@@ -127,6 +133,19 @@ def as_html(root: etree._Element) -> str:
         if element.tail and element is not root:
             parts.append(escape(element.tail))
     return "".join(parts)
+
+
+def _without_noscript_in_head(data: bytes) -> bytes:
+    """Lexbor parses as a browser with scripts off does. There a `<noscript><img>`, such as a
+    counter, ends the head, and the title and the rest of it move into the body."""
+    parts, kept = [], 0
+    for found in _IN_HEAD.finditer(data):
+        if found["end"]:
+            break
+        if found["noscript"]:
+            parts += [data[kept : found.start()], b"<noscript></noscript>"]
+            kept = found.end()
+    return b"".join([*parts, data[kept:]]) if parts else data
 
 
 def _parse(data: bytes) -> LexborNode:

@@ -28,9 +28,14 @@ def as_browsers_decode(data: bytes) -> tuple[str, str]:
 
 
 def decode_page(data: bytes, source: str, encoding: str | None = None) -> str:
-    """Decode HTML as a browser does. `encoding` overrules all but a byte-order mark."""
+    """Decode HTML as a browser does, unless it is valid UTF-8.
+
+    `encoding` overrules all but a byte-order mark.
+    """
     if encoding is None or read_bom(data)[0]:
         used, text = as_browsers_decode(data)
+        if used != "utf-8" and not data.isascii() and b"\0" not in data and is_utf8(data):
+            used, text = "utf-8", data.decode()  # A saved page keeps the declaration that it had.
     else:
         used = check_encoding(encoding)
         text = to_unicode(data, used)

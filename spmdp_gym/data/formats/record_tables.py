@@ -27,6 +27,7 @@ _RESERVED = re.compile(r"\.*file|\.+")  # A record's own key like this gets one 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 20  # Lines. A spreadsheet may have a title above its header.
 _MEANT_AS_JSON = re.compile(r"""[\[{]\s*["'\u201c\u201e\[{].*""", re.S)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")  # A terminal obeys these.
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]{2}")  # How Excel saves 9780316125581.
 
 
@@ -203,7 +204,7 @@ def _unguarded(cell: str) -> str:
 def _csv_line(values: Iterable[Any]) -> str:
     def cell(value: Any) -> str:
         if isinstance(value, str):
-            return "'" * _needs_guard(value) + value
+            return "'" * _needs_guard(value) + _CONTROL.sub("\ufffd", value)
         return "" if value is None else to_json(value)
 
     line = io.StringIO()

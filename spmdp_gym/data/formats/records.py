@@ -12,6 +12,7 @@ import numpy as np
 from ...errors import InputError
 from ..files import read_pieces, source_name
 from ..text import decode, unpack
+from ..tree import C1_CONTROL
 from .documents import MAX_BYTES, MAX_LEAVES, MAX_NAME
 
 MAX_NESTING = 32
@@ -115,5 +116,6 @@ def _checked_value(value: Any, what: str) -> Any:
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
-    """JSON text, with accents and other scripts as they are."""
-    return json.dumps(value, ensure_ascii=False, indent=indent)
+    """JSON text, with accents and other scripts as they are, and all control characters escaped."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return C1_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -173,7 +173,7 @@ class _Rater:
         """What a field's cues name well, but the agent did not place."""
         for field, extent, confidence in self.draft.matches or ():
             is_used = (field.path, extent.start) in self.used
-            if field.decides and confidence >= MIN_CONFIDENCE and not is_used:
+            if field.decides and not (field.picks or is_used) and confidence >= MIN_CONFIDENCE:
                 text, _ = self.rewriting.text(field.path, self.draft.leaves, extent)
                 yield Value(field.path, text, extent, -1.0, "the model found no place for it")
 

@@ -34,7 +34,9 @@ def read(problem: TreeProblem, path: Path, encoding: str | None) -> Examples:
     """A folder of examples. Its targets are records, or have the XML root, as in training."""
     root = RECORDS if problem.schema else problem.conventions.spellings[problem.grammar.root][0]
     settings = problem.settings
-    examples = read_examples(path, str(path), settings.drop_missing, root, encoding, settings.html)
+    examples = read_examples(
+        path, str(path), settings.drop_missing, root, encoding, settings.html, settings.cut
+    )
     targets = _NamedTargets(examples.golds or ())
     targets.names = examples.names
     return Examples(examples.inputs, targets)

@@ -46,11 +46,10 @@ def columns(
     if sight.names is None:
         yield from _columns(outline, sight)
         return
-    named = named_facts(outline, sight.names.find(outline) if found is None else found)
-    unnamed = named.codes == MISSING
+    named, settled = named_facts(outline, sight.names.find(outline) if found is None else found)
     yield Column("", named, several=True)
     for column in () if sight.names.decide_all else _columns(outline, sight):
-        yield column._replace(items=column.items.where(unnamed))
+        yield column._replace(items=column.items.where(~settled))
 
 
 def _columns(outline: Outline, sight: Sight) -> Iterator[Column]:

@@ -26,7 +26,8 @@ from .features import (
 )
 from .grammar import TEXT, Grammar, LabelPath, label_of
 from .metrics import mean_similarities, parts_loss, similarities
-from .naming.matching import Names, named_leaves
+from .naming.facts import Named, named_leaves
+from .naming.matching import Names
 from .vocabulary import all_facts
 
 
@@ -75,8 +76,8 @@ class TreeTask:
         root = (Triplet(y.tree.label, 1, False),)
         actions = [*self._placements(y.tree, root, 0, True), *[()] * self.skip]
         if names := self.sight.names:
-            field, reserved = _named(tuple(x), names).get(y.step), names.reserved(self.grammar)
-            actions = [each for each in actions if not each or _may_take(each, field, reserved)]
+            named, reserved = _named(tuple(x), names).get(y.step), names.reserved(self.grammar)
+            actions = [each for each in actions if not each or _may_take(each, named, reserved)]
         return actions or list(self._placements(y.tree, root, 0, False))
 
     def _placements(self, node: Tree, way: Action, passed: int, ordered: bool) -> Iterator[Action]:
@@ -161,17 +162,19 @@ class TreeTask:
         return mean_similarities(outputs, golds)
 
 
-def _may_take(action: Action, field: LabelPath | None, reserved: Container[LabelPath]) -> bool:
+def _may_take(action: Action, named: Named | None, reserved: Container[LabelPath]) -> bool:
     """A named leaf goes to its field. Any other creates no node that is for named ones alone."""
     path = tuple(triplet.label for triplet in action)
-    if field:
-        return path in (field, (*field, TEXT))
-    return path[: 1 + sum(not triplet.create for triplet in action)] not in reserved
+    kept = sum(not triplet.create for triplet in action)
+    if named is None:
+        return path[: kept + 1] not in reserved
+    is_new = kept < len(named.field) - 1
+    return path in (named.field, (*named.field, TEXT)) and (is_new or not named.begins_item)
 
 
 @functools.lru_cache(maxsize=64)
-def _named(leaves: tuple[Leaf, ...], names: Names) -> dict[int, LabelPath]:
-    return named_leaves(names.find(Outline([leaves]))[0])
+def _named(leaves: tuple[Leaf, ...], names: Names) -> dict[int, Named]:
+    return named_leaves(names, leaves, names.find(Outline([leaves]))[0])
 
 
 def _size(node: Tree | str) -> int:

@@ -89,8 +89,8 @@ def test_an_edit_with_a_zip_tool_is_refused(saved, tmp_path):
 
 def test_a_newer_format_is_named_whatever_else_has_changed(tmp_path):
     with zipfile.ZipFile(tmp_path / "m", "w") as archive:
-        archive.writestr("model.json", '{"format": 3, "weights": {"$array": "elsewhere"}}')
-    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+        archive.writestr("model.json", '{"format": 99, "weights": {"$array": "elsewhere"}}')
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         load(tmp_path / "m")
 
 

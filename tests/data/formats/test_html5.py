@@ -152,3 +152,16 @@ def test_a_page_past_a_limit_is_refused_quickly(name, read, save):
 @both_routes
 def test_a_page_at_the_limit_of_depth_is_read(read, save):
     assert read(save("<div>" * 198 + "x"))[0].parent.depth == 199
+
+
+@both_routes
+def test_a_page_saved_as_utf8_is_read_as_that_whatever_it_declares(read, save):
+    assert read(save("<meta charset=iso-8859-1><p>Café “x”".encode()), None)[0].text == "Café “x”"
+
+
+@both_routes
+def test_a_counter_in_the_head_does_not_end_it(read, save):
+    script = "<script>'<noscript>'</script>"
+    head = f"<head>{script}<NOSCRIPT><img src=x>Turn it on</noscript><title>T</title></head>"
+    leaves = read(save(f"<html>{head}<body><noscript><p>A</p></noscript>".encode()), None)
+    assert [(x.text, x.parent.parent.name) for x in leaves] == [("T", "head"), ("A", "noscript")]

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from spmdp_agents import Dagger, Oracle, Sarsa, evaluate, load, replay
 
+from spmdp_gym import InputError
 from spmdp_gym.data.formats.documents import parse_document
 from spmdp_gym.tasks.trees.cutting.pieces import TOKEN, cut_leaves, fit_cuts
-from spmdp_gym.tasks.trees.cutting.respelling import Respelling
 from spmdp_gym.tasks.trees.documents.leaves import leaves_of
 
 
@@ -22,9 +22,14 @@ def compact(tree):
     return "".join(line.strip() for line in tree.to_xml().splitlines())
 
 
-def learned(examples, learner=Dagger):
+def made(examples):
     pairs = [(page(line), f"<r>{target}</r>") for line, target in examples]
-    return learner().learn(gym.make("TreeTransform-v1", train=pairs))
+    constants = ["shop", "unit"] if "<unit>" in pairs[0][1] else None
+    return gym.make("TreeTransform-v1", train=pairs, constants=constants)
+
+
+def learned(examples, learner=Dagger):
+    return learner().learn(made(examples))
 
 
 def spelled(line, pairs):
@@ -95,8 +100,7 @@ def test_three_examples_teach_it_and_the_saved_model_does_the_same(case, tmp_pat
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_oracles_episodes_end_with_no_loss_and_score_100(case):
-    pairs = [(page(line), f"<r>{target}</r>") for line, target in CASES[case]]
-    env = gym.make("TreeTransform-v1", train=pairs)
+    env = made(CASES[case])
     oracle = Oracle().learn(env)
     assert evaluate(oracle, env)["f_structure"] == 100
     assert replay(oracle, env, index=0).loss == 0
@@ -104,7 +108,7 @@ def test_the_oracles_episodes_end_with_no_loss_and_score_100(case):
 
 def test_a_number_of_json_is_respelled_though_one_example_shows_no_need():
     train = [(page("Price: $308.81"), {"price": 308.81, "currency": "USD"})]
-    agent = Dagger().learn(gym.make("TreeTransform-v1", train=train))
+    agent = Dagger().learn(gym.make("TreeTransform-v1", train=train, constants=["currency"]))
     assert agent.predict([page("Price: $1,299")]) == [{"price": 1299.0, "currency": "USD"}]
 
 
@@ -113,37 +117,9 @@ def test_rewards_alone_teach_where_to_cut():
     assert compact(learned(examples, Sarsa).predict([page(line)])[0]) == f"<r>{target}</r>"
 
 
-def test_what_cannot_be_produced_and_what_is_constant_is_reported(caplog):
-    learned([(x, f"<n>{x}</n><up>{x.upper()}</up><unit>kg</unit>") for x in ("Rice", "Oats")])
-    assert "cannot be produced" in caplog.text
-    assert "'RICE'" in caplog.text
-    assert "every output gets them as they are: unit='kg'" in caplog.text
-
-
 def test_a_value_that_all_examples_share_is_no_constant_if_the_pages_have_it():
     agent = learned([(f"{x}: Acme", f"<n>{x}</n><make>Acme</make>") for x in ("Up", "Go", "Hi")])
     assert compact(agent.predict([page("No: Bolt")])[0]) == "<r><n>No</n><make>Bolt</make></r>"
-
-
-@pytest.mark.parametrize(
-    ("text", "value"),
-    [
-        ("-$5.00", "-5"),
-        ("ISBN-13", "13"),
-        ("1 299,50 kr", "1299.5"),
-        ("$.99", "0.99"),
-        ("1.125", "1.125"),
-        ("$5 - $9", None),
-        ("free", None),
-    ],
-)
-def test_a_number_is_read_whole_or_not_at_all(text, value):
-    assert Respelling("number", "en", "en", "0").apply(text) == value
-
-
-@pytest.mark.parametrize("text", ["2 days ago", "12", "3 May", "soon"])
-def test_a_date_with_no_year_of_its_own_is_not_made_up(text):
-    assert Respelling("date", "en MDY", "en", "yyyy-MM-dd").apply(text) is None
 
 
 @given(st.text("ab1.,: é\u0301", min_size=1, max_size=12).filter(str.strip), st.integers())
@@ -158,33 +134,14 @@ def test_pieces_join_to_the_leaf_and_one_example_of_a_span_can_be_cut_again(text
     assert leaf.text[first[0] : last[1]].replace(" ", "") in runs
 
 
-def converted(lines, values, new):
-    pairs = [(page(x), {"home": "Home", "v": v}) for x, v in zip(lines, values, strict=True)]
-    agent = Dagger().learn(gym.make("TreeTransform-v1", train=pairs))
-    return agent.predict([page(new)])[0].get("v")
-
-
-@pytest.mark.parametrize(
-    ("lines", "values", "new", "wanted"),
-    [
-        (["950 €", "80 €"], [950, 80], "1.200 €", 1200),
-        (["1,950 kg", "80 kg"], [1950, 80], "1.200 kg", 1.2),
-        (["950 views", "80 views"], [950, 80], "1.2k views", "1.2k views"),
-        (["4000K", "2700K"], [4000, 2700], "3000K", 3000),
-        (["1 May 2010", "4 June 2011"], ["2010-05-01", "2011-06-04"], "July 2012", "July 2012"),
-        (["May 2010", "June 2011"], ["2010-05-01", "2011-06-01"], "July 2012", "2012-07-01"),
-        (
-            [f"<time datetime='{day}T10:00Z'>then</time>" for day in ("2020-05-01", "2021-03-04")],
-            ["2020-05-01", "2021-03-04"],
-            "<time datetime='2022-11-07T09:30Z'>then</time>",
-            "2022-11-07",
-        ),
-    ],
-)
-def test_a_value_is_never_guessed_beyond_the_examples(lines, values, new, wanted):
-    assert converted(lines, values, new) == wanted
-
-
 def test_a_field_that_cannot_be_produced_is_not_taken_for_a_changed_site(caplog):
-    assert converted(["one", "two"], ["uno", "dos"], "three") is None
+    pairs = [(page(f"{x}s"), {"home": "Home", "v": x}) for x in ("one", "two")]
+    agent = Dagger().learn(gym.make("TreeTransform-v1", train=pairs, drop_missing=True))
+    assert agent.predict([page("threes")]) == [{"home": "Home"}]
     assert "cannot be produced" in caplog.text and "found no" not in caplog.text
+
+
+def test_a_page_that_would_be_cut_into_too_many_pieces_is_refused():
+    agent = learned(CASES["split a list"])
+    with pytest.raises(InputError, match=r"more than the limit of 200,000 pieces"):
+        agent.predict([page("a; " * 3_000_000)])

@@ -94,12 +94,14 @@ def test_predict_gives_notices_of_missing_fields_odd_numbers_and_markup(agent, t
     agent.predict([page(30)])
     assert not caplog.messages
     found = agent.predict([page(30, price="free"), page(30, authors=[])])
-    assert found[0]["offer"]["price"] == "free"
-    assert caplog.messages[0].startswith("input 0: 'offer.price' is 'free', not a number")
+    assert found[0]["offer"] == {"#text": "Shop 30"}
+    assert caplog.messages[0].startswith("input 0: 'offer.price' may be 'free', but is left out")
     assert caplog.messages[1].startswith("input 1: found no '@by', which every example had")
     (tmp_path / "a.txt").write_text(page(30))
     agent.predict([tmp_path / "a.txt"])
     assert "a.txt: is read as plain text, but it holds markup" in caplog.messages[2]
+    assert agent.predict([page(30, price="free")], min_confidence=0)[0]["offer"]["price"] == "free"
+    assert "'offer.price' is 'free', not a number" in caplog.messages[-1]
 
 
 def write_examples(folder, form, numbers=range(8)):
@@ -218,8 +220,8 @@ def test_two_jobs_give_the_bytes_and_messages_of_one(
             (spmdp("predict", model, pages, "--to", "csv", "--jobs", jobs), caplog.messages)
         )
     (code, out, err), notices = runs[0]
-    assert runs[1] == runs[0] and code == 2 and out.count("\n") == 70
-    assert "10.html: holds no text" in err
+    assert runs[1] == runs[0] and code == 2 and out.count("\n") == 69
+    assert "10.html: holds no text" in err and "9.txt: is not of the examples' kind" in err
     assert "50.html: found no" in notices[0] and "--format html" in notices[1]
 
 

@@ -51,8 +51,8 @@ def test_a_footer_goes_to_the_front_of_longer_tables_and_adds_no_actions():
     while observation:
         counts.append(len(observation))
         observation = test.step(agent.act(observation))[0]
-    # A row in either form, its second cell, the total at the front, and Skip.
-    assert max(counts) == 5
+    # A named cell goes to a new row or to the last one, or is skipped.
+    assert max(counts) == 3
 
 
 def test_a_repeated_price_is_taken_from_the_place_that_always_has_it():

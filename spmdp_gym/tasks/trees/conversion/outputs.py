@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from ....data.formats.records import Record, to_json
-from ....data.tree import Tree
+from ....data.tree import C1_CONTROL, Tree
 from ..documents.leaves import holds_text
 from ..grammar import TEXT
 from ..problem import TreeProblem
@@ -22,7 +22,8 @@ _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 def rendered(problem: TreeProblem, output: Any, to: str) -> str | Record:
     """The text of a file, or for a table, the record that will be a row."""
     if to == "xml":
-        return f"{_DECLARATION}{_as_xml(problem, output)}\n"
+        xml = C1_CONTROL.sub(lambda found: f"&#{ord(found[0])};", _as_xml(problem, output))
+        return f"{_DECLARATION}{xml}\n"
     record = output if problem.schema else _as_record(output, _repeated(problem))
     return record if to in TABLES else to_json(record, indent=2) + "\n"
 

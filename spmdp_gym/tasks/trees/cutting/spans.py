@@ -136,7 +136,9 @@ def _choose(values: Values, finds: list[list[Find]]) -> tuple[list[Find | None],
     for (page, _), own in zip(values, finds, strict=True):
         scores: dict[str, float] = {}
         for leaf, (start, stop) in own:
-            filled = (stop - start) / len(page.leaves[leaf].text)
+            text = page.leaves[leaf].text  # A label in front is as good as nothing.
+            filled = (stop - start * (not text[:start].rstrip().endswith(":"))) / len(text)
+            filled -= any(overlap((start, stop), other) for other in page.used.get(leaf, ()))
             for place in page.places[leaf]:
                 exclusive = min(demand[page] / page.sizes[place], 1)
                 scores[place] = max(scores.get(place, 0), 0.8 + 0.1 * (filled + exclusive))

@@ -12,6 +12,9 @@ from .leaves import leaves_of, normalise
 Sources = list[int | None]
 """For each text of a target, the number of the input leaf that supplies it, or None."""
 
+Holds = Callable[[str, str], bool]
+"""Whether an input's text can supply a value."""
+
 _JOIN_ATTEMPTS = 50
 """How many starting points are tried for one joined text, which keeps the search linear."""
 _LONG_RUN = 5  # In spaces. A shorter one could be put together from unrelated leaves by chance.
@@ -81,14 +84,16 @@ def longest_move(sources: Sequence[int | None]) -> int:
     return longest
 
 
-def drop_missing(source: Tree, target: Tree) -> Tree:
-    """The target without the runs of text that the input cannot supply."""
+def drop_missing(source: Tree, target: Tree, holds: Holds | None = None) -> Tree:
+    """The target without the runs of text that the input cannot supply: as a whole leaf or, if
+    that is given, as `holds` says."""
     supply = Counter(leaf.text for leaf in leaves_of(source))
     supply.update(normalise(value) for e in source.elements() for _, value in e.attributes)
+    whole = "\n".join(supply)
 
     def keep(run: str) -> tuple[str, ...]:
         supply[text := normalise(run)] -= 1
-        return (run,) if supply[text] >= 0 or not text else ()
+        return (run,) if supply[text] >= 0 or not text or (holds and holds(whole, text)) else ()
 
     return target.with_texts(keep)
 

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
 from ....data.tree import Declarations, Tree
+from .alignment import Holds
 from .declarations import declarations_state, fit_declarations, stored_declarations
 from .leaves import (
     AttributeKey,
@@ -26,8 +27,6 @@ from .leaves import (
 )
 
 Attributes = tuple[tuple[str, str], ...]
-Holds = Callable[[str, str], bool]
-"""Whether an input's text can supply a value."""
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 _MAX_KINDS = 64
 """An attribute with more values than this is data, not a kind of field."""
@@ -186,7 +185,6 @@ def _fit_reading(examples: Sequence[tuple[Tree, Tree]], cut: bool, names: bool) 
 
     With `cut`, it may hold more than that, as `datetime="2020-05-01T10:00Z"` does.
     """
-    constant = set.intersection(*({*map(normalise, target.texts())} for _, target in examples))
     values: defaultdict[AttributeKey, _Values] = defaultdict(_Values)
     styling, running = set(), set()
     kinds = {key for key, seen in _target_values(examples).items() if len(seen.counts) == 1}
@@ -202,7 +200,7 @@ def _fit_reading(examples: Sequence[tuple[Tree, Tree]], cut: bool, names: bool) 
                 if len(examples) == 1 or (element.label, name) not in kinds
             )
         needed -= Counter(normalise(c) for e in elements for c in e.children if isinstance(c, str))
-        parts = _absent(needed.keys() - constant, elements) if cut else None
+        parts = _absent(needed.keys(), elements) if cut else None
         for element in elements:
             name = plain_name(element.label)
             if not page and holds_text(element):

@@ -26,7 +26,8 @@ from ....data.formats.records import (
 )
 from ....data.tree import Tree
 from ....errors import InputError
-from .alignment import drop_missing, split_joined
+from ..cutting.respelling import may_hold
+from .alignment import Holds, drop_missing, split_joined
 from .inputs import as_document
 from .leaves import InputReading, content_elements, holds_text, leaves_of
 from .schema import Schema
@@ -53,16 +54,19 @@ def read_examples(
     root: str | None = None,
     encoding: str | None = None,
     html: HtmlParser = "libxml2",
+    cut: bool = False,
 ) -> NamedExamples:
     """A folder of examples, or (input, target) pairs. All targets must have one `root`.
 
-    With `prune`, a target loses the text that its input lacks.
+    With `prune`, a target loses the text that its input lacks. With `cut` too, that is
+    only text that no part of the input may give.
     """
     if isinstance(given, str | os.PathLike):
         given = list_examples(Path(given), lambda table: _target_encoding(table, encoding))
     if not isinstance(given, Iterable):
         raise InputError(f"{what} must be a folder, or (input, target) pairs.")
     inputs, targets, names, table = [], [], [], None
+    holds = may_hold if cut else None
     for number, pair in enumerate(given):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(f"{what}[{number}] is not an (input, target) pair.")
@@ -78,9 +82,9 @@ def read_examples(
         root = _same_root(target, root, name)
         if isinstance(target, Tree):
             target = split_joined(source, target)
-            target = drop_missing(source, target) if prune else target
+            target = drop_missing(source, target, holds) if prune else target
         elif prune:
-            target = _without_missing(source, target)
+            target = _without_missing(source, target, holds)
         inputs.append(source)
         targets.append(target)
         names.append(name)
@@ -89,12 +93,12 @@ def read_examples(
     return NamedExamples(inputs, targets, tuple(names), root, table)
 
 
-def _without_missing(source: Tree, record: Record) -> Record:
+def _without_missing(source: Tree, record: Record, holds: Holds | None) -> Record:
     """The record with null for each value that its input cannot supply in full."""
     values: list[Tree] = []
     _map_values(record, lambda text: values.append(Tree("value", (text,))))
     split = split_joined(source, Tree("values", tuple(values)))
-    kept = map(operator.eq, split.children, drop_missing(source, split).children)
+    kept = map(operator.eq, split.children, drop_missing(source, split, holds).children)
     pruned: Record = _map_values(record, lambda _: next(kept))
     return pruned
 

@@ -82,7 +82,7 @@ class Expectations:
 
     def missing(self, bare: Tree) -> list[LabelPath]:
         """The fields that every example had, and that this output lacks."""
-        present = set(_paths(bare, ()))
+        present = set(element_paths(bare))
         return [path for path in self.fields if path not in present]
 
     def to_state(self) -> dict[str, Any]:
@@ -106,9 +106,10 @@ def _share(landmarks: Sequence[str], found: Iterable[str]) -> float:
     return len(set(landmarks).intersection(found)) / len(landmarks)
 
 
-def _paths(bare: Tree, above: LabelPath) -> Iterator[LabelPath]:
+def element_paths(bare: Tree, above: LabelPath = ()) -> Iterator[LabelPath]:
+    """The label path of each element that is not empty."""
     if bare.children:
         yield (path := (*above, bare.label))
         for child in bare.children:
             if isinstance(child, Tree):
-                yield from _paths(child, path)
+                yield from element_paths(child, path)

@@ -118,5 +118,5 @@ def _mark_state(
                         out[done + end - low], any_right = 1, True
                 done += high - low
             child = paths[child].stop
-        gap = next_gap(rules, nodes, gap)
+        gap = next_gap(rules, slot, nodes, gap)
     return any_right

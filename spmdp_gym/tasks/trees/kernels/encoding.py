@@ -12,7 +12,8 @@ from ..documents.alignment import Sources
 from ..documents.leaves import Leaf
 from ..documents.outline import Outline
 from ..grammar import TEXT
-from ..naming.matching import Match, named_leaves
+from ..naming.facts import named_leaves
+from ..naming.matching import Match
 from ..vocabulary import Vocabulary
 from .arrays import ELEMENT, EXAMPLE, GOLD, LEAF, NONE, ROOT, TEXT_LABEL, Documents
 from .parts import tabulate
@@ -44,9 +45,12 @@ def encode(
         encoder.add(leaves, golds[number] if golds else None, aligned[number] if aligned else None)
     encoder.leaves["first_fact"], encoder.leaves["stop_fact"] = facts.starts[:-1], facts.starts[1:]
     encoder.leaves["element"] = outline.parents
-    for first, matches in zip(outline.firsts, found or (), strict=False):
-        for at, path in named_leaves(matches).items():
-            encoder.leaves["named"][first + at] = tables.numbers.get((*path, TEXT), ROOT)
+    if names := vocabulary.sight.names:
+        for first, leaves, matches in zip(outline.firsts, outline.inputs, found or (), strict=True):
+            for at, (field, begins_item) in named_leaves(names, leaves, matches).items():
+                leaf = encoder.leaves[first + at]
+                leaf["named"] = tables.numbers.get((*field, TEXT), ROOT)
+                leaf["begins_item"] = begins_item
     documents = Documents(
         np.array(encoder.examples, EXAMPLE),
         encoder.leaves,

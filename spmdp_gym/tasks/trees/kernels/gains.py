@@ -26,7 +26,7 @@ def gains(rules: Rules, docs: Documents, episodes: Episodes, metric: int, out: A
         while gap[0] != NONE:
             state = (slot, nodes, episodes.lacking[index])
             done += _gains_in_gap(rules, docs, state, gap, metric, (hashes, places), out[done:])
-            gap = next_gap(rules, nodes, gap)
+            gap = next_gap(rules, slot, nodes, gap)
         at += slot.n_actions
 
 

@@ -23,12 +23,19 @@ def first_gap(nodes: Array) -> Gap:
 
 
 @inner
-def next_gap(rules: Rules, nodes: Array, gap: Gap) -> Gap:
+def next_gap(rules: Rules, slot: Any, nodes: Array, gap: Gap) -> Gap:
     """The next gap to the left, in the order of the document. After the last, no parent."""
     parent, left, _, passed = gap
     if left == NONE:
         return nodes[parent].parent, nodes[parent].left, parent, passed
     node = nodes[left]
+    if rules.learned and slot.ordered:  # Names leave nothing to do in most nodes.
+        path = rules.paths[node.path]
+        if slot.named == ROOT and rules.paths[nodes[parent].path].reserved:
+            return nodes[parent].parent, nodes[parent].left, parent, passed
+        is_shut = path.reserved if slot.named == ROOT else not node.path <= slot.named < path.stop
+        if is_shut and nodes[node.head].length <= rules.furthest + 1:
+            return parent, node.left, left, passed
     if rules.learned and node.right != NONE:
         to_right, to_left = _in_list(nodes, left)
         if min(to_right, to_left) > rules.furthest:  # Leap over the middle of a long list.
@@ -58,7 +65,8 @@ def choices(rules: Rules, slot: Any, nodes: Array, gap: Gap, path: int) -> tuple
     new = rules.paths[path]
     first, count = new.first_end, new.n_ends
     if slot.ordered and slot.named != ROOT:
-        first, count = rules.paths[slot.named].first_end, 1
+        end = rules.paths[slot.named]
+        first, count = end.first_end, int(not slot.begins_item or new.depth < end.depth - 1)
     elif slot.ordered and new.reserved:
         count = 0
     return first, first + (count if count and _allows(rules, nodes, gap, path, slot.ordered) else 0)
@@ -130,7 +138,7 @@ def survey(rules: Rules, slot: Any, nodes: Array) -> None:
                     n_links += max(paths[child].n_links, 2)
                 child = paths[child].stop
             n_gaps += 1
-            gap = next_gap(rules, nodes, gap)
+            gap = next_gap(rules, slot, nodes, gap)
         slot.n_actions, slot.n_gaps, slot.n_links = n_actions, n_gaps, n_links
         if n_actions:
             return
@@ -149,5 +157,5 @@ def decode(rules: Rules, slot: Any, nodes: Array, action: int) -> tuple[Gap, int
                 return gap, rules.ends[first + action]
             action -= last - first
             child = paths[child].stop
-        gap = next_gap(rules, nodes, gap)
+        gap = next_gap(rules, slot, nodes, gap)
     return gap, NONE

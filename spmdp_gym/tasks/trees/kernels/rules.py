@@ -106,7 +106,9 @@ def total_parts(slot: Any, example: Any, metric: int) -> int:
 @inner
 def _settle(rules: Rules, docs: Documents, episodes: Episodes, index: int) -> None:
     slot = episodes.slots[index]
-    slot.named = docs.leaves[slot.leaf].named if slot.leaf < slot.stop else ROOT
+    if slot.leaf < slot.stop:
+        leaf = docs.leaves[slot.leaf]
+        slot.named, slot.begins_item = leaf.named, leaf.begins_item
     survey(rules, slot, episodes.nodes[index])
     example, matched = docs.examples[slot.example], slot.matched
     subtrees = total_parts(slot, example, np.int64(STRUCTURE))  # type: ignore[arg-type]

@@ -114,7 +114,7 @@ def _describe_state(
                 _branch(layout, new, term, way[path.depth], room, (done, first, last))
                 done += last - first
             child = new.stop
-        gap = next_gap(rules, nodes, gap)
+        gap = next_gap(rules, slot, nodes, gap)
     if rules.skip:
         start = _surroundings(layout, nodes, ROOT, (nodes[ROOT].last, NONE, NONE), seen, room)
         around = _link(room, _run(room, start, SKIP_OFFSET, 1), way[0])

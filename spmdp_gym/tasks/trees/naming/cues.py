@@ -71,6 +71,8 @@ class Cues:
             "pieces after": Series.of_counts(ranks(whole[::-1])[::-1]),
             "alike before": Series.of_counts(ranks(alike)),
             "alike after": Series.of_counts(ranks(alike[::-1])[::-1]),
+            "alike": zipped(*map(Series.of_counts, (ranks(alike), ranks(alike[::-1])[::-1]))),
+            "is label": Series.of_counts(self.formal | self.keys.holds(labels.__contains__)),
             "left": signatures.take(outline.neighbours(-1)),
             "right": signatures.take(outline.neighbours(1)),
             "column": outline.columns(),

@@ -1,9 +1,13 @@
-"""What the policy and the oracle are told about the leaves that a field's cues name."""
+"""What the policy and the oracle are told about named leaves, and what those may do."""
 
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import median_low
+from typing import NamedTuple
+
+import numpy as np
 
 from ....data.tree import Tree
 from ..cutting.constants import labelled_texts
@@ -12,51 +16,72 @@ from ..documents.leaves import Leaf
 from ..documents.outline import Outline
 from ..documents.series import Series
 from ..grammar import LabelPath
-from .matching import Match, named_leaves
+from .matching import Match, Names
 
 # Whether a value begins an item is stated this often, so that it outweighs the facts about the
 # output so far. They would expect an item to begin with the field that it had in the examples.
 _STRESS = 12
 
 
-def named_facts(outline: Outline, found: Sequence[Sequence[Match]]) -> Series:
-    """Each leaf's tuple of facts, which is missing unless a field that decides names it."""
+class Named(NamedTuple):
+    """What names allow a leaf."""
+
+    field: LabelPath
+    begins_item: bool  # Whether it must go to a new item of its list.
+
+
+def named_facts(outline: Outline, found: Sequence[Sequence[Match]]) -> tuple[Series, np.ndarray]:
+    """Each leaf's tuple of facts, which is missing unless a field that decides names it, and
+    whether they are all that the policy needs."""
+    settled = np.zeros(len(outline.leaves), np.bool_)
     facts: list[tuple[str, ...] | None] = [None] * len(outline.leaves)
     for first, leaves, matches in zip(outline.firsts, outline.inputs, found, strict=True):
-        matches = [match for match in matches if match.field.decides]
-        for match, begins in zip(matches, _begin_items(leaves, matches), strict=True):
+        for match, begins in begin_items(leaves, matches):
             head, *others = match.extent
+            settled[first + head : first + match.extent.stop] = not match.field.picks
             facts[first + head] = _facts(match.field.path, False, begins)
             for at in others:
                 facts[first + at] = _facts(match.field.path, True, None)
-    return Series.of(facts)
+    return Series.of(facts), settled
 
 
-def _begin_items(leaves: Sequence[Leaf], matches: Sequence[Match]) -> list[bool | None]:
-    """Whether each value of a list's item lies in another element than the one before it.
+def named_leaves(names: Names, leaves: Sequence[Leaf], found: Sequence[Match]) -> dict[int, Named]:
+    """The leaves that can go to one field alone.
 
-    An empty cell changes which field comes first in a row, but not this.
+    Unless the examples had values in several leaves, an episode places only a value's first.
     """
-    depths, by_field = dict[int, int](), defaultdict[LabelPath, list[int]](list)
+    pairs = begin_items(leaves, found)
+    rows = names.rows & {match.field.path[:-1] for match, begins in pairs if begins is False}
+    return {
+        at: Named(field.path, bool(begins) and at == extent.start and field.path[:-1] in rows)
+        for (field, extent, _), begins in pairs
+        for at in (extent if field.in_parts else extent[:1])
+    }
 
-    def depth_of(one: int, other: int) -> int:
-        left, right = (leaves[matches[k].extent.start].parent for k in (one, other))
-        return left.shared_with(right).depth
 
-    by_item = defaultdict[LabelPath, list[int]](list)
-    for number, match in enumerate(matches):
-        if match.field.count == "list":
-            by_field[match.field.path].append(number)
-            by_item[match.field.path[:-1]].append(number)
-    for pair in (pair for own in by_field.values() for pair in pairwise(own)):
-        depths[pair[1]] = depth_of(*pair)
-    begins: list[bool | None] = [None] * len(matches)
+def begin_items(leaves: Sequence[Leaf], found: Sequence[Match]) -> list[tuple[Match, bool | None]]:
+    """The matches of fields that decide. For those of a list, whether each lies in another of the
+    page's items than the one before. An empty cell changes which field is first, but not this."""
+
+    def depth(one: Match, other: Match) -> int:
+        return leaves[one.extent.start].parent.shared_with(leaves[other.extent.start].parent).depth
+
+    by_item = defaultdict[LabelPath, list[Match]](list)
+    for match in found:
+        if match.field.decides and match.field.count == "list":
+            by_item[match.field.path[:-1]].append(match)
+    begins = {}
     for own in by_item.values():
-        above = max((depths[k] for k in own if k in depths), default=-1)  # The element with two.
-        begins[own[0]] = True
-        for before, number in pairwise(own):
-            begins[number] = depth_of(before, number) <= above
-    return begins
+        # An element that has two values of one field is above the items.
+        latest, deepest = dict[LabelPath, Match](), dict[LabelPath, int]()
+        for match in own:
+            if (before := latest.get(path := match.field.path)) is not None:
+                deepest[path] = max(deepest.get(path, 0), depth(before, match))
+            latest[path] = match
+        above = median_low(deepest.values()) if deepest else -1
+        begins[own[0].extent.start] = True
+        begins |= {b.extent.start: depth(a, b) <= above for a, b in pairwise(own)}
+    return [(match, begins.get(match.extent.start)) for match in found if match.field.decides]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -73,7 +98,8 @@ def from_named(
     leaves: Sequence[Leaf], goal: Tree, sources: Sources, found: Sequence[Match]
 ) -> Sources:
     """Where a page shows a value twice, the oracle must take it from the leaf that is named."""
-    named, spare = named_leaves(found), defaultdict[tuple[LabelPath, str], list[int]](list)
+    named = {at: m.field.path for m in found if m.field.decides for at in m.extent}
+    spare = defaultdict[tuple[LabelPath, str], list[int]](list)
     for at in sorted(named.keys() - set(sources), reverse=True):
         spare[named[at], leaves[at].text].append(at)
     return [

@@ -5,16 +5,19 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ....data.tree import Tree
 from ..documents.alignment import Sources
+from ..documents.expectations import element_paths
 from ..documents.leaves import BREAK, STRUCK, Leaf
 from ..documents.outline import LONGEST_TEXT, Outline
 from ..documents.series import MISSING
 from ..grammar import LabelPath
 from .cues import Cue, Cues, marks_of
+from .facts import begin_items
 from .matching import ENOUGH, MIN_CONFIDENCE, OWN_MARK, Field, Names, Way, line_of, matches
 from .showings import Value, plainest_showing
 
@@ -32,6 +35,15 @@ _PLAIN_TAGS = frozenset(
     ["a", "b", "div", "em", "font", "i", "li", "p", "span", "strong", "td", "tr", "ul"]
 )  # Any text has these.
 _NOT_TEXT = ("aside", "figure", "nav", "form", "button")
+
+
+class _Misses(NamedTuple):
+    """How a field's ways do on the examples."""
+
+    wrong: int
+    missed: int
+    values: int
+    others: int  # How many of the leaves that they name are other fields' values.
 
 
 def fit_names(
@@ -52,7 +64,14 @@ def fit_names(
         kinds = Counter(outline.leaves[value.leaves[0]].parent.signature for value in own)
         kind = next((kind for kind, _ in kinds.most_common() if kind in cuts), None)
         fields.append(site.field(path, any(label in lists for label in path[1:]), kind))
-    return Names(fields, site.labels)
+    names = Names(fields, site.labels)
+    items = Counter(
+        path for output in outputs for path in element_paths(output) if path[-1] in lists
+    )
+    for leaves, found in zip(inputs, names.find(outline), strict=True):
+        items.subtract(m.field.path[:-1] for m, begins in begin_items(leaves, found) if begins)
+    rows = {field.path[:-1] for field in fields if field.path[-2:-1] and field.path[-2] in lists}
+    return Names(fields, site.labels, frozenset(path for path in rows if items[path] == 0))
 
 
 def _sources_by_value(
@@ -124,14 +143,14 @@ class _Site:
         best, fewest = None, math.inf
         for field in fields:
             if field.count == "one" and len(field.ways) > 1:
-                alone = (self._misses(field._replace(ways=[way]), values) for way in field.ways)
-                pairs = zip(field.ways, alone, strict=True)
-                field = field._replace(
-                    ways=[way._replace(yields=n > 0) for way, (n, _, _) in pairs]
-                )
-            wrong, missed, count = self._misses(field, values)
-            if wrong + missed < fewest and wrong + missed <= max(_MISSES * count, 2 * (count >= 8)):
-                best, fewest = field, wrong + missed
+                yields = (self._misses(field._replace(ways=[w]), values).wrong for w in field.ways)
+                pairs = zip(field.ways, yields, strict=True)
+                field = field._replace(ways=[way._replace(yields=n > 0) for way, n in pairs])
+            wrong, missed, count, others = self._misses(field, values)
+            picks = field.count == "list" and wrong > 0
+            errors = missed + (others if picks else wrong)
+            if wrong + missed < fewest and errors <= max(_MISSES * count, 2 * (count >= 8)):
+                best, fewest = field._replace(picks=picks), wrong + missed
             if not fewest:
                 break
         check = Field(path, "text", [], False, kind, in_parts)
@@ -176,24 +195,23 @@ class _Site:
             b != a + 1 or leaves[b].spacing.startswith(BREAK) for a, b in pairwise(value.leaves)
         )
 
-    def _misses(self, field: Field, values: Sequence[Value]) -> tuple[int, int, int]:
-        """How many values the field finds wrongly, how many it misses, and how many there are."""
-        inputs, leaves = self.outline.inputs, self.outline.leaves
-        parts = [
-            (v.document, own)
-            for v in values
-            for own in ([v.leaves], [[at] for at in v.leaves])[field.count == "text"]
-        ]
-        wanted = Counter((page, *(leaves[at].text for at in own)) for page, own in parts)
-        found = Counter(
-            (page, *(inputs[page][at].text for at in extent))
-            for page, extent in {
-                (page, match.extent)
-                for page, match in matches(field, self.cues)
-                if match.confidence >= MIN_CONFIDENCE
-            }
+    def _misses(self, field: Field, values: Sequence[Value]) -> _Misses:
+        """Another leaf with a value's text is as good as its own."""
+        leaves, firsts = self.outline.leaves, self.outline.firsts
+        ours = {(v.document, *v.leaves) for v in values}
+        if field.count == "text":
+            ours = {(v.document, at) for v in values for at in v.leaves}
+        theirs = {
+            (page, *(firsts[page] + at for at in match.extent))
+            for page, match in matches(field, self.cues)
+            if match.confidence >= MIN_CONFIDENCE
+        }
+        wanted, found = (
+            Counter((page, *(leaves[at].text for at in own)) for page, *own in some)
+            for some in (ours, theirs)
         )
-        return (found - wanted).total(), (wanted - found).total(), wanted.total()
+        others = sum(self.wanted[first] for _, first, *_ in theirs - ours)
+        return _Misses((found - wanted).total(), (wanted - found).total(), len(ours), others)
 
     def _label(self, leaf: int) -> Cue | None:
         """The cue of a leaf's label, if that is a known one."""
@@ -238,7 +256,7 @@ class _Site:
                     weights[cue] = _BESIDE if names and not (repeats and label) else _POSITION
             elif name == "label":
                 weights |= {cue: ENOUGH} if cue == label else {}
-            elif name != "header":
+            elif name not in ("header", "is label"):
                 weights[cue] = _WEIGHTS.get(name, _POSITION) * (1 + (cue == ("shape", "number")))
         if label and weights.get(("header", self._key(cues.headers[first]))) == ENOUGH:
             weights.pop(label, None)  # It is the last cell of the header's row.
@@ -256,7 +274,8 @@ class _Site:
         opens = all(line_of(outline.leaves, at, tag).start == at for at in firsts)
         lines = ((line_of(outline.leaves, at, tag), v) for at, v in zip(firsts, own, strict=True))
         closes = all(line.stop == value.leaves[-1] + 1 for line, value in lines)
-        shunned = self._unseen(STRUCK, values) + self._classes_beside(weights, rivals, values)
+        shunned = [("is label", "1")] * (("is label", "0") in shared)
+        shunned += self._unseen(STRUCK, values) + self._classes_beside(weights, rivals, values)
         tests, kinds = self._tests(weights, rivals, required), outline.element_kinds.values
         inside = sorted(
             {k.signature for k in kinds if k.parent and k.parent.signature == parent.signature}
@@ -359,5 +378,8 @@ class _Site:
             test = set(np.flatnonzero(row).tolist())
             if len(tests) < _MOST_TESTS and not any(other <= test for other in tests):
                 tests.append(test)
+        if any(all(sizes[k] == _POSITION for k in test) for test in tests):
+            # Only its position tells a value from a rival. It holds while their number does.
+            required = [*required, {cue for cue in cues if cue[0].startswith("alike")}]
         tests += [{k for k, cue in enumerate(cues) if cue in some} for some in (*required, cues)]
         return [sorted(test) for test in tests if test]

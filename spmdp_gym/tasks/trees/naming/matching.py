@@ -152,6 +152,7 @@ class Field(NamedTuple):
     decides: bool  # Whether the ways find the examples' values. If not, they are only a check.
     kind: str | None  # The kind of element whose rules cut the values out, if any do.
     in_parts: bool  # Whether some example's value was several leaves.
+    picks: bool = False  # Whether the examples take only some of the items, as they skip a total.
 
 
 class Match(NamedTuple):
@@ -168,6 +169,8 @@ class Names:
 
     fields: Sequence[Field]
     labels: frozenset[str]
+    rows: frozenset[LabelPath] = frozenset()
+    """The lists whose items each came from one element, such as a table's row."""
 
     @functools.cached_property
     def by_path(self) -> dict[LabelPath, Field]:
@@ -175,7 +178,8 @@ class Names:
 
     @functools.cached_property
     def decide_all(self) -> bool:
-        return all(field.decides for field in self.fields)
+        """Whether the policy needs no other facts about a leaf than what it is named for."""
+        return all(field.decides and not field.picks for field in self.fields)
 
     def reserved(self, grammar: Grammar) -> set[LabelPath]:
         """The label paths below which all text is that of fields that decide."""
@@ -214,7 +218,7 @@ class Names:
         )
 
     def to_state(self) -> dict[str, Any]:
-        return {"fields": self.fields, "labels": sorted(self.labels)}
+        return {"fields": self.fields, "labels": sorted(self.labels), "rows": sorted(self.rows)}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Names:
@@ -226,7 +230,8 @@ class Names:
             f.count in _CHOOSE and f.ways and isinstance(f.kind, str | None) for f in fields
         ):
             raise ValueError("the names of the fields are damaged")
-        return cls(fields, frozenset(map(str, state["labels"])))
+        rows = frozenset(tuple(map(str, path)) for path in state["rows"])
+        return cls(fields, frozenset(map(str, state["labels"])), rows)
 
 
 def _way(
@@ -352,19 +357,6 @@ def _apart(found: Sequence[Match]) -> Iterator[Match]:
         elif taken.isdisjoint(match.extent):
             taken.update(match.extent)
             yield match
-
-
-def named_leaves(found: Iterable[Match]) -> dict[int, LabelPath]:
-    """The leaves that can go to one field alone.
-
-    Unless the examples had values in several leaves, an episode places only a value's first.
-    """
-    return {
-        at: field.path
-        for field, extent, _ in found
-        for at in (extent if field.in_parts else extent[:1])
-        if field.decides
-    }
 
 
 def line_of(leaves: Sequence[Leaf], at: int, tag: str) -> range:
