@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from spmdp_gym.data.tree import Tree
+from spmdp_gym.tasks.trees.checking import Draft
 
 COLUMNS = 'José B-PER\nleft O\nNew B-LOC\nYork I-LOC\n\n# O\n" O\n, O\n\nAl B-PER\nran O\n'
 CONLLU = (
@@ -29,6 +30,7 @@ CROSSING = "".join(
     f"{k}\tw{k}\tl{k}\tX\t_\tCase=Nom|N={k}\t{head}\tdep\t_\t_\n"
     for k, head in enumerate([3, 4, 0, 3], 1)
 )
+USD = {"constants": ["currency"]}
 SWAPS = {"projective": False, "reads": "upos,lemma,feats"}
 TEXT = "Zoë Lee left \U0001f600 New York.\nAl ran."
 SPANS = [(0, 7, "PER"), (15, 23, "LOC"), (25, 27, "PER")]
@@ -76,6 +78,11 @@ def exports():
     files = {name: json.dumps(value, ensure_ascii=False) for name, value in found.items()}
     sheet = table([{"text": TEXT, "label": json.dumps(values)}])
     return files | {"studio.csv": sheet, "a.txt": TEXT}
+
+
+def copying(leaves):
+    """An episode that puts every leaf under the root."""
+    return Draft(Tree("trip", tuple(leaf.text for leaf in leaves)), range(len(leaves)), leaves)
 
 
 def targets():
@@ -152,9 +159,12 @@ def families():
         Family("DepParse-v0", {"a.conllu": CROSSING}, keywords=SWAPS),
         Family("Simplify-News-v0", {"a.conllu": CONLLU}, lambda x: [True] * len(x)),
         Family("Align-Hansards-v0", {"pairs": pairs}, lambda x: [[1]]),
-        Family("TreeTransform-v0", documents, lambda x: Tree("trip", tuple(y.text for y in x))),
+        Family("TreeTransform-v0", documents, copying),
         Family("TreeTransform-v1", documents),
-        *(Family("TreeTransform-v1", PAGES | each, is_folder=True) for each in targets()),
+        *(
+            Family("TreeTransform-v1", PAGES | each, is_folder=True, keywords=USD)
+            for each in targets()
+        ),
         Family("Generate-Text-v0", {"a.txt": PROSE}, lambda x: "ran."),
         Family("Caption-Emoji-v0", captions, lambda x: "a square"),
     ]

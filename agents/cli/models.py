@@ -143,7 +143,7 @@ def predict(
         failed.append(str(error))
 
     job = Job(agent.predict, source, target, stdout, report)
-    flags = {"to": to, "strict": strict or None, "jobs": jobs}
+    flags: dict[str, Any] = {"to": to, "strict": strict or None, "jobs": jobs}
     flags |= {"min_confidence": min_confidence, "report": page}
     convert(agent.predicting_problem(), job, encoding=encoding, format=format, **flags)
     if failed:

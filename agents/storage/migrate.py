@@ -12,11 +12,11 @@ def migrated(contents: dict[str, Any]) -> dict[str, Any]:
     problem = contents["problem"]
     if contents["format"] < 3 and contents["family"] == "trees":
         for entry in problem.get("rewriting", {}).get("respellings", ()):
-            entry[1] = _respelling(*entry[1], problem["facts"])
+            entry[1] = _respelling(problem["facts"], *entry[1])
     return contents
 
 
-def _respelling(kind: str, source: str, locale: str, pattern: str, facts: list[str]) -> list[Any]:
+def _respelling(facts: list[str], kind: str, source: str, locale: str, pattern: str) -> list[Any]:
     """Format 2 does not say what its examples settled, but its features quote their pages.
 
     It has `MDY` for any dates that did not rule that out, and for some that did.

@@ -38,7 +38,7 @@ def _values(value: Any, path: tuple[str, ...], depth: int = 0) -> Iterator[tuple
 
 
 def _type_of(item: dict[str, Any]) -> str:
-    """A site's articles differ in type, as `NewsArticle` and `BlogPosting`, but not in their keys."""
+    """A site's articles differ in type, as `NewsArticle` and `BlogPosting`, but not in keys."""
     types = item.get("@type")
     first = types[0] if isinstance(types, list) and types else types
     name = first[:60] if isinstance(first, str) else "thing"

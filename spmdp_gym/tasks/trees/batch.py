@@ -63,7 +63,7 @@ class TreeBatch(Batch):
         super().__init__(size, len(encoded.leaves))
         self._tables, self._to_output, self._settings = tables, to_output, settings
         self._rules, self._docs, self._leaves = tables.rules, encoded.documents, encoded.leaves
-        self._matches, self._certainty = encoded.matches, np.ones(0, np.float32)
+        self._matches, self._certainty = encoded.matches, np.ones(0)
         if encoded.drafts:
             self._to_output, self._certainty = lambda draft: draft, np.ones(len(self._docs.leaves))
             self.on_scores = None if tables.named else self._note_certainty

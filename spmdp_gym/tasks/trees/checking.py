@@ -1,4 +1,4 @@
-"""From what an episode built to what `predict` gives: each value's confidence, and what is left out."""
+"""From what an episode built to what `predict` gives: how sure each value is, and what is kept."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,8 @@ from .documents.leaves import Leaf
 from .documents.schema import Schema
 from .grammar import LabelPath
 from .naming.cues import key_of
-from .naming.matching import MIN_CONFIDENCE, Field, Match, Names
+from .naming.matching import Field, Match, Names
+from .naming.ways import MIN_CONFIDENCE
 
 _ERROR_PAGE = re.compile(
     r"not found|\b40[34]\b|\b(?:sign|log) ?in\b|access denied|unavailable|no longer|captcha", re.I
@@ -138,8 +139,9 @@ class _Rater:
             found = [match for match in found if (path, match.extent.start) not in self.used]
             if not found:
                 return None
-            if field.count == "text":
-                found = [m for m in found if m.confidence >= MIN_CONFIDENCE] or found
+            if field.holds == "text":
+                sure = (m for m in self.draft.matches or () if m.confidence >= MIN_CONFIDENCE)
+                found = [match for match in sure if match.field is field] or found
                 confidence = fmean(match.confidence for match in found)
             else:
                 found, confidence = found[:1], found[0].confidence

@@ -156,7 +156,7 @@ def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Ex
     def read(data: Any, split: str) -> Examples:
         nonlocal root
         examples = read_examples(
-            data, split, settings.drop_missing, root, encoding, settings.html, settings.cut
+            data, split, settings.drop_missing, root, encoding, settings.html, settings.holds
         )
         root = examples.root
         return examples

@@ -35,7 +35,7 @@ def read(problem: TreeProblem, path: Path, encoding: str | None) -> Examples:
     root = RECORDS if problem.schema else problem.conventions.spellings[problem.grammar.root][0]
     settings = problem.settings
     examples = read_examples(
-        path, str(path), settings.drop_missing, root, encoding, settings.html, settings.cut
+        path, str(path), settings.drop_missing, root, encoding, settings.html, settings.holds
     )
     targets = _NamedTargets(examples.golds or ())
     targets.names = examples.names

@@ -13,7 +13,6 @@ from ...data.formats.records import is_record
 from ...data.tree import Tree
 from ...errors import InputError
 from .cutting.constants import check_nothing_invented, declared_constants, labelled_texts
-from .cutting.respelling import may_hold
 from .cutting.rewriting import Rewriting
 from .documents.alignment import Sources, align
 from .documents.conventions import Conventions
@@ -59,7 +58,7 @@ def fit_problem(
         settings.cut and not settings.drop_missing,
         list(zip(documents, targets, strict=True)),
     )
-    conventions = Conventions.fit(pairs, may_hold if settings.cut else None, strict, settings.names)
+    conventions = Conventions.fit(pairs, settings.holds, strict, settings.names)
     if not settings.doctype:
         declared = without_doctype(conventions.declarations)
         conventions = dataclasses.replace(conventions, declarations=declared)
@@ -153,7 +152,7 @@ def _with_room(grammar: Grammar, names: Names, lists: Set[str], schema: Schema |
     """A named field may have a second item, and in a record any of the others may be missing."""
     named = [field for field in names.fields if field.decides]
     labels = {label for field in named for label in field.path[1:] if label in lists}
-    labels |= {f.path[-1] for f in named if f.count == "one" and any(w.may_repeat for w in f.ways)}
+    labels |= {f.path[-1] for f in named if f.holds == "one" and any(w.may_repeat for w in f.ways)}
     follows = {(label, label) for label in labels}
     for _, node in schema.fields.values() if schema else ():
         follows.update(combinations((child.label for child in node.children.values()), 2))
@@ -206,9 +205,9 @@ def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -
             f"Target attributes whose values the inputs lack are dropped: {', '.join(lost)}."
         )
     if names := problem.vocabulary.sight.names:
-        loose = [field_name(f.path, problem.schema) for f in names.fields if not f.decides]
+        loose = [repr(field_name(f.path, problem.schema)) for f in names.fields if not f.decides]
         lines += [
-            f"No label, class or position singles out {', '.join(loose[:8])}{', ...' * (len(loose) > 8)}, "
+            f"No label, class or position singles out {', '.join(loose[:8])}, "
             "so a changed page may mislead the model there."
         ] * bool(loose)
     moves = "moves=learned" if problem.grammar.reach else f"max_move={problem.max_move}"

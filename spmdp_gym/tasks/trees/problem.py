@@ -145,9 +145,9 @@ class TreeProblem(Problem):
 
     @collector_paused()
     def encode(self, examples: Examples) -> Encoded:
-        inputs = [self.leaves(x, f"input {number}") for number, x in enumerate(examples.inputs)]
-        outline, found = self._named(inputs)
-        inputs = list(outline.inputs)
+        read = [self.leaves(x, f"input {number}") for number, x in enumerate(examples.inputs)]
+        outline, found = self._named(read)
+        inputs = outline.inputs
         golds = None if examples.golds is None else self.goals(examples, inputs)
         by_place = golds is not None and self.settings.align == "place"
         aligned = align_by_place(inputs, golds or ()) if by_place else None

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from ...core.settings import bounded, check_bounds, check_count, parse_settings
 from ...data.formats.documents import MAX_LEAVES
 from ...errors import InputError
+from .cutting.respelling import may_hold
+from .documents.alignment import Holds
 from .features import Context, Sight
 from .naming.matching import Names
 
@@ -33,6 +35,11 @@ class Settings:
     template: bool = False
     cut: bool = False
     names: bool = False
+
+    @property
+    def holds(self) -> Holds | None:
+        """With `cut`, the test of whether a value may come from a part of an input."""
+        return may_hold if self.cut else None
 
     def sight(self, context: Context, template: Iterable[str], names: Names | None) -> Sight:
         """Which facts are features, given the texts that are the site's own."""

@@ -168,8 +168,7 @@ def _may_take(action: Action, named: Named | None, reserved: Container[LabelPath
     kept = sum(not triplet.create for triplet in action)
     if named is None:
         return path[: kept + 1] not in reserved
-    is_new = kept < len(named.field) - 1
-    return path in (named.field, (*named.field, TEXT)) and (is_new or not named.begins_item)
+    return path in (named.field, (*named.field, TEXT)) and kept <= len(named.field) - named.fresh
 
 
 @functools.lru_cache(maxsize=64)

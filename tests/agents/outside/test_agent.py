@@ -161,7 +161,7 @@ def test_new_settings_make_a_new_object_with_the_old_weights(env):
 def test_a_model_opens_only_with_its_class_and_imports_nothing(env, tmp_path):
     path = tmp_path / "m"
     make_agent(Bandit, rate=0.03).learn(env).save(path)
-    assert model_file.read(path)["format"] == 2
+    assert model_file.read(path)["format"] == model_file.FORMAT
     assert load(path, agent=f"{MODULE}:Bandit").learner.rate == 0.03
     with pytest.raises(InputError, match=f"Pass --agent {MODULE}:Bandit"):
         load(path)

@@ -10,9 +10,10 @@ from tests import fixtures
 
 
 def test_a_converter_of_format_2_no_longer_swaps_day_and_month_or_loses_a_sign():
-    """Its examples had dates such as 25/03/2020, and lights such as 2700K. It gave March 4 and 5."""
+    """It learned from dates such as 25/03/2020 and lights such as 2700K, and gave March 4 and 5."""
     agent = load(Path(fixtures.__path__[0], "day-first-format-2.spmdp"))
-    page = "<html><h1>Vase</h1><p class=on>03/04/2020</p><p class=us></p><i>3000K</i><b>($5.00)</b><p>Shop"
+    page = "<html><h1>Vase</h1><p class=on>03/04/2020</p><p class=us></p>"
+    page += "<i>3000K</i><b>($5.00)</b><p>Shop"
     assert agent.predict([page]) == [
         {"name": "Vase", "on": "2020-04-03", "light": 3000, "price": -5}
     ]

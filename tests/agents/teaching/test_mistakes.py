@@ -59,7 +59,7 @@ def test_a_record_with_cuts_has_a_mistake_exactly_if_it_has_a_loss():
         record = {"town": f"Town{n}", "day": f"2010-05-1{n}", "unit": "kg"}
         return f"<html><a>Home</a><p>Town{n}, 1{n} May 2010</p>", record
 
-    env = gym.make("TreeTransform-v1", train=list(map(example, range(4))))
+    env = gym.make("TreeTransform-v1", train=list(map(example, range(4))), constants=["unit"])
     assert replay(Oracle().learn(env), env).mistakes == {}
     for seed in range(10):
         recorded = replay(Random().learn(env, seed=seed), env)

@@ -173,3 +173,15 @@ def test_drop_missing_keeps_the_values_that_can_be_cut_out():
     ]
     agent = trained(pairs, drop_missing=True)
     assert converted(agent, site("<h1>C</h1><b>Now $9.25</b>")) == {"n": "C", "p": 9.25, "x": None}
+
+
+def test_one_paragraph_and_one_tag_in_the_example_may_be_several():
+    def example(paragraphs, *tags):
+        text = "".join(f"<p>{each}</p>" for each in paragraphs)
+        links = " & ".join(f"<a>{tag}</a>" for tag in tags)
+        page = site(f"<h1>A <i>B</i></h1><div class=text>{text}</div><p class=tags>{links}</p>")
+        return page, {"title": "A B", "text": " ".join(paragraphs), "tags": [*tags]}
+
+    agent = trained([example(["The mill was built in a year by nine men."], "oak")])
+    page, right = example(["It is new.", "It cuts elm."], "elm", "ash")
+    assert converted(agent, page) == right

@@ -60,7 +60,7 @@ def _repeated(problem: TreeProblem) -> set[str]:
     pairs = ((_key_of(problem, a), _key_of(problem, b)) for a, b in problem.grammar.follows)
     names = problem.vocabulary.sight.names
     single = {
-        _key_of(problem, f.path[-1]) for f in (names.fields if names else ()) if f.count == "one"
+        _key_of(problem, f.path[-1]) for f in (names.fields if names else ()) if f.holds == "one"
     }
     return {left for left, right in pairs if left == right} - {TEXT, *single}
 

@@ -121,7 +121,8 @@ class Report:
         """The page, a part at a time. It has no script, and its policy blocks all requests."""
         yield (resources.files(__package__) / "report.html").read_text("utf-8")
         for number, each in enumerate(sorted(self._entries, key=lambda each: each.confidence)):
-            text = f'<details><summary>The page\'s text</summary><pre dir="auto">{each.text}</pre></details>'
+            text = f'<pre dir="auto">{each.text}</pre>'
+            text = f"<details><summary>The page's text</summary>{text}</details>"
             yield (
                 f'<details class="page"{" open" * (number < 5)}><summary>'
                 f"<b>{each.confidence:.2f}</b> <code>{_text(each.name)}</code> {each.summary}"

@@ -37,12 +37,12 @@ def read_date(
         dates = _in_order(numbers, order, near) if numbers[2:] or "y" not in parts else set()
         if len(dates) != 1:
             return None
-        date = dates.pop()
+        day = dates.pop()
         if found[0] == text:
-            return date
-        text = f"{text[: found.start()]}{date.date()}{text[found.end() :]}"
+            return day
+        text = f"{text[: found.start()]}{day.date()}{text[found.end() :]}"
         timed = _parsed(text, language, "YMD", "y")
-        return timed if timed and timed.date() == date.date() else None
+        return timed if timed and timed.date() == day.date() else None
     if not _MAY_BE_A_DATE.search(text):
         return None
     numbers = re.findall(r"(?<![\d:+])\d+(?![\d:])", text)

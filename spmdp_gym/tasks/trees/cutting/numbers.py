@@ -58,7 +58,7 @@ class Number(NamedTuple):
         return {found[locale]} if locale in found else set(found.values())
 
     def value(self, locale: str, habits: str) -> Decimal | None:
-        """`habits` has the marks that mean nothing in the examples, and `)` if brackets mean minus."""
+        """`habits` has the marks that the examples ignore, and `)` if brackets mean minus."""
         values, marks = self.values(locale), set(self.marks) - set(habits)
         unsure = "?" in marks or ("(" in marks and not (self.money or ")" in habits))
         if len(values) != 1 or unsure or ("k" in marks and self.power is None):

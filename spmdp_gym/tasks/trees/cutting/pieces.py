@@ -79,7 +79,7 @@ def _pieces(leaf: Leaf, rules: Collection[Cut], room: int) -> list[Leaf]:
 
 
 def _gaps(text: str, rules: frozenset[Cut], most: int = MAX_LEAVES) -> list[Span]:
-    """Where the rules cut. It keeps nothing for the other tokens, of which there may be millions."""
+    """Where the rules cut. Nothing is kept for other tokens, of which there may be millions."""
     wanted = defaultdict[tuple[str, str, bool], set[str]](set)
     for rule in rules:
         wanted[rule.side, rule.token, rule.spaced].add(rule.which)

@@ -58,7 +58,7 @@ class Rewriting:
                 if path not in declared:
                     fields[path].append((page, text, source))
         wanted = {path: _not_whole(values, path in numbers) for path, values in fields.items()}
-        respellings, joins, small = {}, {}, _SmallElements()
+        respellings, joins, small = dict[LabelPath, Any](), dict[str, str](), _SmallElements()
         for path, values in filter(lambda item: item[1], wanted.items()):
             finds, respelling = origins(values, path in numbers)
             kind = "number" if mostly(is_number, values) else "date" * mostly(is_date, values)
@@ -264,9 +264,10 @@ def _spellings(
     firsts = [at for at, piece in enumerate(pieces) if piece.parent.signature in kinds]
     for length in range(1, (LONGEST_DATE if respelling.kind == "date" else 2) + 1):
         for run in (range(first, first + length) for first in firsts):
-            if any(any(map(str.isdigit, piece.text)) for piece in pieces[run.start : run.stop]):
-                if value := respelling.apply(Shown.at(pieces, run)):
-                    found.setdefault(value, [pieces[at].text for at in run])
+            texts = [pieces[at].text for at in run]
+            has_digits = any(map(str.isdigit, "".join(texts)))
+            if has_digits and (value := respelling.apply(Shown.at(pieces, run))):
+                found.setdefault(value, texts)
         firsts = [
             at for at in firsts if at + length < len(pieces) and pieces[at + length].piece > 1
         ]
@@ -281,7 +282,7 @@ class _SmallElements(dict[tuple[Page, str], Page]):
 
 
 def _settled(found: dict[LabelPath, tuple[Respelling, list[str]]]) -> dict[LabelPath, Any]:
-    """What one field's examples leave open, such as the order of day and month, another's settle."""
+    """What one field's examples leave open, such as a date's order, another's may settle."""
     sources = defaultdict[str, set[str]](set)
     for how, _ in found.values():
         sources[how.kind] |= {how.source} - {""}

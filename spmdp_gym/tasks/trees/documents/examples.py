@@ -26,7 +26,6 @@ from ....data.formats.records import (
 )
 from ....data.tree import Tree
 from ....errors import InputError
-from ..cutting.respelling import may_hold
 from .alignment import Holds, drop_missing, split_joined
 from .inputs import as_document
 from .leaves import InputReading, content_elements, holds_text, leaves_of
@@ -54,19 +53,17 @@ def read_examples(
     root: str | None = None,
     encoding: str | None = None,
     html: HtmlParser = "libxml2",
-    cut: bool = False,
+    holds: Holds | None = None,
 ) -> NamedExamples:
     """A folder of examples, or (input, target) pairs. All targets must have one `root`.
 
-    With `prune`, a target loses the text that its input lacks. With `cut` too, that is
-    only text that no part of the input may give.
+    With `prune`, a target loses the text that its input lacks. See `drop_missing` for `holds`.
     """
     if isinstance(given, str | os.PathLike):
         given = list_examples(Path(given), lambda table: _target_encoding(table, encoding))
     if not isinstance(given, Iterable):
         raise InputError(f"{what} must be a folder, or (input, target) pairs.")
     inputs, targets, names, table = [], [], [], None
-    holds = may_hold if cut else None
     for number, pair in enumerate(given):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(f"{what}[{number}] is not an (input, target) pair.")

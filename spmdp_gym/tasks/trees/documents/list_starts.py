@@ -1,4 +1,4 @@
-"""Lists of which a target has only the first items. The page's other items are left out of training."""
+"""Lists of which a target has only the first items. Training leaves the page's others out."""
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import reduce

@@ -40,15 +40,15 @@ NODE = _record(
 SLOT = _record(
     "example leaf stop n_nodes n_texts"
     " n_actions n_gaps n_links ordered"  # The current state's actions, as `gaps.survey` found.
-    " named begins_item",  # The current leaf's.
+    " named fresh",  # The current leaf's.
     ("matched", np.int32, (3,)),
 )
 
 # An input leaf: its text's number, its range of `Documents.facts`, and its parent in `elements`.
 # It may supply its range of `Documents.twins`, and is `spare` if later leaves can supply them all.
-# It can only go to the end that it is `named` for, unless that is ROOT. If it `begins_item`, the
-# parent of its field must be new.
-LEAF = _record("text first_fact stop_fact element first_twin stop_twin spare named begins_item")
+# It can only go to the end that it is `named` for, unless that is ROOT. It must create at least
+# `fresh` elements above its text.
+LEAF = _record("text first_fact stop_fact element first_twin stop_twin spare named fresh")
 
 # A node of a gold output, which numbers its own in preorder. `stop` is the end of its subtree.
 GOLD = _record("path parent stop")

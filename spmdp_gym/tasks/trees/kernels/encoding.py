@@ -47,10 +47,10 @@ def encode(
     encoder.leaves["element"] = outline.parents
     if names := vocabulary.sight.names:
         for first, leaves, matches in zip(outline.firsts, outline.inputs, found or (), strict=True):
-            for at, (field, begins_item) in named_leaves(names, leaves, matches).items():
+            for at, (field, fresh) in named_leaves(names, leaves, matches).items():
                 leaf = encoder.leaves[first + at]
                 leaf["named"] = tables.numbers.get((*field, TEXT), ROOT)
-                leaf["begins_item"] = begins_item
+                leaf["fresh"] = fresh
     documents = Documents(
         np.array(encoder.examples, EXAMPLE),
         encoder.leaves,

@@ -66,7 +66,7 @@ def choices(rules: Rules, slot: Any, nodes: Array, gap: Gap, path: int) -> tuple
     first, count = new.first_end, new.n_ends
     if slot.ordered and slot.named != ROOT:
         end = rules.paths[slot.named]
-        first, count = end.first_end, int(not slot.begins_item or new.depth < end.depth - 1)
+        first, count = end.first_end, int(new.depth <= end.depth - slot.fresh)
     elif slot.ordered and new.reserved:
         count = 0
     return first, first + (count if count and _allows(rules, nodes, gap, path, slot.ordered) else 0)

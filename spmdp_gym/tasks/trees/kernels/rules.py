@@ -108,7 +108,7 @@ def _settle(rules: Rules, docs: Documents, episodes: Episodes, index: int) -> No
     slot = episodes.slots[index]
     if slot.leaf < slot.stop:
         leaf = docs.leaves[slot.leaf]
-        slot.named, slot.begins_item = leaf.named, leaf.begins_item
+        slot.named, slot.fresh = leaf.named, leaf.fresh
     survey(rules, slot, episodes.nodes[index])
     example, matched = docs.examples[slot.example], slot.matched
     subtrees = total_parts(slot, example, np.int64(STRUCTURE))  # type: ignore[arg-type]

@@ -125,6 +125,11 @@ def key_of(text: str) -> str:
     return text.lower().strip(" .*:\N{FULLWIDTH COLON}")
 
 
+def is_mark(cue: Cue) -> bool:
+    """Whether a cue of markup is a class, an id or an attribute, and not a tag."""
+    return cue[1].startswith((".", "#", "["))
+
+
 def marks_of(element: Ancestor) -> list[str]:
     """Its classes, its id, and each attribute that has joined its label."""
     marks = [*element.marks, *re.findall(r"\[[^]]*]", element.label)]

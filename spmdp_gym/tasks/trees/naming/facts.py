@@ -27,7 +27,7 @@ class Named(NamedTuple):
     """What names allow a leaf."""
 
     field: LabelPath
-    begins_item: bool  # Whether it must go to a new item of its list.
+    fresh: int  # How many elements it must create: 1 to begin a value, and 2 to begin an item.
 
 
 def named_facts(outline: Outline, found: Sequence[Sequence[Match]]) -> tuple[Series, np.ndarray]:
@@ -52,11 +52,13 @@ def named_leaves(names: Names, leaves: Sequence[Leaf], found: Sequence[Match]) -
     """
     pairs = begin_items(leaves, found)
     rows = names.rows & {match.field.path[:-1] for match, begins in pairs if begins is False}
-    return {
-        at: Named(field.path, bool(begins) and at == extent.start and field.path[:-1] in rows)
-        for (field, extent, _), begins in pairs
-        for at in (extent if field.in_parts else extent[:1])
-    }
+    named = {}
+    for (field, extent, _), begins in pairs:
+        named |= dict.fromkeys(extent if field.in_parts else (), Named(field.path, 0))
+        is_alone = field.holds != "text" and field.path not in names.parents
+        fresh = 2 if begins and field.path[:-1] in rows else int(is_alone)
+        named[extent.start] = Named(field.path, min(fresh, len(field.path) - 1))
+    return named
 
 
 def begin_items(leaves: Sequence[Leaf], found: Sequence[Match]) -> list[tuple[Match, bool | None]]:
@@ -68,7 +70,7 @@ def begin_items(leaves: Sequence[Leaf], found: Sequence[Match]) -> list[tuple[Ma
 
     by_item = defaultdict[LabelPath, list[Match]](list)
     for match in found:
-        if match.field.decides and match.field.count == "list":
+        if match.field.decides and match.field.holds == "list":
             by_item[match.field.path[:-1]].append(match)
     begins = {}
     for own in by_item.values():

@@ -41,7 +41,7 @@ def plainest_showing(
         )
         places[element, leaf.use, None].setdefault(page, at)
         places[element, leaf.use, cues.keys.codes[cues.before[at]]].setdefault(page, at)
-    words = re.findall(r"[a-z]{3,}", path[-1].lower())
+    words = [word.removesuffix("s") for word in re.findall(r"[a-z]{3,}", path[-1].lower())]
 
     def merit(place: tuple) -> tuple[int, bool]:
         (element, _, label), own = place, list(places[place].values())
