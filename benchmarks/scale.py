@@ -5,6 +5,7 @@ memory is how far the process's peak rose during the work. Exits with 1 if a bou
 """
 
 import argparse
+import datetime
 import functools
 import gc
 import gzip
@@ -248,6 +249,35 @@ def documents(folder):
             yield compare(name, functools.partial(*job), USUAL_LEAVES)
 
 
+def converters(folder):
+    """Each learns from three pages with DAgger, and converts a fourth."""
+
+    def fields(size, page):
+        values = {f"key{n}": f"value {page} {n}" for n in range(size)}
+        rows = "".join(f"<tr><th>{key}<td>{value}" for key, value in values.items())
+        return f"<html><table>{rows}", values
+
+    def dates(size, page):
+        days = [
+            datetime.date(2001, 1, 1) + datetime.timedelta(4000 * page + n) for n in range(size)
+        ]
+        rows = "".join(f"<tr><td>{day:%d %B %Y}" for day in days)
+        return f"<html><table>{rows}", {"days": list(map(str, days))}
+
+    def pieces(size, page):
+        words = [f"word {page} {n}" for n in range(size)]
+        return f"<html><p>{', '.join(words)}", {"words": words}
+
+    def work(example, size):
+        *pairs, (page, _) = (example(size, page) for page in range(4))
+        return lambda: Dagger().learn(gym.make("TreeTransform-v1", train=pairs)).predict([page])
+
+    for example, usual in ((fields, 20), (dates, 100), (pieces, 1000)):
+        work(example, 3)()
+        prepare = functools.partial(work, example)
+        yield compare(f"A converter, {example.__name__}", prepare, usual, memory_bound=np.inf)
+
+
 def leaks(folder, steps=1_000_000):
     def growth(env_id):
         own = {"train": [parsed(*pair) for pair in sentences(2600)]} if "Dep" in env_id else {}
@@ -278,7 +308,10 @@ def resident_megabytes():
     return int(status.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-PARTS = {each.__name__: each for each in (corpus, streaming, sequence, beams, documents, leaks)}
+PARTS = {
+    each.__name__: each
+    for each in (corpus, streaming, sequence, beams, documents, converters, leaks)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -77,10 +77,11 @@ def draw(pairs, count, seed, dev=False, pool=POOL):
     return [pairs[k] for k in order[:count]], scored
 
 
-def learn(name, train, seed):
+def learn(name, train, seed, **keywords):
     """A function from paths to outputs."""
     if name != "autoscraper":
-        return make_agent(name).learn(gym.make("TreeTransform-v1", train=train), seed=seed).predict
+        env = gym.make("TreeTransform-v1", train=train, **keywords)
+        return make_agent(name).learn(env, seed=seed).predict
     from autoscraper import AutoScraper
 
     scraper = AutoScraper()
@@ -97,10 +98,10 @@ def learn(name, train, seed):
     return lambda paths: list(map(extract, paths))
 
 
-def measure(name, train, test, seed):
+def measure(name, train, test, seed, **keywords):
     """Field F1, the CPU seconds from files to a model, and the pages converted in one."""
     (inputs, targets), began = zip(*test, strict=True), time.process_time()
-    predict = learn(name, train, seed)
+    predict = learn(name, train, seed, **keywords)
     learned = time.process_time()
     outputs = predict(inputs)
     return field_f1(outputs, targets), learned - began, len(test) / (time.process_time() - learned)
@@ -128,13 +129,15 @@ if __name__ == "__main__":
     parser.add_argument("--whole", action="store_true")
     parser.add_argument("--dev", action="store_true")
     parser.add_argument("--speed", action="store_true", help="also time predict against lxml")
+    parser.add_argument("--no-names", action="store_true", help="the learner finds the fields")
     arguments = parser.parse_args()
+    keywords = {"names": False} if arguments.no_names else {}
     logging.getLogger("spmdp_gym").setLevel(logging.ERROR)
     for shop in SHOPS:
         pairs = pages(shop, arguments.whole)
         for name, count in ((a, n) for a in arguments.agents for n in arguments.pages):
             draws = (draw(pairs, count, seed, arguments.dev) for seed in range(5))
-            runs = [measure(name, *data, seed) for seed, data in enumerate(draws)]
+            runs = [measure(name, *data, seed, **keywords) for seed, data in enumerate(draws)]
             scores, seconds, rates = zip(*runs, strict=True)
             print(
                 f"{shop}, {name}, {count} pages: field F1 {np.mean(scores):.1f} (lowest "

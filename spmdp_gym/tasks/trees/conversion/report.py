@@ -68,8 +68,10 @@ def _context(leaves: Sequence[Leaf], own: Sequence[int]) -> str:
         parts = zip(gaps, (leaves[at] for at in chosen), strict=True)
         return "".join(gap * bool(leaf.spacing) + leaf.text[:400] for gap, leaf in parts)
 
-    before = line(range(max(own[0] - 4, 0), own[0]))[-_AROUND:]
-    after = line(range(own[-1] + 1, min(own[-1] + 5, len(leaves))))[:_AROUND]
+    before = line(range(max(own[0] - 4, 0), own[0])).lstrip(" ·")
+    before = "… " + before[-_AROUND:].split(" ", 1)[-1] if before[_AROUND:] else before
+    after = line(range(own[-1] + 1, min(own[-1] + 5, len(leaves))))
+    after = after[:_AROUND].rsplit(" ", 1)[0] + " …" if after[_AROUND:] else after
     value = line(own[:100])
     gap = value[: len(value) - len(value.lstrip(" ·"))]
     return f"{_text(before + gap)}<mark>{_text(_shortened(value[len(gap) :]))}</mark>{_text(after)}"

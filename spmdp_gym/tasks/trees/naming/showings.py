@@ -9,6 +9,8 @@ import numpy as np
 from ..grammar import LabelPath
 from .cues import Cues, marks_of
 
+_BESIDE = 10  # A place within this many leaves of another value is in the same part of the page.
+
 
 class Value(NamedTuple):
     """A value of the examples."""
@@ -43,6 +45,9 @@ def plainest_showing(
         places[element, leaf.use, cues.keys.codes[cues.before[at]]].setdefault(page, at)
     words = [word.removesuffix("s") for word in re.findall(r"[a-z]{3,}", path[-1].lower())]
 
+    others = wanted.copy()
+    others[[*taken]] = False
+
     def merit(place: tuple) -> tuple[int, bool]:
         (element, _, label), own = place, list(places[place].values())
         alike = np.isin(outline.kinds.codes, outline.kinds.codes[own]) & np.isin(
@@ -61,7 +66,8 @@ def plainest_showing(
         is_aside = any(
             cues.have(("in", tag), np.array(own)).any() for tag in ("head", "nav", "aside")
         )
-        return 2 + 4 * is_named + is_labelled - is_aside, taken == set(own)
+        is_beside = all(others[max(at - _BESIDE, 0) : at + _BESIDE].any() for at in own)
+        return 2 + 4 * is_named + 2 * is_beside + is_labelled - is_aside, taken == set(own)
 
     merits = {place: merit(place) for place, own in places.items() if len(own) == len(pages)}
     best = max(merits, key=merits.__getitem__, default=None)
