@@ -204,12 +204,20 @@ def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -
         lines.append(
             f"Target attributes whose values the inputs lack are dropped: {', '.join(lost)}."
         )
-    if names := problem.vocabulary.sight.names:
-        loose = [repr(field_name(f.path, problem.schema)) for f in names.fields if not f.decides]
-        lines += [
-            f"No label, class or position singles out {', '.join(loose[:8])}, "
-            "so a changed page may mislead the model there."
-        ] * bool(loose)
+    fields = names.fields if (names := problem.vocabulary.sight.names) else ()
+    weak = {
+        "Only its position singles out {}, so a page in another order may mislead the model.": [
+            field
+            for field in fields
+            if field.decides and any(way.by_position for way in field.ways)
+        ],
+        "No label or class singles out {}, so a changed page may mislead the model.": [
+            field for field in fields if not field.decides
+        ],
+    }
+    for line, own in weak.items():
+        listed = ", ".join(repr(field_name(field.path, problem.schema)) for field in own[:8])
+        lines += [line.format(listed + ", ..." * (len(own) > 8))] * bool(own)
     moves = "moves=learned" if problem.grammar.reach else f"max_move={problem.max_move}"
     lines.append(
         f"The examples move a leaf past at most {coverage.longest_move} others, and leave out "

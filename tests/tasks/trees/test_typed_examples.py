@@ -185,3 +185,20 @@ def test_one_paragraph_and_one_tag_in_the_example_may_be_several():
     agent = trained([example(["The mill was built in a year by nine men."], "oak")])
     page, right = example(["It is new.", "It cuts elm."], "elm", "ash")
     assert converted(agent, page) == right
+
+
+def test_an_item_may_be_several_elements_of_which_some_are_empty():
+    def example(*items):
+        item = "<li><span class=n>{}</span> <span class=unit>{}</span> <span class=food>{}</span>"
+        page = site(f"<ul class=needs>{''.join(item.format(*each) for each in items)}</ul>")
+        return page, {"needs": [" ".join(filter(None, each)) for each in items]}
+
+    agent = trained([example(("1", "cup", "leek"), ("2", "l", "water"))])
+    page, right = example(("3", "", "eggs"), ("200", "g", "flour"), ("", "", "salt"))
+    assert converted(agent, page) == right
+
+
+def test_two_items_between_commas_teach_any_number():
+    agent = trained([(site("<p class=t>Tags: red, oak wood</p>"), {"tags": ["red", "oak wood"]})])
+    tags = ["one", "two three", "four", "five"]
+    assert converted(agent, site(f"<p class=t>Tags: {', '.join(tags)}</p>")) == {"tags": tags}

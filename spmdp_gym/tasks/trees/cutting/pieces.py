@@ -22,6 +22,7 @@ MOST_USES = 10
 # A cut inside a wanted value does little harm, since the pieces can be joined again. So a rule is
 # kept unless it makes this many such cuts for each one that is needed.
 _NEEDLESS_CUTS = 20
+_BY_A_SIGN = 4  # The highest of `_preference`.
 
 
 class Cut(NamedTuple):
@@ -120,8 +121,13 @@ def _sides(left: str, right: str) -> list[tuple[str, str]]:
     return [("after", left), ("before", right), ("between", "")]
 
 
-def fit_cuts(used: Sequence[tuple[Leaf, Sequence[Span]]]) -> dict[str, list[frozenset[Cut]]]:
-    """Rules that give these spans of these leaves. Spans that overlap need another use."""
+def fit_cuts(
+    used: Sequence[tuple[Leaf, Sequence[Span]]], lists: Collection[str] = ()
+) -> dict[str, list[frozenset[Cut]]]:
+    """Rules that give these spans of these leaves. Spans that overlap need another use.
+
+    In the kinds of element that hold `lists`, what parts two items parts any number.
+    """
     groups: defaultdict[tuple[str, int], list[tuple[str, list[Span]]]] = defaultdict(list)
     for leaf, spans in used:
         uses: list[list[Span]] = []
@@ -135,7 +141,7 @@ def fit_cuts(used: Sequence[tuple[Leaf, Sequence[Span]]]) -> dict[str, list[froz
     cuts: defaultdict[str, list[frozenset[Cut]]] = defaultdict(list)
     for (kind, number), texts in sorted(groups.items()):
         if len(texts) * _NEEDLESS_CUTS >= len(groups[kind, 0]) and len(cuts[kind]) == number:
-            cuts[kind].append(_fewest_rules(texts))
+            cuts[kind].append(_fewest_rules(texts, kind in lists))
     return {kind: uses for kind, uses in cuts.items() if uses != [frozenset()]}
 
 
@@ -144,8 +150,9 @@ def overlap(one: Span, other: Span) -> bool:
     return one[0] < other[1] and other[0] < one[1]
 
 
-def _fewest_rules(texts: Sequence[tuple[str, Sequence[Span]]]) -> frozenset[Cut]:
-    """A greedy cover of the points where a span begins or ends."""
+def _fewest_rules(texts: Sequence[tuple[str, Sequence[Span]]], is_list: bool) -> frozenset[Cut]:
+    """A greedy cover of the points where a span begins or ends. For a list, punctuation is tried
+    alone first, since an item may have spaces."""
     if all(spans == [(0, len(text))] for text, spans in texts):
         return frozenset()
     needed: defaultdict[Cut, set[tuple[int, int]]] = defaultdict(set)
@@ -154,12 +161,16 @@ def _fewest_rules(texts: Sequence[tuple[str, Sequence[Span]]]) -> frozenset[Cut]
         starts, stops = ({span[end] for span in spans} for end in (0, 1))
         for (stop, start), rules in _points(text):
             if stop in stops or start in starts:
+                parts_items = is_list and min(stops) <= stop and start <= max(starts)
                 for rule in rules:
-                    if preference := _preference(rule, stop in stops, start in starts):
+                    if preference := _preference(rule, stop in stops, start in starts, parts_items):
                         needed[rule].add((number, stop))
                         rank.setdefault(rule, preference)
             elif any(low < stop < high for low, high in spans):
                 needless.update(rules)
+    signs = [rule for rule in needed if rank[rule][0] == _BY_A_SIGN and not needless[rule]]
+    if is_list and set().union(*(needed[rule] for rule in signs)) == set().union(*needed.values()):
+        needed = defaultdict(set, {rule: needed[rule] for rule in signs})
     chosen, covered = set(), set[tuple[int, int]]()
 
     def gain(rule: Cut) -> int:
@@ -171,12 +182,20 @@ def _fewest_rules(texts: Sequence[tuple[str, Sequence[Span]]]) -> frozenset[Cut]
     return frozenset(chosen)
 
 
-def _preference(rule: Cut, keeps_left: bool, keeps_right: bool) -> tuple[int, ...] | None:
+def _preference(
+    rule: Cut, keeps_left: bool, keeps_right: bool, parts_items: bool
+) -> tuple[int, ...] | None:
     """How likely a rule is to hold in new documents. A value's own words will not come again."""
     kept = keeps_left if rule.side == "after" else keeps_right
-    usual = "every" if keeps_left and keeps_right else "last" if keeps_left else "first"
+    usual = (
+        "every"
+        if parts_items or (keeps_left and keeps_right)
+        else "last"
+        if keeps_left
+        else "first"
+    )
     if rule.side == "between":
         return (1 if rule.which == "every" else 3), 0, rule.which == usual
     if not rule.token[0].isalnum():
-        return 4, not kept, rule.which == usual
+        return _BY_A_SIGN, not kept, rule.which == usual
     return None if kept or rule.token[0].isdigit() else (2, 0, rule.which == usual)

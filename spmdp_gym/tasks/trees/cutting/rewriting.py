@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
+from ....data.formats.documents import TEXT_ROOT
 from ....data.tree import Tree
 from ..documents.alignment import Sources, splitter
 from ..documents.leaves import BREAK, Leaf, as_one, normalise
@@ -59,6 +60,7 @@ class Rewriting:
                     fields[path].append((page, text, source))
         wanted = {path: _not_whole(values, path in numbers) for path, values in fields.items()}
         respellings, joins, small = dict[LabelPath, Any](), dict[str, str](), _SmallElements()
+        lists = set[str]()  # The kinds of element that have several values of one field.
         for path, values in filter(lambda item: item[1], wanted.items()):
             finds, respelling = origins(values, path in numbers)
             kind = "number" if mostly(is_number, values) else "date" * mostly(is_date, values)
@@ -70,12 +72,19 @@ class Rewriting:
             found = [(page, find) for (page, _), find in zip(values, finds, strict=True) if find]
             for page, find in found:
                 page.used[find.leaf].append(find.span)
+            shared = Counter((page, find.leaf) for page, find in found)
+            lists |= {page.leaves[at].parent.signature for (page, at), n in shared.items() if n > 1}
             kinds = sorted({page.leaves[find.leaf].parent.signature for page, find in found})
             joins |= dict.fromkeys(kinds, kind) if values is not wanted[path] else {}
             respellings |= {path: (respelling, kinds)} if respelling else {}
         pages += small.values()
         used = [(page.leaves[at], spans) for page in pages for at, spans in page.used.items()]
-        return cls(fit_cuts(used), _settled(respellings), fit_constants(targets, declared), joins)
+        return cls(
+            fit_cuts(used, lists - {TEXT_ROOT}),
+            _settled(respellings),
+            fit_constants(targets, declared),
+            joins,
+        )
 
     def pieces(self, leaves: Sequence[Leaf], source: str = "input") -> tuple[Leaf, ...]:
         """An input's leaves as the episode gets them."""

@@ -21,6 +21,7 @@ _INLINE_NAMES = (
     "small span strike strong sub sup time tt u var wbr math mi mn mo mrow msub msup"
 )
 INLINE = frozenset(_INLINE_NAMES.split())
+ICONS = ("i", "svg")
 STRUCK = ("del", "s", "strike")
 _XML_SPACE = ("{http://www.w3.org/XML/1998/namespace}space", "preserve")
 
@@ -53,6 +54,8 @@ class Ancestor:
     depth: int
     position: int = 1
     """Its place among its parent's elements, from 1."""
+    icon: str = ""
+    """The classes of its first element, if that is an `i` or an `svg` with no text."""
 
     def lineage(self) -> Iterator[Ancestor]:
         """This element, its parent, and so on to the root."""
@@ -265,12 +268,14 @@ class _TreeWalk(Walk):
         verbatim = verbatim or (self.page and name == "pre") or _XML_SPACE in element.attributes
         # On a page, an element's own name says whether it is inline.
         running = self.page or inline or name in self.reading.running_text or holds_text(element)
-        position = 0
+        number, before = 0, len(self.leaves)
         for child in element.children:
             if isinstance(child, str):
                 self.text(child, ancestor, verbatim)
             else:
-                position += 1
-                self.visit(child, ancestor, position, running, verbatim)
+                number += 1
+                self.visit(child, ancestor, number, running, verbatim)
+        if parent and position == 1 and name in ICONS and len(self.leaves) == before:
+            parent.icon = dict(element.attributes).get("class", "")
         if not inline and not (name == "br" and verbatim):
             self.blank, self.broken = "", True

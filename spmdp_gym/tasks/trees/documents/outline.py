@@ -124,7 +124,14 @@ def _number_elements(
             for element in reversed(new):
                 elements += number, len(parents), element.position
                 numbers[element] = number = len(kinds)
-                kind = _kind(element.name, element.label, element.marks, element.signature, kind)
+                kind = _kind(
+                    element.name,
+                    element.label,
+                    element.marks,
+                    element.signature,
+                    element.icon,
+                    kind,
+                )
                 kinds.append(kind)
             parents.append(number)
     return parents, shared, elements, kinds
@@ -133,14 +140,21 @@ def _number_elements(
 def kind_of(element: Ancestor) -> Ancestor:
     """See `Outline`."""
     above = kind_of(element.parent) if element.parent else None
-    return _kind(element.name, element.label, element.marks, element.signature, above)
+    return _kind(element.name, element.label, element.marks, element.signature, element.icon, above)
 
 
 @functools.lru_cache(maxsize=2**14)
 def _kind(
-    name: str, label: str, marks: tuple[str, ...], signature: str, parent: Ancestor | None
+    name: str,
+    label: str,
+    marks: tuple[str, ...],
+    signature: str,
+    icon: str,
+    parent: Ancestor | None,
 ) -> Ancestor:
-    return Ancestor(name, label, marks, signature, parent, parent.depth + 1 if parent else 0)
+    return Ancestor(
+        name, label, marks, signature, parent, parent.depth + 1 if parent else 0, 1, icon
+    )
 
 
 @functools.lru_cache(maxsize=2**14)

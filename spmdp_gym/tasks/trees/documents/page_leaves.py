@@ -11,7 +11,17 @@ from selectolax.lexbor import LexborNode
 from ....data.formats.document_limits import MAX_DEPTH, TOO_DEEP
 from ....data.formats.html5 import HIDDEN, attributes_of, element_name
 from ....errors import InputError
-from .leaves import INLINE, NOT_CONTENT, Ancestor, InputReading, Leaf, Walk, describe, linked_data
+from .leaves import (
+    ICONS,
+    INLINE,
+    NOT_CONTENT,
+    Ancestor,
+    InputReading,
+    Leaf,
+    Walk,
+    describe,
+    linked_data,
+)
 
 
 def page_leaves(root: LexborNode, source: str, reading: InputReading) -> list[Leaf]:
@@ -39,7 +49,7 @@ class _PageWalk(Walk):
         self.source = source
         self.kinds: dict[int, _Kind] = {}  # By Lexbor's id for the tag.
         self.holders = {name for name, _ in reading.leaf_attributes}
-        self.unusual = HIDDEN | {"pre"} | self.holders
+        self.unusual = HIDDEN | {"pre", *ICONS} | self.holders
 
     def visit(self, node: LexborNode | None, parent: Ancestor, verbatim: bool) -> None:
         """Walk `node` and its later siblings. Reading a page spends most of its time here."""
@@ -98,8 +108,11 @@ class _PageWalk(Walk):
         elif block:
             self.blank, self.broken = "", True
         element = self.element(name, attributes_of(node), parent, position)
+        before = len(self.leaves)
         if name not in HIDDEN:
             self.visit(node.first_child, element, verbatim or name == "pre")
+        if position == 1 and name in ICONS and len(self.leaves) == before:
+            parent.icon = node.attributes.get("class") or ""
         if block:
             self.blank, self.broken = "", True
 

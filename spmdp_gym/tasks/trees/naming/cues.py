@@ -27,6 +27,7 @@ _HEADINGS = frozenset({"h2", "h3", "h4", "h5", "h6", "caption", "summary"})
 _WORDED = re.compile(r"\w")
 _SERIAL = re.compile(r"\d{3}")  # An id such as `post-1234` is one page's own.
 _HASH = re.compile(r"(?<=\w{3})(?<!css)[-_]+(?=[A-Za-z]*\d)[A-Za-z\d]{5,}$")  # As in `price_x7Kq2`.
+_MEASURE = re.compile(r"\W?\d[\d.,]* ?([^\W\d]\D{0,15})")
 _SHAPE = re.compile(r"(?P<number>\W*\d[\d\W]*$)|(?P<measure>\W*\d)|(?P<mixed>.*\d)|(?P<words>.*\w)")
 
 
@@ -39,7 +40,12 @@ class Cues:
         self.worded = self.keys.holds(_WORDED.search) & ~outline.kinds.holds(_is_struck)
         self.before, self.after = (_nearest(outline, self.worded, side) for side in (-1, 1))
         colon = texts.holds(lambda text: text.endswith(_COLONS) and len(text) < LONGEST_TEXT)
-        colon[:-1] |= texts.holds(lambda text: text.startswith(_COLONS))[1:]
+        # The colon may begin the next leaf, unless that is a subtitle inside this one's element.
+        is_part = (outline.shared[1:] == outline.parents[:-1]) & (
+            outline.parents[1:] > outline.parents[:-1]
+        )
+        begins = texts.holds(lambda text: text.startswith(_COLONS))[1:]
+        colon[:-1] |= begins & ~(is_part & self.worded[1:])
         self.formal = self.worded & (colon | outline.kinds.holds(_is_label))
         """Whether a leaf is written as a label, with a colon or in an element such as `th`."""
         is_heading = outline.kinds.holds(_is_heading)
@@ -66,6 +72,7 @@ class Cues:
             "before": self.keys.take(self.before),
             "after": self.keys.take(self.after),
             "shape": texts.map(_shape),
+            "wording": texts.map(_wording),
             "use": Series.of_counts(uses),
             "pieces before": Series.of_counts(ranks(whole)),
             "pieces after": Series.of_counts(ranks(whole[::-1])[::-1]),
@@ -131,8 +138,9 @@ def is_mark(cue: Cue) -> bool:
 
 
 def marks_of(element: Ancestor) -> list[str]:
-    """Its classes, its id, and each attribute that has joined its label."""
+    """Its classes, its id, its icon's classes, and each attribute that has joined its label."""
     marks = [*element.marks, *re.findall(r"\[[^]]*]", element.label)]
+    marks += [f".icon {name}" for name in element.icon.split()]
     stems = (_HASH.sub("", mark) for mark in marks)
     return [mark for mark in stems if not _SERIAL.search(mark)]
 
@@ -161,6 +169,12 @@ def _is_heading(kind: Ancestor) -> bool:
 
 def _shape(text: str) -> str | None:
     return found.lastgroup if (found := _SHAPE.match(text)) else "signs"
+
+
+def _wording(text: str) -> str | None:
+    """The words that go with a number, as `bed` in `3 beds`."""
+    found = _MEASURE.fullmatch(text)
+    return found[1].lower().removesuffix("s") if found else None
 
 
 def _nearest(outline: Outline, chosen: np.ndarray, side: int) -> np.ndarray:

@@ -52,7 +52,7 @@ def named_leaves(names: Names, leaves: Sequence[Leaf], found: Sequence[Match]) -
     """
     pairs = begin_items(leaves, found)
     rows = names.rows & {match.field.path[:-1] for match, begins in pairs if begins is False}
-    named = {}
+    named: dict[int, Named] = {}
     for (field, extent, _), begins in pairs:
         named |= dict.fromkeys(extent if field.in_parts else (), Named(field.path, 0))
         is_alone = field.holds != "text" and field.path not in names.parents

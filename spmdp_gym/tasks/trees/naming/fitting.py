@@ -139,6 +139,9 @@ def _readings(
         for anywhere in (True, False)[not is_short :]:
             ways = [site.way(own, values, repeats, anywhere) for own in commonest]
             yield "list" if repeats else "one", ways
+    # Last, the values may be whole elements with classed parts, as an amount and an ingredient.
+    for tag in sorted({site.holder(value) for value in values if value.leaves[1:]})[:1]:
+        yield "list" if repeats else "one", [site.way(values, values, repeats, True, tag)]
 
 
 def _has_blocks(site: Site, value: Value) -> bool:

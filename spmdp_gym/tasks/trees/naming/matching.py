@@ -160,7 +160,7 @@ _CHOOSE = {"one": the_best, "list": the_items, "text": every_leaf}
 
 
 def _apart(found: Sequence[Match]) -> Iterator[Match]:
-    """Where two fields decide for one leaf, the surer has it. A long text gives way to a sure value."""
+    """Where two fields decide for one leaf, the surer has it. A text gives way to a sure value."""
     taken = set[int]()
 
     def rank(match: Match) -> float:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..documents.leaves import BREAK, STRUCK, Ancestor, Leaf
+from ..documents.leaves import BREAK, INLINE, STRUCK, Ancestor, Leaf
 from ..documents.outline import kind_of
 from .cues import MARKUP, Cue, Cues, is_mark, key_of, markup_of
 
@@ -18,6 +18,7 @@ MIN_CONFIDENCE = 0.5
 DOUBTFUL = 0.25  # From here on a leaf is named, so that leaving it out can be reported.
 ENOUGH = 10.0  # Cues of this weight tell a value from a rival, however many others are gone.
 OWN_MARK = 6.0  # The weight of a class or a tag that only a field's values have.
+POSITION = 0.5  # The weight of a cue of position, which a new sibling changes.
 _WRAPPED = 0.85  # What an element's cues count for, once its text is in a new element.
 _CLEAR_LEAD = 6.0  # Over the page's next best leaf.
 _ASIDE = re.compile(r":$|^\[\w+]$|^[*†‡]+$")  # A label, or the sign of a footnote.
@@ -39,6 +40,7 @@ class Way(NamedTuple):
     inside: Sequence[str]  # The kinds of element that the examples have in such a one.
     opens: bool  # Whether a value begins where that element's line of text does.
     closes: bool  # Whether it ends where the line does.
+    whole: bool = False  # Whether every element in that line is a part of it, whatever its class.
     yields: bool = False  # Whether a page may show it beside another way, which then has the value.
 
     def rate(self, cues: Cues) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -95,6 +97,11 @@ class Way(NamedTuple):
         """Whether a page may have several values in this way, though each example had one."""
         return "label" in dict(self.cues) and ("shape", "words") in self.cues
 
+    @property
+    def by_position(self) -> bool:
+        """Whether nothing but its position tells a value from some rival."""
+        return any(all(self.weights[k] == POSITION for k in test) for test in self.tests)
+
     def lead(self) -> float:
         """By how much a value should outscore the next best leaf of its page."""
         return min([_CLEAR_LEAD, *(sum(self.weights[k] for k in test) for test in self.tests)])
@@ -103,7 +110,7 @@ class Way(NamedTuple):
         """The leaves of the value that has leaf `at`, across any inline markup."""
         if not (self.opens or self.closes):
             return range(at, at + 1)
-        line = line_of(leaves, at, self.tag)
+        line = line_of(leaves, at, self.tag, self.whole)
         first, stop = line.start if self.opens else at, line.stop if self.closes else at + 1
         if not self.opens and at > line.start:  # It may still begin right after its label.
             before, earlier = dict(self.cues).get("before"), range(line.start, at)
@@ -192,14 +199,20 @@ def _doubting_strays(way: Way, leaves: Sequence[Leaf], rated: Rated) -> Rated:
         yield at, score, min(confidence, DOUBTFUL) if is_stray else confidence
 
 
-def line_of(leaves: Sequence[Leaf], at: int, tag: str) -> range:
+def line_of(leaves: Sequence[Leaf], at: int, tag: str, whole: bool = False) -> range:
     """The leaves that are one line of text with leaf `at`, within the element that holds it.
 
     A word in bold or a link is a part of the line. At its ends, a badge, a label or a
     footnote is not.
     """
+
+    def is_part(element: Ancestor) -> bool:
+        if whole:
+            return element.name in INLINE and element.name not in STRUCK
+        return bool(_PHRASE.fullmatch(element.name)) and not element.marks
+
     holder = leaves[at].parent
-    while holder.name != tag and _is_phrase(holder) and holder.parent:
+    while holder.name != tag and is_part(holder) and holder.parent:
         holder = holder.parent
 
     def joins(leaf: int, right: int) -> bool:
@@ -209,7 +222,7 @@ def line_of(leaves: Sequence[Leaf], at: int, tag: str) -> range:
 
     def is_plain(leaf: int) -> bool:
         inside = list(takewhile(lambda each: each is not holder, leaves[leaf].parent.lineage()))
-        return all(map(_is_phrase, inside)) and not (inside and _ASIDE.search(leaves[leaf].text))
+        return all(map(is_part, inside)) and not (inside and _ASIDE.search(leaves[leaf].text))
 
     first = last = at
     while joins(first - 1, first):
@@ -221,7 +234,3 @@ def line_of(leaves: Sequence[Leaf], at: int, tag: str) -> range:
     while last > at and not is_plain(last):
         last -= 1
     return range(first, last + 1)
-
-
-def _is_phrase(element: Ancestor) -> bool:
-    return bool(_PHRASE.fullmatch(element.name)) and not element.marks

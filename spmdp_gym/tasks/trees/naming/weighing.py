@@ -11,13 +11,12 @@ from ..documents.series import MISSING
 from ..grammar import LabelPath
 from .cues import Cue, Cues, is_mark, marks_of
 from .showings import Value, plainest_showing
-from .ways import ENOUGH, OWN_MARK, Way, line_of
+from .ways import ENOUGH, OWN_MARK, POSITION, Way, line_of
 
 # How much a cue says, and how likely it is to last. A label or a header weighs `ENOUGH`, and the
-# cues of position that are not listed weigh `_POSITION`.
-_WEIGHTS = {"marks": 3.0, "tag": 1.5, "path": 1.0, "shape": 1.5, "column": 1.5}
+# cues of position that are not listed weigh `POSITION`.
+_WEIGHTS = {"wording": 4.5, "marks": 3.0, "tag": 1.5, "path": 1.0, "shape": 1.5, "column": 1.5}
 _WEIGHTS |= {"use": 3.0, "pieces before": 1.5, "pieces after": 1.5}
-_POSITION = 0.5
 _BESIDE = 3.0  # The text just before or after a value, if it seems to name it.
 
 _MOST_TESTS = 24
@@ -89,50 +88,39 @@ class Site:
         return [cue for cue in first if self.cues.have(cue, all_of).all()]
 
     def way(
-        self, own: Sequence[Value], values: Sequence[Value], repeats: bool, anywhere: bool
+        self,
+        own: Sequence[Value],
+        values: Sequence[Value],
+        repeats: bool,
+        anywhere: bool,
+        tag: str = "",
     ) -> Way:
-        """The way that some of a field's values are shown. `anywhere` ignores their order."""
-        cues, outline, firsts = self.cues, self.outline, [value.leaves[0] for value in own]
-        first, weights = firsts[0], dict[Cue, float]()
-        label, pages, shared = self.label(first), {v.document for v in own}, self._shared(firsts)
-        has_class = any(
-            name == "own" and self._rarity((name, x), values) == 1 for name, x in shared
-        )
-        # A text that only seems to be a label is not needed beside a class of the field's own.
-        if label not in shared or (has_class and not cues.formal[cues.labels[first]]):
-            label = None
-        for cue in (cue for cue in shared if not (anywhere and cue[0].startswith(_ORDER))):
-            name = cue[0]
-            if name in ("in", "own"):
-                weights[cue] = OWN_MARK * self._rarity(cue, values) ** 0.5
-                weights[cue] /= 3 if name == "own" or _PLAIN_TAG.fullmatch(cue[1]) else 1
-            elif name == "header" and not self.wanted[header := cues.headers[first]]:
-                in_th = cues.have(("in", "th"), np.array([header]))[0]
-                weights[cue] = ENOUGH if in_th or len(own) > len(pages) else _POSITION
-            elif name in ("before", "after"):
-                other = (cues.before if name == "before" else cues.after)[first]
-                if self.recurs[other] and not self.wanted[other]:
-                    names = label if name == "before" else self._is_unit(first, other)
-                    weights[cue] = _BESIDE if names and not (repeats and label) else _POSITION
-            elif name == "label":
-                weights |= {cue: ENOUGH} if cue == label else {}
-            elif name not in ("header", "is label"):
-                weights[cue] = _WEIGHTS.get(name, _POSITION) * (1 + (cue == ("shape", "number")))
-        if label and weights.get(("header", self._key(cues.headers[first]))) == ENOUGH:
-            weights.pop(label, None)  # It is the last cell of the header's row.
-            label = None
+        """The way that some of a field's values are shown. `anywhere` ignores their order.
+
+        With a `tag`, each value is all the text of such an element.
+        """
+        outline, firsts = self.outline, [value.leaves[0] for value in own]
+        named = [at for value in own for at in value.leaves] if tag else firsts
+        first, pages = firsts[0], {value.document for value in own}
+        shared = [
+            cue for cue in self._shared(named) if not (anywhere and cue[0].startswith(_ORDER))
+        ]
+        weights, label = self._weights(own, values, shared, repeats)
         # Another way's page may show this way too, with a text that is not wanted there.
         others = list({value.document for value in values} - pages)
         rivals = self._rivals(values) & ~np.isin(outline.documents, others)
         parent = outline.leaves[first].parent
+        parent = next((each for each in parent.lineage() if each.name == tag), parent)
         marked = next((e for e in parent.lineage() if marks_of(e) or e.name == "html"), parent)
         element = {("in", mark) for mark in marks_of(marked)} | {("in", parent.name)}
         required: list[Collection] = [{cue for cue in weights if cue[0] == "use"}]
         required.append(element if repeats and not label else element | {label})
         required += [{("in", parent.name)}] * (repeats and bool(label))
-        tag = self._holder(own[0])
-        opens = all(line_of(outline.leaves, at, tag).start == at for at in firsts)
-        lines = ((line_of(outline.leaves, at, tag), v) for at, v in zip(firsts, own, strict=True))
+        whole, tag = bool(tag), tag or self.holder(own[0])
+        opens = all(line_of(outline.leaves, at, tag, whole).start == at for at in firsts)
+        lines = (
+            (line_of(outline.leaves, at, tag, whole), v) for at, v in zip(firsts, own, strict=True)
+        )
         closes = all(line.stop == value.leaves[-1] + 1 for line, value in lines)
         shunned = [("is label", "1")] * (("is label", "0") in shared)
         shunned += self._unseen(STRUCK, values) + self._classes_beside(weights, rivals, values)
@@ -140,7 +128,45 @@ class Site:
         inside = sorted(
             {k.signature for k in kinds if k.parent and k.parent.signature == parent.signature}
         )
-        return Way([*weights], [*weights.values()], tests, shunned, tag, inside, opens, closes)
+        return Way(
+            [*weights], [*weights.values()], tests, shunned, tag, inside, opens, closes, whole
+        )
+
+    def _weights(
+        self, own: Sequence[Value], values: Sequence[Value], shared: list[Cue], repeats: bool
+    ) -> tuple[dict[Cue, float], Cue | None]:
+        """The weight of each shared cue that counts, and the label that a value must have."""
+        cues, first, weights = self.cues, own[0].leaves[0], dict[Cue, float]()
+        label, pages = self.label(first), {value.document for value in own}
+        has_class = any(
+            name == "own" and self._rarity((name, x), values) == 1 for name, x in shared
+        )
+        # A text that only seems to be a label is not needed beside a class of the field's own.
+        if label not in shared or (has_class and not cues.formal[cues.labels[first]]):
+            label = None
+        for cue in shared:
+            name = cue[0]
+            if name in ("in", "own"):
+                weights[cue] = OWN_MARK * self._rarity(cue, values) ** 0.5
+                weights[cue] /= 3 if name == "own" or _PLAIN_TAG.fullmatch(cue[1]) else 1
+            elif name == "header" and not self.wanted[header := cues.headers[first]]:
+                in_th = cues.have(("in", "th"), np.array([header]))[0]
+                weights[cue] = ENOUGH if in_th or len(own) > len(pages) else POSITION
+            elif name in ("before", "after"):
+                other = (cues.before if name == "before" else cues.after)[first]
+                if self.recurs[other] and not self.wanted[other]:
+                    names = label if name == "before" else self._is_unit(first, other)
+                    weights[cue] = _BESIDE if names and not (repeats and label) else POSITION
+            elif name == "label":
+                weights |= {cue: ENOUGH} if cue == label else {}
+            elif name == "wording":  # One value cannot show that its words come again.
+                weights[cue] = _WEIGHTS[name] if len(own) > 1 else POSITION
+            elif name not in ("header", "is label"):
+                weights[cue] = _WEIGHTS.get(name, POSITION) * (1 + (cue == ("shape", "number")))
+        if label and weights.get(("header", self._key(cues.headers[first]))) == ENOUGH:
+            weights.pop(label, None)  # It is the last cell of the header's row.
+            label = None
+        return weights, label
 
     def _classes_beside(
         self, weights: dict[Cue, float], rivals: np.ndarray, values: Sequence[Value]
@@ -158,7 +184,8 @@ class Site:
     def _key(self, leaf: int) -> str:
         return str(self.cues.keys.values[self.cues.keys.codes[leaf]])
 
-    def _holder(self, value: Value) -> str:
+    def holder(self, value: Value) -> str:
+        """The tag of the lowest element that has all of a value."""
         first, last = (self.outline.leaves[value.leaves[end]].parent for end in (0, -1))
         return first.shared_with(last).name
 
@@ -179,7 +206,7 @@ class Site:
         }
         if (label := self.label(leaves[0])) in shared and cues.formal[cues.labels[leaves[0]]]:
             weights[label] = ENOUGH
-        weights = weights or {("use", "0"): _POSITION}
+        weights = weights or {("use", "0"): POSITION}
         rivals = self._rivals(values, twins=False)
         shunned = (
             self._intruders([*weights], leaves, rivals) + self._unseen(_NOT_TEXT + STRUCK, values)
@@ -237,8 +264,11 @@ class Site:
             test = set(np.flatnonzero(row).tolist())
             if len(tests) < _MOST_TESTS and not any(other <= test for other in tests):
                 tests.append(test)
-        if any(all(sizes[k] == _POSITION for k in test) for test in tests):
+        if any(all(sizes[k] == POSITION for k in test) for test in tests):
             # Only its position tells a value from a rival. It holds while their number does.
             required = [*required, {cue for cue in cues if cue[0].startswith("alike")}]
+        words = {k for k, cue in enumerate(cues) if cue[0] == "wording" and sizes[k] > POSITION}
+        if any(all(k in words or sizes[k] == POSITION for k in test) for test in tests):
+            tests.append(words)  # The same goes for its words, as with `3 beds` and `2 baths`.
         tests += [{k for k, cue in enumerate(cues) if cue in some} for some in (*required, cues)]
         return [sorted(test) for test in tests if test]

@@ -15,7 +15,7 @@ from spmdp_gym.tasks.trees.documents.inputs import as_document, as_leaves
 from spmdp_gym.tasks.trees.documents.leaves import InputReading, leaves_of, plain_name
 
 NAMES = (
-    "div p b a span pre br img table tr td li script style template iframe noscript svg math "
+    "div p b i a span pre br img table tr td li script style template iframe noscript svg math "
     "foreignObject select option textarea title body html o:p a{{x}}"
 )
 KEYS = ["class", "id", "href", "ALIGN", "viewBox", "{{x}}class"]
@@ -63,6 +63,7 @@ def described(leaves):
                     a.signature,
                     a.depth,
                     a.position,
+                    a.icon,
                 )
                 for a in leaf.parent.lineage()
             ],

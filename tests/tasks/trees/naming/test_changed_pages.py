@@ -141,6 +141,7 @@ def test_where_only_its_position_names_a_value_a_new_sibling_leaves_it_out(caplo
         return site(f"<h1>Lamp</h1><div>{''.join(f'<p>{text}</p>' for text in texts)}</div>")
 
     agent = trained((page(a, b), {"t": "Lamp", "a": a, "b": b}) for a, b in ["ab", "cd", "ef"])
+    assert "Only its position singles out 'a', 'b'" in caplog.text
     assert converted(agent, page("x", "y")) == {"t": "Lamp", "a": "x", "b": "y"}
     output = converted(agent, page("new", "x", "y"))
     assert output.items() <= {"t": "Lamp", "a": "x", "b": "y"}.items() and "left out" in caplog.text
@@ -190,3 +191,22 @@ def test_the_oracle_takes_a_value_that_is_shown_twice_from_the_named_place():
     assert converted(trained(pairs), site("<a>Lamps</a><h1>C</h1>", "<title>Shop</title>")) == {
         "title": "C"
     }
+
+
+def test_a_title_before_a_subtitle_is_not_taken_for_a_label():
+    agent = trained([(site("<h2>Emma<i class=sub> (Paperback)</i></h2>"), {"title": "Emma"})])
+    assert converted(agent, site("<h2>Ubik<i class=sub>: A Novel</i></h2>")) == {"title": "Ubik"}
+
+
+@pytest.mark.parametrize(
+    "item", ["<li><b>{}</b> {}", "<li>{} {}", "<li><i class='fa fa-{1}'> </i> <span>{0}</span>"]
+)
+def test_a_number_is_named_by_the_word_after_it_or_by_its_icon(item):
+    def page(**counts):
+        return site(
+            f"<h1>Flat</h1><ul>{''.join(item.format(n, k) for k, n in counts.items())}</ul>"
+        )
+
+    agent = trained((page(beds=n, baths=n + 4), {"beds": n, "baths": n + 4}) for n in (2, 3, 5))
+    assert converted(agent, page(cars=9, baths=7, beds=6)) == {"beds": 6, "baths": 7}
+    assert converted(agent, page(cars=9, baths=7)) == {"baths": 7}
