@@ -267,7 +267,8 @@ class Site:
         if any(all(sizes[k] == POSITION for k in test) for test in tests):
             # Only its position tells a value from a rival. It holds while their number does.
             required = [*required, {cue for cue in cues if cue[0].startswith("alike")}]
-        words = {k for k, cue in enumerate(cues) if cue[0] == "wording" and sizes[k] > POSITION}
+        names = (name in ("wording", "after") for name, _ in cues)
+        words = {k for k, is_word in enumerate(names) if is_word and sizes[k] > POSITION}
         if any(all(k in words or sizes[k] == POSITION for k in test) for test in tests):
             tests.append(words)  # The same goes for its words, as with `3 beds` and `2 baths`.
         tests += [{k for k, cue in enumerate(cues) if cue in some} for some in (*required, cues)]
