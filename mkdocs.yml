@@ -55,6 +55,7 @@ nav:
       - encoders.md
       - learn-a-converter.md
       - records.md
+      - changed-pages.md
       - trees.md
       - converter-results.md
       - parsing.md

@@ -33,7 +33,7 @@ HIDDEN = frozenset({"script", "style", "template", "iframe", "noembed", "noframe
 _RAW_TEXT = (HIDDEN - {"template"}) | {"title", "textarea", "xmp"}  # Only an end tag ends these.
 _TAG = re.compile(rb"<(/?)([a-z][^\s/<>]*)", re.I)
 _IN_HEAD = re.compile(
-    rb"<(?:!--.*?(?:-->|\Z)|(script|style|title)\b.*?(?:</\1|\Z)"
+    rb"<(?:!--.*?(?:-->|\Z)|(script|style|title)\b(?:[^<]++|<(?!/\1))*+"
     rb"|(?P<noscript>noscript\b(?:(?!<body|<noscript).){0,5000}?</noscript\s*>)"
     rb"|(?P<end>/head|(?!html|head\b|meta|link|base)[a-z]))",
     re.I | re.S,

@@ -56,4 +56,7 @@ def test_a_family_refuses_a_state_that_would_fail_later(name, change):
 def test_mutated_models_predict_or_are_refused():
     from benchmarks.fuzz_models import fuzz
 
-    assert fuzz(300, seed=1, only=["letters", "words", "words-svm", "trees", "parsing"]) == []
+    assert (
+        fuzz(300, seed=1, only=["letters", "words", "words-svm", "trees", "trees-names", "parsing"])
+        == []
+    )

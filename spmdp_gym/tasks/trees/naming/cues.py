@@ -21,6 +21,12 @@ Cue = tuple[str, str]
 MARKUP = ("in", "own", "marks", "tag", "path")
 """The names of the cues that depend on the elements above a leaf alone."""
 
+NAMES = re.compile(
+    r"in|own|marks|tag|path|(is )?label|header|shape|wording|use|left|right|column|position [123]"
+    r"|alike|(alike |pieces )?(before|after)"
+)
+"""The names of all cues. A model file may hold no other."""
+
 _COLONS = (":", "\N{FULLWIDTH COLON}")
 _LABEL_TAGS = frozenset({"th", "dt", "label", "legend"})
 _HEADINGS = frozenset({"h2", "h3", "h4", "h5", "h6", "caption", "summary"})
@@ -41,19 +47,17 @@ class Cues:
         self.before, self.after = (_nearest(outline, self.worded, side) for side in (-1, 1))
         colon = texts.holds(lambda text: text.endswith(_COLONS) and len(text) < LONGEST_TEXT)
         # The colon may begin the next leaf, unless that is a subtitle inside this one's element.
-        is_part = (outline.shared[1:] == outline.parents[:-1]) & (
-            outline.parents[1:] > outline.parents[:-1]
-        )
+        parents = outline.parents
+        is_part = (outline.shared[1:] == parents[:-1]) & (parents[1:] > parents[:-1])
         begins = texts.holds(lambda text: text.startswith(_COLONS))[1:]
         colon[:-1] |= begins & ~(is_part & self.worded[1:])
         self.formal = self.worded & (colon | outline.kinds.holds(_is_label))
         """Whether a leaf is written as a label, with a colon or in an element such as `th`."""
         is_heading = outline.kinds.holds(_is_heading)
-        starts = np.cumsum(
-            Series.of(map(attrgetter("spacing"), outline.leaves)).holds(BREAK.__eq__)
-        )
+        starts = np.cumsum([leaf.spacing == BREAK for leaf in outline.leaves])
         is_label = self.formal | (is_heading & (starts[self.after] != starts))
-        is_label = self.worded & (is_label | self.keys.holds(labels.__contains__))
+        is_known = self.keys.holds(labels.__contains__)
+        is_label = self.worded & (is_label | is_known)
         blocks = outline.element_kinds.holds(lambda kind: kind.name not in INLINE)
         tree = outline.parents, outline.shared, outline.element_parents, blocks
         self.labels, levels = _labels(is_label, self.after, *tree)
@@ -66,6 +70,7 @@ class Cues:
         signatures = self._signatures = outline.kinds.map(attrgetter("signature"))
         self._has_text = np.bincount(outline.parents, minlength=len(blocks)) > 0
         alike = outline.documents * len(outline.kinds.values) + outline.kinds.codes
+        earlier, later = (Series.of_counts(ranks(alike[::step])[::step]) for step in (1, -1))
         self.columns = {
             "label": label.map("%s/%s".__mod__).where(self.labels != MISSING),
             "header": self.keys.take(self.headers),
@@ -76,10 +81,10 @@ class Cues:
             "use": Series.of_counts(uses),
             "pieces before": Series.of_counts(ranks(whole)),
             "pieces after": Series.of_counts(ranks(whole[::-1])[::-1]),
-            "alike before": Series.of_counts(ranks(alike)),
-            "alike after": Series.of_counts(ranks(alike[::-1])[::-1]),
-            "alike": zipped(*map(Series.of_counts, (ranks(alike), ranks(alike[::-1])[::-1]))),
-            "is label": Series.of_counts(self.formal | self.keys.holds(labels.__contains__)),
+            "alike before": earlier,
+            "alike after": later,
+            "alike": zipped(earlier, later),
+            "is label": Series.of_counts(self.formal | is_known),
             "left": signatures.take(outline.neighbours(-1)),
             "right": signatures.take(outline.neighbours(1)),
             "column": outline.columns(),
@@ -107,8 +112,7 @@ class Cues:
         if name in MARKUP:
             return self.kinds_with(cue)[self.outline.kinds.codes[leaves]]
         values, codes = self.columns[name]
-        if id(values) == id(self.keys.values):
-            name = "keys"
+        name = "keys" if values is self.keys.values else name
         if name not in self._codes:
             self._codes[name] = {str(each): code for code, each in enumerate(values)}
         return codes[leaves] == self._codes[name].get(value, MISSING - 1)
@@ -155,14 +159,17 @@ def markup_of(kind: Ancestor) -> frozenset[Cue]:
     return frozenset(cues | {("path", "<".join(names)), ("marks", "".join(marks_of(kind)))})
 
 
+@functools.lru_cache(maxsize=2**14)
 def _is_label(kind: Ancestor) -> bool:
     return any(element.name in _LABEL_TAGS for element in islice(kind.lineage(), 3))
 
 
+@functools.lru_cache(maxsize=2**14)
 def _is_struck(kind: Ancestor) -> bool:
     return any(("in", tag) in markup_of(kind) for tag in STRUCK)
 
 
+@functools.lru_cache(maxsize=2**14)
 def _is_heading(kind: Ancestor) -> bool:
     return any(element.name in _HEADINGS for element in islice(kind.lineage(), 3))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..documents.leaves import BREAK, INLINE, STRUCK, Ancestor, Leaf
 from ..documents.outline import kind_of
-from .cues import MARKUP, Cue, Cues, is_mark, key_of, markup_of
+from .cues import MARKUP, NAMES, Cue, Cues, is_mark, key_of, markup_of
 
 MIN_CONFIDENCE = 0.5
 """At this confidence, a leaf is as much like the examples' values as like what they passed over."""
@@ -128,6 +128,7 @@ def stored_way(
     cues, shunned = ([(str(name), str(value)) for name, value in each] for each in (cues, shunned))
     if not (
         0 < len(cues) == len(weights)
+        and all(NAMES.fullmatch(name) for name, _ in cues + shunned)
         and all(0 < weight < math.inf for weight in weights)
         and all(test and all(type(k) is int and 0 <= k < len(cues) for k in test) for test in tests)
     ):
