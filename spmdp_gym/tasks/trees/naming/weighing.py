@@ -57,9 +57,8 @@ class Site:
         if leaf == MISSING or self.wanted[leaf] or len(outline.leaves[leaf].text) >= LONGEST_TEXT:
             return False
         words = set(re.findall(r"[^\W\d_]+", outline.leaves[leaf].text.lower()))
-        if not words or cues.formal[leaf]:
-            return bool(words)
-        value = cues.after[leaf]
+        if not words or cues.formal[leaf] or (value := cues.after[leaf]) == MISSING:
+            return bool(words and cues.formal[leaf])
         row = outline.shared[leaf + 1 : value + 1].min()
         begins = outline.element_first_leaves[row] > cues.before[leaf]
         if len(outline.inputs) > 1:

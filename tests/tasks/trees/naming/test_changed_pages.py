@@ -210,3 +210,8 @@ def test_a_number_is_named_by_the_word_after_it_or_by_its_icon(item):
     agent = trained((page(beds=n, baths=n + 4), {"beds": n, "baths": n + 4}) for n in (2, 3, 5))
     assert converted(agent, page(cars=9, baths=7, beds=6)) == {"beds": 6, "baths": 7}
     assert converted(agent, page(cars=9, baths=7)) == {"baths": 7}
+
+
+def test_a_value_of_signs_alone_may_end_the_page():
+    agent = trained([("<html><p>Rating</p><b>***</b>", {"stars": "***"})])
+    assert converted(agent, "<html><p>Rating</p><b>**</b>") == {"stars": "**"}
