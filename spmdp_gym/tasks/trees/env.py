@@ -28,7 +28,8 @@ class TreeTransformEnv(CorpusEnv):
     ## Actions
     0..k-1, where k changes with the state. An action is a sequence of (label, position, create)
     triplets from the root to the new leaf, or Skip, which comes last. It must follow a label path
-    and an order of siblings that the training targets have.
+    and an order of siblings that the training targets have. With `names`, a leaf that a label or a
+    class names can only go to that field, or be skipped.
 
     ## Observation
     `Candidates`. Each triplet has features of the leaf's words, its path in the input, and the

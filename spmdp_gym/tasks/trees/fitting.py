@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -54,10 +54,8 @@ def fit_problem(
     names = names or [f"example {number}" for number in range(len(examples))]
     schema = Schema.fit(examples.golds) if is_record(examples.golds[0]) else None
     documents, targets = list(examples.inputs), target_trees(examples, schema)
-    strict, pairs = (
-        settings.cut and not settings.drop_missing,
-        list(zip(documents, targets, strict=True)),
-    )
+    strict = settings.cut and not settings.drop_missing
+    pairs = list(zip(documents, targets, strict=True))
     conventions = Conventions.fit(pairs, settings.holds, strict, settings.names)
     if not settings.doctype:
         declared = without_doctype(conventions.declarations)
@@ -105,21 +103,9 @@ def fit_problem(
             f"None of the targets' text is in the inputs, such as {text[:60]!r} in {name}. "
             "A converter takes its text from the input."
         )
-    named = [field.path for field in field_names.fields if field.decides] if field_names else []
-    cluttered = coverage.unused > 0 if settings.skip is None else settings.skip
-    if settings.skip is None:  # A new leaf must not be forced into a named field.
-        settings = dataclasses.replace(settings, skip=cluttered or bool(named))
-    if field_names and named:
-        grammar = _with_room(grammar, field_names, lists, schema)
-    if settings.max_move is None:
-        move = coverage.longest_move
-        if settings.moves == "learned":
-            reach = fit_reach(grammar, outputs, aligned, cluttered, named)
-            grammar = dataclasses.replace(grammar, reach=reach or None)
-            move = MAX_LEAVES if reach else 0
-        # New documents have longer lists to move a leaf past than the examples, so leave room.
-        roomy = min(max(2 * move, move + 10), MAX_LEAVES) if move else 0
-        settings = dataclasses.replace(settings, max_move=roomy)
+    settings, grammar = _constraints(
+        settings, grammar, field_names, schema, coverage, outputs, aligned
+    )
 
     context = context or (_TEXT_CONTEXT if is_text else _MARKUP_CONTEXT)
     template = fit_template(inputs) if settings.template else ()
@@ -135,6 +121,34 @@ def fit_problem(
     return problem, documents
 
 
+def _constraints(
+    settings: Settings,
+    grammar: Grammar,
+    names: Names | None,
+    schema: Schema | None,
+    coverage: Coverage,
+    outputs: Sequence[Tree],
+    aligned: Sequence[Sources],
+) -> tuple[Settings, Grammar]:
+    """The settings and the grammar, with the `skip` and the moves that the examples need."""
+    named = [field.path for field in names.fields if field.decides] if names else []
+    cluttered = coverage.unused > 0 if settings.skip is None else settings.skip
+    if settings.skip is None:  # A new leaf must not be forced into a named field.
+        settings = dataclasses.replace(settings, skip=cluttered or bool(named))
+    if names and named:
+        grammar = _with_room(grammar, names, schema)
+    if settings.max_move is None:
+        move = coverage.longest_move
+        if settings.moves == "learned":
+            reach = fit_reach(grammar, outputs, aligned, cluttered, named)
+            grammar = dataclasses.replace(grammar, reach=reach or None)
+            move = MAX_LEAVES if reach else 0
+        # New documents have longer lists to move a leaf past than the examples, so leave room.
+        roomy = min(max(2 * move, move + 10), MAX_LEAVES) if move else 0
+        settings = dataclasses.replace(settings, max_move=roomy)
+    return settings, grammar
+
+
 def _lists(grammar: Grammar, schema: Schema | None) -> set[str]:
     """The labels that may repeat, even if no example has two: the items of a record's lists, and
     in XML the only kind of child of an element that is named for them, as `author` in `authors`."""
@@ -148,9 +162,9 @@ def _lists(grammar: Grammar, schema: Schema | None) -> set[str]:
     }
 
 
-def _with_room(grammar: Grammar, names: Names, lists: Set[str], schema: Schema | None) -> Grammar:
+def _with_room(grammar: Grammar, names: Names, schema: Schema | None) -> Grammar:
     """A named field may have a second item, and in a record any of the others may be missing."""
-    named = [field for field in names.fields if field.decides]
+    named, lists = [field for field in names.fields if field.decides], _lists(grammar, schema)
     labels = {label for field in named for label in field.path[1:] if label in lists}
     labels |= {f.path[-1] for f in named if f.holds == "one" and any(w.may_repeat for w in f.ways)}
     follows = {(label, label) for label in labels}
