@@ -13,7 +13,7 @@ from ...data.formats.records import is_record
 from ...data.tree import Tree
 from ...errors import InputError
 from .cutting.constants import check_nothing_invented, declared_constants, labelled_texts
-from .cutting.rewriting import Rewriting
+from .cutting.rewriting import Rewriting, listed
 from .documents.alignment import Sources, align
 from .documents.conventions import Conventions
 from .documents.coverage import Coverage
@@ -209,11 +209,8 @@ def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -
     written = problem.rewriting.labels() | {targets[0].label}
     elements = (e for target in targets for e in target.elements() if e.label not in written)
     if dropped := Counter(element.label for element in elements if not any(element.texts())):
-        listed = ", ".join(f"<{name}> ({count})" for name, count in dropped.most_common(8))
-        more = ", ..." if len(dropped) > 8 else ""
-        lines.append(
-            f"Target elements with no text cannot be produced, and are dropped: {listed}{more}."
-        )
+        tags = listed([f"<{name}> ({count})" for name, count in dropped.most_common()])
+        lines.append(f"Target elements with no text cannot be produced, and are dropped: {tags}.")
     if lost := problem.conventions.lost():
         lines.append(
             f"Target attributes whose values the inputs lack are dropped: {', '.join(lost)}."
@@ -230,8 +227,9 @@ def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -
         ],
     }
     for line, own in weak.items():
-        listed = ", ".join(repr(field_name(field.path, problem.schema)) for field in own[:8])
-        lines += [line.format(listed + ", ..." * (len(own) > 8))] * bool(own)
+        if own:
+            shown = [repr(field_name(field.path, problem.schema)) for field in own]
+            lines.append(line.format(listed(shown)))
     moves = "moves=learned" if problem.grammar.reach else f"max_move={problem.max_move}"
     lines.append(
         f"The examples move a leaf past at most {coverage.longest_move} others, and leave out "

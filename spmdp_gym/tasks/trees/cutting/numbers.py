@@ -70,7 +70,8 @@ class Number(NamedTuple):
 def numbers_of(text: str) -> Iterator[Number]:
     """Each number of a text."""
     for found in _DIGITS.finditer(text):
-        before, after = text[max(found.start() - 12, 0) : found.start()], text[found.end() :][:16]
+        start, end = found.span()
+        before, after = text[max(start - 12, 0) : start], text[end : end + 16]
         around, scale, power = f"{before}\0{after}", _SCALE.match(after), None
         money = bool(_IS_MONEY.search(around))
         if scale and scale[1]:

@@ -1,5 +1,6 @@
 """Numbers and dates in the targets' spelling: right, or not at all."""
 
+import datetime
 import functools
 import re
 from collections.abc import Iterator, Sequence
@@ -109,7 +110,7 @@ class Respelling(NamedTuple):
         if not (numbers := shown.number()):
             return None
         if self.pattern == AS_TYPED:
-            return self._with_sign(shown, numbers)
+            return self._with_sign(numbers)
         values = {number.value(source, self.habits) for number in numbers}
         if len(values) > 1 or None in values:
             return None
@@ -118,13 +119,11 @@ class Respelling(NamedTuple):
         value = values.pop().normalize() + 0  # type: ignore[union-attr]
         return format_decimal(value, self.pattern, self.locale, decimal_quantization=False)
 
-    def _with_sign(self, shown: Shown, numbers: Sequence[Number]) -> str | None:
+    def _with_sign(self, numbers: Sequence[Number]) -> str | None:
         ones = {number._replace(digits="1").value("", self.habits) for number in numbers}
-        return (
-            {1: "", -1: "-"}[int(one)] + numbers[0].digits
-            if ones in ({1}, {-1}) and (one := ones.pop())
-            else None
-        )
+        if ones == {-1}:
+            return "-" + numbers[0].digits
+        return numbers[0].digits if ones == {1} else None
 
     def is_known(self) -> bool:
         """Whether training could have chosen this one. A model file may hold no other."""
@@ -142,10 +141,10 @@ class Respelling(NamedTuple):
 
 
 @functools.lru_cache(maxsize=2**14)
-def _written_date(date: object, pattern: str) -> str:
+def _written_date(date: datetime.datetime, pattern: str) -> str:
     from babel.dates import format_datetime
 
-    return format_datetime(date, pattern, locale="en")  # type: ignore[arg-type]
+    return format_datetime(date, pattern, locale="en")
 
 
 def fit_respelling(

@@ -189,17 +189,17 @@ class Rewriting:
         """A few lines for the user."""
         lines = []
         if self.cuts:
-            lines.append(f"Some values are cut out of the text of: {_listed(self.cuts)}.")
+            lines.append(f"Some values are cut out of the text of: {listed(self.cuts)}.")
         if self.respellings:
             named = (f"{'/'.join(p[1:])} ({how.kind})" for p, (how, _) in self.respellings.items())
-            lines.append(f"These are respelled as in the examples: {_listed(list(named))}.")
+            lines.append(f"These are respelled as in the examples: {listed(list(named))}.")
         fixed = [
             "/".join((*path[1:], label_of(node))) + "".join(f"={t!r:.40}" for t in _key(node)[1:2])
             for path, some in self.constants.items()
             for node, _ in some
         ]
         if fixed:
-            lines.append(f"Every output gets these as they are: {_listed(fixed)}.")
+            lines.append(f"Every output gets these as they are: {listed(fixed)}.")
         return lines
 
     def to_state(self) -> dict[str, Any]:
@@ -316,5 +316,6 @@ def _key(node: Node) -> tuple[str, ...]:
     return label_of(node), *(text for _, text in labelled_texts(node))
 
 
-def _listed(names: Collection[str]) -> str:
+def listed(names: Collection[str]) -> str:
+    """The first few, for a line of the report."""
     return ", ".join(list(names)[:8]) + ", ..." * (len(names) > 8)

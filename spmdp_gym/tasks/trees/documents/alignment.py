@@ -163,7 +163,8 @@ def _with_gaps(whole: str, packed: Sequence[str], openings: dict[str, list[int]]
         found = []
         for length in range(1, min(_OPENING, len(whole) - done) + 1):
             own = openings.get(whole[done : done + length], [])
-            near = own[bisect_right(own, after) :][:_JOIN_ATTEMPTS]
+            first = bisect_right(own, after)
+            near = own[first : first + _JOIN_ATTEMPTS]
             found += [at for at in near if after < 0 or at - after <= _WIDEST_GAP]
         fitting = (at for at in found if whole.startswith(packed[at], done))
         return sorted(fitting, key=lambda at: (at == after + 1, len(packed[at]), -at))

@@ -56,14 +56,15 @@ def _further_items(
 
     typed = [{item_of(at) for at in own} for own in items]
     elements = [element for own in typed for element in own if element]
-    if len(set(elements)) != len(items) or any(len(own) > 1 for own in typed):
+    seen = set(elements)
+    if len(seen) != len(items) or any(len(own) > 1 for own in typed):
         return
     needed, last = set.intersection(*map(parts, items)), elements[-1]
     names, signatures = {e.name for e in elements}, {e.signature for e in elements}
     begun = False
     for element, group in groupby(range(min(items[0]), len(leaves)), item_of):
         own = list(group)
-        if element in elements or not any(any(map(str.isalnum, leaves[at].text)) for at in own):
+        if element in seen or not any(any(map(str.isalnum, leaves[at].text)) for at in own):
             continue
         beside = bool(element and element.parent is last.parent)
         if (

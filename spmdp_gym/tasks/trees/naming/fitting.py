@@ -53,12 +53,14 @@ def fit_names(
         kind = next((kind for kind, _ in kinds.most_common() if kind in cuts), None)
         fields.append(_field(site, path, any(label in lists for label in path[1:]), kind))
     names = Names(fields, site.labels)
+    rows = {field.path[:-1] for field in fields if field.path[-2:-1] and field.path[-2] in lists}
+    if not rows:
+        return names
     items = Counter(
         path for output in outputs for path in element_paths(output) if path[-1] in lists
     )
     for leaves, found in zip(inputs, names.find(outline), strict=True):
         items.subtract(m.field.path[:-1] for m, begins in begin_items(leaves, found) if begins)
-    rows = {field.path[:-1] for field in fields if field.path[-2:-1] and field.path[-2] in lists}
     return Names(fields, site.labels, frozenset(path for path in rows if items[path] == 0))
 
 

@@ -97,11 +97,9 @@ class Names:
             and not leaves[at].piece
             if not leaves[at].use and len(pieces := cut_leaf(leaves[at], cuts[kind], 1000)) > 1
         }
-        return (
-            [x for at, leaf in enumerate(leaves) for x in changed.get(at, [leaf])]
-            if changed
-            else leaves
-        )
+        if not changed:
+            return leaves
+        return [piece for at, leaf in enumerate(leaves) for piece in changed.get(at, [leaf])]
 
     def to_state(self) -> dict[str, Any]:
         return {"fields": self.fields, "labels": sorted(self.labels), "rows": sorted(self.rows)}

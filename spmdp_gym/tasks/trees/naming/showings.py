@@ -2,10 +2,13 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ..documents.outline import Outline
+from ..documents.series import MISSING
 from ..grammar import LabelPath
 from .cues import Cues, marks_of
 
@@ -19,6 +22,13 @@ class Value(NamedTuple):
     leaves: list[int]  # Numbered through all the documents.
 
 
+def showings(outline: Outline, values: Sequence[Value]) -> np.ndarray:
+    """Whether each leaf has the text of its page's value. A page has at most one."""
+    texts, shown = outline.whole_texts.codes, np.full(len(outline.inputs), MISSING)
+    shown[[value.document for value in values]] = texts[[value.leaves[0] for value in values]]
+    return texts == shown[outline.documents]
+
+
 def plainest_showing(
     cues: Cues, path: LabelPath, values: list[Value], wanted: np.ndarray
 ) -> list[Value]:
@@ -30,13 +40,9 @@ def plainest_showing(
     outline, pages = cues.outline, {value.document for value in values}
     if len(pages) < len(values) or any(value.leaves[1:] for value in values):
         return values
-    texts, shown = outline.whole_texts.codes, np.full(len(outline.inputs), -1)
-    shown[[value.document for value in values]] = texts[[value.leaves[0] for value in values]]
     places = defaultdict[tuple, dict[int, int]](dict)
     taken = {value.leaves[0] for value in values}
-    for at in sorted(
-        taken.union(np.flatnonzero((texts == shown[outline.documents]) & ~wanted).tolist())
-    ):
+    for at in sorted(taken.union(np.flatnonzero(showings(outline, values) & ~wanted).tolist())):
         leaf, page = outline.leaves[at], int(outline.documents[at])
         element = tuple(
             (each.name, *marks_of(each)) for each in (leaf.parent, leaf.parent.parent) if each
@@ -47,12 +53,11 @@ def plainest_showing(
 
     others = wanted.copy()
     others[[*taken]] = False
+    on_pages = np.isin(outline.documents, [*pages])
 
     def merit(place: tuple) -> tuple[int, bool]:
         (element, _, label), own = place, list(places[place].values())
-        alike = np.isin(outline.kinds.codes, outline.kinds.codes[own]) & np.isin(
-            outline.documents, [*pages]
-        )
+        alike = np.isin(outline.kinds.codes, outline.kinds.codes[own]) & on_pages
         text = "" if label is None else cues.keys.values[label]
         is_labelled = bool(text) and (
             cues.formal[cues.before[own[0]]] or len(text) < 5 or len(own) > 2

@@ -169,11 +169,12 @@ def the_best(way: Way, leaves: Sequence[Leaf], rated: Rated) -> Iterator[tuple[r
 def the_items(way: Way, leaves: Sequence[Leaf], rated: Rated) -> Iterator[tuple[range, float]]:
     """Within an item's element, what is named less well than the item is not one, as a badge."""
     taken, best = set[int](), dict[Ancestor, float]()
+    margin = way.lead() / 2
     for at, score, confidence in _doubting_strays(way, leaves, rated):
         parent = holder = leaves[at].parent
         if parent.name != way.tag:
             holder = next((each for each in parent.lineage() if each.name == way.tag), parent)
-        if at not in taken and score > best.setdefault(holder, score) - way.lead() / 2:
+        if at not in taken and score > best.setdefault(holder, score) - margin:
             taken.update(extent := way.extent(leaves, at))
             yield extent, confidence
 

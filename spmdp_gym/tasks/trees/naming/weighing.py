@@ -10,7 +10,7 @@ from ..documents.outline import LONGEST_TEXT, Outline
 from ..documents.series import MISSING
 from ..grammar import LabelPath
 from .cues import Cue, Cues, is_mark, marks_of
-from .showings import Value, plainest_showing
+from .showings import Value, plainest_showing, showings
 from .ways import ENOUGH, OWN_MARK, POSITION, Way, line_of
 
 # How much a cue says, and how likely it is to last. A label or a header weighs `ENOUGH`, and the
@@ -244,9 +244,7 @@ class Site:
         outline, rivals = self.outline, np.ones(len(self.outline.leaves), np.bool_)
         rivals[[at for value in values for at in value.leaves]] = False
         if twins and len(values) == len({value.document for value in values}):
-            texts, shown = outline.whole_texts.codes, np.full(len(outline.inputs), MISSING)
-            shown[[v.document for v in values]] = texts[[v.leaves[0] for v in values]]
-            rivals &= texts != shown[outline.documents]
+            rivals &= ~showings(outline, values)
         return rivals
 
     def _tests(
