@@ -19,6 +19,17 @@ class _Types(dict[int, str]):
 _TYPES = _Types()
 
 
+@functools.lru_cache(maxsize=2**16)
+def character_kind(character: str) -> str:
+    """A letter's script, such as `CJK` or `KATAKANA`, with `+` for a capital. For any other
+    character, its Unicode category, such as `Nd` for a digit."""
+    if not character.isalpha():
+        return unicodedata.category(character)
+    name = unicodedata.name(unicodedata.normalize("NFKC", character)[0], "CJK")
+    script = re.split("[ -]", name)[0].replace("IDEOGRAPHIC", "CJK")
+    return script + "+" * character.isupper()
+
+
 def folded(word: str) -> str:
     """A word in lower case, with its accents composed."""
     return unicodedata.normalize("NFC", word).lower()

@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...errors import InputError, printable
-from ..text import read_text, split_lines
-from .annotations import Annotated, Mark, Tally
+from ..text import read_text
+from .annotations import Annotated, Mark, Tally, label_name
 
 _ENTITY = re.compile(r"T\S*\s+(\S+) +(\d{1,9} +\d{1,9}(?: *; *\d{1,9} +\d{1,9})*)(?:\s(.*))?")
+# brat leaves the CR of a Windows line end in a span's quote, where it ends no line.
+_LINE_END = re.compile(r"\r?\n|\r(?=[\r\n]|[TAEMNR#*]\S*\t)")
 _OTHER = re.compile(r"[AEMNR#*]\S*\s")  # Attributes, events, relations and notes.
 
 
@@ -18,19 +20,19 @@ def read_brat(path: Path, encoding: str | None, tally: Tally) -> Annotated:
     if not (partner := path.with_suffix(".txt")).is_file():
         raise InputError(f"{path}: has no text. Add {partner}.")
     text, marks = read_text(partner, encoding), []
-    for number, line in enumerate(map(str.strip, split_lines(read_text(path, encoding))), 1):
+    for number, line in enumerate(map(str.strip, _LINE_END.split(read_text(path, encoding))), 1):
         if found := _ENTITY.fullmatch(line):
             marks += _marks(found, text, f"{path}, line {number}", tally)
         elif line and not _OTHER.match(line):
             raise InputError(
                 f"{path}, line {number}: not a brat annotation, such as T1<tab>PER 0 4<tab>Mira."
             )
-    return Annotated(text, marks, str(path))
+    return Annotated(text, marks, str(path), path.stem)
 
 
 def _marks(found: re.Match[str], text: str, where: str, tally: Tally) -> list[Mark]:
     """brat writes a span that crosses a line end as fragments. Those are one span again."""
-    label, quote = found[1], found[3]
+    label, quote = label_name(found[1]), found[3]
     parts = [(int(a), int(b)) for a, b in map(str.split, found[2].split(";"))]
     gaps = ((end, start) for (_, end), (start, _) in itertools.pairwise(parts))
     if all(0 <= b - a <= 2 or (a < b and text[a:b].isspace()) for a, b in gaps):

@@ -6,6 +6,7 @@ from ...errors import InputError, notice
 
 _ANNOTATIONS = {".jsonl", ".ndjson", ".json", ".ann"}
 _OTHER_DATA = {".conll", ".conllu", ".conllup", ".csv", ".tsv", ".txt", ".iob", ".bio", ".bmes"}
+_OTHER_DATA |= {".pubtator"}
 _HOUSEKEEPING = {"thumbs", "desktop", "readme", "license", "licence"}
 
 

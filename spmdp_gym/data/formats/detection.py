@@ -10,8 +10,9 @@ from .cells import commonest
 from .column_shape import Shape
 from .conllu import FIELDS, is_conllu
 from .json_lines import is_json
+from .pubtator import is_pubtator
 
-FORMATS = ("columns", "conllu", "jsonl", "rows", "tagged", "text")
+FORMATS = ("columns", "conllu", "jsonl", "pubtator", "rows", "tagged", "text")
 
 CHUNK = 2**19
 """About how many characters of a file are predicted at once."""
@@ -23,6 +24,8 @@ def labelled_format(stream: TextStream) -> str:
     """The format of a file that cannot be plain text."""
     if is_json(stream):
         return "jsonl"
+    if is_pubtator(stream):
+        return "pubtator"
     return "conllu" if is_conllu(stream) else "columns"
 
 

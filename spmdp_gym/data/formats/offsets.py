@@ -1,7 +1,8 @@
 """Turns a file's offsets into indices of Python strings.
 
 Tools do not all count alike: in a browser an emoji is two characters, and CRLF may be one. A file
-is read as Python counts, unless another way fits its spans far better.
+is read as Python counts, unless another way fits its spans far better. Some tools' ends are
+*inclusive*: the offset of a span's last character, not of the one after it.
 """
 
 import itertools
@@ -10,7 +11,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...features.shapes import character_kind
 from .annotations import Annotated, Mark, Tally
+
+ENDS = ("exclusive", "inclusive")
 
 
 class _Counting(NamedTuple):
@@ -34,8 +38,17 @@ _COUNTINGS = [
 ]
 
 
-def resolved(texts: Sequence[Annotated], tally: Tally) -> list[Annotated]:
-    """One file's texts, with offsets that index them and that agree with any quotes."""
+def resolved(texts: Sequence[Annotated], tally: Tally, ends: str | None = None) -> list[Annotated]:
+    """One file's texts, with offsets that index them and that agree with any quotes.
+
+    `ends` is one of `ENDS`, for a file whose spans do not quote their text.
+    """
+    as_given = texts
+    if _has_inclusive_ends(texts, ends):
+        texts = [_with_last(each) for each in texts]
+        for each in texts:
+            if each.marks and not ends:
+                tally.add("Texts whose spans' ends are inclusive, and are read so", each.where)
     best, most_gained = list(texts), 0
     quoted = any(mark.quote for each in texts for mark in each.marks)
     for counting in _COUNTINGS:
@@ -49,18 +62,57 @@ def resolved(texts: Sequence[Annotated], tally: Tally) -> list[Annotated]:
         elif changed and before == after and counting is _COUNTINGS[0]:
             doubt = "Files whose offsets may count an emoji as one character or two, read as one"
             tally.add(doubt, changed[0][0].where)
-    for old, new in zip(texts, best, strict=True):
+    for typed, old, new in zip(as_given, texts, best, strict=True):
         if old != new:
             tally.add(f"Texts whose offsets count {chosen.name}, and are read so", old.where)
-        for given, mark in zip(old.marks, new.marks, strict=True):
+        for given, mark in zip(typed.marks, new.marks, strict=True):
             if fault := _fault(new.text, mark):
                 span = f"{given.label!r:.40} from {given.start} to {given.end}"
                 raise InputError(f"{new.where}: the span {span} {fault}")
     return best
 
 
+def _with_last(annotated: Annotated) -> Annotated:
+    return annotated._replace(marks=[m._replace(end=m.end + 1) for m in annotated.marks])
+
+
+def _has_inclusive_ends(texts: Sequence[Annotated], ends: str | None) -> bool:
+    """Quotes settle it, and else `ends`. If the spans fit only as inclusive, the user must say."""
+    spans = [(each, mark) for each in texts for mark in each.marks]
+    if quoted := [(each.text, mark) for each, mark in spans if mark.quote]:
+        faults = [
+            sum(bool(_fault(text, m._replace(end=m.end + more))) for text, m in quoted)
+            for more in (0, 1)
+        ]
+        return faults[0] > 2 * faults[1]
+    if ends or any(mark.end >= len(each.text) for each, mark in spans):
+        return ends == "inclusive"
+    exclusive = sum(_ends_a_word(each.text, mark.end) for each, mark in spans)
+    # A Korean name is often followed by a particle of one syllable.
+    fitting = [
+        (each, mark)
+        for each, mark in spans
+        if _ends_a_word(each.text, mark.end + 1) and character_kind(each.text[mark.end]) != "HANGUL"
+    ]
+    if len(fitting) > 4 * exclusive and len(fitting) >= (2 if len(fitting) == len(spans) else 3):
+        each, (start, end, *_) = fitting[0]
+        raise InputError(
+            f"{each.where}: the span from {start} to {end} is {each.text[start:end]!r:.40} if its "
+            f"end is exclusive, as in Python, or {each.text[start : end + 1]!r:.40} if it is "
+            "inclusive. Train with --env ends=exclusive or --env ends=inclusive."
+        )
+    return False
+
+
+def _ends_a_word(text: str, at: int) -> bool:
+    """Whether a letter or a digit comes before `at`, and another kind of character after it."""
+    before, after = text[max(at - 1, 0) : at], text[at : at + 1] or " "
+    kinds = {character_kind(c).rstrip("+") for c in before + after}
+    return before.isalnum() and len(kinds) > 1
+
+
 def _recounted(annotated: Annotated, counting: _Counting) -> Annotated:
-    text, marks, _ = annotated
+    text, marks = annotated.text, annotated.marks
     is_plain = not counting.needs_quotes and "\r" not in text and max(text, default="") <= "\uffff"
     if is_plain or not marks:
         return annotated

@@ -37,6 +37,8 @@ class RowShape(NamedTuple):
     skipped: int  # How many filled rows are titles or the header.
     words: int
     labels: int | None
+    padded: bool = False  # Whether spaces follow the separators. If not, they are a cell's own.
+    names: Sequence[str] = ()  # The header, if the rows are an export of texts with spans.
 
 
 @dataclass
@@ -83,9 +85,12 @@ def find_rows(
         shape = RowShape(delimiter, csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL, 0, 0, 0, None)
         rows: list[list[str]] = []
         try:
-            rows += itertools.islice(filter(_is_filled, _reader(lines, shape, False)), _SAMPLE)
+            rows += _sample(lines, shape)
+            padded = _sample(lines, shape._replace(padded=True))
         except csv.Error:
             continue
+        if [*map(len, rows)] != [*map(len, padded)] or rows[:1] != padded[:1]:
+            shape, rows = shape._replace(padded=True), padded
         alone = delimiter == "," and stream.suffix == ".csv"
         if rows and (found := _shape_of(rows, shape, label_column, roles, alone)):
             return found
@@ -125,10 +130,21 @@ def stream_rows(stream: TextStream, shape: RowShape, size: float = math.inf) -> 
     yield rows
 
 
+def _sample(lines: Iterable[str], shape: RowShape) -> list[list[str]]:
+    return list(itertools.islice(filter(_is_filled, _reader(lines, shape, False)), _SAMPLE))
+
+
 def _reader(lines: Iterable[str], shape: RowShape, strict: bool = True) -> Any:
     options = {"delimiter": shape.delimiter, "quoting": shape.quoting}
-    ends = (re.sub(r'(?<=") +(?=[\r\n]*\Z)', "", line) for line in lines)
-    return csv.reader(ends, skipinitialspace=True, strict=strict, **options)
+    return csv.reader(_trimmed(lines), skipinitialspace=shape.padded, strict=strict, **options)
+
+
+def _trimmed(lines: Iterable[str]) -> Iterator[str]:
+    """Drop the spaces after a row's last quote, which `csv` refuses. Those in a cell stay."""
+    quotes = 0
+    for line in lines:
+        quotes += line.count('"')
+        yield line if quotes % 2 else re.sub(r'(?<=") +(?=[\r\n]*\Z)', "", line)
 
 
 def _is_filled(cells: list[str]) -> bool:
@@ -144,6 +160,10 @@ def _shape_of(
 ) -> RowShape | None:
     """`may_be_alone` says whether a single column under a header such as `text` counts."""
     heads = ([*map(plain_name, row)] for row in rows[: _MOST_TITLES + 1])
+    for skipped, row in enumerate(rows[: _MOST_TITLES + 1], 1):
+        if "annotation_id" in row and "annotator" in row:  # Label Studio's.
+            first = row.index("annotation_id")
+            return shape._replace(width=len(row), skipped=skipped, labels=first, names=row)
     skipped, names = next(
         ((k, row) for k, row in enumerate(heads, 1) if set(row) & set(_TEXT_NAMES)), (0, [])
     )
@@ -169,7 +189,9 @@ def _shape_of(
         return shape if names and (width > 1 or may_be_alone) else None
     found = [_as_object(row, shape) for row in body]
     if any("spans" in each for each in found):
-        return shape
+        typed = [cell.strip() for cell in rows[skipped - 1]] if names else [""] * width
+        typed[words], typed[labels] = "text", typed[labels] or "spans"
+        return shape._replace(names=typed)
     sizes = [(len(each["tokens"]), len(each["tags"])) for each in found]
     if len(set(sizes)) == 1 and len(sizes) >= 10 and not names:  # Columns with mixed separators.
         return None
@@ -220,6 +242,8 @@ def _is_many(cell: str) -> bool:
 
 
 def _as_object(cells: list[str], shape: RowShape) -> dict[str, Any]:
+    if shape.names:
+        return {name: _value(name, cell) for name, cell in zip(shape.names, cells, strict=False)}
     text = cells[shape.words]
     tokens = _listed(text)
     found: dict[str, Any] = {"tokens": tokens}
@@ -237,6 +261,16 @@ def _as_object(cells: list[str], shape: RowShape) -> dict[str, Any]:
         is_spans = any(isinstance(each, list | tuple | dict) for each in labels)
         found["spans" if is_spans else "tags"] = labels
     return found
+
+
+def _value(name: str, cell: str) -> Any:
+    """A cell of an export: its list of spans if it has one, or else its text."""
+    spans = None if name == "text" else _listed(cell)
+    return (
+        cell
+        if spans is None or not all(isinstance(x, list | tuple | dict) for x in spans)
+        else spans
+    )
 
 
 def _listed(cell: str) -> list[Any] | None:

@@ -20,11 +20,9 @@ _BY_OPENING = [
     (r"(<\?xml[^>]*>\s*)?<xmi:XMI", "UIMA XMI", "Export it as CoNLL 2002 or CoNLL-U"),
     (r"<\?xml\s|<!DOCTYPE\s", "XML", f"{_TO_JSON}, or learn it with TreeTransform-v1"),
     (r"[^\t]{0,2000}?<(ENAMEX |START:)\w", "text with inline entity tags", _TO_JSON),
-    (r"\d+\|t\|", "PubTator", "Convert it to brat's files or to JSON Lines"),
     (r"\( ?\(?(ROOT|TOP|S[A-Z]*)\s+\(\w", "a treebank in Penn brackets", "Convert it to word/TAG"),
     (r"(version: .*\s+)?nlu:\s+- |## intent:", "Rasa training data", _TO_JSON),
     (r'\[\s*\{\s*("id":[^,]*,\s*)?"paragraphs"\s*:', "spaCy 2 training JSON", _TO_JSON),
-    (r'\{\s*"content"\s*:.*"points"\s*:', "a Dataturks export", f"{_TO_JSON} with text and spans"),
     (
         r"\S+(\t(\S*\w\]?=\S*|__[BE]OS__)){3,}\r?\n\S+(\t(\S*\w\]?=\S*|__[BE]OS__)){3,}\r?\n",
         "a CRFsuite data file",

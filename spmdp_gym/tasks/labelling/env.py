@@ -11,7 +11,8 @@ from ...core.problem import Examples
 from ...core.settings import check_count, is_sequence, parse_settings
 from ...core.vector import vector_entry_point
 from ...data.formats.column_shape import parse_roles
-from ...errors import InputError
+from ...data.formats.offsets import ENDS
+from ...errors import InputError, check_choice
 from .corpora import CORPORA, load
 from .problem import LabellingProblem, Settings
 from .reading import Reader, respelled
@@ -60,6 +61,9 @@ class SeqLabelEnv(CorpusEnv):
     - `columns`: each column's role, such as `word,_,label`. The roles are `word`, `feature`,
       `label`, `sentence`, `document`, and `_` to leave a column out.
     - `labels`: the names of the integer labels 0, 1, 2 and so on, such as `["O", "B-PER"]`.
+    - `text_column`: for texts with spans, the key that holds the text, if that is in doubt.
+    - `ends`: `inclusive` if a span's end is its last character, or `exclusive` as in Python. It is
+      needed only where that is in doubt.
     - `encoding`: the encoding of your files, if the detected one is wrong.
     - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
@@ -88,6 +92,8 @@ class SeqLabelEnv(CorpusEnv):
         label_column: int | str | None = None,
         columns: str | Sequence[str] | None = None,
         labels: str | Sequence[str] | None = None,
+        text_column: str | None = None,
+        ends: str | None = None,
         encoding: str | None = None,
         **options: Any,
     ) -> None:
@@ -100,7 +106,9 @@ class SeqLabelEnv(CorpusEnv):
             raise InputError("encoder_layer needs an encoder.")
         layer = None if encoder_layer is None else check_count("encoder_layer", encoder_layer)
 
-        form = _data_form(columns, labels, label_column)
+        check_choice("ends", ends, (None, *ENDS))
+        text_key = None if text_column is None else str(text_column)
+        form = _data_form(columns, labels, label_column)._replace(text_key=text_key, ends=ends)
         reader, known = Reader(settings.label_column, form, encoding=encoding), set[Any]()
 
         def read(data: Any, split: str) -> Examples:
@@ -125,7 +133,7 @@ class SeqLabelEnv(CorpusEnv):
             return problem.with_encoder(str(encoder), layer, data.fitted)
 
         own_only: dict[str, Any] = {"label_column": label_column, "encoding": encoding}
-        own_only |= {"columns": columns, "labels": labels}
+        own_only |= {"columns": columns, "labels": labels, "text_column": text_column, "ends": ends}
         super().__init__(corpus, load, read, fit, own_only, **options)
         if self.problem.encoder:
             self.problem.encoder.prepare(self.examples.inputs)

@@ -9,7 +9,6 @@ import numpy as np
 
 from ...core.problem import Examples
 from ...core.settings import is_sequence
-from ...data.formats.annotations import Annotated, Tally, annotated
 from ...data.formats.json_lines import as_object
 from ...data.limits import MAX_TOKENS, check_length
 from ...errors import InputError
@@ -30,17 +29,19 @@ def as_pairs(data: Any, name: str) -> list[Any]:
     return pairs
 
 
-def annotated_pairs(pairs: list[Any], name: str, tally: Tally) -> list[Annotated]:
-    """`(text, spans)` or `(text, {"entities": spans})` pairs. Gives none for pairs of lists."""
-    if not (pairs and _is_text_pair(pairs[0])):
+def as_objects(pairs: list[Any], name: str) -> list[dict[str, Any]]:
+    """Dictionaries, `(text, spans)` or `(text, {"entities": spans})` pairs, as the lines of JSON
+    are. Gives none for pairs of lists."""
+    if all(isinstance(each, Mapping) for each in pairs):
+        return list(map(dict, pairs))
+    if not _is_text_pair(pairs[0]):
         return []
-    texts = []
     for number, pair in enumerate(pairs):
-        where = f"{name}, example {number}"
         if not _is_text_pair(pair):
-            raise InputError(f"{where}: not a (text, spans) pair, as example 0 is.")
-        texts.append(annotated(as_object(list(pair)) or {}, where, None, tally))
-    return [each for each in texts if each]
+            raise InputError(
+                f"{name}, example {number}: not a (text, spans) pair, as example 0 is."
+            )
+    return [as_object(list(pair)) or {} for pair in pairs]
 
 
 def _is_text_pair(pair: Any) -> bool:

@@ -11,8 +11,7 @@ import numpy as np
 
 from ...core.problem import Examples, Problem, digest
 from ...core.settings import bounded, check_count, parse_settings
-from ...data.formats.column_shape import parse_roles
-from ...data.formats.text_tokens import UNITS, Tokeniser
+from ...data.formats.text_tokens import Tokeniser
 from ...encoders.encoder import Encoder
 from ...errors import InputError, notice
 from . import metrics, span_loss, transitions
@@ -247,10 +246,7 @@ class LabellingProblem(Problem):
         facts = parse_settings(SpanFacts, state.get("spans", {}))
         if facts.scheme is not None and not (facts.scheme in SCHEMES and marks_spans(labels)):
             raise ValueError("the labels do not follow their scheme")
-        roles, names, unit = DataForm(**state.get("form", {}))
-        if unit not in (None, *UNITS) or not all(type(name) is str for name in names):
-            raise ValueError("the tokeniser or the labels' names are unknown")
-        form = DataForm(parse_roles(roles) if roles else (), tuple(names), unit)
+        form = DataForm.from_state(state.get("form", {}))
         return cls(settings, labels, content, columns, facts, form, encoder)
 
 

@@ -2,31 +2,37 @@
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.problem import Examples
 from ...data.files import source_name
 from ...data.formats import unread
-from ...data.formats.annotations import Annotated, Tally, annotated_texts
+from ...data.formats.annotations import Annotated, Tally, label_name, one_of_each
 from ...data.formats.brat import read_brat
 from ...data.formats.column_shape import Shape
 from ...data.formats.columns import Table, stream_columns
 from ...data.formats.conllu import stream_conllu
 from ...data.formats.data_folders import data_files
 from ...data.formats.detection import check_not_plain_text, labelled_format
+from ...data.formats.exports import SPAN_KEYS, annotated_texts
 from ...data.formats.json_lines import Records, stream_json
 from ...data.formats.offsets import resolved
+from ...data.formats.pubtator import stream_pubtator
 from ...data.formats.sentence_rows import find_rows, stream_rows
 from ...data.formats.tagged_text import find_tagged, stream_tagged
 from ...data.formats.text_tokens import Tokeniser
 from ...data.text import TextStream, read_text
 from ...errors import InputError, notice
 from . import fields, lists, notices, records, span_texts, tables
+from .metrics import TextLabels
+from .schemes import entity_types, marks_spans
 from .tables import DataForm, LabelColumn, Layout
 
 IGNORED = "-100"  # PyTorch's label for a token that is not to be learned or scored.
+UNKNOWN = "-"  # spaCy's, among labels of spans.
 
 
 class Part(NamedTuple):
@@ -123,6 +129,8 @@ class Reader:
         format = labelled_format(stream)
         if format == "jsonl":
             return self._records(next(stream_json(stream)), "JSON", self.label_column)
+        if format == "pubtator":
+            return resolved([each.annotated for each in stream_pubtator(stream)], self._tally)
         if format == "conllu" and (not self.form.roles or stream.suffix.startswith(".conllu")):
             if given:
                 raise InputError(f"{stream.source}: is CoNLL-U. Use label_column, not columns.")
@@ -130,7 +138,14 @@ class Reader:
         shape = find_rows(stream, self.label_column, self.form.roles)
         if shape and shape.labels is not None:
             how = f"a sentence a row, with words in column {shape.words + 1} and labels in column "
-            return self._records(next(stream_rows(stream, shape)), f"{how}{shape.labels + 1}", None)
+            rows = next(stream_rows(stream, shape))
+            if shape.names:
+                name = shape.names[shape.labels]
+                is_open = (
+                    self.label_column is None and name in SPAN_KEYS
+                )  # To a second such column.
+                return self._exported(rows, None if is_open else name)
+            return self._records(rows, f"{how}{shape.labels + 1}", None)
         if tagged := find_tagged(stream):
             tagged = tables.with_roles(tagged, self.form.roles, self.layout, stream.source)
             return self._table(next(stream_tagged(stream, tagged)))
@@ -154,25 +169,29 @@ class Reader:
         return Part(fields.labelled(treebank, field), stream.source, how, lines)
 
     def _records(self, found: Records, how: str, key: LabelColumn) -> Part | list[Annotated]:
-        if records.has_texts(found, key):
-            texts = annotated_texts(found, None if key is None else str(key), self._tally)
-            return resolved(list(texts), self._tally)
+        if records.has_texts(found, key, self.form.text_key):
+            return self._exported(found, None if key is None else str(key))
         examples, places = records.labelled(found, key, self.layout)
         return Part(examples, found.source, how, places)
 
+    def _exported(self, found: Records, span_key: str | None) -> list[Annotated]:
+        texts, name = annotated_texts(found, span_key, self.form.text_key, self._tally)
+        if not (self.layout or self.form.text_key or name == "text"):
+            self.form = self.form._replace(text_key=name)
+        return resolved(texts, self._tally, self.form.ends)
+
     def _lists(self, data: Any, name: str) -> Part:
         pairs = lists.as_pairs(data, name)
-        if pairs and all(isinstance(each, Mapping) for each in pairs):  # As the lines of JSON are.
+        if pairs and (objects := lists.as_objects(pairs, name)):
             places = {number: f"example {number}" for number in range(len(pairs))}
-            objects = Records(name, objects=dict(enumerate(map(dict, pairs))), places=places)
-            found = self._records(objects, "dictionaries", self.label_column)
+            given = Records(name, objects=dict(enumerate(objects)), places=places)
+            found = self._records(given, "dictionaries", self.label_column)
             return found if isinstance(found, Part) else self._texts(found, name)
-        if texts := lists.annotated_pairs(pairs, name, self._tally):
-            return self._texts(resolved(texts, self._tally), name)
         return Part(lists.from_pairs(pairs, name), name, "lists")
 
     def _texts(self, texts: list[Annotated], source: str) -> Part:
         tables.check_words_only(source, "text with spans", self.layout if texts else None)
+        texts = one_of_each(texts, self._tally)
         if not self.layout and texts:
             if not any(each.marks for each in texts):
                 raise InputError(
@@ -191,7 +210,8 @@ class Reader:
     def _joined(self, parts: list[Part], source: str) -> Examples:
         inputs = [x for part in parts for x in part.examples.inputs]
         golds = [gold for part in parts for gold in part.examples.golds or ()]
-        examples = _named(Examples(inputs, golds), self.form.names, source)
+        known = self.layout.labels if self.layout else ()
+        examples = _named(Examples(inputs, golds), self.form.names, known, source)
         if not len(examples):
             self._tally.report()  # It may say why.
             raise InputError(f"{source}: has no tokens.")
@@ -201,31 +221,43 @@ class Reader:
 
 
 def respelled(examples: Examples, labels: Sequence[Any]) -> Examples:
-    """Give each label the type that it had in training, so that "3" in a file matches 3."""
-    known = {str(label): label for label in labels}
+    """Give each label the type and the accents that it had in training, so that "3" matches 3."""
+    known = {label_name(label): label for label in labels}
+    counts = notices.label_counts(examples)
+    spelled = {label: known.get(label_name(label), label) for label in counts}
+    kinds = {label_name(kind): kind for kind in entity_types(labels)}
     for gold in examples.golds or ():
-        gold[:] = [known.get(str(label), label) for label in gold]
+        gold[:] = map(spelled.__getitem__, gold)
+        if isinstance(gold, TextLabels):
+            gold.spans = frozenset((a, b, kinds.get(kind, kind)) for a, b, kind in gold.spans)
     return examples
 
 
-def _named(examples: Examples, names: Sequence[str], source: str) -> Examples:
-    """Give integer labels their names, and leave out the tokens whose label is -100."""
+def _named(
+    examples: Examples, names: Sequence[str], known: Collection[str], source: str
+) -> Examples:
+    """Give integer labels their names and each label one spelling, and leave out the tokens whose
+    label is unknown. `known` are the labels of training, if this is another split."""
     counts = notices.label_counts(examples)
-    numbers = [label for label in counts if notices.is_number(label) and str(label) != IGNORED]
-    ignored = sum(count for label, count in counts.items() if str(label) == IGNORED)
-    if not (ignored or (names and numbers)):
-        return examples
-    if ignored:
-        notice(f"{source}: tokens with the label -100, left out: {ignored:,}.")
-    for number in numbers if names else ():
+    unknown = [label for label in counts if str(label) == IGNORED]
+    others = {*counts, *known} - {UNKNOWN, *unknown}
+    if UNKNOWN in counts and UNKNOWN not in known and "O" in others and marks_spans(others):
+        unknown.append(UNKNOWN)
+    for label in unknown:
+        notice(f"{source}: tokens with the label {label}, left out: {counts[label]:,}.")
+    composed = {y: unicodedata.normalize("NFC", y) for y in counts if isinstance(y, str)}
+    renamed = {label: name for label, name in composed.items() if name != label}
+    for number in filter(notices.is_number, counts.keys() - unknown) if names else ():
         if not 0 <= float(number) < len(names):
             raise InputError(
                 f"{source}: has the label {number}, but labels names only 0 to {len(names) - 1}."
             )
-    renamed = {number: names[int(float(number))] for number in numbers if names}
+        renamed[number] = names[int(float(number))]
+    if not (unknown or renamed):
+        return examples
     inputs, golds = [], []
     for x, gold in zip(examples.inputs, examples.golds or (), strict=True):
-        if kept := [k for k, label in enumerate(gold) if str(label) != IGNORED]:
+        if kept := [k for k, label in enumerate(gold) if label not in unknown]:
             inputs.append(x if len(kept) == len(x) else [x[k] for k in kept])
             golds.append([renamed.get(gold[k], gold[k]) for k in kept])
     return Examples(inputs, golds)

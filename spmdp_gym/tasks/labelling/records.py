@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core.problem import Examples
-from ...data.formats.annotations import text_of
+from ...data.formats.exports import text_of
 from ...data.formats.json_lines import Records
 from ...data.limits import check_length
 from .content import holds_features
@@ -24,13 +24,15 @@ def tokens_of(record: Mapping[str, Any]) -> list[Any] | None:
     return None if tokens and isinstance(tokens[0], dict) and "start" in tokens[0] else tokens
 
 
-def has_texts(records: Records, label_column: LabelColumn) -> bool:
+def has_texts(records: Records, label_column: LabelColumn, text_key: str | None) -> bool:
     """Whether the objects are texts with spans, rather than tokens with a label each."""
     for record in records.objects.values():
         if "classes" in record and "annotations" in record:
             return True
-        if (text := text_of(record)) is None:
+        if (text := text_of(record, text_key)) is None:
             return False
+        if "annotation_id" in record and tokens_of(record) is None:
+            return True
         if "answer" in record and tokens_of(record) is None:  # Prodigy's `label` lists the types.
             return True
         labels = next((record[k] for k in (str(label_column), *_LABEL_KEYS) if k in record), None)

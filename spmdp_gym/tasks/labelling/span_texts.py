@@ -18,7 +18,7 @@ from .schemes import Span
 
 def fitting_unit(texts: Sequence[Annotated]) -> str:
     """A line is a sequence, unless a span crosses a line end, as in text that was wrapped."""
-    quotes = (text[mark.start : mark.end].strip() for text, marks, _ in texts for mark in marks)
+    quotes = (each.text[m.start : m.end].strip() for each in texts for m in each.marks)
     return "paragraphs" if any(map(re.compile("[\r\n]").search, quotes)) else "lines"
 
 
@@ -28,17 +28,25 @@ def doubt(texts: Sequence[Annotated], source: str, tally: Tally) -> None:
     if 2 * sum(map(misfits, texts)) > spans:
         text, (start, end, *_), where = next(
             (text, mark, where)
-            for text, marks, where in texts
+            for text, marks, where, *_ in texts
             for mark in marks
             if misfits(Annotated(text, [mark], where))
         )
         notice(
             f"{source}: most spans do not fit the words, such as {text[start:end]!r:.40} in "
             f"{where}. Offsets must count characters, not tokens, so that text[start:end] is "
-            "the span. If they do not, the model and its scores will be wrong."
+            "the span. If the ends are inclusive, pass --env ends=inclusive."
+        )
+    # doccano does not tell a text with no entities from one that nobody has read yet.
+    marked = [number for number, each in enumerate(texts) if each.marks]
+    rest = texts[marked[-1] + 1 :] if marked else []
+    if len(rest) >= 10 and (1 - len(marked) / (marked[-1] + 2)) ** len(rest) < 1e-9:
+        notice(
+            f"{source}: the last {len(rest):,} texts, from {rest[0].where}, have no spans. They are "
+            "read as having no entities. If nobody has annotated them yet, remove them."
         )
     first: dict[str, set[tuple[int, int, str]]] = {}
-    for text, marks, where in texts:
+    for text, marks, where, *_ in texts:
         if first.setdefault(text, own := {mark[:3] for mark in marks}) != own:
             tally.add("Texts that come again with other spans, and are learned both ways", where)
 
@@ -89,7 +97,7 @@ def _words(text: str, offsets: Offsets) -> list[str]:
 
 def _trimmed(annotated: Annotated, tally: Tally) -> set[Span]:
     """The distinct spans, without white space at their ends."""
-    text, marks, where = annotated
+    text, marks, where, *_ = annotated
     spans = set()
     for start, end, label, _ in marks:
         quote = text[start:end]

@@ -4,14 +4,16 @@ import dataclasses
 import itertools
 import operator
 from collections import Counter
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.problem import Examples
-from ...data.formats.column_shape import LABEL_NAMES, WORD_NAMES, Shape, plain_name
+from ...data.formats.column_shape import LABEL_NAMES, WORD_NAMES, Shape, parse_roles, plain_name
 from ...data.formats.columns import Table
+from ...data.formats.offsets import ENDS
+from ...data.formats.text_tokens import UNITS
 from ...errors import InputError, notice
 from .content import holds_features
 from .schemes import entity_types, marks_spans
@@ -26,6 +28,20 @@ class DataForm(NamedTuple):
     roles: Sequence[str] = ()  # Each column's, if they were given or a constant one was left out.
     names: Sequence[str] = ()  # Of integer labels, from the keyword `labels`.
     unit: str | None = None  # The `Tokeniser`'s, if the data was texts with spans.
+    characters: bool = False  # The `Tokeniser`'s too.
+    text_key: str | None = None  # The name of the text that had the spans, or `text_column`.
+    ends: str | None = None  # From the keyword `ends`.
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "DataForm":
+        """The inverse of `_asdict`, which checks the values."""
+        form = cls(**state)
+        texts = (*form.names, form.text_key or "")
+        is_known = form.unit in (None, *UNITS) and form.ends in (None, *ENDS)
+        if not (is_known and all(type(each) is str for each in texts)):
+            raise ValueError("the tokeniser or the labels' names are unknown")
+        roles = parse_roles(form.roles) if form.roles else ()
+        return form._replace(roles=roles, names=tuple(form.names))
 
 
 class Layout(NamedTuple):

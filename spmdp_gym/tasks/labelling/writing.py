@@ -1,12 +1,12 @@
 """Predicts for a file of any form, and writes it back with the predictions."""
 
+import itertools
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...data.formats import unread
-from ...data.formats.annotations import text_of
 from ...data.formats.cells import label_text
 from ...data.formats.column_shape import Shape
 from ...data.formats.columns import stream_columns
@@ -18,8 +18,10 @@ from ...data.formats.detection import (
     input_format,
     labelled_format,
 )
+from ...data.formats.exports import text_of
 from ...data.formats.json_lines import Records, stream_json
 from ...data.formats.plain_text import stream_plain_text
+from ...data.formats.pubtator import Document, stream_pubtator
 from ...data.formats.sentence_rows import RowShape, find_rows, stream_rows
 from ...data.formats.tagged_text import find_tagged, stream_tagged
 from ...data.formats.text_tokens import Tokeniser
@@ -33,6 +35,8 @@ from .schemes import Span, marks_spans
 from .span_texts import predicted_spans, token_spans
 from .tables import DataForm, LabelColumn, Layout
 from .view import caption
+
+_DOCUMENTS_AT_ONCE = 256
 
 
 class Writer:
@@ -101,6 +105,12 @@ class Writer:
                     yield treebank.rewritten(map(field.changes, treebank.sentences, outputs))
             case "jsonl":
                 yield from map(self._with_key, stream_json(stream, CHUNK))
+            case "pubtator":
+                tables.check_words_only(source, "PubTator", layout)
+                documents = stream_pubtator(stream)
+                while some := list(itertools.islice(documents, _DOCUMENTS_AT_ONCE)):
+                    spans = self._spans([each.annotated.text for each in some])
+                    yield "".join(map(Document.with_spans, some, spans))
             case "rows":
                 if not (shape := self._rows(stream)):
                     raise InputError(f"{source}: has no column of sentences headed text or tokens.")
@@ -185,7 +195,7 @@ class Writer:
         texts = {
             number: text
             for number, record in part.objects.items()
-            if (text := text_of(record)) is not None
+            if (text := text_of(record, self.form.text_key)) is not None
             and (self.form.unit or records.tokens_of(record) is None)
         }
         tables.check_words_only(part.source, "raw text", self.layout if texts else None)
