@@ -6,6 +6,7 @@ from typing import Any
 from spmdp_gym import InputError
 from spmdp_gym.core.env import StructuredEnv
 from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.errors import notice
 
 from .base.agent import Agent
@@ -35,7 +36,7 @@ def successor(model: Agent, name: str | None, settings: Mapping[str, Any]) -> Ag
 
 
 def in_vocabulary(model: Agent, env: Any, keywords: Mapping[str, Any]) -> Any:
-    """The env's examples, with the model's features and labels. `keywords` made the env."""
+    """The env's examples, in a vocabulary that the model shares. `keywords` made the env."""
     inner, problem = structured(env), model.learned_problem()
     if inner.problem.space == problem.space:
         return env
@@ -53,14 +54,33 @@ def in_vocabulary(model: Agent, env: Any, keywords: Mapping[str, Any]) -> Any:
             and value != fixed[name]
         ):
             raise InputError(f"The model's {name} cannot be changed. Remove --env {name}.")
-    notice("The model keeps its vocabulary: features and labels that it lacks are not learned.")
-    if state.get("names"):
-        notice(
-            "It also keeps what names each field. To teach it a new layout, train without --from."
-        )
+    problem, examples = _grown(model, inner)
     reward = inner.traits["reward"]
     moved = StructuredEnv(
-        problem, inner.examples, inner.corpus, max_actions=inner.max_actions, reward=reward
+        problem, examples, inner.corpus, max_actions=inner.max_actions, reward=reward
     )
     moved.spec, moved.loss_function = inner.spec, inner.loss_function
     return moved
+
+
+def _grown(model: Agent, env: StructuredEnv) -> tuple[Problem, Examples]:
+    """Give the model the new data's labels and features, if its weights can be carried over."""
+    problem = model.learned_problem()
+    extension = problem.extended(
+        env.problem, env.examples, lambda x: model.decode(problem, Examples(x))
+    )
+    new = ", ".join(map(str, extension.new_labels if extension else ()))
+    if extension and isinstance(model, LinearAgent):
+        model.problem, theta = extension.problem, extension.move(model.learned_theta())
+        model.restore({"theta": theta})
+        if new:
+            notice(f"The model gains the labels {new:.400}.")
+        return extension.problem, extension.train
+    if new:
+        raise InputError(f"{model.name} cannot gain the labels {new:.200}. Train without --from.")
+    notice("The model keeps its vocabulary: features and labels that it lacks are not learned.")
+    if problem.state().get("names"):
+        notice(
+            "It also keeps what names each field. To teach it a new layout, train without --from."
+        )
+    return problem, env.examples

@@ -1,9 +1,10 @@
 """Errors for a user's mistakes, and notices for what the package guessed or worked around."""
 
+import contextlib
 import importlib
 import logging
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 
 _BIDIRECTIONAL_OVERRIDES = set(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
@@ -19,6 +20,17 @@ class InputError(ValueError):
 def notice(message: str) -> None:
     """Log one line that is not an error. Unless logging is set up, it goes to stderr."""
     logging.getLogger("spmdp_gym").warning(printable(message))
+
+
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """Drop the notices of work that will be done again."""
+    logger = logging.getLogger("spmdp_gym")
+    logger.addFilter(refuse := lambda record: False)
+    try:
+        yield
+    finally:
+        logger.removeFilter(refuse)
 
 
 def printable(text: str) -> str:

@@ -6,9 +6,10 @@ Such a module may have these functions:
 - `convert(problem, job, *, ...)` does `spmdp predict`. Its keyword-only parameters are the flags
   that it takes. To give one family a new flag, add a parameter there and an option to the command.
 - `breakdown(problem, outputs, golds)` gives the `Breakdown` that `spmdp evaluate` shows, or None.
-- `sample_input(prime, target)` and `write_samples(x, outputs, target, stdout)` do `spmdp sample`.
+- `sample_input(prime, target)` and `sheet(x, outputs, target)` do `spmdp sample`.
 """
 
+import dataclasses
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -17,13 +18,14 @@ from typing import Any, NamedTuple, TextIO
 from envs_registry import FAMILIES
 
 from .core.problem import Examples, Problem
-from .data.files import deliver
+from .data.outputs import Outputs
 from .errors import InputError
 
 Predict = Callable[[Sequence[Any]], list[Any]]  # From raw inputs to outputs.
 
 
-class Job(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Job:
     """One run of `spmdp predict`."""
 
     predict: Predict
@@ -31,10 +33,11 @@ class Job(NamedTuple):
     target: Path | None  # None writes to `stdout`.
     stdout: TextIO
     report: Callable[[InputError], object]  # Told of each bad file in a folder. The rest go on.
+    outputs: Outputs = dataclasses.field(default_factory=Outputs)
 
     def write(self, texts: str | Iterable[str]) -> None:
-        """Write the result, a part at a time."""
-        deliver(texts, self.target, self.stdout)
+        """Write the result, a part at a time. The target is checked before the first is made."""
+        self.outputs.deliver(texts, self.target, self.stdout)
 
 
 class Breakdown(NamedTuple):
@@ -71,4 +74,6 @@ def convert(problem: Problem, job: Job, **flags: Any) -> None:
     for name in sorted(given.keys() - inspect.signature(function).parameters.keys()):
         flag = f"--{name.replace('_', '-')}"
         raise InputError(f"A model for {problem.family} takes no {flag}. Leave it out.")
+    if not job.source.is_dir():  # Of a folder, the family says which files it reads.
+        job.outputs.reads(job.source)
     function(problem, job, **given)

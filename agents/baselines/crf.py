@@ -2,15 +2,14 @@
 
 import dataclasses
 import math
-import tempfile
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spmdp_gym.core.settings import bounded
+from spmdp_gym.data.files import reporting, temporary_folder
 from spmdp_gym.errors import import_extra
 
 from ..training.plan import Plan
@@ -45,12 +44,16 @@ class Crf(ChainModel):
         crfsuite, chain = import_extra("pycrfsuite", "baselines"), self.zeros()
         with (
             self.solving(plan, len(sequences.gold)) as solving,
-            tempfile.TemporaryDirectory() as folder,
+            temporary_folder() as folder,
         ):
-            trainer, path = self._trainer(crfsuite, solving), str(Path(folder, "model"))
+            trainer, path = self._trainer(crfsuite, solving), str(folder / "model")
             for items, labels in _items(sequences, len(scales)):
                 trainer.append(items, labels)
             trainer.train(path)
+            with reporting(
+                folder
+            ):  # CRFsuite says nothing of a full disk, and cuts its file short.
+                (folder / "probe").write_bytes(bytes(4096))
             with crfsuite.Tagger().open(path) as tagger:
                 _export(tagger.info(), chain)
             solving.loss = sequences.errors(label_all(chain, sequences))

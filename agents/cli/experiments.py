@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -66,8 +65,7 @@ def tune(
     jobs = grid_jobs(base, values)
     fit = shared.make_env(env_id, keywords | {"split": "fit"})  # A mistake shows now, and once.
     check_dev(structured(fit).for_split("dev"), "fit")
-    with tempfile.TemporaryDirectory() as scratch:
-        results = run_jobs(jobs, out or Path(scratch), n_jobs, scheduler)
+    results = run_jobs(jobs, out, n_jobs, scheduler)
     metric, trials = ranked(jobs, results, metric)
     flags = shlex.join(["--agent", agent, *_flags("--env", shared.parse_pairs(env_pairs))])
     flags += " " + shlex.join(_flags("--set", trials[0].settings))

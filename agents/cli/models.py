@@ -78,17 +78,18 @@ def predict(
         typer.Option(
             "--format",
             metavar="NAME",
-            help="INPUT's format, if in doubt: columns, conllu, jsonl, rows, tagged, text, html "
-            "or xml.",
+            help="INPUT's format, if in doubt: columns, conllu, jsonl, pubtator, rows, tagged, "
+            "text, html or xml.",
         ),
     ] = None,
     to: Annotated[
         str | None,
         typer.Option(
             "--to",
-            metavar="xml|json|jsonl|csv|html",
-            help="What to write. For documents, the default is what the targets were. A tagger "
-            "takes html, for a page with the entities marked, or jsonl.",
+            metavar="FORMAT",
+            help="What to write. For documents: xml, json, jsonl or csv, and by default what the "
+            "targets were. For a tagger: html, for a page with the entities marked, or jsonl, and "
+            "from plain text also conllu or columns.",
         ),
     ] = None,
     strict: Annotated[
@@ -123,16 +124,11 @@ def predict(
     beam_temperature: BeamTemperature = None,
 ) -> None:
     """Write a model's predictions for INPUT, in the format that it has."""
-    from spmdp_gym.data.files import STDIN, check_distinct, check_not_appended, check_writable
+    from spmdp_gym.data.files import STDIN
+    from spmdp_gym.data.outputs import Outputs
     from spmdp_gym.task_files import Job, convert
 
     target, stdout = None if target == STDIN else target, exact_stdout()
-    check_distinct(target, source, model)
-    check_distinct(page, model)
-    if target is None:
-        check_not_appended(source, stdout)
-    elif not (source.is_dir() or target.is_dir()):
-        check_writable(target)
     agent = _decoder(
         model, task, own, beam=beam, beam_norm=beam_norm, beam_temperature=beam_temperature
     )
@@ -142,7 +138,7 @@ def predict(
         complain(error)
         failed.append(str(error))
 
-    job = Job(agent.predict, source, target, stdout, report)
+    job = Job(agent.predict, source, target, stdout, report, Outputs(model))
     flags: dict[str, Any] = {"to": to, "strict": strict or None, "jobs": jobs}
     flags |= {"min_confidence": min_confidence, "report": page}
     convert(agent.predicting_problem(), job, encoding=encoding, format=format, **flags)

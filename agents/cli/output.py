@@ -30,6 +30,7 @@ class _CheckedFile(io.FileIO):
 def guard_streams() -> None:
     """Make a failed write to stdout an `OutputError`, and one to stderr harmless.
 
+    A character that the console's encoding lacks is spelled out as an escape.
     stdout always gets a buffer: without one (`python -u`), Python ignores a partial write.
     """
     if sys.stderr is sys.__stderr__:
@@ -42,7 +43,7 @@ def guard_streams() -> None:
     old.flush()
     buffer = io.BufferedWriter(_CheckedFile(old.fileno(), "w", closefd=False))
     by_line = old.line_buffering or old.write_through
-    sys.stdout = io.TextIOWrapper(buffer, old.encoding, old.errors, line_buffering=by_line)
+    sys.stdout = io.TextIOWrapper(buffer, old.encoding, "backslashreplace", line_buffering=by_line)
 
 
 def escaped(text: object) -> str:

@@ -36,14 +36,14 @@ def sample(
     """Print made-up sentences, or draw a sheet of made-up kanji."""
     from spmdp_gym import InputError
     from spmdp_gym.core.settings import check_bounds
-    from spmdp_gym.data.files import STDIN, check_distinct, check_writable
+    from spmdp_gym.data.files import STDIN
+    from spmdp_gym.data.outputs import Outputs
     from spmdp_gym.task_files import file_function
 
     check_bounds("-n", count, 1, MAX_SAMPLES)
     target = None if target == STDIN else target
-    if target:
-        check_distinct(target, model)
-        check_writable(target)
+    files = Outputs(model)
+    files.claim(target)
     agent = shared.load_model(model, None, own)
     problem = agent.predicting_problem()
     if not problem.generates:
@@ -54,4 +54,4 @@ def sample(
         raise InputError(f"{model}: {agent.name} does not score its actions, so it cannot sample.")
     x = file_function(problem, "sample_input")(prime, target)
     outputs = agent.sample([x] * count, temperature=temperature, seed=seed)
-    file_function(problem, "write_samples")(x, outputs, target, exact_stdout())
+    files.deliver(file_function(problem, "sheet")(x, outputs, target), target, exact_stdout())

@@ -55,9 +55,8 @@ def play(
         agent = load(model, task=inner.problem.task, agent=own)  # type: ignore[attr-defined]
     index = random.Random(seed).randrange(inner.n_examples) if index is None else index
     episode = Episode.of(env, index, agent)
-    for stream in (sys.stdin, sys.stdout):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="backslashreplace")
     print(f"{escaped(env_id)}, example {index} of 0..{inner.n_examples - 1}.")
     try:
         play(episode)
@@ -99,7 +98,7 @@ def replay(
 ) -> None:
     """Write a page that steps through a model's episode and shows why it chose."""
     from spmdp_gym import InputError
-    from spmdp_gym.data.files import check_distinct, check_writable
+    from spmdp_gym.data.outputs import Outputs
     from spmdp_gym.task_files import read_examples
 
     from ..teaching.episode import Episode
@@ -107,8 +106,8 @@ def replay(
 
     if test and split:
         raise InputError("Give --split or --test, not both.")
-    check_distinct(target, model, test)
-    check_writable(target)
+    outputs = Outputs(model, test)
+    outputs.claim(target)
     agent = shared.load_model(model, task, own)
     if test:
         problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
@@ -120,6 +119,6 @@ def replay(
         env = shared.model_env(agent, model, task, split or "test")
         episode, source = Episode.of(env, index, agent), f"{env.spec.id} ({split or 'test'})"
     recorded = record(episode, f"{source}, example {index}", max_detailed)
-    recorded.save(target)
+    outputs.write(target, recorded.html)
     summary = f"{len(recorded.steps)} steps, loss {recorded.loss:.4g}"
     tell(f"Wrote {target}: {summary}.")

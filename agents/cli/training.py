@@ -131,7 +131,7 @@ def _scores(
 def _check_out(out: Path, names: list[str], *inputs: Any) -> None:
     """Any of the env's keywords may name a file, and so may `names`, the env's and the agent's."""
     from spmdp_gym import InputError
-    from spmdp_gym.data.files import check_distinct, check_writable
+    from spmdp_gym.data.outputs import Outputs
 
     if str(out) == "-":
         raise InputError("--out needs a file, since standard output has the scores.")
@@ -139,9 +139,7 @@ def _check_out(out: Path, names: list[str], *inputs: Any) -> None:
     named = [each for each in (*inputs, *modules) if isinstance(each, str | Path)]
     # Unlike Path's method, this takes any text, such as a setting that is too long for a name.
     files = list(map(Path, filter(os.path.exists, filter(None, named))))
-    check_distinct(out, *files)
-    check_distinct(_checkpoint_of(out), *files)
-    check_writable(out)
+    Outputs(*files).claim(out, _checkpoint_of(out))
 
 
 def _checkpoint_of(out: Path | None) -> Path | None:

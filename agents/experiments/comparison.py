@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,15 +11,14 @@ from spmdp_gym import InputError
 from spmdp_gym.core.batch import Oracle
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.settings import check_count
-from spmdp_gym.data.files import check_distinct, check_writable, make_folder
 from spmdp_gym.errors import check_choice, printable
 
 from ..base.agent import PATH_KEYWORDS, class_path
 from ..catalogue import make_agent
 from ..training.overlap import check_dev
-from .comparison_report import FILES, write_comparison
+from .comparison_report import FILES, comparison_files
 from .jobs import Job
-from .runner import run_jobs
+from .runner import outputs_of, run_jobs
 from .standings import Comparison, Contest
 from .suite import SUITES, Budget
 from .user_code import UserCode, importable, summary
@@ -87,23 +85,15 @@ def run_comparison(
         ends = [_seeded(fixed, name, {}, 1)[0] for name in _scale_agents(base)]
         contests[label] = Contest(runs, ends, base.steps)
     everything = [job for contest in contests.values() for job in contest.jobs()]
+    outputs = outputs_of(everything)
     if folder:
-        _check_out(folder, everything)
-    with tempfile.TemporaryDirectory() as scratch:
-        results = run_jobs(everything, (folder or Path(scratch)) / "jobs", n_jobs, scheduler)
+        outputs.claim(*(folder / name for name in FILES), in_folder=True, fixed=True)
+    results = run_jobs(everything, folder and folder / "jobs", n_jobs, scheduler)
     comparison = Comparison.of(contests, results)
     if folder:
         is_suite = len(entries.envs) == 1 and entries.envs[0][0] in SUITES and steps is None
-        write_comparison(comparison, contests, results, folder, is_suite)
+        outputs.write_folder(folder, comparison_files(comparison, contests, results, is_suite))
     return comparison
-
-
-def _check_out(folder: Path, jobs: list[Job]) -> None:
-    sources = {each for job in jobs for each in job.keywords.values() if isinstance(each, Path)}
-    make_folder(folder)
-    for name in FILES:
-        check_distinct(folder / name, *sources)
-        check_writable(folder / name)
 
 
 def _entries(given: Any, name: str) -> list[Entry]:

@@ -5,7 +5,6 @@ import io
 import itertools
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -15,7 +14,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 import spmdp_gym
-from spmdp_gym.data.files import make_folder, write_atomically
 from spmdp_gym.data.formats.spreadsheet import as_text
 
 from .intervals import mean
@@ -26,7 +24,7 @@ from .standings import Comparison, Contest, Row, curves, with_interval
 from .suite import LATEST
 from .user_code import summary
 
-FILES = ("runs.csv", "report.md", "report.html")
+FILES = ("runs.csv", "report.md", "report.html", "figures/curves.png")
 COLUMNS = ("env", "agent", "seed", "steps", "seconds", "metric", "value")
 
 _OVERALL = """\
@@ -35,17 +33,14 @@ is the interquartile mean: the mean of the middle half of an agent's scaled scor
 and seeds. An env without an oracle is left out, and an agent with a failed run has no IQM."""
 
 
-def write_comparison(
+def comparison_files(
     comparison: Comparison,
     contests: Mapping[str, Contest],
     results: Mapping[str, Result],
-    folder: Path,
     is_suite: bool,
-) -> None:
-    """Write the `FILES`, and the curves as `figures/curves.png`."""
-    write_atomically(folder / "runs.csv", _csv(comparison.runs))
-    make_folder(folder / "figures")
-    write_atomically(folder / "figures/curves.png", _plot(comparison, contests, results))
+) -> dict[str, str | bytes]:
+    """The contents of the `FILES`."""
+    figures = {"figures/curves.png": _plot(comparison, contests, results)}
     sections = [
         _preface(contests, is_suite),
         _overall(comparison),
@@ -56,8 +51,8 @@ def write_comparison(
         lines = "\n".join(f"- {literal(failure)}" for failure in comparison.failures)
         sections.insert(1, f"## Failed runs\n\n{lines}")
     text = "\n\n".join(sections) + "\n"
-    write_atomically(folder / "report.md", text.encode(errors="backslashreplace"))
-    write_atomically(folder / "report.html", page(text, folder).encode(errors="backslashreplace"))
+    pages = {"report.md": text, "report.html": page(text, figures)}
+    return {"runs.csv": _csv(comparison.runs), **pages, **figures}
 
 
 def _csv(runs: list[Row]) -> bytes:

@@ -5,12 +5,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 from markdown_it import MarkdownIt
 
 import spmdp_gym
-from spmdp_gym.data.files import write_atomically
 
 from .exhibit import Cell, Claim, Claims, Exhibit, Figure, Outcomes, Table
 from .plots import plot
@@ -47,28 +45,32 @@ td strong { color: #111827 }
 """
 
 
-def write_report(
-    exhibits: Mapping[str, Exhibit], outcomes: Outcomes, failures: Sequence[str], folder: Path
-) -> None:
-    """`report.md`, `report.html`, and NAME.csv, NAME.md and figures/NAME.png for each exhibit."""
-    sections = [_preface(outcomes)]
+def report_names(exhibits: Mapping[str, Exhibit]) -> list[str]:
+    """The keys of `report_files`."""
+    figures = [f"figures/{name}.png" for name, each in exhibits.items() if isinstance(each, Figure)]
+    own = [f"{name}.{suffix}" for name in exhibits for suffix in ("md", "csv")]
+    return ["report.md", "report.html", *own, *figures]
+
+
+def report_files(
+    exhibits: Mapping[str, Exhibit], outcomes: Outcomes, failures: Sequence[str]
+) -> dict[str, str | bytes]:
+    """The contents of the report, and of each exhibit's own files."""
+    sections, texts, figures = [_preface(outcomes)], {}, {}
     for name, exhibit in exhibits.items():
         if isinstance(exhibit, Figure):
-            (folder / "figures").mkdir(exist_ok=True)
-            write_atomically(folder / "figures" / f"{name}.png", plot(exhibit, outcomes))
+            figures[f"figures/{name}.png"] = plot(exhibit, outcomes)
             body = f"![{exhibit.title}](figures/{name}.png)"
         elif isinstance(exhibit, Table):
             body = _table(exhibit, outcomes)
         else:
             body = _claims(exhibit, outcomes)
         sections.append(f"## {exhibit.title}\n\n{exhibit.note}\n\n{body}\n")
-        write_atomically(folder / f"{name}.md", sections[-1].encode())
-        write_atomically(folder / f"{name}.csv", _csv(exhibit, outcomes).encode())
+        texts |= {f"{name}.md": sections[-1], f"{name}.csv": _csv(exhibit, outcomes)}
     if failures:
         sections.append("## Failed jobs\n\n" + "".join(f"- {literal(f)}\n" for f in failures))
     text = "\n".join(sections)
-    write_atomically(folder / "report.md", text.encode())
-    write_atomically(folder / "report.html", page(text, folder).encode())
+    return {**texts, **figures, "report.md": text, "report.html": page(text, figures)}
 
 
 def _preface(outcomes: Outcomes) -> str:
@@ -154,11 +156,11 @@ def _pairs(settings: Mapping[str, object]) -> str:
     return " ".join(f"{key}={value}" for key, value in settings.items())
 
 
-def page(text: str, folder: Path) -> str:
-    """Markdown as one HTML page, with the pictures of `folder/figures` inside it."""
+def page(text: str, figures: Mapping[str, bytes]) -> str:
+    """Markdown as one HTML page, with the `figures` that it names inside it."""
 
     def embedded(found: re.Match[str]) -> str:
-        data = base64.b64encode((folder / found[1]).read_bytes()).decode()
+        data = base64.b64encode(figures[found[1]]).decode()
         return f'<img src="data:image/png;base64,{data}"'
 
     body = MarkdownIt("commonmark", {"html": False}).enable("table").render(text)

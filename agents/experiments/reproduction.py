@@ -10,8 +10,8 @@ from ..catalogue import make_agent
 from . import beyond, documents, sequences
 from .claims import claims
 from .exhibit import Exhibit, Outcomes
-from .report import write_report
-from .runner import run_jobs
+from .report import report_files, report_names
+from .runner import outputs_of, run_jobs
 
 
 def exhibits(own: Sequence[str] = ()) -> dict[str, Exhibit]:
@@ -64,7 +64,9 @@ def reproduce(
     outcomes = Outcomes(check_count("seeds", seeds), quick, [known[name] for name in seeds_for])
     cells = [cell for exhibit in chosen.values() for _, _, cell in exhibit.cells()]
     jobs = {job.key: job for cell in cells for job in outcomes.jobs(cell.job)}
+    outputs = outputs_of(jobs.values())
+    outputs.claim(*(folder / name for name in report_names(chosen)), in_folder=True, fixed=True)
     outcomes.results = results = run_jobs(jobs.values(), folder / "jobs", n_jobs, scheduler)
     failures = [f"{job}: {results[k]['error']}" for k, job in jobs.items() if "error" in results[k]]
-    write_report(chosen, outcomes, failures, folder)
+    outputs.write_folder(folder, report_files(chosen, outcomes, failures))
     return failures

@@ -14,7 +14,7 @@ from rich.progress import MofNCompleteColumn, Progress
 import spmdp_gym
 from spmdp_gym import InputError
 from spmdp_gym.core.settings import check_count
-from spmdp_gym.data.files import make_folder, write_atomically
+from spmdp_gym.data.outputs import Outputs
 from spmdp_gym.errors import import_extra
 
 from ..training.progress import stderr_console
@@ -24,13 +24,15 @@ _CONNECT_SECONDS = 10
 
 
 def run_jobs(
-    jobs: Iterable[Job], folder: Path, n_jobs: int = 1, scheduler: str | None = None
+    jobs: Iterable[Job], folder: Path | None, n_jobs: int = 1, scheduler: str | None = None
 ) -> dict[str, Result]:
     """Every job's result by its key. Those in `folder` are reused; failures are not kept."""
     check_count("jobs", n_jobs)
-    make_folder(folder)
     wanted = {job.key: job for job in jobs}
-    results = {key: found for key in wanted if (found := _stored(folder / f"{key}.json"))}
+    paths = {key: folder / f"{key}.json" for key in wanted} if folder else {}
+    results = {key: found for key, path in paths.items() if (found := _stored(path))}
+    outputs = outputs_of(wanted.values())
+    outputs.claim(*(paths[key] for key in paths.keys() - results), in_folder=True, fixed=True)
     # One corpus after another, since a worker keeps the last that it read.
     pending = sorted((job for key, job in wanted.items() if key not in results), key=_grouping)
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
@@ -38,12 +40,17 @@ def run_jobs(
         bar = progress.add_task("Jobs", total=len(wanted), completed=len(results))
         for job, result in _execute(pending, n_jobs, scheduler) if pending else ():
             results[job.key] = result
-            if "error" not in result:
+            if folder and "error" not in result:
                 record = {"version": spmdp_gym.__version__, "job": job.description}
                 text = json.dumps(record | {"result": result}, indent=1, default=str)
-                write_atomically(folder / f"{job.key}.json", text.encode())
+                outputs.write(paths[job.key], text)
             progress.advance(bar)
     return results
+
+
+def outputs_of(jobs: Iterable[Job]) -> Outputs:
+    """What writes results without harm to the files that these jobs read."""
+    return Outputs(*{v for job in jobs for v in job.keywords.values() if isinstance(v, Path)})
 
 
 def _grouping(job: Job) -> tuple[bool, str, str]:

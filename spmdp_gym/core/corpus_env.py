@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, ClassVar, NamedTuple
 
+from ..data.held_out import HeldOut
 from ..errors import InputError, check_choice
 from .env import StructuredEnv
 from .problem import Examples, Problem
@@ -68,6 +69,7 @@ class CorpusEnv(StructuredEnv):
             raise InputError(f"{needer} needs your data: pass train=..., or --train PATH.")
         else:
             corpus, parts = None, {}
+            HeldOut(own).check_file(train)
             for name, value in own.items():
                 if value is not None:
                     part = read(value, name)

@@ -52,7 +52,7 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         max_actions: int,
         reward: str = "per-decision",
         loss: str | LossFunction | None = None,
-        on_illegal: str = "fallback",
+        on_illegal: str = "worst",
         render_mode: str | None = None,
         **unknown: Any,
     ) -> None:
@@ -210,7 +210,7 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
             self.penalties.charge(self.live_batch, 0, self._mask, action)
             self._penalised.add(len(self.played))
         self._stand_ins += 1
-        if self._stand_ins == MANY and self.on_illegal == "fallback":
+        if self._stand_ins == MANY:
             tell_of_fallbacks()
         return action
 

@@ -1,4 +1,4 @@
-"""Illegal actions: the env plays a legal one, and with `on_illegal="worst"` charges for it."""
+"""Illegal actions: the env plays a legal one, and by default charges for it."""
 
 import functools
 from typing import Any
@@ -8,8 +8,8 @@ import numpy as np
 from ..errors import notice
 from .batch import Batch, Forkable, require
 
-ON_ILLEGAL = ("fallback", "worst", "raise")
-MANY = 200  # After this many fallbacks, an env gives a notice.
+ON_ILLEGAL = ("worst", "fallback", "raise")
+MANY = 200  # After this many illegal actions, an env gives a notice.
 
 _AT_ONCE = 256  # How many actions are tried side by side.
 

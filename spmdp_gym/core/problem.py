@@ -5,7 +5,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Examples:
 
     inputs: Sequence[Any]
     golds: Sequence[Any] | None = None
+    # For sentences from a treebank, how each was written (`conllu.Written`).
+    written: Sequence[Any] | None = dataclasses.field(default=None, kw_only=True, compare=False)
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -42,7 +44,8 @@ class Examples:
     def take(self, chosen: Sequence[int] | np.ndarray) -> "Examples":
         """The examples at these indices."""
         golds = None if self.golds is None else [self.golds[i] for i in chosen]
-        return Examples([self.inputs[i] for i in chosen], golds)
+        written = None if self.written is None else [self.written[i] for i in chosen]
+        return Examples([self.inputs[i] for i in chosen], golds, written=written)
 
 
 class Scores(dict[str, float]):
@@ -102,6 +105,15 @@ class Problem(ABC):
         """The same for `n_best`. `search` gives each episode's `n` best (output, score)."""
         return search(inputs)
 
+    def extended(
+        self, other: Self, train: Examples, decode: Callable[[Any], list[Any]]
+    ) -> "Extension | None":
+        """This problem with what `other`, which was fitted on `train`, has beyond it.
+
+        `decode` is the model's. Gives None if the family cannot carry its weights over to that.
+        """
+        return None
+
     def most_actions(self, inputs: Sequence[Any]) -> int:
         """The default `max_actions`: enough action ids for every state of these inputs."""
         raise NotImplementedError(f"{type(self).__name__} must define most_actions for its env.")
@@ -146,6 +158,15 @@ class Problem(ABC):
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """The inverse of `state`. It must refuse a damaged state, which kernels would trust."""
         return cls(**state)
+
+
+class Extension(NamedTuple):
+    """A saved model's problem, grown for new training data."""
+
+    problem: Problem
+    move: Callable[[np.ndarray], np.ndarray]  # From the model's weights to the new problem's.
+    new_labels: Sequence[Any]
+    train: Examples  # What to learn from, so that the model also keeps what it knew.
 
 
 def rebuilt(observation: Candidates) -> Batch | None:

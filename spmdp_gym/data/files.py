@@ -2,23 +2,21 @@
 
 import contextlib
 import errno
-import glob
-import gzip
 import os
 import secrets
-import stat
 import sys
+import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import IO, BinaryIO
 
 from ..errors import InputError
 
 STDIN = Path("-")
-TARGET_TABLES = ("targets.csv", "targets.jsonl")  # In a folder of examples, beside `input/`.
 
 _STALE_SECONDS = 3600
+_TEMPORARY = "The folder for temporary files, which TMPDIR can change"
 
 
 def source_name(path: Path) -> str:
@@ -47,26 +45,38 @@ def read_pieces(path: Path, size: int) -> Iterator[bytes]:
         raise InputError(f"{path!s:.500}: cannot be read ({error.strerror}).") from None
 
 
+class WriteError(InputError):
+    """A file cannot be written. Unlike one bad input in a folder, it stops the run."""
+
+
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a scratch file that replaces `path` once it is complete and on disk."""
-    with _reporting(path):
+def replacing(path: Path, later: contextlib.ExitStack | None = None) -> Iterator[BinaryIO]:
+    """Open a scratch file that replaces `path` once it is complete and on disk.
+
+    With `later`, that waits until the stack closes without an error.
+    """
+    with reporting(path), contextlib.ExitStack() as now:
         if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
             with path.open("wb") as stream:
                 yield stream
             return
         real = path.resolve()
         scratch = _scratch(real)
-        try:
-            with scratch.open("xb") as stream:
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            if real.exists():
-                scratch.chmod(real.stat().st_mode)
-            scratch.replace(real)
-        finally:
-            scratch.unlink(missing_ok=True)
+        now.callback(scratch.unlink, missing_ok=True)
+        with scratch.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if real.exists():
+            scratch.chmod(real.stat().st_mode)
+        now.push(lambda failure, *_: None if failure else _rename(scratch, real))
+        if later:
+            later.push(now.pop_all())
+
+
+def _rename(scratch: Path, path: Path) -> None:
+    with reporting(path):
+        scratch.replace(path)
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -75,78 +85,51 @@ def write_atomically(path: Path, data: bytes) -> None:
         stream.write(data)
 
 
-def deliver(texts: str | Iterable[str], target: Path | None, stdout: TextIO) -> None:
-    """Write a command's result, as it comes, to `target` in UTF-8, or else to `stdout`.
-
-    If `texts` raises an error, `target` is left as it was. A name that ends in .gz is gzipped.
-    """
-    texts = [texts] if isinstance(texts, str) else texts
-    if target is None:
-        for text in texts:
-            stdout.write(text)
-            stdout.flush()
-        return
-    with replacing(target) as stream:
-        parts = (text.encode(errors="backslashreplace") for text in texts)
-        if target.suffix.lower() == ".gz":
-            with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
-                packed.writelines(parts)
-        else:
-            stream.writelines(parts)
-
-
-def check_writable(path: Path) -> None:
-    """Fail now, not after a long run, if `path` cannot be written. Delete old scratch files."""
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder. Name a file.")
-    if path.is_file() or not path.exists():
-        with _reporting(path):
-            scratch = _scratch(path.resolve())
-            scratch.touch(exist_ok=False)
-            scratch.unlink()
-            _remove_stale_scratch(path.resolve())
+def check_writable(*paths: Path) -> None:
+    """Fail now if any of these cannot be written. Delete the scratch files of killed runs."""
+    names: dict[Path, set[str]] = {}  # By folder, which is tried once.
+    for path in paths:
+        with reporting(path):
+            if path.is_dir():
+                raise InputError(f"{path}: is a folder. Name a file.")
+            if path.is_file() or not path.exists():
+                scratch = _scratch(real := path.resolve())
+                if real.parent not in names:
+                    scratch.touch(exist_ok=False)
+                    scratch.unlink()
+                names.setdefault(real.parent, set()).add(real.name[:100])
+    for folder, own in names.items():
+        for old in folder.glob(f".*.{'[0-9a-f]' * 8}.part"):
+            with contextlib.suppress(OSError):
+                if old.name[1:-14] in own and time.time() - old.stat().st_mtime > _STALE_SECONDS:
+                    old.unlink()
 
 
 def make_folder(path: Path) -> None:
-    """Make a folder to write files in, unless it exists."""
+    """Make a folder, unless it exists."""
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"{path}: cannot be made ({error.strerror}).") from None
-    check_writable(path / "result.json")
+        raise WriteError(f"{path}: cannot be made ({error.strerror}).") from None
 
 
-def check_distinct(target: Path | None, *sources: Path | None) -> None:
-    """Refuse to write over one of a command's inputs, or over an example in a folder of them."""
-    if target is None or (written := _status(target)) is None:
-        return
-    # An earlier model or result may lie in such a folder, and may be replaced.
-    is_example = target.is_file() and (
-        target.resolve().parent.name in ("input", "target") or target.name.lower() in TARGET_TABLES
-    )
-    for source in filter(None, sources):
-        inside = is_example and source.resolve() in target.resolve().parents
-        if inside or _is_same(written, source):
-            raise InputError(f"{target}: writing here would overwrite an input. Name another path.")
+@contextlib.contextmanager
+def temporary_text(in_memory: int = 2**19) -> Iterator[IO[str]]:
+    """A file for ASCII text that must wait. Past `in_memory` characters it goes to the disk."""
+    with (
+        reporting(_TEMPORARY),
+        tempfile.SpooledTemporaryFile(in_memory, "w+", encoding="ascii") as file,
+    ):
+        yield file
 
 
-def check_not_appended(source: Path, stdout: TextIO) -> None:
-    """Refuse `predict FILE >> FILE`, which would go on reading what it wrote."""
-    written = _status(stdout)
-    if written and stat.S_ISREG(written.st_mode) and _is_same(written, source):
-        raise InputError(f"{source_name(source)}: is also the output. Write to another file.")
-
-
-def _status(file: Path | TextIO) -> os.stat_result | None:
-    try:
-        return file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
-    except (OSError, ValueError, AttributeError):
-        return None
-
-
-def _is_same(written: os.stat_result, source: Path) -> bool:
-    read = _status(sys.stdin if source == STDIN else source)
-    return bool(read and os.path.samestat(read, written) and not stat.S_ISCHR(read.st_mode))
+@contextlib.contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """A folder that is deleted afterwards."""
+    with reporting(_TEMPORARY):
+        folder = tempfile.TemporaryDirectory()
+    with folder as name:
+        yield Path(name)
 
 
 def _scratch(path: Path) -> Path:
@@ -156,17 +139,10 @@ def _scratch(path: Path) -> Path:
     return path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
 
 
-def _remove_stale_scratch(path: Path) -> None:
-    """A killed process leaves its scratch file behind."""
-    for old in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.part"):
-        with contextlib.suppress(OSError):
-            if time.time() - old.stat().st_mtime > _STALE_SECONDS:
-                old.unlink()
-
-
 @contextlib.contextmanager
-def _reporting(path: Path) -> Iterator[None]:
+def reporting(place: Path | str) -> Iterator[None]:
+    """Turn the system's error into one that names the place that was being written."""
     try:
         yield
     except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
+        raise WriteError(f"{place}: cannot be written ({error.strerror}).") from None

@@ -4,7 +4,8 @@ import os
 import pytest
 
 from spmdp_gym import InputError
-from spmdp_gym.data.files import check_distinct, check_writable, replacing, write_atomically
+from spmdp_gym.data.files import check_writable, replacing, write_atomically
+from spmdp_gym.data.outputs import Outputs
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
@@ -45,6 +46,6 @@ def test_what_a_killed_write_left_long_ago_is_removed(tmp_path):
 def test_a_file_in_a_folder_of_inputs_is_an_input(tmp_path):
     (tmp_path / "input").mkdir()
     (tmp_path / "input" / "a.html").touch()
-    check_distinct(tmp_path / "input" / "new.spmdp", tmp_path)
+    Outputs(tmp_path).claim(tmp_path / "input" / "new.spmdp")
     with pytest.raises(InputError, match="would overwrite an input"):
-        check_distinct(tmp_path / "input" / "a.html", tmp_path)
+        Outputs(tmp_path).claim(tmp_path / "input" / "a.html")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ...errors import InputError, printable
 from ..files import source_name
@@ -16,7 +17,7 @@ from .spreadsheet import as_text
 
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 
-_NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")  # A multiword token or an empty node.
+_NOT_A_WORD = re.compile(r"[0-9]{1,9}[-.][0-9]{1,9}")  # A multiword token or an empty node.
 _FIRST_WORD = re.compile(r' *("?)(?:1|1-[0-9]+|0\.1)\1 *?([\t,;]| (?![^\t]*\t))')
 _HEADER = re.compile(r'"?id"?[\t ,;]+"?form"?[\t ,;]+"?lemma', re.IGNORECASE)
 _DECLARED = re.compile(r'\s*"?# *global\.columns *=([^\r\n]*)')
@@ -24,6 +25,21 @@ _DECLARED = re.compile(r'\s*"?# *global\.columns *=([^\r\n]*)')
 _FROM_SHEET = re.compile(r'\t{7}|\t""""\t')
 _TABS = Dialect("\t")
 _SHORT = (6, 8, 9)  # CoNLL-X without its last columns. With 6, it has no parses yet.
+
+
+class Token(NamedTuple):
+    """A piece of a text, and the words that it stands for."""
+
+    text: str
+    words: Sequence[str]
+
+
+class Written(NamedTuple):
+    """A sentence as its text has it."""
+
+    tokens: list[str]
+    words: dict[int, list[str]]  # Those of each multiword token, by its index.
+    glued: list[int]  # The tokens with no space after them.
 
 
 @dataclass
@@ -34,6 +50,7 @@ class Sentence:
     words: list[list[str]] = field(default_factory=list)  # The fields of each.
     lines: list[int] = field(default_factory=list)  # Each word's line in the file, from 0.
     names: Sequence[str] = FIELDS  # The file's fields.
+    ranges: list[list[str]] = field(default_factory=list)  # The fields of each multiword token.
 
     def column(self, name: str) -> list[str]:
         """One field of every word. It is `_` if the file lacks that field."""
@@ -41,6 +58,26 @@ class Sentence:
             return ["_"] * len(self.words)
         index = self.names.index(name)
         return [word[index] for word in self.words]
+
+    def written(self) -> Written:
+        """The tokens. A range that does not fit the words is left out."""
+        tokens, miscs, places = self.column("form"), self.column("misc"), {}
+        for fields in reversed(self.ranges):
+            own = dict(zip(self.names, fields, strict=True))
+            first, last = map(int, own["id"].split("-"))
+            if 0 < first < last <= min(places, default=len(tokens)):
+                places[first - 1] = tokens[first - 1 : last]
+                tokens[first - 1 : last], miscs[first - 1 : last] = (
+                    [own["form"]],
+                    [own.get("misc", "")],
+                )
+        words, spared = {}, 0
+        for first, own_words in reversed(places.items()):
+            words[first - spared] = own_words
+            spared += len(own_words) - 1
+        return Written(
+            tokens, words, [k for k, misc in enumerate(miscs) if "SpaceAfter=No" in misc]
+        )
 
 
 @dataclass
@@ -144,36 +181,46 @@ def stream_conllu(stream: TextStream, size: float = math.inf) -> Iterator[Treeba
             sentence.lines.append(number)
             if len(sentence.words) > MAX_TOKENS:
                 check_length(len(sentence.words), f"{stream.source}, line {sentence.lines[0] + 1}")
+        elif "-" in fields[id_at]:
+            sentence.ranges.append(fields)
     yield treebank
 
 
 def as_treebank(
     source: str,
-    sentences: Iterable[tuple[str, Sequence[tuple[str, str]]]],
+    sentences: Iterable[tuple[str, Sequence[Token]]],
     numbers: Iterator[int],
+    tags: Iterable[str] = (),
 ) -> Treebank:
-    """CoNLL-U for sentences, each given as its text and its (form, tag) pairs.
+    """CoNLL-U for sentences, each given as its text and its tokens, which occur there in order.
 
-    `numbers` gives each one's `sent_id`. The forms must occur in the text, in order.
+    `numbers` gives each one's `sent_id`, and `tags` each word's UPOS.
     """
-    treebank = Treebank(source)
-    for (typed, words), number in zip(sentences, numbers, strict=False):
+    treebank, tags = Treebank(source), iter(tags)
+    for (typed, tokens), number in zip(sentences, numbers, strict=False):
         sentence, end = Sentence(str(number)), 0
         treebank.lines += [f"# sent_id = {number}\n", f"# text = {_one_line(typed)}\n"]
-        for k, (form, tag) in enumerate(words, 1):
-            end = typed.index(form, end) + len(form)
+        for text, words in tokens:
+            end, first = typed.index(text, end) + len(text), len(sentence.words) + 1
             misc = "SpaceAfter=No" if typed[end : end + 1].strip() else "_"
-            fields = [str(k), _one_line(form) or "_", "_", label_text(tag), *"_____", misc]
-            sentence.words.append(fields)
-            sentence.lines.append(len(treebank.lines))
-            treebank.lines.append("\t".join(fields) + "\n")
+            if len(words) > 1:
+                fields = [f"{first}-{first + len(words) - 1}", _one_line(text), *"_______", misc]
+                treebank.lines.append("\t".join(fields) + "\n")
+                misc = "_"
+            for k, word in enumerate(words, first):
+                tag = label_text(next(tags, "_"))
+                fields = [str(k), _one_line(word) or "_", "_", tag, *"_____", misc]
+                sentence.words.append(fields)
+                sentence.lines.append(len(treebank.lines))
+                treebank.lines.append("\t".join(fields) + "\n")
         treebank.sentences.append(sentence)
         treebank.lines.append("\n")
     return treebank
 
 
 def _one_line(text: str) -> str:
-    return printable(re.sub(r"[^\S\xa0\u202f]+", " ", text).strip())
+    """Spaces stay as typed. A tab or a line break would end the field, so it becomes a space."""
+    return printable(re.sub(r"[\t-\r\x1c-\x1f\x85\u2028\u2029]", " ", text).strip())
 
 
 def _names(stream: TextStream) -> Sequence[str]:

@@ -11,11 +11,10 @@ from collections.abc import Callable, Collection
 from pathlib import Path, PureWindowsPath
 
 from ...errors import InputError, notice
-from ..files import TARGET_TABLES
 from .documents import FORMATS, name_and_format
 from .record_tables import Row, read_table
 
-__all__ = ["holds_a_target", "list_documents", "list_examples", "suffix_of"]
+TARGET_TABLES = ("targets.csv", "targets.jsonl")  # In a folder of examples, beside `input/`.
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 
@@ -75,9 +74,10 @@ def list_examples(
     return _with_rows(inputs, tables[0], encoding_of(tables[0]))
 
 
-def holds_a_target(path: Path) -> bool:
-    """Whether writing this file would replace the target of an example, or give it a second."""
-    path = path.resolve()
+def is_of_an_example(path: Path) -> bool:
+    """Whether writing this file would replace part of an example, or give it a second target."""
+    if path.parent.name == "input" and suffix_of(path) in FORMATS and path.exists():
+        return any(path.parent.with_name(name).exists() for name in ("target", *TARGET_TABLES))
     if path.name.lower() in TARGET_TABLES:
         return path.exists() and path.with_name("input").is_dir()
     if not (path.parent.name == "target" and path.parent.with_name("input").is_dir()):

@@ -155,5 +155,5 @@ def misfits(annotated: Annotated) -> int:
 
 
 def _is_cut(pair: str) -> bool:
-    """Whether two characters are of one word, in a script that puts spaces between words."""
-    return pair.isalnum() and max(pair) < "\u2e80"
+    """Whether two characters are of one word, in a script whose names are whole words."""
+    return pair.isalnum() and "Lo" not in map(unicodedata.category, pair)

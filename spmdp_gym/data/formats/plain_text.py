@@ -3,29 +3,35 @@
 import math
 import re
 import unicodedata
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
+from typing import Any
 
 from ..limits import MAX_TOKENS, check_length
 from ..text import TextStream
 
 _WORD = re.compile(r"(?:\S|(?<=\d)[\xa0\u202f](?=\d))+")  # A number may hold no-break spaces.
-_UNSPACED = re.compile(r"([\u3001-\u30ff\u3400-\u9fff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]+)")
+_UNSPACED = re.compile(
+    r"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff"
+    r"\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]+)"
+)
 _MARK = re.compile(r"([.!?-])\1*|.")
 _CLITIC = re.compile(r"(?:n['\u2019]t|['\u2019][a-z]{1,2})\Z", re.IGNORECASE)
 _ELISION = re.compile(r"[a-z]{1,6}['\u2019](?=\w)", re.IGNORECASE)
 _INITIALS = re.compile(r"(?:[^\W\d_]\.){2,}")
-_LONGEST_UNSPACED = 6
 _MOST_MARKS = 3  # The most punctuation marks that a known token may have on one side.
 
 
 def stream_plain_text(
-    stream: TextStream, known: Container[str], size: float = math.inf
-) -> Iterator[list[tuple[str, list[str]]]]:
-    """Each line that has any tokens, with those, in parts of about `size` characters."""
-    sentences: list[tuple[str, list[str]]] = []
+    stream: TextStream, split: Callable[[str, str], list[Any]], size: float = math.inf
+) -> Iterator[list[tuple[str, list[Any]]]]:
+    """Each line that has any tokens, with those, in parts of about `size` characters.
+
+    `split` takes a line, and what messages call it.
+    """
+    sentences: list[tuple[str, list[Any]]] = []
     held = 0
     for number, line in enumerate(stream.lines(), 1):
-        if tokens := tokenise(line, known, f"{stream.source}, line {number}"):
+        if tokens := split(line, f"{stream.source}, line {number}"):
             sentences.append((line, tokens))
             held += len(line)
         if held >= size:
@@ -55,10 +61,10 @@ def tokenise(line: str, known: Container[str] = (), where: str = "The text") -> 
 
 
 def _longest_known(run: str, known: Container[str]) -> Iterator[str]:
-    """Chinese and Japanese have no spaces. Take the longest known word, or else a character."""
-    start = 0
+    """Some scripts have no spaces. Take the longest known word, or else a character."""
+    start, longest = 0, 16 if run < "\u3000" else 6  # Thai and its neighbours have longer words.
     while start < len(run):
-        words = (run[start : start + length] for length in range(_LONGEST_UNSPACED, 1, -1))
+        words = (run[start : start + length] for length in range(longest, 1, -1))
         yield (word := next((word for word in words if word in known), run[start]))
         start += len(word)
 

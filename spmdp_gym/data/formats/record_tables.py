@@ -8,13 +8,13 @@ import csv
 import io
 import json
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import InputError, notice
+from ..files import temporary_text
 from ..text import split_lines
 from .records import Record, checked_record, parse_record, read_limited, to_json
 from .spreadsheet import as_text
@@ -58,7 +58,7 @@ def csv_lines(records: Iterable[tuple[str, Record]], example: Record) -> Iterato
     The rows wait in a temporary file, because any of them may add a column to the header.
     """
     columns = dict.fromkeys([FILE, *_columns(example)])
-    with tempfile.TemporaryFile("w+", encoding="ascii") as waiting:
+    with temporary_text() as waiting:
         for file, record in records:
             cells = {FILE: file} | _columns(record)
             columns |= dict.fromkeys(cells)

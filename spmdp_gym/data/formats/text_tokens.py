@@ -8,7 +8,8 @@ from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from ..limits import MAX_TOKENS, check_length
-from .plain_text import tokenise
+from .conllu import Token
+from .multiword import Splitter
 
 UNITS = ("lines", "paragraphs")
 
@@ -25,10 +26,28 @@ class Tokeniser(NamedTuple):
 
     For a model that learned from texts, a token is a run of letters and digits, or any other single
     character. A model that learned from tokens has their `known` words, and splits as they were.
+    With `characters`, only Latin letters make runs, since names end inside other scripts' words.
     """
 
     unit: str = "lines"
     known: Container[str] | None = None
+    splitter: Splitter = Splitter()
+    characters: bool = False
+
+    def tokens(self, line: str, where: str) -> list[Token]:
+        """A line's tokens, each with its words, for a model that learned from tokens."""
+        return self.splitter.tokens(line, self.known or (), where)
+
+    def words(self, text: str, offsets: Offsets) -> list[str]:
+        """What the model reads of a sequence. A lone character keeps the space before it."""
+        if self.characters:
+            return [" " * text[a - 1 : a].isspace() + text[a:b] for a, b in offsets]
+        if self.known is None:
+            return [text[start:end] for start, end in offsets]
+        groups = ((text[a:b], len([*same])) for (a, b), same in itertools.groupby(offsets))
+        return [
+            w for token, n in groups for w in (self.splitter.words_of(token) if n > 1 else [token])
+        ]
 
     def sequences(self, text: str, where: str = "The text") -> Iterator[Offsets]:
         """The tokens of each sequence that has any."""
@@ -63,21 +82,31 @@ class Tokeniser(NamedTuple):
 
     def _tokens(self, text: str, start: int, end: int, where: str) -> Iterator[tuple[int, int]]:
         if self.known is None:
-            yield from map(re.Match.span, _token().finditer(text, start, end))
+            yield from map(re.Match.span, _token(self.characters).finditer(text, start, end))
             return
-        for word in tokenise(text[start:end], self.known, where):
-            start = text.index(word, start) + len(word)
-            yield start - len(word), start
+        for token, words in self.tokens(text[start:end], where):
+            start = text.index(token, start) + len(token)
+            if "".join(words) == token:
+                ends = itertools.accumulate(map(len, words), initial=start - len(token))
+                yield from itertools.pairwise(ends)
+            else:  # Each word has the whole token's place.
+                yield from [(start - len(token), start)] * len(words)
+
+
+def is_unspaced(character: str) -> bool:
+    """Whether this is of a script that puts no spaces between words."""
+    return bool(re.fullmatch(f"[{_UNSPACED}]", character))
 
 
 @functools.cache
-def _token() -> re.Pattern[str]:
+def _token(characters: bool) -> re.Pattern[str]:
     """An accent stays with its letter, and the parts of an emoji stay together."""
     codes = [n for n in range(0x300, 0x10000) if unicodedata.category(chr(n))[0] == "M"]
     runs = ([*run] for _, run in itertools.groupby(enumerate(codes), lambda kn: kn[1] - kn[0]))
     marks = "".join(f"{chr(run[0][1])}-{chr(run[-1][1])}" for run in runs)
     marks += "\xad\u200c\U0001f3fb-\U0001f3ff\U000e0020-\U000e01ef"
     letter, flag = rf"[^\W_{_UNSPACED}]", "[\U0001f1e6-\U0001f1ff]{2}"
+    letter = r"[0-9A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f]" if characters else letter
     word = rf"{letter}++(?:[{marks}\u200d]++{letter}*+)*+"
     return re.compile(rf"{word}|{flag}|\S(?:[{marks}]|\u200d\S)*+")
 

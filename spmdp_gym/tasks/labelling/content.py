@@ -37,6 +37,10 @@ class Content(ABC):
         """[elements, width] The same features as a matrix, where that is natural. Else width 0."""
         return np.empty((sum(map(len, inputs)), 0), np.float32)
 
+    def extended(self, inputs: Sequence[Any]) -> tuple[Self, np.ndarray]:
+        """Content that also has these inputs' features, and the row that each of ours has there."""
+        return self, np.arange(self.n_rows)
+
     @abstractmethod
     def name(self, row: int) -> str:
         """A row, in words."""
@@ -120,6 +124,10 @@ class Dictionaries(Content):
     def fit(cls, inputs: Sequence[Any]) -> Self:
         """Every name that occurs."""
         return cls(sorted(set(itertools.chain.from_iterable(_all_features(inputs)))))
+
+    def extended(self, inputs: Sequence[Any]) -> tuple[Self, np.ndarray]:
+        names = dict.fromkeys([*self.names, *self.fit(inputs).names])
+        return type(self)(list(names)), np.arange(self.n_rows)
 
     def encode(self, inputs: Sequence[Any]) -> Entries:
         counts: list[int] = []

@@ -12,9 +12,10 @@ from ...core.settings import check_count, is_sequence, parse_settings
 from ...core.vector import vector_entry_point
 from ...data.formats.column_shape import parse_roles
 from ...data.formats.offsets import ENDS
+from ...data.held_out import HeldOut
 from ...errors import InputError, check_choice
 from .corpora import CORPORA, load
-from .problem import LabellingProblem, Settings
+from .problem import LabellingProblem, Settings, fitting_order
 from .reading import Reader, respelled
 from .tables import DataForm
 
@@ -48,6 +49,8 @@ class SeqLabelEnv(CorpusEnv):
     ## Arguments
 
     - `order`: `left-to-right`, `right-to-left`, or `free`, where the agent picks the position too.
+      The default is `left-to-right`, or `right-to-left` where names are labelled by character and
+      end in their type, as in Japanese.
     - `features`: `paper`, or `rich`, which adds more features of the words, and pairs of labels.
     - `context`: how many nearby labels the features see. In a free order, half are on each side.
     - `loss`: `hamming`, the default, counts wrong labels. `span_f1` is for labels such as `B-PER`.
@@ -82,7 +85,7 @@ class SeqLabelEnv(CorpusEnv):
         self,
         corpus: str | None = None,
         *,
-        order: str = "left-to-right",
+        order: str | None = None,
         features: str | None = None,
         context: int | None = None,
         loss: Any = None,
@@ -98,7 +101,7 @@ class SeqLabelEnv(CorpusEnv):
         **options: Any,
     ) -> None:
         optional = {"features": features, "context": context, "label_column": label_column}
-        given: dict[str, Any] = {"order": order, "transitions": transitions}
+        given: dict[str, Any] = {"order": order or "left-to-right", "transitions": transitions}
         optional["loss"] = self.named_loss(loss, "hamming", "span_f1")
         given |= {key: value for key, value in optional.items() if value is not None}
         settings = parse_settings(Settings, given)
@@ -109,7 +112,8 @@ class SeqLabelEnv(CorpusEnv):
         check_choice("ends", ends, (None, *ENDS))
         text_key = None if text_column is None else str(text_column)
         form = _data_form(columns, labels, label_column)._replace(text_key=text_key, ends=ends)
-        reader, known = Reader(settings.label_column, form, encoding=encoding), set[Any]()
+        reader = Reader(settings.label_column, form, encoding=encoding, held_out=HeldOut(options))
+        known = set[Any]()
 
         def read(data: Any, split: str) -> Examples:
             """`train` is read as it comes, and the other splits as `train` is laid out."""
@@ -122,7 +126,8 @@ class SeqLabelEnv(CorpusEnv):
 
         def fit(data: Data) -> LabellingProblem:
             if data.corpus is None:
-                problem = LabellingProblem.fit(data.fitted, settings, form=reader.form)
+                chosen = settings if order else fitting_order(data.fitted, settings, reader.form)
+                problem = LabellingProblem.fit(data.fitted, chosen, form=reader.form)
             else:
                 built_in = CORPORA[data.corpus]
                 defaults = {"features": built_in.features, "context": built_in.context}

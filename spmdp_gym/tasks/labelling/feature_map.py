@@ -48,6 +48,18 @@ class FeatureMap:
         starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
         return rules.Features(starts, rows, values, self.context.templates, context, dense)
 
+    def moved(self, old: "FeatureMap", rows: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        """The weights of a map with fewer labels and content rows, which are now these `rows`."""
+        offsets = np.array([self.labels.index(label) for label in old.labels])
+        context = self.content.n_rows + self.context.rows_of(old.context, offsets)
+        encoder = np.arange(self.content.n_rows + self.context.n_rows, self._n_rows)
+        source = old.space.place(np.arange(old._n_rows))
+        target = self.space.place(np.concatenate([rows, context, encoder]))
+        weights = np.zeros(self.space.n_features, np.float32)
+        for before, after in enumerate(offsets):
+            np.add.at(weights, target + after, theta[source + before])
+        return weights
+
     def most_actions(self, inputs: Sequence[Any]) -> int:
         """The most actions that a state of any of these inputs has."""
         free = self.order == "free"

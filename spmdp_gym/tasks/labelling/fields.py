@@ -1,15 +1,17 @@
 """Which field of CoNLL-U holds the labels: a column such as `upos`, or a key such as `misc:Tag`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from ...core.problem import Examples
 from ...data.formats.conllu import Sentence, Treebank
-from ...errors import InputError, notice
+from ...errors import InputError
 from .schemes import marks_spans, tag_of
 from .tables import LabelColumn, Layout
 
 _NEVER_LABELS = ("id", "form", "lemma", "head", "deps", "misc")
+_UPOS = {"ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN"}
+_UPOS |= {"PUNCT", "SCONJ", "SYM", "VERB", "X"}
 
 
 class Field(NamedTuple):
@@ -20,7 +22,10 @@ class Field(NamedTuple):
 
     @classmethod
     def of(cls, treebank: Treebank, wanted: LabelColumn, layout: Layout | None) -> "Field":
-        """The field that `label_column` names. The default is UPOS, or else the last column."""
+        """The field that `label_column` names. The default is UPOS, or else the last column.
+
+        A model's labels of another kind than that column has go to MISC, so that both are kept.
+        """
         valid = [name for name in treebank.names if name not in _NEVER_LABELS]
         column, colon, key = str(wanted).rpartition(":")
         if str(wanted).lower() in valid:
@@ -29,7 +34,10 @@ class Field(NamedTuple):
             return cls(column.lower(), key)
         # A model's label_column may be from a file of another form.
         if valid and (wanted is None or layout):
-            return cls("upos" if "upos" in valid else valid[-1])
+            usual = cls("upos" if "upos" in valid else valid[-1])
+            if layout and layout.labels and not _may_hold(treebank, usual, layout.labels):
+                return cls("misc", "NER" if marks_spans(layout.labels) else "Label")
+            return usual
         raise InputError(
             f"{treebank.source}: has no label_column {wanted!r}. "
             f"Choose from: {', '.join([*valid, 'misc:KEY'])}."
@@ -66,15 +74,14 @@ def labelled(treebank: Treebank, field: Field) -> Examples:
         raise InputError(f"{treebank.source}: the {field} column is _ throughout.")
     if marks_spans(given - {"*"}):
         golds = [[label if tag_of(label) else "O" for label in gold] for gold in golds]
-    return Examples([sentence.column("form") for sentence in treebank.sentences], golds)
+    inputs = [sentence.column("form") for sentence in treebank.sentences]
+    return Examples(inputs, golds, written=[sentence.written() for sentence in treebank.sentences])
 
 
-def notice_other_labels(treebank: Treebank, field: Field, layout: Layout) -> None:
-    """Warn if labels of another kind, such as named entities, are about to replace a field."""
+def _may_hold(treebank: Treebank, field: Field, labels: Collection[str]) -> bool:
+    """Whether a field has labels of this kind. An empty UPOS takes any but those of spans."""
     old = [tag for sentence in treebank.sentences for tag in field.values(sentence) if tag != "_"]
-    is_odd = field.column == "upos" and marks_spans(layout.labels)
-    if is_odd or 2 * sum(tag not in layout.labels for tag in old) > len(old):
-        notice(
-            f"{treebank.source}: the model's labels replace {field} in the output, "
-            "though they seem to be of another kind."
-        )
+    if marks_spans(labels):
+        return marks_spans(old) or (set(old) <= {"O"} and (bool(old) or field.column != "upos"))
+    kind = {*labels, *_UPOS} if 2 * len(_UPOS & {*labels}) > len(labels) else labels
+    return 2 * sum(tag in kind for tag in old) >= len(old)

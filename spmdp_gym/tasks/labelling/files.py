@@ -1,16 +1,18 @@
 """What the commands do with a tagger: score it on a user's files, and write predictions."""
 
-from collections.abc import Iterator
+import itertools
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ...core.problem import Examples
-from ...data.files import STDIN, check_distinct, deliver, source_name
+from ...data.files import STDIN, WriteError, source_name
 from ...data.formats import unread
 from ...data.formats.brat import brat_lines
 from ...data.formats.data_folders import data_files
 from ...data.text import TextStream
-from ...errors import InputError, check_choice
+from ...errors import InputError, check_choice, silenced
 from ...render.entities import EntityPage
 from ...task_files import Breakdown, Job
 from .metrics import by_type
@@ -19,7 +21,7 @@ from .reading import Reader, respelled
 from .schemes import entity_types, marks_spans
 from .writing import Writer
 
-_OUTPUTS = ("html", "jsonl")
+_OUTPUTS = ("html", "jsonl", "conllu", "columns")
 
 
 def read(problem: LabellingProblem, path: Path, encoding: str | None) -> Examples:
@@ -52,7 +54,7 @@ def convert(
     )
     is_folder = job.source != STDIN and job.source.is_dir()
     paths = data_files(job.source, labelled=False) if is_folder else [job.source]
-    check_distinct(job.target, *paths)
+    job.outputs.reads(*paths)
 
     def opened(path: Path) -> TextStream:
         unread.check_suffix(path)
@@ -64,7 +66,7 @@ def convert(
             try:
                 yield from texts_of(opened(path), name)
             except InputError as error:
-                if not is_folder or (job.target and not job.target.is_dir()):
+                if not is_folder or job.target or isinstance(error, WriteError):
                     raise
                 job.report(error)
 
@@ -75,36 +77,48 @@ def convert(
     elif to is None and suffix == ".ann" and not is_folder:
         if writer.format_of(stream := opened(job.source)) != "text":
             raise InputError(f"{job.target}: brat's annotations need a document in plain text.")
+        job.outputs.claim(job.target)
         job.write([_brat(writer, stream)[1]])
     elif to is None and is_folder and job.target and suffix != ".jsonl":
         if suffix in (".csv", ".tsv", ".json", ".txt", ".ann", ".conll", ".conllu"):
             raise InputError(
                 f"{job.target}: a folder's predictions go to a folder, NAME.jsonl or NAME.html."
             )
-        for path in paths:
+        places = {path: job.target / path.relative_to(job.source) for path in paths}
+        _write_folder(writer, job, places, opened)
+    else:
+        to = to or ("jsonl" if is_folder and job.target else None)
+        ways = {"jsonl": writer.as_json, "conllu": writer.as_conllu, "columns": writer.as_columns}
+        job.write(each_file(ways[to] if to else writer.in_kind))
+
+
+def _write_folder(
+    writer: Writer, job: Job, places: dict[Path, Path], opened: Callable[[Path], TextStream]
+) -> None:
+    """Write each file to its place. A document becomes brat's pair of files."""
+    targets: dict[Path, list[Path]] = {}
+    for path, place in places.items():
+        try:
+            with silenced():
+                is_document = writer.form.unit and writer.format_of(opened(path)) == "text"
+        except InputError as error:
+            job.report(error)
+            continue
+        name = re.sub(r"(?i)(\.txt)?(\.gz)?$", "", place.name, count=1)
+        pair = [place.with_name(f"{name}.txt"), place.with_name(f"{name}.ann")]
+        targets[path] = pair if is_document else [place]
+    job.outputs.claim(*itertools.chain(*targets.values()), in_folder=True)
+    with job.outputs.together():
+        for path, own in targets.items():
             try:
-                target = job.target / path.relative_to(job.source)
-                _write_beside(writer, opened(path), path, target, job)
+                stream = opened(path)
+                contents = _brat(writer, stream) if len(own) > 1 else [writer.in_kind(stream)]
+                for target, content in zip(own, contents, strict=True):
+                    job.outputs.write(target, content)
+            except WriteError:
+                raise
             except InputError as error:
                 job.report(error)
-    else:
-        as_json = to == "jsonl" or (is_folder and job.target is not None)
-        job.write(each_file(writer.as_json if as_json else writer.in_kind))
-
-
-def _write_beside(writer: Writer, stream: TextStream, path: Path, target: Path, job: Job) -> None:
-    """Write one file of a folder. A document becomes brat's pair of files."""
-    check_distinct(target, path)
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{target.parent}: cannot be written ({error.strerror}).") from None
-    if not (writer.form.unit and writer.format_of(stream) == "text"):
-        deliver(writer.in_kind(stream), target, job.stdout)
-        return
-    text, annotations = _brat(writer, stream)
-    deliver(annotations, target.with_suffix(".ann"), job.stdout)
-    deliver(text, target.with_suffix(".txt"), job.stdout)
 
 
 def _brat(writer: Writer, stream: TextStream) -> tuple[str, str]:

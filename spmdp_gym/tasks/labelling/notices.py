@@ -3,7 +3,8 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from ...core.problem import Examples
@@ -12,6 +13,7 @@ from .schemes import marks_spans, tag_of
 
 _MOST_SHOWN = 12
 _LIKE_A_SPAN_TAG = re.compile(r"[BI][-_:. ]\w|.*\w[-_][BI]$", re.IGNORECASE)
+_HELD_OUT_NAME = re.compile(r"(?<![a-z])(test[ab]?|dev(el)?|valid(ation)?)(?![a-z])", re.IGNORECASE)
 
 Locate = Callable[[Any], str]  # Names the file and the first place that has a label.
 
@@ -31,6 +33,16 @@ def describe(examples: Examples, source: str, how: str) -> None:
     first = zip(examples.inputs[0], (examples.golds or [()])[0], strict=True)
     tokens = (f"{_shown(token)}/{label!s:.40}" for token, label in first)
     notice(f"  First sentence: {_shortened(tokens, '  ')}")
+
+
+def doubt_names(folder: Path, files: Sequence[Path]) -> None:
+    """Name a file such as `test.conll`: a later `evaluate` cannot know that it was learned from."""
+    named = [file for file in files if _HELD_OUT_NAME.search(str(file.relative_to(folder)))]
+    if 0 < len(named) < len(files):
+        notice(
+            f"{named[0]}: is learned from, like the rest of its folder. To keep it for scoring, "
+            "name it with --test or --dev, or move it."
+        )
 
 
 def explain_span_f1(counts: Counter[Any], locate: Locate, of_words: bool) -> None:

@@ -4,30 +4,38 @@ import dataclasses
 import functools
 import itertools
 import operator
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from ...core.problem import Examples, Problem, digest
+from ...core.problem import Examples, Extension, Problem, digest
 from ...core.settings import bounded, check_count, parse_settings
+from ...data.formats.multiword import Splitter
 from ...data.formats.text_tokens import Tokeniser
 from ...encoders.encoder import Encoder
 from ...errors import InputError, notice
 from . import metrics, span_loss, transitions
 from .batch import Encoded, LabellingBatch, SpanLossBatch
+from .characters import Characters, holds_characters
 from .content import Content, Dictionaries, Numbers, holds_features
 from .context import Context
 from .feature_map import FeatureMap
 from .lists import check_unlabelled
+from .reading import respelled
+from .rehearsal import rehearsed
 from .schemes import SCHEMES, Scheme, find_scheme, marks_spans, spans, tag_of
 from .span_texts import best_spans, predicted_spans
 from .tables import DataForm, Layout
 from .text import Text
+from .words import Words
 
 MAX_LABELS = 2000
 
-_CONTENTS: dict[str, type[Content]] = {kind.kind: kind for kind in (Text, Dictionaries, Numbers)}
+_CONTENTS: dict[str, type[Content]] = {
+    kind.kind: kind for kind in (Text, Characters, Dictionaries, Numbers)
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,31 +101,61 @@ class LabellingProblem(Problem):
         """Fit on `train`, whose first elements show if inputs are text, numbers or features."""
         assert train.golds is not None
         labels, facts = _fit_labels(train.golds, settings)
+        form = form or DataForm()
+        if train.written:
+            form = form._replace(splitter=Splitter.fit(train.written))
         first = train.inputs[0][0]
         columns, _, numeric, *_ = Layout.of(first)
         content: Content
         if holds_features(train.inputs):
             content = Dictionaries.fit(train.inputs)
+        elif _reads_characters(train, settings, form):
+            content = Characters.fit(train.inputs)
         elif not numeric:
             used = 1 if words_only else columns
-            raw = bool(form and form.unit)
-            content = Text.fit(train.inputs, used, settings.features == "rich", raw)
+            content = Text.fit(train.inputs, used, settings.features == "rich", bool(form.unit))
         else:
             content = Numbers.fit(train.inputs)
-        return cls(settings, labels, content, columns, facts, form or DataForm())
+        return cls(settings, labels, content, columns, facts, form)
 
     def with_encoder(self, name: str, layer: int | None, train: Examples) -> Self:
         """This problem, with a pretrained model's vector added to each token's features."""
-        if not isinstance(self.content, Text):
+        if not isinstance(self.content, Words):
             raise InputError(f"encoder needs text, but these inputs are {self.content.kind}.")
         encoder = Encoder.fit(name, layer, train.inputs)
         fitted = self.labels, self.content, self.columns, self.facts, self.form
         return type(self)(self.settings, *fitted, encoder)
 
+    def extended(
+        self, other: Self, train: Examples, decode: Callable[[Any], list[Any]]
+    ) -> Extension:
+        if other.form.characters != self.form.characters:
+            ours, theirs = (
+                ("characters", "words") if self.form.characters else ("words", "characters")
+            )
+            raise InputError(f"The model reads {ours}, but this data's spans need {theirs}.")
+        golds = self.targets(respelled(train, self.labels).golds or ())
+        labels = sorted({*self.labels, *itertools.chain(*golds)}, key=_label_order)
+        if marks_spans(self.labels) and not marks_spans(labels):
+            odd = next(label for label in labels if not tag_of(label))
+            raise InputError(
+                f"The model finds spans, but {odd!r:.40} is no span's label, as B-PER is."
+            )
+        (content, rows), form = self.content.extended(train.inputs), self.form
+        if form.splitter and other.form.splitter:
+            form = form._replace(splitter=form.splitter.updated(other.form.splitter))
+        fitted = labels, content, self.columns, self.facts, form, self.encoder
+        grown = type(self)(self.settings, *fitted)
+        move = functools.partial(grown.feature_map.moved, self.feature_map, rows)
+        new = [label for label in labels if label not in self.labels]
+        return Extension(grown, move, new, rehearsed(train, self.labels, self.content, decode))
+
     @property
     def traits(self) -> dict[str, Any]:
         order, features = self.settings.order, self.settings.features
-        traits = {"order": order, "features": features, "input": self.content.kind}
+        kind = "text" if isinstance(self.content, Words) else self.content.kind
+        traits: dict[str, Any] = {"order": order, "features": features, "input": kind}
+        traits["characters"] = isinstance(self.content, Characters)
         traits |= {"loss": self.settings.loss, "transitions": "valid" if self.scheme else "any"}
         return traits | {"encoder": self.encoder is not None, "texts": self.form.unit is not None}
 
@@ -131,7 +169,7 @@ class LabellingProblem(Problem):
     def layout(self) -> Layout:
         """What this problem needs of a file."""
         content, labels = self.content, set(map(str, self.labels))
-        if isinstance(content, Text):
+        if isinstance(content, Words):
             words = set(content.vocabularies["word"])
             return Layout(self.columns, content.columns, False, labels, words)
         numeric = isinstance(content, Numbers)
@@ -151,8 +189,8 @@ class LabellingProblem(Problem):
     def _tokeniser_for(self, inputs: Sequence[Any]) -> Tokeniser | None:
         """The model's tokeniser, if the inputs are texts. Labelled pairs are refused."""
         check_unlabelled(inputs, self.labels, self.columns)
-        unit = self.form.unit
-        return Tokeniser(unit) if unit and all(isinstance(x, str) for x in inputs) else None
+        are_texts = self.form.unit and all(isinstance(x, str) for x in inputs)
+        return self.form.tokeniser(()) if are_texts else None
 
     def most_actions(self, inputs: Sequence[Any]) -> int:
         return self.feature_map.most_actions(inputs)
@@ -202,7 +240,7 @@ class LabellingProblem(Problem):
 
     def statistics(self, examples: Examples) -> dict[str, float]:
         """`features` counts the content features that these examples alone would give."""
-        words_only = isinstance(self.content, Text) and self.content.columns < self.columns
+        words_only = isinstance(self.content, Words) and self.content.columns < self.columns
         alone = self.fit(examples, self.settings, words_only, self.form)
         return {
             "sequences": len(examples),
@@ -232,14 +270,14 @@ class LabellingProblem(Problem):
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         content = _CONTENTS[state["kind"]](**state["content"])
-        if isinstance(content, Text):
+        if isinstance(content, Words):
             content.check()
         settings = parse_settings(Settings, state["settings"])
         encoder = Encoder(**state["encoder"]) if state["encoder"] else None
         labels, columns = state["labels"], check_count("columns", state["columns"], low=0)
         if type(labels) is not list or not {str, int, bool}.issuperset(map(type, labels)):
             raise ValueError("the labels are not text or whole numbers")
-        if isinstance(content, Text) and not check_count("columns", content.columns) <= columns:
+        if isinstance(content, Words) and not check_count("columns", content.columns) <= columns:
             raise ValueError("the features read more columns than the input has")
         if isinstance(content, Numbers) and not 0 <= content.n_rows == columns < 2**24:
             raise ValueError("the features are not the input's columns")
@@ -250,9 +288,33 @@ class LabellingProblem(Problem):
         return cls(settings, labels, content, columns, facts, form, encoder)
 
 
+def _reads_characters(train: Examples, settings: Settings, form: DataForm) -> bool:
+    is_word = settings.features == "rich" and isinstance(train.inputs[0][0], str)
+    return is_word and (form.characters or holds_characters(train.inputs))
+
+
+def fitting_order(train: Examples, settings: Settings, form: DataForm) -> Settings:
+    """Label characters from the end of a name that tells its type.
+
+    A name's type is chosen at its first step. In Japanese that should be at its last character,
+    which says "city" or "company".
+    """
+    golds = train.golds or ()
+    if not (_reads_characters(train, settings, form) and marks_spans(itertools.chain(*golds))):
+        return settings
+    ends: list[defaultdict[str, Counter[str]]] = [defaultdict(Counter), defaultdict(Counter)]
+    for x, gold in zip(train.inputs, golds, strict=True):
+        for start, stop, kind in spans(gold):
+            ends[0][x[start]][kind] += 1
+            ends[1][x[stop - 1]][kind] += 1
+    # How many names' types an earlier name with the same character would have told.
+    first, last = (sum(max(kinds.values()) - 1 for kinds in end.values()) for end in ends)
+    return dataclasses.replace(settings, order="right-to-left") if last > first else settings
+
+
 def _fit_labels(golds: Sequence[Any], settings: Settings) -> tuple[list[Any], SpanFacts]:
     """The labels in order, and what they say about spans."""
-    labels = sorted(set(itertools.chain(*golds)), key=lambda y: (isinstance(y, str), y))
+    labels = sorted(set(itertools.chain(*golds)), key=_label_order)
     _check_labels(labels)
     density = 0.0
     if settings.loss == "span_f1":
@@ -274,6 +336,10 @@ def _fit_labels(golds: Sequence[Any], settings: Settings) -> tuple[list[Any], Sp
             )
         labels = sorted(scheme.completed(set(itertools.chain(*targets))))
     return labels, SpanFacts(name, density)
+
+
+def _label_order(label: Any) -> tuple[bool, Any]:
+    return isinstance(label, str), label
 
 
 def _check_labels(labels: Sequence[Any]) -> None:

@@ -1,5 +1,6 @@
 """Reads labelled data of every form: a file, a folder or Python lists."""
 
+import dataclasses
 import itertools
 import os
 import unicodedata
@@ -23,7 +24,7 @@ from ...data.formats.offsets import resolved
 from ...data.formats.pubtator import stream_pubtator
 from ...data.formats.sentence_rows import find_rows, stream_rows
 from ...data.formats.tagged_text import find_tagged, stream_tagged
-from ...data.formats.text_tokens import Tokeniser
+from ...data.held_out import HeldOut
 from ...data.text import TextStream, read_text
 from ...errors import InputError, notice
 from . import fields, lists, notices, records, span_texts, tables
@@ -61,16 +62,17 @@ class Reader:
         form: DataForm = DataForm(),  # noqa: B008
         layout: Layout | None = None,
         encoding: str | None = None,
+        held_out: HeldOut | None = None,
     ) -> None:
         self.label_column, self.form, self.layout = label_column, form, layout
-        self.encoding = encoding
+        self.encoding, self.held_out = encoding, held_out
         self._tally = Tally()
 
     def read(self, data: Any, name: str = "train") -> Examples:
         """A path or Python lists. For the first, says how it was read and what span F1 lacks."""
         known, is_path = self.layout and self.layout.labels, isinstance(data, str | os.PathLike)
         source = source_name(Path(data)) if is_path else name
-        parts = self._files(Path(data)) if is_path else [self._lists(data, name)]
+        parts = self._files(Path(data), name) if is_path else [self._lists(data, name)]
         examples = self._joined(parts, source)
         counts = notices.label_counts(examples)
 
@@ -97,13 +99,17 @@ class Reader:
             [found if isinstance(found, Part) else self._texts(found, source)], source
         )
 
-    def _files(self, path: Path) -> list[Part]:
+    def _files(self, path: Path, split: str) -> list[Part]:
         parts: list[Part] = []
         texts: list[Annotated] = []
-        for file in data_files(path, labelled=True) if path.is_dir() else [path]:
+        if self.held_out and split == "train":
+            files = self.held_out.removed_from(path, _listed, _with_partner)
+            notices.doubt_names(path, files)
+        else:
+            files = _listed(path)
+        for file in files:
             unread.check_suffix(file)
-            is_brat = file.suffix in (".ann", ".txt") and file.with_suffix(".ann").is_file()
-            if is_brat:
+            if len(_with_partner(file)) > 1:
                 found = resolved(
                     [read_brat(file.with_suffix(".ann"), self.encoding, self._tally)], self._tally
                 )
@@ -198,9 +204,9 @@ class Reader:
                     f"{source}: no text has a span. If the spans or the labels have a key of "
                     "their own, name it with --env label_column=KEY."
                 )
-            self.form = self.form._replace(unit=span_texts.fitting_unit(texts))
-        words = self.layout.words if self.layout else ()
-        tokeniser = Tokeniser(self.form.unit) if self.form.unit else Tokeniser(known=words)
+            fitting = span_texts.fitting_tokeniser(texts)
+            self.form = self.form._replace(unit=fitting.unit, characters=fitting.characters)
+        tokeniser = self.form.tokeniser(self.layout.words if self.layout else ())
         examples = span_texts.labelled_texts(texts, tokeniser, self._tally)
         span_texts.doubt(texts, source, self._tally)
         spans = sum(len(each.marks) for each in texts)
@@ -212,12 +218,25 @@ class Reader:
         golds = [gold for part in parts for gold in part.examples.golds or ()]
         known = self.layout.labels if self.layout else ()
         examples = _named(Examples(inputs, golds), self.form.names, known, source)
+        if all(part.examples.written for part in parts) and len(examples) == len(inputs):
+            written = [each for part in parts for each in part.examples.written or ()]
+            examples = dataclasses.replace(examples, written=written)
         if not len(examples):
             self._tally.report()  # It may say why.
             raise InputError(f"{source}: has no tokens.")
         if not (self.layout and self.layout.labels):
             self.layout = Layout.fitting(examples.inputs)
         return examples
+
+
+def _listed(path: Path) -> list[Path]:
+    return data_files(path, labelled=True) if path.is_dir() else [path]
+
+
+def _with_partner(file: Path) -> list[Path]:
+    """The file, or both files of a brat document."""
+    is_brat = file.suffix in (".ann", ".txt") and file.with_suffix(".ann").is_file()
+    return [file.with_suffix(".ann"), file.with_suffix(".txt")] if is_brat else [file]
 
 
 def respelled(examples: Examples, labels: Sequence[Any]) -> Examples:

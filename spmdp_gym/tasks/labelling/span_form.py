@@ -22,7 +22,7 @@ class _Passage:
         self._places: list[int] = []
         for k, (word, (start, _)) in enumerate(zip(words, offsets, strict=True)):
             gap = " " * (k > 0 and start > offsets[k - 1][1])
-            for at, character in enumerate(gap + word, start - len(gap)):
+            for at, character in enumerate(gap + word.lstrip(" "), start - len(gap)):
                 shown.append(printable(character))
                 self._places += [at] * len(shown[-1])
         self.text = "".join(shown)

@@ -3,23 +3,38 @@
 import bisect
 import itertools
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 from ...core.problem import Examples
 from ...data.formats.annotations import Annotated, Tally
 from ...data.formats.offsets import misfits
-from ...data.formats.text_tokens import Offsets, Tokeniser
+from ...data.formats.text_tokens import Offsets, Tokeniser, is_unspaced
 from ...errors import notice
 from ...task_files import Predict
 from .metrics import TextLabels, in_characters
 from .schemes import Span
 
 
-def fitting_unit(texts: Sequence[Annotated]) -> str:
-    """A line is a sequence, unless a span crosses a line end, as in text that was wrapped."""
-    quotes = (each.text[m.start : m.end].strip() for each in texts for m in each.marks)
-    return "paragraphs" if any(map(re.compile("[\r\n]").search, quotes)) else "lines"
+def fitting_tokeniser(texts: Sequence[Annotated]) -> Tokeniser:
+    """A line is a sequence, unless a span crosses a line end, as in text that was wrapped.
+
+    Tokens are characters if many spans end inside a word, as Korean names do before a particle.
+    """
+    spans = [(each.text, mark.start, mark.end) for each in texts for mark in each.marks]
+    crosses = any(re.search("[\r\n]", text[start:end].strip()) for text, start, end in spans)
+    cut = sum(
+        _parts_letters(text, start) or _parts_letters(text, end) for text, start, end in spans
+    )
+    return Tokeniser("paragraphs" if crosses else "lines", characters=5 * cut > len(spans))
+
+
+def _parts_letters(text: str, at: int) -> bool:
+    """Whether this place is inside a word of a script that has spaces, but no capitals."""
+    pair = text[max(at - 1, 0) : at + 1]
+    is_caseless = any(unicodedata.category(c) == "Lo" for c in pair)
+    return len(pair) == 2 and pair.isalnum() and is_caseless and not any(map(is_unspaced, pair))
 
 
 def doubt(texts: Sequence[Annotated], source: str, tally: Tally) -> None:
@@ -42,8 +57,8 @@ def doubt(texts: Sequence[Annotated], source: str, tally: Tally) -> None:
     rest = texts[marked[-1] + 1 :] if marked else []
     if len(rest) >= 10 and (1 - len(marked) / (marked[-1] + 2)) ** len(rest) < 1e-9:
         notice(
-            f"{source}: the last {len(rest):,} texts, from {rest[0].where}, have no spans. They are "
-            "read as having no entities. If nobody has annotated them yet, remove them."
+            f"{source}: the last {len(rest):,} texts, from {rest[0].where}, have no spans. "
+            "They are read as having no entities. If nobody has annotated them yet, remove them."
         )
     first: dict[str, set[tuple[int, int, str]]] = {}
     for text, marks, where, *_ in texts:
@@ -56,7 +71,7 @@ def labelled_texts(texts: Sequence[Annotated], tokeniser: Tokeniser, tally: Tall
     inputs, golds = [], []
     for annotated in texts:
         sequences = list(tokeniser.sequences(annotated.text, annotated.where))
-        inputs += [_words(annotated.text, offsets) for offsets in sequences]
+        inputs += [tokeniser.words(annotated.text, offsets) for offsets in sequences]
         golds += _labels(sequences, _trimmed(annotated, tally), annotated.where, tally)
     return Examples(inputs, golds)
 
@@ -67,7 +82,9 @@ def predicted_spans(
     """Each text's spans. Unless the labels are `of_spans`, each token is a span with its label."""
     sequences = [list(tokeniser.sequences(text)) for text in texts]
     pairs = zip(texts, sequences, strict=True)
-    outputs = iter(predict([_words(text, offsets) for text, each in pairs for offsets in each]))
+    outputs = iter(
+        predict([tokeniser.words(text, offsets) for text, each in pairs for offsets in each])
+    )
     spans_of = in_characters if of_spans else token_spans
     return [[s for offsets in each for s in spans_of(next(outputs), offsets)] for each in sequences]
 
@@ -77,7 +94,7 @@ def best_spans(
 ) -> list[tuple[list[Span], float]]:
     """A text's `n` best (spans, score). Its score is the sum of its sequences' scores."""
     sequences = list(tokeniser.sequences(text))
-    found = search([_words(text, offsets) for offsets in sequences])
+    found = search([tokeniser.words(text, offsets) for offsets in sequences])
     best: list[tuple[list[Span], float]] = [([], 0.0)]
     for offsets, ranked in zip(sequences, found, strict=True):
         own = [(in_characters(labels, offsets), score) for labels, score in ranked]
@@ -89,10 +106,6 @@ def best_spans(
 def token_spans(labels: Sequence[Any], offsets: Sequence[tuple[int, int]]) -> list[Span]:
     """A span for each token."""
     return [(start, end, str(label)) for (start, end), label in zip(offsets, labels, strict=True)]
-
-
-def _words(text: str, offsets: Offsets) -> list[str]:
-    return [text[start:end] for start, end in offsets]
 
 
 def _trimmed(annotated: Annotated, tally: Tally) -> set[Span]:

@@ -12,8 +12,9 @@ import numpy as np
 from ...core.problem import Examples
 from ...data.formats.column_shape import LABEL_NAMES, WORD_NAMES, Shape, parse_roles, plain_name
 from ...data.formats.columns import Table
+from ...data.formats.multiword import Splitter
 from ...data.formats.offsets import ENDS
-from ...data.formats.text_tokens import UNITS
+from ...data.formats.text_tokens import UNITS, Tokeniser
 from ...errors import InputError, notice
 from .content import holds_features
 from .schemes import entity_types, marks_spans
@@ -31,6 +32,13 @@ class DataForm(NamedTuple):
     characters: bool = False  # The `Tokeniser`'s too.
     text_key: str | None = None  # The name of the text that had the spans, or `text_column`.
     ends: str | None = None  # From the keyword `ends`.
+    splitter: Splitter | None = None  # If the data was CoNLL-U.
+
+    def tokeniser(self, known: Container[str]) -> Tokeniser:
+        """What cuts new text as the training data was. `known` are that data's words."""
+        if self.unit:
+            return Tokeniser(self.unit, characters=self.characters)
+        return Tokeniser(known=known, splitter=self.splitter or Splitter())
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "DataForm":
@@ -41,7 +49,8 @@ class DataForm(NamedTuple):
         if not (is_known and all(type(each) is str for each in texts)):
             raise ValueError("the tokeniser or the labels' names are unknown")
         roles = parse_roles(form.roles) if form.roles else ()
-        return form._replace(roles=roles, names=tuple(form.names))
+        splitter = Splitter.from_state(form.splitter) if form.splitter else None
+        return form._replace(roles=roles, names=tuple(form.names), splitter=splitter)
 
 
 class Layout(NamedTuple):

@@ -4,10 +4,8 @@ A *view* is a function of one column, such as the word's last two letters. A *te
 views at given distances from the token, and has a feature for each value seen in training.
 """
 
-import bisect
 import functools
 import itertools
-import math
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
@@ -16,14 +14,13 @@ from typing import Any, Self
 import numpy as np
 
 from ...features.shapes import character_types, pattern
-from .content import Content, Entries, bad_element
+from .content import Entries, bad_element
 from .lookup import Index, find_rows, make_index
+from .words import Words
 
 Template = tuple[tuple[str, int], ...]  # (view, distance) pairs.
 
-OUTSIDE = "N/A"  # The value of every view beyond the sequence's ends. Its number is 0.
 WINDOW = range(-2, 3)
-_MOST_TEMPLATES = 100_000  # In a model file. A column gives 17.
 
 WORD_VIEWS: dict[str, Callable[[str], str]] = {
     "word": str,
@@ -84,7 +81,7 @@ class _Tokens:
         )
         self.types: list[list[str]] = []
         self.numbers = np.full((columns, lengths.sum() + gap * (len(inputs) + 1)), -1, np.int32)
-        for column, cells in enumerate(_columns(inputs, columns)):
+        for column, cells in enumerate(columns_of(inputs, columns)):
             seen = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
             self.numbers[column, self.places] = np.fromiter(map(seen.__getitem__, cells), np.int32)
             self.types.append([unicodedata.normalize("NFC", cell) for cell in seen])
@@ -110,7 +107,7 @@ class _Tokens:
         return found
 
 
-def _columns(inputs: Sequence[Any], columns: int) -> list[list[str]]:
+def columns_of(inputs: Sequence[Any], columns: int) -> list[list[str]]:
     """The first columns of all tokens. A token is a string, or a tuple of strings."""
     tokens = list(itertools.chain.from_iterable(inputs))
     kinds = set(map(type, tokens))
@@ -132,40 +129,29 @@ def _columns(inputs: Sequence[Any], columns: int) -> list[list[str]]:
     return found
 
 
-class Text(Content):
-    """Tokens. A row is a template with one of its `keys`: its views' numbers, in mixed radix."""
+class Text(Words):
+    """Tokens, each with a window of two more on either side."""
 
     kind = "text"
-
-    def __init__(
-        self,
-        columns: int,
-        templates: Sequence[Any],
-        vocabularies: dict[str, list[str]],
-        keys: np.ndarray,
-        starts: list[int],
-    ) -> None:
-        self.columns, self.vocabularies = columns, vocabularies
-        self.keys, self.starts = keys, starts
-        self.templates: list[Template] = [tuple((v, int(d)) for v, d in t) for t in templates]
-        self.n_rows = len(keys)
-        self._numbers = {
-            view: dict(zip(values, itertools.count(1))) for view, values in vocabularies.items()
-        }
 
     @classmethod
     def fit(cls, inputs: Sequence[Any], columns: int, rich: bool, raw: bool = False) -> Self:
         """Every value that each template takes on these inputs."""
-        chosen, tokens = templates(columns, rich, raw), _Tokens(inputs, columns)
-        views = dict(itertools.chain(*chosen))
+        return cls.blank(columns, templates(columns, rich, raw)).refitted(inputs)
+
+    def refitted(self, inputs: Sequence[Any]) -> Self:
+        tokens, views = _Tokens(inputs, self.columns), dict(itertools.chain(*self.templates))
         vocabularies = {view: list(dict.fromkeys(tokens.values(view))) for view in views}
-        text = cls(columns, chosen, vocabularies, np.empty(0, np.int64), [0])
+        text = self.blank(self.columns, self.templates, vocabularies)
         numbers = np.ascontiguousarray(tokens.numbered(text._numbers).T)
-        found = [_distinct_keys(parts, numbers, tokens.places) for parts in text._parts()]
-        text.keys = np.concatenate(found).astype(np.int64)
-        text.starts += itertools.accumulate(map(len, found))
-        text.n_rows = len(text.keys)
-        return text
+        return text.with_keys(
+            [_distinct_keys(each, numbers, tokens.places) for each in text._parts()]
+        )
+
+    def parts(self, template: Template) -> Template:
+        if not all(type(distance) is int and distance in WINDOW for _, distance in template):
+            raise ValueError(f"the template {template} is unknown")
+        return template
 
     def encode(self, inputs: Sequence[Any]) -> Entries:
         tokens = _Tokens(inputs, self.columns)
@@ -181,47 +167,11 @@ class Text(Content):
         views = list(self.vocabularies)
         return [[(views.index(v), d, self._radix(v)) for v, d in t] for t in self.templates]
 
-    def _radix(self, view: str) -> int:
-        return len(self.vocabularies[view]) + 2
-
-    def name(self, row: int) -> str:
-        key, parts = int(self.keys[row]), []
-        for view, distance in reversed(self.templates[bisect.bisect_right(self.starts, row) - 1]):
-            key, number = divmod(key, self._radix(view))
-            value = repr(self.vocabularies[view][number - 1]) if number else OUTSIDE
-            parts.append(f"{view}[{distance}]={value}")
-        return " ".join(reversed(parts))
-
-    def state(self) -> dict[str, Any]:
-        return {
-            "columns": self.columns,
-            "templates": self.templates,
-            "vocabularies": self.vocabularies,
-            "keys": self.keys,
-            "starts": self.starts,
-        }
-
     def check(self) -> None:
-        """Refuse a loaded state that would lead a kernel out of its tables."""
-        starts = np.array(self.starts, np.int64)
-        fits = starts.shape == (len(self.templates) + 1,) and self.keys.shape == (starts[-1],)
-        if not (fits and self.templates) or starts[0] != 0 or (np.diff(starts) <= 0).any():
-            raise ValueError("the templates do not match their keys")
-        if len(self.templates) > _MOST_TEMPLATES or self.keys.dtype != np.int64:
-            raise ValueError("the templates are too many, or their keys are not whole numbers")
-        for view, values in self.vocabularies.items():
+        super().check()
+        for view in self.vocabularies:
             if not 0 <= view_of(view)[0] < self.columns <= len(self.vocabularies):
                 raise ValueError(f"the view {view} has no column")
-            if not (type(values) is list and len(self._numbers[view]) == len(values)):
-                raise ValueError(f"the view {view} has no list of distinct values")
-        for template, keys in zip(self.templates, np.split(self.keys, starts[1:-1]), strict=True):
-            if not 1 <= len(template) <= 3 or any(
-                view not in self.vocabularies or distance not in WINDOW
-                for view, distance in template
-            ):
-                raise ValueError(f"the template {template} is unknown")
-            if keys.min() < 0 or int(keys.max()) >= math.prod(self._radix(v) for v, _ in template):
-                raise ValueError(f"a key of the template {template} is out of range")
 
 
 def _distinct_keys(

@@ -16,7 +16,7 @@ from .metrics import TextLabels
 from .problem import LabellingProblem
 from .schemes import marks_spans, span_tag, spans
 from .span_form import SpanForm
-from .text import Text
+from .words import Words
 
 _JOINS = " \t:=|/,->→*"  # What a model puts between a word and its label.
 _ROLES = {
@@ -32,7 +32,7 @@ _WINDOW = 200  # A decision shows this many words on each side.
 def describe(problem: LabellingProblem, x: Any, state: Progress) -> Decision:
     """Words are numbered from 0, as the actions of a free order are."""
     labels, focus = state
-    noun = "word" if isinstance(problem.content, Text) else "element"
+    noun = "word" if isinstance(problem.content, Words) else "element"
     task = f"Give each {noun} of the sequence a label, one {noun} at a time.{_scheme(problem)}"
     if noun == "word":
         first, stop = (0, len(x)) if focus is None else (focus - _WINDOW, focus + _WINDOW + 1)
@@ -51,7 +51,7 @@ def describe(problem: LabellingProblem, x: Any, state: Progress) -> Decision:
 
 def answer_form(env: Any) -> AnswerForm:
     """Only text has one."""
-    if not isinstance(env.problem.content, Text):
+    if not isinstance(env.problem.content, Words):
         raise InputError(
             f"TextTask needs words to label, but these inputs are {env.problem.content.kind}, "
             "which have no text form. TextObservation plays any task, one action at a time."

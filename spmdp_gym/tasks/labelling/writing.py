@@ -2,15 +2,15 @@
 
 import itertools
 import json
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from ...data.files import temporary_text
 from ...data.formats import unread
 from ...data.formats.cells import label_text
 from ...data.formats.column_shape import Shape
 from ...data.formats.columns import stream_columns
-from ...data.formats.conllu import stream_conllu
+from ...data.formats.conllu import Token, Treebank, as_treebank, stream_conllu
 from ...data.formats.detection import (
     CHUNK,
     FORMATS,
@@ -24,9 +24,8 @@ from ...data.formats.plain_text import stream_plain_text
 from ...data.formats.pubtator import Document, stream_pubtator
 from ...data.formats.sentence_rows import RowShape, find_rows, stream_rows
 from ...data.formats.tagged_text import find_tagged, stream_tagged
-from ...data.formats.text_tokens import Tokeniser
 from ...data.text import TextStream, split_lines
-from ...errors import InputError, check_choice
+from ...errors import InputError, check_choice, notice
 from ...render.entities import EntityPage
 from ...task_files import Predict
 from . import fields, records, tables
@@ -52,8 +51,9 @@ class Writer:
     ) -> None:
         self.predict, self.label_column = predict, label_column
         self.layout, self.form, self.format = layout, form, format
-        self.tokeniser = Tokeniser(form.unit) if form.unit else Tokeniser(known=layout.words)
+        self.tokeniser = form.tokeniser(layout.words)
         self.of_spans = marks_spans(layout.labels)
+        self._numbers = itertools.count(1)  # Each new sentence's sent_id.
         self._seen: list[tuple[str, list[Span]]] | None = None  # Kept for `_texts_and_spans`.
 
     def format_of(self, stream: TextStream) -> str:
@@ -97,12 +97,7 @@ class Writer:
         match self.format_of(stream):
             case "conllu":
                 tables.check_words_only(source, "CoNLL-U", layout)
-                for treebank in stream_conllu(stream, CHUNK):
-                    field = fields.Field.of(treebank, self.label_column, layout)
-                    if not treebank.first:
-                        fields.notice_other_labels(treebank, field, layout)
-                    outputs = self._labels([each.column("form") for each in treebank.sentences])
-                    yield treebank.rewritten(map(field.changes, treebank.sentences, outputs))
+                yield from self._treebanks(stream_conllu(stream, CHUNK))
             case "jsonl":
                 yield from map(self._with_key, stream_json(stream, CHUNK))
             case "pubtator":
@@ -118,12 +113,41 @@ class Writer:
             case "text" if self.form.unit:
                 yield from self._json_document(stream, name)
             case "text":
-                tables.check_words_only(source, "plain text", layout)
-                for part in stream_plain_text(stream, layout.words, CHUNK):
-                    sentences = [tokens for _, tokens in part]
-                    yield "".join(map(_as_columns, sentences, self._labels(sentences)))
+                yield from (self.as_conllu if self.form.splitter else self.as_columns)(stream, name)
             case format:
                 yield from self._tables(stream, format == "tagged")
+
+    def as_conllu(self, stream: TextStream, name: str | None) -> Iterator[str]:
+        """Plain text as CoNLL-U, which keeps each line as it was typed, for a parser."""
+        parts = self._lines(stream)
+        return self._treebanks(as_treebank(stream.source, part, self._numbers) for part in parts)
+
+    def as_columns(self, stream: TextStream, name: str | None) -> Iterator[str]:
+        """Plain text as a word and its label on each line."""
+        for part in self._lines(stream):
+            sentences = [[word for token in tokens for word in token.words] for _, tokens in part]
+            yield "".join(map(_as_columns, sentences, self._labels(sentences)))
+
+    def _lines(self, stream: TextStream) -> Iterator[list[tuple[str, list[Token]]]]:
+        if self.form.unit or self.format_of(stream) != "text":
+            raise InputError(
+                f"{stream.source}: --to conllu and --to columns need plain text, and a tagger that "
+                "learned from tokens. Leave --to out."
+            )
+        tables.check_words_only(stream.source, "plain text", self.layout)
+        return stream_plain_text(stream, self.tokeniser.tokens, CHUNK // 4)
+
+    def _treebanks(self, parts: Iterable[Treebank]) -> Iterator[str]:
+        field = None
+        for treebank in parts:
+            if not (field and field.key):  # Once the labels go to MISC, they stay there.
+                field = fields.Field.of(treebank, self.label_column, self.layout)
+                if field.key and str(field).lower() != str(self.label_column).lower():
+                    notice(
+                        f"{treebank.source}: the labels are not UPOS tags, so they go to {field}."
+                    )
+            outputs = self._labels([each.column("form") for each in treebank.sentences])
+            yield treebank.rewritten(map(field.changes, treebank.sentences, outputs))
 
     def as_json(self, stream: TextStream, name: str | None) -> Iterator[str]:
         """JSON Lines with `text` and `predicted`: one line for a document, or for each sentence."""
@@ -161,7 +185,7 @@ class Writer:
     def _json_document(self, stream: TextStream, name: str | None) -> Iterator[str]:
         """The spans wait in a temporary file while the text is written, to keep memory flat."""
         opening = "{" + ("" if name is None else f'"file": {_json(name)}, ') + '"text": "'
-        with tempfile.SpooledTemporaryFile(CHUNK, "w+", encoding="ascii") as waiting:
+        with temporary_text() as waiting:
             for text, spans in self.document(stream):
                 yield opening + _json(text)[1:-1]
                 opening = ""

@@ -8,14 +8,23 @@ from ...core.garbage import collector_paused
 from ...core.problem import Examples
 from ...data.formats.column_shape import WORD_NAMES
 from ...data.formats.columns import Table, stream_columns
-from ...data.formats.conllu import Treebank, as_treebank, is_conllu, read_conllu, stream_conllu
+from ...data.formats.conllu import (
+    Token,
+    Treebank,
+    as_treebank,
+    is_conllu,
+    read_conllu,
+    stream_conllu,
+)
 from ...data.formats.detection import CHUNK, input_format
+from ...data.formats.multiword import Splitter
 from ...data.formats.plain_text import stream_plain_text
+from ...data.formats.text_tokens import Tokeniser
 from ...data.text import TextStream
 from ...errors import InputError, notice
 from ...task_files import Job
 from . import treebanks
-from .lexicon import Lexicon, Word, has_morphology
+from .lexicon import Word, has_morphology
 from .problem import ParsingProblem
 from .treebanks import NO_TAGS, UNTAGGED
 
@@ -50,7 +59,7 @@ def convert(
             for arcs in job.predict(sentences)
         )
 
-    parts = stream_treebanks(TextStream.open(job.source, encoding), format, problem.lexicon)
+    parts = stream_treebanks(TextStream.open(job.source, encoding), format, problem)
     job.write(parsed(*each) for each in enumerate(parts))
 
 
@@ -73,9 +82,10 @@ def _checked_sentences(
 
 
 def stream_treebanks(
-    stream: TextStream, format: str | None, lexicon: Lexicon
+    stream: TextStream, format: str | None, problem: ParsingProblem
 ) -> Iterator[Treebank]:
     """The file as CoNLL-U, a part at a time."""
+    lexicon = problem.lexicon
     source, needs_tags = stream.source, UNTAGGED not in lexicon.tags
     numbers = itertools.count(1)
     format = format or ("conllu" if is_conllu(stream, short=True) else None)
@@ -88,14 +98,18 @@ def stream_treebanks(
         case "columns":
             for table in stream_columns(stream, _WORDS_CHUNK):
                 sentences = _words(table, needs_tags)
-                texts = (" ".join(form for form, _ in words) for words in sentences)
-                yield as_treebank(source, zip(texts, sentences, strict=True), numbers)
+                forms = [[form for form, _ in words] for words in sentences]
+                lines = ((" ".join(each), [Token(form, [form]) for form in each]) for each in forms)
+                yield as_treebank(
+                    source, lines, numbers, (y for words in sentences for _, y in words)
+                )
         case "text" if needs_tags:
             raise InputError(f"{source}: is plain text, so {NO_TAGS}")
         case "text":
-            for part in stream_plain_text(stream, _AnyCase(lexicon.words), _WORDS_CHUNK):
-                lines = ((line, [(form, UNTAGGED) for form in forms]) for line, forms in part)
-                yield as_treebank(source, lines, numbers)
+            splitter = problem.splitter or Splitter()
+            tokeniser = Tokeniser(known=_AnyCase(lexicon.words), splitter=splitter)
+            for part in stream_plain_text(stream, tokeniser.tokens, _WORDS_CHUNK):
+                yield as_treebank(source, part, numbers)
         case _:
             raise InputError(
                 f"{source}: a parser reads CoNLL-U, columns or text, not JSON or rows."

@@ -64,6 +64,12 @@ class Lexicon:
             tags.add(tag)
         return cls([word for word, count in counts.most_common() if count > 1], sorted(tags), reads)
 
+    def extended(self, sentences: Sequence[Sequence[Word]]) -> Self:
+        """This lexicon, and after its words those that only these sentences have."""
+        other = self.fit(sentences, self.reads)
+        words = list(dict.fromkeys(self.words + other.words))
+        return type(self)(words, sorted({*self.tags, *other.tags}), self.reads)
+
     def attributes(self, sentence: Sequence[Word]) -> list[tuple[str, ...]]:
         """Each word's value for each of `names`."""
         own = list(map(self._own, sentence))

@@ -1,15 +1,17 @@
 """What parsing fits on its training data: the arcs' labels and the lexicon."""
 
 import collections
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from ...core.problem import Examples, Problem, Scores, digest
+from ...core.problem import Examples, Extension, Problem, Scores, digest
 from ...core.settings import check_bounds, check_count, checked
 from ...data.formats.dependencies import is_projective, projective_ranks
+from ...data.formats.multiword import Splitter
 from ...encoders.encoder import Encoder
 from ...errors import InputError
 from ...features.ids import FeatureSpace, padded
@@ -26,6 +28,8 @@ _DEFAULTS: dict[str, Any] = {
     "reads": ["form", "upos"],
     "needs": {},
     "encoder": None,
+    "splitter": None,
+    "hashed_for": None,
 }
 
 
@@ -44,7 +48,10 @@ class ParsingProblem(Problem):
         projective: bool,
         needs: Needs,
         encoder: Encoder | None,
+        splitter: Splitter | None = None,
+        hashed_for: int | None = None,
     ) -> None:
+        """Features are hashed as for `hashed_for` labels, if more were added after training."""
         check_bounds("bits", check_count("bits", bits), 14, 24)
         n_labels = len(labels) + len(root_labels)
         if not (labels and root_labels and n_labels <= MAX_LABELS):
@@ -54,18 +61,23 @@ class ParsingProblem(Problem):
             )
         self.labels, self.root_labels, self.lexicon, self.bits = labels, root_labels, lexicon, bits
         self.projective = checked("projective", projective, bool)
-        self.needs, self.encoder = needs, encoder
+        self.needs, self.encoder, self.splitter = needs, encoder, splitter
+        self.hashed_for = hashed_for
+        check_bounds("hashed_for", check_count("hashed_for", hashed_for or 1), 1, n_labels)
         self.n_actions = 1 + len(labels) + n_labels + (not projective)
         chosen = templates.chosen(has_morphology(lexicon.reads))
         named = {"templates": chosen.all} | ({"encoder": encoder.identity()} if encoder else {})
-        self.space = FeatureSpace.hashed(bits, max(n_labels, 4), digest(self.state() | named))
-        width, stride = encoder.width if encoder else 0, self.space.stride
-        reserved = vectors.n_weights(width, stride)  # The last weights, which are not hashed to.
+        meaning = {key: value for key, value in self.state().items() if key != "splitter"}
+        first = FeatureSpace.hashed(bits, max(hashed_for or n_labels, 4), digest(meaning | named))
+        width, stride = encoder.width if encoder else 0, padded(max(n_labels, 4))
+        reserved = vectors.n_weights(width, first.stride)  # The last weights, not hashed to.
         if 2 * reserved > 2**bits:
             raise InputError(
                 f"bits={bits} is too few for {n_labels} labels and an encoder of width {width}."
             )
-        limit = self.space.row_limit - reserved
+        more = stride - first.stride + vectors.n_weights(width, stride) - reserved
+        self.space = first._replace(n_features=2**bits + more, stride=stride)
+        limit = first.row_limit - reserved
         tables = features.tables(chosen, 2**bits - reserved, limit)
         rows = vectors.rows(limit + stride - 1, width, stride)
         self._parser = Parser(
@@ -93,7 +105,32 @@ class ParsingProblem(Problem):
             dense = encoder and vectors.n_weights(encoder.width, padded(len(inner) + len(roots)))
             bits = min(max(len(arcs).bit_length() + 6, 18, (2 * (dense or 0)).bit_length()), 24)
         lexicon, needs = Lexicon.fit(train.inputs, reads), Needs.fit(train.inputs, reads)
-        return cls(inner, roots, lexicon, bits, projective, needs, encoder)
+        # A parser that needs tags gets its words from the tagger.
+        reads_text = train.written and treebanks.UNTAGGED in lexicon.tags
+        splitter = Splitter.fit(train.written or ()) if reads_text else None
+        return cls(inner, roots, lexicon, bits, projective, needs, encoder, splitter)
+
+    def extended(self, other: Self, train: Examples, decode: Any) -> Extension:
+        """New labels take the next numbers, and every feature keeps its hashed row."""
+        labels = list(dict.fromkeys(self.labels + other.labels))
+        root_labels = list(dict.fromkeys(self.root_labels + other.root_labels))
+        splitter = self.splitter and self.splitter.updated(other.splitter or Splitter())
+        fitted = self.bits, self.projective, self.needs, self.encoder, splitter
+        hashed_for = self.hashed_for or len(self.labels) + len(self.root_labels)
+        lexicon = self.lexicon.extended(train.inputs)
+        grown = type(self)(labels, root_labels, lexicon, *fitted, hashed_for)
+        new = labels[len(self.labels) :] + root_labels[len(self.root_labels) :]
+        return Extension(grown, functools.partial(grown._moved, self), new, train)
+
+    def _moved(self, old: "ParsingProblem", theta: np.ndarray) -> np.ndarray:
+        weights, hashed = np.zeros(self.space.n_features, np.float32), old._parser.tables.limit
+        weights[: hashed + old.space.stride - 1] = theta[: hashed + old.space.stride - 1]
+        for role, (before, after) in enumerate(
+            zip(old._parser.vector_rows, self._parser.vector_rows, strict=True)
+        ):
+            offsets = np.arange(features.N_MOVES if role in vectors.MOVE_ROLES else len(old.labels))
+            weights[after[:, None] + offsets] = theta[before[:, None] + offsets]
+        return weights
 
     @property
     def traits(self) -> dict[str, Any]:
@@ -170,6 +207,8 @@ class ParsingProblem(Problem):
             "reads": list(self.lexicon.reads),
             "needs": self.needs.tags,
             "encoder": self.encoder and self.encoder.state(),
+            "splitter": self.splitter,
+            "hashed_for": self.hashed_for,
         }
         return {
             "labels": self.labels,
@@ -190,4 +229,6 @@ class ParsingProblem(Problem):
             {name: list(map(str, state["needs"][name])) for name in Needs.of(lexicon.reads)}
         )
         encoder = Encoder(**state["encoder"]) if state["encoder"] else None
-        return cls(labels, root_labels, lexicon, state["bits"], state["projective"], needs, encoder)
+        splitter = Splitter.from_state(state["splitter"]) if state["splitter"] else None
+        fitted = lexicon, state["bits"], state["projective"], needs, encoder, splitter
+        return cls(labels, root_labels, *fitted, state["hashed_for"])

@@ -73,7 +73,8 @@ def parsed(treebank: Treebank, morphology: bool = False) -> Examples:
             f"several roots ({len(forests)} in the file are so). A parse gets at most one right."
         )
         notice(str(treebank.error(first, first.lines[0], cause)))
-    return Examples(sentences(treebank, morphology), golds)
+    written = [sentence.written() for sentence in treebank.sentences]
+    return Examples(sentences(treebank, morphology), golds, written=written)
 
 
 def checked_words(x: Any, where: str) -> list[Word]:

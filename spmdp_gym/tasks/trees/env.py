@@ -2,16 +2,19 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from ...core.corpus_env import CorpusEnv, Data
 from ...core.problem import Examples
 from ...core.splits import Splits
 from ...core.vector import vector_entry_point
+from ...data.held_out import HeldOut
 from ...errors import notice
 from .corpora import CORPORA, load
-from .documents.examples import NamedExamples, read_examples
+from .documents.examples import NamedExamples, pairs_in, read_examples
 from .features import Context
 from .fitting import fit_problem
 from .problem import TreeProblem
@@ -131,7 +134,8 @@ class TreeTransformEnv(CorpusEnv):
             "constants": constants,
         }
         read_corpus = functools.partial(load, html=html)
-        super().__init__(corpus, read_corpus, _reader(settings, encoding), fit, own_only, **options)
+        read = _reader(settings, encoding, HeldOut(options))
+        super().__init__(corpus, read_corpus, read, fit, own_only, **options)
 
     @property
     def traits(self) -> dict[str, Any]:
@@ -150,12 +154,17 @@ def _fit_corpus(
     return fit_problem(examples, settings, context)[0]
 
 
-def _reader(settings: Settings, encoding: str | None) -> Callable[[Any, str], Examples]:
+def _reader(
+    settings: Settings, encoding: str | None, held_out: HeldOut
+) -> Callable[[Any, str], Examples]:
     """Reads splits whose targets all have the root of the first."""
     root: Any = None
 
     def read(data: Any, split: str) -> Examples:
         nonlocal root
+        if split == "train" and isinstance(data, str | os.PathLike):
+            listed = functools.partial(pairs_in, encoding=encoding)
+            data = held_out.removed_from(Path(data), listed, lambda pair: [pair[0]])
         examples = read_examples(
             data, split, settings.drop_missing, root, encoding, settings.html, settings.holds
         )

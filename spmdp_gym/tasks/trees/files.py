@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 from ...core.problem import Examples
 from ...core.settings import check_bounds
-from ...data.files import check_distinct, deliver
 from ...data.formats.document_folders import list_documents
 from ...data.formats.documents import Format
 from ...data.text import check_encoding
@@ -71,15 +70,17 @@ def convert(
     to = writing.choose_format(problem, job.target) if to is None else to
     check_choice("output format", to, FORMATS)
     check_bounds("--jobs", jobs, 1, MAX_JOBS)
-    check_distinct(job.target, job.source)
     if job.source.is_dir():
         # With `strict`, a file that is passed over fails like any other.
         ignored = (lambda message: job.report(InputError(message))) if strict else notice
         paths = list(list_documents(job.source, tell=ignored).values())
     else:
         paths = [job.source]
-    if report:
-        writing.check_report(report, job, paths)
+    job.outputs.reads(*paths)
+    if report and report.resolve().parent == job.source.resolve():
+        raise InputError(f"{report}: would lie among the inputs. Name another folder.")
+    targets = writing.claim_targets(job, to, paths)
+    job.outputs.claim(report)
     least, entries = least_confidence(min_confidence), Report()
     converter = Converter(problem, job.predict, to, format, encoding, strict, least, bool(report))
 
@@ -92,12 +93,9 @@ def convert(
     with contextlib.closing(map_in_order(converter, in_groups(paths), jobs)) as groups:
         try:
             if to in TABLES:
-                writing.write_table(problem, job, to, paths, results(groups))
-            elif job.source.is_dir():
-                writing.write_folder(job, to, results(groups))
+                writing.write_table(problem, job, to, targets[paths[0]], results(groups))
             else:
-                (result,) = writing.successes(job, results(groups))
-                writing.write_file(job, to, result.output)
+                writing.write_files(job, to, targets, results(groups))
         finally:  # The report of a page that failed is the most useful.
             if report and entries:
-                deliver(entries.html(), report, job.stdout)
+                job.outputs.write(report, entries.html())

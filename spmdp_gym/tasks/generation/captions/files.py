@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ....core.problem import Examples, Problem
-from ....data.files import check_distinct, source_name
+from ....data.files import source_name
 from ....data.formats.pictures import pictures_in, read_captioned, read_picture
 from ....errors import InputError, printable
 from ....task_files import Job
@@ -17,9 +17,10 @@ def read(problem: Problem | None, path: Path, encoding: str | None) -> Examples:
 
 def convert(problem: Problem, job: Job) -> None:
     """Write a line for each picture: its file's name, a tab, and its caption."""
-    names, pictures = [], []
-    for path in pictures_in(job.source):
-        check_distinct(job.target, path)
+    names, pictures, paths = [], [], pictures_in(job.source)
+    job.outputs.reads(*paths)
+    job.outputs.claim(job.target)
+    for path in paths:
         try:
             pictures.append(read_picture(path))
             names.append(printable(path.name))

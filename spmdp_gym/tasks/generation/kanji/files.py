@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TextIO
 
-from ....data.files import write_atomically
 from ....errors import InputError
 from . import sheets
 from .moves import Drawing
@@ -18,10 +16,8 @@ def sample_input(prime: str, target: Path | None) -> None:
         raise InputError(f"{target}: a sheet of characters is a .svg or a .png file.")
 
 
-def write_samples(x: None, outputs: Sequence[Drawing], target: Path | None, stdout: TextIO) -> None:
-    """Draw the samples on one sheet: SVG or PNG as `target` says, or else in the terminal."""
+def sheet(x: None, outputs: Sequence[Drawing], target: Path | None) -> str | bytes:
+    """The samples on one sheet: SVG or PNG as `target` says, or else text for the terminal."""
     if target is None:
-        print(sheets.as_text(outputs), file=stdout)
-    else:
-        sheet = sheets.as_svg if target.suffix.lower() == ".svg" else sheets.as_png
-        write_atomically(target, sheet(outputs))
+        return sheets.as_text(outputs) + "\n"
+    return (sheets.as_svg if target.suffix.lower() == ".svg" else sheets.as_png)(outputs)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TextIO
 
 from ....core.problem import Examples
-from ....data.files import deliver, source_name
+from ....data.files import source_name
 from ....data.formats.sentences import sentences_of, text_of, tokens_of
 from ....data.text import TextStream, read_text, split_lines
 from ....errors import InputError, check_choice, printable
@@ -36,9 +35,9 @@ def sample_input(prime: str, target: Path | None) -> str:
     return prime.strip()
 
 
-def write_samples(x: str, outputs: Sequence[str], target: Path | None, stdout: TextIO) -> None:
-    """Write one sample a line, each after the prime as it was typed."""
-    deliver("".join(f"{_continued(x, output)}\n" for output in outputs), target, stdout)
+def sheet(x: str, outputs: Sequence[str], target: Path | None) -> str:
+    """One sample a line, each after the prime as it was typed."""
+    return "".join(f"{_continued(x, output)}\n" for output in outputs)
 
 
 def read_sentences(path: Path, encoding: str | None = None) -> list[list[str]]:

@@ -1,19 +1,18 @@
 """Where the results of `spmdp predict` go: a file for each document, or one table."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from ....data.files import check_distinct, check_writable, deliver, make_folder
-from ....data.formats.document_folders import holds_a_target, suffix_of
+from ....data.formats.document_folders import suffix_of
 from ....data.formats.documents import name_and_format
 from ....data.formats.record_tables import csv_lines, json_lines
 from ....errors import InputError, notice
 from ....task_files import Job
 from ..problem import TreeProblem
 from .converter import Result
-from .outputs import FORMATS, blank_record
+from .outputs import FORMATS, TABLES, blank_record
 
 
 def choose_format(problem: TreeProblem, target: Path | None) -> str:
@@ -28,16 +27,31 @@ def choose_format(problem: TreeProblem, target: Path | None) -> str:
     return "xml"
 
 
+def claim_targets(job: Job, to: str, paths: Sequence[Path]) -> dict[Path, Path | None]:
+    """Where each document's result goes. A table in a folder is called `predictions`."""
+    target, in_folder = job.target, job.source.is_dir()
+    if to in TABLES:
+        in_folder = bool(target and (target.is_dir() or (in_folder and _is_new_folder(target))))
+        table = target / f"predictions.{to}" if target and in_folder else target
+        job.outputs.claim(table, in_folder=in_folder)
+        return dict.fromkeys(paths, table)
+    is_file = not target or (to == suffix_of(target)[1:] == "json" and not target.is_dir())
+    if in_folder and is_file:
+        raise InputError(
+            f"{job.source}: is a folder. Name a folder for the results with -o, "
+            "or make one table with --to jsonl or --to csv."
+        )
+    targets = dict.fromkeys(paths, target)
+    if target and (in_folder or target.is_dir()):
+        targets = {path: target / _output_name(path, to) for path in paths}
+    job.outputs.claim(*targets.values(), in_folder=in_folder)
+    return targets
+
+
 def write_table(
-    problem: TreeProblem, job: Job, to: str, paths: Sequence[Path], results: Iterable[Result]
+    problem: TreeProblem, job: Job, to: str, target: Path | None, results: Iterable[Result]
 ) -> None:
-    """One table for all the documents. In a folder, it is called `predictions`."""
-    target = job.target
-    if target and (target.is_dir() or (job.source.is_dir() and _is_new_folder(target))):
-        make_folder(target)
-        target /= f"predictions.{to}"
-    if target:
-        _check_replaceable(target, *paths)
+    """One table for all the documents."""
     rows: Iterator[tuple[str, Any]] = (
         (result.path.name, result.output) for result in successes(job, results)
     )
@@ -45,46 +59,19 @@ def write_table(
         raise InputError(f"{job.source}: no file could be converted, so no table is written.")
     rows = chain([first], rows)
     lines = csv_lines(rows, blank_record(problem)) if to == "csv" else json_lines(rows)
-    deliver(lines, target, job.stdout)
+    job.outputs.deliver(lines, target, job.stdout)
 
 
-def write_folder(job: Job, to: str, results: Iterable[Result]) -> None:
-    """A file for each document of a folder."""
-    folder = job.target
-    if folder is None or (to == "json" and suffix_of(folder) == ".json" and not folder.is_dir()):
-        raise InputError(
-            f"{job.source}: is a folder. Name a folder for the results with -o, "
-            "or make one table with --to jsonl or --to csv."
-        )
-    make_folder(folder)
-    for result in successes(job, results):
-        target = folder / _output_name(result.path, to)
-        try:
-            _check_replaceable(target, result.path)
-            deliver(result.output, target, job.stdout)
-        except InputError as error:
-            job.report(error)
-
-
-def write_file(job: Job, to: str, text: str) -> None:
-    """The one document's result."""
-    target = job.target
-    if target:
-        target = target / _output_name(job.source, to) if target.is_dir() else target
-        _check_replaceable(target, job.source)
-    elif to == "xml" and not _is_utf8(job.stdout):
-        text = text.encode("ascii", "xmlcharrefreplace").decode()
-    deliver(text, target, job.stdout)
-
-
-def check_report(report: Path, job: Job, paths: Sequence[Path]) -> None:
-    """Refuse a name for `--report` that would cost a file, or be taken for a page next time."""
-    _check_replaceable(report, job.source, *paths)
-    if job.target and report.resolve() == job.target.resolve():
-        raise InputError(f"{report}: is also the output. Name another file for the report.")
-    if report.resolve().parent == job.source.resolve():
-        raise InputError(f"{report}: would lie among the inputs. Name another folder.")
-    check_writable(report)
+def write_files(
+    job: Job, to: str, targets: Mapping[Path, Path | None], results: Iterable[Result]
+) -> None:
+    """A file for each document."""
+    with job.outputs.together():
+        for result in successes(job, results):
+            text, target = result.output, targets[result.path]
+            if not target and to == "xml" and not _is_utf8(job.stdout):
+                text = text.encode("ascii", "xmlcharrefreplace").decode()
+            job.outputs.deliver(text, target, job.stdout)
 
 
 def successes(job: Job, results: Iterable[Result]) -> Iterator[Result]:
@@ -104,15 +91,10 @@ def _is_new_folder(target: Path) -> bool:
     return not (target.suffix or target.exists())
 
 
-def _check_replaceable(output: Path, *sources: Path) -> None:
-    """An earlier result may be replaced, but neither an input nor an example's gold target."""
-    check_distinct(output, *sources)
-    if holds_a_target(output):
-        raise InputError(f"{output}: writing here would overwrite an example. Name another path.")
-
-
 def _output_name(path: Path, to: str) -> str:
-    return f"{name_and_format(path)[0]}.{to}"
+    """An ending that names no format is part of the name, as in `page.1` and `page.2`."""
+    name, format = name_and_format(path)
+    return f"{name if format else path.name.removesuffix('.gz')}.{to}"
 
 
 def _is_utf8(stream: TextIO) -> bool:

@@ -60,7 +60,7 @@ def read_examples(
     With `prune`, a target loses the text that its input lacks. See `drop_missing` for `holds`.
     """
     if isinstance(given, str | os.PathLike):
-        given = list_examples(Path(given), lambda table: _target_encoding(table, encoding))
+        given = pairs_in(Path(given), encoding)
     if not isinstance(given, Iterable):
         raise InputError(f"{what} must be a folder, or (input, target) pairs.")
     inputs, targets, names, table = [], [], [], None
@@ -88,6 +88,11 @@ def read_examples(
     if not inputs:
         raise InputError(f"{what} has no examples.")
     return NamedExamples(inputs, targets, tuple(names), root, table)
+
+
+def pairs_in(folder: Path, encoding: str | None) -> list[Any]:
+    """A folder's inputs, each with its target's file or row."""
+    return list_examples(folder, lambda table: _target_encoding(table, encoding))
 
 
 def _without_missing(source: Tree, record: Record, holds: Holds | None) -> Record:
