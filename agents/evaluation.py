@@ -52,8 +52,8 @@ def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
     and gives one of each for every slot. `settings`, such as `beam=4`, are for our agents.
     `episodes=N` plays only the first N examples.
 
-    If the policy chose any illegal action, `illegal_actions` is their percentage. If the env has
-    `on_illegal="worst"`, an episode is scored on what it built before the first one.
+    If the policy chose any illegal action, `illegal_actions` is their percentage. An episode is then
+    scored on what it built before the first one, unless the env has `on_illegal="fallback"`.
     On a generation task, an agent that scores its actions also gets a `perplexity`, per action.
     Behind `CandidateObservation` it gives the `mean_return` and `standard_error` of `episodes=100`
     episodes from `seed=0`.
@@ -74,10 +74,8 @@ def _evaluate(policy: Any, env: Any, settings: dict[str, Any]) -> dict[str, floa
         if _learned_on(policy, inner):
             check_dev(inner, policy.origin.get("split"))
         if is_native(env) or policy.applies_wrappers:
-            is_greedy = getattr(policy.settings, "beam", 1) == 1  # A beam has only legal actions.
-            if not (isinstance(policy, OutsideAgent) and is_greedy and inner.on_illegal == "worst"):
-                return agent_scores(policy, examples, problem_for(policy, inner.problem))
-            env = inner  # Only an env applies `on_illegal`.
+            problem = problem_for(policy, inner.problem)
+            return agent_scores(policy, examples, problem, on_illegal=inner.on_illegal)
     if settings:
         raise InputError(f"{next(iter(settings))} needs one of our agents, and no wrapper.")
     episodes = _Episodes(len(examples))
@@ -115,23 +113,24 @@ def first(examples: Examples, episodes: int | None) -> Examples:
     return examples.take(range(episodes))
 
 
-def agent_scores(agent: Agent, *arguments: Any) -> dict[str, float]:
+def agent_scores(agent: Agent, *arguments: Any, **keywords: Any) -> dict[str, float]:
     """`score`, with the share of illegal actions, which only a user's agent can choose."""
     with _illegal_log(agent) as log:
-        return _with_illegal(score(agent, *arguments), sum(log), len(log))
+        return _with_illegal(score(agent, *arguments, **keywords), sum(log), len(log))
 
 
 @contextlib.contextmanager
-def _illegal_log(agent: Agent) -> Iterator[list[bool]]:
+def _illegal_log(agent: Agent, stops: bool = False) -> Iterator[list[bool]]:
     """A list that grows by whether each of the agent's actions was illegal, if it is a user's."""
     if not isinstance(agent, OutsideAgent):
         yield []
         return
-    agent.illegal_log = []
+    outer = agent.illegal_log
+    agent.illegal_log, agent.stops_at_illegal = [] if outer is None else outer, stops
     try:
         yield agent.illegal_log
     finally:
-        agent.illegal_log = None
+        agent.illegal_log, agent.stops_at_illegal = outer, False
 
 
 def _marking(act: Act, log: list[bool], env: Any) -> Act:
@@ -165,11 +164,12 @@ def score(
     examples: Examples,
     problem: Problem,
     inspect_outputs: Callable[[Any, Any], object] = lambda outputs, golds: None,
+    on_illegal: str = "worst",
 ) -> dict[str, float]:
     """The metrics of `agent` on raw examples. A learned policy runs without the gold outputs."""
     if hasattr(agent, "covers"):
         examples = _covered(agent, examples)
-    outputs, golds = scored_outputs(agent, examples, problem), examples.golds or ()
+    outputs, golds = scored_outputs(agent, examples, problem, on_illegal), examples.golds or ()
     metrics = problem.metrics(outputs, golds)
     inspect_outputs(outputs, golds)
     if problem.generates and isinstance(agent, ScoringAgent) and len(examples):
@@ -179,13 +179,21 @@ def score(
     return metrics
 
 
-def scored_outputs(agent: Agent, examples: Examples, problem: Problem) -> list[Any]:
+def scored_outputs(
+    agent: Agent, examples: Examples, problem: Problem, on_illegal: str = "worst"
+) -> list[Any]:
     """The outputs that scores are of: what `predict` gives, unless the agent reads the gold."""
     if agent.needs_gold:
         return agent.decode(problem, examples)
-    return problem.checked(
-        examples.inputs, lambda each: agent.decode(problem, Examples(each)), quiet=True
-    )
+    with _illegal_log(agent, on_illegal == "worst" and not _is_by_input(examples)):
+        return problem.checked(
+            examples.inputs, lambda each: agent.decode(problem, Examples(each)), quiet=True
+        )
+
+
+def _is_by_input(examples: Examples) -> bool:
+    """An `input_loss` may be lowest where nothing is built, as a tour's length is."""
+    return isinstance(next(iter(examples.golds or ()), None), InputAsGold)
 
 
 def problem_for(agent: Agent, theirs: Problem) -> Problem:
@@ -286,9 +294,7 @@ class _Episodes:
 
 def _own_output(base: Any, slot: int) -> Any:
     """A slot's output. With `on_illegal="worst"`, it is what came before any illegal action."""
-    # An `input_loss` may be lowest where nothing is built, as a tour's length is.
-    is_by_input = isinstance(structured(base).examples.golds_for_oracle()[0], InputAsGold)
-    if slot in base.penalties.unaided and not is_by_input:
+    if slot in base.penalties.unaided and not _is_by_input(structured(base).examples):
         return base.penalties.unaided[slot]
     return base.live_batch.output(slot)
 

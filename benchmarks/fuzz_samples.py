@@ -34,6 +34,7 @@ USD = {"constants": ["currency"]}
 SWAPS = {"projective": False, "reads": "upos,lemma,feats"}
 TEXT = "Zoë Lee left \U0001f600 New York.\nAl ran."
 SPANS = [(0, 7, "PER"), (15, 23, "LOC"), (25, 27, "PER")]
+PUBTATOR = "7|t|Zoë Lee left.\n7|a|Al ran.\n7\t0\t7\tZoë Lee\tPER\tD1\n7\tCID\tD1\tD2\n\n"
 BRAT = "T1\tPER 0 7\tZoë Lee\nT2\tLOC 15 18;19 23\tNew York\nR1\tIn Arg1:T1 Arg2:T2\n"
 SHOP = (
     "<!DOCTYPE html><meta charset=utf-8><h1>{}</h1><p>Price: ${}<table><tr><th>Out<td>{} May 2010"
@@ -74,10 +75,14 @@ def exports():
         "studio.json": [{"data": {"text": TEXT}, "annotations": [{"result": results}]}],
         "short.json": [{"text": TEXT, "label": values}],
         "spacy.json": [[TEXT, {"entities": SPANS}]],
+        "by-type.jsonl": {"text": TEXT, "label": {"PER": {"Zoë Lee": [[0, 6]]}}},
+        "pairs.json": [
+            {"text": TEXT, "entities": [{"name": "Al", "span": [25, 27], "type": "PER"}]}
+        ],
     }
     files = {name: json.dumps(value, ensure_ascii=False) for name, value in found.items()}
     sheet = table([{"text": TEXT, "label": json.dumps(values)}])
-    return files | {"studio.csv": sheet, "a.txt": TEXT}
+    return files | {"studio.csv": sheet, "a.txt": TEXT, "a.pubtator": PUBTATOR}
 
 
 def copying(leaves):

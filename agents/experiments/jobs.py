@@ -175,7 +175,9 @@ def _curve(job: Job, agent: Agent, env: Any) -> Result:
 
     def add_point(agent: Agent) -> None:
         steps, seconds = agent.train_steps, clock() - began
-        scores = score(agent, examples, agent.learned_problem())
+        scores = score(
+            agent, examples, agent.learned_problem(), on_illegal=structured(env).on_illegal
+        )
         points[steps] = {"steps": steps, "seconds": seconds, "scores": scores}
 
     def pause(agent: Agent) -> None:
@@ -220,7 +222,7 @@ def _scored(agent: Agent, env: Any) -> tuple[dict[str, float], float]:
         raise InputError("No example is left to score.")
     scored_outputs(agent, examples.take([0]), problem)
     began = time.process_time()
-    outputs = scored_outputs(agent, examples, problem)
+    outputs = scored_outputs(agent, examples, problem, structured(env).on_illegal)
     seconds = time.process_time() - began
     return problem.metrics(outputs, examples.golds or ()), seconds
 

@@ -56,7 +56,7 @@ def report_files(
     exhibits: Mapping[str, Exhibit], outcomes: Outcomes, failures: Sequence[str]
 ) -> dict[str, str | bytes]:
     """The contents of the report, and of each exhibit's own files."""
-    sections, texts, figures = [_preface(outcomes)], {}, {}
+    sections, texts, figures = [_preface(outcomes)], dict[str, str](), dict[str, bytes]()
     for name, exhibit in exhibits.items():
         if isinstance(exhibit, Figure):
             figures[f"figures/{name}.png"] = plot(exhibit, outcomes)

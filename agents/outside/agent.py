@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
@@ -50,6 +50,7 @@ class OutsideAgent(Agent):
     _learner: Learner
     # While `evaluate` keeps a list here, it gets whether each of the class's actions was illegal.
     illegal_log: list[bool] | None = None
+    stops_at_illegal = False
 
     def __init__(self, kind: type, /, **settings: Any) -> None:
         self.kind, self.name = kind, class_path(kind)
@@ -135,14 +136,34 @@ class OutsideAgent(Agent):
             nonlocal x, played
             x, played = examples.inputs[example[0]], []
 
-        def move() -> None:
+        def choose() -> list[int]:
             state = batch.candidates()
             trail = (problem, x, played, len(played))
             seen = Candidates(state.factors, state.actions, state.space, trail)
             played.append(self._legal(self._learner.act(seen), state.actions))
-            batch.step(played[-1:])
+            return played[-1:]
 
-        return play_examples(batch, move, begin)
+        return self._play(batch, choose, begin)
+
+    def play(self, batch: Batch) -> list[Any]:
+        return self._play(batch, lambda: self.choose(batch))
+
+    def _play(self, batch: Batch, choose: Callable[[], Any], on_wave: Any = None) -> list[Any]:
+        """While it `stops_at_illegal`, an output is what came before the first illegal action."""
+        unaided: dict[int, Any] = {}
+        log = self.illegal_log if self.stops_at_illegal else None
+
+        def move() -> None:
+            before, actions = len(log or ()), choose()
+            if log and any(log[before:]):
+                for slot in set(np.flatnonzero(batch.active)[log[before:]].tolist()) - {*unaided}:
+                    unaided[slot] = batch.output(slot)
+            batch.step(actions)
+
+        def output(slot: int) -> Any:
+            return unaided.pop(slot) if slot in unaided else batch.output(slot)
+
+        return play_examples(batch, move, on_wave, output)
 
     def _actions(self, states: CandidateBatch) -> np.ndarray:
         """An action for each state, and -1 where the episode is over."""

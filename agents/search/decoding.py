@@ -24,20 +24,23 @@ def prediction_batch(problem: Problem, examples: Examples) -> Batch:
 
 
 def play_examples(
-    batch: Batch, move: Callable[[], Any], on_wave: Callable[[np.ndarray], None] | None = None
+    batch: Batch,
+    move: Callable[[], Any],
+    on_wave: Callable[[np.ndarray], None] | None = None,
+    output: Callable[[int], Any] | None = None,
 ) -> list[Any]:
     """Play each of the batch's examples once, and give the outputs.
 
     `move` takes the active episodes at least one step on. A slot whose episode ends gets the next
     example at once. With `on_wave` it waits for all the others, and `on_wave(examples)` is called
-    when they start again together.
+    when they start again together. `output(slot)` stands in for the batch's.
     """
     outputs: list[Any] = [None] * batch.n_examples
     held, dealt = np.full(batch.size, -1), 0  # Each slot's example, and how many have started.
     while True:
         idle = np.flatnonzero(~batch.active)
         for slot in idle[held[idle] >= 0].tolist():
-            outputs[held[slot]], held[slot] = batch.output(slot), -1
+            outputs[held[slot]], held[slot] = (output or batch.output)(slot), -1
         if dealt < batch.n_examples and len(idle) >= (batch.size if on_wave else 1):
             idle = idle[: batch.n_examples - dealt]
             held[idle] = np.arange(dealt, dealt + len(idle))

@@ -31,8 +31,8 @@ def rewards_of(env, actions):
 @pytest.mark.parametrize(
     ("keywords", "rewards", "loss"),
     [
-        ({}, [1, 1, 1], 0),
-        ({"on_illegal": "worst"}, [0, 1, 0], 2),
+        ({"on_illegal": "fallback"}, [1, 1, 1], 0),
+        ({}, [0, 1, 0], 2),
         ({"on_illegal": "worst", "reward": "per-episode"}, [0, 0, -2], 2),
     ],
 )
@@ -129,3 +129,19 @@ def test_the_command_takes_a_limit_and_reports_illegal_actions(spmdp, tmp_path):
     report = json.loads(spmdp(*command, "--json").out)
     assert report["illegal_actions"] == 0 and report["breakdown"]["rows"][0]["support"] == 3
     assert "test illegal_actions: 0.00" in spmdp(*command).out
+
+
+class Stubborn:
+    def learn(self, env, seed=0):
+        pass
+
+    def act(self, observation):
+        return 1  # I-X, which is illegal but after B-X.
+
+
+def test_a_users_agent_earns_nothing_from_stand_ins_on_other_data_either():
+    agent = make_agent(Stubborn).learn(labelling())
+    other = gym.make("SeqLabel-v1", train=[(["z", "y"], ["B-X", "I-X"]), (["x"], ["O"])])
+    assert evaluate(agent, other)["accuracy"] == 0
+    other.unwrapped.on_illegal = "fallback"
+    assert evaluate(agent, other)["accuracy"] == pytest.approx(200 / 3)

@@ -50,7 +50,9 @@ def test_spans_may_repeat_nest_and_cut_words(words, data):
     drawn = data.draw(st.lists(st.tuples(ends, ends, st.sampled_from(["A", "b c"])), max_size=4))
     spans = [(a, b, kind) for a, b, kind in drawn if text[a:b].strip()]
     train = ("Ada left", [(0, 3, "A")])
-    assert is_perfect(task_of("SeqLabel-v1", train, test=[(text, spans)], split="test"))
+    assert is_perfect(
+        task_of("SeqLabel-v1", train, test=[(text, spans)], split="test", ends="exclusive")
+    )
 
 
 @settings(max_examples=30)

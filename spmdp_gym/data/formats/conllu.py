@@ -61,7 +61,8 @@ class Sentence:
 
     def written(self) -> Written:
         """The tokens. A range that does not fit the words is left out."""
-        tokens, miscs, places = self.column("form"), self.column("misc"), {}
+        tokens, miscs = self.column("form"), self.column("misc")
+        places: dict[int, list[str]] = {}
         for fields in reversed(self.ranges):
             own = dict(zip(self.names, fields, strict=True))
             first, last = map(int, own["id"].split("-"))

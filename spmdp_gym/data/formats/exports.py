@@ -91,9 +91,9 @@ def _annotations(
 ) -> Iterator[_Annotation]:
     """An object with no id is known by its `place`, which is the same in each annotator's file."""
     if not (texts := texts_of(record, text_key)):
-        keys = ", ".join(map(repr, record)) or "none"
+        names = ", ".join(map(repr, record)) or "none"
         raise InputError(
-            f"{where}: has no key {text_key or 'text'!r} with a string. Its keys: {keys:.200}. "
+            f"{where}: has no key {text_key or 'text'!r} with a string. Its keys: {names:.200}. "
             "Name the text's key with --env text_column=KEY."
         )
     task = _task(record)
@@ -146,7 +146,7 @@ def _of_each_user(
             f"{where}: its spans could be those of {first!r:.40} or of {second!r:.40}. "
             f"Choose with --env label_column={first:.40} or label_column={second:.40}."
         )
-    items = next((record[k] for k in (*distinct.values(), *keys) if record[k]), [])
+    items: Any = next((record[k] for k in (*distinct.values(), *keys) if record[k]), [])
     if isinstance(items, list) and all(isinstance(x, dict) and "user" in x for x in items):
         users = dict.fromkeys(str(item["user"]) for item in items)
         lists = [[item for item in items if str(item["user"]) == user] for user in users]
@@ -169,7 +169,7 @@ def _of_task(record: Mapping[str, Any], blank: _Annotation, tally: Tally) -> Ite
         labelled = {
             (value.get("start"), value.get("end")) for value in values if value.get("labels")
         }
-        groups = defaultdict(list)
+        groups: dict[str, list[Mark]] = defaultdict(list)
         for region, value in zip(each["result"], values, strict=True):
             if value.get("labels"):
                 groups[str(region.get("to_name", ""))] += marks_in([value], blank.where)

@@ -8,6 +8,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from ...features.shapes import folded
@@ -47,7 +48,7 @@ class Splitter(NamedTuple):
         table = {key: list(each.most_common(1)[0][0]) for key, each in splits.items()}
         doubtful = {key for key in table if min(whole[key], splits[key].total()) > 1}
         usual = {key: words for key, words in table.items() if splits[key].total() >= whole[key]}
-        marks, quoted = _marks_and_quoted(sentences, typed)
+        marks, quoted = _marks_and_quoted(sentences, whole)
         others = sorted({*whole, *quoted} - usual.keys())
         endings = _rules(usual, others)
         backwards = {key[::-1]: _backwards(words) for key, words in usual.items()}
@@ -114,7 +115,8 @@ class Splitter(NamedTuple):
         return [part for part in (*parts, token[start:]) if part]
 
 
-class _Whole(NamedTuple):
+@dataclass
+class _Whole:
     """The tokens that must keep their punctuation: the known ones, and multiword ones."""
 
     known: Container[str]
@@ -195,7 +197,7 @@ def _without_apostrophes(
     }
 
 
-def _marks_and_quoted(sentences: Sequence[Written], typed: Counter[str]) -> tuple[str, set[str]]:
+def _marks_and_quoted(sentences: Sequence[Written], whole: Iterable[str]) -> tuple[str, set[str]]:
     """The marks that more often part two words than stand inside one, and the words that a
     closing quote follows, with it. Those look like `parents'`, but are two tokens."""
     parting, quoted = Counter[str](), set()
@@ -206,7 +208,7 @@ def _marks_and_quoted(sentences: Sequence[Written], typed: Counter[str]) -> tupl
                 quoted.add(_key(tokens[at] + mark))
             elif at + 1 in glued and at + 2 < len(tokens) and _MARKS.fullmatch(mark):
                 parting[mark[0]] += tokens[at][-1].isalpha() and tokens[at + 2][0].isalpha()
-    for token in typed:
+    for token in whole:
         if not (token.isalnum() or _ADDRESS.search(token)):
             parting.subtract(set(re.findall(r"(?<=[^\W\d])([^\w\s])\1*(?=[^\W\d])", token)))
     return "".join(sorted(+parting)), quoted

@@ -92,7 +92,9 @@ def _has_inclusive_ends(texts: Sequence[Annotated], ends: str | None) -> bool:
     fitting = [
         (each, mark)
         for each, mark in spans
-        if _ends_a_word(each.text, mark.end + 1) and character_kind(each.text[mark.end]) != "HANGUL"
+        if _ends_a_word(each.text, mark.end + 1)
+        and character_kind(each.text[mark.end]) != "HANGUL"
+        and (mark.start == mark.end or each.text[mark.end - 1].isalnum())
     ]
     if len(fitting) > 4 * exclusive and len(fitting) >= (2 if len(fitting) == len(spans) else 3):
         each, (start, end, *_) = fitting[0]

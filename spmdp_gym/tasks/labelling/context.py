@@ -38,17 +38,13 @@ class Context:
             np.int32,
         )
 
-    def rows_of(self, old: "Context", labels: np.ndarray) -> np.ndarray:
+    def rows_of(self, labels: np.ndarray) -> np.ndarray:
         """The row here of each row of a context whose labels have these numbers here."""
         radix = len(self._values)
         values = np.append(labels, [radix - 2, radix - 1])
         pairs = (values[:, None] * radix + values).ravel()
-        rows = (
-            start
-            + (pairs if len(each) == 2 else values if each != (0,) else np.arange(len(values)))
-            for start, each in zip(self._starts, old.distances, strict=False)
-        )
-        return np.concatenate(list(rows))
+        starts = zip(self._starts, self.distances, strict=False)
+        return np.concatenate([at + (pairs if len(each) == 2 else values) for at, each in starts])
 
     def name(self, row: int) -> str:
         """A row, in words."""

@@ -51,7 +51,7 @@ class FeatureMap:
     def moved(self, old: "FeatureMap", rows: np.ndarray, theta: np.ndarray) -> np.ndarray:
         """The weights of a map with fewer labels and content rows, which are now these `rows`."""
         offsets = np.array([self.labels.index(label) for label in old.labels])
-        context = self.content.n_rows + self.context.rows_of(old.context, offsets)
+        context = self.content.n_rows + self.context.rows_of(offsets)
         encoder = np.arange(self.content.n_rows + self.context.n_rows, self._n_rows)
         source = old.space.place(np.arange(old._n_rows))
         target = self.space.place(np.concatenate([rows, context, encoder]))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core.problem import Examples
+from ...data.formats.annotations import holds_spans
 from ...data.formats.exports import text_of
 from ...data.formats.json_lines import Records
 from ...data.limits import check_length
@@ -30,7 +31,7 @@ def has_texts(records: Records, label_column: LabelColumn, text_key: str | None)
         if "classes" in record and "annotations" in record:
             return True
         if (text := text_of(record, text_key)) is None:
-            return False
+            return tokens_of(record) is None and any(map(holds_spans, record.values()))
         if "annotation_id" in record and tokens_of(record) is None:
             return True
         if "answer" in record and tokens_of(record) is None:  # Prodigy's `label` lists the types.

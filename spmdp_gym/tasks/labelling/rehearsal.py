@@ -36,10 +36,8 @@ def rehearsed(
 
     if not (missing := kinds(labels) - kinds(itertools.chain(*golds))):
         return train
-    if of_spans:
-        golds = [
-            _completed(*pair, missing) for pair in zip(golds, predict(train.inputs), strict=True)
-        ]
+    if of_spans and _leaves_unmarked(train, found := predict(train.inputs), missing, content):
+        golds = [_completed(*pair, missing) for pair in zip(golds, found, strict=True)]
     made_up = _sentences(content, max(_FEWEST, len(train)))
     kept = [
         pair for pair in zip(made_up, predict(made_up), strict=True) if kinds(pair[1]) & missing
@@ -47,6 +45,25 @@ def rehearsed(
     names = ", ".join(sorted(map(str, missing)))
     notice(f"The new data has no {names:.200}, so the model rehearses its own labels for that.")
     return Examples([*train.inputs, *(x for x, _ in kept)], [*golds, *(y for _, y in kept)])
+
+
+def _leaves_unmarked(
+    train: Examples, found: Sequence[Any], kinds: set[str], content: Content
+) -> bool:
+    """Whether the data seems to have spans of these kinds that nobody marked.
+
+    If nearly all that the model finds are words that it never saw, they are its mistakes.
+    """
+    if not isinstance(content, Words):
+        return True
+    known = set(content.vocabularies["word"])
+    are_known = [
+        all((token if isinstance(token, str) else token[0]) in known for token in x[start:stop])
+        for x, gold, labels in zip(train.inputs, train.golds or (), found, strict=True)
+        for start, stop, kind in spans(labels)
+        if kind in kinds and set(gold[start:stop]) == {"O"}
+    ]
+    return 5 * sum(are_known) > len(are_known)
 
 
 def _completed(gold: Sequence[Any], predicted: Sequence[Any], kinds: Collection[str]) -> list[Any]:

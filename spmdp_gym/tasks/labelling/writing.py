@@ -185,7 +185,7 @@ class Writer:
     def _json_document(self, stream: TextStream, name: str | None) -> Iterator[str]:
         """The spans wait in a temporary file while the text is written, to keep memory flat."""
         opening = "{" + ("" if name is None else f'"file": {_json(name)}, ') + '"text": "'
-        with temporary_text() as waiting:
+        with temporary_text(CHUNK) as waiting:
             for text, spans in self.document(stream):
                 yield opening + _json(text)[1:-1]
                 opening = ""

@@ -87,5 +87,5 @@ def test_a_file_is_not_written_while_it_is_read(model, spmdp, tmp_path, monkeypa
         patch.setattr(sys, "stdin", stdin)
         assert "would overwrite" in spmdp("predict", model, "-", "-o", path).err
         patch.setattr(sys, "stdout", stdout)
-        assert "is also the output" in spmdp("predict", model, path).err
+        assert "goes to one of the inputs" in spmdp("predict", model, path).err
     assert path.read_text() == "Alan\n"

@@ -136,8 +136,8 @@ def test_from_takes_another_learner_and_other_data(spmdp, caplog):
     Path("new.txt").write_text(column_text(new * 9), "utf-8")
     flags = ["--from", "m", "--agent", "laso", "--out", "more", "--test", "new.txt", "--json"]
     report = json.loads(spmdp("train", "SeqLabel-v0", "--train", "new.txt", *flags).out)
-    assert (report["agent"], report["test"]["accuracy"]) == ("laso", 75)
-    assert "keeps its vocabulary" in caplog.text
+    assert (report["agent"], report["test"]["accuracy"]) == ("laso", 100)
+    assert "gains the labels B-NEW" in caplog.text
     assert load("more").predict([["Ada", "Byron", "loves"]]) == [["B-PER", "I-PER", "O"]]
 
 

@@ -8,7 +8,7 @@ import pytest
 from spmdp_agents import evaluate, load, make_agent
 from spmdp_agents.experiments import documents, sequences
 from spmdp_agents.experiments.exhibit import Outcomes
-from spmdp_agents.experiments.report import write_report
+from spmdp_agents.experiments.report import report_files, report_names
 from spmdp_agents.experiments.reproduction import exhibits
 from spmdp_agents.experiments.tuning import GRIDS
 
@@ -129,13 +129,13 @@ def test_each_claim_follows_the_numbers(value, holds):
     assert [claim.check(outcomes)[0] for claim in exhibits()["claims"].claims] == [holds] * 8
 
 
-def test_the_page_holds_every_figure_and_labels_the_stand_ins(tmp_path):
-    write_report(exhibits(), made_up(as_the_paper_says), [], tmp_path)
-    page = (tmp_path / "report.html").read_text("utf-8")
+def test_the_page_holds_every_figure_and_labels_the_stand_ins():
+    files = report_files(exhibits(), made_up(as_the_paper_says), [])
+    page = files["report.html"]
     assert page.count("<img") == page.count('src="data:image/png;base64,iVBOR') == 5
     for ours, theirs in documents.STAND_INS.items():
         assert (f"{ours} (<em>stand-in</em>" in page) == (theirs is not None)
-    assert {path.stem for path in tmp_path.glob("*.csv")} == set(exhibits())
+    assert sorted(files) == sorted(report_names(exhibits()))
 
 
 @pytest.mark.full

@@ -259,6 +259,8 @@ def test_what_cannot_be_saved_is_refused_before_training(spmdp, tmp_path):
 
 def test_an_illegal_action_is_replaced_as_in_the_env_with_one_notice(env, caplog):
     agent = make_agent(mine(act=lambda self, obs: 99)).learn(env)
+    assert evaluate(agent, env) == {"accuracy": 0, "span_f1": 0, "illegal_actions": 100}
+    env.unwrapped.on_illegal = "fallback"
     assert evaluate(agent, env) == evaluate(lambda obs: 0, env) | {"illegal_actions": 100}
     assert caplog.text.count("illegal action") == 1
 

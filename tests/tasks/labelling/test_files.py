@@ -163,7 +163,9 @@ def test_earlier_predictions_are_no_input(caplog):
     assert "column 2 is an input, but nearly always equals the label in column 3" in caplog.text
 
 
-@pytest.mark.parametrize(("labels", "noticed"), [({"O", "B-PER"}, True), ({"PROPN"}, False)])
-def test_replacing_upos_with_other_labels_is_noticed(labels, noticed, caplog):
+@pytest.mark.parametrize(
+    ("labels", "noticed"), [({"O", "B-PER"}, True), ({"NNP"}, True), ({"NOUN"}, False)]
+)
+def test_labels_of_another_kind_do_not_replace_upos(labels, noticed, caplog):
     sequences("1\tBo\t_\tPROPN" + "\t_" * 6, layout=Layout(1, 1, False, labels))
-    assert ("labels replace UPOS" in caplog.text) == noticed
+    assert ("so they go to MISC" in caplog.text) == noticed

@@ -41,7 +41,7 @@ def claim_targets(job: Job, to: str, paths: Sequence[Path]) -> dict[Path, Path |
             f"{job.source}: is a folder. Name a folder for the results with -o, "
             "or make one table with --to jsonl or --to csv."
         )
-    targets = dict.fromkeys(paths, target)
+    targets: dict[Path, Path | None] = dict.fromkeys(paths, target)
     if target and (in_folder or target.is_dir()):
         targets = {path: target / _output_name(path, to) for path in paths}
     job.outputs.claim(*targets.values(), in_folder=in_folder)
