@@ -2,8 +2,8 @@
 
 `python -m benchmarks.japanese [--dev] [ours|crfsuite]` needs the folder `japanese` in
 SPMDP_GYM_DATA. Every fifth sentence, from the first, is for testing. With `--dev` those are not
-used, and every fifth from the second is scored. Scores are F1 of exact character spans, and times
-are CPU seconds from the parsed JSON to a model.
+used, and each other fifth is scored in turn. Scores are F1 of exact character spans, and times are
+CPU seconds from the parsed JSON to a model.
 """
 
 import json
@@ -70,13 +70,10 @@ def gold(record):
     return [(*each["span"], each["type"]) for each in record["entities"]]
 
 
-def splits(dev):
+def main(learn, scored):
     records = json.loads((Path(os.environ["SPMDP_GYM_DATA"]) / "japanese/ner.json").read_bytes())
-    return [each for k, each in enumerate(records) if k % 5 > dev], records[int(dev) :: 5]
-
-
-def main(learn, dev):
-    train, test = splits(dev)
+    train = [each for k, each in enumerate(records) if k % 5 not in (0, scored)]
+    test = records[scored::5]
     learn(train[:50])  # Compiles our kernels.
     began = time.process_time()
     predict = learn(train)
@@ -91,4 +88,5 @@ def main(learn, dev):
 
 if __name__ == "__main__":
     for name in [each for each in sys.argv[1:] if each != "--dev"] or ["ours", "crfsuite"]:
-        main({"ours": ours, "crfsuite": crfsuite}[name], "--dev" in sys.argv)
+        for fifth in range(1, 5) if "--dev" in sys.argv else [0]:
+            main({"ours": ours, "crfsuite": crfsuite}[name], fifth)

@@ -53,7 +53,8 @@ def one_of_each(texts: Iterable[Annotated], tally: Tally) -> list[Annotated]:
     """One annotation of each text: the highest in rank, and then the last that has spans."""
     groups: dict[Hashable, list[Annotated]] = {}
     for number, each in enumerate(texts):
-        groups.setdefault(number if each.id is None else (each.id, each.text), []).append(each)
+        key = number if each.id is None else (each.id, *each.text.split())
+        groups.setdefault(key, []).append(each)
     chosen = []
     for group in groups.values():
         chosen.append(best := max(reversed(group), key=lambda each: (each.rank, bool(each.marks))))

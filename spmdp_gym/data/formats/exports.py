@@ -77,7 +77,7 @@ def annotated_texts(
 def _task(record: Mapping[str, Any]) -> Mapping[str, Any] | None:
     """Label Studio's task, which other tools' objects with a key `data` are not."""
     task = record["task"] if isinstance(record.get("task"), dict) else record
-    has_own_text = any(isinstance(record.get(key), str) for key in _TEXT_KEYS)
+    has_own_text = any(key in record for key in _TEXT_KEYS if key != "data")
     return task if isinstance(task.get("data"), dict) and not has_own_text else None
 
 

@@ -20,11 +20,16 @@ from .spreadsheet import as_text
 
 _TEXT_NAMES = ("tokens", "words", "text", "sentence", "sentences", "utterance", "data", "content")
 _LABEL_NAMES = (*LABEL_NAMES, "entities", "spans")
+_STUDIO_NAMES = {  # Label Studio's own columns, however a spreadsheet's user respelled them.
+    plain_name(name): name
+    for name in ("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time")
+}
 _SAMPLE = 200
 _MOST_TITLES = 5
 
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]++""")
 _FLAT_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM.pattern})[\s,]*+)*+\]")  # NumPy writes no commas.
+_SPANS = re.compile(r"""\s*(\{\W*entities\W*)?\[\s*(\{\s*["']|[\[(]\s*\d+\s*,)""")
 _QUOTED_CELL = re.compile(r'(?:^|\t)"(?! )(?:[^"\t]|"")++"(?:\t|\r|$)', re.MULTILINE)
 
 
@@ -39,6 +44,7 @@ class RowShape(NamedTuple):
     labels: int | None
     padded: bool = False  # Whether spaces follow the separators. If not, they are a cell's own.
     names: Sequence[str] = ()  # The header, if the rows are an export of texts with spans.
+    of_spans: Sequence[int] = ()  # The columns of such an export that hold spans.
 
 
 @dataclass
@@ -121,7 +127,11 @@ def stream_rows(stream: TextStream, shape: RowShape, size: float = math.inf) -> 
                     cause = f"{len(cells)} cells, but other rows have {shape.width}."
                     raise rows.error(number, f"{cause} Put quotes around a cell with a separator.")
                 if filled > shape.skipped:
-                    rows.objects[number] = _as_object(cells + [""] * shape.width, shape)
+                    found = rows.objects[number] = _as_object(cells + [""] * shape.width, shape)
+                    for name in (shape.names[column] for column in shape.of_spans):
+                        if isinstance(found[name], str) and found[name].strip():
+                            cause = f"{name!r:.40} is {found[name]!r:.40}, not a list of spans."
+                            raise rows.error(number, cause)
                 elif filled == shape.skipped:
                     rows.header = number
     except csv.Error as error:
@@ -161,9 +171,12 @@ def _shape_of(
     """`may_be_alone` says whether a single column under a header such as `text` counts."""
     heads = ([*map(plain_name, row)] for row in rows[: _MOST_TITLES + 1])
     for skipped, row in enumerate(rows[: _MOST_TITLES + 1], 1):
-        if "annotation_id" in row and "annotator" in row:  # Label Studio's.
-            first = row.index("annotation_id")
-            return shape._replace(width=len(row), skipped=skipped, labels=first, names=row)
+        if {"annotationid", "annotator"} <= set(map(plain_name, row)):
+            own = [_STUDIO_NAMES.get(plain_name(cell), cell.strip()) for cell in row]
+            shape = shape._replace(
+                width=len(row), skipped=skipped, labels=own.index("annotation_id")
+            )
+            return _as_export(shape, own, rows[skipped:])
     skipped, names = next(
         ((k, row) for k, row in enumerate(heads, 1) if set(row) & set(_TEXT_NAMES)), (0, [])
     )
@@ -191,7 +204,7 @@ def _shape_of(
     if any("spans" in each for each in found):
         typed = [cell.strip() for cell in rows[skipped - 1]] if names else [""] * width
         typed[words], typed[labels] = "text", typed[labels] or "spans"
-        return shape._replace(names=typed)
+        return _as_export(shape, typed, body)
     sizes = [(len(each["tokens"]), len(each["tags"])) for each in found]
     if len(set(sizes)) == 1 and len(sizes) >= 10 and not names:  # Columns with mixed separators.
         return None
@@ -201,6 +214,11 @@ def _shape_of(
     later = {label for each in found[1:] for label in each["tags"]}
     is_header = not names and sizes[0][1] == 1 and found[0]["tags"][0] not in later
     return shape._replace(skipped=1) if is_header else shape
+
+
+def _as_export(shape: RowShape, names: list[str], body: list[list[str]]) -> RowShape:
+    listed = {k for row in body for k, cell in enumerate(row) if _SPANS.match(cell)}
+    return shape._replace(names=names, of_spans=sorted(listed & {*range(shape.width)}))
 
 
 def _label_column(
@@ -265,7 +283,7 @@ def _as_object(cells: list[str], shape: RowShape) -> dict[str, Any]:
 
 def _value(name: str, cell: str) -> Any:
     """A cell of an export: its list of spans if it has one, or else its text."""
-    spans = None if name == "text" else _listed(cell)
+    spans = None if name == "text" else _listed(cell) or _listed(cell.replace("\xa0", " "))
     return (
         cell
         if spans is None or not all(isinstance(x, list | tuple | dict) for x in spans)

@@ -75,6 +75,7 @@ def templates() -> list[str]:
         [f"word:first,in{k}" for k in range(8)],
         [f"word:first,in{k} word:first,in{k + 1}" for k in range(7)],
         [f"word:pair{k} word:pair{k},+1" for k in range(-12, 13) if k],
+        [f"word:pair{k},+1" for k in range(-12, 13) if k],
     ]
     return found + ["|".join(bag) for bag in bags]
 
@@ -160,15 +161,21 @@ class Characters(Words):
     kind = "characters"
 
     @classmethod
-    def fit(cls, inputs: Sequence[Any]) -> Self:
-        """Every value that each template takes on these inputs."""
-        return cls.blank(1, templates()).refitted(inputs)
+    def fit(cls, inputs: Sequence[Any], most_rows: int) -> Self:
+        """The values that each template takes on these inputs, up to `most_rows` in all."""
+        return cls.blank(1, templates()).refitted(inputs, most_rows)
 
-    def refitted(self, inputs: Sequence[Any]) -> Self:
+    def refitted(self, inputs: Sequence[Any], most_rows: int | None = None) -> Self:
+        """Leaving the rarest features out loses far less than hashing them all would."""
         places = _Places(inputs)
         vocabularies = {view: list(dict.fromkeys(places.views[view][0])) for view in VIEWS}
         blank = self.blank(1, self.templates, vocabularies)
-        return blank.with_keys([np.unique(keys[keys >= 0]) for keys in blank._keys(places)])
+        found = [np.unique(keys[keys >= 0], return_counts=True) for keys in blank._keys(places)]
+        counts = np.concatenate([counts for _, counts in found])
+        kept = np.zeros(len(counts), np.bool_)
+        kept[np.argsort(-counts, kind="stable")[:most_rows]] = True
+        parts = np.split(kept, np.cumsum([len(keys) for keys, _ in found])[:-1])
+        return blank.with_keys([keys[own] for (keys, _), own in zip(found, parts, strict=True)])
 
     def parts(self, template: str) -> list[tuple[str, str]]:
         first, *others = template.split("|")

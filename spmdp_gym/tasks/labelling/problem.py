@@ -16,6 +16,7 @@ from ...data.formats.multiword import Splitter
 from ...data.formats.text_tokens import Tokeniser
 from ...encoders.encoder import Encoder
 from ...errors import InputError, notice
+from ...features import ids
 from . import metrics, span_loss, transitions
 from .batch import Encoded, LabellingBatch, SpanLossBatch
 from .characters import Characters, holds_characters
@@ -110,7 +111,10 @@ class LabellingProblem(Problem):
         if holds_features(train.inputs):
             content = Dictionaries.fit(train.inputs)
         elif _reads_characters(train, settings, form):
-            content = Characters.fit(train.inputs)
+            # An eighth of the ids is left for the context and an encoder.
+            content = Characters.fit(
+                train.inputs, ids.MAX_FEATURES // 8 * 7 // ids.padded(len(labels))
+            )
         elif not numeric:
             used = 1 if words_only else columns
             content = Text.fit(train.inputs, used, settings.features == "rich", bool(form.unit))
@@ -202,8 +206,10 @@ class LabellingProblem(Problem):
         if examples.golds is not None:
             if lengths != [len(labels) for labels in examples.golds]:
                 raise InputError("Every sequence needs one label for each of its elements.")
-            ids = {label: number for number, label in enumerate(self.labels)}
-            gold[:] = [ids.get(y, -1) for labels in self.targets(examples.golds) for y in labels]
+            numbers = {label: number for number, label in enumerate(self.labels)}
+            gold[:] = [
+                numbers.get(y, -1) for labels in self.targets(examples.golds) for y in labels
+            ]
         firsts = np.cumsum([0, *lengths], dtype=np.int64)
         widest = int(np.diff(features.starts).max(initial=0))
         codes = None

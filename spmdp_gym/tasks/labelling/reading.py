@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...core.garbage import collector_paused
 from ...core.problem import Examples
 from ...data.files import source_name
 from ...data.formats import unread
@@ -68,6 +69,7 @@ class Reader:
         self.encoding, self.held_out = encoding, held_out
         self._tally = Tally()
 
+    @collector_paused()
     def read(self, data: Any, name: str = "train") -> Examples:
         """A path or Python lists. For the first, says how it was read and what span F1 lacks."""
         known, is_path = self.layout and self.layout.labels, isinstance(data, str | os.PathLike)

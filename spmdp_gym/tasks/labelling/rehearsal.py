@@ -2,7 +2,7 @@
 
 Such data teaches that those types do not exist. A model file holds no sentences to train on again,
 but its features say which word may follow which. So we make sentences up, and let the model label
-them before it changes (pseudo-rehearsal; Robins 1995).
+them before it changes. This is known as pseudo-rehearsal.
 """
 
 import itertools

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...core.garbage import collector_paused
 from ...core.problem import Examples
 from ...core.settings import is_sequence
 from ...core.splits import Splits
@@ -34,6 +35,7 @@ def load(corpus: str, morphology: bool = False) -> Splits:
     return Splits(*(parsed(read_conllu(path), morphology) for path in paths))
 
 
+@collector_paused()
 def own(data: Any, name: str, encoding: str | None = None, morphology: bool = False) -> Examples:
     """The user's `train`, `dev` or `test`: a path, or a list of (words, arcs) pairs."""
     if isinstance(data, str | os.PathLike):

@@ -179,6 +179,15 @@ def test_offsets_count_a_cell_as_it_was_saved(tmp_path, before, after, delimiter
     assert found == [(len(before) + 1, len(before) + 5), (8, 12)]
 
 
+def test_a_damaged_cell_of_spans_is_not_taken_for_none(tmp_path):
+    sheet = (CASES / "unannotated.csv").read_text()
+    (path := tmp_path / "a.csv").write_text(sheet.replace("annotation_id", "Annotation ID"))
+    assert quotes(path) == PLACES
+    path.write_text(sheet.replace('""end"": 16', '""end"" 16'))
+    with pytest.raises(InputError, match=r"line 3: 'label' is .* not a list of spans"):
+        make(path)
+
+
 def test_a_long_unmarked_end_of_an_export_is_pointed_out(caplog):
     rows = [{"text": f"{TEXT} {k}", "label": [[0, 3, "PER"]] * (k < 10)} for k in range(30)]
     assert make(rows).n_examples == 30 and "the last 20 texts" in caplog.text
