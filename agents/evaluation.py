@@ -52,8 +52,8 @@ def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
     and gives one of each for every slot. `settings`, such as `beam=4`, are for our agents.
     `episodes=N` plays only the first N examples.
 
-    If the policy chose any illegal action, `illegal_actions` is their percentage. An episode is then
-    scored on what it built before the first one, unless the env has `on_illegal="fallback"`.
+    If the policy chose any illegal action, `illegal_actions` is their percentage. An episode is
+    then scored on what it built before the first one, unless the env has `on_illegal="fallback"`.
     On a generation task, an agent that scores its actions also gets a `perplexity`, per action.
     Behind `CandidateObservation` it gives the `mean_return` and `standard_error` of `episodes=100`
     episodes from `seed=0`.

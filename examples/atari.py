@@ -36,4 +36,4 @@ env = CandidateObservation(game)
 for name, policy in policies.items():
     count = episodes if name in ("olpomdp", "random") else max(2, episodes // 6)
     scores = evaluate(policy, env, episodes=count, seed=options.seed)
-    print(f"{name:17}{scores['mean_return']:5.0f} ± {scores['standard_error']:.0f}")
+    print(f"{name:17}{scores['mean_return']:5.0f} +/- {scores['standard_error']:.0f}")

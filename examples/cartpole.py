@@ -25,4 +25,4 @@ agent.learn(env, steps=steps, seed=options.seed, progress=True)
 
 for name, policy in {"random": Random(), "sarsa": agent}.items():
     scores = evaluate(policy, env, episodes=episodes, seed=options.seed)
-    print(f"{name:7}{scores['mean_return']:6.1f} ± {scores['standard_error']:.1f}")
+    print(f"{name:7}{scores['mean_return']:6.1f} +/- {scores['standard_error']:.1f}")

@@ -10,6 +10,7 @@ import spmdp_gym  # noqa: F401  (registers the ids)
 
 PAPER = 75.20  # Left-to-right SARSA on this split, in Table 3 of Maes, Denoyer and Gallinari.
 
+sys.stdout.reconfigure(errors="replace")  # Not every console has the blocks that draw a letter.
 train = gym.make("SeqLabel-Handwritten-v0")
 test = gym.make("SeqLabel-Handwritten-v0", split="test", render_mode="ansi")
 

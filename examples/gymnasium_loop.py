@@ -1,9 +1,12 @@
 """The plain Gymnasium loop, with random legal actions."""
 
+import sys
+
 import gymnasium as gym
 
 import spmdp_gym  # noqa: F401  (registers the ids)
 
+sys.stdout.reconfigure(errors="replace")  # Not every console has the blocks that draw a letter.
 env = gym.make("SeqLabel-Handwritten-v0", render_mode="ansi")
 observation, info = env.reset(seed=0)
 env.action_space.seed(0)
