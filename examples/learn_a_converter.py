@@ -84,7 +84,7 @@ def main(folder, small):
     scores = evaluate(agent, gym.make("TreeTransform-v1", split="test", **data))
     print(", ".join(f"{name} {value:.1f}" for name, value in scores.items()))
     (converted,) = agent.predict([data["test"] / "input" / "book00.html"])
-    print(converted.to_xml())
+    print(converted.to_xml().encode("ascii", "xmlcharrefreplace").decode())  # For any console.
 
 
 if __name__ == "__main__":

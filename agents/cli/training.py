@@ -51,6 +51,7 @@ def train(
     ] = None,
 ) -> None:
     """Train an agent, and score it on the test split."""
+    from envs_registry import ENVS
     from spmdp_gym import InputError
     from spmdp_gym.core.gym_batch import structured
 
@@ -68,6 +69,9 @@ def train(
         agent: Any = successor(_saved(source, name), name, settings)
         if agent.origin["id"] == env_id:
             keywords = agent.origin["keywords"] | keywords
+        entry = ENVS.get(env_id.rpartition(":")[2])
+        if "train" in keywords and entry and entry.family == agent.problem.family:
+            keywords |= agent.problem.reading
     else:
         agent = make_agent(name, **settings) if name else None
     if agent and out:

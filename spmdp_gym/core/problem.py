@@ -105,6 +105,11 @@ class Problem(ABC):
         """The same for `n_best`. `search` gives each episode's `n` best (output, score)."""
         return search(inputs)
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        """Keywords with which an env reads more training files as this problem's were read."""
+        return {}
+
     def extended(
         self, other: Self, train: Examples, decode: Callable[[Any], list[Any]]
     ) -> "Extension | None":

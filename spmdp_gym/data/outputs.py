@@ -27,12 +27,15 @@ _MANY = 100  # Among more outputs than this, only those that look labelled get a
 _MODEL = re.compile(rb"PK\x03\x04.{26}model\.json", re.DOTALL)
 _BINARY = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 _JSON_LABELS = re.compile(
-    rb'"(\w*(labels?|tags|spans|ents|entities|annotations?|result|predicted)|ner)"\s*:\s*[\[{]'
-    rb'|"(start\w*|begin|tokens|words|annotation_id)"\s*:|\[\s*\d+,\s*\d+,\s*"|\],\s*\['
+    rb'.\[|"(text|data|content|sentence|tokens|words|annotation_id)"\s*:', re.DOTALL
 )
 # Two lines of several cells, or one with tabs, a pair of sentences, or word/TAG items.
 _TEXT_LABELS = re.compile(rb"\S[ ,;|]+\S.*\s*[\r\n].*\S[ ,;|]+\S|\S\t|\|\|\||\S[/|_][A-Z]")
-_CONVERTED_TABLE = re.compile(rb"file,(?![^\r\n]*\b(text|tokens?|words?|sentence)\b)")
+# What only results begin with: a page, a picture, XML, or a converter's table of pages.
+_RESULT = re.compile(
+    rb"<(\?xml|!doctype|html|svg)\b|file,(?![^\n]*(word|token|form|sent))[^\n]*\n[^,]*\.(html?|xml),",
+    re.IGNORECASE,
+)
 
 
 class Outputs:
@@ -73,9 +76,7 @@ class Outputs:
 
     def _check_replaceable(self, path: Path, is_result: bool) -> None:
         head, own = _head(path), identity(path)
-        is_ours = _MODEL.match(head) or any(
-            (folder / _RECEIPTS / _receipt(path)).exists() for folder in cache_folders()
-        )
+        is_ours = _MODEL.match(head) or is_own_result(path)
         inside = (identity(each) for folder in self._folders for each in _files_in(folder))
         if own in self._files or (not is_ours and own in inside):
             raise _refusal(path, "an input")
@@ -142,6 +143,11 @@ class Outputs:
                     (folder / _receipt(path)).touch()
 
 
+def is_own_result(path: Path) -> bool:
+    """Whether a command wrote this file, and nothing has changed it since."""
+    return any((folder / _RECEIPTS / _receipt(path)).exists() for folder in cache_folders())
+
+
 def identity(file: Path | TextIO) -> tuple[int, int] | None:
     """What all names of one file share. A terminal has none, nor has a file that is missing."""
     file = sys.stdin if file == STDIN else file
@@ -184,7 +190,7 @@ def _may_be_labelled(path: Path, head: bytes) -> bool:
     if path.suffix.lower() in (".ann", ".txt") and path.with_suffix(".ann").exists():
         return True
     text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    if re.match(rb"<[?!]|<[\w:.-]+(>\s*<| [\w:]+=|/>)", text) or _CONVERTED_TABLE.match(text):
+    if _RESULT.match(text):
         return False
     if re.match(rb'[\[{]\s*["\[\]{}]', text):
         return bool(_JSON_LABELS.search(text))

@@ -7,7 +7,7 @@ import pytest
 from spmdp_agents import Dagger, load
 
 from tests import own_data
-from tests.tasks.labelling.test_characters import JAPANESE, texts
+from tests.tasks.labelling.test_characters import JAPANESE, KOREAN, texts
 
 FIRMS = [
     ([*start.split(), name], ["O", "O", "B-ORG"])
@@ -81,3 +81,32 @@ def test_a_network_that_cannot_gain_a_label_says_so(spmdp):
     model = Path(__file__).parents[1] / "fixtures/models/words-recurrent.spmdp"
     result = spmdp("train", "SeqLabel-v1", "--train", "new", "--from", model)
     assert result.code == 2 and "cannot gain the labels B-ORG" in result.err
+
+
+def test_new_files_are_read_as_the_models_were_and_new_keywords_are_kept(spmdp):
+    row = "1\t{}\t_\tNOUN\t{}\t_\t0\troot\t_\t_\n\n"
+    Path("a.conllu").write_text(row.format("dog", "NN") * 9)
+    Path("b.conllu").write_text(row.format("dogs", "NNS") * 9)
+    spmdp("train", "SeqLabel-v1", "--train", "a.conllu", "--env", "label_column=xpos", "-o", "a")
+    spmdp("train", "SeqLabel-v1", "--train", "b.conllu", "--from", "a", "-o", "b")
+    assert load("b").problem.labels == ["NN", "NNS"]
+    Path("c.jsonl").write_text('{"tokens": ["ran"], "tags": [0]}\n' * 9)
+    flags = ["--from", "b", "--env", "labels=VBD", "-o", "c"]
+    spmdp("train", "SeqLabel-v1", "--train", "c.jsonl", *flags)
+    assert "accuracy: 100.00" in spmdp("evaluate", "c", "--test", "c.jsonl").out
+
+
+def test_spans_of_another_scheme_are_learned_in_the_models(spmdp):
+    Dagger().learn(gym.make("SeqLabel-v1", train=own_data.tagged(9))).save("old")
+    Path("new").write_text("Acme B-ORG\nCorp L-ORG\nleft O\nOslo U-LOC\n\n" * 5)
+    spmdp("train", "SeqLabel-v1", "--train", "new", "--from", "old", "-o", "m")
+    assert load("m").predict([["Acme", "Corp", "left", "Oslo"]]) == [
+        ["B-ORG", "I-ORG", "O", "B-LOC"]
+    ]
+
+
+def test_a_model_of_characters_cuts_new_texts_into_them_whatever_their_spans(spmdp):
+    Dagger().learn(gym.make("SeqLabel-v1", train=texts(20, 0, *KOREAN))).save("old")
+    Path("new.jsonl").write_text('{"text": "민수 왔다", "label": [[0, 2, "PER"]]}\n' * 9, "utf-8")
+    spmdp("train", "SeqLabel-v1", "--train", "new.jsonl", "--from", "old", "-o", "m")
+    assert load("m").predict(["민수 왔다"]) == [[(0, 2, "PER")]]

@@ -147,6 +147,29 @@ def test_labelled_data_of_every_form_is_kept(path, tmp_path):
             Outputs().claim(tmp_path / name)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"text": "' + "long " * 20_000 + '", "label": [[0, 4, "X"]]}',
+        '{"body": "Ada", "mentions": [{"span": [0, 3], "type": "PER"}]}',
+        "file,Word,Tag\na.xml,Ada,B-PER\n",
+        '<doc id="1">\tO\nAda\tB-PER\n',
+    ],
+    ids=range(4),
+)
+def test_labelled_data_that_begins_like_a_result_is_kept(text, tmp_path):
+    (tmp_path / "a").write_text(text)
+    with pytest.raises(InputError, match="labelled data"):
+        Outputs().claim(tmp_path / "a")
+
+
+@pytest.mark.parametrize("target", ["gold/out", "gold/out.jsonl"])
+def test_results_inside_the_folder_of_inputs_are_not_read_next_time(target, here, spmdp):
+    spmdp("predict", "spans", "gold", "-o", target)
+    before = contents()
+    assert spmdp("predict", "spans", "gold", "-o", target).code == 0 and contents() == before
+
+
 @pytest.mark.parametrize("command", ["spans mail", "converter pages/input"])
 def test_a_full_disk_leaves_every_earlier_result(command, here, spmdp, monkeypatch):
     spmdp("predict", *command.split(), "-o", "out")

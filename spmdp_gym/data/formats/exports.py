@@ -51,6 +51,8 @@ def annotated_texts(
 ) -> tuple[list[Annotated], str | None]:
     """Every annotation in a file, and the name of the text that has most of the spans."""
     found: list[_Annotation] = []
+    if not any(span_key in record for record in records.objects.values()):
+        span_key = None  # It is a model's, from a file of another form.
     for place, (number, record) in enumerate(records.objects.items()):
         inner: list[Any] = [record]
         if "classes" in record and isinstance(record.get("annotations"), list):  # NER Annotator.
@@ -116,9 +118,20 @@ def _annotations(
     elif record["annotation_id"] in (None, ""):
         tally.add(_SKIPPED, where)
     else:  # Label Studio's JSON-MIN and CSV: a row for each annotation, with a key for each tag.
-        keys = [key for key, value in record.items() if _is_gold(key, value)]
+        keys = [key for key, value in record.items() if _are_regions(value) and not span_key]
+        keys += [span_key] if span_key and record.get(span_key) else []
+        if len(keys) > 1:
+            tally.add(
+                f"Texts with spans under both {keys[0]!r:.40} and {keys[1]!r:.40}, read together",
+                where,
+            )
         groups = {key: marks_in(record[key], where) for key in keys}
         yield _Annotation(texts, groups, where, id, (0, _number(record["annotation_id"])))
+
+
+def _are_regions(value: Any) -> bool:
+    """Whether Label Studio wrote these spans. Others were imported with the task."""
+    return isinstance(value, list) and any(isinstance(x, dict) and "labels" in x for x in value)
 
 
 def _is_gold(key: Any, value: Any) -> bool:

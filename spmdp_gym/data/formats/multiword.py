@@ -106,9 +106,15 @@ class Splitter(NamedTuple):
         if token.isalnum() or token in known or key in self.words or _ADDRESS.search(key):
             return [token]
         affixes = (n for n in range(2, _LONGEST_AFFIX) if key[-n:] in self.endings)
-        parts, start = [], 0
+        parts, start = list[str](), 0
         for found in _MARKS.finditer(token, 1, len(token) - max(affixes, default=0)):
             around = token[found.start() - 1] + token[found.end() : found.end() + 1]
+            if token[found.start() :] in known and around[-1].isalpha():  # As French `-il`.
+                return [
+                    part
+                    for part in (*parts, token[start : found.start()], token[found.start() :])
+                    if part
+                ]
             if found[1] in self.marks and len(around) == 2 and not around.isdigit():
                 parts += [token[start : found.start()], found[0]]
                 start = found.end()

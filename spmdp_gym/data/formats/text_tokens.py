@@ -36,11 +36,17 @@ class Tokeniser(NamedTuple):
 
     def tokens(self, line: str, where: str) -> list[Token]:
         """A line's tokens, each with its words, for a model that learned from tokens."""
-        return self.splitter.tokens(line, self.known or (), where)
+        known = self.known or ()
+        if not self.characters:
+            return self.splitter.tokens(line, known, where)
+        found = (found[0] for found in _token(True).finditer(line))
+        texts = [part for text in found for part in ([text] if text in known else text)]
+        check_length(len(texts), where, "Put each sentence on its own line.")
+        return [Token(text, (text,)) for text in texts]
 
     def words(self, text: str, offsets: Offsets) -> list[str]:
         """What the model reads of a sequence. A lone character keeps the space before it."""
-        if self.characters:
+        if self.characters and self.known is None:
             return [" " * text[a - 1 : a].isspace() + text[a:b] for a, b in offsets]
         if self.known is None:
             return [text[start:end] for start, end in offsets]

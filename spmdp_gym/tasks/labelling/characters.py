@@ -26,7 +26,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...data.formats.text_tokens import is_unspaced
 from ...features.shapes import character_kind
 from .content import Entries
 from .lookup import Index, find_rows, make_index
@@ -81,9 +80,13 @@ def templates() -> list[str]:
 
 
 def holds_characters(inputs: Sequence[Any]) -> bool:
-    """Whether much of the text is in a script without spaces, and that is not cut into words."""
+    """Whether much of the text is in a script without capitals, cut into single letters."""
     tokens = list(itertools.chain.from_iterable(inputs[:: 1 + len(inputs) // 500]))
-    letters = [token for token in tokens if isinstance(token, str) and is_unspaced(token[:1])]
+    letters = [
+        token
+        for token in tokens
+        if isinstance(token, str) and token and unicodedata.category(token[0]) == "Lo"
+    ]
     words = sum(any(map(str.isalpha, token[1:])) for token in letters)
     return 4 * len(letters) > len(tokens) and 20 * words < len(letters)
 

@@ -1,5 +1,6 @@
 """The sequence labelling environments."""
 
+import dataclasses
 import functools
 import itertools
 import os
@@ -67,6 +68,7 @@ class SeqLabelEnv(CorpusEnv):
     - `text_column`: for texts with spans, the key that holds the text, if that is in doubt.
     - `ends`: `inclusive` if a span's end is its last character, or `exclusive` as in Python. It is
       needed only where that is in doubt.
+    - `like`: how a saved model read its files. `spmdp train --from` passes this.
     - `encoding`: the encoding of your files, if the detected one is wrong.
     - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
@@ -97,6 +99,7 @@ class SeqLabelEnv(CorpusEnv):
         labels: str | Sequence[str] | None = None,
         text_column: str | None = None,
         ends: str | None = None,
+        like: Any = None,
         encoding: str | None = None,
         **options: Any,
     ) -> None:
@@ -112,7 +115,15 @@ class SeqLabelEnv(CorpusEnv):
         check_choice("ends", ends, (None, *ENDS))
         text_key = None if text_column is None else str(text_column)
         form = _data_form(columns, labels, label_column)._replace(text_key=text_key, ends=ends)
-        reader = Reader(settings.label_column, form, encoding=encoding, held_out=HeldOut(options))
+        layout = None
+        if like:
+            earlier_column, earlier, layout = like
+            if label_column is None and columns is None:
+                settings = dataclasses.replace(settings, label_column=earlier_column)
+            else:
+                earlier = earlier._replace(roles=())
+            form = earlier._replace(**{k: value for k, value in form._asdict().items() if value})
+        reader = Reader(settings.label_column, form, layout, encoding, HeldOut(options))
         known = set[Any]()
 
         def read(data: Any, split: str) -> Examples:

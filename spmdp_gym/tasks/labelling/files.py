@@ -11,6 +11,7 @@ from ...data.files import STDIN, WriteError, source_name
 from ...data.formats import unread
 from ...data.formats.brat import brat_lines
 from ...data.formats.data_folders import data_files
+from ...data.outputs import is_own_result
 from ...data.text import TextStream
 from ...errors import InputError, check_choice, silenced
 from ...render.entities import EntityPage
@@ -54,6 +55,10 @@ def convert(
     )
     is_folder = job.source != STDIN and job.source.is_dir()
     paths = data_files(job.source, labelled=False) if is_folder else [job.source]
+    if is_folder and job.target and job.source.resolve() in job.target.resolve().parents:
+        real = job.target.resolve()  # What an earlier run left there is no input.
+        inside = {path for path in paths if path.resolve().is_relative_to(real)}
+        paths = [path for path in paths if not (path in inside and is_own_result(path))] or paths
     job.outputs.reads(*paths)
 
     def opened(path: Path) -> TextStream:

@@ -111,6 +111,7 @@ class LabellingProblem(Problem):
         if holds_features(train.inputs):
             content = Dictionaries.fit(train.inputs)
         elif _reads_characters(train, settings, form):
+            form = form if form.unit else form._replace(characters=True)
             # An eighth of the ids is left for the context and an encoder.
             content = Characters.fit(
                 train.inputs, ids.MAX_FEATURES // 8 * 7 // ids.padded(len(labels))
@@ -130,29 +131,38 @@ class LabellingProblem(Problem):
         fitted = self.labels, self.content, self.columns, self.facts, self.form
         return type(self)(self.settings, *fitted, encoder)
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"like": (self.settings.label_column, self.form, self.layout._replace(labels=()))}
+
     def extended(
         self, other: Self, train: Examples, decode: Callable[[Any], list[Any]]
     ) -> Extension:
-        if other.form.characters != self.form.characters:
-            ours, theirs = (
-                ("characters", "words") if self.form.characters else ("words", "characters")
-            )
-            raise InputError(f"The model reads {ours}, but this data's spans need {theirs}.")
-        golds = self.targets(respelled(train, self.labels).golds or ())
+        golds = respelled(train, self.labels).golds or ()
+        scheme = self.facts.scheme or find_scheme(self.labels, ())
+        if scheme and marks_spans({*self.labels, *itertools.chain(*golds)}):
+            golds = list(map(Scheme(scheme, self.labels).translated, golds))
         labels = sorted({*self.labels, *itertools.chain(*golds)}, key=_label_order)
         if marks_spans(self.labels) and not marks_spans(labels):
             odd = next(label for label in labels if not tag_of(label))
             raise InputError(
                 f"The model finds spans, but {odd!r:.40} is no span's label, as B-PER is."
             )
-        (content, rows), form = self.content.extended(train.inputs), self.form
-        if form.splitter and other.form.splitter:
-            form = form._replace(splitter=form.splitter.updated(other.form.splitter))
-        fitted = labels, content, self.columns, self.facts, form, self.encoder
-        grown = type(self)(self.settings, *fitted)
+        (content, rows), splitter = self.content.extended(train.inputs), self.form.splitter
+        splitter = splitter and splitter.updated(other.form.splitter or Splitter())
+        form = other.form._replace(
+            unit=self.form.unit, characters=self.form.characters, splitter=splitter
+        )
+        settings = dataclasses.replace(self.settings, label_column=other.settings.label_column)
+        grown = type(self)(settings, labels, content, self.columns, self.facts, form, self.encoder)
         move = functools.partial(grown.feature_map.moved, self.feature_map, rows)
         new = [label for label in labels if label not in self.labels]
-        return Extension(grown, move, new, rehearsed(train, self.labels, self.content, decode))
+        return Extension(
+            grown,
+            move,
+            new,
+            rehearsed(Examples(train.inputs, golds), self.labels, self.content, decode),
+        )
 
     @property
     def traits(self) -> dict[str, Any]:

@@ -148,11 +148,12 @@ class Reader:
             how = f"a sentence a row, with words in column {shape.words + 1} and labels in column "
             rows = next(stream_rows(stream, shape))
             if shape.names:
-                name = shape.names[shape.labels]
-                is_open = (
-                    self.label_column is None and name in SPAN_KEYS
-                )  # To a second such column.
-                return self._exported(rows, None if is_open else name)
+                name: str | None = shape.names[shape.labels]
+                if name == "annotation_id":  # Label Studio's, which may have several such columns.
+                    name = str(self.label_column)
+                elif self.label_column is None and name in SPAN_KEYS:  # A second would be a doubt.
+                    name = None
+                return self._exported(rows, name)
             return self._records(rows, f"{how}{shape.labels + 1}", None)
         if tagged := find_tagged(stream):
             tagged = tables.with_roles(tagged, self.form.roles, self.layout, stream.source)

@@ -118,10 +118,14 @@ class Scheme:
 
     def respelled(self, gold: Sequence[Any]) -> list[Any]:
         """Labels for the same spans that obey the scheme. Valid labels stay as they are."""
-        labels, pairs = list(gold), set(itertools.pairwise(["O", *gold, "O"]))
+        pairs = set(itertools.pairwise(["O", *gold, "O"]))
         if all(self.may_follow(span_tag(before), span_tag(after)) for before, after in pairs):
-            return labels
-        tags = [_O, *map(span_tag, gold)]
+            return list(gold)
+        return self.translated(gold)
+
+    def translated(self, gold: Sequence[Any]) -> list[Any]:
+        """Labels for the same spans in this scheme, from those of any."""
+        labels, tags = list(gold), [_O, *map(span_tag, gold)]
         for start, stop, kind in spans(gold):
             roles = ["B"] + ["I"] * (stop - start - 1)
             if self.name == "iob1" and not (tags[start].role != "O" and tags[start].type == kind):
@@ -135,7 +139,7 @@ class Scheme:
 
     def with_role(self, label: Any, role: str) -> Any:
         """The label of the same type that has another role, such as `B-PER` for `I-PER`."""
-        if not (found := _match(label)) or span_tag(label).role == role:
+        if not (found := _match(label)):
             return label
         at = found.start("letter")
         spelled = label[:at] + self._letters.get(role, role) + label[at + 1 :]

@@ -38,7 +38,9 @@ class DataForm(NamedTuple):
         """What cuts new text as the training data was. `known` are that data's words."""
         if self.unit:
             return Tokeniser(self.unit, characters=self.characters)
-        return Tokeniser(known=known, splitter=self.splitter or Splitter())
+        return Tokeniser(
+            known=known, splitter=self.splitter or Splitter(), characters=self.characters
+        )
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "DataForm":

@@ -49,7 +49,7 @@ PLACES = [[("Paris", "LOC")], [("London", "LOC")], [ROME]]
         ("leading-space.csv", PLACES, None),
         ("quoted-lines.csv", [*PLACES, [], PLACES[1]], None),
         ("two-texts.json", [PLACES[0], [ROME]], None),
-        ("two-span-keys.json", [[ADA, ROME]], None),
+        ("two-span-keys.json", [[ADA, ROME]], "read together"),
         ("key-named-data.jsonl", PLACES, None),
         ("brat-cr", [[("MiraHolt", "PER")]], None),
         ("cluener.jsonl", [[("林小舟", "name"), ("青岛", "address")]], "inclusive"),
@@ -177,6 +177,13 @@ def test_offsets_count_a_cell_as_it_was_saved(tmp_path, before, after, delimiter
     (path := tmp_path / "export.csv").write_bytes(sheet.getvalue().encode())
     found = [span[:2] for gold in make(path).examples.golds for span in gold.spans]
     assert found == [(len(before) + 1, len(before) + 5), (8, 12)]
+
+
+def test_spans_that_were_imported_with_a_task_are_not_its_annotation():
+    row = {"text": TEXT, "annotation_id": 1, "entities": [[4, 7, "X"]]}
+    row |= {"who": [region(0, 3, *ADA)], "where": [region(8, 12, *ROME)]}
+    assert quotes([row]) == [[ADA, ROME]]
+    assert quotes([row], label_column="who") == [[ADA]]
 
 
 def test_a_damaged_cell_of_spans_is_not_taken_for_none(tmp_path):

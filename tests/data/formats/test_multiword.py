@@ -47,6 +47,10 @@ def test_tokens_are_split_by_table_rule_and_context(line, words):
     assert [w for token in SPLITTER.tokens(line, ()) for w in token.words] == words.split()
 
 
+def test_a_known_word_that_begins_with_a_hyphen_is_cut_off():
+    assert [token.text for token in SPLITTER.tokens("Va-t-il", {"-t-il"})] == ["Va", "-t-il"]
+
+
 @given(
     st.lists(
         st.sampled_from(["no", "Bo's", "ê-lo", " ", "\t", "-", "'", "İ", "#", "_"])

@@ -57,3 +57,13 @@ def test_a_character_reads_its_run_and_its_own_sentence_only():
 def test_words_that_are_already_cut_keep_the_features_of_words():
     train = [(["東京", "に", "行く"], ["B-LOC", "O", "O"])]
     assert not gym.make("SeqLabel-v1", train=train).unwrapped.traits["characters"]
+
+
+def test_a_model_of_a_character_a_line_cuts_raw_text_into_characters(spmdp, tmp_path):
+    pairs = gym.make("SeqLabel-v1", train=texts(80, 0, *KOREAN)).unwrapped.examples
+    train = [
+        ([c.strip() for c in x], list(y)) for x, y in zip(pairs.inputs, pairs.golds, strict=True)
+    ]
+    Dagger().learn(gym.make("SeqLabel-v1", train=train)).save(tmp_path / "m")
+    (tmp_path / "a.jsonl").write_text('{"text": "어제 가나시를 봤다."}', "utf-8")
+    assert '[[3, 6, "LOC"]]' in spmdp("predict", tmp_path / "m", tmp_path / "a.jsonl").out
