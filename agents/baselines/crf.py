@@ -50,9 +50,8 @@ class Crf(ChainModel):
             for items, labels in _items(sequences, len(scales)):
                 trainer.append(items, labels)
             trainer.train(path)
-            with reporting(
-                folder
-            ):  # CRFsuite says nothing of a full disk, and cuts its file short.
+            # CRFsuite says nothing of a full disk, and cuts its file short.
+            with reporting(folder):
                 (folder / "probe").write_bytes(bytes(4096))
             with crfsuite.Tagger().open(path) as tagger:
                 _export(tagger.info(), chain)

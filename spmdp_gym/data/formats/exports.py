@@ -149,9 +149,8 @@ def _of_each_user(
         keys = [each for each in keys if each != "label"]
     elif not keys and "answer" not in record:
         tally.add("Texts with no key for spans, such as 'label', read as having none", where)
-    gold = [k for k, value in record.items() if _is_gold(k, value)] * (
-        bool(keys) and key not in keys
-    )
+    is_chosen = key in keys or not keys
+    gold = [] if is_chosen else [k for k, value in record.items() if _is_gold(k, value)]
     distinct = {frozenset(m[:3] for m in marks_in(record[k], where)): k for k in reversed(gold)}
     if len(distinct) > 1 or not set(distinct.values()) <= set(keys):
         first, second = [*dict.fromkeys([*reversed(distinct.values()), *keys])][:2]
@@ -204,6 +203,8 @@ def _owner(group: str, found: list[_Annotation], key: str | None) -> str:
     """
     fits: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
     marked = [each for each in found if each.groups.get(group)]
+    if len(names := {name for each in marked for name in each.texts}) == 1:
+        return names.pop()
     for each in marked:
         for name, text in each.texts.items():
             for start, end, _, quote in each.groups[group]:

@@ -110,11 +110,9 @@ class Splitter(NamedTuple):
         for found in _MARKS.finditer(token, 1, len(token) - max(affixes, default=0)):
             around = token[found.start() - 1] + token[found.end() : found.end() + 1]
             if token[found.start() :] in known and around[-1].isalpha():  # As French `-il`.
-                return [
-                    part
-                    for part in (*parts, token[start : found.start()], token[found.start() :])
-                    if part
-                ]
+                parts.append(token[start : found.start()])
+                start = found.start()
+                break
             if found[1] in self.marks and len(around) == 2 and not around.isdigit():
                 parts += [token[start : found.start()], found[0]]
                 start = found.end()

@@ -21,14 +21,17 @@ import functools
 import itertools
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 
+from ...features.ids import MAX_FEATURES, padded
 from ...features.shapes import character_kind
 from .content import Entries
 from .lookup import Index, find_rows, make_index
+from .schemes import marks_spans, spans
 from .text import columns_of
 from .words import Words
 
@@ -89,6 +92,23 @@ def holds_characters(inputs: Sequence[Any]) -> bool:
     ]
     words = sum(any(map(str.isalpha, token[1:])) for token in letters)
     return 4 * len(letters) > len(tokens) and 20 * words < len(letters)
+
+
+def ends_tell_types(inputs: Sequence[Any], golds: Sequence[Any]) -> bool:
+    """Whether a name's last character tells its type better than its first does.
+
+    In Japanese it does: it says "city" or "company".
+    """
+    if not marks_spans(itertools.chain(*golds)):
+        return False
+    ends: list[defaultdict[str, Counter[str]]] = [defaultdict(Counter), defaultdict(Counter)]
+    for x, gold in zip(inputs, golds, strict=True):
+        for start, stop, kind in spans(gold):
+            ends[0][x[start]][kind] += 1
+            ends[1][x[stop - 1]][kind] += 1
+    # How many names' types an earlier name with the same character would have told.
+    first, last = (sum(max(kinds.values()) - 1 for kinds in end.values()) for end in ends)
+    return last > first
 
 
 class _Places:
@@ -164,8 +184,9 @@ class Characters(Words):
     kind = "characters"
 
     @classmethod
-    def fit(cls, inputs: Sequence[Any], most_rows: int) -> Self:
-        """The values that each template takes on these inputs, up to `most_rows` in all."""
+    def fit(cls, inputs: Sequence[Any], n_labels: int) -> Self:
+        """The values that each template takes on these inputs, as many as have exact ids."""
+        most_rows = MAX_FEATURES // 8 * 7 // padded(n_labels)  # The rest is for other features.
         return cls.blank(1, templates()).refitted(inputs, most_rows)
 
     def refitted(self, inputs: Sequence[Any], most_rows: int | None = None) -> Self:

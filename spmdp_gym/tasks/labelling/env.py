@@ -16,9 +16,9 @@ from ...data.formats.offsets import ENDS
 from ...data.held_out import HeldOut
 from ...errors import InputError, check_choice
 from .corpora import CORPORA, load
+from .layout import DataForm
 from .problem import LabellingProblem, Settings, fitting_order
 from .reading import Reader, respelled
-from .tables import DataForm
 
 
 class SeqLabelEnv(CorpusEnv):

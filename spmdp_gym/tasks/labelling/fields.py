@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from ...core.problem import Examples
 from ...data.formats.conllu import Sentence, Treebank
 from ...errors import InputError
+from .layout import LabelColumn, Layout
 from .schemes import marks_spans, tag_of
-from .tables import LabelColumn, Layout
 
 _NEVER_LABELS = ("id", "form", "lemma", "head", "deps", "misc")
 _UPOS = {"ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN"}

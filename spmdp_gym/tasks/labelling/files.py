@@ -1,5 +1,6 @@
 """What the commands do with a tagger: score it on a user's files, and write predictions."""
 
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator
@@ -91,10 +92,11 @@ def convert(
             )
         places = {path: job.target / path.relative_to(job.source) for path in paths}
         _write_folder(writer, job, places, opened)
+    elif to in ("conllu", "columns"):
+        job.write(each_file(functools.partial(writer.as_words, to)))
     else:
-        to = to or ("jsonl" if is_folder and job.target else None)
-        ways = {"jsonl": writer.as_json, "conllu": writer.as_conllu, "columns": writer.as_columns}
-        job.write(each_file(ways[to] if to else writer.in_kind))
+        as_json = to == "jsonl" or (is_folder and job.target is not None)
+        job.write(each_file(writer.as_json if as_json else writer.in_kind))
 
 
 def _write_folder(

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import itertools
 import operator
-from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -16,19 +15,18 @@ from ...data.formats.multiword import Splitter
 from ...data.formats.text_tokens import Tokeniser
 from ...encoders.encoder import Encoder
 from ...errors import InputError, notice
-from ...features import ids
 from . import metrics, span_loss, transitions
 from .batch import Encoded, LabellingBatch, SpanLossBatch
-from .characters import Characters, holds_characters
+from .characters import Characters, ends_tell_types, holds_characters
 from .content import Content, Dictionaries, Numbers, holds_features
 from .context import Context
 from .feature_map import FeatureMap
+from .layout import DataForm, Layout
 from .lists import check_unlabelled
 from .reading import respelled
 from .rehearsal import rehearsed
 from .schemes import SCHEMES, Scheme, find_scheme, marks_spans, spans, tag_of
 from .span_texts import best_spans, predicted_spans
-from .tables import DataForm, Layout
 from .text import Text
 from .words import Words
 
@@ -112,10 +110,7 @@ class LabellingProblem(Problem):
             content = Dictionaries.fit(train.inputs)
         elif _reads_characters(train, settings, form):
             form = form if form.unit else form._replace(characters=True)
-            # An eighth of the ids is left for the context and an encoder.
-            content = Characters.fit(
-                train.inputs, ids.MAX_FEATURES // 8 * 7 // ids.padded(len(labels))
-            )
+            content = Characters.fit(train.inputs, len(labels))
         elif not numeric:
             used = 1 if words_only else columns
             content = Text.fit(train.inputs, used, settings.features == "rich", bool(form.unit))
@@ -216,10 +211,8 @@ class LabellingProblem(Problem):
         if examples.golds is not None:
             if lengths != [len(labels) for labels in examples.golds]:
                 raise InputError("Every sequence needs one label for each of its elements.")
-            numbers = {label: number for number, label in enumerate(self.labels)}
-            gold[:] = [
-                numbers.get(y, -1) for labels in self.targets(examples.golds) for y in labels
-            ]
+            ids = {label: number for number, label in enumerate(self.labels)}
+            gold[:] = [ids.get(y, -1) for labels in self.targets(examples.golds) for y in labels]
         firsts = np.cumsum([0, *lengths], dtype=np.int64)
         widest = int(np.diff(features.starts).max(initial=0))
         codes = None
@@ -310,22 +303,12 @@ def _reads_characters(train: Examples, settings: Settings, form: DataForm) -> bo
 
 
 def fitting_order(train: Examples, settings: Settings, form: DataForm) -> Settings:
-    """Label characters from the end of a name that tells its type.
-
-    A name's type is chosen at its first step. In Japanese that should be at its last character,
-    which says "city" or "company".
-    """
-    golds = train.golds or ()
-    if not (_reads_characters(train, settings, form) and marks_spans(itertools.chain(*golds))):
-        return settings
-    ends: list[defaultdict[str, Counter[str]]] = [defaultdict(Counter), defaultdict(Counter)]
-    for x, gold in zip(train.inputs, golds, strict=True):
-        for start, stop, kind in spans(gold):
-            ends[0][x[start]][kind] += 1
-            ends[1][x[stop - 1]][kind] += 1
-    # How many names' types an earlier name with the same character would have told.
-    first, last = (sum(max(kinds.values()) - 1 for kinds in end.values()) for end in ends)
-    return dataclasses.replace(settings, order="right-to-left") if last > first else settings
+    """Label characters from the end of a name that tells its type, since that is chosen first."""
+    if _reads_characters(train, settings, form) and ends_tell_types(
+        train.inputs, train.golds or ()
+    ):
+        return dataclasses.replace(settings, order="right-to-left")
+    return settings
 
 
 def _fit_labels(golds: Sequence[Any], settings: Settings) -> tuple[list[Any], SpanFacts]:

@@ -29,9 +29,9 @@ from ...data.held_out import HeldOut
 from ...data.text import TextStream, read_text
 from ...errors import InputError, notice
 from . import fields, lists, notices, records, span_texts, tables
+from .layout import DataForm, LabelColumn, Layout, check_words_only
 from .metrics import TextLabels
 from .schemes import entity_types, marks_spans
-from .tables import DataForm, LabelColumn, Layout
 
 IGNORED = "-100"  # PyTorch's label for a token that is not to be learned or scored.
 UNKNOWN = "-"  # spaCy's, among labels of spans.
@@ -150,7 +150,7 @@ class Reader:
             if shape.names:
                 name: str | None = shape.names[shape.labels]
                 if name == "annotation_id":  # Label Studio's, which may have several such columns.
-                    name = str(self.label_column)
+                    name = None if self.label_column is None else str(self.label_column)
                 elif self.label_column is None and name in SPAN_KEYS:  # A second would be a doubt.
                     name = None
                 return self._exported(rows, name)
@@ -170,7 +170,7 @@ class Reader:
         return Part(examples, table.source, how, table.lines)
 
     def _treebank(self, stream: TextStream) -> Part:
-        tables.check_words_only(stream.source, "CoNLL-U", self.layout)
+        check_words_only(stream.source, "CoNLL-U", self.layout)
         treebank = next(stream_conllu(stream))
         field = fields.Field.of(treebank, self.label_column, self.layout)
         lines = [line for sentence in treebank.sentences for line in sentence.lines]
@@ -199,7 +199,7 @@ class Reader:
         return Part(lists.from_pairs(pairs, name), name, "lists")
 
     def _texts(self, texts: list[Annotated], source: str) -> Part:
-        tables.check_words_only(source, "text with spans", self.layout if texts else None)
+        check_words_only(source, "text with spans", self.layout if texts else None)
         texts = one_of_each(texts, self._tally)
         if not self.layout and texts:
             if not any(each.marks for each in texts):

@@ -11,7 +11,7 @@ from ...data.formats.exports import text_of
 from ...data.formats.json_lines import Records
 from ...data.limits import check_length
 from .content import holds_features
-from .tables import LabelColumn, Layout
+from .layout import LabelColumn, Layout
 
 _TOKEN_KEYS = ("tokens", "words")
 _LABEL_KEYS = ("tags", "labels", "ner_tags", "label", "ner")

@@ -10,7 +10,7 @@ from ...data.formats import unread
 from ...data.formats.cells import label_text
 from ...data.formats.column_shape import Shape
 from ...data.formats.columns import stream_columns
-from ...data.formats.conllu import Token, Treebank, as_treebank, stream_conllu
+from ...data.formats.conllu import Treebank, as_treebank, stream_conllu
 from ...data.formats.detection import (
     CHUNK,
     FORMATS,
@@ -29,10 +29,10 @@ from ...errors import InputError, check_choice, notice
 from ...render.entities import EntityPage
 from ...task_files import Predict
 from . import fields, records, tables
+from .layout import DataForm, LabelColumn, Layout, check_words_only
 from .metrics import in_characters
 from .schemes import Span, marks_spans
 from .span_texts import predicted_spans, token_spans
-from .tables import DataForm, LabelColumn, Layout
 from .view import caption
 
 _DOCUMENTS_AT_ONCE = 256
@@ -96,12 +96,12 @@ class Writer:
         layout, source = self.layout, stream.source
         match self.format_of(stream):
             case "conllu":
-                tables.check_words_only(source, "CoNLL-U", layout)
+                check_words_only(source, "CoNLL-U", layout)
                 yield from self._treebanks(stream_conllu(stream, CHUNK))
             case "jsonl":
                 yield from map(self._with_key, stream_json(stream, CHUNK))
             case "pubtator":
-                tables.check_words_only(source, "PubTator", layout)
+                check_words_only(source, "PubTator", layout)
                 documents = stream_pubtator(stream)
                 while some := list(itertools.islice(documents, _DOCUMENTS_AT_ONCE)):
                     spans = self._spans([each.annotated.text for each in some])
@@ -113,29 +113,29 @@ class Writer:
             case "text" if self.form.unit:
                 yield from self._json_document(stream, name)
             case "text":
-                yield from (self.as_conllu if self.form.splitter else self.as_columns)(stream, name)
+                yield from self._words(stream, "conllu" if self.form.splitter else "columns")
             case format:
                 yield from self._tables(stream, format == "tagged")
 
-    def as_conllu(self, stream: TextStream, name: str | None) -> Iterator[str]:
-        """Plain text as CoNLL-U, which keeps each line as it was typed, for a parser."""
-        parts = self._lines(stream)
-        return self._treebanks(as_treebank(stream.source, part, self._numbers) for part in parts)
-
-    def as_columns(self, stream: TextStream, name: str | None) -> Iterator[str]:
-        """Plain text as a word and its label on each line."""
-        for part in self._lines(stream):
-            sentences = [[word for token in tokens for word in token.words] for _, tokens in part]
-            yield "".join(map(_as_columns, sentences, self._labels(sentences)))
-
-    def _lines(self, stream: TextStream) -> Iterator[list[tuple[str, list[Token]]]]:
+    def as_words(self, to: str, stream: TextStream, name: str | None) -> Iterator[str]:
+        """Plain text as `conllu` or as `columns`."""
         if self.form.unit or self.format_of(stream) != "text":
             raise InputError(
                 f"{stream.source}: --to conllu and --to columns need plain text, and a tagger that "
                 "learned from tokens. Leave --to out."
             )
-        tables.check_words_only(stream.source, "plain text", self.layout)
-        return stream_plain_text(stream, self.tokeniser.tokens, CHUNK // 4)
+        return self._words(stream, to)
+
+    def _words(self, stream: TextStream, to: str) -> Iterator[str]:
+        """Unlike columns, CoNLL-U keeps each line as it was typed, for a parser."""
+        check_words_only(stream.source, "plain text", self.layout)
+        parts = stream_plain_text(stream, self.tokeniser.tokens, CHUNK // 4)
+        if to == "conllu":
+            yield from self._treebanks(as_treebank(stream.source, p, self._numbers) for p in parts)
+            return
+        for part in parts:
+            sentences = [[word for token in tokens for word in token.words] for _, tokens in part]
+            yield "".join(map(_as_columns, sentences, self._labels(sentences)))
 
     def _treebanks(self, parts: Iterable[Treebank]) -> Iterator[str]:
         field = None
@@ -178,7 +178,7 @@ class Writer:
             before += len(text)
 
     def _document_parts(self, stream: TextStream) -> Iterator[tuple[str, list[Span]]]:
-        tables.check_words_only(stream.source, "plain text", self.layout)
+        check_words_only(stream.source, "plain text", self.layout)
         for text in self.tokeniser.parts(stream, stream.source):
             yield text, self._spans([text])[0]
 
@@ -222,7 +222,7 @@ class Writer:
             if (text := text_of(record, self.form.text_key)) is not None
             and (self.form.unit or records.tokens_of(record) is None)
         }
-        tables.check_words_only(part.source, "raw text", self.layout if texts else None)
+        check_words_only(part.source, "raw text", self.layout if texts else None)
         others = [number for number in part.objects if number not in texts]
         found: dict[int, Any] = dict(zip(texts, self._spans([*texts.values()]), strict=True))
         inputs = [records.elements(part, number, self.layout) for number in others]

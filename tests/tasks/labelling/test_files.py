@@ -4,9 +4,9 @@ import pytest
 
 from spmdp_gym import InputError
 from spmdp_gym.data.text import TextStream
+from spmdp_gym.tasks.labelling.layout import Layout
 from spmdp_gym.tasks.labelling.lists import from_pairs
 from spmdp_gym.tasks.labelling.reading import parse_labelled
-from spmdp_gym.tasks.labelling.tables import Layout
 from spmdp_gym.tasks.labelling.writing import Writer
 
 TOKENS = [["New York", ",", '"'], ["Bo", "ran"]]

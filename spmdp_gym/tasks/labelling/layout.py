@@ -1,0 +1,92 @@
+"""What a tagger remembers of its training data, so that it reads later files in the same way."""
+
+from collections.abc import Collection, Container, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...data.formats.column_shape import parse_roles
+from ...data.formats.multiword import Splitter
+from ...data.formats.offsets import ENDS
+from ...data.formats.text_tokens import UNITS, Tokeniser
+from ...errors import InputError
+from .content import holds_features
+
+# A column's number from 1, its name in a header, CoNLL-U or JSON, or None for the usual one.
+LabelColumn = int | str | None
+
+
+class DataForm(NamedTuple):
+    """What a model remembers of its training files, to read later ones in the same way."""
+
+    roles: Sequence[str] = ()  # Each column's, if they were given or a constant one was left out.
+    names: Sequence[str] = ()  # Of integer labels, from the keyword `labels`.
+    unit: str | None = None  # The `Tokeniser`'s, if the data was texts with spans.
+    characters: bool = False  # The `Tokeniser`'s too.
+    text_key: str | None = None  # The name of the text that had the spans, or `text_column`.
+    ends: str | None = None  # From the keyword `ends`.
+    splitter: Splitter | None = None  # If the data was CoNLL-U.
+
+    def tokeniser(self, known: Container[str]) -> Tokeniser:
+        """What cuts new text as the training data was. `known` are that data's words."""
+        if self.unit:
+            return Tokeniser(self.unit, characters=self.characters)
+        return Tokeniser(
+            known=known, splitter=self.splitter or Splitter(), characters=self.characters
+        )
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "DataForm":
+        """The inverse of `_asdict`, which checks the values."""
+        form = cls(**state)
+        texts = (*form.names, form.text_key or "")
+        is_known = form.unit in (None, *UNITS) and form.ends in (None, *ENDS)
+        if not (is_known and all(type(each) is str for each in texts)):
+            raise ValueError("the tokeniser or the labels' names are unknown")
+        roles = parse_roles(form.roles) if form.roles else ()
+        splitter = Splitter.from_state(form.splitter) if form.splitter else None
+        return form._replace(roles=roles, names=tuple(form.names), splitter=splitter)
+
+
+class Layout(NamedTuple):
+    """What a model expects of a file. Training had `columns` input columns; it reads `used`."""
+
+    columns: int
+    used: int
+    numeric: bool
+    labels: Collection[str] = ()
+    words: Container[str] = ()  # Those of training, which guide the splitting of plain text.
+    features: bool = False  # Whether an element is its features, as for CRFsuite.
+
+    @classmethod
+    def fitting(cls, inputs: Sequence[Any]) -> "Layout":
+        """The layout of files that are like this training data."""
+        if holds_features(inputs):
+            return cls(1, 1, False, features=True)
+        words = {
+            token for x in inputs if isinstance(x[0], str) for token in x if type(token) is str
+        }
+        return cls.of(inputs[0][0])._replace(words=words)
+
+    @classmethod
+    def of(cls, element: Any, labels: Collection[str] = ()) -> "Layout":
+        """The layout of files whose elements are like this one."""
+        cells = np.ravel(np.array(element, object))
+        return cls(len(cells), len(cells), not (len(cells) and isinstance(cells[0], str)), labels)
+
+    @property
+    def reads_words_only(self) -> bool:
+        return self.used == 1 and not (self.numeric or self.features)
+
+    @property
+    def wanted(self) -> str:
+        """The inputs, in words."""
+        if self.features:
+            return "each token's features, from JSON or from Python"
+        return f"{self.used} input column{'s' * (self.used > 1)}{' of numbers' * self.numeric}"
+
+
+def check_words_only(source: str, format: str, layout: Layout | None) -> None:
+    """Refuse a format that has only words, if the model needs more."""
+    if layout and not layout.reads_words_only:
+        raise InputError(f"{source}: is {format}, but the model reads {layout.wanted}.")
