@@ -2,10 +2,13 @@
 
 import sys
 
+import gymnasium as gym
 import pytest
+from spmdp_agents import AGENTS, evaluate
 from spmdp_agents.storage import model_file
 
 from envs_registry import FAMILIES
+from tests import own_data
 from tests.fixtures import stored_models as models
 
 
@@ -20,13 +23,23 @@ def test_a_stored_model_gives_its_stored_answers(name, tmp_path, monkeypatch):
     assert found.get("scores", []) == pytest.approx(wanted.get("scores", []), tolerance, tolerance)
 
 
-def test_every_family_has_a_stored_model():
-    paths = models.FOLDER.glob("*.spmdp")
-    assert {model_file.read(path)["family"] for path in paths} == {*FAMILIES, "task", "gymnasium"}
+@pytest.mark.parametrize("number", [1, 2])
+def test_each_release_has_a_stored_model_of_every_family_and_agent(number):
+    files = [model_file.read(path) for path in models.FOLDER.glob("*.spmdp")]
+    files = [each for each in files if each["format"] == number]
+    assert {each["family"] for each in files} == {*FAMILIES, "task", "gymnasium"}
+    assert set(AGENTS) - {each["agent"] for each in files} == {"rloo", "vine"}  # They came later.
 
 
-def test_the_stored_models_include_the_first_format():
-    assert model_file.read(models.FOLDER / "letters.spmdp")["format"] == 1 < model_file.FORMAT
+@pytest.mark.parametrize("release", ["", "@0.2.0"])
+@pytest.mark.parametrize("name", ["words-oracle", "trees-greedy-path", "trees-greedy-structure"])
+def test_a_stored_policy_that_reads_the_gold_output_scores_as_it_did(name, release, tmp_path):
+    own_data.write_documents(tmp_path, 12)
+    if name.startswith("words"):
+        env, metric, score = gym.make("SeqLabel-v1", train=own_data.tagged(12)), "accuracy", 100
+    else:
+        env, metric, score = gym.make("TreeTransform-v1", train=tmp_path), "f_structure", 56.139
+    assert evaluate(models.opened(name + release), env)[metric] == pytest.approx(score, 1e-4)
 
 
 def negative_columns(problem):
