@@ -1,9 +1,8 @@
 """Every built-in environment, as data. Importing `spmdp_gym` registers this table."""
 
 import importlib
-from collections.abc import Mapping
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class Family(NamedTuple):
@@ -28,7 +27,6 @@ class Entry(NamedTuple):
     family: str
     corpus: str | None
     summary: str
-    defaults: Mapping[str, Any] = {}  # Keywords whose defaults differ from those of `-v0`.
 
 
 # A model file names its family by one of these keys, never by an import path.
@@ -78,23 +76,10 @@ _TABLE: dict[tuple[str, str], dict[str | None, str]] = {
     ("Caption", "captions"): {"Emoji": "Names for emoji, from their pixels"},
 }
 
-# A later version of an id is the same env with other defaults.
-_LATER = {
-    "SeqLabel-v1": Entry(
-        "labelling", None, "The same, with no impossible label sequence", {"transitions": "valid"}
-    ),
-    "TreeTransform-v1": Entry(
-        "trees",
-        None,
-        "The same, with the defaults that suit real pages",
-        {"loss": "parts", "align": "place", "moves": "learned", "positions": True}
-        | {"html": "html5", "doctype": True, "template": True, "cut": True, "names": True},
-    ),
-}
+_VERSIONS = {"SeqLabel": 1, "TreeTransform": 1}  # Every other id is at version 0.
 
 ENVS: dict[str, Entry] = {}
 for (_prefix, _family), _corpora in _TABLE.items():
     for _corpus, _summary in _corpora.items():
         _name = f"{_prefix}-{_corpus}" if _corpus else _prefix
-        ENVS[f"{_name}-v0"] = Entry(_family, _corpus, _summary)
-        ENVS |= {key: entry for key, entry in _LATER.items() if key.startswith(f"{_name}-v")}
+        ENVS[f"{_name}-v{_VERSIONS.get(_name, 0)}"] = Entry(_family, _corpus, _summary)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .base.agent import Agent
     from .base.linear import LinearAgent, LinearSettings
     from .baselines.policies import GreedyPath, GreedyStructure, Oracle, Random
+    from .custom.trained import as_agent
     from .evaluation import evaluate
     from .experiments.comparison import compare
     from .learners.dagger import Dagger
@@ -21,8 +22,7 @@ if TYPE_CHECKING:
     from .learners.searn import Searn
     from .learners.vine import Vine
     from .loading import load
-    from .neural.agent import Recurrent
-    from .outside.trained import as_agent
+    from .recurrent.agent import Recurrent
     from .sb3.agent import Ppo
     from .teaching.exercises.check import check_exercise
     from .teaching.replay import replay
@@ -67,7 +67,7 @@ _MODULES = {"Agent": "base.agent", "evaluate": "evaluation", "load": "loading"}
 _MODULES |= {"replay": "teaching.replay", "state_space": "teaching.state_space"}
 _MODULES |= {"play": "teaching.widget", "check_exercise": "teaching.exercises.check"}
 _MODULES |= dict.fromkeys(("LinearAgent", "LinearSettings", "bounded"), "base.linear")
-_MODULES |= {"as_agent": "outside.trained", "compare": "experiments.comparison"}
+_MODULES |= {"as_agent": "custom.trained", "compare": "experiments.comparison"}
 _MODULES |= {entry.class_name: entry.module for entry in AGENTS.values()}
 
 

@@ -29,7 +29,7 @@ AGENTS = {
     ),
     "laso": Entry("learners.laso", "Laso", "Beam perceptron that goes on after each error"),
     "ppo": Entry("sb3.agent", "Ppo", "MaskablePPO over the candidates (extra: sb3)"),
-    "recurrent": Entry("neural.agent", "Recurrent", "LSTM over past decisions (extra: neural)"),
+    "recurrent": Entry("recurrent.agent", "Recurrent", "LSTM over past decisions (extra: neural)"),
     "maxent-l1": Entry("baselines.classifiers", "MaxentL1", "Labelling: each element alone, L1"),
     "maxent-l2": Entry("baselines.classifiers", "MaxentL2", "Labelling: each element alone, L2"),
     "svm": Entry("baselines.classifiers", "Svm", "Labelling: one-against-one linear SVM"),
@@ -52,7 +52,7 @@ def agent_class(name: str | type) -> Any:
     from spmdp_gym import InputError
     from spmdp_gym.errors import check_choice
 
-    from .outside.source import import_class
+    from .custom.source import import_class
 
     if isinstance(name, type):
         return name
@@ -77,7 +77,7 @@ def make_agent(name: str | type, /, **settings: Any) -> "Agent":
     from spmdp_gym import InputError
 
     from .base.agent import Agent
-    from .outside.agent import outside_agent
+    from .custom.agent import outside_agent
 
     kind = agent_class(name)
     if not issubclass(kind, Agent):

@@ -14,23 +14,23 @@ from gymnasium.wrappers import TimeLimit
 
 from spmdp_gym import InputError
 from spmdp_gym.core.adapter import adapter_of
-from spmdp_gym.core.env import StructuredEnv
+from spmdp_gym.core.batch import Reference
+from spmdp_gym.core.envs.single import StructuredEnv
 from spmdp_gym.core.gym_batch import is_native, structured
-from spmdp_gym.core.input_view import Reference
 from spmdp_gym.core.listener import steps_go_to
 from spmdp_gym.core.losses import InputAsGold
 from spmdp_gym.core.narrowing import mask_method
+from spmdp_gym.core.plain_tasks.env import TaskProblem
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.settings import check_count
-from spmdp_gym.core.task_env import TaskProblem
 from spmdp_gym.core.watch import watched
 from spmdp_gym.errors import check_choice, notice
 from spmdp_gym.wrappers.views import single_space, vectorised
 
 from .base.agent import Agent
 from .base.scoring_agent import ScoringAgent
-from .outside.agent import OutsideAgent
-from .outside.trained import check_spaces, is_sb3, takes_masks
+from .custom.agent import OutsideAgent
+from .custom.trained import check_spaces, is_sb3, takes_masks
 from .search.decoding import LOCKSTEP, perplexity, prediction_batch
 from .training.overlap import check_dev
 

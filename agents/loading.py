@@ -12,9 +12,9 @@ import spmdp_gym
 from envs_registry import FAMILIES
 from spmdp_gym import InputError
 from spmdp_gym.core.adapter import AdaptedProblem
+from spmdp_gym.core.plain_tasks.env import TaskProblem
 from spmdp_gym.core.problem import Problem
 from spmdp_gym.core.settings import check_bounds, check_count, checked
-from spmdp_gym.core.task_env import TaskProblem
 
 from .base.agent import PATH_KEYWORDS, Agent
 from .catalogue import AGENTS, agent_class, make_agent

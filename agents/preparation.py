@@ -9,14 +9,14 @@ import gymnasium
 
 from envs_registry import ENVS
 from spmdp_gym.cache import required_cache
-from spmdp_gym.core.registration import registered_tasks
+from spmdp_gym.core.plain_tasks.env import registered_tasks
 from spmdp_gym.data.corpora import compression
 from spmdp_gym.data.files import write_atomically
 from spmdp_gym.errors import check_choice, notice
 
 from .base.agent import Agent
 from .catalogue import make_agent
-from .outside.source import import_module
+from .custom.source import import_module
 
 # The corpus spells quotes as the Penn Treebank does, and the tagger learns from plain ones.
 _PLAIN = {"``": '"', "''": '"', "`": '"'}

@@ -19,7 +19,6 @@ import sys
 import tempfile
 import time
 import traceback
-import warnings
 from pathlib import Path
 
 import gymnasium as gym
@@ -179,7 +178,6 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     faulthandler.enable()
-    warnings.filterwarnings("ignore", ".*is out of date")
     logging.getLogger("spmdp_gym").setLevel(logging.ERROR)
     counts, faults = fuzz_readers(arguments.files, arguments.seed)
     print(f"{arguments.files:,} files: {dict(counts)}, {len(faults)} kinds of fault", flush=True)

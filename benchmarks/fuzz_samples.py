@@ -155,7 +155,7 @@ def families():
         "a.jpg": picture("JPEG"),
     }
     return [
-        Family("SeqLabel-v0", words, lambda x: ["O"] * len(x)),
+        Family("SeqLabel-v1", words, lambda x: ["O"] * len(x)),
         Family("SeqLabel-v1", words),
         Family("SeqLabel-v1", rows, lambda x: ["up"] * len(x)),
         Family("SeqLabel-v1", exports()),
@@ -164,7 +164,7 @@ def families():
         Family("DepParse-v0", {"a.conllu": CROSSING}, keywords=SWAPS),
         Family("Simplify-News-v0", {"a.conllu": CONLLU}, lambda x: [True] * len(x)),
         Family("Align-Hansards-v0", {"pairs": pairs}, lambda x: [[1]]),
-        Family("TreeTransform-v0", documents, copying),
+        Family("TreeTransform-v1", documents, copying),
         Family("TreeTransform-v1", documents),
         *(
             Family("TreeTransform-v1", PAGES | each, is_folder=True, keywords=USD)

@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
 from spmdp_agents import evaluate, load, make_agent
 
-from spmdp_gym.core.env import StructuredEnv
+from spmdp_gym.core.envs.single import StructuredEnv
 
 IDS = {"text": "Generate-Text-v0", "kanji": "Generate-Kanji-v0", "captions": "Caption-Emoji-v0"}
 METRICS = {"text": "perplexity", "kanji": "perplexity", "captions": "f1"}

@@ -11,7 +11,7 @@ from pathlib import Path
 import gymnasium as gym
 from spmdp_agents import Dagger
 
-from spmdp_gym.data.formats.documents import read_document
+from spmdp_gym.data.documents.reading import read_document
 from spmdp_gym.data.tree import Tree
 
 from .shops import field_f1, values

@@ -209,7 +209,7 @@ def beams(folder):
     line = "{0}\t{2}\t_\t{3}\t_\t_\t{1}\tdep\t_\tKeep={4}\n".format
     rows = enumerate(tagged(500))
     kept.write_text("".join(line(k + 1, k, *w, "Yes" if w[1] == "O" else "No") for k, w in rows))
-    converter = trained("TreeTransform-v0", [document(400)], max_move=10, features="paper")
+    converter = trained("TreeTransform-v1", [document(400)], max_move=10, features="paper")
     cases = {
         "labelling": (tagger(), words),
         "labelling of a repeated phrase": (tagger(), repeated(words)),
@@ -228,7 +228,7 @@ def beams(folder):
 def documents(folder):
     def training(max_move, leaves):
         keywords = {"max_move": max_move, "features": "paper"}
-        return functools.partial(trained, "TreeTransform-v0", [document(leaves)], **keywords)
+        return functools.partial(trained, "TreeTransform-v1", [document(leaves)], **keywords)
 
     def prediction(agent, leaves):
         lines, _ = document(leaves)

@@ -18,7 +18,7 @@ from spmdp_agents import make_agent
 from ufal import udpipe
 
 from spmdp_gym.data.corpora.catalogue import fetch
-from spmdp_gym.data.formats.conllu import parse_conllu
+from spmdp_gym.data.tokens.conllu import parse_conllu
 from spmdp_gym.task_files import Job, convert
 from spmdp_gym.tasks.parsing import treebanks
 

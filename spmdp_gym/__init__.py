@@ -5,10 +5,9 @@ import gymnasium
 from envs_registry import ENVS, FAMILIES
 
 from .core.candidates import CandidateBatch, Candidates
-from .core.registration import register_task
-from .core.task import Task
-from .core.task_check import check_task
-from .core.task_env import TaskEnv
+from .core.plain_tasks.check import check_task
+from .core.plain_tasks.env import TaskEnv, register_task
+from .core.plain_tasks.task import Task
 from .errors import InputError
 from .language.text_task import TextTask
 
@@ -32,7 +31,7 @@ def _register() -> None:
             env_id,
             entry_point=f"{family.package}.env:{family.env}",
             vector_entry_point=f"{family.package}.env:make_vector",
-            kwargs={**entry.defaults} | ({"corpus": entry.corpus} if entry.corpus else {}),
+            kwargs={"corpus": entry.corpus} if entry.corpus else {},
             # The envs check their own call order, and these wrappers cost a tenth of a step.
             order_enforce=False,
             disable_env_checker=True,

@@ -13,7 +13,6 @@ from spmdp_agents import Dagger
 
 from spmdp_gym import InputError
 from spmdp_gym.data import limits
-from spmdp_gym.data.formats import document_limits
 from spmdp_gym.tasks.labelling import problem as labelling
 from spmdp_gym.tasks.trees import batch as trees
 from tests.own_data import tagged
@@ -38,7 +37,7 @@ print(json.dumps(results))
 """
 
 LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
-TAGGER, CONVERTER = "train SeqLabel-v0 --train {}", "predict converter {}"
+TAGGER, CONVERTER = "train SeqLabel-v1 --train {}", "predict converter {}"
 
 
 def bomb(megabytes):
@@ -105,8 +104,8 @@ CASES = {
 @pytest.fixture(scope="module")
 def refusals(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limits")
-    Dagger().learn(gym.make("SeqLabel-v0", train=tagged(4)), 1).save(folder / "tagger")
-    env = gym.make("TreeTransform-v0", train=[("<a>x</a>", "<t>x</t>")])
+    Dagger().learn(gym.make("SeqLabel-v1", train=tagged(4)), 1).save(folder / "tagger")
+    env = gym.make("TreeTransform-v1", train=[("<a>x</a>", "<t>x</t>")])
     Dagger().learn(env, 1).save(folder / "converter")
     for name, (_, make, _) in CASES.items():
         (folder / name).write_bytes(data if isinstance(data := make(), bytes) else data.encode())
@@ -129,9 +128,9 @@ def test_a_file_past_a_limit_is_refused_quickly_in_one_line(name, refusals):
 def test_python_inputs_have_the_same_limit():
     long = ["a"] * 100_001
     with pytest.raises(InputError, match=r"train, example 0: .* 100,000 tokens"):
-        gym.make("SeqLabel-v0", train=[(long, long)])
+        gym.make("SeqLabel-v1", train=[(long, long)])
     with pytest.raises(InputError, match=r"Input 1: .* 100,000 tokens"):
-        Dagger().learn(gym.make("SeqLabel-v0", train=tagged(4)), 1).predict([["a"], long])
+        Dagger().learn(gym.make("SeqLabel-v1", train=tagged(4)), 1).predict([["a"], long])
 
 
 def test_a_tree_state_with_too_many_actions_is_refused(monkeypatch):
@@ -139,12 +138,12 @@ def test_a_tree_state_with_too_many_actions_is_refused(monkeypatch):
     lines = [f"line {k}" for k in range(40)]
     target = f"<t>{''.join(f'<a>{line}</a>' for line in lines)}</t>"
     with pytest.raises(InputError, match=r"the limit is 20\. Lower max_move"):
-        Dagger().learn(gym.make("TreeTransform-v0", train=[(lines, target)], max_move=50))
+        Dagger().learn(gym.make("TreeTransform-v1", train=[(lines, target)], max_move=50))
 
 
 def test_the_docs_state_each_limit():
     page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
-    for module in (limits, document_limits, labelling, trees):
+    for module in (limits, labelling, trees):
         for name in filter(lambda name: name.startswith("MAX_"), vars(module)):
             value = getattr(module, name)
             spelled = f"{value / 1e6:g} MB" if "BYTES" in name else f"{value:,}"

@@ -14,7 +14,7 @@ from tests.tasks.generation import generated
 
 
 def test_a_flag_that_the_family_lacks_is_refused_only_if_it_is_given(tmp_path):
-    problem = gym.make("SeqLabel-v0", train=tagged(4)).unwrapped.problem
+    problem = gym.make("SeqLabel-v1", train=tagged(4)).unwrapped.problem
     (tmp_path / "in").write_text("Ada\n")
     job = Job(lambda inputs: [["O"]], tmp_path / "in", None, io.StringIO(), pytest.fail)
     with pytest.raises(InputError, match="labelling takes no --line-width"):
@@ -34,7 +34,7 @@ def test_a_task_with_no_file_format_says_so(tmp_path):
 
 def test_no_command_calls_an_earlier_version_out_of_date(spmdp, tmp_path):
     paths, model = own_keywords("trees", tmp_path), tmp_path / "model"
-    learning = ["TreeTransform-v0", "--train", paths["train"], "--agent", "dagger", "--passes", 1]
+    learning = ["TreeTransform-v1", "--train", paths["train"], "--agent", "dagger", "--passes", 1]
     with warnings.catch_warnings(record=True) as shown:
         warnings.simplefilter("always")
         for arguments in (

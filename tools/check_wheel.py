@@ -23,7 +23,7 @@ TESTS = [
     "tests/test_tour.py",
     "tests/agents/teaching/test_state_space.py",
     "tests/data/corpora/test_catalogue.py",
-    "tests/data/formats/test_documents.py",
+    "tests/data/documents/test_reading.py",
     "tests/wrappers/test_candidate.py",
 ]
 

@@ -57,8 +57,8 @@ AGENT_MEMBERS = ("n_best", "sample", "theta", "covers")
 RETURNED = {
     "spmdp_gym.core.candidates.Choice": "candidates indices actions values flat",
     "spmdp_gym.core.problem.Examples": "inputs golds",
-    "spmdp_gym.core.task_check.TaskReport": "examples longest_episode most_actions",
-    "spmdp_gym.core.vector.StructuredVectorEnv": "n_features action_masks oracle_costs "
+    "spmdp_gym.core.plain_tasks.check.TaskReport": "examples longest_episode most_actions",
+    "spmdp_gym.core.envs.vector.StructuredVectorEnv": "n_features action_masks oracle_costs "
     "reward_scale for_split fork",
     "spmdp_gym.data.tree.Tree": "label children attributes to_xml",
     "spmdp_agents.base.explanation.Explanation": "chosen runner_up scores",

@@ -16,7 +16,7 @@ from envs_registry import ENVS
 from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.adapter import Adapter
 from spmdp_gym.core.batch import Batch
-from spmdp_gym.core.env import StructuredEnv
+from spmdp_gym.core.envs.single import StructuredEnv
 from spmdp_gym.core.gym_batch import group_of, is_native, problem_holder, structured
 from spmdp_gym.core.listener import steps_go_to
 from spmdp_gym.core.problem import Examples, Problem, digest

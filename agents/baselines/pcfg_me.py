@@ -10,16 +10,16 @@ from scipy.special import log_softmax
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.settings import bounded
-from spmdp_gym.data.formats.documents import MAX_DEPTH
+from spmdp_gym.data.documents.reading import MAX_DEPTH
 from spmdp_gym.data.tree import Tree
 from spmdp_gym.tasks.trees.batch import TreeBatch
 from spmdp_gym.tasks.trees.checking import Draft
-from spmdp_gym.tasks.trees.documents.alignment import align
 from spmdp_gym.tasks.trees.documents.inputs import Leaves
-from spmdp_gym.tasks.trees.documents.leaves import Leaf
 from spmdp_gym.tasks.trees.documents.outline import Outline
 from spmdp_gym.tasks.trees.grammar import TEXT
-from spmdp_gym.tasks.trees.task import Triplet, action_name
+from spmdp_gym.tasks.trees.inputs.leaves import Leaf
+from spmdp_gym.tasks.trees.plain import Triplet, action_name
+from spmdp_gym.tasks.trees.targets.alignment import align
 
 from ..storage.model_file import checked_array
 from ..training.plan import Plan

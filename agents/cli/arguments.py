@@ -82,10 +82,10 @@ def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
 def load_model(path: Path, task: str | None, agent: str | None) -> Any:
     """A model, with the user's task if `--task` names its id, its class or an instance."""
     from spmdp_gym import InputError
-    from spmdp_gym.core.registration import registered_tasks
+    from spmdp_gym.core.plain_tasks.env import registered_tasks
 
+    from ..custom.source import import_module
     from ..loading import load
-    from ..outside.source import import_module
 
     if task is None:
         return load(path, agent=agent)
@@ -104,7 +104,7 @@ def model_env(agent: Any, path: Path, task: str | None, split: str) -> Any:
     """
     from envs_registry import ENVS
     from spmdp_gym import InputError
-    from spmdp_gym.core.registration import registered_tasks
+    from spmdp_gym.core.plain_tasks.env import registered_tasks
 
     env_id = str(agent.origin.get("id"))
     if env_id in ENVS and ENVS[env_id].corpus and not agent.origin.get("own_data"):

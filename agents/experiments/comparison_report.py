@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 import spmdp_gym
-from spmdp_gym.data.formats.spreadsheet import as_text
+from spmdp_gym.data.files import as_text
 
 from .intervals import mean
 from .jobs import Result

@@ -22,8 +22,8 @@ from spmdp_gym.features.jit import seconds_compiling
 
 from ..base.agent import Agent
 from ..catalogue import make_agent
+from ..custom.agent import OutsideAgent
 from ..evaluation import score, scored_outputs
-from ..outside.agent import OutsideAgent
 from ..preparation import make_env
 from ..presets import possible_rows, preset
 from .user_code import UserCode, summary

@@ -12,10 +12,10 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from spmdp_gym import InputError
-from spmdp_gym.core.fingerprint import fingerprint
-from spmdp_gym.core.registration import RegisteredTask
+from spmdp_gym.core.plain_tasks.env import RegisteredTask
+from spmdp_gym.core.user_values import fingerprint
 
-from ..outside.source import import_class, import_latest, import_root, source_digest
+from ..custom.source import import_class, import_latest, import_root, source_digest
 
 _SCALAR = str | int | float | Path | None
 

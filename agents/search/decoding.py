@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
-from spmdp_gym.core.batch import Batch, require
-from spmdp_gym.core.input_view import Reference
+from spmdp_gym.core.batch import Batch, Reference, require
 from spmdp_gym.core.problem import Examples, Problem
 
 from .scorer import Scorer

@@ -7,7 +7,7 @@ import numpy as np
 from envs_registry import FAMILIES
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Forkable, Oracle, require
-from spmdp_gym.core.env import StructuredEnv
+from spmdp_gym.core.envs.single import StructuredEnv
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from envs_registry import FAMILIES
-from spmdp_gym.core.fingerprint import fingerprint, same
 from spmdp_gym.core.losses import InputAsGold
+from spmdp_gym.core.user_values import fingerprint, same
 from spmdp_gym.render.image import shortened
 from spmdp_gym.render.review import Review, Scene
 

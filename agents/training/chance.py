@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spmdp_gym.core.batch import Batch
-from spmdp_gym.core.env import StructuredEnv
+from spmdp_gym.core.envs.single import StructuredEnv
 from spmdp_gym.errors import notice
 
 from ..search.scorer import FunctionScorer, Scorer

@@ -13,9 +13,9 @@ import numpy as np
 import spmdp_gym
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.candidates import Choice
-from spmdp_gym.core.env import StructuredEnv
-from spmdp_gym.core.fingerprint import fingerprint
-from spmdp_gym.core.task_env import TaskProblem
+from spmdp_gym.core.envs.single import StructuredEnv
+from spmdp_gym.core.plain_tasks.env import TaskProblem
+from spmdp_gym.core.user_values import fingerprint
 from spmdp_gym.data.files import check_writable
 from spmdp_gym.data.tree import Tree
 from spmdp_gym.errors import notice

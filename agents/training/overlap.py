@@ -3,9 +3,9 @@
 import weakref
 
 from envs_registry import ENVS
-from spmdp_gym.core.env import StructuredEnv
-from spmdp_gym.core.fingerprint import fingerprint
+from spmdp_gym.core.envs.single import StructuredEnv
 from spmdp_gym.core.problem import Examples
+from spmdp_gym.core.user_values import fingerprint
 from spmdp_gym.errors import notice
 
 # Each env is checked once for each learned split, since a callback may score it after every pass.

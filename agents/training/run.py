@@ -14,7 +14,7 @@ import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.batch import Batch, Copyable, Transition, require
-from spmdp_gym.core.groups import check_group, copies_for, examples_for
+from spmdp_gym.core.envs.vector import check_group, copies_for, examples_for
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.listener import STEP_LISTENER, steps_go_to
 from spmdp_gym.core.losses import FunctionLossBatch

@@ -40,13 +40,6 @@ def _selection() -> ModuleType:
     return selection
 
 
-@functools.cache
-def _policy() -> ModuleType:
-    from ..features import policy
-
-    return policy
-
-
 class Choice(NamedTuple):
     """One candidate of each state in a batch. Each array has an entry for each state.
 
@@ -317,7 +310,7 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         advantages = _vector("advantages", advantages, len(self._actions), np.float32)
         errors = theta[:0] if errors is None else self._writable(errors)
         rule = float(rate), float(entropy), bool(normalise)
-        if not _policy().reinforce(self._factors, theta, errors, advantages, rule):
+        if not _selection().reinforce(self._factors, theta, errors, advantages, rule):
             raise _wild_scores()
 
     @overload

@@ -11,7 +11,7 @@ from ..features.factors import unshared
 from .adapter import Adapter, adapter_of
 from .batch import Batch, Transition
 from .candidates import CandidateBatch, Candidates
-from .env import StructuredEnv
+from .envs.single import StructuredEnv
 
 
 def structured(env: Any) -> StructuredEnv:

@@ -1,21 +1,24 @@
 """`Problem`: what was fitted on the training data, and all that a model needs to predict."""
 
+import contextlib
 import dataclasses
+import gc
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from envs_registry import FAMILIES
 
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..features.ids import FeatureSpace
 from .batch import Batch
 from .candidates import Candidates
-from .copies import copied
+from .user_values import copied
 
 
 @dataclasses.dataclass(frozen=True)
@@ -193,3 +196,62 @@ def digest(state: Mapping[str, Any]) -> str:
 
     text = json.dumps(state, sort_keys=True, default=array)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+# MERGED: The four splits of a corpus, or of the user's own data.
+
+
+SPLITS = ("train", "dev", "test", "fit")
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Without a dev set, `dev` is a seeded quarter of train and `fit` is the rest."""
+
+    train: Examples
+    dev: Examples | None = None
+    test: Examples | None = None
+
+    def examples(self, split: str) -> Examples:
+        """The examples that an env of this split plays."""
+        check_choice("split", split, SPLITS)
+        if split == "test":
+            if self.test is None:
+                raise InputError("There is no test split. Pass test=..., or use split='dev'.")
+            return self.test
+        if split == "train" or (split == "fit" and self.dev is not None):
+            return self.train
+        if self.dev is not None:
+            return self.dev
+        if len(self.train) < 2:
+            raise InputError(f"split={split!r} needs dev=..., or two or more training examples.")
+        # NumPy keeps this generator's stream the same in every release.
+        order = np.random.RandomState(0).permutation(len(self.train))
+        held_out = max(1, len(order) // 4)
+        return self.train.take(np.sort(order[:held_out] if split == "dev" else order[held_out:]))
+
+    def fitted_on(self, split: str) -> Examples:
+        """The examples that give an env of this split its vocabulary."""
+        return self.examples("fit" if split == "fit" else "train")
+
+    def inputs(self) -> list[Any]:
+        """Every split's inputs, for bounds that must be the same in all of them."""
+        return [x for part in (self.train, self.dev, self.test) if part for x in part.inputs]
+
+
+# MERGED: Pausing Python's garbage collector while many small objects are made.
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """For code that makes an object for each token or leaf, and no reference cycles.
+
+    The collector would scan every object of the process again and again, and find nothing.
+    """
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

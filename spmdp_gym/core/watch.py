@@ -12,11 +12,11 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 
 from .adapter import adapter_of
 from .candidates import CandidateBatch, Candidates
-from .env import StructuredEnv
+from .envs.single import StructuredEnv
+from .envs.spaces import CandidatesSpace, LegalActionBatch, LegalActions
+from .envs.vector import StructuredVectorEnv
 from .gym_batch import is_native, structured
 from .narrowing import allowed, mask_method, narrowed
-from .spaces import CandidatesSpace, LegalActionBatch, LegalActions
-from .vector import StructuredVectorEnv
 
 
 class Watch(gymnasium.Wrapper[Any, Any, Any, Any]):

@@ -9,10 +9,10 @@ from ..errors import InputError, notice
 from .adapter import EPISODES_PER_PASS, adapter_of
 from .batch import Batch, Oracle, Transition
 from .candidates import CandidateBatch
+from .envs.vector import StructuredVectorEnv
 from .forwarding import ForwardingBatch
 from .gym_batch import GymBatch, not_candidates, structured
 from .narrowing import costs_among, subset
-from .vector import StructuredVectorEnv
 from .watch import VectorWatch, watched
 
 _HIDDEN = "a wrapper of the environment hides that. Remove the wrapper"

@@ -19,8 +19,8 @@ from typing import TextIO
 
 from ..cache import cache_folders, writable_cache
 from ..errors import InputError
+from .documents.folders import is_of_an_example
 from .files import STDIN, check_writable, make_folder, read_pieces, replacing, reporting
-from .formats.document_folders import is_of_an_example
 
 _RECEIPTS = "receipts"
 _MANY = 100  # Among more outputs than this, only those that look labelled get a receipt.

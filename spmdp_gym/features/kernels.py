@@ -18,8 +18,8 @@ from .factors import (
     Factors,
 )
 from .ids import SLACK
+from .intrinsics import add_rows, sum_rows
 from .jit import inner, kernel
-from .vectors import add_rows, sum_rows
 
 Array = np.ndarray
 

@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .factors import ENTRIES, Factors
 from .ids import SLACK
 from .jit import inner, kernel
+from .kernels import add_state, make_room, products, score_state
+from .terms import Adaptation, adapt, step_norm
 
 Array = np.ndarray
 
@@ -176,3 +179,108 @@ def has_nan(scores: Array) -> bool:
     for k in range(len(scores)):
         found |= scores[k] != scores[k]
     return found
+
+
+# MERGED: The kernel of `CandidateBatch.reinforce`: one policy-gradient step for each state.
+
+
+# A state is skipped if its gradient's squared length is below this. Most soon are.
+_SETTLED = 1e-4
+
+
+@inner
+def _uphill(scores: Array, advantages: Array, entropy: float, out: Array) -> None:
+    """The derivative of one state's objective by each of its scores.
+
+    For the advantages A it is A - pi * sum(A). For the entropy it is pi * (mean score - score).
+    """
+    count = len(scores)
+    for k in range(count):
+        out[k] = scores[k]
+    share = np.float32(1) / exponentiate(out, count, 1.0)
+    mean, total = products(out, scores, 0, count) * share, np.float32(0)
+    for k in range(count):
+        total += advantages[k]
+    for k in range(count):
+        out[k] = advantages[k] + out[k] * share * (np.float32(entropy) * (mean - scores[k]) - total)
+
+
+@inner
+def _climb(f: Factors, theta: Array, advantages: Array, rule: Any, work: Any) -> bool:
+    (rate, entropy, normalise), (room, scores, uphill, adaptation) = rule, work
+    stepping = Factors(f.rows, adaptation.steps, f.runs, f.links, f.ends, f.bounds, f.offsets)
+    for state in range(len(f.offsets) - 1):
+        low, high = f.offsets[state], f.offsets[state + 1]
+        if high - low < 2 or (entropy == 0 and products(advantages, advantages, low, high) == 0):
+            continue
+        score_state(f, state, theta, room, scores)
+        if not is_sane(scores[low:high]):
+            return False
+        _uphill(scores[low:high], advantages[low:high], entropy, uphill)
+        error = products(uphill, uphill, 0, high - low)
+        if error < _SETTLED:
+            continue
+        if len(adaptation.errors):
+            adapt(f, f.bounds[state, ENTRIES], f.bounds[state + 1, ENTRIES], error, adaptation)
+        norm = _norm(f, state, uphill, adaptation.steps) if normalise else np.float32(1)
+        add_state(stepping, state, theta, room, uphill, 0, np.float32(rate) / norm)
+    return True
+
+
+@inner
+def _norm(f: Factors, state: int, uphill: Array, steps: Array) -> float:
+    """|phi|^2 of the candidate whose score moves most, or 1 if it has no features."""
+    count, at = f.offsets[state + 1] - f.offsets[state], 0
+    for k in range(count):
+        at = k if abs(uphill[k]) > abs(uphill[at]) else at
+    norm = step_norm(f, state, f.offsets[state] + at, steps)
+    return norm if norm > 0 else np.float32(1)  # type: ignore[return-value]
+
+
+@kernel
+def reinforce(
+    f: Factors, theta: Array, errors: Array, advantages: Array, rule: tuple[float, float, bool]
+) -> bool:
+    """`rule` is (rate, entropy, normalise). Stops, and returns False, at a score that is wild."""
+    scores = np.empty(len(advantages) + SLACK, theta.dtype)
+    uphill = np.empty(len(advantages) + SLACK, np.float32)
+    adaptation = Adaptation(errors, np.empty_like(f.values) if len(errors) else f.values)
+    return _climb(f, theta, advantages, rule, (make_room(f, theta), scores, uphill, adaptation))
+
+
+@kernel
+def fill_masks(masks: Array, actions: Array, offsets: Array) -> int:
+    """Mark each slot's legal actions in its row of zeros, or action 0 if it has none.
+
+    Gives the highest id. If that does not fit in a row, the masks are incomplete.
+    """
+    highest = 0
+    for slot in range(len(masks)):
+        low, high = offsets[slot], offsets[slot + 1]
+        if low == high:
+            masks[slot, 0] = 1
+            continue
+        highest = max(highest, actions[high - 1])
+        if highest < masks.shape[1]:
+            for k in range(low, high):
+                masks[slot, np.uint32(actions[k])] = 1
+    return highest
+
+
+@kernel
+def legalise(masks: Array, active: Array, actions: Array, illegal: Array) -> int:
+    """Replace each active slot's illegal action by its lowest legal one, and mark it in `illegal`.
+
+    Gives how many there were, or -1 if an id is outside the masks. An idle slot may have the id -1.
+    """
+    count = 0
+    for slot in range(len(masks)):
+        if not (0 if active[slot] else -1) <= actions[slot] < masks.shape[1]:
+            return -1
+        if active[slot] and not masks[slot, actions[slot]]:
+            lowest = 0
+            while not masks[slot, lowest]:
+                lowest += 1
+            actions[slot], illegal[slot] = lowest, True
+            count += 1
+    return count

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .factors import ENTRIES, LINK_TERM, LINKS, OFFSET, PARENT, RUNS, START, STOP, TERM, Factors
+from .intrinsics import add_rows, sum_rows
 from .jit import inner, kernel
 from .kernels import products, span_of
-from .vectors import add_rows, sum_rows
 
 Array = np.ndarray
 

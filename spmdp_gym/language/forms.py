@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from envs_registry import FAMILIES
 
-from ..core.env import StructuredEnv
+from ..core.envs.single import StructuredEnv
 from ..core.problem import Problem
 
 

@@ -11,8 +11,8 @@ from gymnasium.utils import RecordConstructorArgs
 
 from ..core.adapter import AdaptedProblem, Adapter
 from ..core.candidates import Candidates
+from ..core.envs.spaces import CandidatesSpace, LegalActions
 from ..core.listener import STEP_LISTENER
-from ..core.spaces import CandidatesSpace, LegalActions
 from ..errors import InputError
 from ..features.factors import NO_ENDS, NO_LINKS, Factors
 from .coding import TileCoding, coder_for

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.env import StructuredEnv
+from ..core.envs.single import StructuredEnv
 from ..core.problem import Examples, Problem
 from ..features.factors import LINKS
 

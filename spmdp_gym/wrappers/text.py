@@ -8,9 +8,9 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from ..core.env import StructuredEnv
+from ..core.envs.single import StructuredEnv
+from ..core.envs.vector import StructuredVectorEnv
 from ..core.narrowing import narrowed
-from ..core.vector import StructuredVectorEnv
 from ..errors import InputError
 from ..language.forms import describe
 from .text_menu import Menu

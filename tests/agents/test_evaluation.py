@@ -16,14 +16,14 @@ DATA = {"train": tagged(20), "test": tagged(11, seed=1)}
 
 
 def make(split="test", **keywords):
-    return gym.make("SeqLabel-v0", split=split, **DATA | keywords)
+    return gym.make("SeqLabel-v1", split=split, **DATA | keywords)
 
 
 def test_a_function_is_scored_on_every_example_once():
     labels = [label for _, gold in DATA["test"] for label in gold]
     wanted = {"accuracy": pytest.approx(100 * labels.count("O") / len(labels)), "span_f1": 0}
     assert evaluate(lambda text: "O", TextObservation(make())) == wanted
-    vector = TextObservation(gym.make_vec("SeqLabel-v0", 4, split="test", **DATA))
+    vector = TextObservation(gym.make_vec("SeqLabel-v1", 4, split="test", **DATA))
     assert evaluate(lambda texts: ["O"] * len(texts), vector) == wanted
 
 
@@ -67,7 +67,7 @@ def test_other_mistakes_are_refused():
         evaluate("sarsa", make())
     with pytest.raises(InputError, match="beam needs one of our agents"):
         evaluate(min, make(), beam=2)
-    vector = gym.make_vec("SeqLabel-v0", 2, autoreset_mode=AutoresetMode.SAME_STEP, **DATA)
+    vector = gym.make_vec("SeqLabel-v1", 2, autoreset_mode=AutoresetMode.SAME_STEP, **DATA)
     with pytest.raises(InputError, match="next-step"):
         evaluate(min, vector)
 

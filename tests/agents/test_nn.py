@@ -10,7 +10,7 @@ from spmdp_gym import CandidateBatch, InputError, TaskEnv
 from tests.agents.sb3.test_policy import ExclusiveOr
 from tests.own_data import own_keywords
 
-IDS = {"labelling": "SeqLabel-v0", "trees": "TreeTransform-v1", "parsing": "DepParse-v0"}
+IDS = {"labelling": "SeqLabel-v1", "trees": "TreeTransform-v1", "parsing": "DepParse-v0"}
 
 
 @pytest.fixture(params=IDS)

@@ -17,7 +17,7 @@ from tests.tasks.generation import generated
 
 
 def labelling(**keywords):
-    return gym.make("SeqLabel-v0", train=tagged(12), **keywords)
+    return gym.make("SeqLabel-v1", train=tagged(12), **keywords)
 
 
 def all_outside(labels, gold):
@@ -29,9 +29,9 @@ def by_length(output, gold):
     return len(repr(output)) + 1000 * len(repr(gold))
 
 
-@pytest.fixture(params=["SeqLabel-v0", "TreeTransform-v1", "DepParse-v0", *generated.keywords()])
+@pytest.fixture(params=["SeqLabel-v1", "TreeTransform-v1", "DepParse-v0", *generated.keywords()])
 def case(request, tmp_path):
-    families = {"SeqLabel-v0": "labelling", "TreeTransform-v1": "trees", "DepParse-v0": "parsing"}
+    families = {"SeqLabel-v1": "labelling", "TreeTransform-v1": "trees", "DepParse-v0": "parsing"}
     family = families.get(request.param)
     data = own_keywords(family, tmp_path) if family else generated.keywords()[request.param]
     return request.param, data | {"loss": by_length}

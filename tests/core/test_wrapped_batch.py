@@ -26,11 +26,11 @@ MODES = ["NextStep", "SameStep", "Disabled"]
 
 
 def single(**keywords):
-    return gym.make("SeqLabel-v0", **DATA, **keywords)
+    return gym.make("SeqLabel-v1", **DATA, **keywords)
 
 
 def vector(mode="NextStep", size=4):
-    return gym.make_vec("SeqLabel-v0", size, autoreset_mode=mode, **DATA)
+    return gym.make_vec("SeqLabel-v1", size, autoreset_mode=mode, **DATA)
 
 
 def outside():
@@ -201,7 +201,7 @@ def test_a_subset_of_candidates_keeps_their_features(states, data):
 @pytest.mark.parametrize("name", ["sarsa", "olpomdp", "dagger"])
 @pytest.mark.parametrize("reward", ["per-decision", "per-episode"])
 def test_a_vector_wrapper_that_changes_nothing_gives_the_bare_envs_model(name, mode, reward):
-    envs = gym.make_vec("SeqLabel-v0", 4, autoreset_mode=mode, reward=reward, **DATA)
+    envs = gym.make_vec("SeqLabel-v1", 4, autoreset_mode=mode, reward=reward, **DATA)
     wrapped = make_agent(name).learn(VectorWrapper(envs), 5, seed=3)
     bare = make_agent(name, batch_size=4).learn(single(reward=reward), 5, seed=3)
     np.testing.assert_allclose(wrapped.theta, bare.theta, atol=1e-5)

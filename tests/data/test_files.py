@@ -4,7 +4,7 @@ import os
 import pytest
 
 from spmdp_gym import InputError
-from spmdp_gym.data.files import check_writable, replacing, write_atomically
+from spmdp_gym.data.files import as_text, check_writable, replacing, write_atomically
 from spmdp_gym.data.outputs import Outputs
 
 
@@ -49,3 +49,13 @@ def test_a_file_in_a_folder_of_inputs_is_an_input(tmp_path):
     Outputs(tmp_path).claim(tmp_path / "input" / "new.spmdp")
     with pytest.raises(InputError, match="would overwrite an input"):
         Outputs(tmp_path).claim(tmp_path / "input" / "a.html")
+
+
+@pytest.mark.parametrize("cell", ["=1+1", " =A1", "+A1", "-2+3", "@SUM(A1)", "\tx", "="])
+def test_a_formula_becomes_text(cell):
+    assert as_text(cell) == "'" + cell
+
+
+@pytest.mark.parametrize("cell", ["", "a=b", "B-PER", "-", "-100", "+1.5", "-1e-05"])
+def test_other_cells_stay_as_they_are(cell):
+    assert as_text(cell) == cell

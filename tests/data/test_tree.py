@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from spmdp_gym.data.formats.documents import parse_document
+from spmdp_gym.data.documents.reading import parse_document
 from spmdp_gym.data.tree import Tree
 
 NAMES = st.sampled_from(["a", "é", "{urn:x}a", "{urn:y}b"])

@@ -40,7 +40,7 @@ def task_of(env_id, *examples, **keywords):
 @given(st.lists(st.tuples(AWKWARD, AWKWARD | st.integers(0, 1)), min_size=1, max_size=6))
 def test_awkward_tokens_and_labels_can_be_written(pairs):
     test = [tuple(map(list, zip(*pairs, strict=True)))]
-    assert is_perfect(task_of("SeqLabel-v0", (["x"], ["a"]), test=test, split="test"))
+    assert is_perfect(task_of("SeqLabel-v1", (["x"], ["a"]), test=test, split="test"))
 
 
 @given(st.lists(AWKWARD, min_size=1, max_size=6), st.data())
@@ -106,7 +106,7 @@ def test_labels_are_matched_to_their_words(answer, right):
 def test_a_prompt_does_not_depend_on_the_gold():
     def prompt(labels):
         train, test = (["x", "y"], ["A", "B"]), [(["z"], labels)]
-        return task_of("SeqLabel-v0", train, test=test, split="test").prompts[0]["prompt"]
+        return task_of("SeqLabel-v1", train, test=test, split="test").prompts[0]["prompt"]
 
     assert prompt(["A"]) == prompt(["new"]) and "are: A B\n" in prompt(["A"])
 

@@ -16,8 +16,8 @@ def test_handwriting_is_its_pixels_and_then_the_previous_labels():
 
 
 def test_hashing_keeps_every_value_and_tells_words_apart():
-    plain = gym.make("SeqLabel-v0", train=tagged(30))
-    env = DenseObservation(gym.make("SeqLabel-v0", train=tagged(30)), size=64)
+    plain = gym.make("SeqLabel-v1", train=tagged(30))
+    env = DenseObservation(gym.make("SeqLabel-v1", train=tagged(30)), size=64)
     seen = {}
     for index in range(30):
         vector, features = (each.reset(options={"index": index})[0] for each in (env, plain))

@@ -54,7 +54,7 @@ def test_numpy_to_torch_gets_through_the_end_of_an_episode(mode):
 def test_text_observations_under_async_are_those_under_sync(shared):
     played = []
     for mode, keywords in {"sync": {}, "async": {"shared_memory": shared}}.items():
-        envs = gym.make_vec("spmdp_gym:SeqLabel-v0", 2, mode, keywords, [TextObservation], **DATA)
+        envs = gym.make_vec("spmdp_gym:SeqLabel-v1", 2, mode, keywords, [TextObservation], **DATA)
         played.append([envs.reset(seed=0)[0], *(envs.step(("O", "B-PER"))[0] for _ in range(9))])
         envs.close()
     assert played[0] == played[1]
@@ -118,5 +118,5 @@ def test_a_bare_env_and_the_wrong_ppo_are_told_what_to_use():
 @pytest.mark.filterwarnings("error")
 def test_measuring_the_sizes_of_a_test_split_makes_no_other_env():
     pair = "<p>Ada</p>", "<name>Ada</name>"
-    env = gym.make(gym.spec("TreeTransform-v0"), train=[pair], test=[pair], split="test")
+    env = gym.make(gym.spec("TreeTransform-v1"), train=[pair], test=[pair], split="test")
     assert PaddedCandidates(env).sizes == PaddedCandidates(env.for_split("train")).sizes

@@ -15,10 +15,10 @@ from tests.own_data import own_keywords
 TREES = "TreeTransform-Listings-v0"
 
 
-@pytest.fixture(params=["SeqLabel-v0", "TreeTransform-v0", "DepParse-v0"])
+@pytest.fixture(params=["SeqLabel-v1", "TreeTransform-v1", "DepParse-v0"])
 def make(request, tmp_path):
     keywords = own_keywords(ENVS[request.param].family, tmp_path)
-    keywords |= {"order": "free"} if request.param == "SeqLabel-v0" else {}
+    keywords |= {"order": "free"} if request.param == "SeqLabel-v1" else {}
     return lambda split="train": gym.make(request.param, split=split, **keywords)
 
 

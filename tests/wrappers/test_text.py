@@ -14,7 +14,7 @@ TRAIN = [(["Ada", "left"], ["PER", "O"])]
 
 
 def started(train=TRAIN, **keywords):
-    env = TextObservation(gym.make("SeqLabel-v0", train=train, **keywords))
+    env = TextObservation(gym.make("SeqLabel-v1", train=train, **keywords))
     return env, *env.reset(seed=0)
 
 
@@ -113,7 +113,7 @@ def test_awkward_labels_each_get_a_line_and_can_be_chosen():
 
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 def test_the_vector_env_gives_a_text_for_each_slot(mode):
-    vector = TextObservation(gym.make_vec("SeqLabel-v0", 2, train=TRAIN, autoreset_mode=mode))
+    vector = TextObservation(gym.make_vec("SeqLabel-v1", 2, train=TRAIN, autoreset_mode=mode))
     env, text, _ = started()
     assert vector.reset(seed=0)[0] == (text, text)
     texts, rewards, _, _, info = vector.step(["PER", "what?"])

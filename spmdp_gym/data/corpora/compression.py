@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...cache import cache_folders
-from ..formats.conllu import Sentence, Treebank
-from ..formats.dependencies import Arc
 from ..text import read_text, split_lines
+from ..tokens.conllu import Arc, Sentence, Treebank
 from .catalogue import fetch
 
 Compression = tuple[list[str], list[bool]]  # The words, and which of them are kept.

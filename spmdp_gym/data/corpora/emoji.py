@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..formats.pictures import SIDE
+from ..pictures import SIDE
 from ..text import read_text
 from .catalogue import fetch
 

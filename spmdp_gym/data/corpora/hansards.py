@@ -3,8 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 
-from ..formats.bitext import Link, Links, Pair
 from ..text import read_text, split_lines
+from ..tokens.bitext import Link, Links, Pair
 
 _ALIGNED = 447  # The unaligned text begins with these pairs, which have gold links.
 

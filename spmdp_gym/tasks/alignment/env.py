@@ -4,14 +4,13 @@ import functools
 import os
 from typing import Any
 
-from ...core.corpus_env import CorpusEnv, Data
-from ...core.problem import Examples
-from ...core.splits import Splits
-from ...core.vector import vector_entry_point
+from ...core.envs.corpus import CorpusEnv, Data
+from ...core.envs.vector import vector_entry_point
+from ...core.problem import Examples, Splits
 from ...data.corpora import hansards
 from ...data.corpora.catalogue import fetch
 from ...data.files import as_path
-from ...data.formats.bitext import read_bitext
+from ...data.tokens.bitext import read_bitext
 from ...errors import InputError
 from .files import read
 from .lexicon import Lexicon

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...data.formats.bitext import Link
+from ...data.tokens.bitext import Link
 from ...features.shapes import folded
 from .lexicon import Lexicon
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ...core.problem import Examples, Problem
-from ...data.formats.bitext import Bitext, Pair, read_bitext, stream_bitext
 from ...data.text import TextStream
+from ...data.tokens.bitext import Bitext, Pair, read_bitext, stream_bitext
 from ...errors import InputError
 from ...task_files import Job
 from .problem import checked_pair

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ...data.formats.bitext import Pair
+from ...data.tokens.bitext import Pair
 from ...features.jit import kernel
 from ...features.shapes import folded
 

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...core.plain_tasks.task import OracleTaskBatch
 from ...core.problem import Examples, Problem, digest
-from ...core.task_batch import OracleTaskBatch
-from ...data.formats.bitext import Pair
+from ...data.tokens.bitext import Pair
 from ...errors import InputError
 from ...features.ids import FeatureSpace
 from .features import Grid

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data.formats.bitext import Link, Links
+from ...data.tokens.bitext import Link, Links
 from .features import Grid
 
 NEXT = -1  # The action that moves on. Any other is the target word to link with.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...data.formats.bitext import Link, Pair
+from ...data.tokens.bitext import Link, Pair
 from ...language import chat
 from ...language.chat import one_line
 from ...language.forms import AnswerForm, Decision

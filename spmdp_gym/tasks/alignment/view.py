@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageFont
 from rich.cells import cell_len
 
-from ...data.formats.bitext import Pair
+from ...data.tokens.bitext import Pair
 from ...render import review
 from ...render.image import ACCENT, FAINT, HIGHLIGHT, INK, canvas, font, shortened
 from ...render.terminal import printable, side_by_side

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action
+from ...core.batch import Batch, Elements, illegal_action
 from ...core.candidates import CandidateBatch
-from ...core.input_view import Elements
 from ...errors import printable
 from ...features.factors import NO_ENDS, NO_LINKS, OFFSET, WIDTH, Factors
 from ...features.factors import STOP as LAST_ENTRY

@@ -4,9 +4,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action, indices
+from ...core.batch import Batch, Elements, illegal_action, indices
 from ...core.candidates import CandidateBatch
-from ...core.input_view import Elements
 from ...core.problem import Examples
 from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, as_factors, ones

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ...data.formats.cells import commonest
+from ...data.tokens.cells import commonest
 from ...errors import InputError
 
 _LARGEST = 1e18  # Its square still fits float32.

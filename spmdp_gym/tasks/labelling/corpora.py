@@ -5,8 +5,7 @@ import zipfile
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ...core.problem import Examples
-from ...core.splits import Splits
+from ...core.problem import Examples, Splits
 from ...data.corpora import handwriting
 from ...data.corpora.catalogue import fetch
 from ...data.text import decode, read_text

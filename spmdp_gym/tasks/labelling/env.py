@@ -7,13 +7,13 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...core.corpus_env import CorpusEnv, Data
+from ...core.envs.corpus import CorpusEnv, Data
+from ...core.envs.vector import vector_entry_point
 from ...core.problem import Examples
 from ...core.settings import check_count, is_sequence, parse_settings
-from ...core.vector import vector_entry_point
-from ...data.formats.column_shape import parse_roles
-from ...data.formats.offsets import ENDS
 from ...data.held_out import HeldOut
+from ...data.spans.offsets import ENDS
+from ...data.tokens.column_shape import parse_roles
 from ...errors import InputError, check_choice
 from .corpora import CORPORA, load
 from .layout import DataForm
@@ -74,7 +74,7 @@ class SeqLabelEnv(CorpusEnv):
 
     ## Data
 
-    `SeqLabel-v0` and `-v1` take your own `train`, `dev` and `test`. Other ids have a corpus.
+    `SeqLabel-v1` takes your own `train`, `dev` and `test`. Other ids have a corpus.
     Each is a file or a folder of labelled tokens or of texts with spans, or else a list of
     `(sequence, labels)` or `(text, spans)` pairs.
     """
@@ -91,7 +91,7 @@ class SeqLabelEnv(CorpusEnv):
         features: str | None = None,
         context: int | None = None,
         loss: Any = None,
-        transitions: str = "any",
+        transitions: str | None = None,
         encoder: str | os.PathLike[str] | None = None,
         encoder_layer: int | None = None,
         label_column: int | str | None = None,
@@ -104,7 +104,8 @@ class SeqLabelEnv(CorpusEnv):
         **options: Any,
     ) -> None:
         optional = {"features": features, "context": context, "label_column": label_column}
-        given: dict[str, Any] = {"order": order or "left-to-right", "transitions": transitions}
+        given: dict[str, Any] = {"order": order or "left-to-right"}
+        given["transitions"] = transitions or ("any" if corpus else "valid")
         optional["loss"] = self.named_loss(loss, "hamming", "span_f1")
         given |= {key: value for key, value in optional.items() if value is not None}
         settings = parse_settings(Settings, given)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from ...core.problem import Examples
-from ...data.formats.conllu import Sentence, Treebank
+from ...data.tokens.conllu import Sentence, Treebank
 from ...errors import InputError
 from .layout import LabelColumn, Layout
 from .schemes import marks_spans, tag_of

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ...core.problem import Examples
+from ...data import formats
 from ...data.files import STDIN, WriteError, source_name
-from ...data.formats import unread
-from ...data.formats.brat import brat_lines
-from ...data.formats.data_folders import data_files
 from ...data.outputs import is_own_result
+from ...data.spans.brat import brat_lines
 from ...data.text import TextStream
+from ...data.tokens.data_folders import data_files
 from ...errors import InputError, check_choice, silenced
 from ...render.entities import EntityPage
 from ...task_files import Breakdown, Job
@@ -63,7 +63,7 @@ def convert(
     job.outputs.reads(*paths)
 
     def opened(path: Path) -> TextStream:
-        unread.check_suffix(path)
+        formats.check_suffix(path)
         return TextStream.open(path, encoding)
 
     def each_file(texts_of: Any) -> Iterator[str]:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.formats.column_shape import parse_roles
-from ...data.formats.multiword import Splitter
-from ...data.formats.offsets import ENDS
-from ...data.formats.text_tokens import UNITS, Tokeniser
+from ...data.spans.offsets import ENDS
+from ...data.tokens.column_shape import parse_roles
+from ...data.tokens.multiword import Splitter
+from ...data.tokens.text_tokens import UNITS, Tokeniser
 from ...errors import InputError
 from .content import holds_features
 

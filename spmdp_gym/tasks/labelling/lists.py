@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.problem import Examples
 from ...core.settings import is_sequence
-from ...data.formats.json_lines import as_object
+from ...data.json_lines import as_object
 from ...data.limits import MAX_TOKENS, check_length
 from ...errors import InputError
 from .tables import looks_like_words

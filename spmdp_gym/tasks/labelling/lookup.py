@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...features.intrinsics import prefetch
 from ...features.jit import inner, kernel
-from ...features.machine import prefetch
 
 Array = np.ndarray
 

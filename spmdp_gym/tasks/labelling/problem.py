@@ -11,8 +11,8 @@ import numpy as np
 
 from ...core.problem import Examples, Extension, Problem, digest
 from ...core.settings import bounded, check_count, parse_settings
-from ...data.formats.multiword import Splitter
-from ...data.formats.text_tokens import Tokeniser
+from ...data.tokens.multiword import Splitter
+from ...data.tokens.text_tokens import Tokeniser
 from ...encoders.encoder import Encoder
 from ...errors import InputError, notice
 from . import metrics, span_loss, transitions

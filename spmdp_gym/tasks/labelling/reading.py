@@ -8,25 +8,24 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.garbage import collector_paused
-from ...core.problem import Examples
+from ...core.problem import Examples, collector_paused
+from ...data import formats
 from ...data.files import source_name
-from ...data.formats import unread
-from ...data.formats.annotations import Annotated, Tally, label_name, one_of_each
-from ...data.formats.brat import read_brat
-from ...data.formats.column_shape import Shape
-from ...data.formats.columns import Table, stream_columns
-from ...data.formats.conllu import stream_conllu
-from ...data.formats.data_folders import data_files
-from ...data.formats.detection import check_not_plain_text, labelled_format
-from ...data.formats.exports import SPAN_KEYS, annotated_texts
-from ...data.formats.json_lines import Records, stream_json
-from ...data.formats.offsets import resolved
-from ...data.formats.pubtator import stream_pubtator
-from ...data.formats.sentence_rows import find_rows, stream_rows
-from ...data.formats.tagged_text import find_tagged, stream_tagged
+from ...data.formats import check_not_plain_text, labelled_format
 from ...data.held_out import HeldOut
+from ...data.json_lines import Records, stream_json
+from ...data.spans.annotations import Annotated, Tally, label_name, one_of_each
+from ...data.spans.brat import read_brat
+from ...data.spans.exports import SPAN_KEYS, annotated_texts
+from ...data.spans.offsets import resolved
+from ...data.spans.pubtator import stream_pubtator
 from ...data.text import TextStream, read_text
+from ...data.tokens.column_shape import Shape
+from ...data.tokens.columns import Table, stream_columns
+from ...data.tokens.conllu import stream_conllu
+from ...data.tokens.data_folders import data_files
+from ...data.tokens.sentence_rows import find_rows, stream_rows
+from ...data.tokens.tagged_text import find_tagged, stream_tagged
 from ...errors import InputError, notice
 from . import fields, lists, notices, records, span_texts, tables
 from .layout import DataForm, LabelColumn, Layout, check_words_only
@@ -110,7 +109,7 @@ class Reader:
         else:
             files = _listed(path)
         for file in files:
-            unread.check_suffix(file)
+            formats.check_suffix(file)
             if len(_with_partner(file)) > 1:
                 found = resolved(
                     [read_brat(file.with_suffix(".ann"), self.encoding, self._tally)], self._tally
@@ -133,7 +132,7 @@ class Reader:
     def _file(self, stream: TextStream) -> Part | list[Annotated]:
         given = bool(self.form.roles) and not self.layout
         if not (given or isinstance(self.label_column, int)):
-            unread.check_opening(stream)
+            formats.check_opening(stream)
         format = labelled_format(stream)
         if format == "jsonl":
             return self._records(next(stream_json(stream)), "JSON", self.label_column)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...core.problem import Examples
-from ...data.formats.annotations import holds_spans
-from ...data.formats.exports import text_of
-from ...data.formats.json_lines import Records
+from ...data.json_lines import Records
 from ...data.limits import check_length
+from ...data.spans.annotations import holds_spans
+from ...data.spans.exports import text_of
 from .content import holds_features
 from .layout import LabelColumn, Layout
 

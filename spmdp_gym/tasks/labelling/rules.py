@@ -11,9 +11,9 @@ import numpy as np
 
 from ...features.factors import ENTRIES, OFFSET, RUNS, START, STOP, TERM, WIDTH
 from ...features.ids import SLACK
+from ...features.intrinsics import copy_items, count_up, prefetch
 from ...features.jit import inner, kernel, unchecked
 from ...features.kernels import score_run
-from ...features.machine import copy_items, count_up, prefetch
 from .transitions import is_allowed, rows_at
 
 Array = np.ndarray

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...core.env import StructuredEnv
+from ...core.envs.single import StructuredEnv
 from ...errors import printable
 from ...language import chat
 from ...language.forms import AnswerForm

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...core.problem import Examples
-from ...data.formats.annotations import Annotated, Tally
-from ...data.formats.offsets import misfits
-from ...data.formats.text_tokens import Offsets, Tokeniser, is_unspaced
+from ...data.spans.annotations import Annotated, Tally
+from ...data.spans.offsets import misfits
+from ...data.tokens.text_tokens import Offsets, Tokeniser, is_unspaced
 from ...errors import notice
 from ...task_files import Predict
 from .metrics import TextLabels, in_characters

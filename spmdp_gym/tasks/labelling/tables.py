@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ...core.problem import Examples
-from ...data.formats.column_shape import LABEL_NAMES, WORD_NAMES, Shape, plain_name
-from ...data.formats.columns import Table
+from ...data.tokens.column_shape import LABEL_NAMES, WORD_NAMES, Shape, plain_name
+from ...data.tokens.columns import Table
 from ...errors import InputError, notice
 from .layout import LabelColumn, Layout
 from .schemes import entity_types, marks_spans

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...core.env import StructuredEnv
+from ...core.envs.single import StructuredEnv
 from ...errors import InputError
 from ...language import chat
 from ...language.chat import Labels, Names, one_line

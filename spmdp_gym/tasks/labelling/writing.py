@@ -5,26 +5,20 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from ...data import formats
 from ...data.files import temporary_text
-from ...data.formats import unread
-from ...data.formats.cells import label_text
-from ...data.formats.column_shape import Shape
-from ...data.formats.columns import stream_columns
-from ...data.formats.conllu import Treebank, as_treebank, stream_conllu
-from ...data.formats.detection import (
-    CHUNK,
-    FORMATS,
-    check_not_a_sheet,
-    input_format,
-    labelled_format,
-)
-from ...data.formats.exports import text_of
-from ...data.formats.json_lines import Records, stream_json
-from ...data.formats.plain_text import stream_plain_text
-from ...data.formats.pubtator import Document, stream_pubtator
-from ...data.formats.sentence_rows import RowShape, find_rows, stream_rows
-from ...data.formats.tagged_text import find_tagged, stream_tagged
+from ...data.formats import CHUNK, FORMATS, check_not_a_sheet, input_format, labelled_format
+from ...data.json_lines import Records, stream_json
+from ...data.spans.exports import text_of
+from ...data.spans.pubtator import Document, stream_pubtator
 from ...data.text import TextStream, split_lines
+from ...data.tokens.cells import label_text
+from ...data.tokens.column_shape import Shape
+from ...data.tokens.columns import stream_columns
+from ...data.tokens.conllu import Treebank, as_treebank, stream_conllu
+from ...data.tokens.plain_text import stream_plain_text
+from ...data.tokens.sentence_rows import RowShape, find_rows, stream_rows
+from ...data.tokens.tagged_text import find_tagged, stream_tagged
 from ...errors import InputError, check_choice, notice
 from ...render.entities import EntityPage
 from ...task_files import Predict
@@ -67,7 +61,7 @@ class Writer:
 
     def _detected(self, stream: TextStream) -> str:
         layout, roles = self.layout, self.form.roles
-        unread.check_opening(stream)
+        formats.check_opening(stream)
         found = labelled_format(stream)
         if found == "conllu" and len(roles) == 10 and not stream.suffix.startswith(".conllu"):
             return "columns"

@@ -4,11 +4,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, illegal_action, indices
+from ...core.batch import Batch, Elements, illegal_action, indices
 from ...core.candidates import CandidateBatch
-from ...core.input_view import Elements
 from ...core.problem import Examples
-from ...data.formats.dependencies import Arc
+from ...data.tokens.conllu import Arc
 from ...features.factors import START, STOP, as_factors, ones
 from ...features.ids import FeatureSpace, stable_hash
 from . import atoms, features, oracle, rules, vectors

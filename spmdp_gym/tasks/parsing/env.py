@@ -5,9 +5,9 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from ...core.corpus_env import CorpusEnv, Data
+from ...core.envs.corpus import CorpusEnv, Data
+from ...core.envs.vector import vector_entry_point
 from ...core.settings import check_count
-from ...core.vector import vector_entry_point
 from ...encoders.encoder import Encoder
 from ...errors import InputError
 from . import treebanks

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...features.factors import ENTRIES, LINK_TERM, LINKS, PARENT, RUNS
 from ...features.ids import SLACK
+from ...features.intrinsics import count_up
 from ...features.jit import inner, kernel, unchecked
-from ...features.machine import count_up
 from . import atoms
 from .atoms import N_NODES, read_atoms
 from .rules import LEFT, RIGHT, ROOT, SHIFT, SWAP, Slots, legal

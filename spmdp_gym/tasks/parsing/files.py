@@ -4,11 +4,12 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...core.garbage import collector_paused
-from ...core.problem import Examples
-from ...data.formats.column_shape import WORD_NAMES
-from ...data.formats.columns import Table, stream_columns
-from ...data.formats.conllu import (
+from ...core.problem import Examples, collector_paused
+from ...data.formats import CHUNK, input_format
+from ...data.text import TextStream
+from ...data.tokens.column_shape import WORD_NAMES
+from ...data.tokens.columns import Table, stream_columns
+from ...data.tokens.conllu import (
     Token,
     Treebank,
     as_treebank,
@@ -16,11 +17,9 @@ from ...data.formats.conllu import (
     read_conllu,
     stream_conllu,
 )
-from ...data.formats.detection import CHUNK, input_format
-from ...data.formats.multiword import Splitter
-from ...data.formats.plain_text import stream_plain_text
-from ...data.formats.text_tokens import Tokeniser
-from ...data.text import TextStream
+from ...data.tokens.multiword import Splitter
+from ...data.tokens.plain_text import stream_plain_text
+from ...data.tokens.text_tokens import Tokeniser
 from ...errors import InputError, notice
 from ...task_files import Job
 from . import treebanks

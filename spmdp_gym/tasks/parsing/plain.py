@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ...data.formats.dependencies import Arc, projective_ranks
+from ...data.tokens.conllu import Arc, projective_ranks
 from . import templates
 from .batch import Configuration
 from .lexicon import NONE, Lexicon, Word, has_morphology

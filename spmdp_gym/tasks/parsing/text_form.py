@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ...core.env import StructuredEnv
+from ...core.envs.single import StructuredEnv
 from ...language import chat
 from ...language.chat import Labels, one_line
 from ...language.forms import AnswerForm, Decision

@@ -6,14 +6,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...core.garbage import collector_paused
-from ...core.problem import Examples
+from ...core.problem import Examples, Splits, collector_paused
 from ...core.settings import is_sequence
-from ...core.splits import Splits
 from ...data.corpora.catalogue import fetch
-from ...data.formats.conllu import Treebank, read_conllu
-from ...data.formats.dependencies import Arc, read_arcs, tree_fault
 from ...data.limits import check_length
+from ...data.tokens.conllu import Arc, Treebank, read_arcs, read_conllu, tree_fault
 from ...errors import InputError, notice
 from .lexicon import BLANK, COLUMNS, Word
 

@@ -4,9 +4,9 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from ...core.corpus_env import CorpusEnv
-from ...core.splits import Splits
-from ...core.vector import vector_entry_point
+from ...core.envs.corpus import CorpusEnv
+from ...core.envs.vector import vector_entry_point
+from ...core.problem import Splits
 from ...data.corpora import compression
 from ...data.files import as_path
 from ...errors import InputError

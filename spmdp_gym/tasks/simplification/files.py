@@ -4,10 +4,9 @@ from pathlib import Path
 
 from ...core.problem import Examples, Problem
 from ...data.corpora.compression import read_keeps, with_keep
-from ...data.formats.conllu import Treebank, read_conllu, stream_conllu
-from ...data.formats.dependencies import read_arcs
-from ...data.formats.detection import CHUNK
+from ...data.formats import CHUNK
 from ...data.text import TextStream
+from ...data.tokens.conllu import Treebank, read_arcs, read_conllu, stream_conllu
 from ...errors import InputError, check_choice
 from ...task_files import Job
 from .features import Word

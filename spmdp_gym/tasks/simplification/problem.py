@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...core.problem import Examples, Problem, digest
-from ...data.formats.dependencies import tree_fault
 from ...data.limits import check_length
+from ...data.tokens.conllu import tree_fault
 from ...errors import InputError
 from ...features.ids import FeatureSpace
 from .batch import ACTIONS, REACH, Encoded, SimplificationBatch

@@ -13,8 +13,8 @@ from ...features.factors import Factors, ones
 from ...features.jit import kernel
 from ...features.terms import terms_of
 from .checking import Draft
-from .documents.leaves import Leaf
-from .features import feature_name
+from .features.triplets import feature_name
+from .inputs.leaves import Leaf
 from .kernels import recycling, rules
 from .kernels.arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, Layout
 from .kernels.embedding import mark_right
@@ -24,8 +24,8 @@ from .kernels.gaps import decode
 from .kernels.snapshot import describe
 from .kernels.tables import Tables
 from .metrics import METRICS
+from .plain import Partial, Triplet, action_name
 from .settings import Settings
-from .task import Partial, Triplet, action_name
 
 MAX_ACTIONS = 200_000
 """The most actions that one state may have."""

@@ -11,9 +11,9 @@ from ...data.tree import Tree
 from .cutting.rewriting import Rewriting
 from .documents.expectations import Expectations
 from .documents.fields import field_name
-from .documents.leaves import Leaf
 from .documents.schema import Schema
 from .grammar import LabelPath
+from .inputs.leaves import Leaf
 from .naming.cues import key_of
 from .naming.matching import Field, Match, Names
 from .naming.ways import MIN_CONFIDENCE

@@ -7,15 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...core.corpus_env import CorpusEnv, Data
-from ...core.problem import Examples
-from ...core.splits import Splits
-from ...core.vector import vector_entry_point
+from ...core.envs.corpus import CorpusEnv, Data
+from ...core.envs.vector import vector_entry_point
+from ...core.problem import Examples, Splits
 from ...data.held_out import HeldOut
 from ...errors import notice
 from .corpora import CORPORA, load
 from .documents.examples import NamedExamples, pairs_in, read_examples
-from .features import Context
+from .features.triplets import Context
 from .fitting import fit_problem
 from .problem import TreeProblem
 from .settings import Settings, parse
@@ -119,7 +118,9 @@ class TreeTransformEnv(CorpusEnv):
         given |= {"html": html, "doctype": doctype, "template": template, "cut": cut}
         given |= {"names": names}
         given = {name: value for name, value in given.items() if value is not None}
-        settings, sizes = parse(given)
+        own = {"loss": "parts", "align": "place", "moves": "learned", "positions": True}
+        own |= {"html": "html5", "doctype": True, "template": True, "cut": True, "names": True}
+        settings, sizes = parse(given if corpus else own | given)
 
         def fit(data: Data) -> TreeProblem:
             if data.corpus is None:

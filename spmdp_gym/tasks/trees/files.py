@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 from ...core.problem import Examples
 from ...core.settings import check_bounds
-from ...data.formats.document_folders import list_documents
-from ...data.formats.documents import Format
+from ...data.documents.folders import list_documents
+from ...data.documents.reading import Format
 from ...data.text import check_encoding
 from ...errors import InputError, check_choice, notice
 from ...task_files import Breakdown, Job

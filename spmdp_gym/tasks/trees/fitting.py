@@ -8,31 +8,31 @@ from itertools import combinations, pairwise
 from typing import Any
 
 from ...core.problem import Examples
-from ...data.formats.documents import MAX_LEAVES, TEXT_ROOT
-from ...data.formats.records import is_record
+from ...data.documents.reading import MAX_LEAVES, TEXT_ROOT
+from ...data.documents.records import is_record
 from ...data.tree import Tree
 from ...errors import InputError
 from .cutting.constants import check_nothing_invented, declared_constants, labelled_texts
 from .cutting.rewriting import Rewriting, listed
-from .documents.alignment import Sources, align
 from .documents.conventions import Conventions
 from .documents.coverage import Coverage
 from .documents.declarations import without_doctype
 from .documents.examples import target_trees
 from .documents.expectations import Expectations
 from .documents.fields import field_name
-from .documents.leaves import Leaf, leaves_of
 from .documents.list_starts import list_starts, without
 from .documents.place_alignment import align_by_place
 from .documents.schema import Schema, blank_items_report
-from .features import Context
+from .features.triplets import Context
 from .grammar import TEXT, Grammar, LabelPath
 from .input_features import fit_template
+from .inputs.leaves import Leaf, leaves_of
 from .naming.fitting import fit_names
 from .naming.matching import Names
 from .problem import TreeProblem
 from .reach import fit_reach
 from .settings import Settings
+from .targets.alignment import Sources, align
 from .vocabulary import Vocabulary
 
 _TEXT_CONTEXT = Context(6, 0, 5, 6)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.formats.documents import MAX_DEPTH, MAX_LEAVES
+from ...data.documents.reading import MAX_DEPTH, MAX_LEAVES
 from ...data.tree import Tree
 from ...errors import InputError
 

@@ -15,11 +15,11 @@ import numpy as np
 
 from ...features.shapes import character_types, without_repeats
 from .cutting.features import piece_facts
-from .documents.leaves import BREAK, Ancestor, Leaf
 from .documents.outline import LONGEST_TEXT, Outline, path
 from .documents.places import detailed_places, element_places
 from .documents.series import MISSING, Series, zipped
-from .features import ABSENT, Context, Sight
+from .features.triplets import ABSENT, Context, Sight
+from .inputs.leaves import BREAK, Ancestor, Leaf
 from .naming.facts import named_facts
 from .naming.matching import Match
 

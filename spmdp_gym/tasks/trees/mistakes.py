@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ...data.tree import Tree
 from ...render.review import quoted
-from .documents.alignment import align
-from .documents.leaves import Leaf
 from .grammar import LabelPath
-from .task import Partial
+from .inputs.leaves import Leaf
+from .plain import Partial
+from .targets.alignment import align
 
 
 class Placed(NamedTuple):

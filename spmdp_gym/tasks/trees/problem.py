@@ -6,10 +6,9 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
-from ...core.garbage import collector_paused
-from ...core.problem import Examples, Problem, digest
+from ...core.problem import Examples, Problem, collector_paused, digest
 from ...core.settings import check_bounds
-from ...data.formats.documents import MAX_LEAVES
+from ...data.documents.reading import MAX_LEAVES
 from ...data.tree import Tree
 from ...errors import notice
 from .batch import MAX_ACTIONS, TreeBatch
@@ -20,18 +19,18 @@ from .documents.examples import target_tree, target_trees
 from .documents.expectations import Expectations
 from .documents.inputs import Leaves, as_leaves, input_name
 from .documents.layout import to_document
-from .documents.leaves import Leaf
 from .documents.outline import Outline
 from .documents.place_alignment import align_by_place
 from .documents.schema import Schema
 from .grammar import TEXT, Grammar
+from .inputs.leaves import Leaf
 from .kernels.encoding import Encoded, encode
 from .kernels.tables import Tables
 from .metrics import mean_similarities
 from .naming.facts import from_named
 from .naming.matching import Match, Names
+from .plain import TreeTask
 from .settings import Settings, parse
-from .task import TreeTask
 from .vocabulary import Vocabulary
 
 

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from ...data.tree import Tree
-from .documents.alignment import Sources, longest_move
 from .grammar import FIXED, Grammar, LabelPath, Reach, label_of
+from .targets.alignment import Sources, longest_move
 
 _Spot = tuple[int, int]  # How many items of its list lie to a node's right, and to its left.
 

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from ...core.settings import bounded, check_bounds, check_count, parse_settings
-from ...data.formats.documents import MAX_LEAVES
+from ...data.documents.reading import MAX_LEAVES
 from ...errors import InputError
 from .cutting.respelling import may_hold
-from .documents.alignment import Holds
-from .features import Context, Sight
+from .features.triplets import Context, Sight
 from .naming.matching import Names
+from .targets.alignment import Holds
 
 _WIDEST_CONTEXT = 20
 

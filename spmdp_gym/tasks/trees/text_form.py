@@ -9,22 +9,22 @@ from xml.sax.saxutils import quoteattr
 
 from lxml import etree
 
-from ...core.env import StructuredEnv
-from ...data.formats.libxml2 import to_tree
-from ...data.formats.records import checked_record, to_json
+from ...core.envs.single import StructuredEnv
+from ...data.documents.libxml2 import to_tree
+from ...data.documents.records import checked_record, to_json
 from ...data.tree import Tree
 from ...errors import InputError
 from ...language import chat
 from ...language.chat import one_line
 from ...language.forms import AnswerForm, Decision
 from .batch import Progress
-from .documents.alignment import splitter
 from .documents.conventions import Conventions
 from .documents.inputs import as_leaves
-from .documents.leaves import Leaf
 from .documents.schema import Field
+from .inputs.leaves import Leaf
+from .plain import SKIP
 from .problem import TreeProblem
-from .task import SKIP
+from .targets.alignment import splitter
 
 _INPUT = "The input has a line for each piece of text, after the element that holds it."
 _WINDOW = 10  # A decision shows this many leaves on each side.

@@ -12,11 +12,11 @@ from ...core.problem import Examples
 from ...data.tree import Tree
 from ...render import image, review
 from .batch import Progress
-from .documents.leaves import Leaf
-from .features import SKIP
+from .features.triplets import SKIP
 from .grammar import TEXT
+from .inputs.leaves import Leaf
 from .mistakes import Comparison
-from .task import Partial
+from .plain import Partial
 
 _ROWS = 20
 _MOST_LINES = 2000  # Of a whole tree in a replay.

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...features.jit import kernel
-from .documents.leaves import Leaf
 from .documents.outline import Outline
-from .features import Sight
+from .features.triplets import Sight
 from .input_features import Column, columns
+from .inputs.leaves import Leaf
 from .naming.matching import Match
 
 UNKNOWN = -1

@@ -15,7 +15,7 @@ LEARNERS = ["sarsa", "olpomdp", "rloo", "vine", "searn", "dagger", "lols", "incr
 
 
 def words(**keywords):
-    return gym.make("SeqLabel-v0", train=tagged(30), test=tagged(10, 1), **keywords)
+    return gym.make("SeqLabel-v1", train=tagged(30), test=tagged(10, 1), **keywords)
 
 
 @pytest.mark.parametrize("order", ["left-to-right", "free"])
@@ -81,7 +81,7 @@ def test_learning_again_goes_on_from_the_weights():
 def test_act_predict_and_evaluate_agree():
     agent, test = Sarsa().learn(words(), 1), words(split="test")
     assert evaluate(agent.act, test) == evaluate(agent, test)
-    vector = gym.make_vec("SeqLabel-v0", 3, train=tagged(30))
+    vector = gym.make_vec("SeqLabel-v1", 3, train=tagged(30))
     observations, _ = vector.reset(seed=0)
     assert agent.act(observations).tolist() == list(map(agent.act, observations))
     with pytest.raises(InputError, match="another vocabulary"):

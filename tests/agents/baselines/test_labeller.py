@@ -17,7 +17,7 @@ each_baseline = pytest.mark.parametrize("name", NAMES)
 
 
 def own(split="train", **keywords):
-    return gym.make("SeqLabel-v0", train=tagged(40), test=tagged(10, 1), split=split, **keywords)
+    return gym.make("SeqLabel-v1", train=tagged(40), test=tagged(10, 1), split=split, **keywords)
 
 
 def without_extra(monkeypatch):
@@ -38,7 +38,7 @@ def test_it_learns_handwriting(name):
 def test_chains_learn_what_only_the_neighbouring_labels_tell(name):
     pairs = [([{"w": "same"}] * n, ["a", "b", "c"] * (n // 3)) for n in (3, 6, 9)] * 5
     weak_penalty = {"c": 10} if name in ("svm-struct", "m3n") else {}
-    agent = make_agent(name, **weak_penalty).learn(gym.make("SeqLabel-v0", train=pairs))
+    agent = make_agent(name, **weak_penalty).learn(gym.make("SeqLabel-v1", train=pairs))
     assert agent.predict([[{"w": "same"}] * 12]) == [["a", "b", "c"] * 4]
 
 
@@ -69,7 +69,7 @@ def test_a_missing_extra_is_named(name, monkeypatch):
 @pytest.mark.parametrize("labels", [["x"], ["x", 7]])
 def test_one_or_two_labels_and_huge_values_are_learned(name, labels):
     pairs = [([[3e9 * (2 * k - 1)]], [label]) for k, label in enumerate(labels)] * 20
-    agent = make_agent(name).learn(gym.make("SeqLabel-v0", train=pairs))
+    agent = make_agent(name).learn(gym.make("SeqLabel-v1", train=pairs))
     assert agent.predict([x for x, _ in pairs]) == [y for _, y in pairs]
 
 
@@ -82,7 +82,7 @@ def test_acting_in_the_env_gives_the_prediction(order):
 def test_acting_needs_the_input_and_the_vocabulary():
     agent = make_agent("perceptron").learn(own())
     with pytest.raises(InputError, match="straight from a single env"):
-        agent.act(gym.make_vec("SeqLabel-v0", 2, train=tagged(40)).reset(seed=0)[0])
+        agent.act(gym.make_vec("SeqLabel-v1", 2, train=tagged(40)).reset(seed=0)[0])
     with pytest.raises(InputError, match="another vocabulary"):
         agent.act(own(features="paper").reset(seed=0)[0])
 
@@ -90,19 +90,19 @@ def test_acting_needs_the_input_and_the_vocabulary():
 def test_a_refused_env_leaves_the_agent_unlearned():
     agent = make_agent("crf")
     with pytest.raises(InputError, match=r"for labelling \(SeqLabel-\*\), but this env is for tr"):
-        agent.learn(gym.make("TreeTransform-v0", train=[("a", "<p>a</p>")]))
+        agent.learn(gym.make("TreeTransform-v1", train=[("a", "<p>a</p>")]))
     with pytest.raises(InputError, match="bypass the wrapper"):
         agent.learn(gym.wrappers.TransformReward(own(), abs))
     new_label = {"train": tagged(9), "test": [(["a"], ["NEW"])], "split": "test"}
     with pytest.raises(InputError, match="'NEW', which the training data lacks"):
-        agent.learn(gym.make("SeqLabel-v0", **new_label))
+        agent.learn(gym.make("SeqLabel-v1", **new_label))
     with pytest.raises(InputError, match="has not learned"):
         agent.predict([["a"]])
     assert agent.learn(own()).predict([["Alan", "left", "Oslo"]]) == [["B-PER", "O", "B-LOC"]]
 
 
 def test_too_many_labels_are_refused(monkeypatch):
-    env = gym.make("SeqLabel-v0", train=[([f"w{k}"], [k]) for k in range(201)])
+    env = gym.make("SeqLabel-v1", train=[([f"w{k}"], [k]) for k in range(201)])
     with pytest.raises(InputError, match="at most 200 labels"):
         make_agent("svm").learn(env)
     monkeypatch.setattr(chain_model, "MAX_NUMBERS", 10**6)
@@ -146,7 +146,7 @@ def test_the_command_line_trains_and_predicts(spmdp, tmp_path):
     data.write_text(column_text(tagged(30)), "utf-8")
     text.write_text("Alan\nleft\nOslo\n", "utf-8")
     flags = ["--train", data, "--test", data, "--out", model, "--json"]
-    report = json.loads(spmdp("train", "SeqLabel-v0", "--agent", "crf", *flags).out)
+    report = json.loads(spmdp("train", "SeqLabel-v1", "--agent", "crf", *flags).out)
     assert report["test"]["accuracy"] == 100
     assert spmdp("predict", model, text).out.split()[1::2] == ["B-PER", "O", "B-LOC"]
 
@@ -174,5 +174,5 @@ def test_crf_keeps_features_whose_values_are_negative():
     pytest.importorskip("pycrfsuite")
     labels = np.random.default_rng(0).choice(list("ABCDE"), (40, 5)).tolist()
     train = [([{f"is {y}": -1.0} for y in sequence], sequence) for sequence in labels]
-    env = gym.make("SeqLabel-v0", train=train)
+    env = gym.make("SeqLabel-v1", train=train)
     assert evaluate(make_agent("crf").learn(env), env)["accuracy"] == 100

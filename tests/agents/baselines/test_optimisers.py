@@ -28,7 +28,7 @@ def noisy(count, seed=0, longest=3):
 
 
 def learned(name, pairs, **settings):
-    return make_agent(name, **settings).learn(gym.make("SeqLabel-v0", train=pairs))
+    return make_agent(name, **settings).learn(gym.make("SeqLabel-v1", train=pairs))
 
 
 def phi(x, labels):

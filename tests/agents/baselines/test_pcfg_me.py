@@ -106,7 +106,7 @@ def scenes(count, seed):
 
 
 def own(split="train"):
-    return gym.make("TreeTransform-v0", train=scenes(15, 0), test=scenes(6, 1), split=split)
+    return gym.make("TreeTransform-v1", train=scenes(15, 0), test=scenes(6, 1), split=split)
 
 
 @pytest.fixture(scope="module")
@@ -158,7 +158,7 @@ def test_it_neither_moves_nor_skips_a_leaf():
 
 def test_it_refuses_a_labelling_env():
     with pytest.raises(InputError, match=r"for trees \(TreeTransform-\*\), but this env is for la"):
-        make_agent("pcfg-me").learn(gym.make("SeqLabel-v0", train=tagged(5)))
+        make_agent("pcfg-me").learn(gym.make("SeqLabel-v1", train=tagged(5)))
 
 
 @pytest.mark.full

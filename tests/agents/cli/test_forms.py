@@ -132,14 +132,14 @@ def trained(env, data, *flags):
 
 @pytest.fixture(scope="module")
 def tagger(tmp_path_factory):
-    return trained("SeqLabel-v0", write(tmp_path_factory.mktemp("forms") / "clean", CLEAN))
+    return trained("SeqLabel-v1", write(tmp_path_factory.mktemp("forms") / "clean", CLEAN))
 
 
 @pytest.mark.parametrize("name", FORMS)
 def test_a_labelled_file_in_any_form(name, tagger, spmdp, tmp_path):
     text, encoding, *flags = [*FORMS[name], "utf-8"][: max(2, len(FORMS[name]))]
     path = write(tmp_path / name, text, encoding)
-    model = trained("SeqLabel-v0", path, *flags)
+    model = trained("SeqLabel-v1", path, *flags)
     assert np.array_equal(load(model).theta, load(tagger).theta)
 
     flags = flags if "--encoding" in flags else []
@@ -175,7 +175,7 @@ def respelled(labels, scheme):
 def test_spans_score_the_same_in_any_scheme(scheme, tagger, spmdp, tmp_path, caplog):
     pairs = [(x, list(respelled(y, scheme))) for x, y in PAIRS]
     path = write(tmp_path / "a", columns(pairs=pairs))
-    for model in (trained("SeqLabel-v0", path), tagger):
+    for model in (trained("SeqLabel-v1", path), tagger):
         report = json.loads(spmdp("evaluate", model, "--test", path, "--json").out)["test"]
         assert (report["span_f1"], report["accuracy"] == 100) == (100, model != tagger)
     assert ("span_f1 compares spans in any scheme" in caplog.text) == (scheme != "IOB1")
@@ -191,7 +191,7 @@ def test_plain_text_from_standard_input(tagger, spmdp, monkeypatch):
 def test_train_reads_standard_input_once(spmdp, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
     test = write(tmp_path / "test", json_lines())
-    out = spmdp("train", "SeqLabel-v0", "--train", "-", "--test", test, "--json").out
+    out = spmdp("train", "SeqLabel-v1", "--train", "-", "--test", test, "--json").out
     assert json.loads(out)["test"]["span_f1"] == 100
 
 
@@ -230,7 +230,7 @@ def test_plain_text_is_parsed_through_a_tagger(parser, spmdp, tmp_path):
     assert (
         "spmdp predict TAGGER INPUT | spmdp predict PARSER -" in spmdp("predict", parser, text).err
     )
-    pos = trained("SeqLabel-v0", write(tmp_path / "a.conllu", TREES))
+    pos = trained("SeqLabel-v1", write(tmp_path / "a.conllu", TREES))
     spmdp("predict", pos, text, "-o", tmp_path / "tagged.gz")
     assert spmdp("predict", parser, tmp_path / "tagged.gz").out == first
 
@@ -314,14 +314,14 @@ def documents(folder, suffix=".html", change=str, encoding="utf-8", change_targe
 
 @pytest.fixture(scope="module")
 def converter(tmp_path_factory):
-    return trained("TreeTransform-v0", documents(tmp_path_factory.mktemp("forms") / "clean"))
+    return trained("TreeTransform-v1", documents(tmp_path_factory.mktemp("forms") / "clean"))
 
 
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_documents_in_any_form(name, converter, spmdp, tmp_path):
     folder = documents(tmp_path / name, *DOCUMENTS[name])
     flags = ["--encoding", "cp850"] * (name == "named-encoding")
-    model = trained("TreeTransform-v0", folder, *flags)
+    model = trained("TreeTransform-v1", folder, *flags)
     assert np.array_equal(load(model).theta, load(converter).theta)
     assert spmdp("evaluate", converter, "--test", folder, *flags).out.count(": 100.00") == 3
 

@@ -22,7 +22,7 @@ def folder(tmp_path, monkeypatch, spmdp):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "train.txt").write_text(column_text(tagged(40)), "utf-8")
     (tmp_path / "test.txt").write_text(column_text(tagged(9, 1)), "utf-8")
-    assert spmdp("train", "SeqLabel-v0", "--train", "train.txt", "--out", "m").code == 0
+    assert spmdp("train", "SeqLabel-v1", "--train", "train.txt", "--out", "m").code == 0
     return tmp_path
 
 
@@ -71,7 +71,7 @@ def test_predict_keeps_every_line_and_adds_a_column(spmdp, folder, given, wanted
 
 def test_predict_changes_only_the_tag_in_conllu(spmdp, folder):
     (folder / "train.conllu").write_text(conllu_text(30), "utf-8")
-    spmdp("train", "SeqLabel-v0", "--train", "train.conllu", "--out", "pos")
+    spmdp("train", "SeqLabel-v1", "--train", "train.conllu", "--out", "pos")
     wanted = "# text = x\n1-2\tab\t_\t_\t_\t_\t_\t_\t_\t_\n" + conllu_text(2, 1)
     (folder / "new.conllu").write_text(wanted.replace("PROPN", "_").replace("VERB", "X"), "utf-8")
     assert spmdp("predict", "pos", "new.conllu").out == wanted
@@ -79,7 +79,7 @@ def test_predict_changes_only_the_tag_in_conllu(spmdp, folder):
 
 def test_rows_of_numbers_are_read_as_numbers(spmdp, folder):
     (folder / "rows").write_text("".join(f"{k}.5 -1 up\n-{k}.5 -1 down\n\n" for k in range(9)))
-    spmdp("train", "SeqLabel-v0", "--train", "rows", "--env", "context=0", "--out", "n")
+    spmdp("train", "SeqLabel-v1", "--train", "rows", "--env", "context=0", "--out", "n")
     (folder / "new").write_text("-70 -1\n33 -1\n")
     assert spmdp("predict", "n", "new").out == "-70 -1 down\n33 -1 up\n"
     (folder / "new").write_text("-70 -1\n3,3 -1\n")
@@ -99,11 +99,11 @@ def test_rows_of_numbers_are_read_as_numbers(spmdp, folder):
         (f"train {HANDWRITTEN} --passes many", "--passes"),
         (f"train {HANDWRITTEN} --out missing/m", "missing/m: cannot be written"),
         (f"train {HANDWRITTEN} --agent greedy-path", "needs a task with"),
-        ("train SeqLabel-v0", "--train PATH"),
-        ("train SeqLabel-v0 --train missing.txt", "missing.txt: cannot be read"),
-        ("train SeqLabel-v0 --train ragged.txt", "ragged.txt, line 3: 1 column"),
-        ("train SeqLabel-v0 --train train.txt --test wide.txt", "wide.txt, line 1: 4 columns"),
-        ("train SeqLabel-v0 --train train.txt --out train.txt", "would overwrite"),
+        ("train SeqLabel-v1", "--train PATH"),
+        ("train SeqLabel-v1 --train missing.txt", "missing.txt: cannot be read"),
+        ("train SeqLabel-v1 --train ragged.txt", "ragged.txt, line 3: 1 column"),
+        ("train SeqLabel-v1 --train train.txt --test wide.txt", "wide.txt, line 1: 4 columns"),
+        ("train SeqLabel-v1 --train train.txt --out train.txt", "would overwrite"),
         ("predict m test.txt --beam-temperature -1", "beam_temperature must be"),
         ("evaluate m", "--test PATH"),
         ("evaluate train.txt", "train.txt: is damaged, or is not a spmdp model"),

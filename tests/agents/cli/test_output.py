@@ -14,7 +14,7 @@ from tests.own_data import column_text, tagged
 
 pytestmark = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 
-TRAIN = "train SeqLabel-v0 --train train.txt --agent sarsa --passes 2"
+TRAIN = "train SeqLabel-v1 --train train.txt --agent sarsa --passes 2"
 ESCAPE = "\x1b]0;title\x07"
 
 

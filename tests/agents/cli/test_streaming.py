@@ -29,7 +29,7 @@ FORMS = {
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("streaming") / "model"
-    Dagger().learn(gym.make("SeqLabel-v0", train=tagged(40), features="paper")).save(path)
+    Dagger().learn(gym.make("SeqLabel-v1", train=tagged(40), features="paper")).save(path)
     return path
 
 

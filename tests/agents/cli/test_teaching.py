@@ -49,7 +49,7 @@ def test_a_name_in_a_model_file_is_never_imported(spmdp, tmp_path):
 
 def test_replay_on_own_files(spmdp, tmp_path):
     paths = own_keywords("labelling", tmp_path)
-    Sarsa().learn(gym.make("SeqLabel-v0", **paths), 1).save("m")
+    Sarsa().learn(gym.make("SeqLabel-v1", **paths), 1).save("m")
     assert spmdp("replay", "m", "--test", paths["test"], "-o", "p.html").code == 0
     assert "sarsa on test, example 0" in (tmp_path / "p.html").read_text("utf-8")
     for flags, message in [

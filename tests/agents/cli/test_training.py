@@ -15,7 +15,7 @@ from spmdp_agents.storage import model_file
 from tests.fixtures import stored_models
 from tests.own_data import column_text, tagged, write_documents
 
-TRAIN = ["train", "SeqLabel-v0", "--train", "train.txt"]
+TRAIN = ["train", "SeqLabel-v1", "--train", "train.txt"]
 SARSA = [*TRAIN, "--agent", "sarsa", "--set", "batch_size=4", "--passes", "9"]
 
 # A shell's background jobs start with Ctrl-C ignored.
@@ -125,7 +125,7 @@ def test_resuming_with_no_checkpoint_starts_and_says_so(spmdp, caplog):
 def test_from_goes_on_as_a_second_call_of_learn_does(spmdp):
     spmdp(*TRAIN, "--agent", "dagger", "--passes", 2, "--set", "margin=2", "--out", "m")
     assert spmdp(*TRAIN, "--from", "m", "--set", "rate=0.1", "--out", "more").code == 0
-    env = gym.make("SeqLabel-v0", train="train.txt")
+    env = gym.make("SeqLabel-v1", train="train.txt")
     Dagger(margin=2).learn(env, 2).learn(env, 2, rate=0.1).save("wanted")
     assert Path("more").read_bytes() == Path("wanted").read_bytes()
 
@@ -135,7 +135,7 @@ def test_from_takes_another_learner_and_other_data(spmdp, caplog):
     new = [(["Lima", "left", "Paris"], ["B-PER", "O", "B-LOC"]), (["Zut"], ["B-NEW"])]
     Path("new.txt").write_text(column_text(new * 9), "utf-8")
     flags = ["--from", "m", "--agent", "laso", "--out", "more", "--test", "new.txt", "--json"]
-    report = json.loads(spmdp("train", "SeqLabel-v0", "--train", "new.txt", *flags).out)
+    report = json.loads(spmdp("train", "SeqLabel-v1", "--train", "new.txt", *flags).out)
     assert (report["agent"], report["test"]["accuracy"]) == ("laso", 100)
     assert "gains the labels B-NEW" in caplog.text
     assert load("more").predict([["Ada", "Byron", "loves"]]) == [["B-PER", "I-PER", "O"]]
@@ -173,11 +173,11 @@ def test_a_mistake_is_one_line(spmdp, flags, message):
 @pytest.mark.parametrize(
     "command",
     [
-        "train SeqLabel-v0 --train train.txt --out link",
-        "train SeqLabel-v0 --env train=train.txt --out train.txt",
-        "train SeqLabel-v0 --train train.txt --from words --out words",
-        "train SeqLabel-v0 --train a.checkpoint --out a",
-        "train TreeTransform-v0 --train pages --out pages/input/0.html",
+        "train SeqLabel-v1 --train train.txt --out link",
+        "train SeqLabel-v1 --env train=train.txt --out train.txt",
+        "train SeqLabel-v1 --train train.txt --from words --out words",
+        "train SeqLabel-v1 --train a.checkpoint --out a",
+        "train TreeTransform-v1 --train pages --out pages/input/0.html",
         "train mine:Task-v0 --out mine.py",
         "predict words train.txt -o link",
         "predict words train.txt -o words",
@@ -185,7 +185,7 @@ def test_a_mistake_is_one_line(spmdp, flags, message):
         "replay words --test train.txt -o train.txt",
         "replay words --test train.txt -o words",
         "sample text -o text",
-        "tune SeqLabel-v0 --train train.txt --agent sarsa --grid rate=0.1 -o train.txt",
+        "tune SeqLabel-v1 --train train.txt --agent sarsa --grid rate=0.1 -o train.txt",
     ],
 )
 def test_no_command_writes_over_its_input(spmdp, command):

@@ -16,7 +16,7 @@ from tests.own_data import own_keywords, tagged
 from tests.own_tasks import MARKUP, Copy, GuidedCopy, copies
 
 OWN = "tests.agents.experiments.own_agents"
-WORDS = ("SeqLabel-v0", {"train": tagged(12), "test": tagged(8, 1)})
+WORDS = ("SeqLabel-v1", {"train": tagged(12), "test": tagged(8, 1)})
 
 MINE = """
 from mine_helper import ACTION
@@ -37,12 +37,12 @@ def test_the_files_hold_curves_by_steps_and_scores_scaled_from_random_to_the_ora
     paths, out = own_keywords("labelling", tmp_path), tmp_path / "out"
     flags = ["--train", paths["train"], "--test", paths["test"], "--seeds", 3, "--steps", 60]
     agents = ["--agent", "sarsa,rate=0.05", "dagger", "--set", "batch_size=2"]
-    code, printed, err = spmdp("compare", "SeqLabel-v0", *agents, *flags, "--out", out, "--json")
+    code, printed, err = spmdp("compare", "SeqLabel-v1", *agents, *flags, "--out", out, "--json")
     assert code == 0, err
     with (out / "runs.csv").open() as stream:
         rows = list(csv.DictReader(stream))
     assert list(rows[0]) == ["env", "agent", "seed", "steps", "seconds", "metric", "value"]
-    train, test = (gym.make("SeqLabel-v0", **paths, split=split) for split in ("train", "test"))
+    train, test = (gym.make("SeqLabel-v1", **paths, split=split) for split in ("train", "test"))
     finals = []
     for seed in range(3):
         wanted = ("sarsa,rate=0.05", str(seed), "accuracy")
@@ -62,7 +62,7 @@ def test_the_files_hold_curves_by_steps_and_scores_scaled_from_random_to_the_ora
 
 
 def test_a_class_that_plays_only_after_learning_must_fit_in_the_budget():
-    name = "tests.agents.outside.classes:Scores"
+    name = "tests.agents.custom.classes:Scores"
     steps = 3 * sum(len(words) for words, _ in WORDS[1]["train"])
     assert {row["steps"] for row in compare(WORDS, name, seeds=1, steps=steps + 9).runs} == {steps}
     (failure,) = compare(WORDS, name, seeds=1, steps=20).failures
@@ -146,8 +146,8 @@ def test_workers_get_a_notebooks_class_and_task_whose_results_are_never_stale(tm
 def test_other_data_in_memory_is_another_job(tmp_path):
     for seed in (1, 2):
         keywords = {"train": tagged(2, seed), "test": tagged(8)}
-        found = compare(("SeqLabel-v0", keywords), (Dagger, {"passes": 1}), seeds=1, out=tmp_path)
-        train, test = (gym.make("SeqLabel-v0", **keywords, split=s) for s in ("train", "test"))
+        found = compare(("SeqLabel-v1", keywords), (Dagger, {"passes": 1}), seeds=1, out=tmp_path)
+        train, test = (gym.make("SeqLabel-v1", **keywords, split=s) for s in ("train", "test"))
         assert found.scores[0]["mean"] == evaluate(Dagger(passes=1).learn(train), test)["accuracy"]
     assert len(list((tmp_path / "jobs").iterdir())) == 6
 
@@ -171,7 +171,7 @@ def test_a_failed_run_is_reported_and_users_text_stays_text(tmp_path):
         (WORDS, ("sarsa", {"gamma": 1}), "Unknown setting"),
         (WORDS, [], "at least one"),
         (("suite", {"order": "free"}), "sarsa", "suite is fixed"),
-        (("SeqLabel-v0", {"train": tagged(4)}), "sarsa", "no test split"),
+        (("SeqLabel-v1", {"train": tagged(4)}), "sarsa", "no test split"),
     ],
 )
 def test_a_mistake_is_reported_before_anything_is_written(envs, agents, message, tmp_path):

@@ -34,7 +34,7 @@ def test_tune_ranks_the_grid_and_its_flags_train_the_best(spmdp, tmp_path):
 
 def test_tune_runs_the_default_grid_on_own_files_and_takes_own_agents(spmdp, tmp_path):
     (tmp_path / "train").write_text(column_text(tagged(12)), "utf-8")
-    data = ["SeqLabel-v0", "--train", tmp_path / "train", "--json"]
+    data = ["SeqLabel-v1", "--train", tmp_path / "train", "--json"]
     report = json.loads(spmdp("tune", *data, "--agent", "dagger", "--set", "margin=2").out)
     assert sorted(trial["settings"]["rate"] for trial in report["trials"]) == [1, 2, 4, 8]
     report = json.loads(

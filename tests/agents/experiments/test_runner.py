@@ -71,7 +71,7 @@ def test_a_second_run_repeats_only_what_failed_or_was_damaged(tmp_path):
 def test_a_key_follows_the_version_the_presets_and_the_users_files(tmp_path, monkeypatch):
     path = tmp_path / "train"
     path.write_text("a A\n")
-    job = Job("SeqLabel-v0", "sarsa", {"train": path})
+    job = Job("SeqLabel-v1", "sarsa", {"train": path})
     keys = [job.key, dataclasses.replace(job, seed=1).key]
     path.write_text("a A\nb B\n")
     keys.append(job.key)

@@ -66,7 +66,7 @@ def test_an_imitator_learns_a_plain_task_or_says_that_it_needs_an_oracle(name):
 
 @pytest.mark.parametrize("name", IMITATORS)
 @pytest.mark.parametrize(
-    ("env_id", "family"), [("TreeTransform-v0", "trees"), ("DepParse-v0", "parsing")]
+    ("env_id", "family"), [("TreeTransform-v1", "trees"), ("DepParse-v0", "parsing")]
 )
 def test_an_imitator_learns_trees_and_parses(name, env_id, family, tmp_path):
     keywords = own_keywords(family, tmp_path)
@@ -88,7 +88,7 @@ def test_a_wrapper_that_hides_forking_is_named():
 
 
 def started():
-    batch = gym.make("SeqLabel-v0", train=tagged(9)).unwrapped.batch(3)
+    batch = gym.make("SeqLabel-v1", train=tagged(9)).unwrapped.batch(3)
     batch.start([0, 2], [0, 1])
     return batch, batch.candidates()
 
@@ -145,7 +145,7 @@ def test_searns_policy_mixes_the_reference_with_each_classifier():
 def test_lasos_update_is_the_good_path_less_the_mean_of_the_beam():
     """At zero weights the beam of two is A, B, so the gold C is an error at each of two steps."""
     pairs = [(list("xy"), list("CC")), (list("zz"), list("AB")), (list("zz"), list("AB"))]
-    env = gym.make("SeqLabel-v0", train=pairs).unwrapped
+    env = gym.make("SeqLabel-v1", train=pairs).unwrapped
     env.examples = env.examples.take([0])
     plain = {"average": False, "normalise": False, "margin": 0, "rate": 1, "decay": 0}
     agent, expected = Laso(beam=2, **plain).learn(env, 1), np.zeros(env.n_features)

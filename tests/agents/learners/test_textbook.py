@@ -15,7 +15,7 @@ ENVS = [{}, {"order": "free"}, {"reward": "per-episode"}]
 
 
 def make(**keywords):
-    return gym.make("SeqLabel-v0", train=tagged(6), features="paper", **keywords).unwrapped
+    return gym.make("SeqLabel-v1", train=tagged(6), features="paper", **keywords).unwrapped
 
 
 def episodes(env):

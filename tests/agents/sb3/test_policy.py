@@ -76,7 +76,7 @@ def test_only_the_hidden_layer_learns_exclusive_or(hidden):
 def test_it_learns_legally_and_survives_saving(hidden, tmp_path):
     def make(split):
         data = {"train": tagged(40), "test": tagged(20, seed=1), "split": split}
-        return PaddedCandidates(gym.make("SeqLabel-v0", order="free", on_illegal="raise", **data))
+        return PaddedCandidates(gym.make("SeqLabel-v1", order="free", on_illegal="raise", **data))
 
     model, test = learned(make("train"), 1500, hidden=hidden), make("test")
     scores = evaluate(model, test)

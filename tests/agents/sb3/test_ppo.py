@@ -13,10 +13,10 @@ from tests.own_data import own_keywords, tagged
 
 
 def tagging(**keywords):
-    return gym.make("SeqLabel-v0", train=tagged(24), test=tagged(12, seed=1), **keywords)
+    return gym.make("SeqLabel-v1", train=tagged(24), test=tagged(12, seed=1), **keywords)
 
 
-@pytest.mark.parametrize("env_id", ["SeqLabel-v0", "TreeTransform-v0", "DepParse-v0"])
+@pytest.mark.parametrize("env_id", ["SeqLabel-v1", "TreeTransform-v1", "DepParse-v0"])
 def test_the_command_learns_each_family_and_its_model_scores_the_same(env_id, spmdp, tmp_path):
     paths, model = own_keywords(ENVS[env_id].family, tmp_path), tmp_path / "model.spmdp"
     data = ("--train", paths["train"], "--test", paths["test"])

@@ -19,7 +19,7 @@ from stable_baselines3.common.monitor import Monitor, load_results
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
 from spmdp_gym import InputError
-from spmdp_gym.core.illegal import tell_of_fallbacks
+from spmdp_gym.core.envs.illegal import tell_of_fallbacks
 from spmdp_gym.wrappers import DenseObservation, PaddedCandidates
 
 ENV, TREES = "SeqLabel-Handwritten-v0", "TreeTransform-Listings-v0"
@@ -109,7 +109,7 @@ def test_what_it_cannot_run_is_refused(env, advice):
 
 
 def test_dqn_explores_legally_in_every_env_and_after_loading(tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("spmdp_gym.core.env.MANY", 20)
+    monkeypatch.setattr("spmdp_gym.core.envs.single.MANY", 20)
     train = [(list("abc"), ["B-X", "I-X", "O"]), (list("de"), ["B-Y", "I-Y"])]
     envs = make_vec_env(lambda: DenseObservation(gym.make("SeqLabel-v1", train=train)), 3)
 

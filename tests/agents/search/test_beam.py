@@ -39,8 +39,8 @@ class Countdown:
 
 
 ENVS = {
-    "forwards": lambda: gym.make("SeqLabel-v0", train=PAIRS),
-    "free": lambda: gym.make("SeqLabel-v0", train=PAIRS[1:] + PAIRS[1:], order="free"),
+    "forwards": lambda: gym.make("SeqLabel-v1", train=PAIRS),
+    "free": lambda: gym.make("SeqLabel-v1", train=PAIRS[1:] + PAIRS[1:], order="free"),
     "task": lambda: TaskEnv(Countdown(), [(5, ()), (1, ()), (4, ())], max_actions=3, bits=12),
 }
 
@@ -82,9 +82,9 @@ def test_a_wide_beam_finds_every_distinct_output_with_its_best_score(kind, norm)
 @pytest.mark.parametrize(
     ("env_id", "family", "keywords"),
     [
-        ("SeqLabel-v0", "labelling", {}),
-        ("SeqLabel-v0", "labelling", {"order": "free"}),
-        ("TreeTransform-v0", "trees", {}),
+        ("SeqLabel-v1", "labelling", {}),
+        ("SeqLabel-v1", "labelling", {"order": "free"}),
+        ("TreeTransform-v1", "trees", {}),
         ("DepParse-v0", "parsing", {}),
     ],
 )

@@ -16,7 +16,7 @@ PAIRS = [(list("abca"), list("XYZX")), (list("cb"), list("ZY")), (list("b"), lis
 
 @pytest.fixture(scope="module")
 def env():
-    return gym.make("SeqLabel-v0", train=PAIRS)
+    return gym.make("SeqLabel-v1", train=PAIRS)
 
 
 @pytest.fixture(scope="module")

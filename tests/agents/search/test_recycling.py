@@ -27,11 +27,11 @@ def chain(length):
 
 CASES = {
     "forwards": ("SeqLabel-v1", SPANS, {"loss": "span_f1"}, joined(SPANS)),
-    "backwards": ("SeqLabel-v0", SPANS, {"order": "right-to-left"}, joined(SPANS)),
-    "free": ("SeqLabel-v0", SPANS, {"order": "free"}, joined(SPANS[:5])),
+    "backwards": ("SeqLabel-v1", SPANS, {"order": "right-to-left"}, joined(SPANS)),
+    "free": ("SeqLabel-v1", SPANS, {"order": "free"}, joined(SPANS[:5])),
     "parsing": ("DepParse-v0", PARSES, {}, joined(PARSES)),
     "swapping": ("DepParse-v0", PARSES, {"projective": False}, joined(PARSES)),
-    "moves": ("TreeTransform-v0", PAGES, {"max_move": 4}, [page for page, _ in PAGES]),
+    "moves": ("TreeTransform-v1", PAGES, {"max_move": 4}, [page for page, _ in PAGES]),
     "lists": ("TreeTransform-v1", PAGES, {}, [page for page, _ in PAGES]),
     "simplification": ("Simplify-News-v0", None, {}, [chain(40), chain(5)]),
 }

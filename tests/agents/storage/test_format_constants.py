@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from spmdp_agents.neural.table import Bags, Table
+from spmdp_agents.recurrent.table import Bags, Table
 
 from spmdp_gym.encoders import pretrained
 from spmdp_gym.features.ids import FeatureSpace, stable_hash

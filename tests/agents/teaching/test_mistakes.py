@@ -50,7 +50,7 @@ G, JOIN = "r[1]/+g[{}]/+p[1]".format, "r[1]/g[1]/+p[{}]".format
     ],
 )
 def test_a_trees_mistakes_worked_out_on_paper(index, names, expected):
-    found = played(gym.make("TreeTransform-v0", train=PAIRS), *names, index=index).mistakes
+    found = played(gym.make("TreeTransform-v1", train=PAIRS), *names, index=index).mistakes
     assert found == {step: f"The gold output has {text}." for step, text in expected.items()}
 
 

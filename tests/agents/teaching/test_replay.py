@@ -10,7 +10,7 @@ from spmdp_agents.cli.arguments import make_env
 
 from envs_registry import ENVS
 from spmdp_gym import InputError, TaskEnv
-from spmdp_gym.core.fingerprint import same
+from spmdp_gym.core.user_values import same
 from tests.own_data import own_keywords, tagged
 from tests.own_tasks import MARKUP, Copy, GuidedCopy, copies
 
@@ -67,7 +67,7 @@ def test_bad_arguments_are_refused():
         ((agent, env, 1), "outside 0..0"),
         ((agent, TimeLimit(env, 1)), "wrappers"),
         ((print, env), "needs an Agent, not builtin"),
-        ((agent, gym.make("SeqLabel-v0", train=tagged(2))), "is for task"),
+        ((agent, gym.make("SeqLabel-v1", train=tagged(2))), "is for task"),
     ]:
         with pytest.raises(InputError, match=message):
             replay(*arguments)
@@ -132,7 +132,7 @@ def test_each_familys_page_agrees_with_predict_and_explain(env_id, visit, tmp_pa
 
 
 def test_markup_stays_text_in_the_page_and_in_a_notebook(visit):
-    env = gym.make("SeqLabel-v0", train=[(MARKUP, MARKUP)])
+    env = gym.make("SeqLabel-v1", train=[(MARKUP, MARKUP)])
     recorded = replay(Dagger().learn(env, 5), env)
     page = visit(recorded._repr_html_())
     frame = page.frames[1]
@@ -142,7 +142,7 @@ def test_markup_stays_text_in_the_page_and_in_a_notebook(visit):
         assert frame.inner_text("#status b") == shown
         assert shown[:29] in frame.inner_text("#views") and shown in frame.inner_text("#reasons")
         page.keyboard.press("ArrowRight")
-    assert frame.title() == "dagger on SeqLabel-v0, example 0"
+    assert frame.title() == "dagger on SeqLabel-v1, example 0"
     assert (frame.locator("script").count(), frame.locator("img").count()) == (2, 0)
 
 
@@ -159,7 +159,7 @@ def test_a_long_episode_keeps_every_step_and_the_details_of_its_mistakes(visit):
 
 @pytest.mark.parametrize("name", [Random.name, "perceptron"])
 def test_an_agent_without_action_scores_still_replays(name, visit):
-    env = gym.make("SeqLabel-v0", train=tagged(10))
+    env = gym.make("SeqLabel-v1", train=tagged(10))
     recorded = replay(make_agent(name).learn(env), env)
     page = visit(recorded.html)
     assert page.inner_text(".chosen .name").startswith(recorded.output[0])
@@ -169,7 +169,7 @@ def test_an_agent_without_action_scores_still_replays(name, visit):
 def test_a_gold_output_that_cannot_be_built_is_still_shown(visit):
     train = [("<a><b>x</b><c>y</c></a>", "<r><p>x</p><q>y</q></r>")]
     test = [("<a><b>x</b><c>y</c></a>", "<r>\n <p>x</p>\n <new><q>y</q></new>\n</r>")]
-    env = gym.make("TreeTransform-v0", train=train, test=test, split="test")
+    env = gym.make("TreeTransform-v1", train=train, test=test, split="test")
     page = visit(replay(Random(), env).html)
     page.keyboard.press("g")
     assert page.locator("#views .card").nth(1).locator(".row.wrong").last.inner_text() == "qy"

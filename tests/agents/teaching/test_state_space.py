@@ -11,7 +11,7 @@ from tests.own_tasks import MARKUP, Copy, GuidedCopy, copies
 
 
 def tiny(order):
-    return gym.make("SeqLabel-v0", train=[(["a", "b", "c"], ["X", "Y", "Y"])], order=order)
+    return gym.make("SeqLabel-v1", train=[(["a", "b", "c"], ["X", "Y", "Y"])], order=order)
 
 
 def texts(figure):

@@ -44,7 +44,7 @@ def path(tmp_path):
 
 
 def words(count=14, **keywords):
-    return gym.make("SeqLabel-v0", train=tagged(count), **keywords)
+    return gym.make("SeqLabel-v1", train=tagged(count), **keywords)
 
 
 def ctrl_c():
@@ -100,7 +100,7 @@ def test_every_learner_resumes_exactly(name, settings, path):
 @pytest.mark.parametrize("kind", ["trees", "parsing", "free", "per-episode", "task"])
 def test_episodes_under_way_come_back(name, kind, path):
     if kind == "trees":
-        env = gym.make("TreeTransform-v0", **own_keywords(kind, path.parent))
+        env = gym.make("TreeTransform-v1", **own_keywords(kind, path.parent))
     elif kind == "parsing":
         env = gym.make("DepParse-v0", bits=14, **own_keywords(kind, path.parent))
     elif kind == "task":
@@ -128,7 +128,7 @@ def test_the_recurrent_agent_resumes_exactly(path):
 
 def test_a_long_episode_beside_many_short_ones_resumes(path):
     long = (["Alan", "left"] * 400, ["B-PER", "O"] * 400)
-    env = gym.make("SeqLabel-v0", train=[long, *tagged(150)])
+    env = gym.make("SeqLabel-v1", train=[long, *tagged(150)])
     wanted = saved(Sarsa(batch_size=2).learn(env, 2), path)
     stopped(Sarsa(batch_size=2), env, 0.45, path, passes=2)
     assert 256 < model_file.read(path)["state"]["trail"]["counts"].max() <= 800
@@ -158,7 +158,7 @@ OTHER_LABELS = [(tokens, labels[::-1]) for tokens, labels in tagged(14)]
         (Sarsa, words, {"passes": 5}, "passes was 4, not 5"),
         (Sarsa, lambda: words(context=1), {}, "the features changed"),
         (Sarsa, lambda: words(reward="per-episode"), {}, "reward was 'per-decision'"),
-        (Sarsa, lambda: gym.make("SeqLabel-v0", train=OTHER_LABELS), {}, "the data changed"),
+        (Sarsa, lambda: gym.make("SeqLabel-v1", train=OTHER_LABELS), {}, "the data changed"),
         (lambda: Sarsa().learn(words(), 1), words, {}, "the starting model changed"),
     ],
 )

@@ -20,7 +20,7 @@ PAIRS = [([f"w{k}", *words], ["O", *labels]) for k, (words, labels) in enumerate
 def test_a_dev_that_was_learned_from_gets_one_notice(
     learned, dev, scored, notices, caplog, tmp_path
 ):
-    train, env = (gym.make("SeqLabel-v0", train=PAIRS, dev=dev, split=s) for s in (learned, scored))
+    train, env = (gym.make("SeqLabel-v1", train=PAIRS, dev=dev, split=s) for s in (learned, scored))
     Sarsa(passes=1).learn(train).save(tmp_path / "m")
     for _ in range(2):
         evaluate(load(tmp_path / "m"), env)
@@ -31,5 +31,5 @@ def test_a_dev_that_was_learned_from_gets_one_notice(
 def test_commands_notice_a_dev_file_that_is_the_training_file(command, spmdp, tmp_path, caplog):
     (path := tmp_path / "train").write_text(column_text(PAIRS), "utf-8")
     flags = ["--train", path, "--dev", path, "--agent", "sarsa", "--passes", 1]
-    assert spmdp(*command, "SeqLabel-v0", *flags).code == 0
+    assert spmdp(*command, "SeqLabel-v1", *flags).code == 0
     assert "12 of the 12 dev examples" in caplog.text

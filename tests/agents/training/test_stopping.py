@@ -43,5 +43,5 @@ def test_a_slow_step_ends_in_a_checkpoint_but_a_long_update_is_not_waited_for(
     monkeypatch.setattr(Run, "step", interrupted)
     agent, path = learner(batch_size=2), tmp_path / "checkpoint"
     with pytest.raises(KeyboardInterrupt):
-        agent.learn(gym.make("SeqLabel-v0", train=tagged(14)), checkpoint=path)
+        agent.learn(gym.make("SeqLabel-v1", train=tagged(14)), checkpoint=path)
     assert (agent.train_steps, path.exists()) == (steps, kept)

@@ -16,7 +16,7 @@ def scalars(folder):
 
 
 def test_the_log_has_the_history_and_the_callbacks_scores(tmp_path):
-    env, scores = gym.make("SeqLabel-v0", train=tagged(10)), {}
+    env, scores = gym.make("SeqLabel-v1", train=tagged(10)), {}
 
     def callback(agent):
         scores[agent.train_steps] = evaluate(agent, env)["accuracy"]
@@ -33,5 +33,5 @@ def test_the_log_has_the_history_and_the_callbacks_scores(tmp_path):
 def test_train_logs_the_dev_scores_after_each_pass(spmdp, tmp_path):
     paths = own_keywords("labelling", tmp_path)
     flags = ["--train", paths["train"], "--dev", paths["test"], "--passes", 3]
-    assert spmdp("train", "SeqLabel-v0", *flags, "--tensorboard", tmp_path / "log").code == 0
+    assert spmdp("train", "SeqLabel-v1", *flags, "--tensorboard", tmp_path / "log").code == 0
     assert len(scalars(tmp_path / "log")["score/span_f1"]) == 3

@@ -10,7 +10,7 @@ from spmdp_agents import evaluate, load, make_agent
 
 from spmdp_gym import InputError
 from spmdp_gym.core.problem import Examples
-from spmdp_gym.data.formats.bitext import Links
+from spmdp_gym.data.tokens.bitext import Links
 from spmdp_gym.tasks.alignment.lexicon import Lexicon
 from spmdp_gym.tasks.alignment.rules import Aligning, error_rate
 from tests.tasks.playthrough import playthrough

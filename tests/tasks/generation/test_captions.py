@@ -5,8 +5,8 @@ from PIL import Image
 from spmdp_agents import make_agent
 
 from spmdp_gym import InputError
+from spmdp_gym.data import pictures
 from spmdp_gym.data.corpora.emoji import emoji
-from spmdp_gym.data.formats import pictures
 from spmdp_gym.tasks.generation.captions.corpus import emoji_splits, subject
 from tests.tasks.generation import generated
 

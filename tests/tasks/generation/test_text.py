@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spmdp_gym.data.corpora import inaugural
-from spmdp_gym.data.formats.sentences import pieces, sentences_of, text_of, tokens_of
+from spmdp_gym.data.tokens.plain_text import pieces, sentences_of, text_of, tokens_of
 
 
 @pytest.mark.parametrize(

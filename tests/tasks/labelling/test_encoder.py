@@ -142,8 +142,8 @@ def test_odd_words_get_a_vector_and_special_ones_stay_text(bert):
 
 @pytest.mark.parametrize("order", ["left-to-right", "free"])
 def test_each_action_has_the_tokens_standardised_vector(bert, order):
-    env = gym.make("SeqLabel-v0", train=TRAIN, encoder=bert, order=order).unwrapped
-    plain = gym.make("SeqLabel-v0", train=TRAIN, order=order).unwrapped
+    env = gym.make("SeqLabel-v1", train=TRAIN, encoder=bert, order=order).unwrapped
+    plain = gym.make("SeqLabel-v1", train=TRAIN, order=order).unwrapped
     observation, _ = env.reset(options={"index": 1})
     plain.reset(options={"index": 1})
     everything = np.concatenate([by_transformers(bert, words, 3) for words, _ in TRAIN])
@@ -156,9 +156,9 @@ def test_each_action_has_the_tokens_standardised_vector(bert, order):
 
 
 def test_vectors_are_computed_once_and_prediction_does_not_fill_the_cache(bert, encoded):
-    agent = Dagger().learn(gym.make("SeqLabel-v0", train=TRAIN, encoder=bert), 2)
+    agent = Dagger().learn(gym.make("SeqLabel-v1", train=TRAIN, encoder=bert), 2)
     evaluate(
-        agent, gym.make("SeqLabel-v0", train=TRAIN, test=TRAIN[:2], encoder=bert, split="test")
+        agent, gym.make("SeqLabel-v1", train=TRAIN, test=TRAIN[:2], encoder=bert, split="test")
     )
     assert len(encoded) == 3
     for _ in range(2):
@@ -167,24 +167,24 @@ def test_vectors_are_computed_once_and_prediction_does_not_fill_the_cache(bert, 
 
 
 def test_a_broken_cache_is_a_notice(bert, cache, caplog):
-    first = gym.make("SeqLabel-v0", train=TRAIN, encoder=bert).reset(seed=0)[0]
+    first = gym.make("SeqLabel-v1", train=TRAIN, encoder=bert).reset(seed=0)[0]
     (file,) = cache.glob("vectors/*")
     file.write_bytes(b"not a database" * 100)
-    assert gym.make("SeqLabel-v0", train=TRAIN, encoder=bert).reset(seed=0)[0] == first
+    assert gym.make("SeqLabel-v1", train=TRAIN, encoder=bert).reset(seed=0)[0] == first
     assert "not cached" in caplog.text
 
 
 def test_large_vectors_are_memory_mapped(bert, monkeypatch):
-    held = gym.make("SeqLabel-v0", train=TRAIN, encoder=bert).unwrapped.encoded.features.dense
+    held = gym.make("SeqLabel-v1", train=TRAIN, encoder=bert).unwrapped.encoded.features.dense
     monkeypatch.setattr(encoder, "_IN_MEMORY", 0)
-    mapped = gym.make("SeqLabel-v0", train=TRAIN, encoder=bert).unwrapped.encoded.features.dense
+    mapped = gym.make("SeqLabel-v1", train=TRAIN, encoder=bert).unwrapped.encoded.features.dense
     assert isinstance(mapped.base, np.memmap)
     np.testing.assert_array_equal(mapped, held)
 
 
 def test_a_saved_model_finds_its_encoder_and_checks_it(bert, tmp_path, monkeypatch):
     folder = shutil.copytree(bert, tmp_path / "here" / "tiny")
-    env = gym.make("SeqLabel-v0", train=TRAIN, encoder=folder)
+    env = gym.make("SeqLabel-v1", train=TRAIN, encoder=folder)
     Dagger().learn(env, 20).save(tmp_path / "model")
     inputs, labels = zip(*TRAIN, strict=True)
     assert load(tmp_path / "model").predict(inputs) == list(labels)
@@ -218,7 +218,7 @@ def test_a_hub_model_is_held_at_the_commit_that_it_learned_with(bert, tmp_path, 
     (repository / "refs/main").write_text(old)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    agent = Dagger().learn(gym.make("SeqLabel-v0", train=TRAIN, encoder="some/tiny"), 20)
+    agent = Dagger().learn(gym.make("SeqLabel-v1", train=TRAIN, encoder="some/tiny"), 20)
     agent.save(tmp_path / "model")
     save_tiny_bert(repository / "snapshots" / new, seed=1)
     (repository / "refs/main").write_text(new)
@@ -229,12 +229,12 @@ def test_a_hub_model_is_held_at_the_commit_that_it_learned_with(bert, tmp_path, 
 
 def test_a_model_goes_on_with_new_data_and_the_same_encoder(bert, tmp_path, monkeypatch):
     monkeypatch.chdir(bert.parent)
-    agent = Dagger().learn(gym.make("SeqLabel-v0", train=TRAIN, encoder="tiny"), 1)
+    agent = Dagger().learn(gym.make("SeqLabel-v1", train=TRAIN, encoder="tiny"), 1)
     same, other = {"encoder": "tiny"}, {"encoder": "tiny", "encoder_layer": 1}
-    moved = in_vocabulary(agent, gym.make("SeqLabel-v0", train=TRAIN[:2], **same), same)
+    moved = in_vocabulary(agent, gym.make("SeqLabel-v1", train=TRAIN[:2], **same), same)
     assert moved.problem is agent.problem
     with pytest.raises(InputError, match="encoder_layer cannot be changed"):
-        in_vocabulary(agent, gym.make("SeqLabel-v0", train=TRAIN[:2], **other), other)
+        in_vocabulary(agent, gym.make("SeqLabel-v1", train=TRAIN[:2], **other), other)
 
 
 @pytest.mark.parametrize("fault", ["model.safetensors", "config.json", "tokenizer.json", "cut"])
@@ -245,20 +245,20 @@ def test_an_encoder_that_cannot_be_loaded_gets_one_line(bert, tmp_path, fault):
     else:
         (folder / fault).unlink()
     with pytest.raises(InputError, match=r"^The encoder '.*broken' cannot be loaded \(.*\)\. .*$"):
-        gym.make("SeqLabel-v0", train=TRAIN, encoder=folder)
+        gym.make("SeqLabel-v1", train=TRAIN, encoder=folder)
 
 
 def test_settings_that_do_not_fit_are_refused(bert):
     with pytest.raises(InputError, match="layers 1 to 4"):
-        gym.make("SeqLabel-v0", train=TRAIN, encoder=bert, encoder_layer=5)
+        gym.make("SeqLabel-v1", train=TRAIN, encoder=bert, encoder_layer=5)
     with pytest.raises(InputError, match="needs text"):
         gym.make("SeqLabel-Handwritten-v0", encoder=bert)
     with pytest.raises(InputError, match="needs an encoder"):
-        gym.make("SeqLabel-v0", train=TRAIN, encoder_layer=1)
+        gym.make("SeqLabel-v1", train=TRAIN, encoder_layer=1)
 
 
 def test_the_input_view_has_the_vectors_and_points_at_open_positions(bert):
-    env = gym.make("SeqLabel-v0", train=TRAIN, encoder=bert, order="free").unwrapped
+    env = gym.make("SeqLabel-v1", train=TRAIN, encoder=bert, order="free").unwrapped
     batch = env.batch(2)
     batch.start([0, 1], [0, 1])
     batch.step([1 * 3 + 2, 0])

@@ -62,7 +62,7 @@ def test_unseen_splits_share_no_word():
 def test_dev_and_fit_divide_train_and_only_fit_has_its_own_vocabulary():
     pairs = [([f"word{k}"], ["AB"[k % 2]]) for k in range(20)]
     train, dev, fit = (
-        gym.make("SeqLabel-v0", train=pairs, split=s).unwrapped for s in ("train", "dev", "fit")
+        gym.make("SeqLabel-v1", train=pairs, split=s).unwrapped for s in ("train", "dev", "fit")
     )
     assert (dev.n_examples, fit.n_examples) == (5, 15)
     assert sorted(dev.examples.inputs + fit.examples.inputs) == sorted(train.examples.inputs)
@@ -133,8 +133,8 @@ def test_a_wrong_keyword_names_the_valid_ones(keywords, message):
 
 def test_a_label_seen_only_in_the_test_data_is_an_error_not_a_crash():
     train, test = [(["a", "b"], ["A", "B"])] * 3, [(["a", "b", "c", "a"], ["A", "B", "NEW", "A"])]
-    agent = Sarsa().learn(gym.make("SeqLabel-v0", train=train, context=0, features="paper"), 50)
-    env = gym.make("SeqLabel-v0", train=train, test=test, split="test")
+    agent = Sarsa().learn(gym.make("SeqLabel-v1", train=train, context=0, features="paper"), 50)
+    env = gym.make("SeqLabel-v1", train=train, test=test, split="test")
     outputs = agent.predict([test[0][0]])[0]
     right = sum(y == gold for y, gold in zip(outputs, test[0][1], strict=True))
     assert evaluate(agent, env) == {"accuracy": 25 * right}
@@ -145,7 +145,7 @@ def test_a_label_seen_only_in_the_test_data_is_an_error_not_a_crash():
 def test_pairs_and_scikit_learns_two_lists_are_the_same_data(count):
     pairs = tagged(count)
     both = ([x for x, _ in pairs], [y for _, y in pairs])
-    first, second = (gym.make("SeqLabel-v0", train=d).unwrapped.examples for d in (pairs, both))
+    first, second = (gym.make("SeqLabel-v1", train=d).unwrapped.examples for d in (pairs, both))
     assert (first.inputs, first.golds) == (second.inputs, second.golds) == both
 
 
@@ -165,11 +165,11 @@ def test_pairs_and_scikit_learns_two_lists_are_the_same_data(count):
 )
 def test_bad_lists_say_where_and_why(train, message):
     with pytest.raises(InputError, match=message):
-        gym.make("SeqLabel-v0", train=train).reset()
+        gym.make("SeqLabel-v1", train=train).reset()
 
 
 def test_control_characters_in_tokens_show_as_text():
-    env = gym.make("SeqLabel-v0", train=[(["\x1b[2J", "b"], ["A", "B"])], render_mode="ansi")
+    env = gym.make("SeqLabel-v1", train=[(["\x1b[2J", "b"], ["A", "B"])], render_mode="ansi")
     env.reset()
     assert env.render().split() == ["\\x1b[2J", "b", "·", "·"]
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from spmdp_agents import Dagger, evaluate
 
 from spmdp_gym import InputError
-from spmdp_gym.data.formats.conllu import parse_conllu
+from spmdp_gym.data.tokens.conllu import parse_conllu
 from spmdp_gym.tasks.labelling.reading import parse_labelled
 
 CASES = Path(__file__).parents[2] / "fixtures" / "tagging"

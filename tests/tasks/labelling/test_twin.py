@@ -24,7 +24,7 @@ DATA = {
 
 
 def make(kind, **keywords):
-    return gym.make("SeqLabel-v0", train=DATA[kind][0], **keywords).unwrapped
+    return gym.make("SeqLabel-v1", train=DATA[kind][0], **keywords).unwrapped
 
 
 @pytest.mark.parametrize(("features", "context"), [("paper", 3), ("rich", 4), ("paper", 0)])

@@ -32,7 +32,7 @@ PARSED = UNPARSED.format("PROPN", 2, "nsubj", "VERB", 0, "root", "PROPN", 2, "ob
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("parsing")
     (folder / "train.conllu").write_text(conllu_text(40), "utf-8")
-    for name, env_id in {"tagger": "SeqLabel-v0", "parser": "DepParse-v0"}.items():
+    for name, env_id in {"tagger": "SeqLabel-v1", "parser": "DepParse-v0"}.items():
         env = gym.make(env_id, train=folder / "train.conllu")
         make_agent("dagger").learn(env).save(folder / name)
     return folder

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spmdp_gym import InputError
-from spmdp_gym.data.formats.dependencies import is_projective, projective_ranks, tree_fault
+from spmdp_gym.data.tokens.conllu import is_projective, projective_ranks, tree_fault
 from spmdp_gym.tasks.parsing.env import DepParseEnv
 from spmdp_gym.tasks.parsing.plain import PlainParsing, PlainSwapping
 

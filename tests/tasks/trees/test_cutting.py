@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from spmdp_agents import Dagger, Oracle, Sarsa, evaluate, load, replay
 
 from spmdp_gym import InputError
-from spmdp_gym.data.formats.documents import parse_document
+from spmdp_gym.data.documents.reading import parse_document
 from spmdp_gym.tasks.trees.cutting.pieces import TOKEN, cut_leaves, fit_cuts
-from spmdp_gym.tasks.trees.documents.leaves import leaves_of
+from spmdp_gym.tasks.trees.inputs.leaves import leaves_of
 
 
 def page(line):

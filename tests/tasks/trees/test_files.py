@@ -32,7 +32,7 @@ def folder(tmp_path):
 @pytest.fixture
 def model(spmdp, folder, tmp_path):
     path = tmp_path / "trips.spmdp"
-    assert spmdp("train", "TreeTransform-v0", "--train", folder, "--out", path).code == 0
+    assert spmdp("train", "TreeTransform-v1", "--train", folder, "--out", path).code == 0
     shutil.rmtree(folder)
     return path
 
@@ -101,7 +101,7 @@ def test_a_model_is_scored_on_a_folder(spmdp, model, tmp_path):
 )
 def test_a_bad_example_stops_training_with_one_line(spmdp, folder, name, content, message):
     (folder / name).write_text(content)
-    result = spmdp("train", "TreeTransform-v0", "--train", folder)
+    result = spmdp("train", "TreeTransform-v1", "--train", folder)
     assert result.code == 2 and message in result.err and result.err.count("\n") == 1
 
 

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spmdp_gym.tasks.trees.documents.inputs import as_leaves
-from spmdp_gym.tasks.trees.documents.leaves import InputReading
 from spmdp_gym.tasks.trees.documents.outline import Outline
 from spmdp_gym.tasks.trees.documents.series import Series, zipped
-from spmdp_gym.tasks.trees.features import Context, Sight
+from spmdp_gym.tasks.trees.features.triplets import Context, Sight
+from spmdp_gym.tasks.trees.inputs.leaves import InputReading
 from spmdp_gym.tasks.trees.vocabulary import Vocabulary, all_facts
 
 SIGHT = Sight(Context(2, 4, 1, 1), True, True, frozenset({"Price", "a"}))

@@ -1,6 +1,6 @@
 import pytest
 
-from spmdp_gym.data.formats.documents import parse_document as xml
+from spmdp_gym.data.documents.reading import parse_document as xml
 from spmdp_gym.tasks.trees.metrics import mean_similarities, similarities
 
 GOLD = xml("<r><s><a>x</a><a>x</a></s><b>y</b></r>")

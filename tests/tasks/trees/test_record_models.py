@@ -10,7 +10,7 @@ import pytest
 import spmdp_agents
 
 from spmdp_gym import InputError
-from spmdp_gym.data.formats.record_tables import csv_lines, json_lines
+from spmdp_gym.data.documents.record_tables import csv_lines, json_lines
 from tests.own_data import write_documents
 
 
@@ -162,7 +162,7 @@ def test_to_or_the_name_of_the_output_picks_another_format(spmdp, model, tmp_pat
 def test_a_model_of_xml_writes_records_and_misses_fields_too(spmdp, tmp_path, caplog):
     write_documents(tmp_path / "train", 12)
     model, new = tmp_path / "model", tmp_path / "new.html"
-    spmdp("train", "TreeTransform-v0", "--train", tmp_path / "train", "--out", model)
+    spmdp("train", "TreeTransform-v1", "--train", tmp_path / "train", "--out", model)
     new.write_text("<p>Menu</p><h1>=Zoe</h1><ul><li>Bern</ul>")
     found = json.loads(spmdp("predict", model, new, "--to", "json").out)
     assert found == {"who": "=Zoe", "route": {"stop": ["Bern"]}}

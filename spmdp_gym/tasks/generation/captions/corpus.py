@@ -3,8 +3,7 @@
 import functools
 import re
 
-from ....core.problem import Examples
-from ....core.splits import Splits
+from ....core.problem import Examples, Splits
 from ....data.corpora.emoji import Emoji, emoji
 from ....features.ids import stable_hash
 from .problem import captioned

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ....core.corpus_env import CorpusEnv, Data
+from ....core.envs.corpus import CorpusEnv, Data
+from ....core.envs.vector import vector_entry_point
 from ....core.problem import Examples
-from ....core.vector import vector_entry_point
 from . import files
 from .corpus import emoji_splits
 from .problem import CaptionProblem, captioned

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from ....data.formats.pictures import SIDE
+from ....data.pictures import SIDE
 from ..alphabet import Template
 
 _CELLS = 4  # The number of cells along each side of the map.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ....core.problem import Examples, Problem
 from ....data.files import source_name
-from ....data.formats.pictures import pictures_in, read_captioned, read_picture
+from ....data.pictures import pictures_in, read_captioned, read_picture
 from ....errors import InputError, printable
 from ....task_files import Job
 from .problem import captioned

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from ....core.problem import Examples
-from ....data.formats.pictures import SIDE, as_pixels
-from ....data.formats.sentences import is_word, tokens_of
+from ....data.pictures import SIDE, as_pixels
+from ....data.tokens.plain_text import is_word, tokens_of
 from ....errors import InputError
 from ..losses import TokenF1, token_f1
 from ..symbols import UNWRITABLE, Encoded

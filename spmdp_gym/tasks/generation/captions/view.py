@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ....data.formats.pictures import as_pixels
+from ....data.pictures import as_pixels
 from ....render import review
 from ....render.image import INK, canvas, font
 from ..batch import Progress

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ....core.corpus_env import CorpusEnv, Data
-from ....core.problem import Examples
-from ....core.splits import Splits
-from ....core.vector import vector_entry_point
+from ....core.envs.corpus import CorpusEnv, Data
+from ....core.envs.vector import vector_entry_point
+from ....core.problem import Examples, Splits
 from ....data.corpora import kanji
 from ....errors import InputError
 from .moves import Drawing, boxed

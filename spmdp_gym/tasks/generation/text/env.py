@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ....core.corpus_env import CorpusEnv
+from ....core.envs.corpus import CorpusEnv
+from ....core.envs.vector import vector_entry_point
+from ....core.problem import Splits
 from ....core.settings import check_bounds, check_count
-from ....core.splits import Splits
-from ....core.vector import vector_entry_point
 from ....data.corpora import inaugural
-from ....data.formats.sentences import sentences_of, tokens_of
+from ....data.tokens.plain_text import sentences_of, tokens_of
 from ....errors import InputError
 from ..problem import check_max_length
 from ..words import MAX_WORDS

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ....core.problem import Examples
 from ....data.files import source_name
-from ....data.formats.sentences import sentences_of, text_of, tokens_of
 from ....data.text import TextStream, read_text, split_lines
+from ....data.tokens.plain_text import sentences_of, text_of, tokens_of
 from ....errors import InputError, check_choice, printable
 from ....task_files import Job
 from .primes import as_examples

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ....core.problem import Examples
-from ....data.formats.sentences import pieces, text_of
+from ....data.tokens.plain_text import pieces, text_of
 from ....errors import InputError
 
 

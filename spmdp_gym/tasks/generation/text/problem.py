@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core.problem import Examples
 from ....core.settings import check_count
-from ....data.formats.sentences import UNKNOWN, text_of, tokens_of
+from ....data.tokens.plain_text import UNKNOWN, text_of, tokens_of
 from ....errors import InputError, notice
 from ..problem import MAX_LENGTH
 from ..symbols import Encoded, Ragged

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ....data.formats.sentences import text_of, tokens_of
+from ....data.tokens.plain_text import text_of, tokens_of
 from ....render import review
 from ....render.image import ACCENT, FAINT, INK, canvas, font
 from ....render.terminal import printable

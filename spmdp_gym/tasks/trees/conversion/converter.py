@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ....data.documents.reading import Format
 from ....data.files import source_name
-from ....data.formats.documents import Format
 from ....errors import InputError
 from ....task_files import Predict
 from ..checking import Draft

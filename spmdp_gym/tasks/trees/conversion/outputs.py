@@ -6,10 +6,10 @@ from typing import Any
 
 from lxml import etree
 
-from ....data.formats.records import Record, to_json
+from ....data.documents.records import Record, to_json
 from ....data.tree import C1_CONTROL, Tree
-from ..documents.leaves import holds_text
 from ..grammar import TEXT
+from ..inputs.leaves import holds_text
 from ..problem import TreeProblem
 
 TABLES = ("jsonl", "csv")

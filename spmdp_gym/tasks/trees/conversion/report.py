@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ....errors import printable
 from ..checking import Conversion, Value
 from ..documents.fields import field_name
-from ..documents.leaves import BREAK, Leaf
+from ..inputs.leaves import BREAK, Leaf
 from ..problem import TreeProblem
 
 _WITH_TEXT = 200  # The least sure pages are shown whole. The others show only their values.

@@ -5,9 +5,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from ....data.formats.document_folders import suffix_of
-from ....data.formats.documents import name_and_format
-from ....data.formats.record_tables import csv_lines, json_lines
+from ....data.documents.folders import suffix_of
+from ....data.documents.reading import name_and_format
+from ....data.documents.record_tables import csv_lines, json_lines
 from ....errors import InputError, notice
 from ....task_files import Job
 from ..problem import TreeProblem

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....core.problem import Examples
-from ....core.splits import Splits
+from ....core.problem import Examples, Splits
 from ....data.corpora.catalogue import fetch
-from ....data.formats.documents import TEXT_ROOT, HtmlParser, parse_document, read_document
+from ....data.documents.reading import TEXT_ROOT, HtmlParser, parse_document, read_document
 from ....data.text import read_text
 from ....data.tree import Tree
-from ..documents.alignment import drop_missing
-from ..documents.leaves import normalise
+from ..inputs.leaves import normalise
+from ..targets.alignment import drop_missing
 from . import listings, movies, shops
 
 Pairs = Iterator[tuple[Tree, Tree]]

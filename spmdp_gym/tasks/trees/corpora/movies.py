@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from html import escape
 from random import Random
 
-from ....data.formats.documents import HtmlParser, parse_document
+from ....data.documents.reading import HtmlParser, parse_document
 from ....data.tree import Tree
 
 Film = Mapping[str, str | list[str]]

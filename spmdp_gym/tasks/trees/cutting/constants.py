@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from ....data.tree import Tree
 from ....errors import InputError, check_choice
-from ..documents.alignment import Sources
 from ..documents.fields import field_name
-from ..documents.leaves import Leaf
 from ..documents.schema import Schema
 from ..grammar import LabelPath, label_of
+from ..inputs.leaves import Leaf
+from ..targets.alignment import Sources
 from .pieces import TOKEN
 
 Node = Tree | str

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ....features.shapes import pattern
-from ..documents.leaves import Leaf
 from ..documents.outline import LONGEST_TEXT
+from ..inputs.leaves import Leaf
 
 _CLAUSE = 12  # The most pieces that a clause has.
 _MOST_WORDS = 24  # Of a clause.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice
 
-from ..documents.leaves import STRUCK, Ancestor, Leaf
+from ..inputs.leaves import STRUCK, Ancestor, Leaf
 
 Joins = Mapping[str, str]
 """The kinds of element whose leaves are joined, and whether each holds a `number` or a `date`."""

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ....data.formats.document_limits import MAX_LEAVES
+from ....data.limits import MAX_LEAVES
 from ....errors import InputError
-from ..documents.leaves import BREAK, Leaf, normalise
+from ..inputs.leaves import BREAK, Leaf, normalise
 
 TOKEN = re.compile(r"\d+(?:[.,]\d+)*|(?:[^\W\d]|[\u0300-\u036f])+|\S")
 """A number, a word, or any other character. Cuts fall between tokens."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from ..documents.leaves import BREAK, Leaf, language_of
+from ..inputs.leaves import BREAK, Leaf, language_of
 from .dates import LANGUAGES, ORDERS, order_of, read_date
 from .numbers import LOCALES, MARKS, Number, locale_of, numbers_of
 from .pieces import TOKEN, Span, overlap

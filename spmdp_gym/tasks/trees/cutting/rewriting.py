@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from ....data.formats.documents import TEXT_ROOT
+from ....data.documents.reading import TEXT_ROOT
 from ....data.tree import Tree
-from ..documents.alignment import Sources, splitter
-from ..documents.leaves import BREAK, Leaf, as_one, normalise
 from ..grammar import LabelPath, label_of
+from ..inputs.leaves import BREAK, Leaf, as_one, normalise
+from ..targets.alignment import Sources, splitter
 from . import constants
 from .constants import Constant, Node, fit_constants, labelled_texts
 from .joins import Joins, join_leaves, possible_joins

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from ..documents.leaves import Leaf
 from ..documents.places import places
+from ..inputs.leaves import Leaf
 from .dates import LANGUAGES
 from .pieces import TOKEN, Span, overlap
 from .respelling import (

@@ -13,9 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....data.tree import Declarations, Tree
-from .alignment import Holds
-from .declarations import declarations_state, fit_declarations, stored_declarations
-from .leaves import (
+from ..inputs.leaves import (
     AttributeKey,
     InputReading,
     content_elements,
@@ -25,6 +23,8 @@ from .leaves import (
     normalise,
     plain_name,
 )
+from ..targets.alignment import Holds
+from .declarations import declarations_state, fit_declarations, stored_declarations
 
 Attributes = tuple[tuple[str, str], ...]
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"

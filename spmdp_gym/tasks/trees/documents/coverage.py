@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ....data.tree import Tree
-from .alignment import Sources, longest_move
-from .leaves import Leaf
+from ..inputs.leaves import Leaf
+from ..targets.alignment import Sources, longest_move
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ....core.problem import Examples
-from ....data.files import read_bytes
-from ....data.formats.document_folders import list_examples
-from ....data.formats.documents import (
-    HtmlParser,
-    is_utf8,
-)
-from ....data.formats.record_tables import Row
-from ....data.formats.records import (
+from ....data.documents.folders import list_examples
+from ....data.documents.reading import HtmlParser, is_utf8
+from ....data.documents.record_tables import Row
+from ....data.documents.records import (
     Record,
     checked_record,
     is_record,
@@ -24,11 +20,12 @@ from ....data.formats.records import (
     read_limited,
     to_json,
 )
+from ....data.files import read_bytes
 from ....data.tree import Tree
 from ....errors import InputError
-from .alignment import Holds, drop_missing, split_joined
+from ..inputs.leaves import InputReading, content_elements, holds_text, leaves_of
+from ..targets.alignment import Holds, drop_missing, split_joined
 from .inputs import as_document
-from .leaves import InputReading, content_elements, holds_text, leaves_of
 from .schema import Schema
 
 RECORDS = "#record"

@@ -5,11 +5,11 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ....data.formats.documents import TEXT_ROOT
+from ....data.documents.reading import TEXT_ROOT
 from ....data.tree import Tree
 from ....errors import notice
+from ..inputs.leaves import Leaf, is_page
 from .fields import fields_of
-from .leaves import Leaf, is_page
 from .schema import LabelPath
 
 _MARKUP = re.compile(r"<!doctype\s|<\?xml\s|<html[\s>]|</[a-z][\w:.-]*>|\A<[a-z][^<>@/]*>", re.I)

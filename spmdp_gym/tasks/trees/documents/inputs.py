@@ -6,18 +6,11 @@ from typing import Any
 
 from lxml import etree
 
-from ....data.formats.documents import (
-    FORMATS,
-    TEXT_ROOT,
-    Format,
-    HtmlParser,
-    Source,
-    check_limits,
-)
-from ....data.formats.html5 import as_html, parse_page
+from ....data.documents.html5 import as_html, parse_page
+from ....data.documents.reading import FORMATS, TEXT_ROOT, Format, HtmlParser, Source, check_limits
 from ....data.tree import Tree
 from ....errors import InputError
-from .leaves import InputReading, Leaf, leaves_of
+from ..inputs.leaves import InputReading, Leaf, leaves_of
 from .page_leaves import page_leaves
 
 

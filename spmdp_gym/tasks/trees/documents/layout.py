@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ....data.tree import Tree
+from ..inputs.leaves import BREAK, Leaf
 from .conventions import Conventions
-from .leaves import BREAK, Leaf
 
 _OPENERS = "([{\N{LEFT DOUBLE QUOTATION MARK}\N{LEFT SINGLE QUOTATION MARK}"
 _CLOSERS = ".,;:!?)]}\N{RIGHT DOUBLE QUOTATION MARK}"

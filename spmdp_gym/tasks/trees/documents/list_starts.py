@@ -6,8 +6,8 @@ from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from ....data.tree import Tree
-from .alignment import Sources
-from .leaves import Ancestor, Leaf
+from ..inputs.leaves import Ancestor, Leaf
+from ..targets.alignment import Sources
 
 
 class ListStart(NamedTuple):

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from .leaves import Ancestor, Leaf
+from ..inputs.leaves import Ancestor, Leaf
 from .series import MISSING, Series, ranks, zipped
 
 LONGEST_TEXT = 40

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from ....data.formats.document_limits import MAX_DEPTH, TOO_DEEP
-from ....data.formats.html5 import HIDDEN, attributes_of, element_name
+from ....data.documents.html5 import HIDDEN, attributes_of, element_name
+from ....data.limits import MAX_DEPTH, TOO_DEEP
 from ....errors import InputError
-from .leaves import (
+from ..inputs.leaves import (
     ICONS,
     INLINE,
     NOT_CONTENT,

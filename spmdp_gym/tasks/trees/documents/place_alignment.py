@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ....data.tree import Tree
-from .alignment import Sources, align, longest_move
-from .leaves import Leaf
+from ..inputs.leaves import Leaf
+from ..targets.alignment import Sources, align, longest_move
 from .places import places
 
 _Path = tuple[str, ...]

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from .leaves import Ancestor, Leaf
+from ..inputs.leaves import Ancestor, Leaf
 from .outline import HEIGHT, Outline
 from .series import Series, zipped
 

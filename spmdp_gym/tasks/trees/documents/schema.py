@@ -21,7 +21,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
-from ....data.formats.records import MAX_NESTING, Record, checked_record, is_record
+from ....data.documents.records import MAX_NESTING, Record, checked_record, is_record
 from ....data.tree import Tree
 
 ROOT = "record"

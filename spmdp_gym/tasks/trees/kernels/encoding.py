@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ....data.tree import Tree
-from ..documents.alignment import Sources
-from ..documents.leaves import Leaf
 from ..documents.outline import Outline
 from ..grammar import TEXT
+from ..inputs.leaves import Leaf
 from ..naming.facts import named_leaves
 from ..naming.matching import Match
+from ..targets.alignment import Sources
 from ..vocabulary import Vocabulary
 from .arrays import ELEMENT, EXAMPLE, GOLD, LEAF, NONE, ROOT, TEXT_LABEL, Documents
 from .parts import tabulate

@@ -20,8 +20,8 @@ from ....features.factors import (
     TERM,
     WIDTH,
 )
+from ....features.intrinsics import copy_items
 from ....features.jit import inner, unchecked
-from ....features.machine import copy_items
 from .arrays import NONE, ROOT, SKIP_OFFSET, TEXT_LABEL, Documents, Episodes, Layout, Rules
 from .gaps import children, choices, first_gap, next_gap
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from ....features.ids import FeatureSpace
-from ..features import (
+from ..features.triplets import (
     ABSENT,
     SKIP,
     ancestor_fact,

@@ -12,9 +12,9 @@ from operator import attrgetter
 import numpy as np
 
 from ....features.jit import kernel
-from ..documents.leaves import BREAK, INLINE, STRUCK, Ancestor
 from ..documents.outline import LONGEST_TEXT, Outline
 from ..documents.series import MISSING, Series, ranks, zipped
+from ..inputs.leaves import BREAK, INLINE, STRUCK, Ancestor
 
 Cue = tuple[str, str]
 

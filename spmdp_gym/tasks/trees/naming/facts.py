@@ -11,11 +11,11 @@ import numpy as np
 
 from ....data.tree import Tree
 from ..cutting.constants import labelled_texts
-from ..documents.alignment import Sources
-from ..documents.leaves import Leaf
 from ..documents.outline import Outline
 from ..documents.series import Series
 from ..grammar import LabelPath
+from ..inputs.leaves import Leaf
+from ..targets.alignment import Sources
 from .matching import Match, Names
 
 # Whether a value begins an item is stated this often, so that it outweighs the facts about the

@@ -9,11 +9,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ....data.tree import Tree
-from ..documents.alignment import Sources
 from ..documents.expectations import element_paths
-from ..documents.leaves import BREAK, Leaf
 from ..documents.outline import Outline
 from ..grammar import LabelPath
+from ..inputs.leaves import BREAK, Leaf
+from ..targets.alignment import Sources
 from .facts import begin_items
 from .matching import Field, Names, matches
 from .showings import Value

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..cutting.pieces import Cuts, cut_leaf
-from ..documents.leaves import Leaf
 from ..documents.outline import Outline
 from ..grammar import Grammar, LabelPath
+from ..inputs.leaves import Leaf
 from .cues import Cues, key_of
 from .ways import DOUBTFUL, MIN_CONFIDENCE, Way, every_leaf, stored_way, the_best, the_items
 

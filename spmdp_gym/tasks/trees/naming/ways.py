@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..documents.leaves import BREAK, INLINE, STRUCK, Ancestor, Leaf
 from ..documents.outline import kind_of
+from ..inputs.leaves import BREAK, INLINE, STRUCK, Ancestor, Leaf
 from .cues import MARKUP, NAMES, Cue, Cues, is_mark, key_of, markup_of
 
 MIN_CONFIDENCE = 0.5

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ..documents.leaves import BREAK, STRUCK
 from ..documents.outline import LONGEST_TEXT, Outline
 from ..documents.series import MISSING
 from ..grammar import LabelPath
+from ..inputs.leaves import BREAK, STRUCK
 from .cues import Cue, Cues, is_mark, marks_of
 from .showings import Value, plainest_showing, showings
 from .ways import ENOUGH, OWN_MARK, POSITION, Way, line_of

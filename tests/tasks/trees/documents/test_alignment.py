@@ -2,13 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spmdp_gym.data.formats.documents import parse_document
-from spmdp_gym.tasks.trees.documents.alignment import (
-    align,
-    drop_missing,
-    longest_move,
-    split_joined,
-)
+from spmdp_gym.data.documents.reading import parse_document
+from spmdp_gym.tasks.trees.targets.alignment import align, drop_missing, longest_move, split_joined
 
 TEXTS = st.lists(st.sampled_from("abcd"), max_size=9)
 

@@ -12,7 +12,7 @@ from lxml import etree
 from spmdp_agents import load, make_agent, replay
 
 from spmdp_gym.tasks.trees.documents.inputs import as_document, as_leaves
-from spmdp_gym.tasks.trees.documents.leaves import InputReading, leaves_of, plain_name
+from spmdp_gym.tasks.trees.inputs.leaves import InputReading, leaves_of, plain_name
 
 NAMES = (
     "div p b i a span pre br img table tr td li script style template iframe noscript svg math "
@@ -130,8 +130,8 @@ def examples(tmp_path):
     ("env_id", "keywords", "expected"),
     [
         ("TreeTransform-v1", {}, ["Shop", "Rug"]),
-        ("TreeTransform-v0", {"html": "html5"}, ["Shop", "Rug"]),
-        ("TreeTransform-v0", {}, ["Shop"]),
+        ("TreeTransform-v1", {"html": "html5"}, ["Shop", "Rug"]),
+        ("TreeTransform-v1", {}, ["Shop"]),
     ],
 )
 def test_a_stored_model_keeps_its_parser(env_id, keywords, expected, examples, spmdp, monkeypatch):

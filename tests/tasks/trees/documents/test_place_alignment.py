@@ -2,9 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spmdp_gym.data.tree import Tree
-from spmdp_gym.tasks.trees.documents.alignment import longest_move
-from spmdp_gym.tasks.trees.documents.leaves import leaves_of
 from spmdp_gym.tasks.trees.documents.place_alignment import align_by_place
+from spmdp_gym.tasks.trees.inputs.leaves import leaves_of
+from spmdp_gym.tasks.trees.targets.alignment import longest_move
 
 
 def trees(labels):

@@ -9,14 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from spmdp_agents import Oracle, evaluate
 
-from envs_registry import ENVS
 from spmdp_gym import InputError
 from spmdp_gym.data.tree import Tree
 from spmdp_gym.tasks.trees import batch as batch_module
 from spmdp_gym.tasks.trees.env import TreeTransformEnv
 from spmdp_gym.tasks.trees.grammar import TEXT, label_of
 from spmdp_gym.tasks.trees.metrics import METRICS, similarities
-from spmdp_gym.tasks.trees.task import action_name
+from spmdp_gym.tasks.trees.plain import action_name
 
 # So few labels and texts that equal subtrees abound, at different depths too.
 TEXTS = st.sampled_from(["x", "Y y", "z 1"])
@@ -62,7 +61,7 @@ def shuffled_envs(draw):
         for _ in range(random.randrange(4)):
             texts.insert(random.randrange(len(texts)), texts.pop(random.randrange(len(texts))))
         pairs.append((Tree("in", tuple(Tree("u", (text,)) for text in texts)), target))
-    return TreeTransformEnv(train=pairs, **ENVS["TreeTransform-v1"].defaults)
+    return TreeTransformEnv(train=pairs)
 
 
 def walk(env, random):

@@ -1,0 +1,1 @@
+"""The Gymnasium envs that every task shares, single and vector."""

@@ -1,0 +1,1 @@
+"""A user's task in plain Python: its interface, its env and its checker."""

@@ -1,0 +1,103 @@
+"""Copies a user's data, so that changing it afterwards cannot change an env."""
+
+import copy
+import dataclasses
+import enum
+import math
+import types
+from collections.abc import Mapping, MutableMapping, MutableSequence, MutableSet, Set
+from typing import Any
+
+import numpy as np
+
+ATOMS = frozenset({str, bytes, int, float, bool, type(None)})
+
+
+def copied(value: Any, seen: dict[int, Any] | None = None) -> Any:
+    """`value` with a new copy of every container, array and mutable dataclass in it.
+
+    Unlike `copy.deepcopy`, it leaves other objects alone: a task may compare those by identity.
+    `seen` has the copies so far, so a list that many examples share is copied once.
+    """
+    kind, seen = type(value), {} if seen is None else seen
+    if kind in ATOMS or (kind is tuple and ATOMS.issuperset(map(type, value))):
+        return value
+    if id(value) in seen:
+        return seen[id(value)]
+    if kind is list and ATOMS.issuperset(map(type, value)):  # The usual case, made fast.
+        return seen.setdefault(id(value), value.copy())
+    if kind is tuple or (isinstance(value, tuple) and hasattr(value, "_make")):
+        seen[id(value)] = tuple.__new__(kind, [copied(item, seen) for item in value])
+        return seen[id(value)]
+    is_record = dataclasses.is_dataclass(kind) and kind.__hash__ is None
+    if not (is_record or isinstance(value, list | dict | set | np.ndarray)):
+        # A shallow copy of another kind of container could share the storage inside it.
+        is_container = isinstance(value, MutableSequence | MutableMapping | MutableSet)
+        return copy.deepcopy(value) if is_container else value
+    twin = seen[id(value)] = copy.copy(value)
+    if is_record:
+        for field in dataclasses.fields(value):
+            if hasattr(value, field.name):
+                object.__setattr__(twin, field.name, copied(getattr(value, field.name), seen))
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            twin[key] = copied(item, seen)
+    elif isinstance(value, list):
+        twin[:] = [copied(item, seen) for item in value]
+    elif isinstance(value, np.ndarray) and value.dtype == object:
+        for place, item in np.ndenumerate(value):
+            twin[place] = copied(item, seen)
+    return twin
+
+
+# MERGED: Tells whether two of a user's values hold the same, whatever `==` and `repr` they have.
+
+
+_CODE = (type, enum.Enum, types.ModuleType, types.FunctionType, types.MethodType)
+
+
+def fingerprint(value: Any, depth: float = math.inf, within: tuple[int, ...] = ()) -> str:
+    """A text of all that `value` holds, down to `depth` levels. Sets and dictionaries are sorted.
+
+    `within` has the ids of the values that hold this one, since a child may point to its parent.
+    """
+    if type(value) in ATOMS or isinstance(value, _CODE):
+        return repr(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return (
+            fingerprint(value.tolist(), depth, within) if value.dtype.char != "g" else repr(value)
+        )
+    if id(value) in within:
+        return f"^{within.index(id(value))}"
+    if len(within) >= depth:
+        return type(value).__name__
+    within = (*within, id(value))
+    if isinstance(value, tuple | list):
+        if ATOMS.issuperset(map(type, value)):
+            return repr(list(value))
+        return f"[{', '.join(fingerprint(item, depth, within) for item in value)}]"
+    if isinstance(value, Mapping | Set):
+        items = value.items() if isinstance(value, Mapping) else value
+        return f"{{{', '.join(sorted(fingerprint(item, depth, within) for item in items))}}}"
+    return type(value).__name__ + fingerprint(_contents(value), depth, within)
+
+
+def _contents(value: Any) -> Any:
+    """What pickling would store of an object, which covers slots and containers written in C."""
+    try:
+        reduced = value.__reduce_ex__(4)
+    except TypeError:
+        return repr(value)
+    if isinstance(reduced, str):
+        return reduced
+    return [*reduced[1:3], *(list(items or ()) for items in reduced[3:5])]
+
+
+def same(output: Any, gold: Any) -> bool:
+    """Equality that does not tell a list from a tuple or an array of the same items."""
+    sequences = list | tuple | np.ndarray
+    if isinstance(output, sequences) and isinstance(gold, sequences):
+        return len(output) == len(gold) and all(map(same, output, gold))
+    if isinstance(output, np.ndarray) or isinstance(gold, np.ndarray):
+        return False
+    return bool(output == gold)

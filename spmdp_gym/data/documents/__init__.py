@@ -1,0 +1,1 @@
+"""HTML, XML, text and records as trees, and folders of them."""

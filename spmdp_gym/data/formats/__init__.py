@@ -1,1 +1,0 @@
-"""A reader or a writer for each file format."""

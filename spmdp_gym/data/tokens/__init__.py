@@ -1,0 +1,1 @@
+"""Files whose unit is the token: columns, CoNLL-U, sentence rows and plain text."""
