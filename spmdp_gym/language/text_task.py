@@ -6,11 +6,8 @@ from typing import Any
 
 from ..core.gym_batch import structured
 from ..errors import InputError, check_choice
-from .chat import END_OF_THOUGHT
+from .chat import final_answers
 from .forms import AnswerForm, form_function
-
-# An answer may be this many characters long, plus four times its prompt and its gold answer.
-_SPARE = 10_000
 
 
 class TextTask:
@@ -34,7 +31,7 @@ class TextTask:
         self._form: AnswerForm = make_form(inner)
         self.metric = self._form.metric if metric is None else metric
         check_choice("metric", self.metric, self._form.metrics([self._form.blank(0)], [0]))
-        self._limits: dict[int, tuple[int, bool]] = {}
+        self._written: dict[int, tuple[str, str]] = {}  # An example's prompt and gold answer.
 
     @functools.cached_property
     def prompts(self) -> list[dict[str, Any]]:
@@ -76,13 +73,11 @@ class TextTask:
         return self._form.metrics(outputs, range(len(read))) | {"unreadable": unreadable}
 
     def _read(self, index: int, completion: Any) -> Any:
-        if index not in self._limits:
-            known = self._form.prompt(index) + self._form.answer(index)
-            self._limits[index] = _SPARE + 4 * len(known), END_OF_THOUGHT in known
-        longest, is_in_data = self._limits[index]
-        text = _text_of(completion)
-        text = text if is_in_data else text.rpartition(END_OF_THOUGHT)[2]
-        return self._form.read(index, text) if len(text) <= longest else None
+        if index not in self._written:
+            self._written[index] = self._form.prompt(index), self._form.answer(index)
+        texts = final_answers(_text_of(completion), *self._written[index])
+        outputs = (self._form.read(index, text) for text in texts)
+        return next((output for output in outputs if output is not None), None)
 
 
 def _check_list(user: str, answers: Any) -> None:

@@ -25,6 +25,11 @@ TRAPS += [
     "x\ny",
     "a#2",
     "[]",
+    "<answer>",
+    "</answer>",
+    "\\boxed{",
+    "}",
+    "<|end|>",
 ]
 AWKWARD = st.sampled_from(TRAPS) | st.text(min_size=1, max_size=4).filter(str.strip)
 
@@ -173,3 +178,33 @@ def test_an_answer_s_entities_are_not_expanded(tmp_path):
     (path := tmp_path / "name.txt").write_text("Ada")
     assert task.score(0, f'<!DOCTYPE who [<!ENTITY x SYSTEM "{path}">]><who>&x;</who>') == 0
     assert task.score(0, 'The <who> is:\n<?xml version="1.0"?>\n<who>\n Ada </who>') == 1
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        "<answer><who>Ada</who><to>Oslo</to></answer>",
+        "<faq><answer>Ada</answer><answer>Oslo</answer></faq>",
+        "<faq>\n<answer>Ada</answer>\n<output>Oslo</output>\n</faq>",
+    ],
+)
+@pytest.mark.parametrize(
+    "habit", ["{}", "<answer>{}</answer>", "So:\n<answer>\n{}", r"\boxed{{{}}}"]
+)
+def test_an_element_named_answer_is_not_taken_for_a_wrapper(document, habit):
+    task = task_of("TreeTransform-v1", ("<doc><p>Ada</p><p>Oslo</p></doc>", document))
+    assert task.score(0, habit.format(document)) == 1
+    wrong = document.replace("Oslo", "Lima")
+    assert task.score(0, habit.format(wrong)) == pytest.approx(1 / 3)  # One subtree of three.
+
+
+def test_an_invented_answer_element_is_one_mistake():
+    task = task_of("TreeTransform-v1", ("<doc><p>Ada</p></doc>", "<r><who>Ada</who></r>"))
+    assert task.score(0, "<r><who>Ada</who><answer>yes</answer></r>") == pytest.approx(2 / 5)
+
+
+def test_a_box_may_share_its_braces_with_json_or_come_in_a_row(tmp_path):
+    record = TextTask(make("json", tmp_path / "json"))
+    assert record.score(0, r"\boxed" + record.answer(0)) == 1
+    links = TextTask(make("alignment", tmp_path / "links"))
+    assert links.score(0, r"They are $\boxed{1-2}$, $\boxed{2-1}$.") == 1

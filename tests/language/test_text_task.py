@@ -32,6 +32,20 @@ HABITS = [
     "**Answer:**\n\n{}\n",
     "Sure! Here is the result:\n\n```text\n{}\n```\n\nLet me know if you need more.",
     "<think>\nPerhaps [] or <trip/> or 0-2.\n</think>\n{}",
+    "<answer>{}</answer>",
+    "<think>I will put it in <answer> tags.</think><answer> {} </answer>",
+    "<reasoning>\nPerhaps [] or <trip/> or 0-2.\n</reasoning>\n<ANSWER>{}</ANSWER>",
+    "<answer>```text\n{}\n```</answer>",
+    "```xml\n<answer>{}</answer>\n```",
+    "<answer>{}",
+    "{}</answer>",
+    "<answer>{}</answer>\nI used <answer> tags, as you asked.",
+    "<SOLUTION>{}</SOLUTION>",
+    "<|channel|>analysis<|message|>0-2 []<|end|><|channel|>final<|message|>{}<|return|>",
+    "<|begin_of_box|>{}<|end_of_box|>",
+    r"So we get $\boxed{{{}}}$.",
+    r"<answer>\[ \boxed{{{}}} \]</answer>",
+    r"\boxed{{{}",
 ]
 
 
@@ -43,9 +57,28 @@ def test_the_gold_answer_scores_1_however_it_is_dressed(case, habit):
         assert task.score(index, habit.format(task.answer(index))) == 1
 
 
+@pytest.mark.parametrize("wrapper", ["<answer>{}</answer>", r"\boxed{{{}}}"])
+def test_only_the_marked_answer_counts_and_not_a_draft(case, wrapper):
+    task = case[2]
+    right = task.answer(0)
+    draft = {"alignment": "0-1 1-0", "parsing": "1 Ada 0 obj"}.get(case[0], task.answer(1))
+    assert task.score(0, draft) < 1
+    for first, last in [(draft, right), (right, draft)]:
+        text = f"A first try:\n{first}\n{'Let me see. ' * 2000}\n{wrapper.format(last)}"
+        assert task.score(0, text) == task.score(0, last)
+
+
+def test_an_answer_in_a_box_may_be_written_in_latex(case):
+    task = case[2]
+    escaped = task.answer(0).replace("{", r"\{").replace("}", r"\}").replace("_", r"\_")
+    rows = r" \\ ".join(rf"&\text{{{line}}}" for line in escaped.splitlines())
+    assert task.score(0, rf"$$\boxed{{\begin{{array}}{{l}} {rows} \end{{array}}}}$$") == 1
+
+
 def test_empty_garbled_and_long_text_scores_0_quickly(case):
     task = case[2]
     units = ["banana ", "[", "{", '{"a":', "<a>", "<trip>", "9", "\n", ": ", "`", "\ud800\0", "a\n"]
+    units += ["<answer>", "</answer>", "\\boxed{", "\\boxed{\\text{"]
     texts = [unit * count for unit in units for count in (0, 1, 9000 // len(unit), 10**6)]
     texts += [(task.answer(0) + "\n") * 10**5, task.prompts[0]["prompt"][:60]]
     for text in texts:
