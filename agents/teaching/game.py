@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from spmdp_gym.render.terminal import printable
+from spmdp_gym.errors import printable
 
 from ..base.explanation import reason
 from .episode import TOLERANCE, Episode

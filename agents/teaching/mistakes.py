@@ -9,8 +9,8 @@ import numpy as np
 from envs_registry import FAMILIES
 from spmdp_gym.core.losses import InputAsGold
 from spmdp_gym.core.user_values import fingerprint, same
-from spmdp_gym.render.image import shortened
-from spmdp_gym.render.review import Review, Scene
+from spmdp_gym.render.page import as_data
+from spmdp_gym.render.scenes import Passage, Review, shortened
 
 from .episode import TOLERANCE, Episode
 from .outputs import outline
@@ -35,7 +35,7 @@ class Judgement:
         # Without a gold output, the episode's loss is compared with the reference's.
         flawless = self._has_gold and (abs(loss) < TOLERANCE or same(output, episode.gold))
         found = review.mistakes(self._states())
-        self.final = {"text": episode.show()} | review.scene(review.final)
+        self.final = as_data(review.scene(review.final))
         if review.outlines:
             self.final["text"] = _outlined(output)
         if isinstance(review, _TaskReview) and flawless:
@@ -73,7 +73,7 @@ class Judgement:
             episode.step(action)
             yield episode.batch.partial(0)
 
-    def _gold(self) -> tuple[Scene, float]:
+    def _gold(self) -> tuple[dict[str, Any], float]:
         """The gold output, or else the reference's, and the loss that the reference ends with."""
         episode, names = self._episode, {"title": "The gold output", "button": "Gold"}
         episode.rewind(0)
@@ -85,7 +85,7 @@ class Judgement:
             return {"title": title, "button": "Reference", "text": episode.show()}, episode.loss
         if not isinstance(self.review, _TaskReview):
             outlined = {"text": _outlined(episode.gold)} if self.review.outlines else {}
-            return names | self.review.gold_scene() | outlined, episode.loss
+            return names | as_data(self.review.gold_scene()) | outlined, episode.loss
         # A task's own `show` takes a state, so it can show the gold output only if that is reached.
         text = episode.show() if abs(episode.loss) < TOLERANCE else _outlined(episode.gold)
         return names | {"text": text}, episode.loss
@@ -140,8 +140,8 @@ class _TaskReview(Review):
             found[step] = f"It ends without the gold output's {_short(lacking[0])}."
         return found
 
-    def scene(self, state: Any) -> Scene:
-        return {}
+    def scene(self, state: Any) -> Passage:
+        return Passage([(line, "") for line in self.problem.show(self.x, state).split("\n")])
 
     def _built(self, state: Any) -> dict[tuple[str, str], Any]:
         task = self.problem.task

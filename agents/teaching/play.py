@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from spmdp_gym.render.terminal import printable
+from spmdp_gym.errors import printable
 
 from .episode import Episode
 from .game import LISTED, Game

@@ -13,8 +13,7 @@ from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.data.files import write_atomically
 from spmdp_gym.render import page
-from spmdp_gym.render.image import shortened
-from spmdp_gym.render.review import Review
+from spmdp_gym.render.scenes import Review, shortened
 
 from ..base.agent import Agent
 from ..base.explanation import terms_of
@@ -115,8 +114,7 @@ def _frames(
         if t in judgement.mistakes:
             frame["mistake"] = judgement.mistakes[t]
         if t in detailed:
-            scene = judgement.review.scene(episode.batch.partial(0))
-            frame["view"] = scene | {"text": episode.show()}
+            frame["view"] = page.as_data(judgement.review.scene(episode.batch.partial(0)))
             frame |= _choice(episode, step.action, judgement)
         frames.append(frame)
         episode.step(step.action)
@@ -170,6 +168,6 @@ def _reasons(episode: Episode, actions: list[int], review: Review) -> list[dict[
             "shared by these actions": [term.contribution for _, term in shared],
         }
         rest = [(f"{len(part)} {name}", math.fsum(part)) for name, part in groups.items() if part]
-        drawn = weights and {"values": weights.values.tolist(), "ink": weights.ink}
+        drawn = weights and {"values": weights.values.tolist(), "ink": page.ink_rows(weights.ink)}
         reasons.append({"terms": terms[:_FEATURES], "rest": rest, "weights": drawn})
     return reasons

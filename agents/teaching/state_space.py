@@ -16,7 +16,8 @@ from matplotlib.patches import Patch
 from spmdp_gym import InputError
 from spmdp_gym.core.batch import Forkable, require
 from spmdp_gym.core.settings import check_count
-from spmdp_gym.render.image import ACCENT, FAINT, HIGHLIGHT, INK, shortened
+from spmdp_gym.render.image import ACCENT, FAINT, HIGHLIGHT, INK
+from spmdp_gym.render.scenes import shortened
 
 from ..base.agent import Agent
 from .episode import TOLERANCE, Episode

@@ -7,8 +7,8 @@ from typing import Any
 
 from spmdp_gym import InputError
 from spmdp_gym.errors import printable
-from spmdp_gym.render.image import shortened
 from spmdp_gym.render.page import data_url
+from spmdp_gym.render.scenes import shortened
 
 from ..base.agent import Agent
 from .episode import Episode

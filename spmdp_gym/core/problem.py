@@ -16,6 +16,8 @@ from envs_registry import FAMILIES
 
 from ..errors import InputError, check_choice
 from ..features.ids import FeatureSpace
+from ..render.scenes import Scene
+from ..render.terminal import as_text
 from .batch import Batch
 from .candidates import Candidates
 from .user_values import copied
@@ -150,13 +152,19 @@ class Problem(ABC):
         """Counts that describe these examples and this problem, for reports."""
         return {"examples": len(examples)}
 
+    def scene(self, x: Any, partial: Any) -> Scene:
+        """What to show of an input and a `Batch.partial`. The family's `view` says."""
+        return FAMILIES[self.family].module("view").scene(x, partial)
+
     def show(self, x: Any, partial: Any) -> str:
-        """An input and a `Batch.partial` as text that is safe to print, from the family's view."""
-        return FAMILIES[self.family].module("view").show(x, partial)
+        """The scene as text that is safe to print."""
+        return as_text(self.scene(x, partial))
 
     def draw(self, x: Any, partial: Any) -> np.ndarray:
-        """The same as an RGB picture. Every state's picture has the same size."""
-        return FAMILIES[self.family].module("view").draw(x, partial)
+        """The scene as an RGB picture. Every state's picture has the same size."""
+        from ..render.image import as_picture  # Here, because Pillow is slow to import.
+
+        return as_picture(self.scene(x, partial))
 
     @abstractmethod
     def state(self) -> dict[str, Any]:
@@ -198,15 +206,15 @@ def digest(state: Mapping[str, Any]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-# MERGED: The four splits of a corpus, or of the user's own data.
-
-
 SPLITS = ("train", "dev", "test", "fit")
 
 
 @dataclass(frozen=True)
 class Splits:
-    """Without a dev set, `dev` is a seeded quarter of train and `fit` is the rest."""
+    """The splits of a corpus, or of the user's own data.
+
+    Without a dev set, `dev` is a seeded quarter of train and `fit` is the rest.
+    """
 
     train: Examples
     dev: Examples | None = None
@@ -239,12 +247,9 @@ class Splits:
         return [x for part in (self.train, self.dev, self.test) if part for x in part.inputs]
 
 
-# MERGED: Pausing Python's garbage collector while many small objects are made.
-
-
 @contextlib.contextmanager
 def collector_paused() -> Iterator[None]:
-    """For code that makes an object for each token or leaf, and no reference cycles.
+    """Pause garbage collection, for code that makes many small objects and no reference cycles.
 
     The collector would scan every object of the process again and again, and find nothing.
     """

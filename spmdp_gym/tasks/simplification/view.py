@@ -1,49 +1,31 @@
-"""A parsed sentence with its kept and deleted words, as text and as a picture."""
+"""What is shown of a sentence's kept and deleted words, and which choices were wrong."""
 
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-import numpy as np
-
-from ...render import arcs, review
-from ...render.image import FAINT, HIGHLIGHT, INK, PAPER, canvas, font, shortened
-from ...render.terminal import printable
+from ...render import scenes
+from ...render.scenes import Caption, Sentence, looks, quoted
 from .batch import Progress
 from .features import Word
 
-_WIDTH, _HEIGHT = 896, 368
-_KEPT = (187, 247, 208)
+
+def scene(x: Sequence[Word], state: Progress, gold: Sequence[Any] | None = None) -> Sentence:
+    """The words under their parse, and the sentence that is kept so far."""
+    words, rows = [], []
+    for k, ((form, _, _, label), kept) in enumerate(zip(x, state.kept, strict=True)):
+        choice, is_next = {True: "keep", False: "delete", None: ""}[kept], k + 1 == state.word
+        wrong = gold is not None and kept is not None and kept != gold[k]
+        marks = looks(focus=is_next, keep=kept, delete=kept is False, wrong=wrong)
+        words.append(scenes.Word(form, choice or "·", marks))
+        rows.append((form, label, "(next)" if is_next else choice))
+    arcs = [(head, label) for _, _, head, label in x]
+    text = " ".join(word[0] for word in itertools.compress(x, state.kept))
+    captions, key = [Caption("kept", text, "keep")], [("", f"kept: {text}")]
+    return Sentence(words, arcs, state.word, captions, rows, key)
 
 
-def show(x: Sequence[Word], state: Progress) -> str:
-    """The sentence that is kept so far, and then a word a line, with the arcs down the left."""
-    marks = {True: "keep", False: "delete", None: ""}
-    rows = [
-        (form, label, "(next)" if word == state.word else marks[kept])
-        for word, ((form, _, _, label), kept) in enumerate(zip(x, state.kept, strict=True), 1)
-    ]
-    tree = arcs.as_text([(head, label) for _, _, head, label in x], rows)
-    return "\n".join([printable(_summary(x, state)), "", *tree])
-
-
-def draw(x: Sequence[Word], state: Progress) -> np.ndarray:
-    """The same as a picture. Of a long sentence, the part around the word whose turn it is."""
-    image, pen = canvas(_WIDTH, _HEIGHT)
-    looks = {True: ("keep", _KEPT, INK), False: ("delete", PAPER, FAINT), None: ("", PAPER, INK)}
-    cells = [arcs.Cell(word[0], *looks[kept]) for word, kept in zip(x, state.kept, strict=True)]
-    if state.word:
-        cells[state.word - 1] = cells[state.word - 1]._replace(fill=HIGHLIGHT)
-    edges = [(head, label) for _, _, head, label in x]
-    arcs.draw(pen, (_WIDTH, _HEIGHT - 40), cells, edges, focus=state.word)
-    pen.text((16, _HEIGHT - 20), shortened(_summary(x, state), 108), INK, font(15), anchor="lm")
-    return np.array(image)
-
-
-def _summary(x: Sequence[Word], state: Progress) -> str:
-    return " ".join(["kept:", *(w[0] for w, kept in zip(x, state.kept, strict=True) if kept)])
-
-
-class Review(review.Review):
+class Review(scenes.Review):
     """Each step decides one word, rightly or not."""
 
     complete = True
@@ -53,18 +35,11 @@ class Review(review.Review):
         for step, ((_, word), (kept, _)) in enumerate(itertools.pairwise(states)):
             if kept[word - 1] != self.gold[word - 1]:
                 verb = "keeps" if self.gold[word - 1] else "deletes"
-                found[step] = f"The gold output {verb} {review.quoted(self.x[word - 1][0])}."
+                found[step] = f"The gold output {verb} {quoted(self.x[word - 1][0])}."
         return found
 
-    def scene(self, state: Progress) -> review.Scene:
-        words = []
-        for k, kept in enumerate(state.kept):
-            note = {True: "keep", False: "delete", None: "·"}[kept]
-            looks = "focus" * (k + 1 == state.word) if kept is None else note
-            wrong = " wrong" * (kept is not None and kept != self.gold[k])
-            words.append(review.Word(shortened(self.x[k][0], 30), note, looks + wrong))
-        edges = arcs.for_scene([(head, label) for _, _, head, label in self.x])
-        return {"words": words, "arcs": edges, "key": [("", printable(_summary(self.x, state)))]}
+    def scene(self, state: Progress) -> Sentence:
+        return scene(self.x, state, self.gold)
 
-    def gold_state(self) -> Progress:
-        return Progress(list(map(bool, self.gold)), 0)
+    def gold_scene(self) -> Sentence:
+        return scene(self.x, Progress(list(map(bool, self.gold)), 0))

@@ -1,134 +1,72 @@
-"""The input's leaves beside the growing tree, as text and as a picture."""
+"""What is shown of a growing tree beside its input, and which steps went against the goal."""
 
+import bisect
+import difflib
+import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count, zip_longest
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
-from rich.cells import set_cell_size
 
 from ...core.problem import Examples
 from ...data.tree import Tree
-from ...render import image, review
+from ...render import scenes
+from ...render.scenes import Line, Outlines, looks, quoted
 from .batch import Progress
 from .features.triplets import SKIP
-from .grammar import TEXT
+from .grammar import TEXT, LabelPath
 from .inputs.leaves import Leaf
-from .mistakes import Comparison
 from .plain import Partial
+from .targets.alignment import align
 
 _ROWS = 20
-_MOST_LINES = 2000  # Of a whole tree in a replay.
-_INPUT_WIDTH, _OUTPUT_WIDTH = 32, 46  # With the gutter, 80 columns.
 
 
-class _Line(NamedTuple):
-    depth: int
-    label: str
-    text: str
-    marked: bool = False
-    faint: bool = False
-    leaf: int | None = None  # The number of its text.
+def scene(document: Tree, state: Progress, wrong: Collection[int] = ()) -> Outlines:
+    """The input around its current leaf, and the output around the leaf that was placed last.
 
-
-def show(document: Tree, state: Progress) -> str:
-    """`>` marks the current leaf, `-` a skipped one, and `*` the one placed last."""
+    Skipped leaves are faint. `wrong` has the numbers of the leaves to mark.
+    """
     leaves, partial = state
-    rows = [set_cell_size(_title(leaves, partial), _INPUT_WIDTH) + "  output"]
-    for left, right in zip_longest(_input_lines(leaves, partial), _output_lines(partial)):
-        ours = _as_text(left, ">", _INPUT_WIDTH)
-        rows.append(f"{ours}  {_as_text(right, '*', _OUTPUT_WIDTH)}".rstrip())
-    return "\n".join(rows)
+    step, placed = partial.step, set(partial.order)
+    first, lines = max(min(step - _ROWS // 2, len(leaves) - _ROWS), 0), []
+    for k, leaf in enumerate(leaves[first : first + _ROWS], first):
+        marks = looks(focus=k == step, faint=k < step and k not in placed, wrong=k in wrong)
+        lines.append(Line(0, leaf.parent.signature if leaf.parent.depth else "", leaf.text, marks))
+    read = f"leaf {step + 1} of {len(leaves)}" if step < len(leaves) else f"all {step} leaves read"
+    return Outlines([(f"input: {read}", lines), ("output", _output_lines(partial, wrong))])
 
 
-def _as_text(line: _Line | None, mark: str, width: int) -> str:
-    if line is None:
-        return " " * width
-    sign = mark if line.marked else "-" if line.faint else " "
-    body = ": ".join(part for part in (line.label, line.text) if part)
-    return set_cell_size(image.shortened(f"{sign} {'  ' * line.depth}{body}", width), width)
-
-
-def draw(document: Tree, state: Progress) -> np.ndarray:
-    """The same in colour, 896 by 480."""
-    leaves, partial = state
-    picture, pen = image.canvas(896, 480)
-    font = image.font(14)
-    columns = (
-        (16, 368, _title(leaves, partial), _input_lines(leaves, partial)),
-        (392, 880, "output", _output_lines(partial)),
-    )
-    for left, right, title, lines in columns:
-        pen.text((left, 10), title, image.INK, image.font(16))
-        pen.line((left, 34, right, 34), image.FAINT)
-        for row, line in enumerate(lines):
-            x, y = left + 4.0, 42 + 21 * row
-            if line.marked:
-                pen.rectangle((left, y - 2, right, y + 18), image.HIGHLIGHT)
-            for _ in range(min(line.depth, 16)):
-                pen.line((x + 3, y - 2, x + 3, y + 18), image.FAINT)
-                x += 16
-            for part, colour in ((line.label, image.ACCENT), (line.text, image.INK)):
-                limit = 80
-                while limit > 1 and x + font.getlength(image.shortened(part, limit)) > right:
-                    limit = min(limit, len(part)) - 1
-                text = image.shortened(part, limit)
-                pen.text((x, y), text, image.FAINT if line.faint else colour, font)
-                x += font.getlength(text) + 8 * bool(text)
-    return np.asarray(picture).copy()
-
-
-def _title(leaves: Sequence[Leaf], partial: Partial) -> str:
-    if partial.step == len(leaves):
-        return f"input: all {len(leaves)} leaves read"
-    return f"input: leaf {partial.step + 1} of {len(leaves)}"
-
-
-def _input_lines(leaves: Sequence[Leaf], partial: Partial) -> list[_Line]:
-    first = max(min(partial.step - _ROWS // 2, len(leaves) - _ROWS), 0)
-    placed = set(partial.order)
-    return [
-        _Line(
-            0,
-            leaf.parent.signature if leaf.parent.depth else "",
-            leaf.text,
-            marked=index == partial.step,
-            faint=index < partial.step and index not in placed,
-            leaf=index,
-        )
-        for index, leaf in enumerate(leaves[first : first + _ROWS], first)
-    ]
-
-
-def _tree_lines(node: Tree | str, numbers: Iterator[int], depth: int = 0) -> Iterator[_Line]:
+def _tree_lines(node: Tree | str, marks: Iterator[str], depth: int = 0) -> Iterator[Line]:
+    """`marks` has the looks of each text in turn."""
     if isinstance(node, str):
-        yield _Line(depth, "", node, leaf=next(numbers))
+        yield Line(depth, "", node, next(marks))
     elif len(node.children) == 1 and isinstance(node.children[0], str):
-        yield _Line(depth, node.label, node.children[0], leaf=next(numbers))
+        yield Line(depth, node.label, node.children[0], next(marks))
     else:
-        yield _Line(depth, node.label, "")
+        yield Line(depth, node.label, "")
         for child in node.children:
-            yield from _tree_lines(child, numbers, depth + 1)
+            yield from _tree_lines(child, marks, depth + 1)
 
 
-def _output_lines(partial: Partial) -> list[_Line]:
+def _output_lines(partial: Partial, wrong: Collection[int]) -> list[Line]:
     """The lines around the leaf placed last, below their ancestors."""
-    lines, latest = list(_tree_lines(partial.tree, iter(partial.order))), max((-1, *partial.order))
-    focus = next((row for row, line in enumerate(lines) if line.leaf == latest), 0)
-    lines[focus] = lines[focus]._replace(marked=latest >= 0)
+    latest = max(partial.order, default=None)
+    marks = (looks(focus=leaf == latest, wrong=leaf in wrong) for leaf in partial.order)
+    lines = list(_tree_lines(partial.tree, marks))
+    focus = next((row for row, line in enumerate(lines) if "focus" in line.looks), 0)
     stop = min(max(focus + 5, _ROWS), len(lines))
     if stop < len(lines):
-        lines[stop - 1] = _Line(lines[stop - 1].depth, "", "…")
+        lines[stop - 1] = Line(lines[stop - 1].depth, "", "…")
     if stop <= _ROWS:
         return lines[:stop]
     first = stop - _ROWS
     while len(above := _ancestors(lines, first)[-8:]) + 1 + stop - first > _ROWS:
         first += 1
-    return [*above, _Line(lines[first].depth, "", "…"), *lines[first:stop]]
+    return [*above, Line(lines[first].depth, "", "…"), *lines[first:stop]]
 
 
-def _ancestors(lines: Sequence[_Line], row: int) -> list[_Line]:
+def _ancestors(lines: Sequence[Line], row: int) -> list[Line]:
     above, depth = [], lines[row].depth
     for line in reversed(lines[:row]):
         if line.depth < depth:
@@ -137,7 +75,7 @@ def _ancestors(lines: Sequence[_Line], row: int) -> list[_Line]:
     return above[::-1]
 
 
-class Review(review.Review):
+class Review(scenes.Review):
     """Compares with the goal: the target as an episode builds it, from pieces of the input."""
 
     complete = outlines = True
@@ -145,7 +83,7 @@ class Review(review.Review):
     def __init__(self, problem: Any, x: Tree, gold: Any, final: Progress) -> None:
         super().__init__(problem, x, gold, final)
         (self._goal,) = problem.goals(Examples([x], [gold]), [final.leaves])
-        self._found = Comparison(*final, self._goal)
+        self._found = _GoalComparison(*final, self._goal)
 
     def mistakes(self, states: Iterable[Progress]) -> dict[int, str]:
         return self._found.mistakes
@@ -156,26 +94,121 @@ class Review(review.Review):
         pairs = zip(actions, paths, strict=True)
         return [action for action, path in pairs if path.removesuffix(f"/{TEXT}") == wanted]
 
-    def scene(self, state: Progress) -> review.Scene:
+    def scene(self, state: Progress) -> Outlines:
+        """A finished tree is shown whole, without its input."""
         leaves, partial = state
         wrong = {step for step in self._found.mistakes if step < partial.step}
-        if partial.step == len(leaves):
-            return {"columns": [_column("", _tree_lines(partial.tree, iter(partial.order)), wrong)]}
-        read = _column(_title(leaves, partial), _input_lines(leaves, partial), wrong)
-        return {"columns": [read, _column("output", _output_lines(partial), wrong)]}
+        if partial.step < len(leaves):
+            return scene(self.x, state, wrong)
+        marks = (looks(wrong=leaf in wrong) for leaf in partial.order)
+        return Outlines([("", list(_tree_lines(partial.tree, marks)))])
 
-    def gold_scene(self) -> review.Scene:
-        lines = _column("", _tree_lines(self._goal, count()), self._found.lacking)
+    def gold_scene(self) -> Outlines:
+        marks = (looks(wrong=text in self._found.lacking) for text in itertools.count())
         note = "Before respelling and constants. Press T for the finished outputs."
-        return {"columns": [lines], "key": [("", note)] * bool(self.problem.rewriting)}
+        key = [("", note)] if self.problem.rewriting else []
+        return Outlines([("", list(_tree_lines(self._goal, marks)))], key)
 
 
-def _column(title: str, lines: Iterable[_Line], wrong: set[int]) -> dict[str, Any]:
-    shown = list(lines)
-    if len(shown) > _MOST_LINES:
-        shown[_MOST_LINES:] = [_Line(0, "", f"and {len(shown) - _MOST_LINES:,} more lines")]
-    rows = []
-    for depth, label, text, marked, faint, leaf in shown:
-        looks = "focus " * marked + "faint " * faint + "wrong" * (leaf in wrong)
-        rows.append((depth, image.shortened(label, 60), image.shortened(text, 200), looks))
-    return {"title": title, "lines": rows}
+class _Placed(NamedTuple):
+    """A text of a tree. `address` has its ancestors' positions, which tell namesakes apart."""
+
+    path: LabelPath
+    text: str
+    address: tuple[int, ...]
+
+
+class _GoalComparison:
+    """Finds the wrong steps of a finished episode. The oracles cannot, since their costs tie.
+
+    Steps are numbered as the input's leaves, and the goal's texts from left to right.
+    """
+
+    def __init__(self, leaves: Sequence[Leaf], final: Partial, goal: Tree) -> None:
+        ours, self._theirs = list(_placed(final.tree)), list(_placed(goal))
+        self._ours = dict(zip(final.order, ours, strict=True))
+        self._partners = {final.order[k]: n for k, n in _matched(ours, self._theirs).items()}
+        # The goal's texts that the output lacks, or has under other labels.
+        self.lacking = set(range(len(self._theirs))) - set(self._partners.values())
+        # For each step that has one, where the goal has its text.
+        self.wanted = {step: self._ours[step].path for step in self._partners}
+        self.mistakes: dict[int, str] = {}
+        self._find_misfiled(leaves)
+        self._find_misplaced(final.order)
+
+    def _find_misfiled(self, leaves: Sequence[Leaf]) -> None:
+        """Texts that are under the wrong labels, not wanted, or wanted and skipped."""
+        sources = align([leaf.text for leaf in leaves], [each.text for each in self._theirs])
+        spare: defaultdict[str, list[int]] = defaultdict(list)
+        for step, leaf in enumerate(leaves):
+            if step not in self._partners:
+                spare[leaf.text].append(step)
+        for number in sorted(self.lacking):
+            (path, text, _), source = self._theirs[number], sources[number] or 0
+            if steps := spare[text]:  # Blame one that was placed, or else the likeliest source.
+                *_, step = min((s not in self._ours, abs(s - source), s) for s in steps)
+                steps.remove(step)
+                self.wanted[step] = path
+                self.mistakes[step] = f"The gold output has {quoted(text)} under {_named(path)}."
+        texts = {each.text for each in self._theirs}
+        for step in self._ours.keys() - self.wanted.keys():
+            text = self._ours[step].text
+            more = "no more" if text in texts else "no"
+            self.mistakes[step] = f"The gold output has {more} {quoted(text)}."
+
+    def _find_misplaced(self, order: Sequence[int]) -> None:
+        """Texts with the right labels, that stood wrongly to a neighbour when they were placed."""
+        places = {step: place for place, step in enumerate(order)}
+        there: list[int] = []
+        for step in sorted(self._partners):
+            at = bisect.bisect(there, places[step], key=places.__getitem__)
+            for other in there[max(at - 1, 0) : at + 1]:
+                if fault := self._fault(step, other):
+                    self.mistakes.setdefault(step, f"The gold output has {fault}.")
+            there.insert(at, step)
+
+    def _fault(self, step: int, other: int) -> str:
+        ours = self._ours[step], self._ours[other]
+        theirs = self._theirs[self._partners[step]], self._theirs[self._partners[other]]
+        (path, text, _), neighbour = ours[0], quoted(ours[1].text)
+        shared, wanted = _shared(*ours), _shared(*theirs)
+        if shared < wanted:
+            return f"{quoted(text)} in the same {quoted(path[wanted])} as {neighbour}"
+        if shared > wanted:
+            return f"{quoted(text)} in another {quoted(path[wanted + 1])} than {neighbour}"
+        if (before := theirs[0].address < theirs[1].address) != (ours[0].address < ours[1].address):
+            return f"{quoted(text)} {'before' if before else 'after'} {neighbour}"
+        return ""
+
+
+def _placed(tree: Tree, path: LabelPath = (), address: tuple[int, ...] = ()) -> Iterator[_Placed]:
+    path = (*path, tree.label)
+    for position, child in enumerate(tree.children):
+        if isinstance(child, str):
+            yield _Placed(path, child, (*address, position))
+        else:
+            yield from _placed(child, path, (*address, position))
+
+
+def _matched(ours: Sequence[_Placed], theirs: Sequence[_Placed]) -> dict[int, int]:
+    """Pairs equal texts under equal labels: first those that are in order, and then the rest."""
+    left, right = ([each[:2] for each in side] for side in (ours, theirs))
+    blocks = difflib.SequenceMatcher(None, left, right, autojunk=False).get_matching_blocks()
+    pairs = {a + k: b + k for a, b, size in blocks for k in range(size)}
+    free = defaultdict(list)
+    for number in sorted(set(range(len(right))) - set(pairs.values()), reverse=True):
+        free[right[number]].append(number)
+    for number, key in enumerate(left):
+        if number not in pairs and free[key]:
+            pairs[number] = free[key].pop()
+    return pairs
+
+
+def _shared(one: _Placed, other: _Placed) -> int:
+    """How many elements below the root hold both."""
+    pairs = zip(one.address, other.address, strict=False)
+    return next(depth for depth, (a, b) in enumerate(pairs) if a != b)
+
+
+def _named(path: LabelPath) -> str:
+    return quoted("/".join(path[1:] or path))

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import ImageDraw
 
-from ....render import review
+from ....render import scenes
 from ....render.image import ACCENT, FAINT, font
 from ..batch import Progress
 from . import sheets
@@ -11,12 +11,13 @@ from . import sheets
 _SIDE = 320
 
 
-def show(_: None, state: Progress) -> str:
-    """The strokes in Braille dots."""
-    return "\n".join([*(line.rstrip() for line in sheets.braille(state.output)), _summary(state)])
+def scene(_: None, state: Progress) -> scenes.Sketch:
+    """The strokes so far. As text they are Braille dots."""
+    lines = [line.rstrip() for line in sheets.braille(state.output)]
+    return scenes.Sketch("\n".join([*lines, _summary(state)]), lambda: _picture(state))
 
 
-def draw(_: None, state: Progress) -> np.ndarray:
+def _picture(state: Progress) -> np.ndarray:
     """The strokes, and a ring where the pen is."""
     image = sheets.picture(state.output, _SIDE)
     pen = ImageDraw.Draw(image)
@@ -34,9 +35,9 @@ def _summary(state: Progress) -> str:
     return "{}, pen at {},{}".format(status, *state.output[-1][-1])
 
 
-class Review(review.Review):
+class Review(scenes.Review):
     """The oracle marks the steps, since one slip shifts every symbol after it."""
 
-    def gold_state(self) -> Progress:
+    def gold_scene(self) -> scenes.Scene:
         steps = len(self.problem.symbols(self.gold))
-        return Progress(self.gold, steps, ended=True)
+        return self.scene(Progress(self.gold, steps, ended=True))
