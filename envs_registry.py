@@ -1,6 +1,7 @@
 """Every built-in environment, as data. Importing `spmdp_gym` registers this table."""
 
 import importlib
+from collections.abc import Mapping
 from types import ModuleType
 from typing import NamedTuple
 
@@ -8,17 +9,19 @@ from typing import NamedTuple
 class Family(NamedTuple):
     """Environments that share rules.
 
-    `package` has the modules `env`, `problem`, `view` and `files`. The other two fields are the
-    names of the classes in `env` and `problem`.
+    `package` has the modules `env`, `problem`, `view`, `files` and `text_form`, unless `instead`
+    names the module that does that one's job. `env` and `problem` are the names of the classes in
+    those two modules.
     """
 
     package: str
     env: str
     problem: str
+    instead: Mapping[str, str] = {}
 
     def module(self, name: str) -> ModuleType:
         """Import one of the package's modules. Nothing of a family is imported before its use."""
-        return importlib.import_module(f"{self.package}.{name}")
+        return importlib.import_module(self.instead.get(name, f".{name}"), self.package)
 
 
 class Entry(NamedTuple):
@@ -29,6 +32,9 @@ class Entry(NamedTuple):
     summary: str
 
 
+# The generation families are small, and share most of their view and their wording.
+_GENERATION = {"files": ".env", "view": "..problem", "text_form": "..problem"}
+
 # A model file names its family by one of these keys, never by an import path.
 FAMILIES = {
     "labelling": Family("spmdp_gym.tasks.labelling", "SeqLabelEnv", "LabellingProblem"),
@@ -38,9 +44,15 @@ FAMILIES = {
     "simplification": Family(
         "spmdp_gym.tasks.simplification", "SimplifyEnv", "SimplificationProblem"
     ),
-    "text": Family("spmdp_gym.tasks.generation.text", "GenerateTextEnv", "TextProblem"),
-    "kanji": Family("spmdp_gym.tasks.generation.kanji", "GenerateKanjiEnv", "KanjiProblem"),
-    "captions": Family("spmdp_gym.tasks.generation.captions", "CaptionEnv", "CaptionProblem"),
+    "text": Family(
+        "spmdp_gym.tasks.generation.text", "GenerateTextEnv", "TextProblem", _GENERATION
+    ),
+    "kanji": Family(
+        "spmdp_gym.tasks.generation.kanji", "GenerateKanjiEnv", "KanjiProblem", _GENERATION
+    ),
+    "captions": Family(
+        "spmdp_gym.tasks.generation.captions", "CaptionEnv", "CaptionProblem", _GENERATION
+    ),
 }
 
 _TABLE: dict[tuple[str, str], dict[str | None, str]] = {

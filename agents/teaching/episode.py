@@ -1,5 +1,7 @@
-"""One example, played a step at a time by a person or an agent, with its gold output at hand."""
+"""One example, played a step at a time by a person or an agent, and its outputs as plain text."""
 
+import pprint
+from collections.abc import Iterator
 from typing import Any, cast
 
 import numpy as np
@@ -10,6 +12,7 @@ from spmdp_gym.core.batch import Forkable, Oracle, require
 from spmdp_gym.core.envs.single import StructuredEnv
 from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.data.tree import Tree
 
 from ..base.agent import Agent
 from ..base.linear import LinearAgent
@@ -137,3 +140,50 @@ class Episode:
     def metrics(self) -> dict[str, float]:
         """The task's scores of the finished output."""
         return self.problem.metrics([self.batch.output(0)], [self.gold])
+
+
+def one_line(output: Any) -> str:
+    """Any task's partial output, with a dot for what is still open."""
+    if output is None:
+        return "·"
+    if isinstance(output, Tree):
+        return f"{output.label}({' '.join(map(one_line, _children(output)))})"
+    if isinstance(output, np.ndarray):
+        output = output.tolist()
+    if isinstance(output, set | frozenset):
+        output = sorted(output, key=str)
+    if not isinstance(output, list | tuple):
+        return str(output) or "∅"
+    parts = (
+        ":".join(map(one_line, part)) if isinstance(part, list | tuple) else one_line(part)
+        for part in output
+    )
+    return " ".join(parts) or "∅"
+
+
+def outline(output: Any, indent: str = "") -> Iterator[str]:
+    """A tree with a line for each element, a record as Python prints it, or else one line.
+
+    This is for an output that has no state for the task's own view to show.
+    """
+    parts = output if isinstance(output, list) else [output]
+    if any(isinstance(part, dict) for part in parts):
+        yield from pprint.pformat(output, sort_dicts=False).splitlines()
+        return
+    if not isinstance(output, Tree):
+        yield indent + one_line(output)
+        return
+    head = indent + output.label + "".join(f" {k}={v!r}" for k, v in output.attributes)
+    children = _children(output)
+    if len(children) == 1 and isinstance(children[0], str):
+        yield f"{head}: {children[0]}"
+        return
+    yield head
+    for child in children:
+        yield from outline(child, indent + "  ")
+
+
+def _children(tree: Tree) -> list[Tree | str]:
+    """Without the document's spacing."""
+    parts = (" ".join(each.split()) if isinstance(each, str) else each for each in tree.children)
+    return [part for part in parts if part != ""]

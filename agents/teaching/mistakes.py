@@ -12,8 +12,7 @@ from spmdp_gym.core.user_values import fingerprint, same
 from spmdp_gym.render.page import as_data
 from spmdp_gym.render.scenes import Passage, Review, shortened
 
-from .episode import TOLERANCE, Episode
-from .outputs import outline
+from .episode import TOLERANCE, Episode, outline
 
 _GOLD_LINES = 2000
 # For each kind of reference: what it prefers, and what is said of a step that has a cost.

@@ -20,8 +20,7 @@ from spmdp_gym.render.image import ACCENT, FAINT, HIGHLIGHT, INK
 from spmdp_gym.render.scenes import shortened
 
 from ..base.agent import Agent
-from .episode import TOLERANCE, Episode
-from .outputs import one_line
+from .episode import TOLERANCE, Episode, one_line
 
 _ACCENT, _FAINT, _HIGHLIGHT, _INK = (
     f"#{bytes(colour).hex()}" for colour in (ACCENT, FAINT, HIGHLIGHT, INK)

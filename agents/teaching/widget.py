@@ -12,7 +12,7 @@ from spmdp_gym.render.scenes import shortened
 
 from ..base.agent import Agent
 from .episode import Episode
-from .game import LISTED, Game
+from .play import LISTED, Game
 
 _LABEL = 80  # The most characters on a button. Its tooltip has them all.
 

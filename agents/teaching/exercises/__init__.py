@@ -1,1 +1,1 @@
-"""The checks of the lessons' exercises. `check.py` finds them, and each lesson has a file."""
+"""The checks of the lessons' exercises."""

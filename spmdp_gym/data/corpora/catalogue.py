@@ -1,5 +1,7 @@
 """The public corpora: who made them, and how to find or download a verified copy."""
 
+import csv
+import functools
 import hashlib
 import os
 from pathlib import Path
@@ -7,7 +9,6 @@ from typing import NamedTuple
 
 from ...cache import cache_folders, required_cache
 from ...errors import InputError, check_choice
-from .manifest import File, manifest
 
 VARIABLE = "SPMDP_GYM_DATA"
 
@@ -90,6 +91,23 @@ CORPORA = {
         ("Caption-Emoji-v0",),
     ),
 }
+
+
+class File(NamedTuple):
+    """A row of `manifest.tsv`. `path` starts with the name of the file's corpus."""
+
+    path: str
+    size: int
+    sha256: str
+    url: str
+
+
+@functools.cache
+def manifest() -> list[File]:
+    """The files of all corpora."""
+    with Path(__file__).with_name("manifest.tsv").open(encoding="utf-8", newline="") as stream:
+        rows = list(csv.reader(stream, delimiter="\t"))[1:]
+    return [File(path, int(size), sha256, url) for path, size, sha256, url in rows]
 
 
 def files_of(corpus: str) -> list[File]:

@@ -15,7 +15,8 @@ from urllib3.util import Retry
 
 from ...errors import notice
 from ..files import write_atomically
-from .manifest import File
+
+File = tuple[str, int, str, str]  # Its path, size, SHA-256 checksum and URL.
 
 _ATTEMPTS = 3  # For a connection that is cut in the middle of a file, which `Retry` does not see.
 _SILENCE = 30  # After this many seconds without a byte, a connection counts as cut.
@@ -60,22 +61,24 @@ def download(files: Sequence[File], root: Path, title: str) -> None:
     with progress, requests.Session() as session:
         for scheme in ("http://", "https://"):
             session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
-        bar = progress.add_task(title, total=sum(file.size for file in files))
-        for file in files:
-            data = _receive(session, file, lambda size: progress.advance(bar, size))
-            if hashlib.sha256(data).hexdigest() != file.sha256:
+        bar = progress.add_task(title, total=sum(size for _, size, _, _ in files))
+        for path, size, sha256, url in files:
+            data = _receive(session, url, size, lambda count: progress.advance(bar, count))
+            if hashlib.sha256(data).hexdigest() != sha256:
                 raise DownloadError("the checksum does not match")
             try:
-                (root / file.path).parent.mkdir(parents=True, exist_ok=True)
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise DownloadError(f"{error.filename}: {error.strerror}") from None
-            write_atomically(root / file.path, data)
+            write_atomically(root / path, data)
 
 
-def _receive(session: requests.Session, file: File, advance: Callable[[int], None]) -> bytes:
+def _receive(
+    session: requests.Session, url: str, size: int, advance: Callable[[int], None]
+) -> bytes:
     for _ in range(_ATTEMPTS):
         try:
-            response = session.get(file.url, stream=True, timeout=_SILENCE)
+            response = session.get(url, stream=True, timeout=_SILENCE)
         except requests.RequestException:
             raise DownloadError("the server cannot be reached") from None
         data = bytearray()
@@ -86,7 +89,7 @@ def _receive(session: requests.Session, file: File, advance: Callable[[int], Non
                 for chunk in response.iter_content(2**16):
                     data += chunk
                     advance(len(chunk))
-                    if len(data) > file.size:
+                    if len(data) > size:
                         raise DownloadError("the server sends more than the file holds")
                 return bytes(data)
             except requests.RequestException:

@@ -7,12 +7,11 @@ from typing import Any
 from ...core.envs.corpus import CorpusEnv, Data
 from ...core.envs.vector import vector_entry_point
 from ...core.problem import Examples, Splits
-from ...data.corpora import hansards
 from ...data.corpora.catalogue import fetch
 from ...data.files import as_path
 from ...data.tokens.bitext import read_bitext
 from ...errors import InputError
-from .files import read
+from .files import hansards_aligned, hansards_unaligned, read
 from .lexicon import Lexicon
 from .problem import AlignmentProblem
 
@@ -90,7 +89,7 @@ make_vector = vector_entry_point(AlignEnv)
 @functools.cache
 def _hansards() -> tuple[Splits, AlignmentProblem]:
     folder = fetch("hansards")
-    pairs = Examples(*hansards.aligned(folder, "test"))
+    pairs = Examples(*hansards_aligned(folder, "test"))
     train, test = range(_TRAINING_PAIRS), range(_TRAINING_PAIRS, len(pairs))
-    splits = Splits(pairs.take(train), Examples(*hansards.aligned(folder, "dev")), pairs.take(test))
-    return splits, AlignmentProblem(Lexicon.fit(hansards.unaligned(folder)))
+    splits = Splits(pairs.take(train), Examples(*hansards_aligned(folder, "dev")), pairs.take(test))
+    return splits, AlignmentProblem(Lexicon.fit(hansards_unaligned(folder)))

@@ -1,15 +1,47 @@
-"""Losses that do not decompose over steps, kept current one symbol at a time, and their oracles."""
+"""Sequences of numbered symbols, the losses that compare them with gold ones, and their oracles.
+
+A symbol's number is also its action's id. These losses do not decompose over steps, so each keeps a
+table that it updates one symbol at a time.
+"""
 
 import copy
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ...features.jit import kernel
-from .symbols import STOP, UNWRITABLE, Ragged
+
+STOP = 0  # Ends the episode. As context, it stands for what lies before the first symbol.
+UNWRITABLE = -1  # In a gold output, a symbol that no action writes.
+
+
+class Ragged(NamedTuple):
+    """One sequence of symbols for each example."""
+
+    symbols: np.ndarray  # [total + 1] int32. The spare one at the end may be read, and is STOP.
+    firsts: np.ndarray  # [examples + 1] int64. Where each sequence begins.
+
+    @classmethod
+    def of(cls, sequences: Sequence[Sequence[int]]) -> "Ragged":
+        """The sequences, end to end."""
+        symbols = np.array([*(symbol for each in sequences for symbol in each), STOP], np.int32)
+        return cls(symbols, np.cumsum([0, *map(len, sequences)], dtype=np.int64))
+
+    def lengths(self, examples: np.ndarray) -> np.ndarray:
+        """The length of these examples' sequences."""
+        return self.firsts[examples + 1] - self.firsts[examples]
+
+    def longest(self) -> int:
+        """The greatest length."""
+        return int(np.diff(self.firsts).max(initial=0))
+
+    def at(self, examples: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """A symbol of each of these examples, or STOP past its end."""
+        inside = places < self.lengths(examples)
+        return self.symbols[np.where(inside, self.firsts[examples] + places, -1)]
 
 
 class Loss(ABC):

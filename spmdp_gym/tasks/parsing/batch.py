@@ -10,7 +10,7 @@ from ...core.problem import Examples
 from ...data.tokens.conllu import Arc
 from ...features.factors import START, STOP, as_factors, ones
 from ...features.ids import FeatureSpace, stable_hash
-from . import atoms, features, oracle, rules, vectors
+from . import features, rules
 from .lexicon import NONE, Lexicon, Word
 from .templates import Templates, parts
 
@@ -52,8 +52,8 @@ class Parser(NamedTuple):
     lexicon: Lexicon
     templates: Templates
     space: FeatureSpace
-    tables: features.Tables
-    vector_rows: np.ndarray  # From `vectors.rows`.
+    arrays: features.TemplateArrays
+    vector_rows: np.ndarray  # From `features.vector_rows`.
 
 
 class ParsingBatch(Batch):
@@ -84,11 +84,11 @@ class ParsingBatch(Batch):
             raise illegal_action(actions[slot], slot)
 
     def candidates(self) -> CandidateBatch:
-        found = features.candidates(self.parser.tables, self.encoded.words, self._slots)
+        found = features.candidates(self.parser.arrays, self.encoded.words, self._slots)
         rows, runs, links, ends, bounds, offsets, actions = found
         factors = as_factors((rows, ones(len(rows)), runs, links, ends, bounds, offsets))
         if self.parser.vector_rows.size:
-            found = vectors.with_vectors(
+            found = features.with_vectors(
                 factors, self._slots, self.encoded.dense, self.parser.vector_rows
             )
             factors = as_factors((*found[:3], links, ends, found[3], offsets))
@@ -128,7 +128,7 @@ class ParsingBatch(Batch):
             names = [" ".join(texts[atom] for atom in template) for template in templates]
             for role in np.flatnonzero(focus[run] >= 0):
                 width = self.encoded.dense.shape[1]
-                names += [f"{vectors.ROLES[role]}.encoder[{k}]" for k in range(width)]
+                names += [f"{features.ROLES[role]}.encoder[{k}]" for k in range(width)]
             span = slice(factors.runs[run, START], factors.runs[run, STOP])
             ids, values = (factors.rows[span] + offset).tolist(), factors.values[span].tolist()
             found += zip([f"{name} -> {outcome}" for name in names], ids, values, strict=True)
@@ -136,7 +136,7 @@ class ParsingBatch(Batch):
 
     def oracle_costs(self) -> np.ndarray:
         self.encoded.examples.golds_for_oracle()
-        return oracle.costs(self._slots, self.encoded.gold)
+        return rules.oracle_costs(self._slots, self.encoded.gold)
 
     def lengths(self) -> np.ndarray:
         """Each word is pushed once and popped once. Swaps add to that."""
@@ -148,10 +148,10 @@ class ParsingBatch(Batch):
         rows = ((words + salts) % _ELEMENT_ROWS).astype(np.int32).ravel()
         starts, values = np.arange(len(words) + 1) * words.shape[1], np.empty(0, np.float32)
         firsts, dense = self.encoded.firsts, self.encoded.dense
-        return Elements(firsts, starts, rows, values, _ELEMENT_ROWS, dense, len(vectors.ROLES))
+        return Elements(firsts, starts, rows, values, _ELEMENT_ROWS, dense, len(features.ROLES))
 
     def focus(self) -> np.ndarray:
-        return vectors.focus(self._slots)
+        return features.focus(self._slots)
 
     def fork(self, slots: Any) -> Self:
         twin, slots = self.forked(slots)
@@ -190,10 +190,10 @@ class ParsingBatch(Batch):
 
     def _atoms(self, slot: int) -> dict[str, str]:
         """`atom=value` for each atom: the kernel's own numbers, turned back into words."""
-        lexicon, tables = self.parser.lexicon, self.parser.tables
+        lexicon, arrays = self.parser.lexicon, self.parser.arrays
         attributes = lexicon.attributes(self._sentence(slot))
         texts = {stable_hash(text): text for row in [(NONE,), *attributes] for text in row}
-        values = atoms.values_in(tables.atoms, self.encoded.words, self._slots, slot)
+        values = features.atom_values(arrays.atoms, self.encoded.words, self._slots, slot)
         named = {}
         for atom, value in zip(self.parser.templates.atoms, values.tolist(), strict=True):
             attribute = parts(atom)[2]

@@ -15,10 +15,10 @@ from ...data.tokens.multiword import Splitter
 from ...encoders.encoder import Encoder
 from ...errors import InputError
 from ...features.ids import FeatureSpace, padded
-from . import features, oracle, templates, treebanks, vectors
+from . import rules, templates, treebanks
 from .batch import Encoded, Parser, ParsingBatch
-from .lexicon import Lexicon, Word, checked_reads, has_morphology
-from .needs import Needs
+from .features import MOVE_ROLES, N_MOVES, n_vector_weights, template_arrays, vector_rows
+from .lexicon import Lexicon, RequiredColumns, Word, checked_reads, has_morphology
 
 MAX_LABELS = 1000
 
@@ -46,7 +46,7 @@ class ParsingProblem(Problem):
         lexicon: Lexicon,
         bits: int,
         projective: bool,
-        needs: Needs,
+        required: RequiredColumns,
         encoder: Encoder | None,
         splitter: Splitter | None = None,
         hashed_for: int | None = None,
@@ -61,7 +61,7 @@ class ParsingProblem(Problem):
             )
         self.labels, self.root_labels, self.lexicon, self.bits = labels, root_labels, lexicon, bits
         self.projective = checked("projective", projective, bool)
-        self.needs, self.encoder, self.splitter = needs, encoder, splitter
+        self.required, self.encoder, self.splitter = required, encoder, splitter
         self.hashed_for = hashed_for
         check_bounds("hashed_for", check_count("hashed_for", hashed_for or 1), 1, n_labels)
         self.n_actions = 1 + len(labels) + n_labels + (not projective)
@@ -70,18 +70,18 @@ class ParsingProblem(Problem):
         meaning = {key: value for key, value in self.state().items() if key != "splitter"}
         first = FeatureSpace.hashed(bits, max(hashed_for or n_labels, 4), digest(meaning | named))
         width, stride = encoder.width if encoder else 0, padded(max(n_labels, 4))
-        reserved = vectors.n_weights(width, first.stride)  # The last weights, not hashed to.
+        reserved = n_vector_weights(width, first.stride)  # The last weights, not hashed to.
         if 2 * reserved > 2**bits:
             raise InputError(
                 f"bits={bits} is too few for {n_labels} labels and an encoder of width {width}."
             )
-        more = stride - first.stride + vectors.n_weights(width, stride) - reserved
+        more = stride - first.stride + n_vector_weights(width, stride) - reserved
         self.space = first._replace(n_features=2**bits + more, stride=stride)
         limit = first.row_limit - reserved
-        tables = features.tables(chosen, 2**bits - reserved, limit)
-        rows = vectors.rows(limit + stride - 1, width, stride)
+        arrays = template_arrays(chosen, 2**bits - reserved, limit)
+        rows = vector_rows(limit + stride - 1, width, stride)
         self._parser = Parser(
-            labels, root_labels, projective, lexicon, chosen, self.space, tables, rows
+            labels, root_labels, projective, lexicon, chosen, self.space, arrays, rows
         )
 
     @classmethod
@@ -102,20 +102,21 @@ class ParsingProblem(Problem):
 
         inner, roots = labels(of_root=False), labels(of_root=True)
         if bits is None:
-            dense = encoder and vectors.n_weights(encoder.width, padded(len(inner) + len(roots)))
+            dense = encoder and n_vector_weights(encoder.width, padded(len(inner) + len(roots)))
             bits = min(max(len(arcs).bit_length() + 6, 18, (2 * (dense or 0)).bit_length()), 24)
-        lexicon, needs = Lexicon.fit(train.inputs, reads), Needs.fit(train.inputs, reads)
+        lexicon = Lexicon.fit(train.inputs, reads)
+        required = RequiredColumns.fit(train.inputs, reads)
         # A parser that needs tags gets its words from the tagger.
         reads_text = train.written and treebanks.UNTAGGED in lexicon.tags
         splitter = Splitter.fit(train.written or ()) if reads_text else None
-        return cls(inner, roots, lexicon, bits, projective, needs, encoder, splitter)
+        return cls(inner, roots, lexicon, bits, projective, required, encoder, splitter)
 
     def extended(self, other: Self, train: Examples, decode: Any) -> Extension:
         """New labels take the next numbers, and every feature keeps its hashed row."""
         labels = list(dict.fromkeys(self.labels + other.labels))
         root_labels = list(dict.fromkeys(self.root_labels + other.root_labels))
         splitter = self.splitter and self.splitter.updated(other.splitter or Splitter())
-        fitted = self.bits, self.projective, self.needs, self.encoder, splitter
+        fitted = self.bits, self.projective, self.required, self.encoder, splitter
         hashed_for = self.hashed_for or len(self.labels) + len(self.root_labels)
         lexicon = self.lexicon.extended(train.inputs)
         grown = type(self)(labels, root_labels, lexicon, *fitted, hashed_for)
@@ -123,12 +124,12 @@ class ParsingProblem(Problem):
         return Extension(grown, functools.partial(grown._moved, self), new, train)
 
     def _moved(self, old: "ParsingProblem", theta: np.ndarray) -> np.ndarray:
-        weights, hashed = np.zeros(self.space.n_features, np.float32), old._parser.tables.limit
+        weights, hashed = np.zeros(self.space.n_features, np.float32), old._parser.arrays.limit
         weights[: hashed + old.space.stride - 1] = theta[: hashed + old.space.stride - 1]
         for role, (before, after) in enumerate(
             zip(old._parser.vector_rows, self._parser.vector_rows, strict=True)
         ):
-            offsets = np.arange(features.N_MOVES if role in vectors.MOVE_ROLES else len(old.labels))
+            offsets = np.arange(N_MOVES if role in MOVE_ROLES else len(old.labels))
             weights[after[:, None] + offsets] = theta[before[:, None] + offsets]
         return weights
 
@@ -161,7 +162,7 @@ class ParsingProblem(Problem):
             gold[gold[:, 1] < 0] = -1
             heads = [[head for head, _ in tree] for tree in trees]
             if not self.projective:
-                gold[1:, oracle.RANK] = [rank for each in heads for rank in projective_ranks(each)]
+                gold[1:, rules.RANK] = [rank for each in heads for rank in projective_ranks(each)]
         return Encoded(
             Examples(inputs, examples.golds),
             self.lexicon.encode(inputs),
@@ -199,13 +200,13 @@ class ParsingProblem(Problem):
             for number, words in enumerate(sentences):
                 if words and all(word[1] == treebanks.UNTAGGED for word in words):
                     return number, treebanks.NO_TAGS
-        return self.needs.first_lack(sentences)
+        return self.required.first_lack(sentences)
 
     def state(self) -> dict[str, Any]:
         later = {
             "projective": self.projective,
             "reads": list(self.lexicon.reads),
-            "needs": self.needs.tags,
+            "needs": self.required.tags,
             "encoder": self.encoder and self.encoder.state(),
             "splitter": self.splitter,
             "hashed_for": self.hashed_for,
@@ -225,10 +226,9 @@ class ParsingProblem(Problem):
             list(map(str, state[key])) for key in ("labels", "root_labels", "words", "tags")
         )
         lexicon = Lexicon(words, tags, checked_reads(state["reads"]))
-        needs = Needs(
-            {name: list(map(str, state["needs"][name])) for name in Needs.of(lexicon.reads)}
-        )
+        names = RequiredColumns.names(lexicon.reads)
+        required = RequiredColumns({name: list(map(str, state["needs"][name])) for name in names})
         encoder = Encoder(**state["encoder"]) if state["encoder"] else None
         splitter = Splitter.from_state(state["splitter"]) if state["splitter"] else None
-        fitted = lexicon, state["bits"], state["projective"], needs, encoder, splitter
+        fitted = lexicon, state["bits"], state["projective"], required, encoder, splitter
         return cls(labels, root_labels, *fitted, state["hashed_for"])

@@ -66,7 +66,7 @@ word younger.label head.kept, label head.children head.kept, label length.kept, 
 TEMPLATES = [tuple(t.split()) for t in _TEMPLATES.strip().replace("\n", ",").split(",")]
 
 
-class Tree(NamedTuple):
+class Analysis(NamedTuple):
     """A sentence's words, numbered from 1. Row 0 stands for no word."""
 
     order: list[int]  # Top-down: a head, and then its children's subtrees from the left.
@@ -79,7 +79,7 @@ class Tree(NamedTuple):
         return self.attributes[self.relatives[word][relative]][attribute]
 
 
-def analysed(x: Sequence[Word]) -> Tree:
+def analysed(x: Sequence[Word]) -> Analysis:
     """All that the templates read of a sentence."""
     n, heads = len(x), [0, *(head for _, _, head, _ in x)]
     labels = [NONE, *(label for *_, label in x)]
@@ -98,7 +98,7 @@ def analysed(x: Sequence[Word]) -> Tree:
     elder = {b: a for each in children for a, b in itertools.pairwise(each)}
     younger = {a: b for b, a in elder.items()}
     commas = list(itertools.accumulate((form == "," for form, *_ in x), initial=0))
-    tree = Tree(order, [(0,) * len(RELATIVES)], [(NONE,) * len(ATTRIBUTES)])
+    tree = Analysis(order, [(0,) * len(RELATIVES)], [(NONE,) * len(ATTRIBUTES)])
     for word, (form, tag, head, label) in enumerate(x, 1):
         family = word, head, heads[head], elder.get(word, 0), younger.get(word, 0)
         ends = first[word], last[word], first[word] - 1, (last[word] + 1) % (n + 1)
@@ -122,7 +122,7 @@ def analysed(x: Sequence[Word]) -> Tree:
     return tree
 
 
-class Table(NamedTuple):
+class WordFeatures(NamedTuple):
     """A corpus's words in the order of their decisions, after a row 0 for no word."""
 
     rows: np.ndarray  # [words + 1, templates] int32. A `kept` of k adds k rows to its template's.
@@ -130,8 +130,8 @@ class Table(NamedTuple):
     order: np.ndarray  # [words + 1] int32. The word's own number.
 
 
-def tabulated(trees: Sequence[Tree], space: FeatureSpace, reach: int) -> Table:
-    """Hash every template of every word, leaving room for `reach` values of a `kept`."""
+def word_features(trees: Sequence[Analysis], space: FeatureSpace, kept_values: int) -> WordFeatures:
+    """Hash every template of every word, leaving room for `kept_values` values of a `kept`."""
     sizes = [len(tree.attributes) for tree in trees]
     texts = list(itertools.chain.from_iterable(row for tree in trees for row in tree.attributes))
     hashes = {text: stable_hash(text) for text in set(texts)}
@@ -146,9 +146,11 @@ def tabulated(trees: Sequence[Tree], space: FeatureSpace, reach: int) -> Table:
             mixed ^= values[starts + relatives[:, relative], attribute]
             mixed *= np.uint64(0x9E3779B97F4A7C15)
             mixed ^= mixed >> np.uint64(29)
-        rows[1:, number] = mixed % np.uint64(space.row_limit // space.stride - reach) * space.stride
+        rows[1:, number] = (
+            mixed % np.uint64(space.row_limit // space.stride - kept_values) * space.stride
+        )
     relatives = np.pad(relatives, ((1, 0), (0, 0)))
-    return Table(rows, relatives[:, list(map(RELATIVES.index, WATCHED))], relatives[:, 0])
+    return WordFeatures(rows, relatives[:, list(map(RELATIVES.index, WATCHED))], relatives[:, 0])
 
 
 def _place(atom: str) -> tuple[int, int]:

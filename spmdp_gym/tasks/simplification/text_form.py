@@ -10,8 +10,8 @@ import numpy as np
 from ...language import chat
 from ...language.chat import one_line
 from ...language.forms import AnswerForm, Decision
-from .batch import Progress
 from .features import Word
+from .problem import Progress
 
 _TASK = "Shorten the sentence to its main point, by deleting words."
 _NOTHING = "(nothing)"

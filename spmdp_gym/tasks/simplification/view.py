@@ -6,8 +6,8 @@ from typing import Any
 
 from ...render import scenes
 from ...render.scenes import Caption, Sentence, looks, quoted
-from .batch import Progress
 from .features import Word
+from .problem import Progress
 
 
 def scene(x: Sequence[Word], state: Progress, gold: Sequence[Any] | None = None) -> Sentence:

@@ -6,8 +6,7 @@ from spmdp_agents import make_agent
 
 from spmdp_gym import InputError
 from spmdp_gym.data import pictures
-from spmdp_gym.data.corpora.emoji import emoji
-from spmdp_gym.tasks.generation.captions.corpus import emoji_splits, subject
+from spmdp_gym.tasks.generation.captions.env import emoji, emoji_splits, subject
 from tests.tasks.generation import generated
 
 

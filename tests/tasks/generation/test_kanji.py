@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from spmdp_gym import InputError
-from spmdp_gym.tasks.generation.kanji import sheets
+from spmdp_gym.tasks.generation.kanji.drawing import framed
+from spmdp_gym.tasks.generation.kanji.env import characters
 from spmdp_gym.tasks.generation.kanji.moves import Moves, boxed
 from spmdp_gym.tasks.generation.kanji.problem import KanjiProblem
 
@@ -56,7 +57,7 @@ def test_a_pen_far_off_the_page_keeps_its_features_in_range_and_its_strokes_in_t
         batch = problem.replay(None, actions)
         values = problem.context(np.array([actions], np.int32), np.array([151]))[0]
         assert all(0 <= v < each.size for v, each in zip(values, problem.templates, strict=True))
-        points = np.vstack(sheets.framed(batch.output(0)))
+        points = np.vstack(framed(batch.output(0)))
         assert 0 < points.min() < points.max() < 1
 
 
@@ -69,3 +70,18 @@ def test_the_moves_follow_unseen_characters_closely():
     drawn = [problem.output(problem.symbols(gold)) for gold in golds]
     points = [np.vstack([s for each in part for s in each]) for part in (drawn, golds)]
     assert np.linalg.norm(points[0] - points[1], axis=1).mean() < 3.2
+
+
+@pytest.mark.corpus("kanji")
+def test_each_character_is_rows_of_three_numbers():
+    splits = characters()
+    assert [len(splits[name]) for name in ("train", "dev", "test")] == [10_000, 600, 500]
+    assert {rows.shape[1] for rows in splits["dev"]} == {3}
+
+
+def test_a_file_that_changed_after_its_download_is_not_unpickled(tmp_path, monkeypatch):
+    objects = np.array([None], object)
+    np.savez(tmp_path / "short_kanji.npz", train=objects, valid=objects, test=objects)
+    monkeypatch.setattr("spmdp_gym.tasks.generation.kanji.env.fetch", lambda _: tmp_path)
+    with pytest.raises(InputError, match="wrong checksum"):
+        characters()

@@ -14,8 +14,7 @@ from spmdp_agents import evaluate, load, make_agent
 from spmdp_gym import InputError
 from spmdp_gym.core.problem import Examples
 from spmdp_gym.tasks.generation.captions.problem import CaptionProblem
-from spmdp_gym.tasks.generation.text.primes import Opening
-from spmdp_gym.tasks.generation.text.problem import TextProblem
+from spmdp_gym.tasks.generation.text.problem import ExamplePrime, TextProblem
 from tests.tasks.generation import generated
 from tests.tasks.playthrough import playthrough
 
@@ -95,7 +94,7 @@ def test_guides_write_the_gold_outputs_in_lockstep(env_id, guide):
 
 def test_a_prime_is_forced_earns_nothing_and_does_not_use_up_the_limit():
     problem = TextProblem([*"abc", "<unk>"], 3, 0, 2, 3.0)
-    batch = problem.batch(problem.encode(Examples([Opening("b z c")], ["a b"])), 1)
+    batch = problem.batch(problem.encode(Examples([ExamplePrime("b z c")], ["a b"])), 1)
     batch.start([0], [0])
     with pytest.raises(InputError, match="Action 1 is illegal"):
         batch.step([1])

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spmdp_gym.data.corpora import inaugural
 from spmdp_gym.data.tokens.plain_text import pieces, sentences_of, text_of, tokens_of
+from spmdp_gym.tasks.generation.text.env import speeches
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_users_file_gives_the_vocabulary_of_its_training_part_alone(tmp_path):
 
 @pytest.mark.corpus("inaugural")
 def test_every_speech_is_decoded_rightly():
-    speeches = inaugural.speeches()
-    assert len(speeches) == 59
-    assert "sabbatical—and" in speeches[54]
-    assert {c for speech in speeches for c in speech if not c.isascii()} == set("—…\u2019“”")
+    texts = speeches()
+    assert len(texts) == 59
+    assert "sabbatical—and" in texts[54]
+    assert {c for speech in texts for c in speech if not c.isascii()} == set("—…\u2019“”")

@@ -1,5 +1,6 @@
-"""Captioning fits a vocabulary of the training captions' words."""
+"""Captioning fits a vocabulary of words, and describes pictures by colour."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -9,10 +10,13 @@ from ....core.problem import Examples
 from ....data.pictures import SIDE, as_pixels
 from ....data.tokens.plain_text import is_word, tokens_of
 from ....errors import InputError
-from ..losses import TokenF1, token_f1
-from ..symbols import UNWRITABLE, Encoded
-from ..words import MAX_WORDS, WordProblem, most_frequent
-from . import features
+from ....render.scenes import Passage
+from ..losses import UNWRITABLE, TokenF1, token_f1
+from ..problem import MAX_WORDS, Encoded, Progress, Template, WordProblem, most_frequent
+
+_CELLS = 4  # The number of cells along each side of the map.
+_MAP_LEVELS, _PALETTE_LEVELS = 3, 5  # Of each of red, green and blue.
+_COMMONEST = 4
 
 
 class CaptionProblem(WordProblem):
@@ -20,9 +24,13 @@ class CaptionProblem(WordProblem):
 
     family = "captions"
     Loss = TokenF1
+    instructions = (
+        "Name the picture, one word at a time. Denser characters are darker. <stop> ends the name."
+    )
+    question = "Which word comes next?"
 
     def __init__(self, words: list[str], max_length: int, mean_length: float) -> None:
-        super().__init__(words, max_length, mean_length, features.templates())
+        super().__init__(words, max_length, mean_length, _picture_templates())
 
     @classmethod
     def fit(cls, captions: Sequence[str], max_length: int) -> Self:
@@ -33,7 +41,7 @@ class CaptionProblem(WordProblem):
     def encode(self, examples: Examples) -> Encoded:
         pictures = np.array(list(map(as_pixels, examples.inputs)), np.uint8)
         pictures = pictures.reshape(len(examples), SIDE, SIDE, 3)
-        return super().encode(examples)._replace(pictures=pictures, facts=features.facts(pictures))
+        return super().encode(examples)._replace(pictures=pictures, facts=_picture_facts(pictures))
 
     def symbols(self, output: str) -> list[int]:
         """Words outside the vocabulary count against recall, but no action writes them."""
@@ -42,6 +50,9 @@ class CaptionProblem(WordProblem):
 
     def output(self, symbols: Sequence[int]) -> str:
         return " ".join(self.names[symbol] for symbol in symbols)
+
+    def scene(self, x: Any, partial: Progress) -> Passage:
+        return Passage([(f"caption: {partial.written()}", "")], as_pixels(x))
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         """The mean over pictures of the F1 between a caption's words and the gold ones."""
@@ -62,3 +73,31 @@ def captioned(pairs: Any, where: str) -> Examples:
     if not pictures:
         raise InputError(f"{where}: has no pictures.")
     return Examples(pictures, captions)
+
+
+def _picture_templates() -> list[Template]:
+    """What a linear agent sees of a picture: a coarse map of its colours, and the commonest."""
+    cells = [f"colour[{i},{j}]" for i in range(_CELLS) for j in range(_CELLS)]
+    levels = dict.fromkeys(cells, _MAP_LEVELS)
+    levels |= {f"commonest[{k}]": _PALETTE_LEVELS for k in range(_COMMONEST)}
+    return [Template(name, n**3, functools.partial(_hex, n)) for name, n in levels.items()]
+
+
+def _picture_facts(pictures: np.ndarray) -> np.ndarray:
+    """[pictures, templates] The value of each of `_picture_templates`."""
+    count, size = len(pictures), SIDE // _CELLS
+    means = pictures.reshape(count, _CELLS, size, _CELLS, size, 3).sum(axis=2, dtype=np.int32)
+    cells = _colours(means.sum(axis=3) // size**2, _MAP_LEVELS).reshape(count, _CELLS**2)
+    palette = np.zeros((count, _PALETTE_LEVELS**3), np.int32)
+    for row, picture in zip(palette, pictures, strict=True):
+        row[:] = np.bincount(_colours(picture, _PALETTE_LEVELS).ravel(), minlength=len(row))
+    return np.hstack([cells, np.argsort(-palette, kind="stable")[:, :_COMMONEST]]).astype(np.int32)
+
+
+def _colours(rgb: np.ndarray, levels: int) -> np.ndarray:
+    return (rgb.astype(np.int32) * levels >> 8) @ [levels**2, levels, 1]
+
+
+def _hex(levels: int, colour: int) -> str:
+    channels = (colour // levels**power % levels for power in (2, 1, 0))
+    return "#" + bytes(channel * 255 // (levels - 1) for channel in channels).hex()

@@ -1,8 +1,11 @@
-"""The kanji generation environment."""
+"""The kanji generation environment, its corpus, and the sheets that `spmdp sample` writes."""
 
 import functools
+import hashlib
+import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +13,14 @@ import numpy as np
 from ....core.envs.corpus import CorpusEnv, Data
 from ....core.envs.vector import vector_entry_point
 from ....core.problem import Examples, Splits
-from ....data.corpora import kanji
+from ....data.corpora.catalogue import fetch, files_of
+from ....data.files import read_bytes
 from ....errors import InputError
+from .drawing import as_png, as_svg, as_text
 from .moves import Drawing, boxed
 from .problem import KanjiProblem
+
+_MEMBERS = {"train": "train", "dev": "valid", "test": "test"}
 
 
 class GenerateKanjiEnv(CorpusEnv):
@@ -82,7 +89,7 @@ def _examples(drawings: list[Drawing]) -> Examples:
 
 @functools.cache
 def _kanjivg() -> Splits:
-    parts = {split: list(map(_drawing, each)) for split, each in kanji.characters().items()}
+    parts = {split: list(map(_drawing, each)) for split, each in characters().items()}
     held_out = {*parts["dev"], *parts["test"]}
     parts["train"] = [drawing for drawing in parts["train"] if drawing not in held_out]
     return Splits(**{split: _examples(drawings) for split, drawings in parts.items()})
@@ -92,3 +99,32 @@ def _drawing(offsets: np.ndarray) -> Drawing:
     """The pen starts on the page, at the origin."""
     points = np.vstack([(0, 0), offsets[:, :2]]).cumsum(axis=0)
     return boxed(np.split(points, np.flatnonzero(offsets[:-1, 2]) + 2), "A character")
+
+
+def characters() -> dict[str, list[np.ndarray]]:
+    """KanjiVG's characters, as the pen offsets that David Ha prepared for sketch-rnn.
+
+    For `train`, `dev` and `test`, each character has rows of (dx, dy, whether the pen lifts).
+    """
+    path = fetch("kanji") / "short_kanji.npz"
+    data = read_bytes(path)
+    # The file holds pickles, which can run code. So we check the very bytes that NumPy will read.
+    if hashlib.sha256(data).hexdigest() not in {file.sha256 for file in files_of("kanji")}:
+        raise InputError(f"{path}: has the wrong checksum, so it is not opened.")
+    with np.load(io.BytesIO(data), allow_pickle=True, encoding="latin1") as archive:
+        return {split: list(archive[name]) for split, name in _MEMBERS.items()}
+
+
+def sample_input(prime: str, target: Path | None) -> None:
+    """Check the flags of `spmdp sample`. A character needs no input."""
+    if prime:
+        raise InputError("--prime is for models of text, and this one draws characters.")
+    if target and target.suffix.lower() not in (".png", ".svg"):
+        raise InputError(f"{target}: a sheet of characters is a .svg or a .png file.")
+
+
+def sheet(x: None, outputs: Sequence[Drawing], target: Path | None) -> str | bytes:
+    """The samples on one sheet: SVG or PNG as `target` says, or else text for the terminal."""
+    if target is None:
+        return as_text(outputs) + "\n"
+    return (as_svg if target.suffix.lower() == ".svg" else as_png)(outputs)

@@ -1,5 +1,6 @@
-"""Kanji generation fits a codebook of pen moves."""
+"""Kanji generation fits a codebook of pen moves, and describes the page that they have drawn."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -7,12 +8,20 @@ import numpy as np
 
 from ....core.problem import Examples
 from ....errors import InputError
-from ..problem import GenerationProblem
-from ..symbols import Encoded
-from . import features
-from .moves import Drawing, Moves
+from ....features.jit import kernel
+from ....render.scenes import Sketch
+from ..problem import Encoded, GenerationProblem, Progress, Template
+from .drawing import sketch
+from .moves import BOX, CENTRE, Drawing, Moves
 
 _MOVES = 256  # Of each kind.
+_STEP = 4  # Positions are told apart to this many units,
+_PLACES = BOX // _STEP  # which makes this many along a side.
+_CELLS = 8  # The number of cells along each side of the map of ink.
+_HALF = _CELLS // 2
+_MOST_STROKES = 24
+_N_PATCHES = _CELLS * _CELLS // _HALF
+_N_TEMPLATES = 12 + _N_PATCHES
 
 
 class KanjiProblem(GenerationProblem):
@@ -20,10 +29,15 @@ class KanjiProblem(GenerationProblem):
 
     family = "kanji"
     generates = True
+    instructions = (
+        "Draw a character, one pen move at a time. draw X,Y extends the stroke by that offset, "
+        "lift X,Y moves the pen and starts a stroke, and <stop> ends the character."
+    )
+    question = "Which move comes next?"
 
     def __init__(self, moves: Moves, max_length: int, mean_length: float) -> None:
         self.moves, self.first_opening = moves, moves.first_lift
-        super().__init__(len(moves.offsets), features.templates(moves), max_length, mean_length)
+        super().__init__(len(moves.offsets), _page_templates(moves), max_length, mean_length)
 
     @classmethod
     def fit(cls, drawings: Sequence[Drawing], max_length: int) -> Self:
@@ -46,7 +60,10 @@ class KanjiProblem(GenerationProblem):
         return self.moves.drawing(symbols)
 
     def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return features.context(history, lengths, self.moves.offsets, self.moves.first_lift)
+        return _page_facts(history, lengths, self.moves.offsets, self.moves.first_lift)
+
+    def scene(self, x: None, partial: Progress) -> Sketch:
+        return sketch(partial)
 
     def state(self) -> dict[str, Any]:
         return {"draws": self.moves.draws, "lifts": self.moves.lifts, **super().state()}
@@ -54,3 +71,75 @@ class KanjiProblem(GenerationProblem):
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         return cls(Moves(state["draws"], state["lifts"]), state["max_length"], state["mean_length"])
+
+
+def _page_templates(moves: Moves) -> list[Template]:
+    """What a state shows of the page: the pen's place, its last moves, and the ink."""
+    relative = functools.partial(_units, _PLACES // 2)
+    return [
+        *(Template(f"y[-{k}]", len(moves.offsets), moves.name) for k in (1, 2)),
+        *(Template(axis, _PLACES, functools.partial(_units, 0)) for axis in "xy"),
+        *(Template(f"stroke[{k}].d{axis}", _PLACES, relative) for k in (0, -1) for axis in "xy"),
+        Template("strokes", _MOST_STROKES + 1),
+        Template("cell", _CELLS**2),
+        Template("ink.around", 2**8, "{:08b}".format),
+        Template("bias", 1),
+        *(Template(f"ink[{k}]", 2**_HALF, "{:04b}".format) for k in range(_N_PATCHES)),
+    ]
+
+
+def _units(zero: int, value: int) -> str:
+    return str((value - zero) * _STEP)
+
+
+@kernel
+def _page_facts(
+    history: np.ndarray, lengths: np.ndarray, offsets: np.ndarray, first_lift: int
+) -> np.ndarray:
+    """[slots, templates] The value of each of `_page_templates`.
+
+    `stroke[k].dx` leads from the pen to the start of this stroke or of the one before, and `ink[k]`
+    tells which of a square of four cells have ink.
+    """
+    out = np.zeros((len(lengths), _N_TEMPLATES), np.int32)
+    ink = np.empty((_CELLS + 2, _CELLS + 2), np.int32)  # With a blank border.
+    for slot, length in enumerate(lengths):
+        row, strokes = out[slot], 0
+        x = y = start_x = start_y = earlier_x = earlier_y = CENTRE
+        ink[:] = 0
+        for symbol in history[slot, :length]:
+            dx, dy = offsets[symbol, 0], offsets[symbol, 1]
+            if symbol >= first_lift:
+                earlier_x, earlier_y, start_x, start_y = start_x, start_y, x + dx, y + dy
+                strokes += 1
+            else:
+                _mark(ink, x, y, dx, dy)
+            x, y, row[1], row[0] = x + dx, y + dy, row[0], symbol
+        row[2], row[3] = _place(x), _place(y)
+        row[4], row[5] = _place(CENTRE + start_x - x), _place(CENTRE + start_y - y)
+        row[6], row[7] = _place(CENTRE + earlier_x - x), _place(CENTRE + earlier_y - y)
+        row[8], row[9] = min(strokes, _MOST_STROKES), (_cell(y) - 1) * _CELLS + _cell(x) - 1
+        for k in (0, 1, 2, 3, 5, 6, 7, 8):
+            row[10] = 2 * row[10] + ink[_cell(y) + k // 3 - 1, _cell(x) + k % 3 - 1]
+        for k in range(_N_PATCHES):
+            i, j = 1 + 2 * (k // _HALF), 1 + 2 * (k % _HALF)
+            row[12 + k] = 8 * ink[i, j] + 4 * ink[i, j + 1] + 2 * ink[i + 1, j] + ink[i + 1, j + 1]
+    return out
+
+
+@kernel
+def _place(position: int) -> int:
+    return min(max(position // _STEP, 0), _PLACES - 1)
+
+
+@kernel
+def _cell(position: int) -> int:
+    """Counted from 1, past the border."""
+    return 1 + _place(position) * _CELLS // _PLACES
+
+
+@kernel
+def _mark(ink: np.ndarray, x: int, y: int, dx: int, dy: int) -> None:
+    steps = 1 + max(abs(dx), abs(dy)) * 2 * _CELLS // BOX
+    for k in range(steps + 1):
+        ink[_cell(y + dy * k // steps), _cell(x + dx * k // steps)] = 1

@@ -1,23 +1,27 @@
-"""The text generation environment."""
+"""The text generation environment, its corpus, and the plain text that it reads and writes."""
 
 import functools
 import os
-from collections.abc import Iterable
+import zipfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ....core.envs.corpus import CorpusEnv
 from ....core.envs.vector import vector_entry_point
-from ....core.problem import Splits
+from ....core.problem import Examples, Splits
 from ....core.settings import check_bounds, check_count
-from ....data.corpora import inaugural
-from ....data.tokens.plain_text import sentences_of, tokens_of
-from ....errors import InputError
-from ..problem import check_max_length
-from ..words import MAX_WORDS
-from .files import read_sentences
-from .primes import as_examples
-from .problem import TextProblem
+from ....data.corpora.catalogue import fetch
+from ....data.files import source_name
+from ....data.text import TextStream, decode, read_text, split_lines
+from ....data.tokens.plain_text import sentences_of, text_of, tokens_of
+from ....errors import InputError, check_choice, printable
+from ....task_files import Job
+from ..problem import MAX_WORDS, check_max_length
+from .problem import TextProblem, as_examples
+
+# This speech's dashes, quotes and apostrophes are Big5, which is not detected.
+_BIG5 = "inaugural/2005-Bush.txt"
 
 
 class GenerateTextEnv(CorpusEnv):
@@ -101,6 +105,59 @@ def _sentences(source: Any, split: str, encoding: str | None) -> list[list[str]]
 @functools.lru_cache(maxsize=1)
 def _inaugural(prime: int, max_length: int) -> Splits:
     parts: dict[str, list[list[str]]] = {"train": [], "dev": [], "test": []}
-    for number, speech in enumerate(inaugural.speeches()):
+    for number, speech in enumerate(speeches()):
         parts[{3: "dev", 7: "test"}.get(number % 10, "train")] += sentences_of(speech)
     return Splits(**{split: as_examples(each, prime, max_length) for split, each in parts.items()})
+
+
+def speeches() -> list[str]:
+    """The inaugural addresses of the presidents of the United States, from 1789 to 2021."""
+    with zipfile.ZipFile(fetch("inaugural") / "inaugural.zip") as archive:
+        names = sorted(name for name in archive.namelist() if name.endswith(".txt"))
+        return [
+            archive.read(name).decode("cp950")
+            if name == _BIG5
+            else decode(archive.read(name), name)
+            for name in names
+        ]
+
+
+def read(problem: TextProblem, path: Path, encoding: str | None) -> Examples:
+    """A text file's sentences, each cut into a prime and the rest as in training."""
+    return as_examples(read_sentences(path, encoding), problem.prime_length, problem.max_length)
+
+
+def convert(
+    problem: TextProblem, job: Job, *, encoding: str | None = None, format: str = "text"
+) -> None:
+    """Each line is a prime, and is written back with its continuation."""
+    check_choice("format", format, ["text"])
+    blocks = (split_lines(block) for block in TextStream.open(job.source, encoding))
+    pairs = (pair for primes in blocks for pair in zip(primes, job.predict(primes), strict=True))
+    job.write(f"{_continued(*pair)}\n" for pair in pairs)
+
+
+def sample_input(prime: str, target: Path | None) -> str:
+    """Check the flags of `spmdp sample`, and give the prime."""
+    if target and target.suffix.lower() in (".png", ".svg"):
+        raise InputError(f"{target}: this model writes text, not pictures. Name a text file.")
+    return prime.strip()
+
+
+def sheet(x: str, outputs: Sequence[str], target: Path | None) -> str:
+    """One sample a line, each after the prime as it was typed."""
+    return "".join(f"{_continued(x, output)}\n" for output in outputs)
+
+
+def read_sentences(path: Path, encoding: str | None = None) -> list[list[str]]:
+    """The sentences of a text file."""
+    if not (sentences := sentences_of(read_text(path, encoding))):
+        raise InputError(f"{source_name(path)}: has no words.")
+    return sentences
+
+
+def _continued(prime: str, output: str) -> str:
+    """The prime as it was typed, and the output with the spaces that it needs after that."""
+    before = tokens_of(prime)
+    whole = text_of([*before, *tokens_of(output)])
+    return printable(" ".join(prime.split()) + whole[len(text_of(before)) :])

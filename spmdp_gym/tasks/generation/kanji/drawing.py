@@ -1,20 +1,23 @@
-"""Drawings side by side: for the terminal, as PNG and as SVG."""
+"""Draws characters: one as it is being written, or a sheet of them as text, PNG or SVG."""
 
 import io
 import math
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
-from ....render.image import INK, canvas
+from ....render.image import ACCENT, FAINT, INK, canvas, font
+from ....render.scenes import Sketch
 from ....render.terminal import side_by_side
+from ..problem import Progress
 from .moves import BOX, Drawing
 
 _MARGIN = 8  # Around the box, in its units.
 _CELL = BOX + 2 * _MARGIN
 _PEN = 4  # The width of a line, in the same units.
 _PIXELS = 96  # A side of each character on a sheet.
+_SKETCH = 320  # And of one that is being written.
 _SMOOTHING = 3  # Pictures are drawn this many times as large, and then reduced.
 _DOTS = 40  # A side of each character in the terminal.
 _BRAILLE = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])  # The bit of each dot of a glyph.
@@ -49,6 +52,30 @@ def braille(drawing: Drawing) -> list[str]:
     dots = (np.array(image)[..., 0] == INK[0]).reshape(_DOTS // 4, 4, _DOTS // 2, 2)
     glyphs = np.einsum("iajb,ab->ij", dots, _BRAILLE).tolist()
     return ["".join(chr(0x2800 + bits) if bits else " " for bits in row) for row in glyphs]
+
+
+def sketch(state: Progress) -> Sketch:
+    """The strokes so far. As text they are Braille dots."""
+    lines = [line.rstrip() for line in braille(state.output)]
+    return Sketch("\n".join([*lines, _summary(state)]), lambda: _with_pen(state))
+
+
+def _with_pen(state: Progress) -> np.ndarray:
+    """The strokes, and a ring where the pen is."""
+    image = picture(state.output, _SKETCH)
+    pen = ImageDraw.Draw(image)
+    if state.output and not state.ended:
+        x, y = framed(state.output)[-1][-1] * _SKETCH
+        pen.ellipse((x - 8, y - 8, x + 8, y + 8), outline=ACCENT, width=3)
+    pen.text((6, _SKETCH - 4), _summary(state), FAINT, font(13), anchor="lb")
+    return np.array(image)
+
+
+def _summary(state: Progress) -> str:
+    status = f"strokes: {len(state.output)}, moves: {state.steps}"
+    if state.ended or not state.output:
+        return status + ", ended" * state.ended
+    return "{}, pen at {},{}".format(status, *state.output[-1][-1])
 
 
 def as_text(drawings: Sequence[Drawing]) -> str:
