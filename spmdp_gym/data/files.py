@@ -15,9 +15,13 @@ from typing import IO, BinaryIO
 from ..errors import InputError
 
 STDIN = Path("-")
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
 _STALE_SECONDS = 3600
 _TEMPORARY = "The folder for temporary files, which TMPDIR can change"
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# Signs alone, such as the label `-`, and signed numbers. Neither can call or refer to anything.
+_HARMLESS = re.compile(r"[+\-@]+|[+-][0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?")
 
 
 def source_name(path: Path) -> str:
@@ -32,18 +36,36 @@ def as_path(given: object, name: str) -> Path:
     return Path(given)
 
 
+def unpacked_suffix(name: Path | str) -> str:
+    """A file's extension in lower case, not counting one such as .gz."""
+    path = Path(str(name).lower())
+    return Path(path.stem).suffix if path.suffix in PACKED_SUFFIXES else path.suffix
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """A file to read, or standard input for `-`."""
+    try:
+        if path == STDIN:
+            yield sys.stdin.buffer
+            return
+        # The file has no name, or xopen would trust a .gz that a browser has already unpacked.
+        with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"{path!s:.500}: cannot be read ({error.strerror}).") from None
+
+
 def read_bytes(path: Path) -> bytes:
     """A whole file, or standard input for `-`."""
-    return next(read_pieces(path, size=-1), b"")
+    with opened(path) as file:
+        return file.read()
 
 
 def read_pieces(path: Path, size: int) -> Iterator[bytes]:
-    """Read a file, or standard input for `-`, `size` bytes at a time. -1 reads it all."""
-    try:
-        with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-            yield from iter(lambda: file.read(size), b"")
-    except OSError as error:
-        raise InputError(f"{path!s:.500}: cannot be read ({error.strerror}).") from None
+    """The same, `size` bytes at a time."""
+    with opened(path) as file:
+        yield from iter(lambda: file.read(size), b"")
 
 
 class WriteError(InputError):
@@ -149,14 +171,6 @@ def reporting(place: Path | str) -> Iterator[None]:
         raise WriteError(f"{place}: cannot be written ({error.strerror}).") from None
 
 
-# MERGED: Keeps the text that we write into CSV cells from being run as a formula.
-
-
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-# Signs alone, such as the label `-`, and signed numbers. Neither can call or refer to anything.
-_HARMLESS = re.compile(r"[+\-@]+|[+-][0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?")
-
-
 def as_text(cell: str) -> str:
-    """The cell, with a `'` in front if a spreadsheet would take it for a formula."""
+    """A CSV cell, with a `'` in front if a spreadsheet would take it for a formula."""
     return f"'{cell}" if _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell

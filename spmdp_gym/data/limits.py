@@ -10,20 +10,10 @@ MAX_LINE = 10_000_000
 """The most characters in one line of a file that is read by lines."""
 
 MAX_UNPACKED_BYTES = 500_000_000
-"""The most that a gzip file may unpack to, where all of it is held in memory."""
+"""The most that a compressed file may unpack to, where all of it is held in memory."""
 
 
-def check_length(tokens: int, where: str, advice: str = "Split it.") -> None:
-    """Refuse a sequence with too many tokens."""
-    if tokens > MAX_TOKENS:
-        raise InputError(
-            f"{where}: a sequence has more than the limit of {MAX_TOKENS:,} tokens. {advice}"
-        )
-
-
-# MERGED: How large a document may be.
-
-
+# How large a document of HTML, XML or text may be.
 MAX_BYTES = 50_000_000
 MAX_TAGS = 2_000_000
 MAX_LEAVES = 200_000
@@ -36,6 +26,14 @@ MAX_BYTES_WITH_ENTITY_TAGS = 1_500_000
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} elements."
 TOO_LONG = "a run of text or a name is longer than the limit (10 MB for text)."
 LONG_NAME = f"a name, with its namespace, is longer than the limit of {MAX_NAME:,} characters."
+
+
+def check_length(tokens: int, where: str, advice: str = "Split it.") -> None:
+    """Refuse a sequence with too many tokens."""
+    if tokens > MAX_TOKENS:
+        raise InputError(
+            f"{where}: a sequence has more than the limit of {MAX_TOKENS:,} tokens. {advice}"
+        )
 
 
 def check_size(size: int, source: str) -> None:

@@ -6,7 +6,6 @@ time. A file that may hold labels is replaced only while it has one.
 """
 
 import contextlib
-import gzip
 import hashlib
 import os
 import re
@@ -17,10 +16,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TextIO
 
+from xopen import xopen
+
 from ..cache import cache_folders, writable_cache
 from ..errors import InputError
 from .documents.folders import is_of_an_example
-from .files import STDIN, check_writable, make_folder, read_pieces, replacing, reporting
+from .files import (
+    PACKED_SUFFIXES,
+    STDIN,
+    check_writable,
+    make_folder,
+    read_pieces,
+    replacing,
+    reporting,
+)
 
 _RECEIPTS = "receipts"
 _MANY = 100  # Among more outputs than this, only those that look labelled get a receipt.
@@ -89,7 +98,7 @@ class Outputs:
             )
 
     def write(self, path: Path, content: bytes | str | Iterable[str]) -> None:
-        """Write a file as its parts come, in UTF-8, and gzipped if the name ends in .gz.
+        """Write a file as its parts come, in UTF-8. A name such as NAME.gz gets it compressed.
 
         If `content` raises an error, `path` is left as it was.
         """
@@ -103,8 +112,8 @@ class Outputs:
             finish = self._waiting if self._waiting and self._claimed[real] else now
             finish.push(lambda failure, *_: None if failure else self._note(path))
             with replacing(path, finish) as stream:
-                if path.suffix.lower() == ".gz":
-                    with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
+                if (suffix := path.suffix.lower()) in PACKED_SUFFIXES:
+                    with xopen(stream, "wb", threads=0, format=suffix[1:]) as packed:
                         packed.writelines(parts)
                 else:
                     stream.writelines(parts)

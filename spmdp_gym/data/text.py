@@ -2,31 +2,33 @@
 
 import codecs
 import functools
-import gzip
 import io
 import itertools
 import re
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
+
+from w3lib.encoding import html_encoding, read_bom
+from xopen import xopen
 
 from ..errors import InputError, notice
-from .files import read_bytes, read_pieces, source_name
+from .files import opened, read_bytes, source_name, unpacked_suffix
 from .limits import MAX_LINE, MAX_UNPACKED_BYTES
 
 BLOCK = 2**18
 """About how many bytes are decoded at a time."""
 
-# Five bytes mean nothing in Windows-1252. Like browsers, we read them as Latin-1.
-WINDOWS_1252 = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256))
+NOT_TEXT = (
+    "holds a NUL, so it is not a text file. For UTF-16, pass --encoding utf-16-le or utf-16-be."
+)
 
-_GZIP = b"\x1f\x8b"
-_MARKED = ("utf-16", "utf-32")  # What chardet calls files with their byte-order marks.
-_DETECTED = (*_MARKED, "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
-_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd")
-_NUL = "holds a NUL, so it is not a text file. For UTF-16, pass --encoding utf-16-le or utf-16-be."
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Zip files, and Excel's old format.
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _LIKE_UTF8 = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
+# w3lib guesses as a browser does, by the site's country too. With a Western one, a short file is
+# Windows-1252 unless it is clearly something else. The address is never opened.
+_WESTERN_SITE = "http://example.fr/"
 
 
 class TextStream:
@@ -34,7 +36,7 @@ class TextStream:
 
     def __init__(self, source: str, pieces: Iterable[str]) -> None:
         self.source, pieces = source, iter(pieces)
-        self.suffix = Path(source.lower().removesuffix(".gz")).suffix
+        self.suffix = unpacked_suffix(source)
         self.opening = next(pieces, "")  # The first piece, which may end within a line.
         self._pieces = itertools.chain([self.opening], pieces)
         self._rest = _whole_lines(self._pieces, source)
@@ -52,7 +54,7 @@ class TextStream:
     def open(cls, path: Path, encoding: str | None = None) -> "TextStream":
         """A file of any size, or standard input for `-`."""
         source = source_name(path)
-        return cls(source, _decoded(_unpacked(read_pieces(path, BLOCK), source), source, encoding))
+        return cls(source, _decoded(_blocks_of(path), source, encoding))
 
     @classmethod
     def of(cls, text: str, source: str) -> "TextStream":
@@ -83,19 +85,19 @@ def count_lines(text: str) -> int:
 
 
 def decode(data: bytes, source: str, encoding: str | None = None) -> str:
-    """Unpack gzip and decode. Without a byte-order mark or `encoding`, the encoding is detected."""
+    """Unpack and decode. Without a byte-order mark or `encoding`, the encoding is detected."""
     return "".join(_decoded(_bounded(data, source, MAX_UNPACKED_BYTES), source, encoding))
 
 
 def unpack(data: bytes, source: str, limit: int) -> bytes:
-    """Unpack `data` if it is gzip, to at most `limit` bytes."""
+    """Unpack `data` if it is compressed, to at most `limit` bytes."""
     return b"".join(_bounded(data, source, limit))
 
 
-def is_utf8(data: bytes, whole: bool = True) -> bool:
-    """Whether these bytes are valid UTF-8. Unless `whole`, they may end inside a character."""
+def is_utf8(data: bytes) -> bool:
+    """Whether these bytes are valid UTF-8."""
     try:
-        codecs.getincrementaldecoder("utf-8")().decode(data, whole)
+        data.decode()
     except UnicodeDecodeError:
         return False
     return True
@@ -113,150 +115,106 @@ def check_encoding(name: object) -> str:
         ) from None
 
 
-def _sliced(data: bytes) -> Iterator[bytes]:
-    return (data[at : at + BLOCK] for at in range(0, len(data), BLOCK))
+def marked_encoding(data: bytes) -> str | None:
+    """The encoding that a byte-order mark names. w3lib, like a browser, knows no UTF-32."""
+    is_wide = data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE))
+    return "utf-32" if is_wide else read_bom(data)[0]
+
+
+def display_name(encoding: str) -> str:
+    """An encoding's name as people know it, such as Windows-1252 for cp1252."""
+    return encoding.upper().removesuffix("-SIG").replace("CP125", "Windows-125")
+
+
+def telling_word(text: str, at: int | None = None) -> tuple[int, str]:
+    """The place and the word of `text[at]`, by which a user can check an encoding.
+
+    The default is the first character that is not ASCII.
+    """
+    if at is None:
+        found = _NOT_ASCII.search(text)
+        at = found.start() if found else 0
+    before = re.split(r'[\s<>"]', text[max(0, at - 20) : at])[-1]
+    after = re.split(r'[\s<>"]', text[at + 1 : at + 20])[0]
+    return at, before + text[at : at + 1] + after
+
+
+def _blocks_of(path: Path) -> Iterator[bytes]:
+    with opened(path) as file:
+        yield from _unpacked(file, source_name(path))
+
+
+def _unpacked(file: BinaryIO, source: str) -> Iterator[bytes]:
+    try:
+        stream = xopen(file, "rb", threads=0)
+        yield from iter(lambda: stream.read(BLOCK), b"")
+    except Exception as error:  # The libraries of gzip, bzip2, xz and zstd share no error class.
+        raise InputError(f"{source}: a damaged file ({error}).") from None
 
 
 def _bounded(data: bytes, source: str, limit: int) -> Iterator[bytes]:
-    """Gzip is unpacked twice, so that its size is checked before any of it is kept."""
-    sizes = itertools.accumulate(map(len, _unpacked(_sliced(data), source)))
-    if data.startswith(_GZIP) and any(size > limit for size in sizes):
+    """The data is unpacked twice, so that its size is checked before any of it is kept."""
+    sizes = itertools.accumulate(map(len, _unpacked(io.BytesIO(data), source)))
+    if any(size > max(limit, len(data)) for size in sizes):
         raise InputError(f"{source}: unpacks to more than the limit of {limit:,} bytes. Split it.")
-    return _unpacked(_sliced(data), source)
+    return _unpacked(io.BytesIO(data), source)
 
 
-class _Joined(io.RawIOBase):
-    """Presents pieces of bytes as a file for `gzip`, since a pipe cannot be opened again."""
+def _decoded(blocks: Iterator[bytes], source: str, given: str | None) -> Iterator[str]:
+    """Plain ASCII fits every encoding, so the first other block decides, however late it comes.
 
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces, self._piece = pieces, io.BytesIO()
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._piece.read(size)
-        while len(data) < size and (piece := next(self._pieces, b"")):
-            self._piece = io.BytesIO(piece)
-            data += self._piece.read(size - len(data))
-        return data
-
-
-def _unpacked(pieces: Iterator[bytes], source: str) -> Iterator[bytes]:
-    first = next(pieces, b"")
-    pieces = itertools.chain([first], pieces)
-    if not first.startswith(_GZIP):
-        yield from pieces
-        return
-    try:
-        with gzip.GzipFile(fileobj=_Joined(pieces), mode="rb") as stream:
-            yield from iter(lambda: stream.read(BLOCK), b"")
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{source}: a damaged gzip file ({error}).") from None
-
-
-def _decoded(pieces: Iterator[bytes], source: str, encoding: str | None) -> Iterator[str]:
-    first = next(pieces, b"")
-    if first.startswith(_ARCHIVES):
-        raise InputError(
-            f"{source}: is not a text file. Unpack it, or save a spreadsheet as CSV. "
-            "Only gzip is read as it is."
-        )
-    stated = None if encoding is None else _stated_encoding(first, source, encoding)
-    decoder = _Decoder(source, stated)
-    for piece in itertools.chain([first], pieces):
-        yield decoder.decode(piece)
-    yield decoder.decode(b"", final=True)
-
-
-def _detect(data: bytes, whole: bool = False) -> str:
-    """The encoding of these bytes. Unless `whole`, they may end inside a character."""
-    if data.startswith(codecs.BOM_UTF8) or (b"\0" not in data and is_utf8(data, whole)):
-        return "utf-8"
-    import chardet  # Here, so that UTF-8 files do not wait for it to load.
-
-    found = chardet.detect(
-        data, include_encodings=_DETECTED, max_bytes=len(data), compat_names=False
-    )
-    # chardet names none for what it takes to be binary, as it does any text that starts "BMW".
-    return found["encoding"] or "cp1252"
-
-
-def _stated_encoding(first: bytes, source: str, given: str) -> str:
-    """The encoding that the user named. A byte-order mark overrules it."""
-    given, found = check_encoding(given), _detect(first)
-    is_marked = first.startswith(codecs.BOM_UTF8) or found in _MARKED
-    if is_marked or (given in _MARKED and found.startswith(given)):
-        return found
-    if found == "utf-8" and not (given.startswith("utf") or first.isascii()):
-        notice(f"{source}: looks like UTF-8, but is read as {given}, as you asked.")
-    return given
-
-
-class _Decoder:
-    """Decodes one file, piece by piece.
-
-    With no `encoding`, the first piece that is not plain ASCII decides, however late it comes. A
-    later piece that does not fit is an error, because the text before it has already been used.
+    A later block that does not fit is an error, because the text before it has already been used.
     """
+    first, given = next(blocks, b""), None if given is None else check_encoding(given)
+    if first.startswith(_ARCHIVES):
+        raise InputError(f"{source}: is not a text file. Unpack it, or save a spreadsheet as CSV.")
+    encoding = marked_encoding(first) or given
+    if encoding and not (encoding.startswith("utf") or first.isascii()) and is_utf8(first):
+        notice(f"{source}: looks like UTF-8, but is read as {encoding}, as you asked.")
+    decoder = codecs.getincrementaldecoder(encoding or "ascii")()
+    line, last = 1, "\n"  # Where the text so far ends, and its last character.
+    is_told, is_told_of_mix = bool(given), bool(given)
 
-    def __init__(self, source: str, encoding: str | None) -> None:
-        self._source, self._is_named = source, encoding is not None
-        self._undecided = not self._is_named
-        self._use(encoding or "utf-8")
-        self._may_be_mixed = False  # Any bytes are valid Windows-1252, so UTF-8 gives no error.
-        self._line = 1
-        self._last = "\n"  # The last character so far.
+    def line_after(text: str) -> int:
+        return line + count_lines(last + text) - count_lines(last)
 
-    def decode(self, data: bytes, final: bool = False) -> str:
-        if deciding := self._undecided:
-            data = self._decoder.getstate()[0] + data  # The last piece may have split a character.
-            self._use(_detect(data, final))
-            self._may_be_mixed = self._encoding == "cp1252"
-        text = self._text(data, final)
-        if "\0" in text:
-            raise InputError(self._message(text[: text.index("\0")], _NUL))
-        if self._may_be_mixed and (garbled := _LIKE_UTF8.search(data)):
-            self._may_be_mixed = False
-            self._show(text, garbled.start(), " If it is partly UTF-8, save it all as one.")
-        elif deciding and self._encoding != "utf-8":
-            found = _NOT_ASCII.search(text) or re.search(r"\S", text)
-            self._show(text, found.start() if found else 0)
-        self._undecided = deciding and self._encoding == "utf-8" and text.isascii()
-        self._line = self._line_after(text)
-        # Drop the byte-order mark. Files that were joined end to end have one each.
-        unmarked = (self._last + text).replace("\n\ufeff", "\n")[1:]
-        self._last = text[-1:] or self._last
-        return unmarked
+    def tell(text: str, at: int | None, advice: str = "") -> None:
+        at, word = telling_word(text, at)
+        notice(
+            f"{source}, line {line_after(text[:at])}: not UTF-8, so it is read as {name}, which "
+            f'gives "{word}". If that is wrong, pass --encoding.{advice}'
+        )
 
-    def _use(self, encoding: str) -> None:
-        self._encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)()
-        self._name = encoding.upper().removesuffix("-SIG").replace("CP125", "Windows-125")
-
-    def _text(self, data: bytes, final: bool) -> str:
-        if self._encoding == "cp1252" and not self._is_named:
-            return codecs.charmap_decode(data, "strict", WINDOWS_1252)[0]
-        try:
-            return self._decoder.decode(data, final)
-        except UnicodeDecodeError as error:
-            before = bytes(error.object[: error.start]).decode(self._encoding, "replace")
-            cause = (
-                f"invalid bytes in a file that is read as {self._name}. "
-                "Save all of it in one encoding, or name that with --encoding."
+    for data, following in itertools.pairwise(itertools.chain([first], blocks, [b""])):
+        if not (encoding or data.isascii()):
+            # This is no web page, so a <meta> tag that it quotes must not count.
+            encoding = html_encoding(
+                None, (data + following).replace(b"<", b" "), url=_WESTERN_SITE
             )
+            decoder = codecs.getincrementaldecoder(encoding)()
+        name = display_name(encoding or "utf-8")
+        try:
+            text = decoder.decode(data, final=not following)
+        except UnicodeDecodeError as error:
+            before = bytes(error.object[: error.start]).decode(encoding or "ascii", "replace")
+            raise InputError(
+                f"{source}, line {line_after(before)}: invalid bytes in a file that is read as "
+                f"{name}. Save all of it in one encoding, or name that with --encoding."
+            ) from None
         except UnicodeError as error:
-            before, cause = "", f"not {self._encoding} ({error})."
-        raise InputError(self._message(before, cause))
-
-    def _show(self, text: str, at: int, advice: str = "") -> None:
-        """Name the encoding in a notice, with the word at `text[at]` for the user to check."""
-        start = re.split(r"[ \t\r\n]", text[max(0, at - 20) : at])[-1]
-        word = start + re.split(r"[ \t\r\n]", text[at : at + 20])[0]
-        cause = f'not UTF-8, so it is read as {self._name}, which gives "{word}".'
-        notice(self._message(text[:at], f"{cause} If that is wrong, pass --encoding.{advice}"))
-
-    def _line_after(self, text: str) -> int:
-        return self._line + count_lines(self._last + text) - count_lines(self._last)
-
-    def _message(self, before: str, cause: str) -> str:
-        return f"{self._source}, line {self._line_after(before)}: {cause}"
+            raise InputError(f"{source}, line {line}: not {name} ({error}).") from None
+        if (nul := text.find("\0")) >= 0:
+            raise InputError(f"{source}, line {line_after(text[:nul])}: {NOT_TEXT}")
+        # Nearly any bytes are valid Windows-1252, so a part that is UTF-8 gives no error.
+        if encoding == "cp1252" and not is_told_of_mix and (garbled := _LIKE_UTF8.search(data)):
+            tell(text, garbled.start(), " If it is partly UTF-8, save it all as one.")
+            is_told = is_told_of_mix = True
+        elif name != "UTF-8" and not is_told:
+            tell(text.removeprefix("\ufeff"), None)
+            is_told = True
+        # Drop the byte-order mark. Files that were joined end to end have one each.
+        yield (last + text).replace("\n\ufeff", "\n")[1:]
+        line, last = line_after(text), text[-1:] or last
 
 
 def _whole_lines(pieces: Iterable[str], source: str) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """Bytes to text, whole and in blocks."""
 
+import bz2
 import gzip
+import lzma
 
 import pytest
 from hypothesis import given
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 
 from spmdp_gym import InputError
 from spmdp_gym.data import text as module
-from spmdp_gym.data.text import TextStream, decode, split_lines
+from spmdp_gym.data.text import TextStream, decode, read_text, split_lines
 
 TEXT = st.text(
     st.sampled_from("\r\n é€") | st.characters(codec="utf-8", exclude_characters="\0\ufeff")
@@ -31,16 +33,19 @@ def test_only_line_feeds_and_returns_end_a_line():
 @pytest.mark.parametrize(
     ("data", "encoding", "message"),
     [
-        ("é\r".encode() + b"a\r" * 200_000 + b"\xe9\r", None, "f, line 200002: invalid bytes"),
+        ("é\r".encode() + b"a\r" * 300_000 + b"\xe9\r", None, "f, line 300002: invalid bytes"),
         (b"\xef\xbb\xbfa\ncaf\xe9\n", None, r"line 2: invalid bytes.*as UTF-8\. "),
         ("a O\n".encode("utf-16-le"), None, "NUL.*--encoding utf-16-le"),
+        ("café O\n".encode("utf-16-be"), None, "NUL.*--encoding utf-16-le or utf-16-be"),
+        ("東京 O\n".encode("utf-16-be"), "utf-16", "line 1: not UTF-16 .*BOM"),
+        (b"caf\xe9 O\n" * 99_999 + b"\x81", None, "line 100000: invalid bytes.*Windows-1252"),
         ("é é".encode()[:-1], None, "line 1: invalid bytes"),
         (b"a\ncaf\xe9", "utf-8", "f, line 2: invalid bytes in a file that is read as UTF-8"),
         (b"a", "klingon", "Unknown encoding 'klingon'"),
         (b"a", "base64", "Unknown encoding 'base64'"),
         (b"\x89PNG\0\0\0\xff" * 9, None, "not a text file"),
         (b"PK\x03\x04\x14\0", None, "save a spreadsheet as CSV"),
-        (gzip.compress(b"a O\n" * 99)[:-9], None, "damaged gzip"),
+        (gzip.compress(b"a O\n" * 99)[:-9], None, "a damaged file"),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,
 )
@@ -56,9 +61,7 @@ def test_what_cannot_be_decoded_is_refused(data, encoding, message):
         ("utf-8", None),
         ("utf-8-sig", None),
         ("cp1252", "Windows-1252"),
-        ("utf-16", "UTF-16"),
-        ("utf-16-le", "UTF-16-LE"),
-        ("utf-16-be", "UTF-16-BE"),
+        ("utf-16", "UTF-16-LE"),
         ("utf-32", "UTF-32"),
     ],
 )
@@ -71,20 +74,33 @@ def test_any_encoding_but_utf8_is_named_with_a_word_as_it_was_read(start, encodi
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 @pytest.mark.parametrize("before", [module.BLOCK - 2, module.BLOCK - 1, module.BLOCK, 10**6])
-@pytest.mark.parametrize("end", ["é", "€ O\n"])
+@pytest.mark.parametrize("end", ["é\n", "€ O\n"])
 def test_the_first_accent_decides_however_late_it_comes(encoding, before, end, caplog):
     text = "\n" * before + end
     assert decode(text.encode(encoding), "f") == text
     assert (f"f, line {before + 1}: not UTF-8" in caplog.text) == (encoding == "cp1252")
 
 
-def test_utf16_is_found_where_the_first_block_ends_inside_a_character():
-    text = "a" * (module.BLOCK // 2 - 1) + "😀\n"
-    assert decode(text.encode("utf-16-le"), "f") == text
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, bytes])
+@pytest.mark.parametrize("name", ["f", "f.gz"])
+def test_the_bytes_and_not_the_name_say_how_a_file_is_packed(pack, name, tmp_path):
+    (path := tmp_path / name).write_bytes(pack("café O\n".encode()))
+    assert read_text(path) == "".join(TextStream.open(path)) == "café O\n"
 
 
-def test_windows_1252_is_read_where_it_resembles_utf8_or_has_undefined_bytes():
-    assert decode(b"CAF\xc9\x92S O\ncaf\xe9 \x80\x81", "f") == "CAFÉ\u2019S O\ncafé €\x81"
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("CAFÉ\u2019S O\ncafé €\n", "cp1252"),
+        ("Logroñés B-ORG\n", "cp1252"),
+        ("½ ¼ § ©\n", "cp1252"),
+        ("Москва B-LOC\nэто O\nстолица O\nРоссии B-LOC\n" * 3, "cp1251"),  # noqa: RUF001
+        ('{"text": "<meta charset=koi8-r> café"}\n', "utf-8"),
+        ("→ ← ≤ ≥\n", "utf-8"),
+    ],
+)
+def test_a_short_file_that_could_mislead_a_guess_is_read_right(text, encoding):
+    assert decode(text.encode(encoding), "f") == text
 
 
 @pytest.mark.parametrize("between", [0, 200_000])
@@ -100,7 +116,7 @@ def test_the_notice_for_a_mixed_file_shows_a_garbled_word(between, caplog):
     [
         ("Москва", "cp1251", "Windows-1251"),
         ("東京", "shift_jis", "sjis"),
-        ("東京 O\n大阪 O\n", "utf-16-be", "utf-16"),
+        ("東京 O\n大阪 O\n", "utf-16-be", "utf-16-be"),
         ("café", "utf-8-sig", "latin-1"),
     ],
 )

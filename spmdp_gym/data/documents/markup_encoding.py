@@ -1,23 +1,27 @@
-"""From the bytes of HTML or XML to text."""
+"""From the bytes of HTML or XML, which may declare their encoding, to text that XML can hold."""
 
-import codecs
 import re
 
 import numpy as np
-from w3lib.encoding import html_to_unicode, read_bom, to_unicode
+from w3lib.encoding import html_to_unicode, to_unicode
 
 from ...errors import InputError, notice
-from ..text import WINDOWS_1252, check_encoding, decode, is_utf8
+from ..text import (
+    NOT_TEXT,
+    check_encoding,
+    decode,
+    display_name,
+    is_utf8,
+    marked_encoding,
+    telling_word,
+)
 from ..tree import NOT_IN_XML
 
 _DECLARED = re.compile(
     rb"""<!--.*?(?:-->|\Z)|(?:<\?xml\s[^>]*?encoding|<meta\s[^>]*?charset)\s*=\s*["']?([\w.:-]+)""",
     re.S | re.I,
 )
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_ADVICE = "If that is wrong, pass --encoding."
 _BINARY = re.compile(r"[^<\0]*+<?\0")  # A NUL before the first tag's name.
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _CONTROL_BUT_NUL = re.compile(NOT_IN_XML.pattern.replace("\x00", "\x01"))
 
 
@@ -32,68 +36,55 @@ def decode_page(data: bytes, source: str, encoding: str | None = None) -> str:
 
     `encoding` overrules all but a byte-order mark.
     """
-    if encoding is None or read_bom(data)[0]:
-        used, text = as_browsers_decode(data)
-        if used != "utf-8" and not data.isascii() and b"\0" not in data and is_utf8(data):
-            used, text = "utf-8", data.decode()  # A saved page keeps the declaration that it had.
-    else:
+    if encoding is not None and not marked_encoding(data):
         used = check_encoding(encoding)
         text = to_unicode(data, used)
+    elif not data.isascii() and b"\0" not in data and is_utf8(data):
+        return data.decode("utf-8-sig")  # A saved page keeps the declaration that it had.
+    else:
+        used, text = as_browsers_decode(data)
     if _BINARY.match(text):
-        raise InputError(
-            f"{source}: holds a NUL, so it is not a text file. "
-            "For UTF-16, pass --encoding utf-16-le or utf-16-be."
-        )
-    name = used.upper().replace("CP125", "Windows-125")
+        raise InputError(f"{source}: {NOT_TEXT}")
     if "\ufffd" in text and "\ufffd".encode() not in data:
-        line, word = _place(text, text.index("\ufffd"))
-        notice(f'{source}, line {line}: read as {name}, but "{word}" has invalid bytes. {_ADVICE}')
+        cause = f'read as {display_name(used)}, but "{{}}" has invalid bytes'
+        _tell(source, cause, text, text.index("\ufffd"))
     elif encoding is None and used != "utf-8" and not (text.isascii() and data.isascii()):
-        _name_encoding(text, source, name)
+        _tell(source, f'read as {display_name(used)}, which gives "{{}}"', text)
     return text
-
-
-def _place(text: str, at: int) -> tuple[int, str]:
-    """The line of `text[at]`, and the word around it."""
-    before = re.split(r'[\s<>"]', text[max(0, at - 20) : at])[-1]
-    after = re.split(r'[\s<>"]', text[at + 1 : at + 20])[0]
-    return text.count("\n", 0, at) + 1, before + text[at : at + 1] + after
 
 
 def decode_markup(data: bytes, source: str) -> str:
     """Decode for libxml2: by the byte-order mark, the declared encoding, or else as plain text."""
     declared = next((m[1] for m in _DECLARED.finditer(data[:8192]) if m[1]), b"utf-8").decode()
-    if data.startswith(_MARKS) or b"\0" in data or (data.isascii() and b"\x1b" not in data):
+    if marked_encoding(data) or b"\0" in data or (data.isascii() and b"\x1b" not in data):
         return decode(data, source)
     try:
-        codec = codecs.lookup(declared).name
-        if codec.startswith("utf"):
-            return decode(data, source, "utf-8" if _has_stray_bytes(data) else None)
-        if not data.isascii() and is_utf8(data):
-            notice(f"{source}: declares {declared} but holds UTF-8, so it is read as UTF-8.")
-            return decode(data, source)
-        if codec in ("ascii", "iso8859-1", "cp1252"):  # Browsers take all three for the last.
-            text = data.decode("latin-1").translate(WINDOWS_1252)
-        else:
-            text = data.decode(codec)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{source}, line {line}: not in its declared encoding, {declared}. "
-            "Name the right one with --encoding."
-        ) from None
-    except (LookupError, UnicodeError):
+        codec = check_encoding(declared)
+    except InputError:
         raise InputError(
             f"{source}: declares the unknown encoding {declared}. Name it with --encoding."
         ) from None
-    _name_encoding(text, source, declared)
+    if codec.startswith("utf"):
+        return decode(data, source, "utf-8" if _has_stray_bytes(data) else None)
+    if not data.isascii() and is_utf8(data):
+        notice(f"{source}: declares {declared} but holds UTF-8, so it is read as UTF-8.")
+        return decode(data, source)
+    text = to_unicode(data, codec)
+    if "\ufffd" in text:
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        raise InputError(
+            f"{source}, line {line}: not in its declared encoding, {declared}. "
+            "Name the right one with --encoding."
+        )
+    _tell(source, f'read as {declared}, which gives "{{}}"', text)
     return text
 
 
-def _name_encoding(text: str, source: str, name: str) -> None:
-    found = _NOT_ASCII.search(text)
-    line, word = _place(text, found.start() if found else 0)
-    notice(f'{source}, line {line}: read as {name}, which gives "{word}". {_ADVICE}')
+def _tell(source: str, cause: str, text: str, at: int | None = None) -> None:
+    """Give a notice, with a word of the text in the braces of `cause`."""
+    at, word = telling_word(text, at)
+    line = text.count("\n", 0, at) + 1
+    notice(f"{source}, line {line}: {cause.format(word)}. If that is wrong, pass --encoding.")
 
 
 def _has_stray_bytes(data: bytes) -> bool:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ...errors import InputError, notice
+from ..files import unpacked_suffix
 
 _ANNOTATIONS = {".jsonl", ".ndjson", ".json", ".ann"}
 _OTHER_DATA = {".conll", ".conllu", ".conllup", ".csv", ".tsv", ".txt", ".iob", ".bio", ".bmes"}
@@ -16,7 +17,7 @@ def data_files(folder: Path, labelled: bool) -> list[Path]:
     A brat document counts once: by its `.ann` file if `labelled`, and otherwise by its text.
     """
     paths = sorted(path for path in folder.rglob("*") if _counts(path, folder))
-    suffixes = {path: Path(path.name.lower().removesuffix(".gz")).suffix for path in paths}
+    suffixes = {path: unpacked_suffix(path) for path in paths}
     present = set(suffixes.values())
     wanted = present & (_ANNOTATIONS | _OTHER_DATA) or present
     if not labelled:

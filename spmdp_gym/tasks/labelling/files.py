@@ -111,7 +111,7 @@ def _write_folder(
         except InputError as error:
             job.report(error)
             continue
-        name = re.sub(r"(?i)(\.txt)?(\.gz)?$", "", place.name, count=1)
+        name = re.sub(r"(?i)(\.txt)?(\.(gz|bz2|xz|zst))?$", "", place.name, count=1)
         pair = [place.with_name(f"{name}.txt"), place.with_name(f"{name}.ann")]
         targets[path] = pair if is_document else [place]
     job.outputs.claim(*itertools.chain(*targets.values()), in_folder=True)
