@@ -1,5 +1,6 @@
 """PubTator: a line for each passage of a document, `ID|t|text`, and then one for each mention."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -27,12 +28,28 @@ class Document(NamedTuple):
         return "\n".join([*self.lines, *mentions]) + "\n\n"
 
 
+class Documents(list[Document]):
+    """A part of a file."""
+
+
 def is_pubtator(stream: TextStream) -> bool:
     """Whether the file begins with a title's line."""
     return bool(_OPENING.match(stream.opening))
 
 
-def stream_pubtator(stream: TextStream) -> Iterator[Document]:
+def stream_pubtator(stream: TextStream, size: float = math.inf) -> Iterator[Documents]:
+    """Read a file in parts of whole documents, each with about `size` characters of text."""
+    part, held = Documents(), 0
+    for document in _documents(stream):
+        if held >= size:
+            yield part
+            part, held = Documents(), 0
+        part.append(document)
+        held += len(document.annotated.text)
+    yield part
+
+
+def _documents(stream: TextStream) -> Iterator[Document]:
     """Each document. Relations, and the ids of the mentions' concepts, are left out."""
     last: Document | None = None
     for number, typed in enumerate(stream.lines(), 1):

@@ -2,8 +2,9 @@
 
 import functools
 import itertools
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ...errors import InputError, check_choice
@@ -72,6 +73,15 @@ class Shape:
     def find(self, names: Sequence[str]) -> int | None:
         """The column, from 0, of the first of these names that the header has."""
         return next((self.header.index(name) for name in names if name in self.header), None)
+
+    def counts_tokens(self, column: int, labels: Collection[str]) -> bool:
+        """Whether a column numbers the words of the next. A model's `labels` are no words."""
+        rows = [row[column:] for row in self.rows]
+        if not all(row[0].isdecimal() and len(row[0]) < 10 for row in rows):
+            return False
+        words = sum(not (is_number(row[1].replace(",", ".")) or row[1] in labels) for row in rows)
+        steps = sum(int(b[0]) == int(a[0]) + 1 for a, b in itertools.pairwise(rows))
+        return 2 * words > len(rows) and 2 * steps >= len(rows)
 
     @functools.cached_property
     def rows(self) -> list[list[str]]:
@@ -150,6 +160,14 @@ def whole_label(row: list[str], width: int) -> list[str]:
 def _with_whole_labels(sample: list[list[str]]) -> list[list[str]]:
     width = _width([row for row in sample if row[-1] == "O"])
     return [whole_label(row, width) for row in sample]
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a finite number."""
+    try:
+        return math.isfinite(float(cell))
+    except ValueError:
+        return False
 
 
 def plain_name(name: str) -> str:

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ...core.problem import Examples
-from ...data import formats
 from ...data.files import STDIN, WriteError, source_name
+from ...data.formats import SentenceFile, check_suffix, data_files
 from ...data.outputs import is_own_result
 from ...data.spans.brat import brat_lines
 from ...data.text import TextStream
-from ...data.tokens.data_folders import data_files
 from ...errors import InputError, check_choice, silenced
 from ...render.entities import EntityPage
 from ...task_files import Breakdown, Job
@@ -62,9 +61,9 @@ def convert(
         paths = [path for path in paths if not (path in inside and is_own_result(path))] or paths
     job.outputs.reads(*paths)
 
-    def opened(path: Path) -> TextStream:
-        formats.check_suffix(path)
-        return TextStream.open(path, encoding)
+    def opened(path: Path) -> SentenceFile:
+        check_suffix(path)
+        return writer.file(TextStream.open(path, encoding))
 
     def each_file(texts_of: Any) -> Iterator[str]:
         for path in paths:
@@ -79,12 +78,12 @@ def convert(
     if to == "html":
         kinds = entity_types(problem.labels) if writer.of_spans else map(str, problem.labels)
         page = EntityPage(source_name(job.source), kinds)
-        job.write(page.around(each_file(lambda stream, name: writer.marked(stream, page, name))))
+        job.write(page.around(each_file(functools.partial(writer.as_html, page))))
     elif to is None and suffix == ".ann" and not is_folder:
-        if writer.format_of(stream := opened(job.source)) != "text":
+        if (file := opened(job.source)).format != "text":
             raise InputError(f"{job.target}: brat's annotations need a document in plain text.")
         job.outputs.claim(job.target)
-        job.write([_brat(writer, stream)[1]])
+        job.write([_brat(writer, file.stream)[1]])
     elif to is None and is_folder and job.target and suffix != ".jsonl":
         if suffix in (".csv", ".tsv", ".json", ".txt", ".ann", ".conll", ".conllu"):
             raise InputError(
@@ -100,14 +99,14 @@ def convert(
 
 
 def _write_folder(
-    writer: Writer, job: Job, places: dict[Path, Path], opened: Callable[[Path], TextStream]
+    writer: Writer, job: Job, places: dict[Path, Path], opened: Callable[[Path], SentenceFile]
 ) -> None:
     """Write each file to its place. A document becomes brat's pair of files."""
     targets: dict[Path, list[Path]] = {}
     for path, place in places.items():
         try:
             with silenced():
-                is_document = writer.form.unit and writer.format_of(opened(path)) == "text"
+                is_document = writer.form.unit and opened(path).format == "text"
         except InputError as error:
             job.report(error)
             continue
@@ -118,8 +117,8 @@ def _write_folder(
     with job.outputs.together():
         for path, own in targets.items():
             try:
-                stream = opened(path)
-                contents = _brat(writer, stream) if len(own) > 1 else [writer.in_kind(stream)]
+                file = opened(path)
+                contents = _brat(writer, file.stream) if len(own) > 1 else [writer.in_kind(file)]
                 for target, content in zip(own, contents, strict=True):
                     job.outputs.write(target, content)
             except WriteError:

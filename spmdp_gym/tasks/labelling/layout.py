@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...data.formats import Hints
 from ...data.spans.offsets import ENDS
 from ...data.tokens.column_shape import parse_roles
 from ...data.tokens.multiword import Splitter
@@ -90,3 +91,15 @@ def check_words_only(source: str, format: str, layout: Layout | None) -> None:
     """Refuse a format that has only words, if the model needs more."""
     if layout and not layout.reads_words_only:
         raise InputError(f"{source}: is {format}, but the model reads {layout.wanted}.")
+
+
+def format_hints(
+    label_column: LabelColumn, form: DataForm, layout: Layout | None, labelled: bool
+) -> Hints:
+    """What helps to tell the format of a tagger's file. `layout` is None for the first."""
+    hints = Hints(labelled, label_column, form.roles, of_texts=bool(form.unit))
+    if not layout:
+        return hints
+    return hints._replace(
+        columns=layout.columns, labels=layout.labels, reads_text=layout.reads_words_only
+    )

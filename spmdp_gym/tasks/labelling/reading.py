@@ -9,26 +9,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.problem import Examples, collector_paused
-from ...data import formats
 from ...data.files import source_name
-from ...data.formats import check_not_plain_text, labelled_format
+from ...data.formats import SentenceFile, check_suffix, data_files
 from ...data.held_out import HeldOut
-from ...data.json_lines import Records, stream_json
+from ...data.json_lines import Records
 from ...data.spans.annotations import Annotated, Tally, label_name, one_of_each
 from ...data.spans.brat import read_brat
 from ...data.spans.exports import SPAN_KEYS, annotated_texts
 from ...data.spans.offsets import resolved
-from ...data.spans.pubtator import stream_pubtator
+from ...data.spans.pubtator import Documents
 from ...data.text import TextStream, read_text
-from ...data.tokens.column_shape import Shape
-from ...data.tokens.columns import Table, stream_columns
-from ...data.tokens.conllu import stream_conllu
-from ...data.tokens.data_folders import data_files
-from ...data.tokens.sentence_rows import find_rows, stream_rows
-from ...data.tokens.tagged_text import find_tagged, stream_tagged
+from ...data.tokens.columns import Table
+from ...data.tokens.conllu import Treebank
+from ...data.tokens.sentence_rows import Rows
 from ...errors import InputError, notice
 from . import fields, lists, notices, records, span_texts, tables
-from .layout import DataForm, LabelColumn, Layout, check_words_only
+from .layout import DataForm, LabelColumn, Layout, check_words_only, format_hints
 from .metrics import TextLabels
 from .schemes import entity_types, marks_spans
 
@@ -109,7 +105,7 @@ class Reader:
         else:
             files = _listed(path)
         for file in files:
-            formats.check_suffix(file)
+            check_suffix(file)
             if len(_with_partner(file)) > 1:
                 found = resolved(
                     [read_brat(file.with_suffix(".ann"), self.encoding, self._tally)], self._tally
@@ -130,36 +126,32 @@ class Reader:
         return parts or [self._texts(texts, source_name(path))]
 
     def _file(self, stream: TextStream) -> Part | list[Annotated]:
-        given = bool(self.form.roles) and not self.layout
-        if not (given or isinstance(self.label_column, int)):
-            formats.check_opening(stream)
-        format = labelled_format(stream)
-        if format == "jsonl":
-            return self._records(next(stream_json(stream)), "JSON", self.label_column)
-        if format == "pubtator":
-            return resolved([each.annotated for each in stream_pubtator(stream)], self._tally)
-        if format == "conllu" and (not self.form.roles or stream.suffix.startswith(".conllu")):
-            if given:
-                raise InputError(f"{stream.source}: is CoNLL-U. Use label_column, not columns.")
-            return self._treebank(stream)
-        shape = find_rows(stream, self.label_column, self.form.roles)
-        if shape and shape.labels is not None:
+        """A file's labelled tokens, or else its texts with spans."""
+        hints = format_hints(self.label_column, self.form, self.layout, labelled=True)
+        match whole := next(SentenceFile(stream, hints).parts()):
+            case Table():
+                return self._table(whole)
+            case Treebank():
+                return self._treebank(whole)
+            case Rows():
+                return self._rows(whole)
+            case Records():
+                return self._records(whole, "JSON", self.label_column)
+        assert isinstance(whole, Documents)  # Plain text has no labels, and was refused.
+        return resolved([each.annotated for each in whole], self._tally)
+
+    def _rows(self, rows: Rows) -> Part | list[Annotated]:
+        shape = rows.shape
+        assert shape and shape.labels is not None
+        if not shape.names:
             how = f"a sentence a row, with words in column {shape.words + 1} and labels in column "
-            rows = next(stream_rows(stream, shape))
-            if shape.names:
-                name: str | None = shape.names[shape.labels]
-                if name == "annotation_id":  # Label Studio's, which may have several such columns.
-                    name = None if self.label_column is None else str(self.label_column)
-                elif self.label_column is None and name in SPAN_KEYS:  # A second would be a doubt.
-                    name = None
-                return self._exported(rows, name)
             return self._records(rows, f"{how}{shape.labels + 1}", None)
-        if tagged := find_tagged(stream):
-            tagged = tables.with_roles(tagged, self.form.roles, self.layout, stream.source)
-            return self._table(next(stream_tagged(stream, tagged)))
-        check_not_plain_text(stream)
-        columns = tables.with_roles(Shape.of(stream), self.form.roles, self.layout, stream.source)
-        return self._table(next(stream_columns(stream, shape=columns)))
+        name: str | None = shape.names[shape.labels]
+        if name == "annotation_id":  # Label Studio's, which may have several such columns.
+            name = None if self.label_column is None else str(self.label_column)
+        elif self.label_column is None and name in SPAN_KEYS:  # A second would be a doubt.
+            name = None
+        return self._exported(rows, name)
 
     def _table(self, table: Table) -> Part:
         examples, roles = tables.labelled(table, self.label_column, self.layout)
@@ -168,13 +160,14 @@ class Reader:
         how = tables.described(table.shape, roles)
         return Part(examples, table.source, how, table.lines)
 
-    def _treebank(self, stream: TextStream) -> Part:
-        check_words_only(stream.source, "CoNLL-U", self.layout)
-        treebank = next(stream_conllu(stream))
+    def _treebank(self, treebank: Treebank) -> Part:
+        if self.form.roles and not self.layout:
+            raise InputError(f"{treebank.source}: is CoNLL-U. Use label_column, not columns.")
+        check_words_only(treebank.source, "CoNLL-U", self.layout)
         field = fields.Field.of(treebank, self.label_column, self.layout)
         lines = [line for sentence in treebank.sentences for line in sentence.lines]
         how = f"CoNLL-U, with words in FORM and labels in {field}"
-        return Part(fields.labelled(treebank, field), stream.source, how, lines)
+        return Part(fields.labelled(treebank, field), treebank.source, how, lines)
 
     def _records(self, found: Records, how: str, key: LabelColumn) -> Part | list[Annotated]:
         if records.has_texts(found, key, self.form.text_key):

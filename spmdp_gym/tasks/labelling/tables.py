@@ -1,6 +1,5 @@
 """Which columns of a column file are the inputs, and which is the label."""
 
-import dataclasses
 import itertools
 import operator
 from collections import Counter
@@ -10,32 +9,11 @@ from typing import Any
 import numpy as np
 
 from ...core.problem import Examples
-from ...data.tokens.column_shape import LABEL_NAMES, WORD_NAMES, Shape, plain_name
+from ...data.tokens.column_shape import LABEL_NAMES, WORD_NAMES, Shape, is_number, plain_name
 from ...data.tokens.columns import Table
 from ...errors import InputError, notice
 from .layout import LabelColumn, Layout
 from .schemes import entity_types, marks_spans
-
-
-def with_roles(
-    shape: Shape, roles: Sequence[str], layout: Layout | None, source: str, labelled: bool = True
-) -> Shape:
-    """The shape with these roles. Training data must fit them; a later file may have others."""
-    if not layout:
-        if roles and shape.sample and shape.width != len(roles):
-            raise InputError(
-                f"{source}: has {shape.width} columns, but columns names {len(roles)}."
-            )
-        return dataclasses.replace(shape, roles=roles)
-    if not labelled and shape.width == len(roles) - 1:
-        roles = [role for role in roles if role != "label"]
-    if shape.width != len(roles):
-        return shape
-    word = shape.find(WORD_NAMES)
-    numbered = roles[0] == "word" and shape.width > 1 and _counts_tokens(shape, 0, layout)
-    if numbered or (word is not None and roles[word] != "word" and "word" in roles):
-        return shape
-    return dataclasses.replace(shape, roles=roles)
 
 
 def labelled(
@@ -174,21 +152,11 @@ def _check_width(table: Table, width: int, layout: Layout, has_label: bool) -> N
 def _data_columns(shape: Shape, layout: Layout | None, spare: int) -> list[int]:
     """The useful columns, word first. A column of ids is dropped if `spare` others remain."""
     columns = [column for column in range(shape.width) if column not in shape.unused]
-    if not shape.header and len(columns) > spare and _counts_tokens(shape, columns[0], layout):
+    labels = layout.labels if layout else ()
+    if not shape.header and len(columns) > spare and shape.counts_tokens(columns[0], labels):
         return columns[1:]
     word = shape.find(WORD_NAMES)
     return sorted(columns, key=lambda column: column != word)
-
-
-def _counts_tokens(shape: Shape, column: int, layout: Layout | None) -> bool:
-    """Whether a column numbers the words of the next."""
-    rows = [row[column:] for row in shape.rows]
-    if not all(row[0].isdecimal() and len(row[0]) < 10 for row in rows):
-        return False
-    labels = layout.labels if layout else ()
-    words = sum(not (_is_number(row[1].replace(",", ".")) or row[1] in labels) for row in rows)
-    steps = sum(int(b[0]) == int(a[0]) + 1 for a, b in itertools.pairwise(rows))
-    return 2 * words > len(rows) and 2 * steps >= len(rows)
 
 
 def _label_column(
@@ -274,15 +242,8 @@ def _is_numeric(table: Table, columns: list[int]) -> bool:
     rows, roles = table.shape.rows, table.shape.roles
     if "word" in roles or (len(columns) < 2 and not roles):
         return False
-    numbers = sum(all(_is_number(row[k].replace(",", ".")) for k in columns) for row in rows)
+    numbers = sum(all(is_number(row[k].replace(",", ".")) for k in columns) for row in rows)
     return 2 * numbers > len(rows)
-
-
-def _is_number(cell: str) -> bool:
-    try:
-        return abs(float(cell)) < np.inf
-    except ValueError:
-        return False
 
 
 def _numbers(table: Table, columns: list[int], cells: Sequence[list[str]]) -> np.ndarray:
@@ -296,7 +257,7 @@ def _numbers(table: Table, columns: list[int], cells: Sequence[list[str]]) -> np
         (line, column, cell)
         for line, row in rows
         for column, cell in zip(columns, row, strict=True)
-        if not _is_number(cell)
+        if not is_number(cell)
     )
     cause = f"column {column + 1} is {cell!r:.40}, but a number such as 1.5 is needed."
     raise table.error(line, cause)

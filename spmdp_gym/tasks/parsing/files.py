@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.problem import Examples, collector_paused
-from ...data.formats import CHUNK, input_format
+from ...data.formats import CHUNK, Hints, SentenceFile
 from ...data.text import TextStream
 from ...data.tokens.column_shape import WORD_NAMES
-from ...data.tokens.columns import Table, stream_columns
+from ...data.tokens.columns import Table
 from ...data.tokens.conllu import (
     Token,
     Treebank,
     as_treebank,
-    is_conllu,
     read_conllu,
-    stream_conllu,
 )
 from ...data.tokens.multiword import Splitter
 from ...data.tokens.plain_text import stream_plain_text
@@ -86,33 +84,32 @@ def stream_treebanks(
     """The file as CoNLL-U, a part at a time."""
     lexicon = problem.lexicon
     source, needs_tags = stream.source, UNTAGGED not in lexicon.tags
+    file = SentenceFile(stream, Hints(columns=1, labels=set(lexicon.tags), of_trees=True), format)
+    if file.format != "conllu" and has_morphology(lexicon.reads):
+        names = ", ".join(lexicon.reads).upper()
+        raise InputError(f"{source}: is not CoNLL-U, but this parser needs {names}.")
     numbers = itertools.count(1)
-    format = format or ("conllu" if is_conllu(stream, short=True) else None)
-    match input_format(stream, format, set(lexicon.tags), widest=2):
-        case "conllu":
-            yield from stream_conllu(stream, CHUNK)
-        case _ if has_morphology(lexicon.reads):
-            names = ", ".join(lexicon.reads).upper()
-            raise InputError(f"{source}: is not CoNLL-U, but this parser needs {names}.")
-        case "columns":
-            for table in stream_columns(stream, _WORDS_CHUNK):
-                sentences = _words(table, needs_tags)
+    for part in file.parts(CHUNK if file.format == "conllu" else _WORDS_CHUNK):
+        match part:
+            case Treebank():
+                yield part
+            case Table():
+                sentences = _words(part, needs_tags)
                 forms = [[form for form, _ in words] for words in sentences]
                 lines = ((" ".join(each), [Token(form, [form]) for form in each]) for each in forms)
-                yield as_treebank(
-                    source, lines, numbers, (y for words in sentences for _, y in words)
+                tags = (tag for words in sentences for _, tag in words)
+                yield as_treebank(source, lines, numbers, tags)
+            case TextStream() if needs_tags:
+                raise InputError(f"{source}: is plain text, so {NO_TAGS}")
+            case TextStream():
+                splitter = problem.splitter or Splitter()
+                tokeniser = Tokeniser(known=_AnyCase(lexicon.words), splitter=splitter)
+                for typed in stream_plain_text(part, tokeniser.tokens, _WORDS_CHUNK):
+                    yield as_treebank(source, typed, numbers)
+            case _:
+                raise InputError(
+                    f"{source}: a parser reads CoNLL-U, columns or text, not JSON or rows."
                 )
-        case "text" if needs_tags:
-            raise InputError(f"{source}: is plain text, so {NO_TAGS}")
-        case "text":
-            splitter = problem.splitter or Splitter()
-            tokeniser = Tokeniser(known=_AnyCase(lexicon.words), splitter=splitter)
-            for part in stream_plain_text(stream, tokeniser.tokens, _WORDS_CHUNK):
-                yield as_treebank(source, part, numbers)
-        case _:
-            raise InputError(
-                f"{source}: a parser reads CoNLL-U, columns or text, not JSON or rows."
-            )
 
 
 def _words(table: Table, needs_tags: bool) -> list[list[tuple[str, str]]]:

@@ -40,7 +40,8 @@ def test_a_form_is_read_as_the_clean_file_and_written_back_in_kind(text, label_c
         return LABELS
 
     layout = Layout(1, 1, False, {"O", "B-PER", "B-LOC"})
-    out = "".join(Writer(predict, label_column, layout).in_kind(TextStream.of(text, "f")))
+    writer = Writer(predict, label_column, layout)
+    out = "".join(writer.in_kind(writer.file(TextStream.of(text, "f"))))
     added = [b.removeprefix(a)[1:] for a, b in zip(text.split("\n"), out.split("\n"), strict=True)]
     assert [cell for cell in added if cell not in ("", "predicted")] == LABELS[0] + LABELS[1]
 
@@ -102,7 +103,8 @@ def sequences(text, format=None, layout=WORDS_ONLY):
         seen.extend(" ".join(x) for x in inputs)
         return [["O"] * len(x) for x in inputs]
 
-    list(Writer(predict, None, layout, format=format).in_kind(TextStream.of(text, "f")))
+    writer = Writer(predict, None, layout, format=format)
+    list(writer.in_kind(writer.file(TextStream.of(text, "f"))))
     return seen
 
 

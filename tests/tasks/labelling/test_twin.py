@@ -32,7 +32,8 @@ def make(kind, **keywords):
 @pytest.mark.parametrize("kind", DATA)
 def test_actions_features_rewards_and_costs_are_the_plain_tasks(kind, order, features, context):
     env, (pairs, columns) = make(kind, order=order, features=features, context=context), DATA[kind]
-    task = PlainLabelling(env.problem.labels, order, context, features == "rich", columns)
+    labels, scheme = env.problem.labels, env.problem.scheme
+    task = PlainLabelling(labels, order, context, features == "rich", columns, scheme)
     rng, name_of = np.random.default_rng(0), {}
     for index, (x, gold) in enumerate(pairs[:3]):
         observation, y = env.reset(options={"index": index})[0], task.initial(x)
@@ -80,6 +81,7 @@ def test_hashed_ids_keep_their_names(monkeypatch):
     assert not hashed.problem.space.exact
     exact.reset(options={"index": 0})
     observation, _ = hashed.reset(options={"index": 0})
-    assert hashed.named_features(2) == exact.named_features(2)
-    assert sum(observation[2].values()) == len(exact.named_features(2))
-    assert max(observation[2]) < 2**10
+    last = observation.actions[-1]
+    assert hashed.named_features(last) == exact.named_features(last)
+    assert sum(observation[last].values()) == len(exact.named_features(last))
+    assert max(observation[last]) < 2**10
