@@ -151,14 +151,16 @@ def _of_each_user(
         tally.add("Texts with no key for spans, such as 'label', read as having none", where)
     is_chosen = key in keys or not keys
     gold = [] if is_chosen else [k for k, value in record.items() if _is_gold(k, value)]
-    distinct = {frozenset(m[:3] for m in marks_in(record[k], where)): k for k in reversed(gold)}
-    if len(distinct) > 1 or not set(distinct.values()) <= set(keys):
-        first, second = [*dict.fromkeys([*reversed(distinct.values()), *keys])][:2]
+    if len(gold) > 1:  # Keys with the same spans count as one: the first.
+        by_spans = {frozenset(m[:3] for m in marks_in(record[k], where)): k for k in reversed(gold)}
+        gold = [*reversed(by_spans.values())]
+    if len(gold) > 1 or not set(gold) <= set(keys):
+        first, second = [*dict.fromkeys([*gold, *keys])][:2]
         raise InputError(
             f"{where}: its spans could be those of {first!r:.40} or of {second!r:.40}. "
             f"Choose with --env label_column={first:.40} or label_column={second:.40}."
         )
-    items: Any = next((record[k] for k in (*distinct.values(), *keys) if record[k]), [])
+    items: Any = next((record[k] for k in (*gold, *keys) if record[k]), [])
     if isinstance(items, list) and all(isinstance(x, dict) and "user" in x for x in items):
         users = dict.fromkeys(str(item["user"]) for item in items)
         lists = [[item for item in items if str(item["user"]) == user] for user in users]

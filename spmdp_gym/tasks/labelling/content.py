@@ -37,8 +37,11 @@ class Content(ABC):
         """[elements, width] The same features as a matrix, where that is natural. Else width 0."""
         return np.empty((sum(map(len, inputs)), 0), np.float32)
 
-    def extended(self, inputs: Sequence[Any]) -> tuple[Self, np.ndarray]:
-        """Content that also has these inputs' features, and the row that each of ours has there."""
+    def extended(self, inputs: Sequence[Any], fitted: "Content") -> tuple[Self, np.ndarray]:
+        """Content that also has these inputs' features, and the row that each of ours has there.
+
+        `fitted` was fitted on the inputs. If it is of our kind, they need not be read again.
+        """
         return self, np.arange(self.n_rows)
 
     @abstractmethod
@@ -125,8 +128,9 @@ class Dictionaries(Content):
         """Every name that occurs."""
         return cls(sorted(set(itertools.chain.from_iterable(_all_features(inputs)))))
 
-    def extended(self, inputs: Sequence[Any]) -> tuple[Self, np.ndarray]:
-        names = dict.fromkeys([*self.names, *self.fit(inputs).names])
+    def extended(self, inputs: Sequence[Any], fitted: Content) -> tuple[Self, np.ndarray]:
+        other = fitted if isinstance(fitted, Dictionaries) else self.fit(inputs)
+        names = dict.fromkeys([*self.names, *other.names])
         return type(self)(list(names)), np.arange(self.n_rows)
 
     def encode(self, inputs: Sequence[Any]) -> Entries:

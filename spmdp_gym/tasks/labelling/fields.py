@@ -66,7 +66,7 @@ class Field(NamedTuple):
         return {self.column: cells}
 
 
-def labelled(treebank: Treebank, field: Field) -> Examples:
+def labelled(treebank: Treebank, field: Field, for_training: bool) -> Examples:
     """The words and their labels. Among labels of spans, a word that has none gets O."""
     golds = [field.values(sentence) for sentence in treebank.sentences]
     given = {label for gold in golds for label in gold} - {"_"}
@@ -75,7 +75,8 @@ def labelled(treebank: Treebank, field: Field) -> Examples:
     if marks_spans(given - {"*"}):
         golds = [[label if tag_of(label) else "O" for label in gold] for gold in golds]
     inputs = [sentence.column("form") for sentence in treebank.sentences]
-    return Examples(inputs, golds, written=[sentence.written() for sentence in treebank.sentences])
+    written = [sentence.written() for sentence in treebank.sentences] if for_training else None
+    return Examples(inputs, golds, written=written)
 
 
 def _may_hold(treebank: Treebank, field: Field, labels: Collection[str]) -> bool:

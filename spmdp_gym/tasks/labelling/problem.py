@@ -143,7 +143,8 @@ class LabellingProblem(Problem):
             raise InputError(
                 f"The model finds spans, but {odd!r:.40} is no span's label, as B-PER is."
             )
-        (content, rows), splitter = self.content.extended(train.inputs), self.form.splitter
+        content, rows = self.content.extended(train.inputs, other.content)
+        splitter = self.form.splitter
         splitter = splitter and splitter.updated(other.form.splitter or Splitter())
         form = other.form._replace(
             unit=self.form.unit, characters=self.form.characters, splitter=splitter

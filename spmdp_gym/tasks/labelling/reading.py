@@ -166,8 +166,9 @@ class Reader:
         check_words_only(treebank.source, "CoNLL-U", self.layout)
         field = fields.Field.of(treebank, self.label_column, self.layout)
         lines = [line for sentence in treebank.sentences for line in sentence.lines]
+        for_training = not (self.layout and self.layout.labels)
         how = f"CoNLL-U, with words in FORM and labels in {field}"
-        return Part(fields.labelled(treebank, field), treebank.source, how, lines)
+        return Part(fields.labelled(treebank, field, for_training), treebank.source, how, lines)
 
     def _records(self, found: Records, how: str, key: LabelColumn) -> Part | list[Annotated]:
         if records.has_texts(found, key, self.form.text_key):

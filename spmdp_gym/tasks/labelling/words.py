@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import json
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -53,8 +54,12 @@ class Words(Content):
     def parts(self, template: Any) -> Sequence[tuple[str, Any]]:
         """A template's views, each with where it is read. An unknown one raises ValueError."""
 
-    def extended(self, inputs: Sequence[Any]) -> tuple[Self, np.ndarray]:
-        other = self.refitted(inputs)
+    def extended(self, inputs: Sequence[Any], fitted: Content) -> tuple[Self, np.ndarray]:
+        # As JSON, because a model file gives tuples back as lists.
+        if isinstance(fitted, Words) and json.dumps(fitted.templates) == json.dumps(self.templates):
+            other = fitted
+        else:
+            other = self.refitted(inputs)
         both = {
             view: list(dict.fromkeys([*values, *other.vocabularies[view]]))
             for view, values in self.vocabularies.items()

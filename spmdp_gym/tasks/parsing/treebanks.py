@@ -1,5 +1,6 @@
 """Sentences and their trees, from the built-in corpora, CoNLL-U files and Python lists."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Iterable, Mapping
@@ -25,18 +26,33 @@ _TEXTS = (str,) * len(COLUMNS)
 
 
 @functools.lru_cache(maxsize=1)
-def load(corpus: str, morphology: bool = False) -> Splits:
+def load(corpus: str, morphology: bool = False, reads_tags: bool = False) -> Splits:
     """A corpus's splits, kept so that the train and test envs read it once."""
     name, stem = CORPORA[corpus]
-    paths = [fetch(name) / f"{stem}-ud-{part}.conllu" for part in ("train", "dev", "test")]
-    return Splits(*(parsed(read_conllu(path), morphology) for path in paths))
+    paths = {split: fetch(name) / f"{stem}-ud-{split}.conllu" for split in ("train", "dev", "test")}
+    return Splits(
+        *(own(path, split, None, morphology, reads_tags) for split, path in paths.items())
+    )
 
 
 @collector_paused()
-def own(data: Any, name: str, encoding: str | None = None, morphology: bool = False) -> Examples:
+def own(
+    data: Any,
+    name: str,
+    encoding: str | None = None,
+    morphology: bool = False,
+    reads_tags: bool = False,
+) -> Examples:
     """The user's `train`, `dev` or `test`: a path, or a list of (words, arcs) pairs."""
     if isinstance(data, str | os.PathLike):
-        return parsed(read_conllu(Path(data), encoding), morphology)
+        treebank = read_conllu(Path(data), encoding)
+        examples = parsed(treebank, morphology)
+        has_tags = reads_tags and all(word[1] != UNTAGGED for x in examples.inputs for word in x)
+        if name != "train" or has_tags:
+            return examples
+        # Only a parser that needs no tags cuts raw text into words, which it learns from these.
+        written = [sentence.written() for sentence in treebank.sentences]
+        return dataclasses.replace(examples, written=written)
     if not isinstance(data, Iterable) or isinstance(data, Mapping):
         raise InputError(f"{name} must be a path or a list of (words, arcs) pairs.")
     inputs, golds = [], []
@@ -72,8 +88,7 @@ def parsed(treebank: Treebank, morphology: bool = False) -> Examples:
             f"several roots ({len(forests)} in the file are so). A parse gets at most one right."
         )
         notice(str(treebank.error(first, first.lines[0], cause)))
-    written = [sentence.written() for sentence in treebank.sentences]
-    return Examples(sentences(treebank, morphology), golds, written=written)
+    return Examples(sentences(treebank, morphology), golds)
 
 
 def checked_words(x: Any, where: str) -> list[Word]:
