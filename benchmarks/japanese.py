@@ -19,7 +19,7 @@ import pycrfsuite
 from spmdp_agents import make_agent
 from spmdp_agents.presets import default_agent
 
-from spmdp_gym.tasks.labelling.schemes import spans
+from spmdp_gym.tasks.labelling.spans.schemes import spans
 
 
 def ours(train):

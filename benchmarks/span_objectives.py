@@ -8,7 +8,7 @@ from spmdp_agents import make_agent
 
 from spmdp_gym.tasks.labelling.corpora import load
 from spmdp_gym.tasks.labelling.metrics import span_f1
-from spmdp_gym.tasks.labelling.schemes import Scheme
+from spmdp_gym.tasks.labelling.spans.schemes import Scheme
 
 SEEDS = 3
 # (agent, training sentences, transitions, loss)

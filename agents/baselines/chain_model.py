@@ -14,8 +14,7 @@ from spmdp_gym.features.jit import kernel
 from ..storage.model_file import checked_array
 from ..training.plan import Plan
 from ..training.run import Run
-from .chain import Parts, Weights, add_parts, label_all
-from .labeller import Labeller, Sequences
+from .chain import Labeller, Parts, Sequences, Weights, add_parts, label_all
 
 Array = np.ndarray
 
@@ -60,7 +59,7 @@ class ChainModel(Labeller):
 
 
 class Learning(NamedTuple):
-    """The weights, and what gives their average without a sweep over them at each step."""
+    """The weights, and the sums from which their average over the run is found at the end."""
 
     weights: Weights
     early: Weights  # The sum of every change, times the total weight of the iterates before it.
@@ -90,9 +89,9 @@ class OnlineChainModel(ChainModel):
 
     @abstractmethod
     def optimiser(self, learning: Learning, data: Sequences) -> partial[Array]:
-        """A function that learns from these examples, and gives each one's Hamming loss.
+        """A function that learns from some examples, and gives each one's Hamming loss.
 
-        Its fixed arguments are all that it changes, and then `data`.
+        Its last fixed argument is `data`. The earlier ones are its state, which checkpoints keep.
         """
 
     def train(self, env: Any, sequences: Sequences, scales: Array, plan: Plan) -> None:

@@ -14,8 +14,7 @@ from spmdp_gym.core.settings import bounded
 
 from ..training.plan import Plan
 from .baseline import Solving
-from .chain import Parts, viterbi
-from .labeller import Labeller, Sequences
+from .chain import Labeller, Parts, Sequences, viterbi
 from .linear_classifier import LinearClassifier, Matrix, fit_maxent, fit_svm
 
 MAX_SVM_LABELS = 200

@@ -14,9 +14,8 @@ from spmdp_gym.errors import import_extra
 
 from ..training.plan import Plan
 from .baseline import Solving
-from .chain import Weights, label_all
+from .chain import Sequences, Weights, label_all
 from .chain_model import ChainModel
-from .labeller import Sequences
 
 # CRFsuite has no bias and no edges at a sequence's ends. These attributes stand in for them.
 _BIAS, _FIRST, _LAST = "bias", "first", "last"

@@ -7,9 +7,8 @@ import numpy as np
 
 from spmdp_gym.features.jit import kernel
 
-from .chain import Parts, marginals
+from .chain import Parts, Sequences, marginals
 from .chain_model import Learning, tick
-from .labeller import Sequences
 from .max_margin import Dual, MaxMargin, change_to, curvature, expected_loss, gradient, move, slope
 
 Array = np.ndarray
@@ -26,7 +25,10 @@ class Potentials(NamedTuple):
 
 
 class M3n(MaxMargin):
-    """Adds the dual's gradient to a sequence's potentials, and runs forward-backward on them."""
+    """The max-margin Markov network, by online exponentiated gradient.
+
+    It adds the dual's gradient to a sequence's potentials, and runs forward-backward on them.
+    """
 
     name = "m3n"
 
@@ -37,7 +39,7 @@ class M3n(MaxMargin):
         rates = np.full(len(dual.edges), _TOP_RATE)
         potentials = Potentials(nodes, np.zeros_like(dual.edges), rates)
         _start(learning, dual, potentials, data)
-        return functools.partial(_visit, learning, dual, potentials, data)
+        return functools.partial(_exponentiated_gradient, learning, dual, potentials, data)
 
 
 @kernel
@@ -51,7 +53,7 @@ def _start(learning: Learning, dual: Dual, potentials: Potentials, data: Sequenc
 
 
 @kernel
-def _visit(
+def _exponentiated_gradient(
     learning: Learning, dual: Dual, potentials: Potentials, data: Sequences, examples: Array
 ) -> Array:
     """A sequence's rate is halved until its step raises the dual, and then grows a little."""

@@ -19,9 +19,8 @@ import numpy as np
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.jit import kernel
 
-from .chain import Parts, counts, part_scores
+from .chain import Parts, Sequences, counts, part_scores
 from .chain_model import Learning, OnlineChainModel, update
-from .labeller import Sequences
 
 Array = np.ndarray
 

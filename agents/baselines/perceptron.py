@@ -8,9 +8,8 @@ import numpy as np
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.jit import kernel
 
-from .chain import Parts, counts, part_scores, viterbi
+from .chain import Parts, Sequences, counts, part_scores, viterbi
 from .chain_model import Learning, OnlineChainModel, tick, update
-from .labeller import Sequences
 
 Array = np.ndarray
 
@@ -27,17 +26,20 @@ class PerceptronSettings:
 
 
 class Perceptron(OnlineChainModel):
-    """Where Viterbi errs: w += phi(x, gold) - phi(x, prediction)."""
+    """The structured perceptron, averaged (Collins, 2002).
+
+    Where Viterbi errs: w += phi(x, gold) - phi(x, prediction).
+    """
 
     name = "perceptron"
     Settings = PerceptronSettings
 
     def optimiser(self, learning: Learning, data: Sequences) -> functools.partial[Array]:
-        return functools.partial(_visit, learning, data)
+        return functools.partial(_correct_mistakes, learning, data)
 
 
 @kernel
-def _visit(learning: Learning, data: Sequences, examples: Array) -> Array:
+def _correct_mistakes(learning: Learning, data: Sequences, examples: Array) -> Array:
     errors, n = np.zeros(len(examples)), learning.weights.features.shape[1]
     for k, example in enumerate(examples):
         gold = data.gold[data.firsts[example] : data.firsts[example + 1]]

@@ -6,25 +6,27 @@ import numpy as np
 
 from spmdp_gym.features.jit import kernel
 
-from .chain import counts, viterbi
+from .chain import Sequences, counts, viterbi
 from .chain_model import Learning, tick
-from .labeller import Sequences
 from .max_margin import Dual, MaxMargin, change_to, curvature, expected_loss, gradient, move, slope
 
 Array = np.ndarray
 
 
 class SvmStruct(MaxMargin):
-    """Finds a sequence's most violated constraint with Viterbi, and takes the best step to it."""
+    """SVM-struct with margin rescaling, by block-coordinate Frank-Wolfe.
+
+    It finds a sequence's most violated constraint with Viterbi, and takes the best step to it.
+    """
 
     name = "svm-struct"
 
     def optimiser(self, learning: Learning, data: Sequences) -> functools.partial[Array]:
-        return functools.partial(_visit, learning, self.gold_dual(data), data)
+        return functools.partial(_frank_wolfe, learning, self.gold_dual(data), data)
 
 
 @kernel
-def _visit(learning: Learning, dual: Dual, data: Sequences, examples: Array) -> Array:
+def _frank_wolfe(learning: Learning, dual: Dual, data: Sequences, examples: Array) -> Array:
     losses = np.zeros(len(examples))
     for k, example in enumerate(examples):
         scores = gradient(learning, data, example)

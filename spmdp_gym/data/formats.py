@@ -20,20 +20,18 @@ from typing import NamedTuple
 from ..errors import InputError, check_choice, notice
 from .files import unpacked_suffix
 from .json_lines import Records, is_json, stream_json
-from .spans.pubtator import Documents, is_pubtator, stream_pubtator
+from .spans.standoff import Documents, is_pubtator, stream_pubtator
 from .text import TextStream, split_lines
-from .tokens.cells import commonest
-from .tokens.column_shape import WORD_NAMES, Shape
-from .tokens.columns import Table, stream_columns
+from .tokens.column_shape import WORD_NAMES, ColumnShape, commonest
+from .tokens.columns import TokenTable, find_tagged, stream_columns, stream_tagged
 from .tokens.conllu import FIELDS, Treebank, is_conllu, stream_conllu
 from .tokens.sentence_rows import RowShape, find_rows, stream_rows
-from .tokens.tagged_text import find_tagged, stream_tagged
 
 CHUNK = 2**19
 """About how many characters of a file are predicted at once."""
 
 # Plain text stays a `TextStream`, because each model cuts it into tokens in its own way.
-Part = Table | Treebank | Records | Documents | TextStream
+Part = TokenTable | Treebank | Records | Documents | TextStream
 
 _UNSPACED_SENTENCE = re.compile(r"\w[\u3001\u3002\uff01\uff0c\uff1f]")  # Chinese or Japanese stops.
 _SHEET_SUFFIXES = (".csv", ".tsv", ".conll")
@@ -81,9 +79,9 @@ class SentenceFile:
         return FORMATS[self.format].read(self, size)
 
     @functools.cached_property
-    def as_columns(self) -> Shape:
+    def as_columns(self) -> ColumnShape:
         """The shape that the file has if each line is a token."""
-        return Shape.of(self.stream)
+        return ColumnShape.of(self.stream)
 
     @functools.cached_property
     def as_rows(self) -> RowShape | None:
@@ -179,7 +177,7 @@ FORMATS = {
 }
 
 
-def _with_roles(shape: Shape, file: SentenceFile) -> Shape:
+def _with_roles(shape: ColumnShape, file: SentenceFile) -> ColumnShape:
     """The shape with the hints' roles. Training data must fit them; a later file may differ."""
     hints, roles = file.hints, file.hints.roles
     if hints.columns is None:
@@ -212,7 +210,7 @@ def _is_document(file: SentenceFile) -> bool:
     return file.hints.of_texts and not _is_sheet_or_labelled(file)
 
 
-def _is_table(shape: Shape, labels: Collection[str], widest: int) -> bool:
+def _is_table(shape: ColumnShape, labels: Collection[str], widest: int) -> bool:
     """Whether the lines look like tokens with their cells, of which there are up to `widest`."""
     rows = shape.rows
     if not shape.sample:  # All lines begin with #, or there is only a header.
@@ -237,7 +235,7 @@ def _is_table(shape: Shape, labels: Collection[str], widest: int) -> bool:
     return (repeats or bool(shape.header)) and shape.width <= widest
 
 
-def _is_prose(shape: Shape, widest: int) -> bool:
+def _is_prose(shape: ColumnShape, widest: int) -> bool:
     """Whether the lines look like sentences: too long or too uneven to be a token's cells."""
     lengths = [sum(len(cell.split()) for cell in row) for row in shape.sample]
     usual, share = commonest(lengths)

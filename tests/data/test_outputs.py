@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import lzma
 import os
 import shutil
 import subprocess
@@ -206,3 +207,9 @@ def test_a_console_that_lacks_a_character_spells_it_out(here):
         command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
     )
     assert done.returncode == 0 and rb"\u5730\u540d" in done.stdout
+
+
+@pytest.mark.parametrize(("name", "unpack"), [("a.gz", gzip.decompress), ("a.xz", lzma.decompress)])
+def test_an_output_is_compressed_as_its_name_says(name, unpack, tmp_path):
+    Outputs().write(tmp_path / name, ["caf", "é\n"])
+    assert unpack((tmp_path / name).read_bytes()) == "café\n".encode()

@@ -1,17 +1,31 @@
-"""CoNLL column files and their spreadsheet forms: a token a line, a blank line after a sentence."""
+"""Reads files that give each token a few cells, such as its word and its label.
+
+In CoNLL's column files and their spreadsheet forms, a token is a line, and a blank line ends a
+sentence. In tagged text, a token is an item such as `word/TAG`, and a line is a sentence.
+"""
 
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ...errors import InputError, notice
 from ..limits import MAX_TOKENS, check_length
 from ..text import TextStream, split_lines
-from .cells import BLANKS, SPAN_TAG, Dialect, spaced
-from .column_shape import LABEL_NAMES, WORD_NAMES, Shape, whole_label
+from .column_shape import (
+    BLANKS,
+    LABEL_NAMES,
+    SPAN_TAG,
+    WORD_NAMES,
+    ColumnShape,
+    Dialect,
+    commonest,
+    label_text,
+    spaced,
+    whole_label,
+)
 
 T = TypeVar("T")
 
@@ -20,11 +34,11 @@ _ANY_LINE = r"[^\r\n]++(?:\r\n?|\n)?|\r\n?|\n"
 
 
 @dataclass
-class Table:
+class TokenTable:
     """Whole sentences, and the header, comments and `-DOCSTART-` lines among them."""
 
     source: str
-    shape: Shape
+    shape: ColumnShape
     first: int = 0  # Its first line. All lines are counted from 0, in the file.
     texts: list[str] = field(default_factory=list)  # Joined, they are its part of the file.
     cells: list[str] = field(default_factory=list)  # Token after token, `shape.width` for each.
@@ -79,13 +93,13 @@ class Table:
 
 
 def stream_columns(
-    stream: TextStream, size: float = math.inf, shape: Shape | None = None
-) -> Iterator[Table]:
+    stream: TextStream, size: float = math.inf, shape: ColumnShape | None = None
+) -> Iterator[TokenTable]:
     """Read a file as tables of whole sentences, each about `size` characters long."""
-    return _Reader(stream.source, shape or Shape.of(stream)).tables(stream, size)
+    return _Reader(stream.source, shape or ColumnShape.of(stream)).tables(stream, size)
 
 
-def _scanner(shape: Shape) -> re.Pattern[str]:
+def _scanner(shape: ColumnShape) -> re.Pattern[str]:
     """Matches a run of blank lines, a run of token lines with nothing odd in them, or one line.
 
     The runs only save time: `_Reader._read_line` would read their lines the same.
@@ -106,8 +120,8 @@ def _scanner(shape: Shape) -> re.Pattern[str]:
 class _Reader:
     """Reads lines in order, and keeps track of where sentences begin."""
 
-    def __init__(self, source: str, shape: Shape) -> None:
-        self.shape, self.table = shape, Table(source, shape)
+    def __init__(self, source: str, shape: ColumnShape) -> None:
+        self.shape, self.table = shape, TokenTable(source, shape)
         self.line = 0
         self.inside = False  # Whether the next token continues a sentence.
         self.key = ""  # The latest value of the sentence column.
@@ -118,7 +132,7 @@ class _Reader:
         self.block_labels: set[str] | None = None
         self.noticed = False
 
-    def tables(self, stream: TextStream, size: float) -> Iterator[Table]:
+    def tables(self, stream: TextStream, size: float) -> Iterator[TokenTable]:
         scanner, held = _scanner(self.shape), 0
         for block in stream:
             self.block, self.block_labels = block, None
@@ -127,7 +141,7 @@ class _Reader:
                 cells, count = self._read(text, kind)
                 if held >= size and not self.inside:
                     yield self.table
-                    self.table, held = Table(stream.source, self.shape, self.line), 0
+                    self.table, held = TokenTable(stream.source, self.shape, self.line), 0
                 if cells:
                     self._add(cells, count)
                 elif cells is None:
@@ -265,3 +279,70 @@ class _Reader:
                     continue
                 cause = f"column {column + 1} is empty. Write _ for no value."
                 raise self.table.error(self.line, cause)
+
+
+_ITEM = re.compile(r"[^ \t\r\n]+")
+_UNDERSCORED = re.compile(r".+_[^_a-z0-9][^_a-z]*")
+_SAMPLE = 500
+
+
+@dataclass
+class TaggedText(TokenTable):
+    """`texts` are its lines. Each of the shape's rows is an item, cut at the shape's separator."""
+
+    def with_column(self, column: Iterable[Sequence[object]]) -> str:
+        """The text with one more part on each item."""
+        mark, labels = self.shape.dialect.separator, itertools.chain.from_iterable(column)
+        cells = (label_text(label).replace(" ", "_") for label in labels)
+        return _ITEM.sub(lambda item: item[0] + mark + next(cells), "".join(self.texts))
+
+
+def find_tagged(stream: TextStream, labels: Collection[str] | None = None) -> ColumnShape | None:
+    """The items' shape, if nearly all words have a tag, and most tags are among the `labels`."""
+    items = [found[0] for found in itertools.islice(_ITEM.finditer(stream.head), _SAMPLE)]
+    for mark in "/|_":
+        counts = [item.count(mark, 1, -1) for item in items]
+        if mark == "_":  # Names hold it too, but tags are in capitals.
+            counts = [int(bool(_UNDERSCORED.fullmatch(item))) for item in items]
+        if items and 4 * counts.count(0) <= len(items) and not _has_label_column(stream, mark):
+            usual, share = commonest(counts)
+            width = 1 + (usual if share >= 0.75 else 1)
+            rows = [item.rsplit(mark, width - 1) for item in items]
+            if labels is None or 2 * sum(row[-1] in labels for row in rows) > len(rows):
+                return ColumnShape(Dialect(mark), width, rows, is_tagged_text=True)
+    return None
+
+
+def _has_label_column(stream: TextStream, mark: str) -> bool:
+    """Whether lines end in a plain label, as in a column file of paths or dates."""
+    lasts = [items[-1] for line in split_lines(stream.head)[:_SAMPLE] if (items := line.split())]
+    return 2 * sum(mark not in last for last in lasts) > len(lasts) > 1
+
+
+def stream_tagged(
+    stream: TextStream, shape: ColumnShape, size: float = math.inf
+) -> Iterator[TokenTable]:
+    """A line is a sentence. If each line has just one item, a blank line ends a sentence."""
+    by_line = any(len(line.split()) > 1 for line in split_lines(stream.head))
+    table, mark, held, inside = TaggedText(stream.source, shape), shape.dialect.separator, 0, False
+    for number, line in enumerate(stream.lines()):
+        items = _ITEM.findall(line)
+        inside &= bool(items) and not by_line
+        if held >= size and not inside:
+            yield table
+            table, held = TaggedText(stream.source, shape, number), 0
+        table.texts.append(line)
+        held += len(line)
+        if items and not inside:
+            table.starts.append(len(table.lines))
+            inside = True
+        for item in items:
+            cells = item.rsplit(mark, shape.width - 1)
+            if len(cells) != shape.width or not all(cells):
+                form = mark.join(["word", *["TAG"] * (shape.width - 1)])
+                raise table.error(number, f"{item!r:.40} is not {form}, as the other items are.")
+            table.cells += [cells[0].replace("\\" + mark, mark), *cells[1:]]
+            table.lines.append(number)
+        if items:
+            check_length(len(table.lines) - table.starts[-1], f"{stream.source}, line {number + 1}")
+    yield table

@@ -1,4 +1,7 @@
-"""CoNLL-U, CoNLL-U Plus and CoNLL-X, read so that only the predicted fields are rewritten."""
+"""CoNLL-U, CoNLL-U Plus and CoNLL-X, and the dependency trees that they hold.
+
+A file keeps its lines as they were typed, so that only the predicted fields are rewritten.
+"""
 
 import itertools
 import math
@@ -13,7 +16,7 @@ from ...errors import InputError, printable
 from ..files import as_text, source_name
 from ..limits import MAX_TOKENS, check_length
 from ..text import TextStream, read_text, split_lines
-from .cells import Dialect, commonest, label_text, spaced
+from .column_shape import Dialect, commonest, label_text, spaced
 
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 
@@ -283,9 +286,6 @@ def _fault(fields: list[str], names: Sequence[str], id_at: int | None, expected:
     if "" in fields:
         return f"the {names[fields.index('')].upper()} column is empty. Write _ for no value."
     return None
-
-
-# MERGED: Dependency trees: what makes one well formed, and reading them from CoNLL-U.
 
 
 # A word's (head, label). Words are numbered from 1, and the head 0 is the root.

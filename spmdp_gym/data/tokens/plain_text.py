@@ -1,4 +1,9 @@
-"""Plain text as sequences of tokens: a line is a sequence."""
+"""Splits plain text into words and punctuation marks, in two ways.
+
+`tokenise` is for taggers and parsers. It changes no character, and follows the tokens of their
+training data. `tokens_of` and `sentences_of` are for text generation. They follow fixed rules and
+straighten quotes, and `text_of` joins their tokens again.
+"""
 
 import math
 import re
@@ -110,7 +115,7 @@ def _marks(text: str) -> list[str]:
     return [found[0] for found in _MARK.finditer(text)]
 
 
-# MERGED: Running text as sentences of tokens, and back. A token is a word or a punctuation mark.
+# The rules for text generation.
 
 
 UNKNOWN = "<unk>"

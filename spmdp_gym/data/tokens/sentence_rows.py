@@ -15,8 +15,7 @@ from ...errors import InputError
 from ..files import as_text
 from ..json_lines import Records
 from ..text import TextStream, split_lines
-from .cells import label_text
-from .column_shape import LABEL_NAMES, plain_name
+from .column_shape import LABEL_NAMES, label_text, plain_name
 
 _TEXT_NAMES = ("tokens", "words", "text", "sentence", "sentences", "utterance", "data", "content")
 _LABEL_NAMES = (*LABEL_NAMES, "entities", "spans")

@@ -9,8 +9,8 @@ from ...core.candidates import CandidateBatch
 from ...core.problem import Examples
 from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, as_factors, ones
-from . import copying, rules, span_loss, transitions
-from .feature_map import FeatureMap
+from .features.feature_map import FeatureMap
+from .kernels import rules, span_loss, transitions
 
 
 class Encoded(NamedTuple):
@@ -138,7 +138,7 @@ class LabellingBatch(Batch):
     def fork(self, slots: Any) -> Self:
         twin, slots = self.forked(slots)
         twin._slots = self._slots._replace(
-            cursor=self._slots.cursor[slots], places=copying.copied_places(self._slots, slots)
+            cursor=self._slots.cursor[slots], places=rules.copied_places(self._slots, slots)
         )
         return twin
 
@@ -149,7 +149,7 @@ class LabellingBatch(Batch):
             rows[targets] = rows[sources]
 
     def keys(self) -> np.ndarray:
-        return copying.keys(self._slots)
+        return rules.keys(self._slots)
 
     def keys_after(self, slots: np.ndarray, actions: np.ndarray) -> np.ndarray:
         if self._slots.order != rules.FREE:  # Only one path leads to each state.
@@ -159,7 +159,7 @@ class LabellingBatch(Batch):
         return twin.keys()
 
     def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
-        copying.overwrite(self._slots, *self.overwritten(targets, sources), steps)
+        rules.overwrite(self._slots, *self.overwritten(targets, sources), steps)
 
     def play_greedily(self, theta: np.ndarray) -> None:
         theta = np.ascontiguousarray(self.feature_map.space.sized(theta), np.float32)

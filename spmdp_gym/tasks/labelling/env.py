@@ -12,13 +12,13 @@ from ...core.envs.vector import vector_entry_point
 from ...core.problem import Examples
 from ...core.settings import check_count, is_sequence, parse_settings
 from ...data.held_out import HeldOut
-from ...data.spans.offsets import ENDS
+from ...data.spans.annotations import ENDS
 from ...data.tokens.column_shape import parse_roles
 from ...errors import InputError, check_choice
 from .corpora import CORPORA, load
-from .layout import DataForm
-from .problem import LabellingProblem, Settings, fitting_order
-from .reading import Reader, respelled
+from .data_form import DataForm, spelled_as_trained
+from .problem import LabellingProblem, Settings, choose_order
+from .reading import Reader
 
 
 class SeqLabelEnv(CorpusEnv):
@@ -116,29 +116,29 @@ class SeqLabelEnv(CorpusEnv):
         check_choice("ends", ends, (None, *ENDS))
         text_key = None if text_column is None else str(text_column)
         form = _data_form(columns, labels, label_column)._replace(text_key=text_key, ends=ends)
-        layout = None
+        expected = None
         if like:
-            earlier_column, earlier, layout = like
+            earlier_column, earlier, expected = like
             if label_column is None and columns is None:
                 settings = dataclasses.replace(settings, label_column=earlier_column)
             else:
                 earlier = earlier._replace(roles=())
             form = earlier._replace(**{k: value for k, value in form._asdict().items() if value})
-        reader = Reader(settings.label_column, form, layout, encoding, HeldOut(options))
+        reader = Reader(settings.label_column, form, expected, encoding, HeldOut(options))
         known = set[Any]()
 
         def read(data: Any, split: str) -> Examples:
-            """`train` is read as it comes, and the other splits as `train` is laid out."""
+            """`train` is read as it comes, and the other splits in the same way."""
             examples = reader.read(data, split)
             if not known:
                 known.update(itertools.chain.from_iterable(examples.golds or ()))
             elif isinstance(data, str | os.PathLike):
-                respelled(examples, list(known))
+                spelled_as_trained(examples, list(known))
             return examples
 
         def fit(data: Data) -> LabellingProblem:
             if data.corpus is None:
-                chosen = settings if order else fitting_order(data.fitted, settings, reader.form)
+                chosen = settings if order else choose_order(data.fitted, settings, reader.form)
                 problem = LabellingProblem.fit(data.fitted, chosen, form=reader.form)
             else:
                 built_in = CORPORA[data.corpus]

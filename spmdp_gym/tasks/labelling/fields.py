@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from ...core.problem import Examples
 from ...data.tokens.conllu import Sentence, Treebank
 from ...errors import InputError
-from .layout import LabelColumn, Layout
-from .schemes import marks_spans, tag_of
+from .data_form import ExpectedInput, LabelColumn
+from .spans.schemes import marks_spans, tag_of
 
 _NEVER_LABELS = ("id", "form", "lemma", "head", "deps", "misc")
 _UPOS = {"ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN"}
@@ -21,7 +21,7 @@ class Field(NamedTuple):
     key: str = ""
 
     @classmethod
-    def of(cls, treebank: Treebank, wanted: LabelColumn, layout: Layout | None) -> "Field":
+    def of(cls, treebank: Treebank, wanted: LabelColumn, expected: ExpectedInput | None) -> "Field":
         """The field that `label_column` names. The default is UPOS, or else the last column.
 
         A model's labels of another kind than that column has go to MISC, so that both are kept.
@@ -33,10 +33,10 @@ class Field(NamedTuple):
         if colon and key and column.lower() in {"misc", "feats"} & set(treebank.names):
             return cls(column.lower(), key)
         # A model's label_column may be from a file of another form.
-        if valid and (wanted is None or layout):
+        if valid and (wanted is None or expected):
             usual = cls("upos" if "upos" in valid else valid[-1])
-            if layout and layout.labels and not _may_hold(treebank, usual, layout.labels):
-                return cls("misc", "NER" if marks_spans(layout.labels) else "Label")
+            if expected and expected.labels and not _may_hold(treebank, usual, expected.labels):
+                return cls("misc", "NER" if marks_spans(expected.labels) else "Label")
             return usual
         raise InputError(
             f"{treebank.source}: has no label_column {wanted!r}. "

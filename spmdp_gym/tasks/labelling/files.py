@@ -11,15 +11,16 @@ from ...core.problem import Examples
 from ...data.files import STDIN, WriteError, source_name
 from ...data.formats import SentenceFile, check_suffix, data_files
 from ...data.outputs import is_own_result
-from ...data.spans.brat import brat_lines
+from ...data.spans.standoff import brat_lines
 from ...data.text import TextStream
 from ...errors import InputError, check_choice, silenced
 from ...render.entities import EntityPage
 from ...task_files import Breakdown, Job
+from .data_form import spelled_as_trained
 from .metrics import by_type
 from .problem import LabellingProblem
-from .reading import Reader, respelled
-from .schemes import entity_types, marks_spans
+from .reading import Reader
+from .spans.schemes import entity_types, marks_spans
 from .writing import Writer
 
 _OUTPUTS = ("html", "jsonl", "conllu", "columns")
@@ -27,8 +28,8 @@ _OUTPUTS = ("html", "jsonl", "conllu", "columns")
 
 def read(problem: LabellingProblem, path: Path, encoding: str | None) -> Examples:
     """A labelled file or folder, read as the model's training data was."""
-    reader = Reader(problem.settings.label_column, problem.form, problem.layout, encoding)
-    return respelled(reader.read(path), problem.labels)
+    reader = Reader(problem.settings.label_column, problem.form, problem.expected, encoding)
+    return spelled_as_trained(reader.read(path), problem.labels)
 
 
 def breakdown(problem: LabellingProblem, outputs: Any, golds: Any) -> Breakdown:
@@ -51,7 +52,7 @@ def convert(
     if to is not None:
         check_choice("--to for a tagger,", to, _OUTPUTS)
     writer = Writer(
-        job.predict, problem.settings.label_column, problem.layout, problem.form, format
+        job.predict, problem.settings.label_column, problem.expected, problem.form, format
     )
     is_folder = job.source != STDIN and job.source.is_dir()
     paths = data_files(job.source, labelled=False) if is_folder else [job.source]

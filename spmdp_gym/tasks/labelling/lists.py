@@ -12,7 +12,6 @@ from ...core.settings import is_sequence
 from ...data.json_lines import as_object
 from ...data.limits import MAX_TOKENS, check_length
 from ...errors import InputError
-from .tables import looks_like_words
 
 
 def as_pairs(data: Any, name: str) -> list[Any]:
@@ -69,7 +68,7 @@ def from_pairs(pairs: list[Any], name: str) -> Examples:
     examples = examples.take([number for number, gold in enumerate(labels) if gold])
     if not len(examples):
         raise InputError(f"{name} has no labelled element.")
-    _doubt_order(examples, name)
+    _check_pair_order(examples, name)
     return examples
 
 
@@ -108,7 +107,12 @@ def _is_pair(x: Any, labels: Collection[Any], columns: int) -> bool:
     return all(tag in labels for tag in tags)
 
 
-def _doubt_order(examples: Examples, name: str) -> None:
+def looks_like_words(counts: Counter[Any]) -> bool:
+    """Whether there are many values and most occur once. Words are like that; labels are not."""
+    return len(counts) > 50 and 2 * list(counts.values()).count(1) > len(counts)
+
+
+def _check_pair_order(examples: Examples, name: str) -> None:
     """Refuse `(labels, sequence)` pairs."""
     counts = Counter(itertools.chain.from_iterable(examples.golds or ()))
     if looks_like_words(counts):

@@ -6,26 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...task_files import Breakdown
-from .schemes import Span, spans
+from .spans.schemes import Span, TextLabels, in_characters, spans
 
 _MOST_CONFUSIONS = 5
 
 Labels = Sequence[Any]
-
-
-class TextLabels(list[Any]):
-    """The gold labels of a text's tokens. They also keep the spans as the user marked them.
-
-    Scores use those, so a span that labels cannot express counts as missed.
-    """
-
-    offsets: Sequence[tuple[int, int]]  # Each token's (start, end) in the text.
-    spans: frozenset[Span]  # In characters.
-
-
-def in_characters(labels: Labels, offsets: Sequence[tuple[int, int]]) -> list[Span]:
-    """The spans that some tokens' labels mark, as offsets into their text."""
-    return sorted((offsets[a][0], offsets[b - 1][1], kind) for a, b, kind in spans(labels))
 
 
 def accuracy(outputs: Sequence[Labels], golds: Sequence[Labels]) -> float:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .content import flatten
-from .context import OUTSIDE, UNLABELLED, distances
-from .schemes import Scheme, span_tag, spans
-from .text import templates, view_of
+from .features.content import flatten
+from .features.feature_map import OUTSIDE, UNLABELLED, distances
+from .features.words import templates, view_of
+from .spans.schemes import Scheme, span_tag, spans
 
 Output = tuple[Any, ...]  # None where there is no label yet.
 Action = tuple[int, Any]  # (position, label)

@@ -11,29 +11,26 @@ import numpy as np
 
 from ...core.problem import Examples, Extension, Problem, digest
 from ...core.settings import bounded, check_count, parse_settings
-from ...data.tokens.multiword import Splitter
-from ...data.tokens.text_tokens import Tokeniser
+from ...data.tokens.multiword import Splitter, Tokeniser
 from ...encoders.encoder import Encoder
 from ...errors import InputError, notice
-from . import metrics, span_loss, transitions
+from . import metrics
 from .batch import Encoded, LabellingBatch, SpanLossBatch
-from .characters import Characters, ends_tell_types, holds_characters
-from .content import Content, Dictionaries, Numbers, holds_features
-from .context import Context
-from .feature_map import FeatureMap
-from .layout import DataForm, Layout
+from .data_form import DataForm, ExpectedInput, spelled_as_trained
+from .features.characters import Characters, ends_tell_types, holds_characters
+from .features.content import Content, Dictionaries, Numbers, holds_features
+from .features.feature_map import Context, FeatureMap
+from .features.words import TextContent, WordWindows
+from .kernels import span_loss, transitions
 from .lists import check_unlabelled
-from .reading import respelled
-from .rehearsal import rehearsed
-from .schemes import SCHEMES, Scheme, find_scheme, marks_spans, spans, tag_of
-from .span_texts import best_spans, predicted_spans
-from .text import Text
-from .words import Words
+from .pseudo_rehearsal import with_rehearsal
+from .spans.schemes import SCHEMES, Scheme, find_scheme, marks_spans, spans, tag_of
+from .spans.texts import best_spans, predicted_spans
 
 MAX_LABELS = 2000
 
 _CONTENTS: dict[str, type[Content]] = {
-    kind.kind: kind for kind in (Text, Characters, Dictionaries, Numbers)
+    kind.kind: kind for kind in (WordWindows, Characters, Dictionaries, Numbers)
 }
 
 
@@ -104,7 +101,7 @@ class LabellingProblem(Problem):
         if train.written:
             form = form._replace(splitter=Splitter.fit(train.written))
         first = train.inputs[0][0]
-        columns, _, numeric, *_ = Layout.of(first)
+        columns, _, numeric, *_ = ExpectedInput.of(first)
         content: Content
         if holds_features(train.inputs):
             content = Dictionaries.fit(train.inputs)
@@ -113,14 +110,16 @@ class LabellingProblem(Problem):
             content = Characters.fit(train.inputs, len(labels))
         elif not numeric:
             used = 1 if words_only else columns
-            content = Text.fit(train.inputs, used, settings.features == "rich", bool(form.unit))
+            content = WordWindows.fit(
+                train.inputs, used, settings.features == "rich", bool(form.unit)
+            )
         else:
             content = Numbers.fit(train.inputs)
         return cls(settings, labels, content, columns, facts, form)
 
     def with_encoder(self, name: str, layer: int | None, train: Examples) -> Self:
         """This problem, with a pretrained model's vector added to each token's features."""
-        if not isinstance(self.content, Words):
+        if not isinstance(self.content, TextContent):
             raise InputError(f"encoder needs text, but these inputs are {self.content.kind}.")
         encoder = Encoder.fit(name, layer, train.inputs)
         fitted = self.labels, self.content, self.columns, self.facts, self.form
@@ -128,12 +127,12 @@ class LabellingProblem(Problem):
 
     @property
     def reading(self) -> dict[str, Any]:
-        return {"like": (self.settings.label_column, self.form, self.layout._replace(labels=()))}
+        return {"like": (self.settings.label_column, self.form, self.expected._replace(labels=()))}
 
     def extended(
         self, other: Self, train: Examples, decode: Callable[[Any], list[Any]]
     ) -> Extension:
-        golds = respelled(train, self.labels).golds or ()
+        golds = spelled_as_trained(train, self.labels).golds or ()
         scheme = self.facts.scheme or find_scheme(self.labels, ())
         if scheme and marks_spans({*self.labels, *itertools.chain(*golds)}):
             golds = list(map(Scheme(scheme, self.labels).translated, golds))
@@ -157,13 +156,13 @@ class LabellingProblem(Problem):
             grown,
             move,
             new,
-            rehearsed(Examples(train.inputs, golds), self.labels, self.content, decode),
+            with_rehearsal(Examples(train.inputs, golds), self.labels, self.content, decode),
         )
 
     @property
     def traits(self) -> dict[str, Any]:
         order, features = self.settings.order, self.settings.features
-        kind = "text" if isinstance(self.content, Words) else self.content.kind
+        kind = "text" if isinstance(self.content, TextContent) else self.content.kind
         traits: dict[str, Any] = {"order": order, "features": features, "input": kind}
         traits["characters"] = isinstance(self.content, Characters)
         traits |= {"loss": self.settings.loss, "transitions": "valid" if self.scheme else "any"}
@@ -176,14 +175,14 @@ class LabellingProblem(Problem):
         return {"encoder": self.encoder.name, "encoder_layer": self.encoder.layer}
 
     @functools.cached_property
-    def layout(self) -> Layout:
+    def expected(self) -> ExpectedInput:
         """What this problem needs of a file."""
         content, labels = self.content, set(map(str, self.labels))
-        if isinstance(content, Words):
+        if isinstance(content, TextContent):
             words = set(content.vocabularies["word"])
-            return Layout(self.columns, content.columns, False, labels, words)
+            return ExpectedInput(self.columns, content.columns, False, labels, words)
         numeric = isinstance(content, Numbers)
-        return Layout(self.columns, self.columns, numeric, labels, features=not numeric)
+        return ExpectedInput(self.columns, self.columns, numeric, labels, features=not numeric)
 
     def predictions(self, inputs: Sequence[Any], decode: Callable[[Any], list[Any]]) -> list[Any]:
         """A model that learned from texts also takes texts, and gives their spans."""
@@ -250,7 +249,7 @@ class LabellingProblem(Problem):
 
     def statistics(self, examples: Examples) -> dict[str, float]:
         """`features` counts the content features that these examples alone would give."""
-        words_only = isinstance(self.content, Words) and self.content.columns < self.columns
+        words_only = isinstance(self.content, TextContent) and self.content.columns < self.columns
         alone = self.fit(examples, self.settings, words_only, self.form)
         return {
             "sequences": len(examples),
@@ -280,14 +279,17 @@ class LabellingProblem(Problem):
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         content = _CONTENTS[state["kind"]](**state["content"])
-        if isinstance(content, Words):
+        if isinstance(content, TextContent):
             content.check()
         settings = parse_settings(Settings, state["settings"])
         encoder = Encoder(**state["encoder"]) if state["encoder"] else None
         labels, columns = state["labels"], check_count("columns", state["columns"], low=0)
         if type(labels) is not list or not {str, int, bool}.issuperset(map(type, labels)):
             raise ValueError("the labels are not text or whole numbers")
-        if isinstance(content, Words) and not check_count("columns", content.columns) <= columns:
+        if (
+            isinstance(content, TextContent)
+            and not check_count("columns", content.columns) <= columns
+        ):
             raise ValueError("the features read more columns than the input has")
         if isinstance(content, Numbers) and not 0 <= content.n_rows == columns < 2**24:
             raise ValueError("the features are not the input's columns")
@@ -303,7 +305,7 @@ def _reads_characters(train: Examples, settings: Settings, form: DataForm) -> bo
     return is_word and (form.characters or holds_characters(train.inputs))
 
 
-def fitting_order(train: Examples, settings: Settings, form: DataForm) -> Settings:
+def choose_order(train: Examples, settings: Settings, form: DataForm) -> Settings:
     """Label characters from the end of a name that tells its type, since that is chosen first."""
     if _reads_characters(train, settings, form) and ends_tell_types(
         train.inputs, train.golds or ()

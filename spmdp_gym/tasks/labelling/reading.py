@@ -1,10 +1,12 @@
-"""Reads labelled data of every form: a file, a folder or Python lists."""
+"""Reads labelled data from a file, a folder or Python lists, and tells the user how it was read."""
 
 import dataclasses
 import itertools
 import os
+import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,26 +15,30 @@ from ...data.files import source_name
 from ...data.formats import SentenceFile, check_suffix, data_files
 from ...data.held_out import HeldOut
 from ...data.json_lines import Records
-from ...data.spans.annotations import Annotated, Tally, label_name, one_of_each
-from ...data.spans.brat import read_brat
+from ...data.spans.annotations import Annotated, Tally, one_annotation_each, with_python_offsets
 from ...data.spans.exports import SPAN_KEYS, annotated_texts
-from ...data.spans.offsets import resolved
-from ...data.spans.pubtator import Documents
+from ...data.spans.standoff import Documents, read_brat
 from ...data.text import TextStream, read_text
-from ...data.tokens.columns import Table
+from ...data.tokens.columns import TokenTable
 from ...data.tokens.conllu import Treebank
 from ...data.tokens.sentence_rows import Rows
 from ...errors import InputError, notice
-from . import fields, lists, notices, records, span_texts, tables
-from .layout import DataForm, LabelColumn, Layout, check_words_only, format_hints
-from .metrics import TextLabels
-from .schemes import entity_types, marks_spans
+from . import fields, lists, records, tables
+from .data_form import DataForm, ExpectedInput, LabelColumn, check_words_only, format_hints
+from .spans.schemes import marks_spans, tag_of
+from .spans.texts import choose_tokeniser, labelled_texts, report_doubts
 
 IGNORED = "-100"  # PyTorch's label for a token that is not to be learned or scored.
 UNKNOWN = "-"  # spaCy's, among labels of spans.
 
+_MOST_SHOWN = 12
+_LIKE_A_SPAN_TAG = re.compile(r"[BI][-_:. ]\w|.*\w[-_][BI]$", re.IGNORECASE)
+_HELD_OUT_NAME = re.compile(r"(?<![a-z])(test[ab]?|dev(el)?|valid(ation)?)(?![a-z])", re.IGNORECASE)
 
-class Part(NamedTuple):
+Locate = Callable[[Any], str]  # Names the file and the first place that has a label.
+
+
+class LabelledFile(NamedTuple):
     """One file's labelled tokens."""
 
     examples: Examples
@@ -50,41 +56,41 @@ class Part(NamedTuple):
 
 
 class Reader:
-    """Reads data as `layout` says. Without one, the first data that it reads decides the layout."""
+    """Reads data as `expected` says. For a new model, the first data decides that."""
 
     def __init__(
         self,
         label_column: LabelColumn = None,
         form: DataForm = DataForm(),  # noqa: B008
-        layout: Layout | None = None,
+        expected: ExpectedInput | None = None,
         encoding: str | None = None,
         held_out: HeldOut | None = None,
     ) -> None:
-        self.label_column, self.form, self.layout = label_column, form, layout
+        self.label_column, self.form, self.expected = label_column, form, expected
         self.encoding, self.held_out = encoding, held_out
         self._tally = Tally()
 
     @collector_paused()
     def read(self, data: Any, name: str = "train") -> Examples:
-        """A path or Python lists. For the first, says how it was read and what span F1 lacks."""
-        known, is_path = self.layout and self.layout.labels, isinstance(data, str | os.PathLike)
+        """Read a path or Python lists. Notices sum up training data, and name odd labels."""
+        known, is_path = self.expected and self.expected.labels, isinstance(data, str | os.PathLike)
         source = source_name(Path(data)) if is_path else name
         parts = self._files(Path(data), name) if is_path else [self._lists(data, name)]
         examples = self._joined(parts, source)
-        counts = notices.label_counts(examples)
+        counts = _label_counts(examples)
 
         def locate(label: Any) -> str:
             return next(filter(None, (part.locate(label) for part in parts)), source)
 
-        assert self.layout
+        assert self.expected
         if not known:
-            self.layout = self.layout._replace(labels=set(map(str, counts)))
+            self.expected = self.expected._replace(labels=set(map(str, counts)))
             if is_path:
                 hows = " and ".join(dict.fromkeys(part.how for part in parts))
-                notices.describe(examples, source, hows)
-            notices.explain_span_f1(counts, locate, not self.layout.numeric)
+                _describe(examples, source, hows)
+            _explain_span_f1(counts, locate, not self.expected.numeric)
         elif is_path:
-            notices.compare_labels(counts, known, locate)
+            _compare_labels(counts, known, locate)
         self._tally.report()
         self._tally = Tally()
         return examples
@@ -93,31 +99,31 @@ class Reader:
         """One file's text, with no description."""
         found = self._file(TextStream.of(text, source))
         return self._joined(
-            [found if isinstance(found, Part) else self._texts(found, source)], source
+            [found if isinstance(found, LabelledFile) else self._texts(found, source)], source
         )
 
-    def _files(self, path: Path, split: str) -> list[Part]:
-        parts: list[Part] = []
+    def _files(self, path: Path, split: str) -> list[LabelledFile]:
+        parts: list[LabelledFile] = []
         texts: list[Annotated] = []
         if self.held_out and split == "train":
             files = self.held_out.removed_from(path, _listed, _with_partner)
-            notices.doubt_names(path, files)
+            _report_held_out_names(path, files)
         else:
             files = _listed(path)
         for file in files:
             check_suffix(file)
             if len(_with_partner(file)) > 1:
-                found = resolved(
+                found = with_python_offsets(
                     [read_brat(file.with_suffix(".ann"), self.encoding, self._tally)], self._tally
                 )
                 texts += found
                 continue
             part = self._file(TextStream.of(read_text(file, self.encoding), source_name(file)))
-            if not isinstance(part, Part):
+            if not isinstance(part, LabelledFile):
                 texts += part
             elif len(part.examples):
                 parts.append(part)
-                self.layout = self.layout or Layout.fitting(part.examples.inputs)
+                self.expected = self.expected or ExpectedInput.fit(part.examples.inputs)
         if parts and texts:
             raise InputError(
                 f"{path}: {parts[0].source} has labelled tokens, but {texts[0].where} is a text "
@@ -125,11 +131,11 @@ class Reader:
             )
         return parts or [self._texts(texts, source_name(path))]
 
-    def _file(self, stream: TextStream) -> Part | list[Annotated]:
+    def _file(self, stream: TextStream) -> LabelledFile | list[Annotated]:
         """A file's labelled tokens, or else its texts with spans."""
-        hints = format_hints(self.label_column, self.form, self.layout, labelled=True)
+        hints = format_hints(self.label_column, self.form, self.expected, labelled=True)
         match whole := next(SentenceFile(stream, hints).parts()):
-            case Table():
+            case TokenTable():
                 return self._table(whole)
             case Treebank():
                 return self._treebank(whole)
@@ -138,9 +144,9 @@ class Reader:
             case Records():
                 return self._records(whole, "JSON", self.label_column)
         assert isinstance(whole, Documents)  # Plain text has no labels, and was refused.
-        return resolved([each.annotated for each in whole], self._tally)
+        return with_python_offsets([each.annotated for each in whole], self._tally)
 
-    def _rows(self, rows: Rows) -> Part | list[Annotated]:
+    def _rows(self, rows: Rows) -> LabelledFile | list[Annotated]:
         shape = rows.shape
         assert shape and shape.labels is not None
         if not shape.names:
@@ -153,66 +159,72 @@ class Reader:
             name = None
         return self._exported(rows, name)
 
-    def _table(self, table: Table) -> Part:
-        examples, roles = tables.labelled(table, self.label_column, self.layout)
-        if not self.layout and not self.form.roles and tables.lacks_constants(table, roles):
+    def _table(self, table: TokenTable) -> LabelledFile:
+        examples, roles = tables.labelled(table, self.label_column, self.expected)
+        if not self.expected and not self.form.roles and tables.left_out_a_constant(table, roles):
             self.form = self.form._replace(roles=roles)
         how = tables.described(table.shape, roles)
-        return Part(examples, table.source, how, table.lines)
+        return LabelledFile(examples, table.source, how, table.lines)
 
-    def _treebank(self, treebank: Treebank) -> Part:
-        if self.form.roles and not self.layout:
+    def _treebank(self, treebank: Treebank) -> LabelledFile:
+        if self.form.roles and not self.expected:
             raise InputError(f"{treebank.source}: is CoNLL-U. Use label_column, not columns.")
-        check_words_only(treebank.source, "CoNLL-U", self.layout)
-        field = fields.Field.of(treebank, self.label_column, self.layout)
+        check_words_only(treebank.source, "CoNLL-U", self.expected)
+        field = fields.Field.of(treebank, self.label_column, self.expected)
         lines = [line for sentence in treebank.sentences for line in sentence.lines]
-        for_training = not (self.layout and self.layout.labels)
+        for_training = not (self.expected and self.expected.labels)
         how = f"CoNLL-U, with words in FORM and labels in {field}"
-        return Part(fields.labelled(treebank, field, for_training), treebank.source, how, lines)
+        return LabelledFile(
+            fields.labelled(treebank, field, for_training), treebank.source, how, lines
+        )
 
-    def _records(self, found: Records, how: str, key: LabelColumn) -> Part | list[Annotated]:
+    def _records(
+        self, found: Records, how: str, key: LabelColumn
+    ) -> LabelledFile | list[Annotated]:
         if records.has_texts(found, key, self.form.text_key):
             return self._exported(found, None if key is None else str(key))
-        examples, places = records.labelled(found, key, self.layout)
-        return Part(examples, found.source, how, places)
+        examples, places = records.labelled(found, key, self.expected)
+        return LabelledFile(examples, found.source, how, places)
 
     def _exported(self, found: Records, span_key: str | None) -> list[Annotated]:
+        """The texts of an annotation tool's export."""
         texts, name = annotated_texts(found, span_key, self.form.text_key, self._tally)
-        if not (self.layout or self.form.text_key or name == "text"):
+        if not (self.expected or self.form.text_key or name == "text"):
             self.form = self.form._replace(text_key=name)
-        return resolved(texts, self._tally, self.form.ends)
+        return with_python_offsets(texts, self._tally, self.form.ends)
 
-    def _lists(self, data: Any, name: str) -> Part:
+    def _lists(self, data: Any, name: str) -> LabelledFile:
         pairs = lists.as_pairs(data, name)
         if pairs and (objects := lists.as_objects(pairs, name)):
             places = {number: f"example {number}" for number in range(len(pairs))}
             given = Records(name, objects=dict(enumerate(objects)), places=places)
             found = self._records(given, "dictionaries", self.label_column)
-            return found if isinstance(found, Part) else self._texts(found, name)
-        return Part(lists.from_pairs(pairs, name), name, "lists")
+            return found if isinstance(found, LabelledFile) else self._texts(found, name)
+        return LabelledFile(lists.from_pairs(pairs, name), name, "lists")
 
-    def _texts(self, texts: list[Annotated], source: str) -> Part:
-        check_words_only(source, "text with spans", self.layout if texts else None)
-        texts = one_of_each(texts, self._tally)
-        if not self.layout and texts:
+    def _texts(self, texts: list[Annotated], source: str) -> LabelledFile:
+        check_words_only(source, "text with spans", self.expected if texts else None)
+        texts = one_annotation_each(texts, self._tally)
+        if not self.expected and texts:
             if not any(each.marks for each in texts):
                 raise InputError(
                     f"{source}: no text has a span. If the spans or the labels have a key of "
                     "their own, name it with --env label_column=KEY."
                 )
-            fitting = span_texts.fitting_tokeniser(texts)
+            fitting = choose_tokeniser(texts)
             self.form = self.form._replace(unit=fitting.unit, characters=fitting.characters)
-        tokeniser = self.form.tokeniser(self.layout.words if self.layout else ())
-        examples = span_texts.labelled_texts(texts, tokeniser, self._tally)
-        span_texts.doubt(texts, source, self._tally)
+        tokeniser = self.form.tokeniser(self.expected.words if self.expected else ())
+        examples = labelled_texts(texts, tokeniser, self._tally)
+        report_doubts(texts, source, self._tally)
         spans = sum(len(each.marks) for each in texts)
         how = f"texts with spans ({len(texts):,} and {spans:,}), cut into {tokeniser.unit}"
-        return Part(examples, source, how)
+        return LabelledFile(examples, source, how)
 
-    def _joined(self, parts: list[Part], source: str) -> Examples:
+    def _joined(self, parts: list[LabelledFile], source: str) -> Examples:
+        """All files' examples as one set. If it is the training data, it decides `expected`."""
         inputs = [x for part in parts for x in part.examples.inputs]
         golds = [gold for part in parts for gold in part.examples.golds or ()]
-        known = self.layout.labels if self.layout else ()
+        known = self.expected.labels if self.expected else ()
         examples = _named(Examples(inputs, golds), self.form.names, known, source)
         if all(part.examples.written for part in parts) and len(examples) == len(inputs):
             written = [each for part in parts for each in part.examples.written or ()]
@@ -220,8 +232,8 @@ class Reader:
         if not len(examples):
             self._tally.report()  # It may say why.
             raise InputError(f"{source}: has no tokens.")
-        if not (self.layout and self.layout.labels):
-            self.layout = Layout.fitting(examples.inputs)
+        if not (self.expected and self.expected.labels):
+            self.expected = ExpectedInput.fit(examples.inputs)
         return examples
 
 
@@ -235,25 +247,12 @@ def _with_partner(file: Path) -> list[Path]:
     return [file.with_suffix(".ann"), file.with_suffix(".txt")] if is_brat else [file]
 
 
-def respelled(examples: Examples, labels: Sequence[Any]) -> Examples:
-    """Give each label the type and the accents that it had in training, so that "3" matches 3."""
-    known = {label_name(label): label for label in labels}
-    counts = notices.label_counts(examples)
-    spelled = {label: known.get(label_name(label), label) for label in counts}
-    kinds = {label_name(kind): kind for kind in entity_types(labels)}
-    for gold in examples.golds or ():
-        gold[:] = map(spelled.__getitem__, gold)
-        if isinstance(gold, TextLabels):
-            gold.spans = frozenset((a, b, kinds.get(kind, kind)) for a, b, kind in gold.spans)
-    return examples
-
-
 def _named(
     examples: Examples, names: Sequence[str], known: Collection[str], source: str
 ) -> Examples:
     """Give integer labels their names and each label one spelling, and leave out the tokens whose
     label is unknown. `known` are the labels of training, if this is another split."""
-    counts = notices.label_counts(examples)
+    counts = _label_counts(examples)
     unknown = [label for label in counts if str(label) == IGNORED]
     others = {*counts, *known} - {UNKNOWN, *unknown}
     if UNKNOWN in counts and UNKNOWN not in known and "O" in others and marks_spans(others):
@@ -262,7 +261,7 @@ def _named(
         notice(f"{source}: tokens with the label {label}, left out: {counts[label]:,}.")
     composed = {y: unicodedata.normalize("NFC", y) for y in counts if isinstance(y, str)}
     renamed = {label: name for label, name in composed.items() if name != label}
-    for number in filter(notices.is_number, counts.keys() - unknown) if names else ():
+    for number in filter(_is_whole_number, counts.keys() - unknown) if names else ():
         if not 0 <= float(number) < len(names):
             raise InputError(
                 f"{source}: has the label {number}, but labels names only 0 to {len(names) - 1}."
@@ -281,3 +280,85 @@ def _named(
 def parse_labelled(text: str, source: str, label_column: LabelColumn = None) -> Examples:
     """A file's sequences and labels, from its text."""
     return Reader(label_column).parse(text, source)
+
+
+def _label_counts(examples: Examples) -> Counter[Any]:
+    """How many tokens have each label."""
+    return Counter(itertools.chain.from_iterable(examples.golds or ()))
+
+
+def _describe(examples: Examples, source: str, how: str) -> None:
+    """Say how a training file was read, so that a misreading shows before any time is spent."""
+    counts = _label_counts(examples)
+    sizes = f"{_count(len(examples), 'sentence')} and {_count(counts.total(), 'token')}"
+    notice(f"{source}: {sizes}, read as {how:.400}.")
+    labels = (f"{label!s:.40} ({count:,})" for label, count in counts.most_common())
+    notice(f"  {_count(len(counts), 'label')}: {_shortened(labels, ', ')}")
+    first = zip(examples.inputs[0], (examples.golds or [()])[0], strict=True)
+    tokens = (f"{_shown(token)}/{label!s:.40}" for token, label in first)
+    notice(f"  First sentence: {_shortened(tokens, '  ')}")
+
+
+def _report_held_out_names(folder: Path, files: Sequence[Path]) -> None:
+    """Name a file such as `test.conll`: a later `evaluate` cannot know that it was learned from."""
+    named = [file for file in files if _HELD_OUT_NAME.search(str(file.relative_to(folder)))]
+    if 0 < len(named) < len(files):
+        notice(
+            f"{named[0]}: is learned from, like the rest of its folder. To keep it for scoring, "
+            "name it with --test or --dev, or move it."
+        )
+
+
+def _explain_span_f1(counts: Counter[Any], locate: Locate, of_words: bool) -> None:
+    """If these labels may be meant as spans but give no span F1, name the cause."""
+    odd = [label for label, _ in reversed(counts.most_common()) if not tag_of(label)]
+    if not odd:
+        return
+    if all(map(_is_whole_number, counts)):
+        if of_words:
+            notice(
+                f"{locate(None)}: the labels are numbers, so there is no span F1. If they stand "
+                "for spans, name them in order with labels, as in --env labels=O,B-PER,I-PER."
+            )
+    elif counts.most_common(1)[0][0] == "O" or any(_LIKE_A_SPAN_TAG.match(str(y)) for y in counts):
+        notice(
+            f"{locate(odd[0])}: the label {odd[0]!r:.40} is not O or a span's tag such as B-PER, "
+            "so there is no span F1."
+        )
+
+
+def _compare_labels(counts: Counter[Any], known: Collection[str], locate: Locate) -> None:
+    """Warn if over 2% of the labels are new, or if one breaks the model's spans."""
+    new = [label for label, _ in counts.most_common() if str(label) not in known]
+    share = sum(counts[label] for label in new) / counts.total()
+    if share > 0.02:
+        spans = marks_spans(counts) and marks_spans(known)
+        notice(
+            f"{locate(None)}: training never saw {share:.0%} of these labels, such as "
+            f"{str(new[0])!r:.40}, so accuracy counts them as errors."
+            f"{' span_f1 compares spans in any scheme.' * spans}"
+        )
+    if marks_spans(known) and (odd := [label for label in new if not tag_of(label)]):
+        notice(
+            f"{locate(odd[0])}: the label {odd[0]!r:.40} is not O or a span's tag such as B-PER, "
+            "so span_f1 counts it as a missed span."
+        )
+
+
+def _is_whole_number(label: Any) -> bool:
+    """Whether a label is a whole number, perhaps spelled as text, or as pandas' `1.0`."""
+    return bool(re.fullmatch(r"-?[0-9]{1,9}(\.0)?", str(label)))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _shown(token: Any) -> str:
+    cells = [token] if isinstance(token, str) else list(token)
+    return "/".join(f"{cell!s:.40}" for cell in cells[:4]) + "/..." * (len(cells) > 4)
+
+
+def _shortened(items: Iterable[str], gap: str) -> str:
+    shown = list(itertools.islice(items, _MOST_SHOWN + 1))
+    return gap.join(shown[:_MOST_SHOWN] + ["..."] * (len(shown) > _MOST_SHOWN))

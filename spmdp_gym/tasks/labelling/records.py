@@ -10,8 +10,8 @@ from ...data.json_lines import Records
 from ...data.limits import check_length
 from ...data.spans.annotations import holds_spans
 from ...data.spans.exports import text_of
-from .content import holds_features
-from .layout import LabelColumn, Layout
+from .data_form import ExpectedInput, LabelColumn
+from .features.content import holds_features
 
 _TOKEN_KEYS = ("tokens", "words")
 _LABEL_KEYS = ("tags", "labels", "ner_tags", "label", "ner")
@@ -46,15 +46,15 @@ def has_texts(records: Records, label_column: LabelColumn, text_key: str | None)
 
 
 def labelled(
-    records: Records, label_column: LabelColumn, layout: Layout | None
+    records: Records, label_column: LabelColumn, expected: ExpectedInput | None
 ) -> tuple[Examples, list[str]]:
-    """The objects' sequences and labels, and each token's place. `layout` is found if None."""
+    """The objects' sequences and labels, and each token's place. `expected` may be unknown."""
     keys: Sequence[str] = _LABEL_KEYS
     if label_column is not None:  # A model's label_column may be from a file of another form.
-        keys = [str(label_column), *(keys if layout else ())]
+        keys = [str(label_column), *(keys if expected else ())]
     sequences = {line: _tokens(records, line) for line in records.objects}
-    if not layout and holds_features(list(sequences.values())):
-        layout = Layout(1, 1, False, features=True)
+    if not expected and holds_features(list(sequences.values())):
+        expected = ExpectedInput(1, 1, False, features=True)
     inputs, golds, places = [], [], []
     for line, tokens in sequences.items():
         advice = " Name the labels' key with --env label_column=KEY."
@@ -65,16 +65,16 @@ def labelled(
             if type(label) is not int and not (type(label) is str and _fits_a_cell(label)):
                 raise records.error(line, f"the label {label!r:.40} is not a name or an integer.")
         if tokens:
-            layout = layout or Layout.of(tokens[0] if _is_flat(tokens[0]) else "")
-            inputs.append(_elements(records, line, tokens, layout))
+            expected = expected or ExpectedInput.of(tokens[0] if _is_flat(tokens[0]) else "")
+            inputs.append(_elements(records, line, tokens, expected))
             golds.append(labels)
             places += [records.where(line)] * len(labels)
     return Examples(inputs, golds), places
 
 
-def elements(records: Records, line: int, layout: Layout) -> Any:
+def elements(records: Records, line: int, expected: ExpectedInput) -> Any:
     """An object's sequence, as a model reads it."""
-    return _elements(records, line, _tokens(records, line), layout)
+    return _elements(records, line, _tokens(records, line), expected)
 
 
 def _tokens(records: Records, line: int) -> list[Any]:
@@ -100,20 +100,22 @@ def _listed(
     return list(items)
 
 
-def _elements(records: Records, line: int, tokens: list[Any], layout: Layout) -> Any:
+def _elements(records: Records, line: int, tokens: list[Any], expected: ExpectedInput) -> Any:
     """A token is a string, a list of strings or of numbers, or else its features."""
-    if layout.features or (layout.reads_words_only and set(map(type, tokens)) <= {str}):
+    if expected.features or (expected.reads_words_only and set(map(type, tokens)) <= {str}):
         return tokens
     rows = [token if isinstance(token, list) else [token] for token in tokens]
     for number, (token, row) in enumerate(zip(tokens, rows, strict=True), 1):
-        fits = layout.used <= len(row) <= layout.columns
-        if not (fits and all(map(_is_number if layout.numeric else _is_text, row))):
-            kind = "numbers" if layout.numeric else "strings"
-            wanted = "a string" if layout.reads_words_only else f"a list of {layout.used} {kind}"
+        fits = expected.used <= len(row) <= expected.columns
+        if not (fits and all(map(_is_number if expected.numeric else _is_text, row))):
+            kind = "numbers" if expected.numeric else "strings"
+            wanted = (
+                "a string" if expected.reads_words_only else f"a list of {expected.used} {kind}"
+            )
             raise records.error(line, f"token {number} is {token!r:.40}, but {wanted} is needed.")
-    if layout.numeric:
-        return np.array(rows, float).reshape(len(rows), layout.used)
-    return [row[0] if layout.reads_words_only else tuple(row) for row in rows]
+    if expected.numeric:
+        return np.array(rows, float).reshape(len(rows), expected.used)
+    return [row[0] if expected.reads_words_only else tuple(row) for row in rows]
 
 
 def _fits_a_cell(label: str) -> bool:

@@ -9,30 +9,31 @@ from typing import Any
 import numpy as np
 
 from ...core.problem import Examples
-from ...data.tokens.column_shape import LABEL_NAMES, WORD_NAMES, Shape, is_number, plain_name
-from ...data.tokens.columns import Table
+from ...data.tokens.column_shape import LABEL_NAMES, WORD_NAMES, ColumnShape, is_number, plain_name
+from ...data.tokens.columns import TokenTable
 from ...errors import InputError, notice
-from .layout import LabelColumn, Layout
-from .schemes import entity_types, marks_spans
+from .data_form import ExpectedInput, LabelColumn
+from .lists import looks_like_words
+from .spans.schemes import entity_types, marks_spans
 
 
 def labelled(
-    table: Table, label_column: LabelColumn, layout: Layout | None
+    table: TokenTable, label_column: LabelColumn, expected: ExpectedInput | None
 ) -> tuple[Examples, tuple[str, ...]]:
-    """A table's examples, and each column's role. Without a `layout`, the table decides its own."""
+    """A table's examples, and each column's role. `expected` is None for the first file."""
     if not table.lines:
         return Examples([], []), ()
     shape = table.shape
     if shape.roles:
         columns, label = _input_columns(shape.roles), shape.roles.index("label")
     else:
-        columns, label = _guessed_columns(table, label_column, layout)
-    numeric = layout.numeric if layout else _is_numeric(table, columns)
+        columns, label = _guessed_columns(table, label_column, expected)
+    numeric = expected.numeric if expected else _is_numeric(table, columns)
     labels = table.column(label)
-    if not (layout or numeric or shape.roles):
-        _doubt_leak(table, columns, label, labels)
+    if not (expected or numeric or shape.roles):
+        _check_no_leak(table, columns, label, labels)
         if label_column is None:
-            _doubt_labels(table, columns, label, labels)
+            _check_label_column(table, columns, label, labels)
         columns = _without_constants(table, columns)
     roles = ["_"] * shape.width
     for column in columns:
@@ -42,13 +43,13 @@ def labelled(
     return Examples(_inputs(table, columns, numeric), table.by_sentence(labels)), found
 
 
-def lacks_constants(table: Table, roles: Sequence[str]) -> bool:
+def left_out_a_constant(table: TokenTable, roles: Sequence[str]) -> bool:
     """Whether a constant column was left out, which later files cannot be expected to show."""
     left_out = [k for k, role in enumerate(roles) if role == "_" and k not in table.shape.unused]
     return any(len(set(table.column(column))) == 1 for column in left_out)
 
 
-def described(shape: Shape, roles: Sequence[str]) -> str:
+def described(shape: ColumnShape, roles: Sequence[str]) -> str:
     """How a table was read, in words."""
     if shape.is_tagged_text:
         return f"items of the form {shape.dialect.separator.join(roles)}"
@@ -65,27 +66,27 @@ def _input_columns(roles: Sequence[str]) -> list[int]:
 
 
 def _guessed_columns(
-    table: Table, label_column: LabelColumn, layout: Layout | None
+    table: TokenTable, label_column: LabelColumn, expected: ExpectedInput | None
 ) -> tuple[list[int], int]:
     """The inputs' columns, and the label's."""
-    columns = _data_columns(table.shape, layout, spare=2)
+    columns = _data_columns(table.shape, expected, spare=2)
     named = table.shape.find(LABEL_NAMES)
     if label_column is None and named is not None and named not in columns:
         raise table.error(table.lines[0], f"column {named + 1} has no labels under its header.")
     # The column that `predict` added is never an input. A user may have made it the labels.
     ours = table.shape.find(["predicted"])
-    if ours in columns and _label_column(table, columns, label_column, layout) != ours:
+    if ours in columns and _label_column(table, columns, label_column, expected) != ours:
         columns = [column for column in columns if column != ours]
     if len(columns) < 2:
         cause = "one column only. Put a tab or a space, then the label, after each token."
         raise table.error(table.lines[0], cause)
-    if layout:
-        _check_width(table, len(columns), layout, has_label=True)
-    columns.remove(label := _label_column(table, columns, label_column, layout))
+    if expected:
+        _check_width(table, len(columns), expected, has_label=True)
+    columns.remove(label := _label_column(table, columns, label_column, expected))
     return columns, label
 
 
-def _without_constants(table: Table, columns: list[int]) -> list[int]:
+def _without_constants(table: TokenTable, columns: list[int]) -> list[int]:
     """Leave out the constant columns at either end.
 
     One between two others stays, so that a token's other cells keep their places in Python.
@@ -94,7 +95,7 @@ def _without_constants(table: Table, columns: list[int]) -> list[int]:
     return columns[varied[0] : varied[-1] + 1] if varied else columns
 
 
-def _doubt_leak(table: Table, columns: list[int], label: int, labels: list[str]) -> None:
+def _check_no_leak(table: TokenTable, columns: list[int], label: int, labels: list[str]) -> None:
     """Stop if an input column has the label's entity types, as GermEval's two columns have."""
     types = entity_types(labels) if marks_spans(labels) else set()
     for column in columns[1:]:
@@ -124,35 +125,35 @@ def _doubt_leak(table: Table, columns: list[int], label: int, labels: list[str])
             )
 
 
-def unlabelled(table: Table, label_column: LabelColumn, layout: Layout) -> list[Any]:
+def unlabelled(table: TokenTable, label_column: LabelColumn, expected: ExpectedInput) -> list[Any]:
     """A table's sequences, as a model reads them. A label is ignored."""
     if not table.lines:
         return []
     if table.shape.roles:
-        return _inputs(table, _input_columns(table.shape.roles), layout.numeric)
-    columns = _data_columns(table.shape, layout, spare=1)
+        return _inputs(table, _input_columns(table.shape.roles), expected.numeric)
+    columns = _data_columns(table.shape, expected, spare=1)
     word = table.shape.find(WORD_NAMES)
-    if layout.reads_words_only and word is not None and word in columns:
+    if expected.reads_words_only and word is not None and word in columns:
         return _inputs(table, [word], numeric=False)
     if columns == [table.shape.find(LABEL_NAMES)]:
         raise table.error(table.lines[0], "the header names a column of labels, but none of words.")
-    _check_width(table, len(columns), layout, has_label=False)
-    if len(columns) > layout.columns:
-        columns.remove(_label_column(table, columns, label_column, layout))
-    return _inputs(table, columns[: layout.used], layout.numeric)
+    _check_width(table, len(columns), expected, has_label=False)
+    if len(columns) > expected.columns:
+        columns.remove(_label_column(table, columns, label_column, expected))
+    return _inputs(table, columns[: expected.used], expected.numeric)
 
 
-def _check_width(table: Table, width: int, layout: Layout, has_label: bool) -> None:
-    if layout.features or not layout.used + has_label <= width <= layout.columns + 1:
-        wanted = layout.wanted + (", and the label" if has_label else ", and perhaps a label")
+def _check_width(table: TokenTable, width: int, expected: ExpectedInput, has_label: bool) -> None:
+    if expected.features or not expected.used + has_label <= width <= expected.columns + 1:
+        wanted = expected.wanted + (", and the label" if has_label else ", and perhaps a label")
         cause = f"{width} column{'s' * (width != 1)}, but the model reads {wanted}."
         raise table.error(table.lines[0], cause)
 
 
-def _data_columns(shape: Shape, layout: Layout | None, spare: int) -> list[int]:
+def _data_columns(shape: ColumnShape, expected: ExpectedInput | None, spare: int) -> list[int]:
     """The useful columns, word first. A column of ids is dropped if `spare` others remain."""
     columns = [column for column in range(shape.width) if column not in shape.unused]
-    labels = layout.labels if layout else ()
+    labels = expected.labels if expected else ()
     if not shape.header and len(columns) > spare and shape.counts_tokens(columns[0], labels):
         return columns[1:]
     word = shape.find(WORD_NAMES)
@@ -160,16 +161,16 @@ def _data_columns(shape: Shape, layout: Layout | None, spare: int) -> list[int]:
 
 
 def _label_column(
-    table: Table, columns: list[int], wanted: LabelColumn, layout: Layout | None
+    table: TokenTable, columns: list[int], wanted: LabelColumn, expected: ExpectedInput | None
 ) -> int:
     shape = table.shape
-    if isinstance(wanted, str) and layout and not shape.header:
+    if isinstance(wanted, str) and expected and not shape.header:
         wanted = None  # The name is from a file of another form.
     if wanted is None:
         if (named := shape.find(LABEL_NAMES)) is not None and named in columns:
             return named
-        if layout and not layout.numeric:
-            return max(reversed(columns), key=lambda k: _mostly_labels(shape, k, layout))
+        if expected and not expected.numeric:
+            return max(reversed(columns), key=lambda k: _mostly_labels(shape, k, expected))
         return columns[-1]
     found = wanted - 1 if isinstance(wanted, int) else shape.find([plain_name(wanted)])
     if found is None or found not in columns:
@@ -177,18 +178,20 @@ def _label_column(
         raise InputError(
             f"{table.source}: has no label_column {wanted!r}. Choose from: {valid:.200}."
         )
-    if layout and not layout.numeric and not _mostly_labels(shape, found, layout):
-        return next((k for k in reversed(columns) if _mostly_labels(shape, k, layout)), found)
+    if expected and not expected.numeric and not _mostly_labels(shape, found, expected):
+        return next((k for k in reversed(columns) if _mostly_labels(shape, k, expected)), found)
     return found
 
 
-def _mostly_labels(shape: Shape, column: int, layout: Layout) -> bool:
+def _mostly_labels(shape: ColumnShape, column: int, expected: ExpectedInput) -> bool:
     """Whether a column holds the model's labels, wherever the training file had them."""
     cells = [row[column] for row in shape.rows]
-    return 3 * sum(cell in layout.labels for cell in cells) > 2 * len(cells)
+    return 3 * sum(cell in expected.labels for cell in cells) > 2 * len(cells)
 
 
-def _doubt_labels(table: Table, columns: list[int], label: int, labels: list[str]) -> None:
+def _check_label_column(
+    table: TokenTable, columns: list[int], label: int, labels: list[str]
+) -> None:
     """Raise an error if the guessed column looks like words, or another looks more like labels."""
     counts = Counter(labels)
     if table.shape.find(LABEL_NAMES) is None and not marks_spans(counts):
@@ -225,19 +228,14 @@ def _doubt_labels(table: Table, columns: list[int], label: int, labels: list[str
         )
 
 
-def looks_like_words(counts: Counter[Any]) -> bool:
-    """Whether there are many values and most occur once. Words are like that; labels are not."""
-    return len(counts) > 50 and 2 * list(counts.values()).count(1) > len(counts)
-
-
-def _inputs(table: Table, columns: list[int], numeric: bool) -> list[Any]:
+def _inputs(table: TokenTable, columns: list[int], numeric: bool) -> list[Any]:
     cells = list(map(table.column, columns))
     if numeric:
         return table.by_sentence(_numbers(table, columns, cells))
     return table.by_sentence(cells[0] if len(cells) == 1 else list(zip(*cells, strict=True)))
 
 
-def _is_numeric(table: Table, columns: list[int]) -> bool:
+def _is_numeric(table: TokenTable, columns: list[int]) -> bool:
     """Whether most rows are all numbers. The rest are then mistakes, not text."""
     rows, roles = table.shape.rows, table.shape.roles
     if "word" in roles or (len(columns) < 2 and not roles):
@@ -246,7 +244,7 @@ def _is_numeric(table: Table, columns: list[int]) -> bool:
     return 2 * numbers > len(rows)
 
 
-def _numbers(table: Table, columns: list[int], cells: Sequence[list[str]]) -> np.ndarray:
+def _numbers(table: TokenTable, columns: list[int], cells: Sequence[list[str]]) -> np.ndarray:
     try:
         if np.isfinite(numbers := np.array([list(map(float, each)) for each in cells])).all():
             return np.ascontiguousarray(numbers.T)

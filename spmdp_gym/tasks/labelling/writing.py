@@ -9,20 +9,19 @@ from ...data.files import temporary_text
 from ...data.formats import CHUNK, Part, SentenceFile
 from ...data.json_lines import Records
 from ...data.spans.exports import text_of
-from ...data.spans.pubtator import Document, Documents
+from ...data.spans.standoff import Document, Documents
 from ...data.text import TextStream
-from ...data.tokens.cells import label_text
-from ...data.tokens.columns import Table
+from ...data.tokens.column_shape import label_text
+from ...data.tokens.columns import TokenTable
 from ...data.tokens.conllu import Treebank, as_treebank
 from ...data.tokens.plain_text import stream_plain_text
 from ...errors import InputError, notice
 from ...render.entities import EntityPage
 from ...task_files import Predict
 from . import fields, records, tables
-from .layout import DataForm, LabelColumn, Layout, check_words_only, format_hints
-from .metrics import in_characters
-from .schemes import Span, marks_spans
-from .span_texts import predicted_spans, token_spans
+from .data_form import DataForm, ExpectedInput, LabelColumn, check_words_only, format_hints
+from .spans.schemes import Span, in_characters, marks_spans
+from .spans.texts import predicted_spans, token_spans
 from .view import caption
 
 
@@ -41,19 +40,19 @@ class Writer:
         self,
         predict: Predict,
         label_column: LabelColumn,
-        layout: Layout,
+        expected: ExpectedInput,
         form: DataForm = DataForm(),  # noqa: B008
         format: str | None = None,
     ) -> None:
         self.predict, self.label_column = predict, label_column
-        self.layout, self.form, self.format = layout, form, format
-        self.tokeniser = form.tokeniser(layout.words)
-        self.of_spans = marks_spans(layout.labels)
+        self.expected, self.form, self.format = expected, form, format
+        self.tokeniser = form.tokeniser(expected.words)
+        self.of_spans = marks_spans(expected.labels)
         self._numbers = itertools.count(1)  # Each new sentence's sent_id.
 
     def file(self, stream: TextStream) -> SentenceFile:
         """The file, to be read as this model's training data was."""
-        hints = format_hints(self.label_column, self.form, self.layout, labelled=False)
+        hints = format_hints(self.label_column, self.form, self.expected, labelled=False)
         return SentenceFile(stream, hints, self.format)
 
     def in_kind(self, file: SentenceFile, name: str | None = None) -> Iterator[str]:
@@ -75,7 +74,7 @@ class Writer:
                 f"{source}: --to conllu and --to columns need plain text, and a tagger that "
                 "learned from tokens. Leave --to out."
             )
-        check_words_only(source, "plain text", self.layout)
+        check_words_only(source, "plain text", self.expected)
         parts = stream_plain_text(file.stream, self.tokeniser.tokens, CHUNK // 4)
         if to == "conllu":
             treebanks = (as_treebank(source, part, self._numbers) for part in parts)
@@ -114,7 +113,7 @@ class Writer:
             before += len(text)
 
     def _document_parts(self, stream: TextStream) -> Iterator[tuple[str, list[Span]]]:
-        check_words_only(stream.source, "plain text", self.layout)
+        check_words_only(stream.source, "plain text", self.expected)
         for text in self.tokeniser.parts(stream, stream.source):
             yield text, self._spans([text])[0]
 
@@ -150,12 +149,12 @@ class Writer:
         field = None
         for part in parts:
             match part:
-                case Table():
-                    inputs = tables.unlabelled(part, self.label_column, self.layout)
+                case TokenTable():
+                    inputs = tables.unlabelled(part, self.label_column, self.expected)
                     outputs = self.predict(inputs)
                     text = part.with_column(outputs)
                 case Treebank():
-                    check_words_only(source, "CoNLL-U", self.layout)
+                    check_words_only(source, "CoNLL-U", self.expected)
                     if not (field and field.key):  # Once the labels go to MISC, they stay there.
                         field = self._field(part)
                     inputs = [sentence.column("form") for sentence in part.sentences]
@@ -168,14 +167,14 @@ class Writer:
                     outputs = [next(spans if isinstance(x, str) else labels) for x in inputs]
                     text = part.with_key("predicted", outputs)
                 case Documents():
-                    check_words_only(source, "PubTator", self.layout)
+                    check_words_only(source, "PubTator", self.expected)
                     inputs = [document.annotated.text for document in part]
                     outputs = self._spans(inputs)
                     text = "".join(map(Document.with_spans, part, outputs))
             yield _Predicted(inputs, outputs, text)
 
     def _field(self, treebank: Treebank) -> fields.Field:
-        field = fields.Field.of(treebank, self.label_column, self.layout)
+        field = fields.Field.of(treebank, self.label_column, self.expected)
         if field.key and str(field).lower() != str(self.label_column).lower():
             notice(f"{treebank.source}: the labels are not UPOS tags, so they go to {field}.")
         return field
@@ -185,8 +184,8 @@ class Writer:
         record = part.objects[number]
         text = text_of(record, self.form.text_key)
         if text is None or not (self.form.unit or records.tokens_of(record) is None):
-            return records.elements(part, number, self.layout)
-        check_words_only(part.source, "raw text", self.layout)
+            return records.elements(part, number, self.expected)
+        check_words_only(part.source, "raw text", self.expected)
         return text
 
     def _spans(self, texts: list[str]) -> list[list[Span]]:

@@ -8,16 +8,15 @@ from ...core.problem import Examples, collector_paused
 from ...data.formats import CHUNK, Hints, SentenceFile
 from ...data.text import TextStream
 from ...data.tokens.column_shape import WORD_NAMES
-from ...data.tokens.columns import Table
+from ...data.tokens.columns import TokenTable
 from ...data.tokens.conllu import (
     Token,
     Treebank,
     as_treebank,
     read_conllu,
 )
-from ...data.tokens.multiword import Splitter
+from ...data.tokens.multiword import Splitter, Tokeniser
 from ...data.tokens.plain_text import stream_plain_text
-from ...data.tokens.text_tokens import Tokeniser
 from ...errors import InputError, notice
 from ...task_files import Job
 from . import treebanks
@@ -93,7 +92,7 @@ def stream_treebanks(
         match part:
             case Treebank():
                 yield part
-            case Table():
+            case TokenTable():
                 sentences = _words(part, needs_tags)
                 forms = [[form for form, _ in words] for words in sentences]
                 lines = ((" ".join(each), [Token(form, [form]) for form in each]) for each in forms)
@@ -112,7 +111,7 @@ def stream_treebanks(
                 )
 
 
-def _words(table: Table, needs_tags: bool) -> list[list[tuple[str, str]]]:
+def _words(table: TokenTable, needs_tags: bool) -> list[list[tuple[str, str]]]:
     """The word is first and its tag last, unless a header says otherwise."""
     shape = table.shape
     word, tag = shape.find(WORD_NAMES) or 0, shape.find(_TAG_NAMES)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from seqeval.metrics import f1_score
 
 from spmdp_gym.tasks.labelling.metrics import accuracy, by_type, span_f1
-from spmdp_gym.tasks.labelling.schemes import marks_spans, spans
+from spmdp_gym.tasks.labelling.spans.schemes import marks_spans, spans
 
 LABEL = st.sampled_from(["O", *(f"{tag}-{kind}" for tag in "BIES" for kind in ("PER", "A-B"))])
 

@@ -27,13 +27,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...features.ids import MAX_FEATURES, padded
-from ...features.shapes import character_kind
+from ....features.ids import MAX_FEATURES, padded
+from ....features.shapes import character_kind
+from ..kernels.feature_index import Index, find_rows, make_index
+from ..spans.schemes import marks_spans, spans
 from .content import Entries
-from .lookup import Index, find_rows, make_index
-from .schemes import marks_spans, spans
-from .text import columns_of
-from .words import Words
+from .words import TextContent, columns_of
 
 Array = np.ndarray
 
@@ -178,7 +177,7 @@ class _Places:
         return np.where(is_end & (self._sequence[found] == self._sequence[at]), found, 0)
 
 
-class Characters(Words):
+class Characters(TextContent):
     """Characters, with the runs and the bags around them."""
 
     kind = "characters"

@@ -7,17 +7,15 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from ...core.problem import Examples
-from ...data.spans.annotations import Annotated, Tally
-from ...data.spans.offsets import misfits
-from ...data.tokens.text_tokens import Offsets, Tokeniser, is_unspaced
-from ...errors import notice
-from ...task_files import Predict
-from .metrics import TextLabels, in_characters
-from .schemes import Span
+from ....core.problem import Examples
+from ....data.spans.annotations import Annotated, Tally, misfits
+from ....data.tokens.multiword import Offsets, Tokeniser, is_unspaced
+from ....errors import notice
+from ....task_files import Predict
+from .schemes import Span, TextLabels, in_characters
 
 
-def fitting_tokeniser(texts: Sequence[Annotated]) -> Tokeniser:
+def choose_tokeniser(texts: Sequence[Annotated]) -> Tokeniser:
     """A line is a sequence, unless a span crosses a line end, as in text that was wrapped.
 
     Tokens are characters if many spans end inside a word, as Korean names do before a particle.
@@ -37,7 +35,7 @@ def _parts_letters(text: str, at: int) -> bool:
     return len(pair) == 2 and pair.isalnum() and is_caseless and not any(map(is_unspaced, pair))
 
 
-def doubt(texts: Sequence[Annotated], source: str, tally: Tally) -> None:
+def report_doubts(texts: Sequence[Annotated], source: str, tally: Tally) -> None:
     """Report what can be read, but was probably not meant."""
     spans = sum(len(each.marks) for each in texts)
     if 2 * sum(map(misfits, texts)) > spans:

@@ -1,29 +1,31 @@
 """What a tagger remembers of its training data, so that it reads later files in the same way."""
 
+import itertools
 from collections.abc import Collection, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.problem import Examples
 from ...data.formats import Hints
-from ...data.spans.offsets import ENDS
+from ...data.spans.annotations import ENDS, label_name
 from ...data.tokens.column_shape import parse_roles
-from ...data.tokens.multiword import Splitter
-from ...data.tokens.text_tokens import UNITS, Tokeniser
+from ...data.tokens.multiword import UNITS, Splitter, Tokeniser
 from ...errors import InputError
-from .content import holds_features
+from .features.content import holds_features
+from .spans.schemes import TextLabels, entity_types
 
 # A column's number from 1, its name in a header, CoNLL-U or JSON, or None for the usual one.
 LabelColumn = int | str | None
 
 
 class DataForm(NamedTuple):
-    """What a model remembers of its training files, to read later ones in the same way."""
+    """How the training data was read. It is stored in the model file."""
 
     roles: Sequence[str] = ()  # Each column's, if they were given or a constant one was left out.
     names: Sequence[str] = ()  # Of integer labels, from the keyword `labels`.
-    unit: str | None = None  # The `Tokeniser`'s, if the data was texts with spans.
-    characters: bool = False  # The `Tokeniser`'s too.
+    unit: str | None = None  # `lines` or `paragraphs`, if the data was texts with spans.
+    characters: bool = False  # Whether a token is a character, as in Japanese.
     text_key: str | None = None  # The name of the text that had the spans, or `text_column`.
     ends: str | None = None  # From the keyword `ends`.
     splitter: Splitter | None = None  # If the data was CoNLL-U.
@@ -49,19 +51,19 @@ class DataForm(NamedTuple):
         return form._replace(roles=roles, names=tuple(form.names), splitter=splitter)
 
 
-class Layout(NamedTuple):
-    """What a model expects of a file. Training had `columns` input columns; it reads `used`."""
+class ExpectedInput(NamedTuple):
+    """What a model needs of each token in a file."""
 
-    columns: int
-    used: int
-    numeric: bool
-    labels: Collection[str] = ()
+    columns: int  # How many input columns training had.
+    used: int  # How many of those the features read.
+    numeric: bool  # Whether they hold numbers, and not text.
+    labels: Collection[str] = ()  # Empty while the training data is being read.
     words: Container[str] = ()  # Those of training, which guide the splitting of plain text.
     features: bool = False  # Whether an element is its features, as for CRFsuite.
 
     @classmethod
-    def fitting(cls, inputs: Sequence[Any]) -> "Layout":
-        """The layout of files that are like this training data."""
+    def fit(cls, inputs: Sequence[Any]) -> "ExpectedInput":
+        """What a model of this training data expects."""
         if holds_features(inputs):
             return cls(1, 1, False, features=True)
         words = {
@@ -70,8 +72,8 @@ class Layout(NamedTuple):
         return cls.of(inputs[0][0])._replace(words=words)
 
     @classmethod
-    def of(cls, element: Any, labels: Collection[str] = ()) -> "Layout":
-        """The layout of files whose elements are like this one."""
+    def of(cls, element: Any, labels: Collection[str] = ()) -> "ExpectedInput":
+        """What a model expects if its elements are like this one."""
         cells = np.ravel(np.array(element, object))
         return cls(len(cells), len(cells), not (len(cells) and isinstance(cells[0], str)), labels)
 
@@ -87,19 +89,32 @@ class Layout(NamedTuple):
         return f"{self.used} input column{'s' * (self.used > 1)}{' of numbers' * self.numeric}"
 
 
-def check_words_only(source: str, format: str, layout: Layout | None) -> None:
+def check_words_only(source: str, format: str, expected: ExpectedInput | None) -> None:
     """Refuse a format that has only words, if the model needs more."""
-    if layout and not layout.reads_words_only:
-        raise InputError(f"{source}: is {format}, but the model reads {layout.wanted}.")
+    if expected and not expected.reads_words_only:
+        raise InputError(f"{source}: is {format}, but the model reads {expected.wanted}.")
 
 
 def format_hints(
-    label_column: LabelColumn, form: DataForm, layout: Layout | None, labelled: bool
+    label_column: LabelColumn, form: DataForm, expected: ExpectedInput | None, labelled: bool
 ) -> Hints:
-    """What helps to tell the format of a tagger's file. `layout` is None for the first."""
+    """What helps to tell the format of a tagger's file. `expected` is None for the first."""
     hints = Hints(labelled, label_column, form.roles, of_texts=bool(form.unit))
-    if not layout:
+    if not expected:
         return hints
     return hints._replace(
-        columns=layout.columns, labels=layout.labels, reads_text=layout.reads_words_only
+        columns=expected.columns, labels=expected.labels, reads_text=expected.reads_words_only
     )
+
+
+def spelled_as_trained(examples: Examples, labels: Sequence[Any]) -> Examples:
+    """Give each label the type and the accents that it had in training, so that "3" matches 3."""
+    known = {label_name(label): label for label in labels}
+    present = set(itertools.chain.from_iterable(examples.golds or ()))
+    spelled = {label: known.get(label_name(label), label) for label in present}
+    kinds = {label_name(kind): kind for kind in entity_types(labels)}
+    for gold in examples.golds or ():
+        gold[:] = map(spelled.__getitem__, gold)
+        if isinstance(gold, TextLabels):
+            gold.spans = frozenset((a, b, kinds.get(kind, kind)) for a, b, kind in gold.spans)
+    return examples

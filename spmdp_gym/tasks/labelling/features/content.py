@@ -9,8 +9,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ...data.tokens.cells import commonest
-from ...errors import InputError
+from ....data.tokens.column_shape import commonest
+from ....errors import InputError
 
 _LARGEST = 1e18  # Its square still fits float32.
 

@@ -4,7 +4,7 @@ import pytest
 
 from spmdp_gym import InputError
 from spmdp_gym.data.text import TextStream
-from spmdp_gym.tasks.labelling.layout import Layout
+from spmdp_gym.tasks.labelling.data_form import ExpectedInput
 from spmdp_gym.tasks.labelling.lists import from_pairs
 from spmdp_gym.tasks.labelling.reading import parse_labelled
 from spmdp_gym.tasks.labelling.writing import Writer
@@ -39,8 +39,8 @@ def test_a_form_is_read_as_the_clean_file_and_written_back_in_kind(text, label_c
         assert inputs == TOKENS
         return LABELS
 
-    layout = Layout(1, 1, False, {"O", "B-PER", "B-LOC"})
-    writer = Writer(predict, label_column, layout)
+    expected = ExpectedInput(1, 1, False, {"O", "B-PER", "B-LOC"})
+    writer = Writer(predict, label_column, expected)
     out = "".join(writer.in_kind(writer.file(TextStream.of(text, "f"))))
     added = [b.removeprefix(a)[1:] for a, b in zip(text.split("\n"), out.split("\n"), strict=True)]
     assert [cell for cell in added if cell not in ("", "predicted")] == LABELS[0] + LABELS[1]
@@ -93,17 +93,17 @@ def test_json_tokens_may_have_columns(tokens, wanted):
     assert (list(map(tuple, examples.inputs[0])), examples.golds) == (wanted, [[0, 3]])
 
 
-WORDS_ONLY = Layout(1, 1, False, {"O", "B-PER", "."})
+WORDS_ONLY = ExpectedInput(1, 1, False, {"O", "B-PER", "."})
 
 
-def sequences(text, format=None, layout=WORDS_ONLY):
+def sequences(text, format=None, expected=WORDS_ONLY):
     seen = []
 
     def predict(inputs):
         seen.extend(" ".join(x) for x in inputs)
         return [["O"] * len(x) for x in inputs]
 
-    writer = Writer(predict, None, layout, format=format)
+    writer = Writer(predict, None, expected, format=format)
     list(writer.in_kind(writer.file(TextStream.of(text, "f"))))
     return seen
 
@@ -153,7 +153,7 @@ def test_lines_that_fit_both_need_the_flag(text, columns, plain):
 
 def test_a_model_of_several_columns_refuses_plain_text():
     with pytest.raises(InputError, match="is plain text, but the model reads 2 input columns"):
-        sequences("Bo ran far off\nAl did not\n", layout=Layout(2, 2, False))
+        sequences("Bo ran far off\nAl did not\n", expected=ExpectedInput(2, 2, False))
 
 
 def test_earlier_predictions_are_no_input(caplog):
@@ -169,5 +169,5 @@ def test_earlier_predictions_are_no_input(caplog):
     ("labels", "noticed"), [({"O", "B-PER"}, True), ({"NNP"}, True), ({"NOUN"}, False)]
 )
 def test_labels_of_another_kind_do_not_replace_upos(labels, noticed, caplog):
-    sequences("1\tBo\t_\tPROPN" + "\t_" * 6, layout=Layout(1, 1, False, labels))
+    sequences("1\tBo\t_\tPROPN" + "\t_" * 6, expected=ExpectedInput(1, 1, False, labels))
     assert ("so they go to MISC" in caplog.text) == noticed

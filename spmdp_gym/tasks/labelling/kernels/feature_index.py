@@ -1,11 +1,14 @@
-"""From numbered words to the rows of their text features, compiled."""
+"""Finds the rows of tokens' text features in hash tables, compiled.
+
+`features/words.py` says what a view, a template and a key are.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ...features.intrinsics import prefetch
-from ...features.jit import inner, kernel
+from ....features.intrinsics import prefetch
+from ....features.jit import inner, kernel
 
 Array = np.ndarray
 

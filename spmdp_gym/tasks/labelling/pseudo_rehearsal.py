@@ -16,15 +16,15 @@ import numpy as np
 from ...core.problem import Examples
 from ...errors import notice
 from ...task_files import Predict
-from .content import Content
-from .schemes import marks_spans, span_tag, spans
-from .words import Words
+from .features.content import Content
+from .features.words import TextContent
+from .spans.schemes import marks_spans, span_tag, spans
 
 _PAIRS = ([("lower", -1), ("lower", 0)], [("word", "-1"), ("word", "0")])
 _FEWEST, _LONGEST = 500, 30  # Sentences, and the tokens in one.
 
 
-def rehearsed(
+def with_rehearsal(
     train: Examples, labels: Sequence[Any], content: Content, predict: Predict
 ) -> Examples:
     """`train`, with what the model knows of its `labels` that `train` does not show."""
@@ -54,7 +54,7 @@ def _leaves_unmarked(
 
     If nearly all that the model finds are words that it never saw, they are its mistakes.
     """
-    if not isinstance(content, Words):
+    if not isinstance(content, TextContent):
         return True
     known = set(content.vocabularies["word"])
     are_known = [
@@ -77,7 +77,7 @@ def _completed(gold: Sequence[Any], predicted: Sequence[Any], kinds: Collection[
 
 def _sentences(content: Content, count: int) -> list[list[str]]:
     """Random walks over the pairs of neighbours that training saw. Only words alone have any."""
-    if not isinstance(content, Words) or content.columns > 1:
+    if not isinstance(content, TextContent) or content.columns > 1:
         return []
     parts = [list(map(tuple, content.parts(template))) for template in content.templates]
     if (at := next((k for k, each in enumerate(parts) if each in _PAIRS), None)) is None:

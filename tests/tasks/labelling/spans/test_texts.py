@@ -14,7 +14,7 @@ from spmdp_agents import Dagger, evaluate, load
 
 from spmdp_gym import InputError
 from spmdp_gym.data import text as text_module
-from spmdp_gym.data.tokens.text_tokens import UNITS, Tokeniser
+from spmdp_gym.data.tokens.multiword import UNITS, Tokeniser
 from spmdp_gym.task_files import Job, convert
 from spmdp_gym.tasks.labelling import writing
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...features.jit import inner, kernel
+from ....features.jit import inner, kernel
+from ..spans.schemes import span_tag
 from .rules import BACKWARDS, DONE, FIRST, FREE, LENGTH, Slots, is_open, reach
-from .schemes import span_tag
 
 Array = np.ndarray
 

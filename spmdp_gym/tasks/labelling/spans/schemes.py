@@ -79,6 +79,21 @@ def spans(labels: Sequence[Any]) -> set[Span]:
     return found
 
 
+class TextLabels(list[Any]):
+    """The gold labels of a text's tokens. They also keep the spans as the user marked them.
+
+    Scores use those, so a span that labels cannot express counts as missed.
+    """
+
+    offsets: Sequence[tuple[int, int]]  # Each token's (start, end) in the text.
+    spans: frozenset[Span]  # In characters.
+
+
+def in_characters(labels: Sequence[Any], offsets: Sequence[tuple[int, int]]) -> list[Span]:
+    """The spans that some tokens' labels mark, as offsets into their text."""
+    return sorted((offsets[a][0], offsets[b - 1][1], kind) for a, b, kind in spans(labels))
+
+
 def find_scheme(labels: Sequence[Any], golds: Iterable[Sequence[Any]]) -> str | None:
     """The scheme that most of the training data follows, if its `labels` have one."""
     if not marks_spans(labels):

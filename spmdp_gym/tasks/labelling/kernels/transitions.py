@@ -7,8 +7,8 @@ between them, any two labels of these schemes can be joined, so no choice leads 
 
 import numpy as np
 
-from ...features.factors import LINK_TERM, LINKS, PARENT, RUNS
-from ...features.jit import inner, unchecked
+from ....features.factors import LINK_TERM, LINKS, PARENT, RUNS
+from ....features.jit import inner, unchecked
 
 Array = np.ndarray
 

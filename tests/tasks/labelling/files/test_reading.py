@@ -15,7 +15,7 @@ from spmdp_gym import InputError
 from spmdp_gym.data.tokens.conllu import parse_conllu
 from spmdp_gym.tasks.labelling.reading import parse_labelled
 
-CASES = Path(__file__).parents[2] / "fixtures" / "tagging"
+CASES = Path(__file__).parents[3] / "fixtures" / "tagging"
 
 
 def make(train, **keywords):

@@ -1,0 +1,1 @@
+"""The compiled loops of labelling. `../plain.py` has the same rules in plain Python."""
