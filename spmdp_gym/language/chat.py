@@ -1,4 +1,4 @@
-"""Finds the answer in what a chat model writes: after its reasoning, in a code fence, in quotes."""
+"""Finds the answer in what a chat model writes: after its reasoning, in tags, fences or quotes."""
 
 import itertools
 import json
@@ -121,7 +121,10 @@ def endings(line: str) -> Iterator[str]:
 
 
 def undressed(text: str) -> Iterator[str]:
-    """The text with ever fewer quotes and marks around it, since a name may itself be a mark."""
+    """The text, and then with more and more of the quotes and marks around it taken off.
+
+    They come off one at a time, since a name may itself be a mark, as the tag `.` is.
+    """
     left = min(len(text) - len(text.lstrip(_OPENING)), _MOST_MARKS)
     right = min(len(text) - len(text.rstrip(_CLOSING)), _MOST_MARKS)
     for start, cut in sorted(itertools.product(range(left + 1), range(right + 1)), key=sum):

@@ -42,6 +42,7 @@ from .templates import SIGHT, Templates, parts
 
 Array = np.ndarray
 
+# The words that an atom can be about. `templates` explains their names.
 _NODES = [f"{place}{k}" for place in "sb" for k in range(4)]
 _NODES += [a + b for a in ("s0", "s1", "b0") for b in ("l", "l2", "r", "r2", "-", "+")]
 _NODES += [a + b for a in ("s0", "s1", "b0") for b in "au"]
@@ -57,16 +58,14 @@ _OF_TREE = {
 }
 _WORD, _TREE, _GAP, _AGREE = range(4)  # Where an atom's value comes from.
 
-
 N_MOVES = 4
 # Each move's offset. A swap and the root's arc are never legal together, so they can share one.
 OFFSETS = {SHIFT: SHIFT, LEFT: LEFT, RIGHT: RIGHT, ROOT: ROOT, SWAP: ROOT}
 
-
 # Each run of candidates reads the vectors of a few words, and each of those has a *role*.
 # The first three are for the move, the next two for a left label, and the last for a right one.
 ROLES = ("s1", "s0", "b0", "s0", "b0", "s0", "s1")
-MOVE_ROLES, LEFT_ROLES, RIGHT_ROLES = range(3), range(3, 5), range(5, 7)
+MOVE_ROLES = range(3)
 _N_ROLES = len(ROLES)
 
 
