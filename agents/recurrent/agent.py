@@ -1,4 +1,4 @@
-"""`Recurrent`: the lecture's third architecture, a learned continuous state."""
+"""`Recurrent`: an agent whose state is a vector that an LSTM learns to update."""
 
 import copy
 import dataclasses
@@ -38,7 +38,7 @@ class Recurrent(ScoringAgent):
     resumable = True
 
     _model: "Model | None" = None
-    _following: tuple[list[int], Follower] | None = None  # The episode that `act` last saw.
+    _episode: tuple[list[int], Follower] | None = None  # The episode that `act` last saw.
 
     @property
     def learns_from(self) -> str:
@@ -48,28 +48,28 @@ class Recurrent(ScoringAgent):
     def fit(self, env: Any, plan: Plan) -> None:
         models, problem, settings = _module("model"), self.learned_problem(), self.settings
         if not is_native(env):
-            _trail(env.reset(seed=plan.seed)[0])  # Fail now if the model could never act.
+            _history(env.reset(seed=plan.seed)[0])  # Fail now if the model could never act.
         batch = training_batch(env, settings.batch_size, plan)
         if self._model is None:
             model, elements = models.Model.fresh(problem, batch, settings, plan.seed)
         else:
             model, elements = copy.deepcopy(self._model), self._model.elements(problem, batch)
             self._keep_architecture(model.architecture)
-        self._model, self._following = model, None
+        self._model, self._episode = model, None
         model.move_to(settings.device)
         run = Run(batch, plan)
-        with run.running(on_pause=lambda: setattr(self, "_following", None)):
+        with run.running(on_pause=lambda: setattr(self, "_episode", None)):
             _module("training").Trainer(run, model, elements, self.settings).train()
 
     def act(self, observation: Candidates) -> Any:
         """The best action, given what was played before it in the observation's episode."""
         self.check_observation(observation)
-        problem, x, played, count = _trail(observation)
+        problem, x, played, count = _history(observation)
         if not observation:
             raise InputError("The episode is over, so there is no action to choose.")
-        if self._following is None or self._following[0] is not played:
-            self._following = played, Follower(problem, x, self.scorer)
-        return int(observation.actions[self._following[1].scores(played[:count]).argmax()])
+        if self._episode is None or self._episode[0] is not played:
+            self._episode = played, Follower(problem, x, self.scorer)
+        return int(observation.actions[self._episode[1].scores(played[:count]).argmax()])
 
     def choose(self, batch: Batch) -> np.ndarray:
         raise InputError(f"{self.name} needs each episode's past. Use predict or act.")
@@ -80,7 +80,7 @@ class Recurrent(ScoringAgent):
     def scorer(self, batch: Batch) -> Scorer:
         model = self._learned_model()
         elements = model.elements(self.learned_problem(), batch)
-        return _module("scorer").RecurrentScorer(model, elements, self.settings)
+        return _module("model").RecurrentScorer(model, elements, self.settings)
 
     def weights(self) -> dict[str, Any]:
         return self._learned_model().weights()
@@ -89,7 +89,7 @@ class Recurrent(ScoringAgent):
         space = self.learned_problem().space
         self._model = _module("model").Model.from_weights(weights, self.settings, space)
         self._model.move_to("cpu" if self.settings.device == "cpu" else "auto")
-        self._following = None
+        self._episode = None
 
     def _learned_model(self) -> "Model":
         self.learned_problem()
@@ -98,7 +98,10 @@ class Recurrent(ScoringAgent):
         return self._model
 
     def _keep_architecture(self, learned: dict[str, Any]) -> None:
-        """Another env's preset cannot reshape a network that has learned, and nor can the user."""
+        """Keep the sizes of a network that has learned, whatever the new env's preset says.
+
+        It is an error if the user asks for other sizes.
+        """
         asked, self._given = self._given, self._given | learned
         self.settings = dataclasses.replace(self.settings, **learned)
         for name, value in learned.items():
@@ -108,7 +111,7 @@ class Recurrent(ScoringAgent):
                 )
 
 
-def _trail(observation: Any) -> tuple[Problem, Any, list[int], int]:
+def _history(observation: Any) -> tuple[Problem, Any, list[int], int]:
     """The input and the actions that led to an observation. Only a single env records them."""
     if getattr(observation, "trail", None) is None:
         raise InputError(

@@ -1,5 +1,9 @@
-"""From an input's elements to a vector for each: the lecture's BiRNN, or its encoder."""
+"""The encoder, which turns each element of the input, such as a word, into a vector.
 
+A picture gives several vectors, one for each cell of a grid.
+"""
+
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,23 +14,24 @@ from torch import Tensor, nn
 from spmdp_gym.core.batch import Elements
 
 from ..nn.bags import spans
-from .dropout import dropout
-from .layout import Layout
-from .pictures import Grid
-from .settings import Architecture, RecurrentSettings
+from .settings import Architecture, RecurrentSettings, TaskSizes
 from .table import Bags, Table
 
 _SAMPLE = 4096  # How many elements set the scale of the dense vectors.
+_HALVINGS = 3  # How many convolutions a picture passes through. Each halves its height and width.
 
 
-class Memory(NamedTuple):
-    """Some examples' inputs, encoded."""
+class Encodings(NamedTuple):
+    """The vectors of all elements of several examples, one example after another."""
 
     vectors: Tensor  # [elements, size], or with roles [elements * roles, size].
-    firsts: np.ndarray  # [examples + 1] Where each one's begin.
+    firsts: np.ndarray  # [examples + 1] Where each example's vectors begin.
 
     def padded(self, owners: np.ndarray) -> tuple[Tensor, Tensor]:
-        """These examples' vectors [owners, longest, size], and which are real. Padding is 0."""
+        """The vectors of the examples `owners`, padded with zeros to [owners, longest, size].
+
+        Also gives a mask that is False at the padding.
+        """
         lengths, device = np.diff(self.firsts)[owners], self.vectors.device
         places = np.arange(max(1, lengths.max()))
         real = places < lengths[:, None]
@@ -36,27 +41,44 @@ class Memory(NamedTuple):
 
 
 def take(vectors: Tensor, rows: np.ndarray) -> Tensor:
-    """vectors[rows], in the way that has a fast gradient."""
+    """`vectors[rows]`, by `index_select`, whose gradient is faster than that of indexing."""
     return vectors.index_select(0, torch.from_numpy(rows).to(vectors.device))
+
+
+def dropout(values: Tensor, chance: float, training: bool, *, whole: bool = False) -> Tensor:
+    """Set each value, or each `whole` vector, to 0 with this `chance`, rounded to a 256th.
+
+    It draws one random byte for each, since PyTorch's dropout takes a tenth of training on a CPU.
+    """
+    cut = round(256 * chance)
+    if not (training and cut and values.numel()):
+        return values
+    shape = (*values.shape[:-1], 1) if whole else values.shape
+    count = math.prod(shape)
+    words = torch.empty(-(-count // 8), dtype=torch.int64, device=values.device)
+    noise = words.random_(-(2**63), None).view(torch.uint8)[:count].view(shape)
+    return values * noise.to(values.dtype).ge_(cut).mul_(256 / (256 - cut))
 
 
 class Encoder(nn.Module):
     """Dense layers on each element, or on each cell of its picture, and then a BiLSTM."""
 
-    def __init__(self, layout: Layout, shape: Architecture) -> None:
+    def __init__(self, sizes: TaskSizes, shape: Architecture) -> None:
         super().__init__()
         size = self.size = shape.input_hidden
-        self.table = Table(layout.n_rows, shape.feature_embedding) if layout.n_rows else None
-        self.sparse = nn.Linear(shape.feature_embedding, size) if layout.n_rows else None
-        self.grid = Grid(layout, shape.channels, size) if layout.height else None
-        self.dense = _Standardised(layout.width, size) if layout.width and not self.grid else None
+        self.table = Table(sizes.n_rows, shape.feature_embedding) if sizes.n_rows else None
+        self.sparse = nn.Linear(shape.feature_embedding, size) if sizes.n_rows else None
+        self.grid = PictureEncoder(sizes, shape.channels, size) if sizes.height else None
+        self.dense = (
+            _StandardisedLinear(sizes.width, size) if sizes.width and not self.grid else None
+        )
         self.deeper = nn.ModuleList(nn.Linear(size, size) for _ in range(shape.input_layers - 1))
-        self.both_ways = _BothWays(size) if shape.bidirectional else None
-        self.roles = nn.Linear(size, layout.n_roles * size) if layout.n_roles else None
+        self.both_ways = _BiLstm(size) if shape.bidirectional else None
+        self.roles = nn.Linear(size, sizes.n_roles * size) if sizes.n_roles else None
 
     def forward(
         self, elements: Elements, examples: np.ndarray, settings: RecurrentSettings
-    ) -> Memory:
+    ) -> Encodings:
         device = next(self.parameters()).device
         starts, stops = elements.firsts[examples], elements.firsts[examples + 1]
         at, lengths = spans(starts, stops), stops - starts
@@ -82,15 +104,15 @@ class Encoder(nn.Module):
             vectors = vectors + dropout(context, settings.dropout, self.training)
         if self.roles:
             vectors = self.roles(vectors).view(-1, self.size)
-        return Memory(vectors, firsts)
+        return Encodings(vectors, firsts)
 
 
 def _floats(array: np.ndarray, device: torch.device) -> Tensor:
     return torch.from_numpy(np.asarray(array)).to(device, torch.float32)
 
 
-class _Standardised(nn.Module):
-    """A dense layer that takes numbers of any scale."""
+class _StandardisedLinear(nn.Module):
+    """A linear layer that first standardises each column, so that inputs may have any scale."""
 
     mean: Tensor
     scale: Tensor
@@ -102,7 +124,10 @@ class _Standardised(nn.Module):
         self.layer = nn.Linear(width, size)
 
     def measure(self, dense: np.ndarray) -> None:
-        """Take each column's mean and spread. One that barely varies is not blown up."""
+        """Record each column's mean and standard deviation.
+
+        No deviation counts as less than the median, or a nearly constant column would become huge.
+        """
         if len(dense):
             sample = np.asarray(dense[:: -(-len(dense) // _SAMPLE)], np.float64)
             spread = sample.std(axis=0)
@@ -114,9 +139,12 @@ class _Standardised(nn.Module):
         return self.layer(dropout((dense - self.mean) * self.scale, dropped, self.training))
 
 
-class _BothWays(nn.Module):
-    """A BiLSTM. Packed sequences would miss PyTorch's fused CPU kernel, so each direction gets
-    its own padded copy."""
+class _BiLstm(nn.Module):
+    """A bidirectional LSTM.
+
+    Packed sequences would miss PyTorch's fused CPU kernel, so each direction gets its own padded
+    copy of the input.
+    """
 
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -127,7 +155,7 @@ class _BothWays(nn.Module):
         halves = []
         for lstm, origins, sign in (self.forwards, firsts, 1), (self.backwards, firsts[1:] - 1, -1):
             outputs, places, done = [], np.empty(len(vectors), np.int64), 0
-            for group in _alike(lengths):
+            for group in _length_groups(lengths):
                 times = np.arange(lengths[group[0]])[:, None]
                 real = (times < lengths[group]).ravel()
                 at = np.where(real, (origins[group] + sign * times).ravel(), 0)
@@ -138,11 +166,50 @@ class _BothWays(nn.Module):
         return torch.cat(halves, dim=1)
 
 
-def _alike(lengths: np.ndarray) -> Iterator[np.ndarray]:
-    """Groups of sequences, longest first, that padding at most doubles."""
+def _length_groups(lengths: np.ndarray) -> Iterator[np.ndarray]:
+    """Group the sequences by length, longest first, so that padding at most doubles a group."""
     order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
     while len(order):
         padded = lengths[order[0]] * np.arange(1, len(order) + 1)
         count = np.count_nonzero(padded <= 2 * lengths[order].cumsum())
         yield order[:count]
         order = order[count:]
+
+
+class PictureEncoder(nn.Module):
+    """A small convolutional network that turns a picture into a grid of vectors.
+
+    Each vector describes about 8 by 8 pixels and their surroundings, and where they are.
+    """
+
+    def __init__(self, sizes: TaskSizes, channels: int, size: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        before, height, width = sizes.colours, sizes.height, sizes.width
+        for after in (channels << depth for depth in range(_HALVINGS)):
+            layers += [nn.Conv2d(before, after, 3, padding=1, bias=False)]
+            layers += [nn.MaxPool2d(2, ceil_mode=True), nn.BatchNorm2d(after), nn.ReLU()]
+            before, height, width = after, -(-height // 2), -(-width // 2)
+        self.convolutions = nn.Sequential(*layers)
+        self.project = nn.Linear(before, size)
+        self.places = nn.Parameter(torch.empty(height * width, size).uniform_(-0.3, 0.3))
+
+    def forward(self, pictures: Tensor, shift: int) -> Tensor:
+        """From [pictures, height, width, colours] to [pictures, cells, size]."""
+        if self.training and shift:
+            pictures = _shifted(pictures, shift)
+        maps = self.convolutions(2 * pictures.permute(0, 3, 1, 2) - 1)
+        return self.project(maps.flatten(2).transpose(1, 2)) + self.places
+
+
+def _shifted(pictures: Tensor, most: int) -> Tensor:
+    """Move each picture at random by up to `most` pixels, repeating its edge to fill the gap."""
+    count, device = len(pictures), pictures.device
+
+    def moved(length: int) -> Tensor:
+        by = torch.randint(-most, most + 1, (count, 1), device=device)
+        return (torch.arange(length, device=device) + by).clamp(0, length - 1)
+
+    rows, columns = map(moved, pictures.shape[1:3])
+    each = torch.arange(count, device=device)
+    return pictures[each[:, None, None], rows[:, :, None], columns[:, None, :]]

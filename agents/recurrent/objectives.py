@@ -1,4 +1,4 @@
-"""The three ways to train. Each plays episodes, and says how every step's scores should change."""
+"""The three ways to train. Each plays episodes, and gives a loss function for every step."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -10,27 +10,26 @@ from spmdp_gym import CandidateBatch
 from spmdp_gym.core.batch import Oracle, Reference, require
 
 from ..search.decoding import reference_indices
-from ..search.selection import any_best, best, explore, gibbs, spread, totals
+from ..search.selection import any_best, spread
 from ..training.run import Run
-from .model import Model
-from .scorer import RecurrentScorer
+from .model import Model, RecurrentScorer
+from .network import Step
 from .settings import RecurrentSettings
-from .step import Step
 
-# From a step's scores to the gradient of its loss in them, and each slot's loss for the history.
+# Takes a step's scores. Gives the loss's gradient with respect to them, and each slot's loss.
 Loss = Callable[[np.ndarray], tuple[np.ndarray, Any]]
 
 
-class Lesson(NamedTuple):
-    """One step of a batch of episodes."""
+class PlayedStep(NamedTuple):
+    """One step of a batch of episodes, kept so that the network can learn from it afterwards."""
 
     step: Step
-    played: np.ndarray  # Each slot's flat index, or -1.
+    played: np.ndarray  # The flat index of the candidate that each slot played, or -1.
     loss: Loss
 
 
-def teacher_forcing(run: Run, model: Model) -> Iterator[Lesson]:
-    """Play the gold actions, or else any that the oracle allows, and make them likely."""
+def teacher_forcing(run: Run, model: Model) -> Iterator[PlayedStep]:
+    """Play the gold actions, and raise their probability. A task without them uses its oracle."""
     batch: Any = run.batch
     has_gold = isinstance(batch, Reference)
     if not has_gold:
@@ -44,20 +43,20 @@ def teacher_forcing(run: Run, model: Model) -> Iterator[Lesson]:
             costs = batch.oracle_costs()
             played = any_best(candidates, -costs, run.rng).indices
             loss = functools.partial(_likelihood_of_any, candidates, costs <= 0)
-        yield Lesson(model.step(batch, candidates), played, loss)
+        yield PlayedStep(model.step(batch, candidates), played, loss)
         batch.step(np.where(played >= 0, candidates.actions[played], -1))
 
 
-def dagger(run: Run, scorer: RecurrentScorer, settings: RecurrentSettings) -> Iterator[Lesson]:
-    """Play the model's own actions, ever more often, and make the oracle's likely."""
+def dagger(run: Run, scorer: RecurrentScorer, settings: RecurrentSettings) -> Iterator[PlayedStep]:
+    """Play the model's own actions more and more, and raise the probability of the oracle's."""
     batch, slots = require(run.batch, Oracle, "DAgger"), np.arange(run.batch.size)
     while batch.active.any():
         candidates, free = batch.candidates(), batch.oracle_costs() <= 0
         scores = scorer.scores(batch, candidates)
         guided = spread(candidates, run.rng.random(batch.size) < settings.mixing**run.time)
-        choice = best(candidates, _only(scores, free | ~guided))
+        choice = candidates.argmax(_masked(scores, free | ~guided))
         loss = functools.partial(_likelihood_of_any, candidates, free)
-        yield Lesson(scorer.step, choice.indices, loss)
+        yield PlayedStep(scorer.step, choice.indices, loss)
         scorer = scorer.extended(slots, choice.indices)
         batch.step(choice.actions)
 
@@ -68,8 +67,8 @@ def policy_gradient(
     scorer: RecurrentScorer,
     settings: RecurrentSettings,
     entropy: float,
-) -> tuple[list[list[Lesson]], np.ndarray]:
-    """REINFORCE: the lessons of `samples` episodes of each example, and their mean final losses.
+) -> tuple[list[list[PlayedStep]], np.ndarray]:
+    """REINFORCE: play each example `samples` times. Gives the steps, and the mean final losses.
 
     A return's baseline is the mean of the other episodes' returns from the same step on.
     """
@@ -90,7 +89,11 @@ def policy_gradient(
         advantages *= count / (count - 1)
     return [
         [
-            Lesson(step, played, functools.partial(_regret, step.candidates, played, gain, entropy))
+            PlayedStep(
+                step,
+                played,
+                functools.partial(_reinforce_loss, step.candidates, played, gain, entropy),
+            )
             for (step, played, _), gain in zip(steps, gains, strict=False)
         ]
         for steps, gains in zip(episodes, advantages.astype(np.float32), strict=True)
@@ -98,17 +101,17 @@ def policy_gradient(
 
 
 def _sampled(run: Run, scorer: RecurrentScorer) -> Iterator[tuple[Step, np.ndarray, np.ndarray]]:
-    """Each step, what it played, and its scaled rewards."""
+    """Sample one episode in each slot. Yields each step, what it played, and its scaled rewards."""
     batch, slots = run.batch, np.arange(run.batch.size)
     while batch.active.any():
         candidates = batch.candidates()
         scores = scorer.scores(batch, candidates)
-        choice = explore(candidates, scores, 1.0, run.rng)
+        choice = candidates.sample(scores, run.rng)
         yield scorer.step, choice.indices, batch.step(choice.actions)[0] * batch.reward_scale
         scorer = scorer.extended(slots, choice.indices)
 
 
-def _only(scores: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+def _masked(scores: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     return np.where(allowed, scores, np.float32(-1e14))
 
 
@@ -116,7 +119,7 @@ def _likelihood(
     candidates: CandidateBatch, gold: np.ndarray, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """-log p(gold)"""
-    gradient = gibbs(candidates, scores)
+    gradient = candidates.softmax(scores)
     chances = np.where(gold >= 0, gradient[gold], 1)
     gradient[gold[gold >= 0]] -= 1
     return gradient, -np.log(chances + 1e-30)
@@ -126,12 +129,12 @@ def _likelihood_of_any(
     candidates: CandidateBatch, free: np.ndarray, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """-log of the sum of p over the actions that cost nothing"""
-    p = gibbs(candidates, scores)
-    chances = np.where(np.diff(candidates.offsets) > 0, totals(candidates, p * free), 1)
-    return p - gibbs(candidates, _only(scores, free)), -np.log(chances + 1e-30)
+    p = candidates.softmax(scores)
+    chances = np.where(np.diff(candidates.offsets) > 0, candidates.totals(p * free), 1)
+    return p - candidates.softmax(_masked(scores, free)), -np.log(chances + 1e-30)
 
 
-def _regret(
+def _reinforce_loss(
     candidates: CandidateBatch,
     played: np.ndarray,
     advantages: np.ndarray,
@@ -139,10 +142,10 @@ def _regret(
     scores: np.ndarray,
 ) -> tuple[np.ndarray, float]:
     """-advantage * log p(played) - entropy * H(p)"""
-    p = gibbs(candidates, scores)
+    p = candidates.softmax(scores)
     gradient = p * spread(candidates, advantages)
     gradient[played[played >= 0]] -= advantages[played >= 0]
     if entropy:
         terms = p * np.log(p + np.float32(1e-30))
-        gradient += entropy * (terms - p * spread(candidates, totals(candidates, terms)))
+        gradient += entropy * (terms - p * spread(candidates, candidates.totals(terms)))
     return gradient, 0.0

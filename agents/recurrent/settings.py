@@ -1,13 +1,18 @@
-"""The settings of `recurrent`."""
+"""The settings of `recurrent`, and the sizes of its network that the task decides."""
 
 import dataclasses
-from typing import Literal
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
-from spmdp_gym.core.settings import bounded
+from spmdp_gym.core.batch import Batch, Elements, Focused, InputView
+from spmdp_gym.core.problem import Problem
+from spmdp_gym.core.settings import bounded, parse_settings
 
 from ..base.scoring_agent import BeamSettings
 
 _WIDEST = 4096
+_LARGEST = 2**24
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,3 +94,62 @@ class RecurrentSettings(BeamSettings, Architecture):
     # Where the network runs, by PyTorch's name, such as `cpu` or `cuda`. `auto` takes a CUDA GPU if
     # there is one.
     device: str = "auto"
+
+
+@dataclasses.dataclass(frozen=True)
+class TaskSizes:
+    """The network's sizes that the task decides. `Architecture` has those that the user sets.
+
+    The input is a list of *elements*, such as words or letters. An element has sparse features, a
+    dense vector or a picture.
+    """
+
+    # How many outputs the network has: one for each offset, such as a label or a word to write.
+    n_symbols: int = bounded(1, 1, _LARGEST)
+    # Whether each action id means the same in every state, so that it alone describes a decision.
+    fixed_actions: bool = False
+    n_rows: int = bounded(0, 0, 2**31)  # How many sparse features of elements there are.
+    width: int = bounded(0, 0, _LARGEST)  # Of an element's dense vector, or its picture.
+    height: int = bounded(0, 0, _LARGEST)  # Of a picture, or 0.
+    colours: int = bounded(0, 0, 1024)  # Of a picture, or 0.
+    # Whether the task says which element each decision is about.
+    focused: bool = False
+    # If a decision is about several elements, such as a parser's stack and buffer, how many.
+    n_roles: int = bounded(0, 0, 64)
+
+    @classmethod
+    def of(cls, problem: Problem, batch: Batch, elements: Elements | None) -> Self:
+        """The sizes for a batch. Without `elements`, they are for a network that reads no input."""
+        n_symbols = batch.n_symbols if isinstance(batch, InputView) else problem.space.stride
+        no_input = cls(int(n_symbols), problem.fixed_actions)
+        if elements is None:
+            return no_input
+        shape = elements.dense.shape[1:]
+        if not (elements.n_rows or math.prod(shape)):
+            return no_input
+        height, width, colours = shape if len(shape) == 3 else (0, shape[0], 0)
+        sizes = (int(elements.n_rows), width, height, colours)
+        focus = isinstance(batch, Focused), elements.n_roles
+        return cls(no_input.n_symbols, no_input.fixed_actions, *sizes, *focus)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, which checks the values."""
+        sizes = parse_settings(cls, state)
+        if bool(sizes.height) != bool(sizes.colours) or (sizes.height and not sizes.width):
+            raise ValueError("a picture has no pixels")
+        if sizes.focused and not sizes.reads_input:
+            raise ValueError("there is no input to focus on")
+        if sizes.n_roles and not sizes.focused:
+            raise ValueError("there is no focus to have roles")
+        return sizes
+
+    @property
+    def reads_input(self) -> bool:
+        """Whether there is anything to encode."""
+        return bool(self.n_rows or self.width)
+
+    @property
+    def attends(self) -> bool:
+        """Whether the network attends over all elements. It does if the task is not `focused`."""
+        return self.reads_input and not self.focused

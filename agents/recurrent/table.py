@@ -1,4 +1,4 @@
-"""Vectors for sparse features. They stay in NumPy, so that a step touches only the rows it used."""
+"""Embeddings of sparse features. They stay in NumPy, so an update touches only the rows it used."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Bags(NamedTuple):
     def cut(
         cls, rows: np.ndarray, values: np.ndarray, starts: np.ndarray, stops: np.ndarray
     ) -> "Bags":
-        """These spans of the entries. Empty `values` are all 1."""
+        """A bag for each range `start:stop` of the entries. If `values` is empty, all are 1."""
         at = spans(starts, stops)
         return cls(stops - starts, rows[at], values[at] if len(values) else np.ones(len(at), "f4"))
 
@@ -43,7 +43,7 @@ class Table:
         self._read: list[tuple[csr_matrix, torch.Tensor]] = []  # Awaiting their gradients.
 
     def embed(self, bags: Bags, device: torch.device) -> torch.Tensor:
-        """Each bag's sum of value * vector, over the root of its size."""
+        """Each bag's sum of value * vector, divided by the square root of the bag's size."""
         scales = np.maximum(bags.counts, 1).astype(np.float32) ** -0.5
         starts = np.concatenate([[0], bags.counts.cumsum()])
         entries = (bags.values * scales.repeat(bags.counts), bags.rows % self.shape[0], starts)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from spmdp_agents import Recurrent, evaluate, load, replay
-from spmdp_agents.recurrent.optimiser import Optimiser
+from spmdp_agents.recurrent.training import Optimiser
 from spmdp_agents.storage import model_file
 from spmdp_agents.teaching.episode import Episode
 
@@ -50,7 +50,7 @@ def echo():
 
 @pytest.fixture(scope="module")
 def tagger():
-    env = gym.make("SeqLabel-v0", train=tagged(24))
+    env = gym.make("SeqLabel-v1", train=tagged(24))
     return small(batch_size=8, linear=True, embed_features=True).learn(env, 5), env
 
 
@@ -82,7 +82,7 @@ def test_act_refuses_an_observation_without_a_past(echo):
 
 def test_only_the_bidirectional_encoder_sees_the_end_from_the_start():
     rows = [np.eye(3)[[0] * length + [end]] for length in (3, 4, 6) for end in (1, 2)]
-    env = gym.make("SeqLabel-v0", train=[(x, [str(x[-1].argmax())] * len(x)) for x in rows])
+    env = gym.make("SeqLabel-v1", train=[(x, [str(x[-1].argmax())] * len(x)) for x in rows])
     settings = {"dropout": 0, "input_dropout": 0, "passes": 60, "input_layers": 1}
     assert accuracy(small(**settings).learn(env), env) == 100
     assert accuracy(small(bidirectional=False, **settings).learn(env), env) < 70
@@ -99,13 +99,13 @@ def test_only_the_bidirectional_encoder_sees_the_end_from_the_start():
 def test_each_training_learns_to_label(training, order):
     data = {"train": tagged(24), "test": tagged(12, seed=1), "order": order}
     agent = small(training=training, policy_rate=0.02, discount=0, entropy=0.3, dropout=0)
-    agent.learn(gym.make("SeqLabel-v0", **data), 12, input_dropout=0, embedding=64)
-    assert evaluate(agent, gym.make("SeqLabel-v0", split="test", **data))["accuracy"] > 90
+    agent.learn(gym.make("SeqLabel-v1", **data), 12, input_dropout=0, embedding=64)
+    assert evaluate(agent, gym.make("SeqLabel-v1", split="test", **data))["accuracy"] > 90
 
 
 @pytest.mark.parametrize("linear", [True, False])
 @pytest.mark.parametrize(
-    ("family", "env_id"), [("trees", "TreeTransform-v0"), ("parsing", "DepParse-v0")]
+    ("family", "env_id"), [("trees", "TreeTransform-v1"), ("parsing", "DepParse-v0")]
 )
 def test_it_learns_families_without_an_input_view(family, env_id, linear, tmp_path):
     data = own_keywords(family, tmp_path)
@@ -124,7 +124,7 @@ def test_without_an_oracle_it_learns_from_rewards_even_through_a_wrapper():
 
 
 def test_a_loaded_model_is_fine_tuned_on_the_reward(tmp_path):
-    env = gym.make("SeqLabel-v0", train=tagged(24))
+    env = gym.make("SeqLabel-v1", train=tagged(24))
     small(input_dropout=0, dropout=0).learn(env, 1).save(tmp_path / "model")
     agent = load(tmp_path / "model")
     before = accuracy(agent, env)
@@ -215,7 +215,7 @@ def test_a_resumed_run_gives_the_model_of_an_unbroken_one(stop, tmp_path, monkey
     """It is stopped within a pass: while it imitates, or while it is fine-tuned."""
     monkeypatch.setattr("spmdp_agents.training.checkpoints.INTERVAL", 0.0)
     monkeypatch.setattr("spmdp_agents.training.checkpoints.SHARE", 1e9)
-    env, path = gym.make("SeqLabel-v0", train=tagged(24)), tmp_path / "checkpoint"
+    env, path = gym.make("SeqLabel-v1", train=tagged(24)), tmp_path / "checkpoint"
     settings = {"batch_size": 8, "passes": 4, "policy_share": 0.4, "linear": True, "layers": 2}
     small(**settings).learn(env).save(tmp_path / "unbroken")
     updates, finish = itertools.count(), Optimiser.finish

@@ -1,14 +1,15 @@
 """The network's fast paths, against slow ones that are plainly right."""
 
+import itertools
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from spmdp_agents import Recurrent
+from spmdp_agents import Recurrent, load
 from spmdp_agents.recurrent import objectives
-from spmdp_agents.recurrent.dropout import dropout
-from spmdp_agents.recurrent.encoder import _BothWays
-from spmdp_agents.recurrent.step import Step
+from spmdp_agents.recurrent.encoder import Encodings, _BiLstm, _shifted, dropout
+from spmdp_agents.recurrent.network import Step, _attend
 from spmdp_agents.recurrent.table import Bags, Table
 
 from tests.own_data import own_keywords, tagged
@@ -17,7 +18,7 @@ from tests.own_data import own_keywords, tagged
 @pytest.fixture(scope="module")
 def trees(tmp_path_factory):
     """Two states of different sizes whose candidates are sums of terms, and an idle slot."""
-    env = gym.make("TreeTransform-v0", **own_keywords("trees", tmp_path_factory.mktemp("trees")))
+    env = gym.make("TreeTransform-v1", **own_keywords("trees", tmp_path_factory.mktemp("trees")))
     batch = env.unwrapped.batch(3)
     batch.start([0, 2], [0, 1])
     batch.step([1, -1, 0])
@@ -62,7 +63,7 @@ def test_each_objectives_gradient_is_that_of_autograd(trees):
             -sum(logs[span][free[span]].logsumexp(0) for _, span in states),
         ),
         (
-            objectives._regret(trees, played, gains, 0.3, scores),
+            objectives._reinforce_loss(trees, played, gains, 0.3, scores),
             -sum(float(gains[k]) * logs[played[k]] for k, _ in states) + 0.3 * logs.exp() @ logs,
         ),
     ]
@@ -73,7 +74,7 @@ def test_each_objectives_gradient_is_that_of_autograd(trees):
 
 def test_the_padded_bilstm_reads_each_sequence_as_if_alone():
     torch.manual_seed(0)
-    both, firsts = _BothWays(5), np.cumsum([0, 3, 0, 40, 1, 2, 3])
+    both, firsts = _BiLstm(5), np.cumsum([0, 3, 0, 40, 1, 2, 3])
     vectors = torch.randn(firsts[-1], 5)
     alone = [
         torch.cat([both.forwards(x)[0], both.backwards(x.flip(0))[0].flip(0)], dim=1)
@@ -108,7 +109,7 @@ def test_dropout_keeps_the_mean_and_can_take_whole_vectors():
 @pytest.mark.parametrize("window", [256, 2])
 def test_whole_episodes_get_the_scores_that_single_steps_do(window, monkeypatch):
     """Learning runs all steps at once, or a window of them, and playing runs one."""
-    env = gym.make("SeqLabel-v0", train=tagged(6), order="free")
+    env = gym.make("SeqLabel-v1", train=tagged(6), order="free")
     settings = {"dropout": 0, "input_dropout": 0, "embed_features": True, "layers": 2}
     agent = Recurrent(batch_size=6, rate=0.03, **settings).learn(env, 4)
     monkeypatch.setattr("spmdp_agents.recurrent.training._WINDOW", np.array([window, 9999, 99999]))
@@ -124,3 +125,46 @@ def test_whole_episodes_get_the_scores_that_single_steps_do(window, monkeypatch)
     assert len(seen) >= 4
     for played, learned in seen.values():
         assert played.std() > 0.1 and learned == pytest.approx(played, abs=1e-4)
+
+
+# The encoder-decoder: a picture in, and words that do not line up with it out.
+
+
+COLOURS = {"red": (255, 0, 0), "green": (0, 255, 0), "blue": (0, 0, 255)}
+
+
+def flag(top, bottom):
+    picture = np.empty((32, 32, 3), np.uint8)
+    picture[:16], picture[16:] = COLOURS[top], COLOURS[bottom]
+    return picture, f"{top} over {bottom}"
+
+
+def test_it_learns_captions_and_keeps_them_in_its_file(tmp_path):
+    pairs = [flag(*colours) for colours in itertools.permutations(COLOURS, 2)]
+    sizes = {"hidden": 24, "embedding": 24, "input_hidden": 64, "channels": 4}
+    blind = {"linear": False, "embed_features": False, "bidirectional": False}
+    agent = Recurrent(rate=0.02, dropout=0, shift=1, tied=True, policy_share=0, **sizes, **blind)
+    agent.learn(gym.make("Caption-Emoji-v0", train=pairs), 50).save(tmp_path / "model")
+    pictures, captions = zip(*pairs, strict=True)
+    for beam in (1, 3):
+        assert load(tmp_path / "model").predict(pictures, beam=beam) == list(captions)
+
+
+def test_attention_ignores_padding():
+    torch.manual_seed(0)
+    vectors, queries = torch.randn(5, 4), torch.randn(2, 3, 4)
+    memory = Encodings(vectors, np.array([0, 2, 2, 5]))
+    found = _attend(queries, *memory.padded(np.array([2, 0, 1])))
+    for slot, own in enumerate([vectors[2:], vectors[:2]]):
+        wanted = (queries[:, slot] @ own.T / 2).softmax(dim=1) @ own
+        assert torch.allclose(found[:, slot], wanted, atol=1e-6)
+    assert not found[:, 2].any()
+
+
+@pytest.mark.parametrize("most", [1, 2])
+def test_shifts_reach_as_far_as_asked_both_ways(most):
+    torch.manual_seed(0)
+    dots = torch.zeros(300, 7, 9, 1)
+    dots[:, 3, 4] = 1
+    places = {(y - 3, x - 4) for _, y, x, _ in _shifted(dots, most).nonzero().tolist()}
+    assert places == set(itertools.product(range(-most, most + 1), repeat=2))
