@@ -1,4 +1,9 @@
-"""Beam search over many examples in lockstep."""
+"""Beam search, over many examples at once.
+
+A *hypothesis* is a partial output, and its *children* are those that one more action gives.
+At each step, the beam keeps every example's best children. Each hypothesis lives in a slot of a
+batch, so that one call scores them all.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,21 +11,54 @@ import numpy as np
 
 from spmdp_gym import CandidateBatch
 from spmdp_gym.core.batch import Recyclable
+from spmdp_gym.features.jit import kernel
 
-from .ancestry import Ancestry
-from .ranking import contenders, first_distinct
 from .scorer import Scorer
-from .selection import log_gibbs, top
+from .selection import log_softmax, top
+
+Array = np.ndarray
 
 
 class Children(NamedTuple):
-    """Extensions of a beam's hypotheses, grouped by example. A finished one just stays."""
+    """The children of a beam's hypotheses, grouped by example.
 
-    parents: np.ndarray  # The hypothesis.
-    indices: np.ndarray  # The candidate's flat index, or -1 to stay.
-    actions: np.ndarray
-    scores: np.ndarray  # Of the whole path.
-    owners: np.ndarray  # The example, ascending.
+    A finished hypothesis has one child: itself, unchanged.
+    """
+
+    parents: Array  # The hypothesis that each child extends.
+    indices: Array  # The candidate's flat index, or -1 if the parent is finished.
+    actions: Array
+    scores: Array  # Of the whole path.
+    owners: Array  # The example, ascending.
+
+
+class Ancestry:
+    """Records each hypothesis's parent at every step.
+
+    That tells how many steps ago two hypotheses parted, so that overwriting one with the other
+    copies only those steps.
+    """
+
+    def __init__(self) -> None:
+        self._parents, self._count = np.zeros((0, 0), np.int32), 0
+
+    def add(self, parents: Array) -> None:
+        """Record the parents of the hypotheses that one step has kept."""
+        length, width = self._parents.shape
+        if self._count == length or len(parents) > width:
+            roomier = np.zeros((2 * self._count + 64, max(width, len(parents))), np.int32)
+            roomier[: self._count, :width] = self._parents[: self._count]
+            self._parents = roomier
+        self._parents[self._count, : len(parents)] = parents
+        self._count += 1
+
+    def inherit(self, slots: Array, parents: Array) -> tuple[Array, ...]:
+        """Hand the present hypotheses' `slots` on to as many children, which have these `parents`.
+
+        A parent's first child keeps its slot, and the others take those of childless hypotheses of
+        the same example. Gives each child's slot, and then the arguments for `overwrite`.
+        """
+        return _inherit(self._parents[: self._count], slots, parents)
 
 
 class Beam:
@@ -29,26 +67,26 @@ class Beam:
     def __init__(
         self,
         batch: Any,
-        owners: np.ndarray,
-        scores: np.ndarray,
+        owners: Array,
+        scores: Array,
         n_examples: int,
-        slots: np.ndarray | None = None,
+        slots: Array | None = None,
     ) -> None:
         self.batch, self.owners, self.scores, self.n_examples = batch, owners, scores, n_examples
-        self.slots = np.arange(batch.size) if slots is None else slots  # Each hypothesis's.
+        self.slots = np.arange(batch.size) if slots is None else slots  # Of each hypothesis.
 
     @classmethod
-    def starting(cls, batch: Any, examples: np.ndarray) -> "Beam":
+    def starting(cls, batch: Any, examples: Array) -> "Beam":
         """One hypothesis for each of `examples`, which are then numbered from 0."""
         slots = np.arange(len(examples))
         batch.start(slots, examples)
         return cls(batch.fork(slots), slots, np.zeros(len(slots)), len(slots))
 
-    def children(self, candidates: CandidateBatch, step_scores: np.ndarray) -> Children:
-        """All extensions, given each candidate's score."""
-        return self._contenders(candidates, step_scores, 0)
+    def children(self, candidates: CandidateBatch, step_scores: Array) -> Children:
+        """All children, given each candidate's score."""
+        return self._children(candidates, step_scores, 0)
 
-    def select(self, children: Children, width: int) -> np.ndarray:
+    def select(self, children: Children, width: int) -> Array:
         """Each example's `width` best children that are in distinct states, best first."""
         groups, tried = self.groups(children.owners), width
         while True:
@@ -58,29 +96,28 @@ class Beam:
                 return picks[kept]
             tried *= 3
 
-    def best(
-        self, candidates: CandidateBatch, scores: np.ndarray, width: int
-    ) -> tuple[Children, np.ndarray]:
+    def best(self, candidates: CandidateBatch, scores: Array, width: int) -> tuple[Children, Array]:
         """`children` and `select` in one, without listing the children that have no chance."""
-        # Some children are often in one state. Where that is cheap to check, spares save a retry.
+        # Two children are often in the same state. If that is cheap to check, try a few extra
+        # children at once, which saves a second try.
         tried = width + width // 2 if _recycles(self.batch) else width
         while True:
-            children = self._contenders(candidates, scores, tried)
+            children = self._children(candidates, scores, tried)
             kept, enough = self._distinct(children, np.arange(len(children.parents)), width, tried)
             if enough:
                 return children, kept
             tried *= 3
 
-    def extended(self, children: Children, picks: np.ndarray) -> "Beam":
+    def extended(self, children: Children, picks: Array) -> "Beam":
         """The beam of these children, with hypothesis i in slot i."""
         batch = self.batch.fork(self.slots[children.parents[picks]])
         batch.step(children.actions[picks])
         return Beam(batch, children.owners[picks], children.scores[picks], self.n_examples)
 
-    def recycled(self, children: Children, picks: np.ndarray, ancestry: Ancestry) -> "Beam":
-        """The beam of these children, made in this one's slots if it can be. That spoils this one.
+    def recycled(self, children: Children, picks: Array, ancestry: Ancestry) -> "Beam":
+        """Like `extended`, but it reuses this beam's slots if it can. Do not use this beam again.
 
-        A fork copies whole states, which would make the search quadratic in an input's length.
+        `extended` copies whole states, which would make the search quadratic in an input's length.
         """
         parents, owners = children.parents[picks], children.owners[picks]
         if _recycles(self.batch) and np.array_equal(owners, self.owners):
@@ -95,19 +132,19 @@ class Beam:
         ancestry.add(parents)
         return beam
 
-    def subset(self, kept: np.ndarray) -> "Beam":
+    def subset(self, kept: Array) -> "Beam":
         """The beam of these hypotheses, with hypothesis i in slot i."""
         batch = self.batch.fork(self.slots[kept])
         return Beam(batch, self.owners[kept], self.scores[kept], self.n_examples)
 
-    def _contenders(self, candidates: CandidateBatch, scores: np.ndarray, count: int) -> Children:
+    def _children(self, candidates: CandidateBatch, scores: Array, count: int) -> Children:
         flat = candidates.offsets, candidates.actions, np.asarray(scores, np.float64)
-        return Children._make(contenders(self.slots, self.scores, self.owners, *flat, count))
+        return Children._make(_best_children(self.slots, self.scores, self.owners, *flat, count))
 
     def _distinct(
-        self, children: Children, picks: np.ndarray, width: int, tried: int
-    ) -> tuple[np.ndarray, bool]:
-        """See `first_distinct`."""
+        self, children: Children, picks: Array, width: int, tried: int
+    ) -> tuple[Array, bool]:
+        """Apply `first_distinct` to the states that the children `picks` would be in."""
         owners, active = children.owners[picks], np.ones(len(picks), np.bool_)
         if width == 1:
             return np.arange(len(picks)), True
@@ -119,23 +156,27 @@ class Beam:
             keys, active = batch.keys(), batch.active
         return first_distinct(keys, active, owners, width, tried)
 
-    def groups(self, owners: np.ndarray) -> np.ndarray:
+    def groups(self, owners: Array) -> Array:
         """Where each example begins in ascending `owners`, and then their length."""
         return owners.searchsorted(np.arange(self.n_examples + 1))
 
-    def finished(self) -> np.ndarray:
+    def finished(self) -> Array:
         """For each hypothesis, whether all of its example's are finished."""
         active = self.batch.active[self.slots]
         return np.bincount(self.owners, active, self.n_examples)[self.owners] == 0
 
 
 def _recycles(batch: Any) -> bool:
-    """Asks the class: that answer is cached, and a wrapper does not claim its inner batch's."""
+    """Whether the batch can overwrite one slot with another.
+
+    This asks the class, since that answer is cached, and since a batch that wraps another must not
+    claim the inner one's ability.
+    """
     return issubclass(type(batch), Recyclable)
 
 
 def search(
-    batch: Any, scorer: Scorer, width: int, temperature: float | None, examples: np.ndarray, n: int
+    batch: Any, scorer: Scorer, width: int, temperature: float | None, examples: Array, n: int
 ) -> list[list[tuple[Any, float]]]:
     """For each of `examples`, its `n` best distinct (output, score) or fewer, best first.
 
@@ -156,8 +197,97 @@ def search(
         candidates, before = beam.batch.candidates(), beam.slots
         scores = scorer.scores(beam.batch, candidates)
         if temperature is not None:
-            scores = log_gibbs(candidates, scores, temperature)
+            scores = log_softmax(candidates, scores, temperature)
         children, picks = beam.best(candidates, scores, width)
         beam = beam.recycled(children, picks, ancestry)
         picks = picks[beam.slots.argsort()]
         scorer = scorer.extended(before[children.parents[picks]], children.indices[picks])
+
+
+@kernel
+def _best_children(
+    slots: Array,
+    so_far: Array,
+    owners: Array,
+    offsets: Array,
+    actions: Array,
+    scores: Array,
+    count: int,
+) -> tuple[Array, ...]:
+    """The arrays of `Children`, for each example's `count` best. Among equals, the earliest wins.
+
+    A `count` of 0 gives all children, in the order of their parents. `so_far` has the hypotheses'
+    scores, and `scores` those of their candidates.
+    """
+    size = len(actions) + len(slots)
+    size = min(size, count * (owners[-1] + 1)) if count and size else size
+    (parents, indices), totals = np.empty((2, size), np.int64), np.empty(size)
+    start, end, stay = 0, 0, np.zeros(1)  # A finished hypothesis is its own only child.
+    for parent, slot in enumerate(slots):
+        start = end if parent and owners[parent] != owners[parent - 1] else start
+        first, base = offsets[slot], so_far[parent]
+        own = scores[first : offsets[slot + 1]] if first < offsets[slot + 1] else stay
+        least = totals[end - 1] if count and end - start == count else np.nan
+        for k in range(len(own)):
+            total = base + own[k]
+            if total <= least:
+                continue
+            end += int(count == 0 or end - start < count)
+            at = end - 1
+            while count and at > start and total > totals[at - 1]:
+                parents[at], indices[at], totals[at] = (
+                    parents[at - 1],
+                    indices[at - 1],
+                    totals[at - 1],
+                )
+                at -= 1
+            parents[at], indices[at], totals[at] = (
+                parent,
+                first + k if first < offsets[slot + 1] else -1,
+                total,
+            )
+            if end - start == count:
+                least = totals[end - 1]
+    played = np.array([actions[index] if index >= 0 else -1 for index in indices[:end]], np.int64)
+    return parents[:end], indices[:end], played, totals[:end], owners[parents[:end]]
+
+
+@kernel
+def first_distinct(
+    keys: Array, active: Array, owners: Array, width: int, tried: int
+) -> tuple[Array, bool]:
+    """Of each example's `tried` best children or fewer, the first `width` in distinct states.
+
+    Also gives whether to stop. That is False if an example got fewer than `width` from all `tried`
+    children, so that trying more could find others.
+    """
+    kept, start, end, seen, enough = np.empty(len(keys), np.int64), 0, 0, 0, True
+    for child in range(len(keys)):
+        if child and owners[child] != owners[child - 1]:
+            start, seen = end, 0
+        is_new, seen = end - start < width, seen + 1
+        for other in kept[start : end if is_new else start]:
+            is_new &= keys[other] != keys[child] or active[other] != active[child]
+        kept[end] = child
+        end += is_new
+        enough &= seen < tried or end - start == width
+    return kept[:end], enough
+
+
+@kernel
+def _inherit(history: Array, slots: Array, parents: Array) -> tuple[Array, ...]:
+    heirs = np.full(len(slots), -1)
+    for child in range(len(parents) - 1, -1, -1):
+        heirs[parents[child]] = child
+    childless = np.flatnonzero(heirs < 0)
+    found, (sources, steps), at = slots[parents], np.zeros((2, len(childless)), np.int64), 0
+    for child, parent in enumerate(parents):
+        if heirs[parent] != child:
+            one, other = parent, childless[at]
+            found[child], sources[at] = slots[other], slots[one]
+            while one != other:
+                steps[at] += 1
+                generation = history[len(history) - steps[at]]
+                one, other = generation[one], generation[other]
+            at += 1
+    return found, slots[childless], sources, steps

@@ -1,4 +1,4 @@
-"""Decoding without a beam: one episode for each example, greedy, sampled or along the gold."""
+"""Decoding without a beam: one episode for each example, with greedy, sampled or gold actions."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,10 +7,11 @@ import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.batch import Batch, Reference, require
+from spmdp_gym.core.candidates import Choice
 from spmdp_gym.core.problem import Examples, Problem
 
 from .scorer import Scorer
-from .selection import Choice, best, explore, log_gibbs, pick, spread
+from .selection import log_softmax, pick, spread
 
 LOCKSTEP = 64  # How many examples are decoded side by side.
 
@@ -18,7 +19,7 @@ Rule = Callable[[CandidateBatch, np.ndarray], Choice]  # Picks actions, given al
 
 
 def prediction_batch(problem: Problem, examples: Examples) -> Batch:
-    """Idle slots over one or more raw examples."""
+    """A batch for decoding one or more raw examples. No episode has started yet."""
     return problem.batch(problem.encode(examples), min(LOCKSTEP, len(examples)))
 
 
@@ -32,7 +33,7 @@ def play_examples(
 
     `move` takes the active episodes at least one step on. A slot whose episode ends gets the next
     example at once. With `on_wave` it waits for all the others, and `on_wave(examples)` is called
-    when they start again together. `output(slot)` stands in for the batch's.
+    when they start again together. `output(slot)`, if given, replaces `batch.output`.
     """
     outputs: list[Any] = [None] * batch.n_examples
     held, dealt = np.full(batch.size, -1), 0  # Each slot's example, and how many have started.
@@ -53,7 +54,7 @@ def play_examples(
             return outputs
 
 
-def walk(batch: Batch, scorer: Scorer, rule: Rule = best) -> list[Any]:
+def walk(batch: Batch, scorer: Scorer, rule: Rule = CandidateBatch.argmax) -> list[Any]:
     """`play_examples`, where `rule` picks every action from the scorer's scores."""
     slots, current = np.arange(batch.size), scorer
 
@@ -78,9 +79,9 @@ def sampling(temperature: float, rng: np.random.Generator) -> Rule:
     """The rule that draws each action in proportion to exp(score / temperature)."""
 
     def draw(candidates: CandidateBatch, scores: np.ndarray) -> Choice:
-        return explore(candidates, scores, temperature, rng)
+        return candidates.sample(scores, rng, temperature)
 
-    return draw if temperature > 1e-9 else best
+    return draw if temperature > 1e-9 else CandidateBatch.argmax
 
 
 def reference_indices(batch: Reference, candidates: CandidateBatch) -> np.ndarray:
@@ -104,7 +105,7 @@ def perplexity(batch: Batch, scorer: Scorer) -> float:
     def follow(candidates: CandidateBatch, scores: np.ndarray) -> Choice:
         nonlocal total, count
         indices = reference_indices(reference, candidates)
-        choice = pick(candidates, log_gibbs(candidates, scores), indices)
+        choice = pick(candidates, log_softmax(candidates, scores), indices)
         total += choice.values.sum()
         count += int(np.count_nonzero(np.diff(candidates.offsets) > 1))
         return choice

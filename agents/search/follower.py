@@ -1,4 +1,4 @@
-"""A model's scores along one episode, which may be taken back."""
+"""A model's scores in an episode that someone else plays, and in which they may undo moves."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +14,11 @@ _SLOT = np.zeros(1, np.int64)
 
 
 class Follower:
-    """Repeats another episode, without its gold output, to keep a scorer's memory current."""
+    """Scores the actions of an episode on the input `x` that someone else plays.
+
+    A recurrent model needs the episode's past. So this repeats the actions in a batch of its own,
+    which has no gold output.
+    """
 
     def __init__(self, problem: Problem, x: Any, scorer: Callable[[Batch], Scorer]) -> None:
         self._batch = problem.replay(x, [])
@@ -22,7 +26,7 @@ class Follower:
         self._score(self._initial, [])
 
     def scores(self, played: list[int]) -> np.ndarray:
-        """The scores of the legal actions after `played`. It starts again only to go back."""
+        """The scores of the legal actions after `played`. Only an undo replays from the start."""
         if played[: len(self._played)] != self._played:
             self._batch.start(_SLOT, _SLOT)
             self._score(self._initial, [])

@@ -13,11 +13,11 @@ from spmdp_gym.features.jit import kernel
 
 Array = np.ndarray
 
-gibbs, totals = CandidateBatch.softmax, CandidateBatch.totals
+gibbs = CandidateBatch.softmax
 
 
-def log_gibbs(candidates: CandidateBatch, scores: Array, temperature: float = 1.0) -> Array:
-    """The logarithm of `gibbs`, in float64."""
+def log_softmax(candidates: CandidateBatch, scores: Array, temperature: float = 1.0) -> Array:
+    """The logarithm of `candidates.softmax(scores, temperature)`, in float64."""
     found, offsets = scores / np.float64(temperature), candidates.factors.offsets
     _subtract(found, offsets, found[kernels.argmax(scores, offsets)] if len(found) else found)
     # The exponentials are only as precise as the scores: in float32 they are four times as fast.
@@ -33,13 +33,6 @@ def _subtract(values: Array, offsets: Array, amounts: Array) -> None:
     for state, amount in enumerate(amounts):
         for k in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
             values[k] -= amount
-
-
-def sample(
-    candidates: CandidateBatch, scores: Array, probabilities: Array, rng: np.random.Generator
-) -> Choice:
-    """A random candidate of each state."""
-    return candidates.sample(scores, rng, probabilities=probabilities)
 
 
 def best(candidates: CandidateBatch, scores: Array) -> Choice:
@@ -60,7 +53,7 @@ def top(scores: Array, offsets: Array, count: int) -> Array:
 
 
 def pick(candidates: CandidateBatch, scores: Array, indices: Array) -> Choice:
-    """The choice of these flat indices."""
+    """The `Choice` of the candidates with these flat indices."""
     return Choice(candidates, indices, *kernels.gather(candidates.actions, scores, indices))
 
 
@@ -68,13 +61,6 @@ def spread(candidates: CandidateBatch, values: Array) -> Array:
     """Each state's value, repeated for each of its candidates."""
     offsets = candidates.factors.offsets
     return values.repeat(offsets[1:] - offsets[:-1])
-
-
-def explore(
-    candidates: CandidateBatch, scores: Array, temperature: float, rng: np.random.Generator
-) -> Choice:
-    """A random candidate of each state, drawn from `gibbs`."""
-    return candidates.sample(scores, rng, temperature)
 
 
 def diverged() -> InputError:

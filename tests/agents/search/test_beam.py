@@ -1,14 +1,18 @@
 """Beam search against greedy decoding and exhaustive search."""
 
+import random
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from scipy.special import log_softmax
 from spmdp_agents import Dagger
-from spmdp_agents.search.ranking import first_distinct
+from spmdp_agents.search import beam
+from spmdp_agents.search.beam import first_distinct
 
 from spmdp_gym import InputError, TaskEnv
-from tests.own_data import own_keywords
+from tests.own_data import conllu_text, own_keywords, tagged
+from tests.tasks.trees.tables import digit, table, yes_or_no
 
 PAIRS = [(list("abca"), list("XYZX")), (list("cb"), list("ZY")), (list("b"), list("Y"))]
 
@@ -120,3 +124,59 @@ def test_hypotheses_merge_only_within_an_example_whatever_their_keys():
     keys = np.array([2, 5, 2, 0, 5, 5], np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     kept, enough = first_distinct(keys, np.arange(6) < 5, np.array([0, 0, 0, 1, 1, 1]), 3, 3)
     assert (kept.tolist(), enough) == ([0, 1, 3, 4, 5], False)
+
+
+# A beam that reuses its slots, against one that forks whole states.
+
+
+SPANS = tagged(12)
+PARSES = [([(w, y) for w, y in zip(*p, strict=True)], list(enumerate(p[1]))) for p in SPANS]
+PAGES = [table(random.Random(k), 4 + k, [digit, yes_or_no], [1, 0], footer=True) for k in range(3)]
+
+
+def joined(pairs):
+    """Inputs of several lengths, the longest with every word of `pairs`."""
+    return [[word for x, _ in pairs[:count] for word in x] for count in (len(pairs), 0, 1, 5)]
+
+
+def chain(length):
+    return [(f"w{k % 7}", "X", k, f"label{k % 3}") for k in range(length)]
+
+
+CASES = {
+    "forwards": ("SeqLabel-v1", SPANS, {"loss": "span_f1"}, joined(SPANS)),
+    "backwards": ("SeqLabel-v1", SPANS, {"order": "right-to-left"}, joined(SPANS)),
+    "free": ("SeqLabel-v1", SPANS, {"order": "free"}, joined(SPANS[:5])),
+    "parsing": ("DepParse-v0", PARSES, {}, joined(PARSES)),
+    "swapping": ("DepParse-v0", PARSES, {"projective": False}, joined(PARSES)),
+    "moves": ("TreeTransform-v1", PAGES, {"max_move": 4}, [page for page, _ in PAGES]),
+    "lists": ("TreeTransform-v1", PAGES, {}, [page for page, _ in PAGES]),
+    "simplification": ("Simplify-News-v0", None, {}, [chain(40), chain(5)]),
+}
+
+
+def random_case(case, folder):
+    env_id, train, keywords, inputs = CASES[case]
+    if train is None:
+        train = folder / "train.conllu"
+        train.write_text(conllu_text(5).replace("_\n", "Keep=Yes\n"), "utf-8")
+    agent = Dagger().learn(gym.make(env_id, train=train, **keywords), 1)
+    agent.theta[:] = np.random.default_rng(0).normal(0, 0.05, len(agent.theta))
+    return agent, inputs
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_finds_what_forking_finds(case, tmp_path, monkeypatch):
+    agent, inputs = random_case(case, tmp_path)
+    recycled = [agent.n_best(inputs, width, beam=width) for width in (2, 7)]
+    monkeypatch.setattr(beam, "_recycles", lambda batch: False)
+    assert recycled == [agent.n_best(inputs, width, beam=width) for width in (2, 7)]
+
+
+@pytest.mark.parametrize("case", ["forwards", "parsing", "swapping"])
+def test_a_longer_input_is_forked_no_more_often(case, tmp_path, monkeypatch):
+    (agent, inputs), forks = random_case(case, tmp_path), []
+    extended = beam.Beam.extended
+    monkeypatch.setattr(beam.Beam, "extended", lambda *all: forks.append(1) or extended(*all))
+    agent.predict([inputs[0] * 10], beam=4)
+    assert 1 <= len(forks) <= 8
