@@ -1,7 +1,6 @@
 """Wrappers that let other RL libraries play our envs, and let our agents play other envs."""
 
-from .candidate import CandidateObservation
-from .coding import TileCoding
+from .candidate import CandidateObservation, TileCoding
 from .dense import DenseObservation
 from .masked import MaskedObservation
 from .padded import PaddedCandidates, unpad

@@ -10,7 +10,13 @@ from ..errors import InputError
 from ..features.factors import ENTRIES, RUNS, START, STOP
 from ..features.ids import SLACK
 from ..features.jit import inner, kernel
-from .views import View, ViewWrapper, marked, snapshot, with_candidates
+from .views import (
+    ArrayBuilder,
+    ViewWrapper,
+    as_candidates,
+    inner_env_with_candidates,
+    with_vocabulary,
+)
 
 Array = np.ndarray
 
@@ -18,11 +24,11 @@ DEFAULT_SIZE = 4096
 LARGEST = float(np.finfo(np.float32).max)
 
 
-class DenseView(View):
+class DenseBuilder(ArrayBuilder):
     """Adds each feature of the state (a pixel, a word, a previous label) to one column."""
 
     def __init__(self, env: Any, *, size: int | None = None) -> None:
-        problem = with_candidates(env, "DenseObservation").problem
+        problem = inner_env_with_candidates(env, "DenseObservation").problem
         if not problem.fixed_actions:
             raise InputError(
                 "DenseObservation needs action ids that mean the same in every state, and this "
@@ -36,13 +42,13 @@ class DenseView(View):
         self.size = check_count("size", size)
         self.exact = features.exact and n_rows <= self.size
         self._stride = features.stride
-        self.space = marked(Box(-LARGEST, LARGEST, (self.size,), np.float32), features)
+        self.space = with_vocabulary(Box(-LARGEST, LARGEST, (self.size,), np.float32), features)
 
     def one(self, observation: Any, mask: Array) -> Array:
         return self.many(observation, mask)[0]
 
     def many(self, observations: Any, masks: Array) -> Array:
-        states = snapshot(observations)
+        states = as_candidates(observations)
         rows, values, runs, links, _, bounds, _ = states.factors
         if self._stride == 1 and not self.exact and len(runs) and not len(links):
             # Each action has features of its own here, so the column depends on the action too.
@@ -58,7 +64,7 @@ class DenseObservation(ViewWrapper):
     fit, each has its own column. Otherwise they are hashed, and some share a column.
     """
 
-    make_view = DenseView
+    builder_class = DenseBuilder
 
     def __init__(self, env: Any, *, size: int | None = None) -> None:
         super().__init__(env, size=size)

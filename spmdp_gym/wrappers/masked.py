@@ -6,10 +6,10 @@ import numpy as np
 from gymnasium import spaces
 
 from ..errors import InputError, check_choice
-from .views import View, ViewWrapper, features_of, marked, one_of, single_space
+from .views import ArrayBuilder, ViewWrapper, features_of, inner_env, single_space, with_vocabulary
 
 
-class Layout(NamedTuple):
+class LibraryKeys(NamedTuple):
     """The keys under which a library looks for the observation and mask, and the mask's type."""
 
     observation: str
@@ -18,37 +18,37 @@ class Layout(NamedTuple):
     hidden: tuple[str, ...] = ()  # The keys of `info` that the library cannot store.
 
 
-LAYOUTS = {
+LIBRARIES = {
     # It stacks infos into arrays, but predictions differ in length.
-    "tianshou": Layout("obs", "mask", np.bool_, ("prediction",)),
-    "torchrl": Layout("observation", "action_mask", np.bool_),
-    "rllib": Layout("observations", "action_mask", np.float32),
+    "tianshou": LibraryKeys("obs", "mask", np.bool_, ("prediction",)),
+    "torchrl": LibraryKeys("observation", "action_mask", np.bool_),
+    "rllib": LibraryKeys("observations", "action_mask", np.float32),
     # It needs the same keys in the info of `reset` and of every step.
-    "minari": Layout(
+    "minari": LibraryKeys(
         "observation", "action_mask", np.int8, ("illegal_action", "prediction", "loss")
     ),
 }
 
 
-class MaskedView(View):
+class MaskedBuilder(ArrayBuilder):
     """Puts the mask beside the observation."""
 
     def __init__(self, env: Any, layout: str) -> None:
-        check_choice("layout", layout, LAYOUTS)
-        n_actions, inner = one_of(env).max_actions, single_space(env)
+        check_choice("layout", layout, LIBRARIES)
+        n_actions, inner = inner_env(env).max_actions, single_space(env)
         if not isinstance(inner, spaces.Box | spaces.Dict):
             raise InputError(
                 "MaskedObservation needs arrays. Wrap the env in DenseObservation or "
                 "PaddedCandidates first."
             )
-        self._layout = observation, mask, dtype, hidden = LAYOUTS[layout]
+        self._keys = observation, mask, dtype, hidden = LIBRARIES[layout]
         self.hidden = (*hidden, *(f"_{key}" for key in hidden))
         both: dict[str, Any] = {observation: inner, mask: spaces.Box(0, 1, (n_actions,), dtype)}
-        self.space = marked(spaces.Dict(both), features_of(inner))
+        self.space = with_vocabulary(spaces.Dict(both), features_of(inner))
 
     def one(self, observation: Any, mask: np.ndarray) -> dict[str, Any]:
-        layout = self._layout
-        return {layout.observation: observation, layout.mask: mask.astype(layout.dtype)}
+        keys = self._keys
+        return {keys.observation: observation, keys.mask: mask.astype(keys.dtype)}
 
     def many(self, observations: Any, masks: np.ndarray) -> dict[str, Any]:
         return self.one(observations, masks)
@@ -63,7 +63,7 @@ class MaskedObservation(ViewWrapper):
     Minari needs the same keys in every info, so its layout keeps only `info["action_mask"]`.
     """
 
-    make_view = MaskedView
+    builder_class = MaskedBuilder
 
     def __init__(self, env: Any, layout: str) -> None:
         super().__init__(env, layout=layout)

@@ -1,5 +1,11 @@
-"""`PaddedCandidates`: every action's features in fixed-shape arrays. See `features.factors`."""
+"""`PaddedCandidates`: every action's features in arrays of a fixed shape.
 
+The arrays are those of `features/factors.py`, which explains entries, runs and links. Their default
+lengths are measured by playing some training examples at random.
+"""
+
+import math
+import weakref
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -7,6 +13,8 @@ import numpy as np
 from gymnasium import spaces
 
 from ..core.candidates import CandidateBatch
+from ..core.envs.single import StructuredEnv
+from ..core.problem import Examples, Problem
 from ..core.settings import check_count
 from ..errors import InputError
 from ..features.factors import (
@@ -26,10 +34,29 @@ from ..features.factors import (
 from ..features.ids import MAX_FEATURES, SLACK, FeatureSpace
 from ..features.jit import kernel
 from .dense import LARGEST
-from .sizes import Sizes, default_sizes
-from .views import View, ViewWrapper, features_of, marked, snapshot, with_candidates
+from .views import (
+    ArrayBuilder,
+    ViewWrapper,
+    as_candidates,
+    features_of,
+    inner_env_with_candidates,
+    with_vocabulary,
+)
 
 Array = np.ndarray
+
+_EPISODES, _STEPS = 64, 200  # How much random play measures the default lengths.
+_HEADROOM = 1.5
+# Caps the growth on trees, whose `max_actions` is a worst case, up to 30 times what play reaches.
+_MOST_LINKED_GROWTH = 4
+
+
+class Capacity(NamedTuple):
+    """The room for one state. The fields are in the order of the columns of `Factors.bounds`."""
+
+    max_entries: int
+    max_runs: int
+    max_links: int
 
 
 class Padded(NamedTuple):
@@ -43,15 +70,15 @@ class Padded(NamedTuple):
     counts: Array  # [N, 3] How many entries, runs and links are in use. The rest are 0.
 
 
-class PaddedView(View):
+class PaddedView(ArrayBuilder):
     """Copies each state's factors to the front of arrays of zeros."""
 
     def __init__(self, env: Any, **settings: int | None) -> None:
-        inner = with_candidates(env, "PaddedCandidates")
+        inner = inner_env_with_candidates(env, "PaddedCandidates")
         chosen = {k: check_count(k, size) for k, size in settings.items() if size is not None}
-        if len(chosen) < len(Sizes._fields):
-            chosen = default_sizes(inner)._asdict() | chosen
-        self.sizes = entries, runs, links = Sizes(**chosen)
+        if len(chosen) < len(Capacity._fields):
+            chosen = _default_sizes(inner)._asdict() | chosen
+        self.sizes = entries, runs, links = Capacity(**chosen)
         self._n_actions, self._too_many = inner.max_actions, inner.too_many_actions
         features = inner.problem.space
         boxes: dict[str, Any] = {
@@ -62,24 +89,24 @@ class PaddedView(View):
             "ends": spaces.Box(-1, MAX_FEATURES, (self._n_actions,), np.int32),
             "counts": spaces.Box(0, np.array(self.sizes, np.int32), (3,), np.int32),
         }
-        self.space = marked(spaces.Dict(boxes), features)
-        self._layout = [(box.shape[0], box.dtype) for box in boxes.values()]
+        self.space = with_vocabulary(spaces.Dict(boxes), features)
+        self._shapes = [(box.shape[0], box.dtype) for box in boxes.values()]
 
     def one(self, observation: Any, mask: Any) -> dict[str, Array]:
         return {key: array[0] for key, array in self.many(observation).items()}
 
     def many(self, observations: Any, masks: Any = None) -> dict[str, Array]:
-        states = snapshot(observations)
+        states = as_candidates(observations)
         factors, actions = states.factors, states.actions.astype(np.int32)
         n_states = len(factors.offsets) - 1
-        out = Padded(*(np.zeros((n_states, size), dtype) for size, dtype in self._layout))
+        out = Padded(*(np.zeros((n_states, size), dtype) for size, dtype in self._shapes))
         if not _pad(factors, actions, out):
             raise self._overflow(factors, actions)
         return out._asdict()
 
     def _overflow(self, factors: Factors, actions: Array) -> InputError:
         needs = np.diff(factors.bounds, axis=0).max(axis=0).tolist()
-        for name, size, needed in zip(Sizes._fields, self.sizes, needs, strict=True):
+        for name, size, needed in zip(Capacity._fields, self.sizes, needs, strict=True):
             if needed > size:
                 return InputError(
                     f"This state has {needed} {name.removeprefix('max_')}, but PaddedCandidates "
@@ -96,7 +123,7 @@ class PaddedCandidates(ViewWrapper):
     `unpad` turns the arrays back into candidates.
     """
 
-    make_view = PaddedView
+    builder_class = PaddedView
     view: PaddedView
 
     def __init__(
@@ -145,11 +172,55 @@ def unpad(observations: Mapping[str, Any], space: spaces.Space[Any]) -> Candidat
 
 
 def _stored_features(space: Any) -> FeatureSpace | None:
-    """A space that was stored as JSON has lost its vocabulary, but still bounds the feature ids."""
+    """The features of a space that was stored as JSON. It lost its vocabulary, but has bounds."""
     if not (isinstance(space, spaces.Dict) and set(Padded._fields) <= set(space.keys())):
         return None
     rows: Any = space["rows"]
     return FeatureSpace(int(rows.high.max()), 1, False, "unknown")
+
+
+# Envs of a built-in corpus share their problem, so that many copies are measured once.
+_MEASURED: weakref.WeakKeyDictionary[Problem, list[int]] = weakref.WeakKeyDictionary()
+
+
+def _default_sizes(inner: StructuredEnv) -> Capacity:
+    """The largest sizes that play meets, scaled up to `max_actions` actions, plus headroom."""
+    if inner.problem not in _MEASURED:
+        _MEASURED[inner.problem] = _largest(inner.problem, _training_inputs(inner))
+    *seen, n_candidates = _MEASURED[inner.problem]
+    growth = max(1.0, inner.max_actions / n_candidates)
+    if seen[LINKS]:
+        growth = min(growth, _MOST_LINKED_GROWTH)
+    return Capacity(*(_rounded(size * growth * _HEADROOM) for size in seen))
+
+
+def _training_inputs(inner: StructuredEnv) -> Examples:
+    """A sample of inputs, from the train split if possible, so that all splits get equal sizes."""
+    examples = inner.splits.train if inner.splits else inner.examples
+    count = len(examples)
+    chosen = np.linspace(0, count - 1, min(count, _EPISODES)).astype(int)
+    return Examples(examples.take(chosen).inputs)
+
+
+def _largest(problem: Problem, examples: Examples) -> list[int]:
+    """The most entries, runs, links and candidates in any state that random play meets."""
+    batch = problem.batch(problem.encode(examples), len(examples))
+    batch.start(np.arange(batch.size), np.arange(batch.size))
+    rng, largest = np.random.default_rng(0), np.array([0, 0, 0, 1])
+    for _ in range(_STEPS):
+        if not batch.active.any():
+            break
+        states = batch.candidates()
+        sizes = np.diff(np.column_stack([states.factors.bounds, states.offsets]), axis=0)
+        largest = np.maximum(largest, sizes.max(axis=0))
+        drawn = states.offsets[:-1] + (rng.random(batch.size) * sizes[:, -1]).astype(int)
+        batch.step(states.actions.take(drawn, mode="clip"))
+    return largest.tolist()
+
+
+def _rounded(size: float) -> int:
+    """Round up to a power of two, so that envs with similar examples mostly get equal sizes."""
+    return 2 ** math.ceil(math.log2(max(size, 1)))
 
 
 @kernel

@@ -1,11 +1,17 @@
-"""A *view* turns observations into arrays, so that one wrapper serves single and vector envs."""
+"""The base of `DenseObservation`, `PaddedCandidates` and `MaskedObservation`.
 
+Each of them defines only an `ArrayBuilder`, which turns observations into arrays. The two wrappers
+here apply a builder to a single env and to a vector env.
+"""
+
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
+from gymnasium.error import DependencyNotInstalled
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
@@ -18,11 +24,10 @@ from ..core.gym_batch import is_native, structured
 from ..core.narrowing import allowed, mask_method
 from ..errors import InputError
 from ..features.ids import FeatureSpace
-from .conversion import Objects, Observations
 
 
-class View(ABC):
-    """Converts observations. It keeps no episode's state, so several envs can share one view."""
+class ArrayBuilder(ABC):
+    """Turns observations into arrays. It keeps no episode's state, so envs can share one."""
 
     space: gymnasium.Space[Any]  # The space of one converted observation.
     hidden: tuple[str, ...] = ()  # The keys to remove from each step's info.
@@ -36,8 +41,8 @@ class View(ABC):
         """Convert a vector env's batch of observations."""
 
 
-class WrapperMasks:
-    """Follows the masks of the wrappers beneath a view, which may forbid some legal actions."""
+class MaskTracker:
+    """Keeps the latest action mask of `env`, whose wrappers may forbid some legal actions."""
 
     def __init__(self, env: Any) -> None:
         self._method, self._is_bare = mask_method(env), is_native(env)
@@ -60,21 +65,21 @@ class WrapperMasks:
 
 
 class ViewWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """Shows a single env through a view. Given a vector env, it makes a `VectorView` instead."""
+    """Applies a builder to a single env. Given a vector env, it gives the vector wrapper."""
 
-    make_view: ClassVar[Callable[..., View]]
+    builder_class: ClassVar[Callable[..., ArrayBuilder]]
 
     def __new__(cls, env: Any = None, *arguments: Any, **settings: Any) -> Any:
         if isinstance(env, VectorEnv):
-            return VectorView(env, cls.make_view(env, *arguments, **settings))
+            return VectorView(env, cls.builder_class(env, *arguments, **settings))
         return super().__new__(cls)
 
     def __init__(self, env: Any, **settings: Any) -> None:
-        self.view = type(self).make_view(env, **settings)
+        self.view = type(self).builder_class(env, **settings)
         RecordConstructorArgs.__init__(self, **settings)
         gymnasium.Wrapper.__init__(self, env)
         self.observation_space = self.view.space
-        self._masks = WrapperMasks(env)
+        self._masks = MaskTracker(env)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
@@ -93,14 +98,14 @@ class ViewWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
 
 class VectorView(VectorWrapper):
-    """Shows a vector env through a view, in any autoreset mode."""
+    """Applies a builder to a vector env, in any autoreset mode."""
 
-    def __init__(self, env: VectorEnv, view: View) -> None:
+    def __init__(self, env: VectorEnv, view: ArrayBuilder) -> None:
         super().__init__(env)
         self.view = view
         self.single_observation_space = view.space
         self.observation_space = batch_space(view.space, env.num_envs)
-        self._masks = WrapperMasks(env)
+        self._masks = MaskTracker(env)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observations, info = self.env.reset(seed=seed, options=options)
@@ -115,10 +120,10 @@ class VectorView(VectorWrapper):
         masks = self._masks.read(info)
         for each in (info, info.get("final_info", {})):
             if "prediction" in each:
-                each["prediction"] = each["prediction"].view(Objects)
+                each["prediction"] = each["prediction"].view(_Predictions)
         if "final_obs" in info:
             final_masks = info["final_info"]["action_mask"]
-            finals = np.full(self.num_envs, None).view(Observations)
+            finals = np.full(self.num_envs, None).view(_FinalObservations)
             for slot in np.flatnonzero(info["_final_obs"]).tolist():
                 finals[slot] = self.view.one(info["final_obs"][slot], final_masks[slot])
             info = info | {"final_obs": finals}
@@ -133,7 +138,7 @@ class VectorView(VectorWrapper):
 
 
 def vectorised(env: Any, size: int, mode: AutoresetMode) -> VectorEnv | None:
-    """A native vector env wrapped as `env` is, or None if that would bypass a user's wrapper."""
+    """A native vector env with the same wrappers as `env`. None if one of them is the user's."""
     kind: Any = type(env)
     if isinstance(env, ViewWrapper):
         plain = kind.step is ViewWrapper.step and kind.reset is ViewWrapper.reset
@@ -142,7 +147,7 @@ def vectorised(env: Any, size: int, mode: AutoresetMode) -> VectorEnv | None:
     return StructuredVectorEnv(structured(env), size, mode) if is_native(env) else None
 
 
-def one_of(env: Any) -> StructuredEnv:
+def inner_env(env: Any) -> StructuredEnv:
     """Our env inside `env`'s wrappers. For a vector env, it is one that stands for all slots."""
     base = getattr(env, "unwrapped", env)
     if isinstance(base, SyncVectorEnv | AsyncVectorEnv):
@@ -155,25 +160,53 @@ def single_space(env: Any) -> gymnasium.Space[Any]:
     return env.single_observation_space if isinstance(env, VectorEnv) else env.observation_space
 
 
-def with_candidates(env: Any, user: str) -> StructuredEnv:
-    """`one_of(env)`. Raises, naming the wrapper `user`, if observations are not `Candidates`."""
-    inner = one_of(env)
+def inner_env_with_candidates(env: Any, user: str) -> StructuredEnv:
+    """`inner_env(env)`. Raises, naming the wrapper `user`, if observations are not `Candidates`."""
+    inner = inner_env(env)
     if not isinstance(single_space(env), CandidatesSpace):
         raise InputError(f"{user} reads Candidates, so it must be the first observation wrapper.")
     return inner
 
 
-def snapshot(observations: Any) -> Candidates | CandidateBatch:
+def as_candidates(observations: Any) -> Candidates | CandidateBatch:
     """Join the tuple that Gymnasium's own vector envs give into a batch. Others pass through."""
     return CandidateBatch.of(observations) if isinstance(observations, tuple) else observations
 
 
-def marked(space: Any, features: FeatureSpace | None) -> Any:
+def with_vocabulary(space: Any, features: FeatureSpace | None) -> Any:
     """Attach the vocabulary to `space`. Libraries save that with a model, so we can check it."""
     space.features = features
     return space
 
 
 def features_of(space: Any) -> FeatureSpace | None:
-    """The vocabulary that `marked` attached to `space`, or None."""
+    """The vocabulary that `with_vocabulary` attached to `space`, or None."""
     return getattr(space, "features", None)
+
+
+# Gymnasium's vector `NumpyToTorch` and its relatives convert every array in `info`. They fail on an
+# array of Python objects, as at the end of an episode, unless its class is registered with them.
+
+
+class _Predictions(np.ndarray):
+    """An array of predictions. Conversion leaves it as it is."""
+
+
+class _FinalObservations(np.ndarray):
+    """An array with an observation or None for each slot. Conversion goes slot by slot."""
+
+
+# Without Gymnasium's extra `array-api` there are no such wrappers.
+with contextlib.suppress(ImportError, DependencyNotInstalled):
+    from gymnasium.wrappers.array_conversion import array_conversion
+
+    @array_conversion.register(_Predictions)
+    def _keep(value: _Predictions, xp: Any, device: Any = None) -> _Predictions:
+        return value
+
+    @array_conversion.register(_FinalObservations)
+    def _convert_each(value: _FinalObservations, xp: Any, device: Any = None) -> _FinalObservations:
+        converted = value.copy()
+        for slot, observation in enumerate(value):
+            converted[slot] = array_conversion(observation, xp, device)
+        return converted

@@ -7,10 +7,13 @@ import pytest
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import RecordEpisodeStatistics, TimeLimit, TransformReward
+from hypothesis import given
+from hypothesis import strategies as st
 from spmdp_agents import Dagger, Olpomdp, Random, Sarsa, evaluate, evaluation, load
 
 from spmdp_gym import InputError
 from spmdp_gym.wrappers import CandidateObservation, TileCoding
+from spmdp_gym.wrappers.candidate import feature_function
 
 EXACT = {"normalise": False, "average": False, "rate": 0.5}
 
@@ -185,5 +188,102 @@ def test_it_keeps_gymnasiums_contract():
     ],
 )
 def test_a_mistake_is_named(mistake, cause):
+    with pytest.raises(InputError, match=cause):
+        mistake()
+
+
+UNIT = spaces.Box(0, 1, (1,))
+RAM = spaces.Box(0, 255, (128,), np.uint8)
+SPACES = [
+    spaces.Discrete(4, start=-2),
+    spaces.MultiDiscrete([[2, 3], [4, 5]], start=[[1, 0], [-1, 7]]),
+    spaces.MultiBinary(12),
+    spaces.Tuple([spaces.Discrete(32), spaces.Discrete(11), spaces.Discrete(2)]),
+    spaces.Box(-np.inf, np.inf, (3,)),
+    spaces.Box(0, np.inf, ()),
+    spaces.Box(-5, 5, (4, 5), np.int32),
+    spaces.Dict({"where": UNIT, "what": spaces.Discrete(3), "memory": RAM}),
+    RAM,
+]
+
+
+def rows(function, observation):
+    return set(function(observation)[0].tolist())
+
+
+@pytest.mark.parametrize("space", SPACES, ids=lambda space: type(space).__name__)
+def test_default_rows_are_distinct_in_range_and_tell_observations_apart(space):
+    function = feature_function(space, None)
+    space.seed(0)
+    found = [function(space.sample())[0].tolist() for _ in range(50)]
+    assert all(len(set(each)) == len(found[0]) for each in found)
+    assert 0 <= np.min(found) <= np.max(found) < function.n_rows
+    assert len(set(map(tuple, found))) >= 4
+
+
+@pytest.mark.parametrize(("other", "shared"), [(0.02, 4), (0.07, 3), (0.13, 2), (0.26, 0)])
+def test_nearer_values_share_more_tiles(other, shared):
+    function = feature_function(UNIT, TileCoding(tilings=4, tiles=4))  # An edge at every sixteenth.
+    assert len(rows(function, [0.01]) & rows(function, [other])) == shared
+
+
+def test_joint_cells_tell_apart_what_single_numbers_cannot():
+    function = feature_function(spaces.Box(0, 1, (2,)), TileCoding(tilings=2))
+    same, crossed = ([rows(function, x) for x in xs] for xs in ([[0, 0], [1, 1]], [[0, 1], [1, 0]]))
+    assert len(set.union(*same) ^ set.union(*crossed)) == 4 * 2
+
+
+def test_given_bounds_replace_the_spaces_and_clip():
+    function = feature_function(spaces.Box(-np.inf, np.inf, (1,)), TileCoding(low=100, high=[200]))
+    assert rows(function, [-5]) == rows(function, [100]) != rows(function, [120])
+    assert rows(function, [np.inf]) == rows(function, [200]) != rows(function, [180])
+
+
+@given(st.lists(st.floats(allow_nan=False, width=32), min_size=3, max_size=3))
+def test_any_numbers_give_rows_that_a_kernel_can_trust(numbers):
+    low, high = np.float32([-np.inf, 2, -1]), np.float32([np.inf, 2, 1])
+    function = feature_function(spaces.Box(low, high), None)
+    assert rows(function, numbers) <= set(range(function.n_rows))
+
+
+def test_a_byte_has_a_row_for_its_value_and_one_for_its_sixteen():
+    function, ram = feature_function(RAM, None), np.zeros(128, np.uint8)
+    before = rows(function, ram)
+    for value, new in [(15, 1), (16, 2), (255, 2)]:
+        ram[127] = value
+        assert len(rows(function, ram) - before) == new
+
+
+def test_a_function_gives_names_or_numbers():
+    listed = feature_function(UNIT, lambda x: [x[0], 0, 2])([0.5])
+    assert [each.tolist() for each in listed] == [[0, 2], [0.5, 2]]
+    named = feature_function(UNIT, lambda x: {"bias": 1, f"x={x[0]}": 3})
+    assert named([0])[1].tolist() == [1, 3]
+    assert len(rows(named, [0]) & rows(named, [1])) == 1
+
+
+@pytest.mark.parametrize("given", [None, 3, "ab", [[1]], [np.nan], {"a": "b"}, {1: 1}, {"a"}])
+def test_a_function_that_gives_anything_else_is_refused(given):
+    with pytest.raises(InputError, match="features must give"):
+        feature_function(UNIT, lambda _: given)([0])
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda: TileCoding(tiles=0), "tiles must be at least 1"),
+        (lambda: feature_function(UNIT, TileCoding(low=[0, 0])), "low must be"),
+        (lambda: feature_function(UNIT, TileCoding(low=2)), "above its high"),
+        (
+            lambda: feature_function(spaces.Box(0, 255, (210, 160, 3), np.uint8), None),
+            "obs_type='ram'",
+        ),
+        (lambda: feature_function(spaces.Text(5), None), "no default features"),
+        (lambda: feature_function(UNIT, None)([np.nan]), "NaN"),
+        (lambda: feature_function(UNIT, None)([0, 0]), "2 numbers"),
+        (lambda: feature_function(spaces.Discrete(3), None)(3), "not in Discrete"),
+    ],
+)
+def test_a_mistake_in_the_features_is_named(mistake, cause):
     with pytest.raises(InputError, match=cause):
         mistake()
