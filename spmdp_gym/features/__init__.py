@@ -1,1 +1,1 @@
-"""Feature ids, word shapes, and the kernels that score and update."""
+"""Sparse features: their ids, their compact form, and the compiled loops that score and update."""

@@ -1,12 +1,14 @@
-"""The two inner loops, scoring and updating, written with LLVM's vector (SIMD) types.
+"""Operations that kernels need and numba lacks, written in LLVM through numba's `intrinsic`.
 
-LLVM keeps a row of sums in registers only if it knows the row's width when it compiles. So each
-loop handles a fixed number, `lanes`, of consecutive offsets, for the entries `start` to `stop`:
+The two innermost loops, which score and update, use LLVM's vector (SIMD) types. LLVM keeps a row of
+sums in registers only if it knows the row's width when it compiles. So each loop handles a fixed
+number, `lanes`, of consecutive offsets, for the entries `start` to `stop`:
 
     sum_rows:  out[at : at + lanes] = sum of value * theta[row + offset : row + offset + lanes]
     add_rows:  theta[row + offset : row + offset + lanes] += value * steps[at : at + lanes]
 
 `lanes` must be a constant, and `out` and `steps` must have the dtype of `theta`.
+`copy_items`, `prefetch` and `count_up` speed up the kernels that list candidates.
 """
 
 import functools
@@ -19,6 +21,7 @@ from numba.extending import intrinsic
 
 from .ids import SLACK
 
+_WORD = ir.IntType(32)
 _FUSED = ("contract",)
 _SUMS = 4  # Partial sums, so that no addition waits for the one before it. A power of 2.
 
@@ -45,8 +48,8 @@ def _over_entries(arguments: tuple[Any, ...], *, writes_theta: bool) -> Any:
             return context.cast(builder, builder.load(builder.gep(array, [index])), stored, wanted)
 
         def repeated(scalar: Any) -> Any:
-            first = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+            first = builder.insert_element(vector(ir.Undefined), scalar, _WORD(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(_WORD, lanes)(None))
 
         def accumulate(index: Any, register: Any) -> None:
             row = entry(rows, index, types.int32, types.intp)
@@ -82,12 +85,6 @@ def sum_rows(_, theta, rows, values, out, start, stop, offset, at, lanes):  # ty
 def add_rows(_, theta, rows, values, steps, start, stop, offset, at, lanes):  # type: ignore[no-untyped-def]
     arguments = (theta, rows, values, steps, start, stop, offset, at, lanes)
     return _over_entries(arguments, writes_theta=True)
-
-
-# MERGED: Machine instructions that kernels need and numba does not offer, as LLVM intrinsics.
-
-
-_WORD = ir.IntType(32)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, number: int) -> Any:

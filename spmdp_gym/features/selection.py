@@ -1,4 +1,4 @@
-"""Kernels that pick among candidates: argmax, softmax and sampling.
+"""Kernels of a policy over candidates: argmax, softmax, sampling, its gradient, and masks.
 
 States have different numbers of legal actions, so a batch's scores are one flat array. A *flat
 index* is a position in that array, and `offsets` says where each state's part begins.
@@ -15,6 +15,9 @@ from .kernels import add_state, make_room, products, score_state
 from .terms import Adaptation, adapt, step_norm
 
 Array = np.ndarray
+
+# `reinforce` skips a state whose gradient's squared length is below this, as most soon are.
+_SETTLED = 1e-4
 
 
 @inner
@@ -41,7 +44,7 @@ def highest(values: Array, count: Any) -> float:
 
 @inner
 def exponentiate(logits: Array, count: int, coldness: float) -> float:
-    """Turn one state's float32 logits into Gibbs weights, in place, and give their sum.
+    """Replace one state's float32 logits by exp(coldness * (logit - highest)). Gives their sum.
 
     Up to `SLACK` places after them are overwritten, so that the loops take whole vectors.
     """
@@ -57,7 +60,7 @@ def exponentiate(logits: Array, count: int, coldness: float) -> float:
 
 @inner
 def is_sane(scores: Array) -> bool:
-    """Whether every score is a number of a sane size."""
+    """Whether no score is NaN or huge, as scores are when the weights have diverged."""
     wild = False
     for k in range(len(scores)):
         wild |= not abs(scores[k]) < np.float32(1e15)
@@ -97,7 +100,10 @@ def totals(values: Array, offsets: Array) -> Array:
 
 @inner
 def _inverse(weights: Array, low: int, high: int, left: Any) -> int:
-    """Inverse transform sampling. What rounding leaves over goes to the last possible one."""
+    """The first index at which the running sum of `weights` passes `left`.
+
+    If rounding keeps the sum too low, it is the last index with a weight above 0.
+    """
     for k in range(np.uint32(low), np.uint32(high)):
         left -= weights[k]
         if left < 0:
@@ -181,13 +187,6 @@ def has_nan(scores: Array) -> bool:
     return found
 
 
-# MERGED: The kernel of `CandidateBatch.reinforce`: one policy-gradient step for each state.
-
-
-# A state is skipped if its gradient's squared length is below this. Most soon are.
-_SETTLED = 1e-4
-
-
 @inner
 def _uphill(scores: Array, advantages: Array, entropy: float, out: Array) -> None:
     """The derivative of one state's objective by each of its scores.
@@ -207,6 +206,7 @@ def _uphill(scores: Array, advantages: Array, entropy: float, out: Array) -> Non
 
 @inner
 def _climb(f: Factors, theta: Array, advantages: Array, rule: Any, work: Any) -> bool:
+    """The loop of `reinforce`. `work` has its scratch arrays."""
     (rate, entropy, normalise), (room, scores, uphill, adaptation) = rule, work
     stepping = Factors(f.rows, adaptation.steps, f.runs, f.links, f.ends, f.bounds, f.offsets)
     for state in range(len(f.offsets) - 1):
@@ -241,7 +241,10 @@ def _norm(f: Factors, state: int, uphill: Array, steps: Array) -> float:
 def reinforce(
     f: Factors, theta: Array, errors: Array, advantages: Array, rule: tuple[float, float, bool]
 ) -> bool:
-    """`rule` is (rate, entropy, normalise). Stops, and returns False, at a score that is wild."""
+    """One policy-gradient step for each state, in turn. `rule` is (rate, entropy, normalise).
+
+    It stops, and returns False, at a score that is NaN or huge.
+    """
     scores = np.empty(len(advantages) + SLACK, theta.dtype)
     uphill = np.empty(len(advantages) + SLACK, np.float32)
     adaptation = Adaptation(errors, np.empty_like(f.values) if len(errors) else f.values)

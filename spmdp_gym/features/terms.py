@@ -1,4 +1,8 @@
-"""Kernels on chosen candidates, which find those candidates' own terms and skip the rest."""
+"""Kernels that update or list the features of chosen candidates, and skip all others.
+
+A candidate's feature vector is a sum of *terms*, as `factors.py` explains. A term is given as
+(start, stop, offset): a range of entries, and the offset that is added to their rows.
+"""
 
 from typing import NamedTuple
 
@@ -11,7 +15,7 @@ from .kernels import products, span_of
 
 Array = np.ndarray
 
-_USUAL_TERMS = 32  # If linked candidates have more on average, they are listed a second time.
+_USUAL_TERMS = 32  # Room for each candidate. If that is too little, `terms_of` starts again.
 
 
 @inner
