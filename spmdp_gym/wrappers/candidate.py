@@ -21,7 +21,7 @@ from ..core.candidates import Candidates
 from ..core.envs.spaces import CandidatesSpace, LegalActions
 from ..core.listener import STEP_LISTENER
 from ..core.settings import check_bounds, check_count
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..features.factors import NO_ENDS, NO_LINKS, Factors
 from ..features.ids import stable_hash
 
@@ -48,8 +48,13 @@ class TileCoding:
     high: float | Sequence[float] | None = None
 
     def __post_init__(self) -> None:
+        # NumPy's values become Python's, so that an env's spec can be written as JSON.
         for name in ("tilings", "tiles"):
-            check_bounds(name, check_count(name, getattr(self, name)), 1, 1024)
+            object.__setattr__(self, name, check_count(name, getattr(self, name)))
+            check_bounds(name, getattr(self, name), 1, 1024)
+        for name in ("low", "high"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, _plain_bound(name, getattr(self, name)))
 
 
 class CandidateObservation(Adapter, RecordConstructorArgs):
@@ -81,6 +86,11 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
             )
         if isinstance(env.observation_space, CandidatesSpace):
             raise InputError("This env's observations are Candidates already. Use it as it is.")
+        if isinstance(features, dict):  # How a `TileCoding` comes back from a spec's JSON.
+            for name in features:
+                check_choice("TileCoding setting", name, vars(TileCoding()))
+            features = TileCoding(**features)
+        bits = check_count("bits", bits)
         RecordConstructorArgs.__init__(self, features=features, bits=bits, _disable_deepcopy=True)
         Adapter.__init__(self, env)
         self._features = function = feature_function(env.observation_space, features)
@@ -171,7 +181,7 @@ class TileFeatures(FeatureFunction):
     def __init__(self, space: Any, coding: TileCoding) -> None:
         if not isinstance(space, spaces.Box):
             raise InputError(f"TileCoding needs Box observations, not {space!s:.80}.")
-        size, tilings, tiles = _size(space), int(coding.tilings), int(coding.tiles)
+        size, tilings, tiles = _size(space), coding.tilings, coding.tiles
         low, high = _bound("low", coding.low, space.low), _bound("high", coding.high, space.high)
         self._squashed = np.flatnonzero((low < -_UNBOUNDED) | (high > _UNBOUNDED))
         if (low > high).any():
@@ -356,13 +366,21 @@ def _size(space: Any) -> int:
     return size
 
 
+def _plain_bound(name: str, given: Any) -> float | tuple[float, ...]:
+    """The user's `low` or `high` as a float, or as a flat tuple of them."""
+    try:
+        bound = np.array(given, np.float64)
+    except (TypeError, ValueError):
+        bound = np.array(np.nan)
+    if np.isnan(bound).any():
+        raise InputError(f"TileCoding's {name} must be one or more numbers, not {given!r:.60}.")
+    return tuple(bound.ravel().tolist()) if bound.ndim else bound.item()
+
+
 def _bound(name: str, given: Any, own: Array) -> Array:
     """A new flat array of the user's bounds, or of the space's own."""
-    try:
-        bound = np.array(own if given is None else given, np.float64).ravel()
-    except (TypeError, ValueError):
-        bound = np.empty(0)
-    if len(bound) not in (1, own.size) or np.isnan(bound).any():
+    bound = np.array(own if given is None else given, np.float64).ravel()
+    if len(bound) not in (1, own.size):
         raise InputError(f"TileCoding's {name} must be 1 or {own.size} numbers, not {given!r:.60}.")
     return np.resize(bound, own.size)
 

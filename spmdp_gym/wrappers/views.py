@@ -76,7 +76,9 @@ class ViewWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def __init__(self, env: Any, **settings: Any) -> None:
         self.view = type(self).builder_class(env, **settings)
-        RecordConstructorArgs.__init__(self, **settings)
+        # NumPy's values become Python's, so that the env's spec can be written as JSON.
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in settings.items()}
+        RecordConstructorArgs.__init__(self, **plain)
         gymnasium.Wrapper.__init__(self, env)
         self.observation_space = self.view.space
         self._masks = MaskTracker(env)

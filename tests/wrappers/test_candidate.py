@@ -5,6 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import RecordEpisodeStatistics, TimeLimit, TransformReward
 from hypothesis import given
@@ -172,9 +173,26 @@ def test_it_keeps_gymnasiums_contract():
 
 
 @pytest.mark.parametrize(
+    "features",
+    [
+        None,
+        TileCoding(tilings=4, low=-1),
+        TileCoding(np.int64(3), low=np.float32([-2.4, -3, -0.21, -np.inf]), high=np.float32(3.3)),
+    ],
+)
+def test_its_spec_goes_to_json_and_makes_the_same_env(features):
+    env = CandidateObservation(gym.make("CartPole-v1"), features, bits=np.int64(12))
+    twin = gym.make(EnvSpec.from_json(env.spec.to_json()))
+    assert twin.spec.additional_wrappers == env.spec.additional_wrappers
+    assert twin.reset(seed=3)[0] == env.reset(seed=3)[0]
+
+
+@pytest.mark.parametrize(
     ("mistake", "cause"),
     [
         (lambda: CandidateObservation(gym.make("Pendulum-v1")), "Discrete actions.*Box"),
+        (lambda: CandidateObservation(gym.make("CartPole-v1"), {"tile": 4}), "tiles"),
+        (lambda: TileCoding(high=[1, "a"]), "high must be one or more numbers"),
         (lambda: CandidateObservation(gym.make_vec("CartPole-v1", 2)), "single env"),
         (lambda: CandidateObservation("CartPole-v1"), "single env"),
         (lambda: CandidateObservation(corridor()), "already"),

@@ -8,6 +8,7 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import iterate
@@ -36,8 +37,19 @@ def test_check_env_passes_and_copies_go_on_alike(kind):
     env = wrap(gym.make(ENV, **keywords))
     check_env(env, skip_render_check=True)
     twins = [env, pickle.loads(pickle.dumps(env)), copy.deepcopy(env), gym.make(env.spec)]
+    twins.append(gym.make(EnvSpec.from_json(env.spec.to_json())))
     first, *others = (twin.reset(seed=3)[0] for twin in twins)
     assert all(data_equivalence(first, other, exact=True) for other in others)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "name"), [(DenseObservation, "size"), (PaddedCandidates, "max_entries")]
+)
+def test_a_size_from_numpy_goes_to_json(wrap, name):
+    env = wrap(gym.make(ENV), **{name: np.int64(300)})
+    twin = gym.make(EnvSpec.from_json(env.spec.to_json()))
+    assert twin.spec.additional_wrappers[0].kwargs[name] == 300
+    assert twin.observation_space == env.observation_space
 
 
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
