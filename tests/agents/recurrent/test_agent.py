@@ -125,7 +125,9 @@ def test_without_an_oracle_it_learns_from_rewards_even_through_a_wrapper():
 
 def test_a_loaded_model_is_fine_tuned_on_the_reward(tmp_path):
     env = gym.make("SeqLabel-v1", train=tagged(24))
-    small(input_dropout=0, dropout=0).learn(env, 1).save(tmp_path / "model")
+    small(input_dropout=0, dropout=0, rate=0.001, feature_rate=0.01).learn(env, 1).save(
+        tmp_path / "model"
+    )
     agent = load(tmp_path / "model")
     before = accuracy(agent, env)
     agent.learn(env, 5, training="policy-gradient", policy_rate=0.02, discount=0)
@@ -139,15 +141,16 @@ def test_the_beam_keeps_each_hypothesis_memory(tagger):
     agent, _ = tagger
     inputs = [["Oslo", "left", "Alan"], [], ["Lima"]]
     everything = agent.n_best(inputs, 125)
-    assert [len(found) for found in everything] == [125, 1, 5]
+    assert [len(found) for found in everything] == [41, 1, 3]  # The valid BIO sequences.
     for found in everything:
         assert sum(np.exp(score) for _, score in found) == pytest.approx(1, abs=1e-4)
-    for output, score in everything[0][::20]:
+    for output, score in everything[0][::6]:
         episode = Episode(agent.problem, Examples(inputs[:1], [output]), agent)
         total = 0.0
         while episode.running:
             scores, action = episode.scores(), episode.best_action()
-            total += scores[action] - np.logaddexp.reduce(scores)
+            at = episode.candidates().actions.searchsorted(action)
+            total += scores[at] - np.logaddexp.reduce(scores)
             episode.step(action)
         assert total == pytest.approx(score, abs=1e-3)
     assert [found[0][0] for found in agent.n_best(inputs, 1)] == agent.predict(inputs)

@@ -12,16 +12,16 @@ from spmdp_agents.recurrent.encoder import Encodings, _BiLstm, _shifted, dropout
 from spmdp_agents.recurrent.network import Step, _attend
 from spmdp_agents.recurrent.table import Bags, Table
 
-from tests.own_data import own_keywords, tagged
+from tests.own_data import tagged
 
 
 @pytest.fixture(scope="module")
-def trees(tmp_path_factory):
+def trees():
     """Two states of different sizes whose candidates are sums of terms, and an idle slot."""
-    env = gym.make("TreeTransform-v1", **own_keywords("trees", tmp_path_factory.mktemp("trees")))
-    batch = env.unwrapped.batch(3)
+    batch = gym.make("TreeTransform-Listings-v0").unwrapped.batch(3)
     batch.start([0, 2], [0, 1])
-    batch.step([1, -1, 0])
+    states = batch.candidates()
+    batch.step([states[0].actions[-1], -1, states[2].actions[0]])
     candidates = batch.candidates()
     assert len(candidates.factors.links) and np.diff(candidates.offsets)[[0, 2]].min() > 1
     return candidates
