@@ -119,6 +119,8 @@ def _fits_columns(file: SentenceFile) -> bool:
         return True
     if _is_document(file):
         return False
+    if shape.header and file.stream.suffix in _SHEET_SUFFIXES:
+        return True
     widest = (hints.columns or 1) + 1
     if _is_table(shape, hints.labels, max(widest, len(hints.roles))):
         return True

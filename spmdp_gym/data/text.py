@@ -218,17 +218,18 @@ def _decoded(blocks: Iterator[bytes], source: str, given: str | None) -> Iterato
 
 
 def _whole_lines(pieces: Iterable[str], source: str) -> Iterator[str]:
+    """A last line with no end stays in its block, so that the `head` of a short file has it."""
     rest, line = "", 1
-    for piece in pieces:
+    for piece, following in itertools.pairwise(itertools.chain(filter(None, pieces), [""])):
         rest += piece
         # A final CR may be the first half of a CRLF.
-        if end := max(rest.rfind("\n"), rest.rfind("\r", 0, -1)) + 1:
+        end = max(rest.rfind("\n"), rest.rfind("\r", 0, -1)) + 1
+        if len(rest) - end > MAX_LINE:
+            raise InputError(
+                f"{source}, line {line + count_lines(rest[:end])}: longer than the limit of "
+                f"{MAX_LINE:,} characters."
+            )
+        if end := end if following else len(rest):
             block, rest = rest[:end], rest[end:]
             line += count_lines(block)
             yield block
-        if len(rest) > MAX_LINE:
-            raise InputError(
-                f"{source}, line {line}: longer than the limit of {MAX_LINE:,} characters."
-            )
-    if rest:
-        yield rest

@@ -80,3 +80,15 @@ def test_a_parser_reads_words_with_their_tags_as_it_reads_columns(tmp_path):
     path.write_text(f"Bo/{first} ran/{second}\n")
     convert(problem, Job(predict, path, None, io.StringIO(), pytest.fail))
     assert seen == [[("Bo", first), ("ran", second)]]
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\r"])
+def test_the_last_line_counts_however_it_ends(end):
+    text = "Well, Bo ran\nOh, Al left\nWe all ran home\n" * 2
+    file = SentenceFile(TextStream.of(text.rstrip() + end, "f"), Hints(columns=1))
+    assert len(file.as_columns.sample) == 6 and file.format == "text"
+
+
+def test_a_sheet_with_only_its_header_is_no_sentence():
+    file = SentenceFile(TextStream.of("sentence_id,word,tag\n", "f.csv"), Hints(columns=1))
+    assert file.format == "columns" and not next(file.parts()).cells
