@@ -177,3 +177,16 @@ def test_control_characters_in_tokens_show_as_text():
 def test_importing_the_package_imports_neither_numba_nor_torch():
     code = "import sys, spmdp_gym; print({'numba', 'torch', 'spmdp_agents'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_more_data_gives_the_same_features_whether_or_not_its_fit_is_reused(monkeypatch):
+    old = gym.make("SeqLabel-v1", train=tagged(5)).unwrapped.problem.content
+    alike, unlike = (
+        gym.make("SeqLabel-v1", train=tagged(9, 1), features=features).unwrapped
+        for features in ("rich", "paper")
+    )
+    inputs = alike.examples.inputs
+    refitted, _ = old.extended(inputs, unlike.problem.content)
+    monkeypatch.setattr(type(old), "refitted", pytest.fail)
+    reused, _ = old.extended(inputs, alike.problem.content)
+    assert reused.n_rows > old.n_rows and reused.keys.tolist() == refitted.keys.tolist()
