@@ -1,4 +1,7 @@
-"""Turns the contents of an earlier format's model file into today's form."""
+"""Turns the contents of an earlier release's model file into today's form.
+
+No other module knows what an old file lacks, or what it called something.
+"""
 
 import re
 from typing import Any
@@ -6,14 +9,49 @@ from typing import Any
 _DATE = re.compile(r"(?<![\d/.-])(\d\d?)[-/.](\d\d?)[-/.](?:\d{4}|\d\d)(?!\d)")
 _HABITS = {"(": r"\(\W?\d[\d.,]*\)|=\($", "k": r"\d ?[kKmMbB]\b|=[kKmMbB]\b", "?": r"\d-$"}
 
+_NEW_IDS = {"SeqLabel-v0": "SeqLabel-v1", "TreeTransform-v0": "TreeTransform-v1"}
+
+# What a converter's file left out, where it behaved as the first release did.
+_FIRST_CONVERTER: dict[str, dict[str, Any]] = {
+    "settings": {
+        "loss": "f_structure",
+        "align": "text",
+        "html": "libxml2",
+        **dict.fromkeys(("positions", "template", "cut", "names"), False),
+    },
+    "conventions": {"declarations": ("", (), ())},
+    "grammar": {"reach": None},
+    "rewriting": {"cuts": {}, "respellings": (), "constants": (), "joins": {}, "breaks": ()},
+    "expected": {
+        **dict.fromkeys(("fields", "texts", "elements"), ()),
+        **dict.fromkeys(("input_format", "target_format", "one_line")),
+    },
+}
+
 
 def migrated(contents: dict[str, Any]) -> dict[str, Any]:
     """The same dictionary, changed in place."""
-    problem = contents["problem"]
-    if contents["format"] < 3 and contents["family"] == "trees":
-        for entry in problem.get("rewriting", {}).get("respellings", ()):
-            entry[1] = _respelling(problem["facts"], *entry[1])
+    origin = contents["origin"]
+    origin["id"] = _NEW_IDS.get(origin["id"], origin["id"])
+    origin.setdefault("split", None)
+    contents.setdefault("class", None)
+    if contents["family"] == "trees":
+        _converter(contents)
     return contents
+
+
+def _converter(contents: dict[str, Any]) -> None:
+    problem = {"template": (), "names": None, "schema": None} | contents["problem"]
+    for part, defaults in _FIRST_CONVERTER.items():
+        problem[part] = defaults | problem.get(part, {})
+    # These only steered training. The grammar and the conventions hold what came of them.
+    for name in ("moves", "doctype"):
+        problem["settings"].pop(name, None)
+        contents["origin"]["keywords"].pop(name, None)
+    if contents["format"] < 3:
+        for entry in problem["rewriting"]["respellings"]:
+            entry[1] = _respelling(problem["facts"], *entry[1])
+    contents["problem"] = problem
 
 
 def _respelling(facts: list[str], kind: str, source: str, locale: str, pattern: str) -> list[Any]:

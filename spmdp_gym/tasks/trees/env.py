@@ -14,10 +14,9 @@ from ...data.held_out import HeldOut
 from ...errors import notice
 from .corpora import CORPORA, load
 from .documents.examples import NamedExamples, pairs_in, read_examples
-from .features.triplets import Context
 from .fitting import fit_problem
 from .problem import TreeProblem
-from .settings import Settings, parse
+from .settings import Settings
 
 
 class TreeTransformEnv(CorpusEnv):
@@ -62,8 +61,7 @@ class TreeTransformEnv(CorpusEnv):
       say which field a leaf is named for, and `predict` checks each value against that.
     - `context`: how many words, input ancestors, output ancestors and siblings the features see.
     - `max_move`: how many placed leaves may lie to the right of a new one. `inf` is no limit.
-    - `moves`: what bounds the moves if `max_move` is not given. `distance` infers one `max_move`.
-      `learned` lets each label path go to the kinds of place that the examples show for it.
+      Without it, each label path may go to the kinds of place that the examples show for it.
     - `skip`: whether a leaf may be left out.
     - `min_path_count`: how often a label path must occur in training.
     - `align`: how to find the input leaf that a target's text came from: by its `text` alone, or
@@ -71,16 +69,16 @@ class TreeTransformEnv(CorpusEnv):
     - `oracle`: the reference policy, `greedy-structure` or `embedding`, which copes with moves.
     - `train`, `dev`, `test`: your own data, as folders or as (input, target) pairs.
     - `drop_missing`: whether to remove from your targets the text that their inputs lack.
-    - `html`: how pages are parsed. `html5` reads them as browsers do, and is the default of `-v1`
-      and `Cameras`. `libxml2` is the older parser of the other ids.
-    - `doctype`: whether outputs start with the targets' DOCTYPE. The default of `-v1` is True.
+    - `html`: how pages are parsed. `html5` reads them as browsers do. `libxml2` is the older parser
+      that the corpora in the paper's setting use.
     - `encoding`: the encoding of your files, whatever they declare.
 
     ## Data
-    `TreeTransform-v1` and `-v0` read your own examples, and infer `skip` and the bound on moves.
-    `-v1` has `loss="parts"`, `positions=True`, `moves="learned"` and `align="place"`. So has
-    `Cameras`, which trains on 30 pages of each of two shops. The other corpora train on 100 random
-    documents, with the settings of the paper's Table 5. Each tests on its other documents.
+    `TreeTransform-v1` reads your own examples, and infers `skip` and the bounds on moves. It has
+    `features="rich"`, `loss="parts"`, `align="place"` and `oracle="embedding"`, and `positions`,
+    `template`, `cut` and `names` are on. `Cameras` has the last three off, and trains on 30 pages
+    of each of two shops. The other corpora train on 100 random documents, in the paper's setting
+    and with the values of its Table 5. Each tests on its other documents.
     """
 
     problem: TreeProblem
@@ -100,10 +98,8 @@ class TreeTransformEnv(CorpusEnv):
         drop_missing: bool | None = None,
         loss: Any = None,
         align: str | None = None,
-        moves: str | None = None,
         positions: bool | None = None,
         html: str | None = None,
-        doctype: bool | None = None,
         template: bool | None = None,
         cut: bool | None = None,
         names: bool | None = None,
@@ -114,27 +110,23 @@ class TreeTransformEnv(CorpusEnv):
         loss = self.named_loss(loss, "f_structure", "parts")
         given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
         given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
-        given |= {"loss": loss, "align": align, "moves": moves, "positions": positions}
-        given |= {"html": html, "doctype": doctype, "template": template, "cut": cut}
-        given |= {"names": names}
+        given |= {"loss": loss, "align": align, "positions": positions, "html": html}
+        given |= {"template": template, "cut": cut, "names": names}
         given = {name: value for name, value in given.items() if value is not None}
-        own = {"loss": "parts", "align": "place", "moves": "learned", "positions": True}
-        own |= {"html": "html5", "doctype": True, "template": True, "cut": True, "names": True}
-        settings, sizes = parse(given if corpus else own | given)
+        settings = Settings.parse(CORPORA[corpus].settings | given if corpus in CORPORA else given)
 
         def fit(data: Data) -> TreeProblem:
-            if data.corpus is None:
-                problem, self.splits = _fit_own(data, settings, sizes, constants)
-                return problem
-            preset = parse(CORPORA[data.corpus].settings | given)
-            return _fit_corpus(data.corpus, data.split == "fit", *preset)
+            if data.corpus:
+                return _fit_corpus(data.corpus, data.split == "fit", settings)
+            problem, self.splits = _fit_own(data, settings, constants)
+            return problem
 
         own_only = {
             "drop_missing": drop_missing or None,
             "encoding": encoding,
             "constants": constants,
         }
-        read_corpus = functools.partial(load, html=html)
+        read_corpus = functools.partial(load, html=settings.html)
         read = _reader(settings, encoding, HeldOut(options))
         super().__init__(corpus, read_corpus, read, fit, own_only, **options)
 
@@ -148,11 +140,9 @@ class TreeTransformEnv(CorpusEnv):
 
 
 @functools.lru_cache(maxsize=2)
-def _fit_corpus(
-    corpus: str, part: bool, settings: Settings, context: Context | None
-) -> TreeProblem:
+def _fit_corpus(corpus: str, part: bool, settings: Settings) -> TreeProblem:
     examples = load(corpus, settings.html).fitted_on("fit" if part else "train")
-    return fit_problem(examples, settings, context)[0]
+    return fit_problem(examples, settings)[0]
 
 
 def _reader(
@@ -175,15 +165,13 @@ def _reader(
     return read
 
 
-def _fit_own(
-    data: Data, settings: Settings, context: Context | None, constants: Any
-) -> tuple[TreeProblem, Splits]:
+def _fit_own(data: Data, settings: Settings, constants: Any) -> tuple[TreeProblem, Splits]:
     """Also gives the splits, whose training pages have lost the items that nobody typed."""
     train, fitted = data.splits.train, data.fitted
     assert isinstance(train, NamedExamples)
     names = dict(zip(map(id, train.inputs), train.names, strict=True))
     own = [names[id(x)] for x in fitted.inputs]
-    problem, inputs = fit_problem(fitted, settings, context, own, constants)
+    problem, inputs = fit_problem(fitted, settings, own, constants)
     pruned = dict(zip(map(id, fitted.inputs), inputs, strict=True))
     train = dataclasses.replace(train, inputs=[pruned.get(id(x), x) for x in train.inputs])
     problem.expected = dataclasses.replace(problem.expected, target_format=train.table)

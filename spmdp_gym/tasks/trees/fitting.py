@@ -16,7 +16,6 @@ from .cutting.constants import check_nothing_invented, declared_constants, label
 from .cutting.rewriting import Rewriting, listed
 from .documents.conventions import Conventions
 from .documents.coverage import Coverage
-from .documents.declarations import without_doctype
 from .documents.examples import target_trees
 from .documents.expectations import Expectations
 from .documents.fields import field_name
@@ -42,7 +41,6 @@ _MARKUP_CONTEXT = Context(2, 6, 6, 4)
 def fit_problem(
     examples: Examples,
     settings: Settings,
-    context: Context | None = None,
     names: Sequence[str] | None = None,
     constants: Any = None,
 ) -> tuple[TreeProblem, Sequence[Tree]]:
@@ -57,9 +55,6 @@ def fit_problem(
     strict = settings.cut and not settings.drop_missing
     pairs = list(zip(documents, targets, strict=True))
     conventions = Conventions.fit(pairs, settings.holds, strict, settings.names)
-    if not settings.doctype:
-        declared = without_doctype(conventions.declarations)
-        conventions = dataclasses.replace(conventions, declarations=declared)
     inputs = [leaves_of(document, conventions.reading) for document in documents]
     outputs = [conventions.to_output(target) for target in targets]
     with_empties = [conventions.to_output(target, keep_empty=True) for target in targets]
@@ -107,9 +102,10 @@ def fit_problem(
         settings, grammar, field_names, schema, coverage, outputs, aligned
     )
 
-    context = context or (_TEXT_CONTEXT if is_text else _MARKUP_CONTEXT)
+    context = settings.context or (_TEXT_CONTEXT if is_text else _MARKUP_CONTEXT)
+    settings = dataclasses.replace(settings, context=context)
     template = fit_template(inputs) if settings.template else ()
-    vocabulary = Vocabulary.fit(inputs, settings.sight(context, template, field_names))
+    vocabulary = Vocabulary.fit(inputs, settings.sight(template, field_names))
     parts = sum(1 for output in outputs for _ in output.elements())
     parts_per_leaf = parts / sum(map(len, inputs))
     problem = TreeProblem(
@@ -138,14 +134,9 @@ def _constraints(
     if names and named:
         grammar = _with_room(grammar, names, schema)
     if settings.max_move is None:
-        move = coverage.longest_move
-        if settings.moves == "learned":
-            reach = fit_reach(grammar, outputs, aligned, cluttered, named)
-            grammar = dataclasses.replace(grammar, reach=reach or None)
-            move = MAX_LEAVES if reach else 0
-        # New documents have longer lists to move a leaf past than the examples, so leave room.
-        roomy = min(max(2 * move, move + 10), MAX_LEAVES) if move else 0
-        settings = dataclasses.replace(settings, max_move=roomy)
+        reach = fit_reach(grammar, outputs, aligned, cluttered, named)
+        grammar = dataclasses.replace(grammar, reach=reach or None)
+        settings = dataclasses.replace(settings, max_move=MAX_LEAVES if reach else 0)
     return settings, grammar
 
 
@@ -230,7 +221,7 @@ def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -
         if own:
             shown = [repr(field_name(field.path, problem.schema)) for field in own]
             lines.append(line.format(listed(shown)))
-    moves = "moves=learned" if problem.grammar.reach else f"max_move={problem.max_move}"
+    moves = "learned bounds on moves" if problem.grammar.reach else f"max_move={problem.max_move}"
     lines.append(
         f"The examples move a leaf past at most {coverage.longest_move} others, and leave out "
         f"{coverage.unused:,}: {moves}, skip={str(problem.skip).lower()}."

@@ -135,8 +135,8 @@ class Grammar:
         return min(most, in_last[()]) + 1
 
     def to_state(self) -> dict[str, Any]:
-        state: dict[str, Any] = {"paths": self.paths, "follows": sorted(self.follows)}
-        return state if self.reach is None else state | {"reach": sorted(self.reach.items())}
+        reach = None if self.reach is None else sorted(self.reach.items())
+        return {"paths": self.paths, "follows": sorted(self.follows), "reach": reach}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Grammar:
@@ -147,7 +147,7 @@ class Grammar:
         ):
             raise ValueError("label paths must lead from one root to text")
         reach = None
-        if "reach" in state:
+        if state["reach"] is not None:
             reach = {tuple(path): Reach(*bounds) for path, bounds in state["reach"]}
             bounds = [bound for each in reach.values() for bound in each]
             if not all(isinstance(n, int) and -1 <= n <= 2 * MAX_LEAVES for n in bounds):

@@ -1,5 +1,6 @@
 """What is fitted on the training documents, and how it is used. `fitting` makes it."""
 
+import dataclasses
 import functools
 import math
 import operator
@@ -30,7 +31,7 @@ from .metrics import mean_similarities
 from .naming.facts import from_named
 from .naming.matching import Match, Names
 from .plain import TreeTask
-from .settings import Settings, parse
+from .settings import Settings
 from .vocabulary import Vocabulary
 
 
@@ -61,8 +62,8 @@ class TreeProblem(Problem):
         self.expected = Expectations()  # Set afterwards, which keeps it out of the digest.
         self.report: list[str] = []  # What fitting has to tell the user.
         state = self.state()
-        state["settings"].pop("loss", None)  # Weights mean the same under either loss.
-        state["conventions"].pop("declarations", None)  # These only affect how outputs are written.
+        del state["settings"]["loss"]  # Weights mean the same under either loss.
+        del state["conventions"]["declarations"]  # These only affect how outputs are written.
         self._tables = Tables(grammar, vocabulary, settings, digest(state))
         self.space = self._tables.space
 
@@ -209,39 +210,38 @@ class TreeProblem(Problem):
     def state(self) -> dict[str, Any]:
         _, _, _, template, names = self.vocabulary.sight
         return {
-            "settings": self.settings.to_state() | {"context": self.vocabulary.sight.context},
+            "settings": dataclasses.asdict(self.settings),
             "conventions": self.conventions.to_state(),
             "grammar": self.grammar.to_state(),
             "facts": self.vocabulary.facts,
             "signatures": self.vocabulary.signatures,
             "parts_per_leaf": self.parts_per_leaf,
-            **({"template": sorted(template)} if template is not None else {}),
-            **({"names": names.to_state()} if names else {}),
-            **({"rewriting": self.rewriting.to_state()} if self.rewriting else {}),
-            **({"schema": self.schema.to_state()} if self.schema else {}),
-            **({"expected": expected} if (expected := self.expected.to_state()) else {}),
+            "template": sorted(template or ()),
+            "names": names and names.to_state(),
+            "rewriting": self.rewriting.to_state(),
+            "schema": self.schema and self.schema.to_state(),
+            "expected": dataclasses.asdict(self.expected),
         }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        settings, context = parse(state["settings"])
+        settings = Settings.parse(state["settings"])
         conventions = Conventions.from_state(state["conventions"])
         grammar = Grammar.from_state(state["grammar"])
-        rewriting = Rewriting.from_state(state.get("rewriting", {}))
+        rewriting = Rewriting.from_state(state["rewriting"])
         conventions.check_spellings(rewriting.labels().union(*grammar.paths) - {TEXT})
         check_bounds("parts_per_leaf", state["parts_per_leaf"], 0, 10**9)
         facts, signatures = tuple(state["facts"]), tuple(state["signatures"])
         is_text = {str}.issuperset(map(type, facts + signatures))
-        if context is None or not is_text or len(set(facts)) < len(facts):
+        if settings.context is None or not is_text or len(set(facts)) < len(facts):
             raise ValueError("the vocabulary is damaged")
-        names = Names.from_state(state["names"]) if "names" in state else None
-        sight = settings.sight(context, state.get("template", ()), names)
-        vocabulary = Vocabulary(sight, facts, signatures)
-        schema = Schema.from_state(state["schema"]) if "schema" in state else None
+        names = Names.from_state(state["names"]) if state["names"] else None
+        vocabulary = Vocabulary(settings.sight(state["template"], names), facts, signatures)
+        schema = Schema.from_state(state["schema"]) if state["schema"] else None
         problem = cls(
             settings, conventions, grammar, vocabulary, state["parts_per_leaf"], rewriting, schema
         )
-        problem.expected = Expectations.from_state(state.get("expected", {}))
+        problem.expected = Expectations.from_state(state["expected"])
         return problem
 
 

@@ -1,9 +1,9 @@
 """The settings of a tree transformation."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 from ...core.settings import bounded, check_bounds, check_count, parse_settings
 from ...data.documents.reading import MAX_LEAVES
@@ -18,7 +18,10 @@ _WIDEST_CONTEXT = 20
 
 @dataclass(frozen=True)
 class Settings:
-    """The env's keywords, which its docstring describes. None is inferred from the examples."""
+    """The env's keywords, which its docstring describes. None is inferred from the examples.
+
+    The defaults are those of `TreeTransform-v1`. `corpora` has the paper's.
+    """
 
     features: Literal["paper", "rich"] = "rich"
     max_move: int | None = bounded(None, 0, MAX_LEAVES)
@@ -26,50 +29,35 @@ class Settings:
     skip: bool | None = None
     oracle: Literal["greedy-structure", "embedding"] = "embedding"
     drop_missing: bool = False
-    loss: Literal["f_structure", "parts"] = "f_structure"
-    align: Literal["text", "place"] = "text"
-    moves: Literal["distance", "learned"] = "distance"
-    positions: bool = False
-    html: Literal["html5", "libxml2"] = "libxml2"
-    doctype: bool = False
-    template: bool = False
-    cut: bool = False
-    names: bool = False
+    loss: Literal["f_structure", "parts"] = "parts"
+    align: Literal["text", "place"] = "place"
+    positions: bool = True
+    html: Literal["html5", "libxml2"] = "html5"
+    template: bool = True
+    cut: bool = True
+    names: bool = True
+    context: Context | None = None
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Check the settings as a user gives them, where `max_move` may be infinite."""
+        given = dict(given)
+        if given.get("max_move") in (math.inf, "inf"):
+            given["max_move"] = MAX_LEAVES
+        sizes = given.pop("context", None)
+        settings = parse_settings(cls, given)
+        return settings if sizes is None else replace(settings, context=_context(sizes))
 
     @property
     def holds(self) -> Holds | None:
         """With `cut`, the test of whether a value may come from a part of an input."""
         return may_hold if self.cut else None
 
-    def sight(self, context: Context, template: Iterable[str], names: Names | None) -> Sight:
+    def sight(self, template: Iterable[str], names: Names | None) -> Sight:
         """Which facts are features, given the texts that are the site's own."""
+        assert self.context is not None
         texts = frozenset(template) if self.template else None
-        return Sight(context, self.features == "rich", self.positions, texts, names)
-
-    def to_state(self) -> dict[str, Any]:
-        """Settings that format 1 lacks are left out at their defaults, to keep its digests."""
-        defaults = asdict(Settings())
-        later = (
-            "loss",
-            "align",
-            "moves",
-            "positions",
-            "html",
-            "doctype",
-            "template",
-            "cut",
-            "names",
-        )
-        return {k: v for k, v in asdict(self).items() if k not in later or v != defaults[k]}
-
-
-def parse(given: dict[str, Any]) -> tuple[Settings, Context | None]:
-    """Check the settings as a user gives them, where `max_move` may be infinite."""
-    given = dict(given)
-    if given.get("max_move") in (math.inf, "inf"):
-        given["max_move"] = MAX_LEAVES
-    sizes = given.pop("context", None)
-    return parse_settings(Settings, given), None if sizes is None else _context(sizes)
+        return Sight(self.context, self.features == "rich", self.positions, texts, names)
 
 
 def _context(sizes: Any) -> Context:

@@ -92,9 +92,22 @@ class Corpus(NamedTuple):
     pages: bool = False  # Whether the inputs are HTML. Then `pairs` takes the parser's name.
 
 
+_WHOLE_LEAVES = {"cut": False, "names": False, "template": False}
+"""The policy alone decides where each whole leaf goes, so that a corpus compares learners."""
+
+_PAPER = _WHOLE_LEAVES | {
+    "features": "paper",
+    "positions": False,
+    "loss": "f_structure",
+    "oracle": "greedy-structure",
+    "align": "text",
+    "html": "libxml2",  # With `html5`, Movies would have other observations.
+}
+
+
 def _table_5(max_move: float, skip: bool, min_path_count: int, *context: int) -> dict[str, Any]:
     limits = {"max_move": max_move, "skip": skip, "min_path_count": min_path_count}
-    return limits | {"features": "paper", "oracle": "greedy-structure", "context": context}
+    return _PAPER | limits | {"context": context}
 
 
 CORPORA = {
@@ -104,23 +117,13 @@ CORPORA = {
     "Shakespeare": Corpus(_shakespeare, _table_5(0, False, 0, 6, 0, 5, 6)),
     "Articles": Corpus(_articles, _table_5(0, False, 0, 6, 0, 5, 6)),
     "RefPages": Corpus(_ref_pages, _table_5(10, True, 5, 6, 6, 6, 4)),
-    "Cameras": Corpus(
-        _cameras,
-        {"loss": "parts", "align": "place", "moves": "learned", "positions": True, "html": "html5"},
-        sites=2,
-        training=30,
-        pages=True,
-    ),
+    "Cameras": Corpus(_cameras, _WHOLE_LEAVES, sites=2, training=30, pages=True),
 }
 
 
-def load(corpus: str, html: str | None = None) -> Splits:
-    """Random documents of each site train, and the rest test. `html` names the pages' parser."""
-    return _load(corpus, html or CORPORA[corpus].settings.get("html", "libxml2"))
-
-
 @functools.lru_cache(maxsize=2)
-def _load(corpus: str, html: str) -> Splits:
+def load(corpus: str, html: str) -> Splits:
+    """Random documents of each site train, and the rest test. `html` names the pages' parser."""
     pairs, _, sites, training, pages = CORPORA[corpus]
     inputs, targets = zip(*(pairs(html) if pages else pairs()), strict=True)
     # NumPy keeps this generator's stream the same in every release.

@@ -218,17 +218,17 @@ class Rewriting:
     def from_state(cls, state: Mapping[str, Any]) -> Rewriting:
         cuts = {
             kind: [frozenset(Cut(*rule) for rule in rules) for rules in uses]
-            for kind, uses in state.get("cuts", {}).items()
+            for kind, uses in state["cuts"].items()
         }
         respellings = {
             tuple(path): (Respelling(*how), list(kinds))
-            for path, how, kinds in state.get("respellings", ())
+            for path, how, kinds in state["respellings"]
         }
         fixed = {
             tuple(path): [
                 Constant(constants.from_state(node), tuple(after)) for node, after in some
             ]
-            for path, some in state.get("constants", ())
+            for path, some in state["constants"]
         }
         rules = [rule for uses in cuts.values() for use in uses for rule in use]
         if not (
@@ -237,8 +237,8 @@ class Rewriting:
             and all(how.is_known() for how, _ in respellings.values())
         ):
             raise ValueError("the rules for cutting are damaged")
-        joins = {str(kind): str(holds) for kind, holds in state.get("joins", {}).items()}
-        breaks = {tuple(path): str(gap) for path, gap in state.get("breaks", ())}
+        joins = {str(kind): str(holds) for kind, holds in state["joins"].items()}
+        breaks = {tuple(path): str(gap) for path, gap in state["breaks"]}
         return cls(cuts, respellings, fixed, joins, breaks)
 
     def labels(self) -> set[str]:

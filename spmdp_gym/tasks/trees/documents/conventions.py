@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ....data.tree import Declarations, Tree
@@ -24,7 +24,7 @@ from ..inputs.leaves import (
     plain_name,
 )
 from ..targets.alignment import Holds
-from .declarations import declarations_state, fit_declarations, stored_declarations
+from .declarations import fit_declarations
 
 Attributes = tuple[tuple[str, str], ...]
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
@@ -54,7 +54,7 @@ class Conventions:
     """The prefix of each of the targets' namespaces."""
     spellings: dict[str, tuple[str, Attributes]]
     """The element or attribute that each label stands for."""
-    declarations: Declarations = field(default=Declarations(), kw_only=True)
+    declarations: Declarations
     """The targets' DOCTYPE, and the namespaces that their attribute values use."""
 
     @classmethod
@@ -73,7 +73,7 @@ class Conventions:
         running = frozenset(element.label for element in elements if holds_text(element))
         prefixes = _fit_prefixes(target for _, target in examples)
         declared = fit_declarations(target for _, target in examples)
-        conventions = cls(reading, labelling, lost, running, prefixes, {}, declarations=declared)
+        conventions = cls(reading, labelling, lost, running, prefixes, {}, declared)
         for element in elements:
             joined = conventions._joined(element)
             conventions.spellings[conventions._label(element)] = (element.label, joined)
@@ -134,7 +134,7 @@ class Conventions:
             "running_text": sorted(self.running_text),
             "prefixes": sorted(self.prefixes.items()),
             "spellings": sorted(self.spellings.items()),
-            **declarations_state(self.declarations),
+            "declarations": self.declarations[:3],
         }
 
     @classmethod
@@ -143,6 +143,8 @@ class Conventions:
             return frozenset((element, name) for element, name in pairs)
 
         leaves, labels, running = state["reading"]
+        doctype, values, inner = state["declarations"]
+        value_prefixes = tuple((prefix, uri) for prefix, uri in values)
         return cls(
             InputReading(keys(leaves), keys(labels), frozenset(running)),
             keys(state["label_attributes"]),
@@ -153,7 +155,7 @@ class Conventions:
                 label: (name, tuple((key, value) for key, value in joined))
                 for label, (name, joined) in state["spellings"]
             },
-            declarations=stored_declarations(state),
+            Declarations(doctype, value_prefixes, tuple(inner), bool(doctype)),
         )
 
 

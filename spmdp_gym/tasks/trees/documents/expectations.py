@@ -19,7 +19,7 @@ _ENOUGH = 0.3  # The share of the landmarks that an input of the same kind has.
 
 @dataclass(frozen=True)
 class Expectations:
-    """A model that was saved without these expects nothing."""
+    """With no field set, it expects nothing."""
 
     fields: tuple[LabelPath, ...] = ()
     """The fields that every target had."""
@@ -85,17 +85,14 @@ class Expectations:
         present = set(element_paths(bare))
         return [path for path in self.fields if path not in present]
 
-    def to_state(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value}
-
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        fields = tuple(tuple(map(str, path)) for path in state.get("fields", ()))
-        inputs, targets = state.get("input_format"), state.get("target_format")
+        fields = tuple(tuple(map(str, path)) for path in state["fields"])
+        inputs, targets = state["input_format"], state["target_format"]
         if inputs not in (None, "html", "xml") or targets not in (None, "csv", "jsonl"):
             raise ValueError("the formats of the examples are damaged")
-        texts, elements = (tuple(map(str, state.get(key, ()))) for key in ("texts", "elements"))
-        return cls(fields, inputs, targets, texts, elements, bool(state.get("one_line")))
+        texts, elements = (tuple(map(str, state[key])) for key in ("texts", "elements"))
+        return cls(fields, inputs, targets, texts, elements, bool(state["one_line"]))
 
 
 def _lines(leaves: Sequence[Leaf]) -> int:
