@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from spmdp_gym.data.tree import Tree
-from spmdp_gym.tasks.trees.checking import Draft
+from spmdp_gym.tasks.trees.confidence import Draft
 
 COLUMNS = 'José B-PER\nleft O\nNew B-LOC\nYork I-LOC\n\n# O\n" O\n, O\n\nAl B-PER\nran O\n'
 CONLLU = (

@@ -20,7 +20,7 @@ import numpy as np
 from spmdp_agents import make_agent
 
 from spmdp_gym.data.tree import Tree
-from spmdp_gym.tasks.trees.corpora import shops
+from spmdp_gym.tasks.trees.corpora import swde_targets
 
 CAMERA = ("camera", ("model", "price", "manufacturer"))
 BOOK = ("book", ("title", "author", "isbn_13", "publisher", "publication_date"), ("author",))
@@ -35,7 +35,7 @@ POOL = 30
 def pages(shop, whole=True):
     """(path, target) pairs. No id downloads the books, so all are read from SPMDP_GYM_DATA."""
     folder, schema = SHOPS[shop]
-    found = shops.targets(Path(os.environ["SPMDP_GYM_DATA"], folder), shop, *schema)
+    found = swde_targets(Path(os.environ["SPMDP_GYM_DATA"], folder), shop, *schema)
     return [(path, target if whole else cleaned(target)) for path, target in found]
 
 

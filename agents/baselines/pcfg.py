@@ -1,25 +1,45 @@
-"""A probabilistic context-free grammar of the target trees.
+"""A probabilistic context-free grammar of the target trees, and parsing with it by CKY.
 
 A symbol is an element's label, or the text under an element with a given label. An element's
-children form a Markov chain, so that a rule of any length has a probability.
+children form a Markov chain, so that a rule of any length has a probability. A *state* of that
+chain is an element that is still open, with the last of its children so far.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from spmdp_gym.data.tree import Tree
+from spmdp_gym.features.jit import kernel
 
 from ..storage.model_file import checked_array
-from .chart import Rules
 
 Array = np.ndarray
 
 _EDGE = -1  # Before the first child, and after the last.
+_IMPOSSIBLE = np.float32(-np.inf)
+
+
+class Rules(NamedTuple):
+    """Probabilities are float32 logarithms."""
+
+    firsts: Array  # [n + 1] int32. Where each element's states begin.
+    child: Array  # [states] int32. The last child's symbol.
+    start: Array  # [states] That this child comes first.
+    follow: Array  # [states, most children] That the element's k-th state comes next.
+    stop: Array  # [states] That this child comes last.
+
+
+class Chart(NamedTuple):
+    """The best scores of spans of leaves, as float32."""
+
+    leaves: Array  # [leaves, n] Of each leaf, under each element.
+    closed: Array  # [leaves, n, leaves + 1] Of a whole element over the leaves i to j.
+    opened: Array  # [states, leaves + 1] Of a state over i to j, for the i that was filled last.
 
 
 @dataclass(frozen=True)
@@ -75,3 +95,85 @@ class Pcfg:
         if max(start.max(), follow.max(), stop.max()) > 0:
             raise ValueError("the grammar has a probability above 1")
         return cls(labels, Rules(firsts, child, start, follow, stop))
+
+
+def parse(rules: Rules, leaves: Array) -> Chart:
+    """Score every span, in cubic time. The best tree's score is then `closed[0, 0, -1]`."""
+    length, n = leaves.shape
+    closed = np.full((length, n, length + 1), _IMPOSSIBLE)
+    opened = np.empty((len(rules.child), length + 1), np.float32)
+    chart = Chart(np.ascontiguousarray(leaves, np.float32), closed, opened)
+    for i in reversed(range(length)):
+        _fill(rules, chart, i, length)
+    return chart
+
+
+@kernel
+def _fill(rules: Rules, chart: Chart, i: int, end: int) -> None:
+    """Score the spans from i, up to `end`. Those that begin later must be done."""
+    firsts, child, start, follow, _ = rules
+    leaves, closed, opened = chart
+    n = leaves.shape[1]
+    for state in range(len(child)):
+        opened[state, i : end + 1] = _IMPOSSIBLE
+        if child[state] >= n:
+            opened[state, i + 1] = start[state] + leaves[i, child[state] - n]
+    for k in range(i + 1, end + 1):
+        _close(rules, chart, i, k)
+        for parent in range(n if k < end else 0):
+            for state in range(firsts[parent], firsts[parent + 1]):
+                waiting = _IMPOSSIBLE
+                for last in range(firsts[parent], firsts[parent + 1]):
+                    score = opened[last, k] + follow[last, state - firsts[parent]]
+                    waiting = score if score > waiting else waiting
+                symbol = child[state]
+                if symbol >= n:
+                    opened[state, k + 1] = waiting + leaves[k, symbol - n]
+                    continue
+                for j in range(np.uint32(k + 1), np.uint32(end + 1)):
+                    score = waiting + closed[k, symbol, j]
+                    opened[state, j] = score if score > opened[state, j] else opened[state, j]
+
+
+@kernel
+def _close(rules: Rules, chart: Chart, i: int, j: int) -> None:
+    """End the elements over i to j, and open others that have them as first children."""
+    firsts, child, start, _, stop = rules
+    _, closed, opened = chart
+    n, changed = closed.shape[1], True
+    while changed:  # It ends, since going round a cycle never raises a probability.
+        changed = False
+        for parent in range(n - 1, -1, -1):  # Children mostly have later numbers.
+            best = closed[i, parent, j]
+            for state in range(firsts[parent], firsts[parent + 1]):
+                if child[state] < n:
+                    score = start[state] + closed[i, child[state], j]
+                    opened[state, j] = score if score > opened[state, j] else opened[state, j]
+                score = opened[state, j] + stop[state]
+                best = score if score > best else best
+            changed |= best > closed[i, parent, j]
+            closed[i, parent, j] = best
+
+
+def children(rules: Rules, chart: Chart, parent: int, i: int, j: int) -> list[tuple[int, int, int]]:
+    """The (symbol, first leaf, end) of each child of the best element `parent` over i to j.
+
+    The chart keeps no back pointers, so this fills one row again and finds the best steps in it.
+    """
+    _fill(rules, chart, i, j)
+    states, n = slice(*rules.firsts[parent : parent + 2]), chart.leaves.shape[1]
+    opened, child, follow = chart.opened[states], rules.child[states], rules.follow[states]
+    state, found = int(np.argmax(opened[:, j] + rules.stop[states])), []
+    while j > i:
+        symbol = int(child[state])
+        if symbol < n:
+            low, own = i, chart.closed[i:j, symbol, j]
+        else:
+            low, own = j - 1, chart.leaves[j - 1 : j, symbol - n]
+        before = opened[:, low:j] + follow[:, state, None]
+        if low == i:
+            before[0, 0] = rules.start[states][state]
+        state, split = divmod(int(np.argmax(before + own)), j - low)
+        found.append((symbol, low + split, j))
+        j = low + split
+    return found[::-1]

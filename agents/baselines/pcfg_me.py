@@ -10,23 +10,22 @@ from scipy.special import log_softmax
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.settings import bounded
-from spmdp_gym.data.documents.reading import MAX_DEPTH
+from spmdp_gym.data.limits import MAX_DEPTH
 from spmdp_gym.data.tree import Tree
 from spmdp_gym.tasks.trees.batch import TreeBatch
-from spmdp_gym.tasks.trees.checking import Draft
-from spmdp_gym.tasks.trees.documents.inputs import Leaves
-from spmdp_gym.tasks.trees.documents.outline import Outline
-from spmdp_gym.tasks.trees.grammar import TEXT
+from spmdp_gym.tasks.trees.confidence import Draft
+from spmdp_gym.tasks.trees.grammar import TEXT, labelled_texts
 from spmdp_gym.tasks.trees.inputs.leaves import Leaf
+from spmdp_gym.tasks.trees.inputs.outline import Outline
+from spmdp_gym.tasks.trees.inputs.reading import Leaves
 from spmdp_gym.tasks.trees.plain import Triplet, action_name
 from spmdp_gym.tasks.trees.targets.alignment import align
 
 from ..storage.model_file import checked_array
 from ..training.plan import Plan
 from .baseline import Baseline
-from .chart import children, parse
 from .linear_classifier import LinearClassifier, Matrix, fit_maxent
-from .pcfg import Pcfg
+from .pcfg import Pcfg, children, parse
 
 Array = np.ndarray
 
@@ -167,21 +166,13 @@ def best_tree(grammar: Pcfg, scores: Array, texts: Sequence[str]) -> Tree:
     return build(0, 0, len(texts), 1) if texts else Tree(labels[0])
 
 
-def _texts(tree: Tree) -> list[tuple[str, str]]:
-    """The (parent's label, text) of each leaf, in order."""
-    found: list[tuple[str, str]] = []
-    for child in tree.children:
-        found += [(tree.label, child)] if isinstance(child, str) else _texts(child)
-    return found
-
-
 def _parents(leaves: Sequence[Leaf], target: Tree, numbers: Mapping[str, int]) -> Array:
     """The label that each input leaf has above it in the target, or -1 if it is not there."""
-    parents, wanted = np.full(len(leaves), -1), _texts(target)
+    parents, wanted = np.full(len(leaves), -1), list(labelled_texts(target))
     sources = align([leaf.text for leaf in leaves], [text for _, text in wanted])
-    for (label, _), source in zip(wanted, sources, strict=True):
+    for (path, _), source in zip(wanted, sources, strict=True):
         if source is not None:
-            parents[source] = numbers[label]
+            parents[source] = numbers[path[-1]]
     return parents
 
 

@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
-__all__ = ["DOCTYPE", "NOT_IN_XML", "UNDECLARED", "Declarations", "Tree"]
-
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 """The characters that XML 1.0 cannot hold, even escaped."""
 

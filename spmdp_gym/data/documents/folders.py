@@ -12,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 
 from ...errors import InputError, notice
 from .reading import FORMATS, name_and_format
-from .record_tables import Row, read_table
+from .records import Row, read_table
 
 TARGET_TABLES = ("targets.csv", "targets.jsonl")  # In a folder of examples, beside `input/`.
 

@@ -1,10 +1,13 @@
-"""Reads HTML as browsers do, with the Lexbor parser."""
+"""Reads HTML as browsers do, with the Lexbor parser, and a page's JSON-LD as search engines do."""
 
+import html
+import json
 import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from html import escape
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,11 +27,13 @@ from ..limits import (
     check_tags,
 )
 from ..tree import Tree
-from .json_ld import MEDIA_TYPE, linked_values
 from .markup_encoding import page_bytes
 
 HIDDEN = frozenset({"script", "style", "template", "iframe", "noembed", "noframes"})
 """The elements whose content a browser does not show. They are read as empty."""
+
+LINKED_DATA = "ld:"  # Begins the names of the attributes that stand for a script's JSON-LD.
+MEDIA_TYPE = "application/ld+json"
 
 _RAW_TEXT = (HIDDEN - {"template"}) | {"title", "textarea", "xmp"}  # Only an end tag ends these.
 _TAG = re.compile(rb"<(/?)([a-z][^\s/<>]*)", re.I)
@@ -199,3 +204,38 @@ def _notice_swallowed_end(root: LexborNode, source: str) -> None:
                 f"{source}: a <{last.tag}> is never closed, so it holds the rest of the page. "
                 "If this is XHTML, name it .xhtml or pass --format xml."
             )
+
+
+def linked_values(text: str) -> tuple[tuple[str, str], ...]:
+    """Pairs such as `("ld:product.offers.price", "19.50")`, in order. Broken JSON has none."""
+    try:
+        data = json.loads(text, strict=False, parse_int=str, parse_float=str, parse_constant=str)
+    except (ValueError, RecursionError):
+        return ()
+    return tuple(islice(_linked_values(data, ()), MAX_LEAVES + 1))
+
+
+def _linked_values(value: Any, path: tuple[str, ...], depth: int = 0) -> Iterator[tuple[str, str]]:
+    if isinstance(value, list | dict) and depth > MAX_DEPTH:
+        return
+    if isinstance(value, list):
+        for item in value:
+            yield from _linked_values(item, path, depth + 1)
+    elif isinstance(value, dict):
+        own = path or (_type_of(value),)
+        for key, member in value.items():
+            if key != "@context":
+                yield from _linked_values(
+                    member, () if key == "@graph" else (*own, key[:60]), depth + 1
+                )
+    elif value is not None and path:
+        text = html.unescape(value) if isinstance(value, str) else json.dumps(value)
+        yield LINKED_DATA + ".".join(path[:8]).lower().replace("}", ""), text
+
+
+def _type_of(item: dict[str, Any]) -> str:
+    """A site's articles differ in type, as `NewsArticle` and `BlogPosting`, but not in keys."""
+    types = item.get("@type")
+    first = types[0] if isinstance(types, list) and types else types
+    name = first[:60] if isinstance(first, str) else "thing"
+    return "article" if name.endswith(("Article", "Posting")) and name != "JobPosting" else name

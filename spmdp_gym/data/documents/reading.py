@@ -7,35 +7,16 @@ from typing import Literal, NamedTuple
 from ..files import read_pieces, source_name
 from ..limits import (
     MAX_BYTES,
-    MAX_DEPTH,
-    MAX_LEAVES,
-    MAX_NAME,
     MAX_TAGS,
     check_limits,
     check_size,
     check_tags,
 )
-from ..text import count_lines, decode, is_utf8, split_lines, unpack
+from ..text import count_lines, decode, split_lines, unpack
 from ..tree import Tree
 from .html5 import page_tree, parse_page
-from .libxml2 import parse_html
+from .libxml2 import is_well_formed, parse_html, parse_xml
 from .markup_encoding import as_browsers_decode, decode_markup, decode_page, without_controls
-from .xml import is_well_formed, parse_xml
-
-__all__ = [
-    "FORMATS",
-    "MAX_BYTES",
-    "MAX_DEPTH",
-    "MAX_LEAVES",
-    "MAX_NAME",
-    "TEXT_ROOT",
-    "Source",
-    "check_limits",
-    "is_utf8",
-    "name_and_format",
-    "parse_document",
-    "read_document",
-]
 
 Format = Literal["html", "xml", "text"]
 HtmlParser = Literal["html5", "libxml2"]

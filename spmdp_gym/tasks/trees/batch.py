@@ -12,17 +12,16 @@ from ...errors import InputError, check_choice
 from ...features.factors import Factors, ones
 from ...features.jit import kernel
 from ...features.terms import terms_of
-from .checking import Draft
+from .confidence import Draft
 from .features.triplets import feature_name
 from .inputs.leaves import Leaf
-from .kernels import recycling, rules
+from .kernels import lookahead, rules
 from .kernels.arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, Layout
+from .kernels.candidates import describe
 from .kernels.embedding import mark_right
-from .kernels.encoding import Encoded
-from .kernels.gains import gains
+from .kernels.encoding import Encoded, Tables
 from .kernels.gaps import decode
-from .kernels.snapshot import describe
-from .kernels.tables import Tables
+from .kernels.lookahead import gains
 from .metrics import METRICS
 from .plain import Partial, Triplet, action_name
 from .settings import Settings
@@ -163,11 +162,11 @@ class TreeBatch(Batch):
     def keys_after(self, slots: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """The output's hash. All of a beam's hypotheses have read equally far."""
         slots = indices(slots, self.size)
-        return recycling.hashes_after(self._rules, self._docs, self._episodes, slots, actions)
+        return lookahead.hashes_after(self._rules, self._docs, self._episodes, slots, actions)
 
     def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
         (targets, sources), episodes = self.overwritten(targets, sources), self._episodes
-        recycling.overwrite(episodes, targets, sources, steps)
+        lookahead.overwrite(episodes, targets, sources, steps)
         # Without gold outputs, as in prediction, these rows are next to empty.
         for rows in episodes.lacking, episodes.bound:
             rows[targets] = rows[sources]

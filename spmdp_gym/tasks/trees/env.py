@@ -13,10 +13,10 @@ from ...core.problem import Examples, Splits
 from ...data.held_out import HeldOut
 from ...errors import notice
 from .corpora import CORPORA, load
-from .documents.examples import NamedExamples, pairs_in, read_examples
 from .fitting import fit_problem
 from .problem import TreeProblem
 from .settings import Settings
+from .targets.examples import NamedExamples, pairs_in, read_examples
 
 
 class TreeTransformEnv(CorpusEnv):

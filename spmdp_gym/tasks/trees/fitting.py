@@ -1,38 +1,38 @@
 """From the training examples to a `TreeProblem`, and to what the user is told about them."""
 
+from __future__ import annotations
+
 import dataclasses
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Any
 
 from ...core.problem import Examples
-from ...data.documents.reading import MAX_LEAVES, TEXT_ROOT
+from ...data.documents.reading import TEXT_ROOT
 from ...data.documents.records import is_record
+from ...data.limits import MAX_LEAVES
 from ...data.tree import Tree
 from ...errors import InputError
-from .cutting.constants import check_nothing_invented, declared_constants, labelled_texts
-from .cutting.rewriting import Rewriting, listed
-from .documents.conventions import Conventions
-from .documents.coverage import Coverage
-from .documents.examples import target_trees
-from .documents.expectations import Expectations
-from .documents.fields import field_name
-from .documents.list_starts import list_starts, without
-from .documents.place_alignment import align_by_place
-from .documents.schema import Schema, blank_items_report
+from .confidence import Expectations
+from .features.input_facts import fit_template
 from .features.triplets import Context
-from .grammar import TEXT, Grammar, LabelPath
-from .input_features import fit_template
+from .features.vocabulary import Vocabulary
+from .grammar import TEXT, Grammar, LabelPath, fit_reach, labelled_texts
 from .inputs.leaves import Leaf, leaves_of
 from .naming.fitting import fit_names
 from .naming.matching import Names
 from .problem import TreeProblem
-from .reach import fit_reach
 from .settings import Settings
-from .targets.alignment import Sources, align
-from .vocabulary import Vocabulary
+from .targets.alignment import Sources, align, align_by_place, longest_move
+from .targets.constants import check_nothing_invented, declared_constants
+from .targets.examples import target_trees
+from .targets.markup import Conventions
+from .targets.mismatches import list_starts, without
+from .targets.rewriting import Rewriting, listed
+from .targets.schema import Schema, blank_items_report, field_name
 
 _TEXT_CONTEXT = Context(6, 0, 5, 6)
 _MARKUP_CONTEXT = Context(2, 6, 6, 4)
@@ -193,6 +193,56 @@ def _aligned(
         return align_by_place(inputs, outputs)
     pairs = zip(inputs, outputs, strict=True)
     return [align([leaf.text for leaf in x], list(output.texts())) for x, output in pairs]
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How much of the targets' text the inputs hold, and what it takes to put it in place."""
+
+    leaves: int
+    missing: tuple[tuple[str, str], ...]
+    """The (example, text) of each target leaf that its input lacks."""
+    unused: int
+    """Input leaves that no target holds."""
+    longest_move: int
+
+    @classmethod
+    def measure(
+        cls,
+        names: Sequence[str],
+        inputs: Sequence[Sequence[Leaf]],
+        outputs: Sequence[Tree],
+        aligned: Sequence[Sources],
+    ) -> Coverage:
+        leaves = unused = move = 0
+        missing: list[tuple[str, str]] = []
+        for name, supplied, output, sources in zip(names, inputs, outputs, aligned, strict=True):
+            wanted = list(output.texts())
+            lacking = [(name, t) for t, at in zip(wanted, sources, strict=True) if at is None]
+            leaves += len(wanted)
+            missing += lacking
+            unused += len(supplied) - len(wanted) + len(lacking)
+            move = max(move, longest_move(sources))
+        return cls(leaves, tuple(missing), unused, move)
+
+    def report(self, cut: bool, examples: int = 5) -> list[str]:
+        """A few lines for the user."""
+        found = self.leaves - len(self.missing)
+        share = 1000 * found // max(self.leaves, 1) / 10
+        lines = [
+            f"The inputs hold {share:g}% of the targets' text: {found:,} of {self.leaves:,} leaves."
+        ]
+        if self.missing:
+            cause = (
+                "No way was found to cut them out"
+                if cut
+                else "Without cut=true, text is only moved"
+            )
+            lines.append(f"{cause}, so these cannot be produced:")
+            distinct = list({text: name for name, text in reversed(self.missing)}.items())[::-1]
+            for text, name in distinct[:: max(len(distinct) // examples, 1)][:examples]:
+                lines.append(f"  {name}: {text if len(text) <= 60 else text[:57] + '...'!r}")
+        return lines
 
 
 def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -> list[str]:

@@ -1,17 +1,22 @@
-"""The constraints that the training targets put on actions (section 6.1)."""
+"""The constraints that the training targets put on actions (section 6.1).
+
+A leaf can only go to a label path that some target has, and only between siblings in an order that
+some target has. A leaf *moves* if it goes to the left of earlier ones, and moves are bounded too.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import accumulate, pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.documents.reading import MAX_DEPTH, MAX_LEAVES
+from ...data.limits import MAX_DEPTH, MAX_LEAVES
 from ...data.tree import Tree
 from ...errors import InputError
 
@@ -21,21 +26,68 @@ TEXT = "#text"
 _LONGEST_PATH = MAX_DEPTH + 2  # With an attribute and its text.
 
 LabelPath = tuple[str, ...]
+"""The labels from the root down to a node."""
+
+_Spot = tuple[int, int]  # How many items of its list lie to a node's right, and to its left.
 
 
 class Reach(NamedTuple):
-    """A node that is not its parent's last child must meet one of these bounds. -1 is never met."""
+    """How far into a list the nodes of one label path may go.
+
+    The paper bounds all moves by one distance, counted in leaves. That fails when a footer goes to
+    the front of a table: the distance grows with the table, and every cell may then go as far. Here
+    a *list* of siblings is passed as a whole, however long it is. A node that is not its parent's
+    last child must meet one of these two bounds. -1 is never met.
+    """
 
     right: int  # The most items of its list that may lie to its right.
     left: int  # The same, to its left.
 
 
 FIXED = Reach(-1, -1)
-"""The reach of a label path that never moves."""
+"""The bound of a label path that never moves."""
+
+
+class Placed(NamedTuple):
+    """A text of a tree. `address` has its own position and its ancestors', from the root down."""
+
+    path: LabelPath
+    text: str
+    address: tuple[int, ...]
 
 
 def label_of(node: Tree | str) -> str:
     return TEXT if isinstance(node, str) else node.label
+
+
+def labelled_texts(node: Tree | str, path: LabelPath = ()) -> Iterator[tuple[LabelPath, str]]:
+    """Each text below `node`, with the label path of its element. `path` leads to its parent."""
+    if isinstance(node, str):
+        yield path, node
+    else:
+        for child in node.children:
+            yield from labelled_texts(child, (*path, node.label))
+
+
+def placed_texts(
+    tree: Tree, path: LabelPath = (), address: tuple[int, ...] = ()
+) -> Iterator[Placed]:
+    """`labelled_texts`, with what tells two elements of one label path apart."""
+    path = (*path, tree.label)
+    for position, child in enumerate(tree.children):
+        if isinstance(child, str):
+            yield Placed(path, child, (*address, position))
+        else:
+            yield from placed_texts(child, path, (*address, position))
+
+
+def element_paths(bare: Tree, above: LabelPath = ()) -> Iterator[LabelPath]:
+    """The label path of each element that is not empty."""
+    if bare.children:
+        yield (path := (*above, bare.label))
+        for child in bare.children:
+            if isinstance(child, Tree):
+                yield from element_paths(child, path)
 
 
 @dataclass(frozen=True)
@@ -47,7 +99,7 @@ class Grammar:
     follows: frozenset[tuple[str, str]]
     """(left, right) for labels that were siblings in that order, at any distance."""
     reach: Mapping[LabelPath, Reach] | None = None
-    """With `moves="learned"`, where label paths may go (see `reach.py`). The others are `FIXED`."""
+    """Unless `max_move` was given, the bounds of the paths that move. The others are `FIXED`."""
 
     @classmethod
     def fit(cls, outputs: Iterable[Tree], min_path_count: int = 0) -> Grammar:
@@ -125,7 +177,7 @@ class Grammar:
         most = chain * (1 + 2 * max_move)
         if self.reach is None:
             return most + 1
-        # The actions in a node: those at its end, in its last child, and wherever a child reaches.
+        # The actions in a node: those at its end, in its last child, and wherever a child moves.
         in_last, in_reach = Counter[LabelPath](), Counter[LabelPath]()
         for path in reversed(self.prefixes):
             inside = below[path] + in_last[path] + in_reach[path]
@@ -151,5 +203,77 @@ class Grammar:
             reach = {tuple(path): Reach(*bounds) for path, bounds in state["reach"]}
             bounds = [bound for each in reach.values() for bound in each]
             if not all(isinstance(n, int) and -1 <= n <= 2 * MAX_LEAVES for n in bounds):
-                raise ValueError("a label path's reach is not a count")
+                raise ValueError("a label path's bound is not a count")
         return cls(paths, frozenset((left, right) for left, right in state["follows"]), reach)
+
+
+def fit_reach(
+    grammar: Grammar,
+    outputs: Sequence[Tree],
+    sources: Sequence[Sequence[int | None]],
+    skip: bool,
+    named: Sequence[LabelPath] = (),
+) -> dict[LabelPath, Reach]:
+    """The bound of each label path whose nodes may be other than their parent's last child.
+
+    The `named` fields may come in any order, within a list's last item too.
+    """
+    spots: defaultdict[LabelPath, set[_Spot]] = defaultdict(set)
+    for output, own in zip(outputs, sources, strict=True):
+        if (supplied := [at for at in own if at is not None]) != sorted(supplied):
+            _record(output, (output.label,), iter(own), grammar, spots)
+    reach = {path: _covering(spots[path]) for path in grammar.prefixes if spots.get(path)}
+    free = {path[:length] for path in named for length in range(2, len(path) + 1)}
+    for path in grammar.prefixes[1:]:
+        # Among clutter, one false field must not shut out those that belong before it.
+        in_list = any((label, label) in grammar.follows for label in path[1:-1])
+        if path in free or (skip and not in_list):
+            right, left = reach.get(path, FIXED)
+            reach[path] = Reach(max(right, 0), left)
+    return reach
+
+
+def _record(
+    node: Tree | str,
+    path: LabelPath,
+    sources: Iterator[int | None],
+    grammar: Grammar,
+    spots: defaultdict[LabelPath, set[_Spot]],
+) -> list[int]:
+    """Note where each child is whenever a leaf reaches it. Gives the leaves below `node`."""
+    if isinstance(node, str):
+        source = next(sources)
+        return [] if source is None else [source]
+    labels = list(map(label_of, node.children))
+    arrivals = sorted(
+        (leaf, position)
+        for position, child in enumerate(node.children)
+        for leaf in _record(child, (*path, labels[position]), sources, grammar, spots)
+    )
+    lists = [0, *accumulate(not grammar.same_list(a, b) for a, b in pairwise(labels))]
+    present: list[int] = []
+    for _, position in arrivals:
+        at = bisect_left(present, position)
+        if present[at : at + 1] != [position]:
+            present.insert(at, position)
+        if at < len(present) - 1:
+            first = bisect_left(present, lists[position], key=lists.__getitem__)
+            stop = bisect_right(present, lists[position], key=lists.__getitem__)
+            spots[*path, labels[position]].add((stop - at - 1, at - first))
+    return [leaf for leaf, _ in arrivals]
+
+
+def _covering(spots: set[_Spot]) -> Reach:
+    """The least bound that covers the spots, counted from either end of the list or from both.
+
+    It is doubled, since new documents have longer lists than the examples.
+    """
+    options = [
+        Reach(max(right for right, _ in spots), -1),
+        Reach(-1, max(left for _, left in spots)),
+        Reach(
+            max((right for right, left in spots if right <= left), default=-1),
+            max((left for right, left in spots if right > left), default=-1),
+        ),
+    ]
+    return Reach(*(max(2 * bound, -1) for bound in min(options, key=sum)))

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...data.tree import Tree
-from .documents.outline import Outline
 from .features.triplets import (
     ABSENT,
     SKIP,
@@ -23,12 +22,12 @@ from .features.triplets import (
     sibling_fact,
     triplet_kind,
 )
+from .features.vocabulary import all_facts
 from .grammar import TEXT, Grammar, LabelPath, label_of
 from .inputs.leaves import Leaf
+from .inputs.outline import Outline
 from .metrics import mean_similarities, parts_loss, similarities
-from .naming.facts import Named, named_leaves
-from .naming.matching import Names
-from .vocabulary import all_facts
+from .naming.matching import Named, Names, named_leaves
 
 
 class Triplet(NamedTuple):

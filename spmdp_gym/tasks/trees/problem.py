@@ -9,30 +9,33 @@ from typing import Any, Self
 
 from ...core.problem import Examples, Problem, collector_paused, digest
 from ...core.settings import check_bounds
-from ...data.documents.reading import MAX_LEAVES
+from ...data.limits import MAX_LEAVES
 from ...data.tree import Tree
 from ...errors import notice
 from .batch import MAX_ACTIONS, TreeBatch
-from .checking import Conversion, Draft, is_another_kind, least_confidence, with_confidence
-from .cutting.rewriting import Rewriting
-from .documents.conventions import Conventions
-from .documents.examples import target_tree, target_trees
-from .documents.expectations import Expectations
-from .documents.inputs import Leaves, as_leaves, input_name
-from .documents.layout import to_document
-from .documents.outline import Outline
-from .documents.place_alignment import align_by_place
-from .documents.schema import Schema
+from .confidence import (
+    Conversion,
+    Draft,
+    Expectations,
+    is_another_kind,
+    least_confidence,
+    with_confidence,
+)
+from .features.vocabulary import Vocabulary
 from .grammar import TEXT, Grammar
 from .inputs.leaves import Leaf
-from .kernels.encoding import Encoded, encode
-from .kernels.tables import Tables
+from .inputs.outline import Outline
+from .inputs.reading import Leaves, as_leaves, input_name
+from .kernels.encoding import Encoded, Tables, encode
 from .metrics import mean_similarities
-from .naming.facts import from_named
-from .naming.matching import Match, Names
+from .naming.matching import Match, Names, from_named
 from .plain import TreeTask
 from .settings import Settings
-from .vocabulary import Vocabulary
+from .targets.alignment import align_by_place
+from .targets.examples import target_tree, target_trees
+from .targets.markup import Conventions, to_document
+from .targets.rewriting import Rewriting
+from .targets.schema import Schema
 
 
 class TreeProblem(Problem):

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from ...core.settings import bounded, check_bounds, check_count, parse_settings
-from ...data.documents.reading import MAX_LEAVES
+from ...data.limits import MAX_LEAVES
 from ...errors import InputError
-from .cutting.respelling import may_hold
 from .features.triplets import Context, Sight
 from .naming.matching import Names
-from .targets.alignment import Holds
+from .targets.mismatches import Holds
+from .targets.respelling import may_hold
 
 _WIDEST_CONTEXT = 20
 

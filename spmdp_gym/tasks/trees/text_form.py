@@ -18,13 +18,13 @@ from ...language import chat
 from ...language.chat import one_line
 from ...language.forms import AnswerForm, Decision
 from .batch import Progress
-from .documents.conventions import Conventions
-from .documents.inputs import as_leaves
-from .documents.schema import Field
 from .inputs.leaves import Leaf
+from .inputs.reading import as_leaves
 from .plain import SKIP
 from .problem import TreeProblem
-from .targets.alignment import splitter
+from .targets.markup import Conventions
+from .targets.mismatches import splitter
+from .targets.schema import Field
 
 _INPUT = "The input has a line for each piece of text, after the element that holds it."
 _WINDOW = 10  # A decision shows this many leaves on each side.

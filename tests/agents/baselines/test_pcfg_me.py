@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from spmdp_agents import evaluate, load, make_agent
-from spmdp_agents.baselines.chart import parse
-from spmdp_agents.baselines.pcfg import Pcfg
+from spmdp_agents.baselines.pcfg import Pcfg, parse
 from spmdp_agents.baselines.pcfg_me import best_tree
 from spmdp_agents.storage import model_file
 

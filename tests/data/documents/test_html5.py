@@ -7,8 +7,8 @@ import pytest
 
 from spmdp_gym import InputError
 from spmdp_gym.data.documents.reading import parse_document, read_document
-from spmdp_gym.tasks.trees.documents.inputs import as_leaves
 from spmdp_gym.tasks.trees.inputs.leaves import InputReading, leaves_of
+from spmdp_gym.tasks.trees.inputs.reading import as_leaves
 
 PAGES = {
     "template": (b"<h1>A</h1><template><tr><td>x</template><p>after</p>", ["A", "after"]),

@@ -3,7 +3,9 @@
 import functools
 import json
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from html import unescape
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +16,8 @@ from ....data.documents.reading import TEXT_ROOT, HtmlParser, parse_document, re
 from ....data.text import read_text
 from ....data.tree import Tree
 from ..inputs.leaves import normalise
-from ..targets.alignment import drop_missing
-from . import listings, movies, shops
+from ..targets.mismatches import drop_missing
+from . import listings, movies
 
 Pairs = Iterator[tuple[Tree, Tree]]
 
@@ -80,8 +82,35 @@ def _ref_pages() -> Pairs:
 def _cameras(html: HtmlParser) -> Pairs:
     for site in ("amazon", "beachaudio"):
         fields = ("manufacturer", "model", "price")
-        for path, target in shops.targets(fetch("cameras"), site, "camera", fields):
+        for path, target in swde_targets(fetch("cameras"), site, "camera", fields):
             yield read_document(path, html=html), target
+
+
+def swde_targets(
+    folder: Path, site: str, root: str, fields: Sequence[str], lists: Collection[str] = ()
+) -> Iterator[tuple[Path, Tree]]:
+    """(path, target) for each page of a shop in SWDE (Hao, Cai, Pang and Zhang 2011).
+
+    A target has an element for each value that SWDE labels in the page.
+    Several values of a field are spellings of one, and the first is taken, unless it is in `lists`.
+    """
+    values = {field: _swde_values(folder / f"{site}-{field}.txt") for field in fields}
+    for path in sorted((folder / site).glob("*.htm")):
+        elements = (
+            Tree(field, (value,))
+            for field in fields
+            for value in values[field][path.stem][: None if field in lists else 1]
+        )
+        yield path, Tree(root, tuple(elements))
+
+
+def _swde_values(path: Path) -> dict[str, list[str]]:
+    """After two lines of header, each has a page's id, a count and the values, by tabs."""
+    rows = (line.split("\t") for line in read_text(path).split("\n")[2:] if line.strip())
+    return {
+        page: [unescape(value).strip() for value in values if value.strip() != "<NULL>"]
+        for page, _, *values in rows
+    }
 
 
 class Corpus(NamedTuple):

@@ -1,1 +1,1 @@
-"""MERGED: say what this folder holds."""
+"""What the policy sees: facts about a leaf and about the output so far. Start with `triplets`."""

@@ -1,7 +1,7 @@
 """The names of the features (the paper's section 6.2 and appendix).
 
 A feature is a *fact* about the state, joined with one triplet's depth, label and creation flag.
-The facts about the output are named here, and those about the input in `input_features`.
+The facts about the output are named here, and those about the input in `input_facts`.
 """
 
 from typing import NamedTuple

@@ -1,1 +1,1 @@
-"""MERGED: say what this folder holds."""
+"""An input document as a sequence of leaves. Start with `leaves`."""

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ....data.documents.json_ld import PREFIX
+from ....data.documents.html5 import LINKED_DATA
 from ....data.documents.reading import TEXT_ROOT
 from ....data.tree import Tree
 
@@ -150,7 +150,7 @@ def content_elements(document: Tree) -> Iterator[Tree]:
 
 def linked_data(attributes: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
     """Those of a script's attributes that stand for the values of its JSON-LD."""
-    return tuple(pair for pair in attributes if pair[0].startswith(PREFIX))
+    return tuple(pair for pair in attributes if pair[0].startswith(LINKED_DATA))
 
 
 def is_page(document: Tree) -> bool:

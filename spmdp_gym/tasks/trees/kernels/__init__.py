@@ -1,1 +1,1 @@
-"""The decision process of `task.py` again, compiled. `arrays` describes the data."""
+"""The decision process of `plain.py` again, compiled. `arrays` describes the data."""

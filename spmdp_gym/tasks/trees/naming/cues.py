@@ -12,9 +12,8 @@ from operator import attrgetter
 import numpy as np
 
 from ....features.jit import kernel
-from ..documents.outline import LONGEST_TEXT, Outline
-from ..documents.series import MISSING, Series, ranks, zipped
 from ..inputs.leaves import BREAK, INLINE, STRUCK, Ancestor
+from ..inputs.outline import LONGEST_TEXT, MISSING, Outline, Series, ranks, zipped
 
 Cue = tuple[str, str]
 

@@ -9,16 +9,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ....data.tree import Tree
-from ..documents.expectations import element_paths
-from ..documents.outline import Outline
-from ..grammar import LabelPath
+from ..grammar import LabelPath, element_paths
 from ..inputs.leaves import BREAK, Leaf
+from ..inputs.outline import Outline
 from ..targets.alignment import Sources
-from .facts import begin_items
-from .matching import Field, Names, matches
-from .showings import Value
-from .ways import MIN_CONFIDENCE, Way
-from .weighing import Site
+from .cue_weights import Site, Value
+from .matching import Field, Names, begin_items, matches
+from .selectors import MIN_CONFIDENCE, Way
 
 _SENTENCE = re.compile(r"(?: \S+){7}\w\.$")
 _MOST_WAYS = 12

@@ -1,26 +1,25 @@
-"""Where a target's text comes from. The method moves text and cannot rewrite it."""
+"""Which input leaf each text of a target comes from. The oracle and the bounds on moves need this.
 
-import functools
-import re
+`align` goes by text and order alone. That fails on a table of digits, or on a page that shows its
+price three times, so `align_by_place` also goes by where the leaves stand.
+"""
+
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ....data.tree import Tree
-from ..inputs.leaves import leaves_of, normalise
+from ..grammar import LabelPath, placed_texts
+from ..inputs.leaves import Leaf
+from ..inputs.outline import places
 
 Sources = list[int | None]
 """For each text of a target, the number of the input leaf that supplies it, or None."""
 
-Holds = Callable[[str, str], bool]
-"""Whether an input's text can supply a value."""
-
-_JOIN_ATTEMPTS = 50
-"""How many starting points are tried for one joined text, which keeps the search linear."""
-_LONG_RUN = 5  # In spaces. A shorter one could be put together from unrelated leaves by chance.
-_WIDEST_GAP = 500  # In leaves.
-_OPENING = 12  # In characters.
-_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)+")
+# A column of yes and no differs from the next one only in the order of its values, so places are
+# compared by their runs of texts of these lengths.
+_RUNS = (1, 2, 4, 8)
+_COVERED = 0.9  # A place must hold this share of a label path's texts in an example.
 
 
 def align(inputs: Sequence[str], outputs: Sequence[str]) -> Sources:
@@ -84,101 +83,177 @@ def longest_move(sources: Sequence[int | None]) -> int:
     return longest
 
 
-def drop_missing(source: Tree, target: Tree, holds: Holds | None = None) -> Tree:
-    """The target without the runs of text that the input cannot supply: as a whole leaf or, if
-    that is given, as `holds` says."""
-    supply = Counter(leaf.text for leaf in leaves_of(source))
-    supply.update(normalise(value) for e in source.elements() for _, value in e.attributes)
-    whole = "\n".join(supply)
+def align_by_place(inputs: Sequence[Sequence[Leaf]], outputs: Sequence[Tree]) -> list[Sources]:
+    """`align` for all the examples at once, since each one is evidence for the others.
 
-    def keep(run: str) -> tuple[str, ...]:
-        supply[text := normalise(run)] -= 1
-        return (run,) if supply[text] >= 0 or not text or (holds and holds(whole, text)) else ()
-
-    return target.with_texts(keep)
-
-
-def split_joined(source: Tree, target: Tree) -> Tree:
-    """The target, with each run of text that joins consecutive input leaves cut into them.
-
-    This lets a converter learn to drop inline markup, or to join lines into paragraphs.
+    Each label path first gets the *place* in the inputs (see `outline.places`) that explains it
+    best over all the examples, such as "the third cell of a row". Within that place, a text comes
+    from the leaf nearest to where its neighbours in the target came from.
     """
-    texts = [leaf.text for leaf in leaves_of(source)]
-    if set(texts).issuperset(normalise(run) for run in target.texts() if run.strip()):
-        return target
-    split = splitter(texts)  # A number in parts is read as a whole. See `cutting.joins`.
-    return target.with_texts(lambda run: (run,) if _NUMBER.fullmatch(run.strip()) else split(run))
+    examples = [_Example(*pair) for pair in zip(inputs, outputs, strict=True)]
+    votes: defaultdict[tuple[LabelPath, str], float] = defaultdict(float)
+    for example in examples:
+        for path, scores in example.scores.items():
+            for place, score in scores.items():
+                votes[path, place] += score
+    sources = []
+    for example in examples:
+        # A place that fits most examples beats one that fits this one by chance.
+        chosen = {
+            path: max(scores, key=lambda place: votes[path, place])
+            for path, scores in example.scores.items()
+        }
+        sources.append(example.aligned(chosen))
+    return sources
 
 
-def splitter(texts: Sequence[str]) -> Callable[[str], Sequence[str]]:
-    """A function that cuts a run into the consecutive `texts` that it joins, if there are any.
+class _Example:
+    """One input and its target. `scores` says how well each place explains each label path."""
 
-    A long run may pass over some, as an article's text passes over an advert.
-    """
-    known = set(texts)
-    packed = [text.replace(" ", "") for text in texts]
-    starts: defaultdict[str, list[int]] = defaultdict(list)
-    for index in range(len(packed) - 1):
-        starts[(packed[index] + packed[index + 1])[:24]].append(index)
-    last = 0
+    def __init__(self, leaves: Sequence[Leaf], output: Tree) -> None:
+        self.leaves, self.wanted = leaves, list(placed_texts(output))
+        self.at_place: defaultdict[str, list[int]] = defaultdict(list)
+        self.with_text: defaultdict[str, list[int]] = defaultdict(list)
+        self.at_path: defaultdict[LabelPath, list[int]] = defaultdict(list)
+        self.scores: dict[LabelPath, dict[str, float]] = {}
+        self._place_runs: dict[tuple[str, int], Counter[tuple[str, ...]]] = {}
+        is_copy = [leaf.text for leaf in leaves] == [leaf.text for leaf in self.wanted]
+        if is_copy or not any(leaf.parent.depth for leaf in leaves):  # Plain text has no places.
+            return
+        places_of = list(places(leaves))
+        for index, leaf in enumerate(leaves):
+            self.with_text[leaf.text].append(index)
+            for place in places_of[index]:
+                self.at_place[place].append(index)
+        for number, (path, text, _) in enumerate(self.wanted):
+            if text in self.with_text:
+                self.at_path[path].append(number)
+        supplies: dict[str, Counter[str]] = {}
+        for path, numbers in self.at_path.items():
+            texts, held = [self.wanted[number].text for number in numbers], Counter[str]()
+            for text, count in Counter(texts).items():
+                if text not in supplies:
+                    supplies[text] = Counter(p for i in self.with_text[text] for p in places_of[i])
+                held.update({place: min(count, n) for place, n in supplies[text].items()})
+            runs = [_runs(texts, length) for length in _RUNS if length <= len(texts)]
+            covering = [place for place, count in held.items() if count >= _COVERED * len(texts)]
+            if covering:
+                self.scores[path] = {place: self._likeness(place, runs) for place in covering}
 
-    def split(run: str) -> Sequence[str]:
-        nonlocal last
-        text = normalise(run)
-        if text in known:
-            return (run,)
-        whole = text.replace(" ", "")
-        for length in range(min(len(whole), 24), 1, -1):
-            places = starts.get(whole[:length], [])
-            at = bisect_left(places, last)
-            for first in places[at : at + _JOIN_ATTEMPTS] + places[:_JOIN_ATTEMPTS]:
-                end, done = first, 0
-                while end < len(packed) and whole.startswith(packed[end], done):
-                    end, done = end + 1, done + len(packed[end])
-                if done == len(whole):
-                    last = end
-                    return texts[first:end]
-        if text.count(" ") >= _LONG_RUN and text not in page():
-            return [texts[at] for at in _with_gaps(whole, packed, openings())] or (run,)
-        return (run,)
+    def _likeness(self, place: str, runs: Sequence[Counter[tuple[str, ...]]]) -> float:
+        """The mean F1 between a label path's runs of texts and a place's. 1 if they are equal."""
+        total = 0.0
+        for length, ours in zip(_RUNS, runs, strict=False):
+            if (place, length) not in self._place_runs:
+                texts = [self.leaves[index].text for index in self.at_place[place]]
+                self._place_runs[place, length] = _runs(texts, length)
+            shared = (ours & self._place_runs[place, length]).total()
+            total += 2 * shared / (ours.total() + max(len(self.at_place[place]) - length + 1, 0))
+        return total / len(runs)
 
-    @functools.cache
-    def page() -> str:
-        return "\n".join(texts)
+    def aligned(self, chosen: dict[LabelPath, str]) -> Sources:
+        """The sources, given the place of each label path that has one."""
+        if not chosen:
+            return align([leaf.text for leaf in self.leaves], [leaf.text for leaf in self.wanted])
+        placed: dict[str, defaultdict[str, list[int]]] = {}
+        for place in set(chosen.values()):
+            placed[place] = defaultdict(list)
+            for index in self.at_place[place]:
+                placed[place][self.leaves[index].text].append(index)
+        options = [
+            (leaf.path in chosen and placed[chosen[leaf.path]].get(leaf.text))
+            or self.with_text[leaf.text]
+            for leaf in self.wanted
+        ]
+        sources = self._fill(self._certain(chosen), options)
+        return (_without_moves(options) or sources) if longest_move(sources) else sources
 
-    @functools.cache
-    def openings() -> dict[str, list[int]]:
-        found = defaultdict(list)
-        for index, text in enumerate(packed):
-            found[text[:_OPENING]].append(index)
-        return found
+    def _certain(self, chosen: dict[LabelPath, str]) -> Sources:
+        """The sources of label paths that copy a whole place, and of texts that occur once."""
+        sources: Sources = [None] * len(self.wanted)
+        taken: set[int] = set()
+        for path, place in chosen.items():
+            texts = [self.wanted[number].text for number in self.at_path[path]]
+            known = set(texts)  # A column's heading is not among them.
+            found = [i for i in self.at_place[place] if self.leaves[i].text in known]
+            if texts == [self.leaves[i].text for i in found] and taken.isdisjoint(found):
+                taken.update(found)
+                for number, index in zip(self.at_path[path], found, strict=True):
+                    sources[number] = index
+        demand = Counter(leaf.text for leaf in self.wanted)
+        for number, leaf in enumerate(self.wanted):
+            if demand[leaf.text] == len(self.with_text[leaf.text]) == 1:
+                sources[number] = self.with_text[leaf.text][0]
+        return sources
 
-    return split
+    def _fill(self, sources: Sources, options: Sequence[list[int]]) -> Sources:
+        """Give each other text the free leaf that is nearest to its neighbours' sources."""
+        taken = {index for index in sources if index is not None}
+        free = {id(some): some for some in (*options, *self.with_text.values())}
+        free = {key: [i for i in some if i not in taken] for key, some in free.items()}
+        certain = [number for number, index in enumerate(sources) if index is not None]
+        previous = None
+        for number, leaf in enumerate(self.wanted):
+            if sources[number] is None:
+                at = bisect_left(certain, number)
+                following = certain[at] if at < len(certain) else None
+                anchor, forwards = self._anchor(number, previous, following)
+                near = -1 if anchor is None else sources[anchor]
+                assert near is not None
+                for some in (options[number], self.with_text[leaf.text]):
+                    if found := _around(free[id(some)], near, taken):
+                        sources[number] = index = self._closest(found, near, forwards)
+                        taken.add(index)
+                        break
+            previous = previous if sources[number] is None else number
+        return sources
+
+    def _anchor(
+        self, number: int, previous: int | None, following: int | None
+    ) -> tuple[int | None, bool]:
+        """Of two aligned leaves, the closer relative in the target, and whether it comes first."""
+
+        def kinship(other: int | None) -> int:
+            if other is None:
+                return -1
+            pairs = zip(self.wanted[number].address, self.wanted[other].address, strict=False)
+            return next(depth for depth, (a, b) in enumerate(pairs) if a != b)
+
+        return (previous, True) if kinship(previous) >= kinship(following) else (following, False)
+
+    def _closest(self, found: list[int], near: int, forwards: bool) -> int:
+        """The leaf that shares the lowest element with `near`, such as its row. Else in order."""
+        parent = self.leaves[max(near, 0)].parent
+
+        def closeness(index: int) -> tuple[int, bool]:
+            return parent.shared_with(self.leaves[index].parent).depth, (index > near) == forwards
+
+        return max(found, key=closeness)
 
 
-def _with_gaps(whole: str, packed: Sequence[str], openings: dict[str, list[int]]) -> list[int]:
-    """Texts that join to `whole`, in order. The next one is tried first, and then the longest."""
+def _runs(texts: Sequence[str], length: int) -> Counter[tuple[str, ...]]:
+    return Counter(zip(*(texts[start:] for start in range(length)), strict=False))
 
-    def options(done: int, after: int) -> list[int]:
-        found = []
-        for length in range(1, min(_OPENING, len(whole) - done) + 1):
-            own = openings.get(whole[done : done + length], [])
-            first = bisect_right(own, after)
-            near = own[first : first + _JOIN_ATTEMPTS]
-            found += [at for at in near if after < 0 or at - after <= _WIDEST_GAP]
-        fitting = (at for at in found if whole.startswith(packed[at], done))
-        return sorted(fitting, key=lambda at: (at == after + 1, len(packed[at]), -at))
 
-    chosen, pending, done = list[int](), [options(0, -1)], 0
-    for _ in range(4 * len(packed)):
-        if pending[-1]:
-            chosen.append(pending[-1].pop())
-            if (done := done + len(packed[chosen[-1]])) == len(whole):
-                return chosen
-            pending.append(options(done, chosen[-1]))
-        elif chosen:
-            pending.pop()
-            done -= len(packed[chosen.pop()])
-        else:
-            break
-    return []
+def _around(free: list[int], near: int, taken: set[int]) -> list[int]:
+    """The free leaves on either side of `near`. Those that were taken since leave the list."""
+    at = bisect_right(free, near)
+    while at < len(free) and free[at] in taken:
+        del free[at]
+    while at and free[at - 1] in taken:
+        at -= 1
+        del free[at]
+    return free[max(at - 1, 0) : at + 1]
+
+
+def _without_moves(options: Sequence[list[int]]) -> Sources | None:
+    """One of each text's options, such that nothing moves, if that is possible."""
+    sources: Sources = []
+    last = -1
+    for some in options:
+        at = bisect_right(some, last)
+        if some and at == len(some):
+            return None
+        last = some[at] if some else last
+        sources.append(last if some else None)
+    return sources

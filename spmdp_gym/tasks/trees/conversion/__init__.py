@@ -1,1 +1,0 @@
-"""What `spmdp predict` does with documents: convert them in groups, and write the results."""

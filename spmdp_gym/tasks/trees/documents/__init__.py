@@ -1,1 +1,0 @@
-"""Between people's documents and the paper's bare trees, in both directions."""

@@ -1,0 +1,218 @@
+"""Reads one input, in any of the forms that a user may give it, as a `Tree` or as its leaves."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lxml import etree
+from selectolax.lexbor import LexborNode
+
+from ....data.documents.html5 import HIDDEN, as_html, attributes_of, element_name, parse_page
+from ....data.documents.reading import FORMATS, TEXT_ROOT, Format, HtmlParser, Source
+from ....data.limits import MAX_DEPTH, TOO_DEEP, check_limits
+from ....data.tree import Tree
+from ....errors import InputError
+from .leaves import (
+    ICONS,
+    INLINE,
+    NOT_CONTENT,
+    Ancestor,
+    InputReading,
+    Leaf,
+    Walk,
+    describe,
+    leaves_of,
+    linked_data,
+)
+
+
+class Leaves(tuple[Leaf, ...]):
+    """An input that has been read already. `predict` takes it in place of the document.
+
+    It then gives a `Draft`, so that the caller can check it and report on it.
+    """
+
+
+def as_document(
+    given: Any,
+    source: str,
+    format: Format | None = None,
+    encoding: str | None = None,
+    html: HtmlParser = "libxml2",
+) -> Tree:
+    """A `Tree` from a tree, a `Path`, an lxml element, a list of lines, or a document's text."""
+    if text := _source(given, source, format, encoding, html):
+        return text.tree()
+    if (
+        isinstance(given, list | tuple)
+        and format is None
+        and all(isinstance(x, str) for x in given)
+    ):
+        given = Tree(TEXT_ROOT, tuple(given))
+    if not isinstance(given, Tree):
+        raise InputError(
+            f"{source}: a document is a path, HTML, XML or plain text, a list of lines or a Tree, "
+            f"not {type(given).__name__}."
+        )
+    check_limits(given, source)
+    return given
+
+
+def as_leaves(
+    given: Any,
+    source: str,
+    reading: InputReading,
+    html: HtmlParser,
+    format: Format | None = None,
+    encoding: str | None = None,
+) -> Leaves:
+    """The leaves of anything that `as_document` takes."""
+    if isinstance(given, Leaves):
+        return given
+    text = _source(given, source, format, encoding, html)
+    if text and text.is_html5:
+        return Leaves(page_leaves(parse_page(text.text, text.name), text.name, reading))
+    return Leaves(leaves_of(text.tree() if text else as_document(given, source, format), reading))
+
+
+def _source(
+    given: Any, name: str, format: Format | None, encoding: str | None, html: HtmlParser
+) -> Source | None:
+    """The text of a path, a string or an lxml element."""
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
+        return Source.open(Path(given), format, encoding, html)
+    if isinstance(given, str):
+        return Source.of(given, name, format, html)
+    if not isinstance(given, etree._Element | etree._ElementTree):
+        return None
+    if html == "html5" and format is None:
+        root = given.getroot() if isinstance(given, etree._ElementTree) else given
+        if isinstance(root.getroottree().parser, etree.HTMLParser) or root.tag in ("html", "body"):
+            return Source.of(as_html(root), name, "html", html)
+        format = "xml"
+    return Source.of(etree.tostring(given, encoding="unicode", with_tail=False), name, format, html)
+
+
+def input_name(given: Any, otherwise: str) -> str:
+    """What messages call an input: its path, if it is one."""
+    is_path = isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given))
+    return str(given) if is_path else otherwise
+
+
+def _names_a_file(text: str) -> bool:
+    """One line that ends like a document's name is a path, whether or not the file exists."""
+    is_line = "<" not in text and "\n" not in text
+    return is_line and text.lower().removesuffix(".gz").endswith(tuple(FORMATS))
+
+
+def page_leaves(root: LexborNode, source: str, reading: InputReading) -> list[Leaf]:
+    """The leaves of a page that `parse_page` has read, by a fast way that builds no `Tree`.
+
+    They are the same as `leaves_of` gives for the page's `Tree`, and a test compares the two.
+    """
+    walk = _PageWalk(reading, source)
+    html = walk.element("html", attributes_of(root), None, 1)
+    walk.visit(root.first_child, html, False)
+    return walk.leaves
+
+
+class _Kind(NamedTuple):
+    """What is the same for all elements of one name."""
+
+    name: str
+    block: bool
+    unusual: bool
+    """Whether these need more than the main loop does, as scripts and `<pre>` do."""
+    keys: tuple[str, ...]
+    """The attributes that join the label."""
+
+
+class _PageWalk(Walk):
+    def __init__(self, reading: InputReading, source: str) -> None:
+        super().__init__(reading)
+        self.source = source
+        self.kinds: dict[int, _Kind] = {}  # By Lexbor's id for the tag.
+        self.holders = {name for name, _ in reading.leaf_attributes}
+        self.unusual = HIDDEN | {"pre", *ICONS} | self.holders
+
+    def visit(self, node: LexborNode | None, parent: Ancestor, verbatim: bool) -> None:
+        """Walk `node` and its later siblings. Reading a page spends most of its time here."""
+        kinds, leaves = self.kinds, self.leaves
+        depth, position, run = parent.depth + 1, 0, ""
+        while node is not None:
+            if text := node.text_content:
+                run += text  # There may be more after a comment.
+            elif node.is_element_node:
+                if depth >= MAX_DEPTH:
+                    raise InputError(f"{self.source}: {TOO_DEEP}")
+                if run:
+                    if run.isspace():
+                        self.blank += run
+                    else:
+                        self.text(run, parent, verbatim)
+                    run = ""
+                position += 1
+                name, block, unusual, keys = kinds.get(node.tag_id) or self._kind(node)
+                if unusual or verbatim:
+                    self._visit_unusual(node, name, parent, position, verbatim)
+                    node = node.next
+                    continue
+                if block:
+                    self.blank, self.broken = "", True
+                if (child := node.first_child) is not None:
+                    element, before = (
+                        Ancestor(name, name, (), name, parent, depth, position),
+                        len(leaves),
+                    )
+                    self.visit(child, element, False)
+                    # Attributes are slow to fetch, and only matter above a leaf.
+                    if len(leaves) > before and (attributes := node.attributes):
+                        get = attributes.get
+                        joined = [(k, get(k)) for k in keys if k in attributes] if keys else ()
+                        described = _describe(name, get("class"), get("id"), *joined)
+                        element.label, element.marks, element.signature = described
+                    if block:
+                        self.blank, self.broken = "", True
+            node = node.next
+        if run.isspace():
+            self.blank += run
+        elif run:
+            self.text(run, parent, verbatim)
+
+    def _visit_unusual(
+        self, node: LexborNode, name: str, parent: Ancestor, position: int, verbatim: bool
+    ) -> None:
+        if name in NOT_CONTENT:
+            if name in self.holders:
+                self.element(name, linked_data(attributes_of(node)), parent, position)
+            return
+        block = name not in INLINE
+        if verbatim and name == "br":
+            self.blank, block = self.blank + "\n", False
+        elif block:
+            self.blank, self.broken = "", True
+        element = self.element(name, attributes_of(node), parent, position)
+        before = len(self.leaves)
+        if name not in HIDDEN:
+            self.visit(node.first_child, element, verbatim or name == "pre")
+        if position == 1 and name in ICONS and len(self.leaves) == before:
+            parent.icon = node.attributes.get("class") or ""
+        if block:
+            self.blank, self.broken = "", True
+
+    def _kind(self, node: LexborNode) -> _Kind:
+        name = element_name(str(node.tag), self.source)
+        keys = tuple(sorted(key for owner, key in self.reading.label_attributes if owner == name))
+        kind = self.kinds[node.tag_id] = _Kind(name, name not in INLINE, name in self.unusual, keys)
+        return kind
+
+
+@lru_cache(maxsize=4096)
+def _describe(
+    name: str, classes: str | None, id: str | None, *joined: tuple[str, str | None]
+) -> tuple[str, tuple[str, ...], str]:
+    """`describe`, with a cache, since the pages of one site repeat the same elements."""
+    attributes = {"class": classes, "id": id, **dict(joined)}
+    pairs = sorted((key, value or "") for key, value in attributes.items())
+    return describe(name, pairs, {(name, key) for key, _ in joined})

@@ -1,0 +1,384 @@
+"""How documents become the paper's bare labelled trees, and how those become documents again.
+
+An attribute is a child `@name` whose value is a leaf. One that is constant, or that tells fields
+apart, joins its element's label. Which is which is read off the training examples.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+from ....data.tree import Declarations, Tree
+from ..inputs.leaves import (
+    BREAK,
+    AttributeKey,
+    InputReading,
+    Leaf,
+    content_elements,
+    holds_text,
+    is_page,
+    leaves_of,
+    normalise,
+    plain_name,
+)
+from .mismatches import Holds
+
+Attributes = tuple[tuple[str, str], ...]
+_XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
+_MAX_KINDS = 64
+"""An attribute with more values than this is data, not a kind of field."""
+_STYLING = frozenset({"class", "id", "style"})
+_STRUCTURE = frozenset({"class", "rel", "role", "type", "version"})
+_NAMING = re.compile(
+    r"itemprop|property|name|headers|data-(?:test|qa|cy|field|stat|label|title|col|name|key|prop|"
+    r"attr|role|automation|component|hook)(?:-?id|umn|erty|ibute)?"
+)
+"""The attributes of a page's elements that say what they hold."""
+_OPENERS = "([{\N{LEFT DOUBLE QUOTATION MARK}\N{LEFT SINGLE QUOTATION MARK}"
+_CLOSERS = ".,;:!?)]}\N{RIGHT DOUBLE QUOTATION MARK}"
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What was inferred about the inputs' and the targets' markup."""
+
+    reading: InputReading
+    label_attributes: frozenset[AttributeKey]
+    """Target attributes that join the label."""
+    lost_attributes: frozenset[AttributeKey]
+    """Target attributes that neither come from the input nor tell fields apart."""
+    running_text: frozenset[str]
+    """Target elements that hold text, and so are never indented."""
+    prefixes: dict[str, str]
+    """The prefix of each of the targets' namespaces."""
+    spellings: dict[str, tuple[str, Attributes]]
+    """The element or attribute that each label stands for."""
+    declarations: Declarations
+    """The targets' DOCTYPE, and the namespaces that their attribute values use."""
+
+    @classmethod
+    def fit(
+        cls,
+        examples: Sequence[tuple[Tree, Tree]],
+        holds: Holds | None = None,
+        strict: bool = False,
+        names: bool = False,
+    ) -> Conventions:
+        """With `holds`, a target's attribute may also come from a part of a leaf. If `strict`, one
+        that the inputs lack is a value like any other. `names` is the env's setting."""
+        reading = _fit_reading(examples, holds is not None, names)
+        labelling, lost = _fit_target_attributes(examples, reading, holds, strict)
+        elements = [element for _, target in examples for element in target.elements()]
+        running = frozenset(element.label for element in elements if holds_text(element))
+        prefixes = _fit_prefixes(target for _, target in examples)
+        declared = _fit_declarations(target for _, target in examples)
+        conventions = cls(reading, labelling, lost, running, prefixes, {}, declared)
+        for element in elements:
+            joined = conventions._joined(element)
+            conventions.spellings[conventions._label(element)] = (element.label, joined)
+            for name, _ in conventions._as_children(element):
+                conventions.spellings["@" + conventions._short(name)] = (name, ())
+        return conventions
+
+    def to_output(self, target: Tree, keep_empty: bool = False) -> Tree:
+        """A target as a bare tree, by default without the elements that have no text."""
+        children: list[Tree | str] = [
+            Tree("@" + self._short(name), (normalise(value),))
+            for name, value in self._as_children(target)
+        ]
+        for child in target.children:
+            if isinstance(child, str):
+                if text := normalise(child):
+                    children.append(text)
+            elif (output := self.to_output(child, keep_empty)).children or keep_empty:
+                children.append(output)
+        return Tree(self._label(target), tuple(children))
+
+    def lost(self) -> list[str]:
+        """The target attributes that cannot be produced, as `element/@name`."""
+        return sorted(f"{self._short(e)}/@{self._short(a)}" for e, a in self.lost_attributes)
+
+    def check_spellings(self, labels: Iterable[str]) -> None:
+        """Raise unless each of these labels can be written as XML."""
+        prefixes = tuple((prefix, uri) for uri, prefix in self.prefixes.items())
+        for name, attributes in map(self.spellings.__getitem__, labels):
+            Tree(name, (), attributes, prefixes, self.declarations).to_xml()
+
+    def _label(self, element: Tree) -> str:
+        joined = (f"[{self._short(name)}={value!r}]" for name, value in self._joined(element))
+        return self._short(element.label) + "".join(joined)
+
+    def _joined(self, element: Tree) -> Attributes:
+        pairs = sorted(element.attributes)
+        return tuple(pair for pair in pairs if (element.label, pair[0]) in self.label_attributes)
+
+    def _as_children(self, element: Tree) -> Iterator[tuple[str, str]]:
+        for name, value in sorted(element.attributes):
+            key = (element.label, name)
+            if value.strip() and not (key in self.label_attributes or key in self.lost_attributes):
+                yield name, value
+
+    def _short(self, name: str) -> str:
+        uri, _, local = name[1:].rpartition("}")
+        prefix = "xml" if uri == _XML_NAMESPACE else self.prefixes.get(uri)
+        if prefix is None:
+            return name
+        return f"{prefix}:{local}" if prefix else local
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "reading": [sorted(part) for part in self.reading],
+            "label_attributes": sorted(self.label_attributes),
+            "lost_attributes": sorted(self.lost_attributes),
+            "running_text": sorted(self.running_text),
+            "prefixes": sorted(self.prefixes.items()),
+            "spellings": sorted(self.spellings.items()),
+            "declarations": self.declarations[:3],
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Conventions:
+        def keys(pairs: Iterable[Sequence[str]]) -> frozenset[AttributeKey]:
+            return frozenset((element, name) for element, name in pairs)
+
+        leaves, labels, running = state["reading"]
+        doctype, values, inner = state["declarations"]
+        value_prefixes = tuple((prefix, uri) for prefix, uri in values)
+        return cls(
+            InputReading(keys(leaves), keys(labels), frozenset(running)),
+            keys(state["label_attributes"]),
+            keys(state["lost_attributes"]),
+            frozenset(state["running_text"]),
+            dict(state["prefixes"]),
+            {
+                label: (name, tuple((key, value) for key, value in joined))
+                for label, (name, joined) in state["spellings"]
+            },
+            Declarations(doctype, value_prefixes, tuple(inner), bool(doctype)),
+        )
+
+
+class _Values:
+    """The values that one attribute takes over the examples."""
+
+    def __init__(self) -> None:
+        self.counts = Counter[str]()
+        self.documents: defaultdict[str, set[int]] = defaultdict(set)
+        self.matched = 0
+
+    def add(self, value: str, document: int, matched: bool) -> None:
+        self.counts[value] += 1
+        self.documents[value].add(document)
+        self.matched += matched
+
+    def name_kinds(self, n_documents: int) -> bool:
+        """Whether there are few values, and nearly all come back in other documents."""
+        recurring = sum(
+            count
+            for value, count in self.counts.items()
+            if len(self.documents[value]) >= min(2, n_documents)
+        )
+        return len(self.counts) <= _MAX_KINDS and recurring >= 0.9 * self.counts.total()
+
+
+def _fit_reading(examples: Sequence[tuple[Tree, Tree]], cut: bool, names: bool) -> InputReading:
+    """An input attribute is a leaf if it supplies what the targets need and the text lacks.
+
+    With `cut`, it may hold more than that, as `datetime="2020-05-01T10:00Z"` does.
+    """
+    values: defaultdict[AttributeKey, _Values] = defaultdict(_Values)
+    styling, running = set(), set()
+    kinds = {key for key, seen in _target_values(examples).items() if len(seen.counts) == 1}
+    kinds = set(filter(_is_structure, kinds)) if cut else kinds
+    for index, (source, target) in enumerate(examples):
+        page = is_page(source)
+        elements = list(content_elements(source))
+        needed = Counter(map(normalise, target.texts()))
+        for element in target.elements():
+            needed.update(
+                normalise(value)
+                for name, value in element.attributes
+                if len(examples) == 1 or (element.label, name) not in kinds
+            )
+        needed -= Counter(normalise(c) for e in elements for c in e.children if isinstance(c, str))
+        parts = _absent(needed.keys(), elements) if cut else None
+        for element in elements:
+            name = plain_name(element.label)
+            if not page and holds_text(element):
+                running.add(name)
+            for attribute, typed in element.attributes:
+                key, value = (name, plain_name(attribute)), normalise(typed)
+                inside = bool(parts and key[1] not in _STYLING and parts.search(value))
+                values[key].add(value, index, bool(value) and (value in needed or inside))
+                if page and key[1] in _STYLING:
+                    styling.add(key)
+    # A rare match, such as width="1" with a quantity of 1, is chance.
+    leaves = {
+        key
+        for key, seen in values.items()
+        if seen.matched >= max(min(0.2 * len(examples), 0.5 * seen.counts.total()), 1)
+    }
+    labels = {
+        key
+        for key, seen in values.items()
+        if key not in styling and len(seen.counts) > 1 and seen.name_kinds(len(examples))
+    }
+    if names and all(is_page(source) for source, _ in examples):
+        labels = {key for key in values if _NAMING.fullmatch(key[1])}
+    return InputReading(frozenset(leaves), frozenset(labels - leaves), frozenset(running))
+
+
+def _absent(values: Set[str], elements: Sequence[Tree]) -> re.Pattern[str] | None:
+    """Finds those values that no text holds. Numbers are compared without their separators."""
+    texts = (c for element in elements for c in element.children if isinstance(c, str))
+    whole = re.sub("[.,]", "", normalise(" ".join(texts)))
+    long = sorted(value for value in values if len(value) > 3)[:_MAX_KINDS]
+    absent = [v for v in long if re.sub(r"[.,]0*$|[.,]", "", v) not in whole]
+    either = "|".join(map(re.escape, absent))
+    return re.compile(rf"(?<![^\W_])(?:{either})(?![1-9])") if absent else None
+
+
+def _target_values(
+    examples: Sequence[tuple[Tree, Tree]],
+    reading: InputReading | None = None,
+    holds: Holds | None = None,
+) -> dict[AttributeKey, _Values]:
+    """Each target attribute's values and, given a reading, how many of them the inputs hold."""
+    values: defaultdict[AttributeKey, _Values] = defaultdict(_Values)
+    for index, (source, target) in enumerate(examples):
+        found = [(e.label, *pair) for e in target.elements() for pair in e.attributes]
+        texts = {leaf.text for leaf in leaves_of(source, reading)} if found and reading else ()
+        whole = "\n".join(texts)
+        for element, name, typed in found:
+            value = normalise(typed)
+            supplied = value in texts or bool(holds and value and holds(whole, value))
+            values[element, name].add(value, index, supplied)
+    return values
+
+
+def _fit_target_attributes(
+    examples: Sequence[tuple[Tree, Tree]], reading: InputReading, holds: Holds | None, strict: bool
+) -> tuple[frozenset[AttributeKey], frozenset[AttributeKey]]:
+    """The target attributes that join the label, and those that cannot be produced."""
+    labels, lost = set(), set()
+    roots = [target for _, target in examples]
+    for key, seen in _target_values(examples, reading, holds).items():
+        copied = seen.matched / seen.counts.total()
+        kinds = seen.name_kinds(len(examples))
+        if key[0] == roots[0].label:
+            # The root is there before the first action, so its label cannot vary.
+            kinds = kinds and len({dict(root.attributes).get(key[1]) for root in roots}) == 1
+        constant = len(seen.counts) == 1 and len(examples) > 1
+        is_value = holds and len(seen.counts) == 1 and not _is_structure(key)
+        if is_value and (strict or copied == 1):
+            continue
+        if kinds and (constant or copied < 0.95):
+            labels.add(key)
+        elif copied < 0.5 and not strict:
+            lost.add(key)
+    return frozenset(labels), frozenset(lost)
+
+
+def _is_structure(key: AttributeKey) -> bool:
+    """Whether a target's attribute says what an element is, rather than something of the page."""
+    return key[1].startswith("{") or key[1].lower() in _STRUCTURE
+
+
+def _fit_prefixes(targets: Iterable[Tree]) -> dict[str, str]:
+    """The first prefix seen for each namespace, made unique."""
+    targets = list(targets)
+    names = {element.label for target in targets for element in target.elements()}
+    attributes = {n for target in targets for e in target.elements() for n, _ in e.attributes}
+    spelled = {uri: prefix for target in reversed(targets) for prefix, uri in target.prefixes}
+    prefixes: dict[str, str] = {}
+    # A bare label must not stand for two names, and an attribute has no default namespace.
+    bare = {name for name in names if not name.startswith("{")}
+    for name in sorted(names | attributes):
+        uri = name[1:].rpartition("}")[0] if name.startswith("{") else ""
+        if uri and uri != _XML_NAMESPACE and uri not in prefixes:
+            prefix = spelled.get(uri, "")
+            clash = any(f"{{{uri}}}{local}" in names for local in bare) or any(
+                attribute.startswith(f"{{{uri}}}") for attribute in attributes
+            )
+            while prefix in prefixes.values() or (clash and not prefix):
+                prefix = f"{prefix or 'ns'}{len(prefixes)}"
+            prefixes[uri] = prefix
+    return prefixes
+
+
+def _fit_declarations(targets: Iterable[Tree]) -> Declarations:
+    """The commonest DOCTYPE, and every prefix that an attribute's value uses.
+
+    Outputs repeat these, to be valid against the same schema as the targets.
+    """
+    found = [target.declarations for target in targets]
+    doctypes = Counter(each.doctype for each in found if each.doctype)
+    doctype = max(doctypes, key=doctypes.__getitem__, default="")
+    values = dict(pair for each in reversed(found) for pair in each.value_prefixes)
+    inner = {uri for each in found if each.doctype == doctype for uri in each.inner_namespaces}
+    return Declarations(doctype, tuple(sorted(values.items())), tuple(sorted(inner)), bool(doctype))
+
+
+def to_document(
+    output: Tree, order: Iterable[int], leaves: Sequence[Leaf], conventions: Conventions
+) -> Tree:
+    """A bare tree as a document: with its attributes, its text as typed, and its spacing.
+
+    `order` gives the index in `leaves` of each of the output's leaves, from left to right.
+    Running text keeps the input's spacing. Elements outside it are indented.
+    """
+    _, root = _DocumentBuilder(order, leaves, conventions).element(output, 0, inline=False)
+    prefixes = tuple((prefix, uri) for uri, prefix in conventions.prefixes.items())
+    return Tree(root.label, root.children, root.attributes, prefixes, conventions.declarations)
+
+
+class _DocumentBuilder:
+    def __init__(self, order: Iterable[int], leaves: Sequence[Leaf], conventions: Conventions):
+        self.order = iter(order)
+        self.leaves = leaves
+        self.conventions = conventions
+        self.previous: int | None = None
+
+    def element(self, output: Tree, depth: int, inline: bool) -> tuple[str, Tree]:
+        """The element, and the spacing before it, which belongs to an ancestor."""
+        name, joined = self.conventions.spellings[output.label]
+        inline = inline or name in self.conventions.running_text
+        attributes = dict(joined)
+        parts: list[tuple[str, Tree | str]] = []
+        for child in output.children:
+            if isinstance(child, str):
+                parts.append(self._text())
+            elif child.label.startswith("@"):
+                key = self.conventions.spellings[child.label][0]
+                values = [self.leaves[next(self.order)].typed for _ in child.children]
+                attributes[key] = " ".join(
+                    [attributes[key], *values] if key in attributes else values
+                )
+            else:
+                parts.append(self.element(child, depth + 1, inline))
+        children: list[Tree | str] = []
+        for index, (spacing, part) in enumerate(parts):
+            before = "\n" + "  " * (depth + 1) if not inline else spacing if index else ""
+            children += [before, part] if before else [part]
+        if parts and not inline:
+            children.append("\n" + "  " * depth)
+        return parts[0][0] if parts else "", Tree(name, tuple(children), tuple(attributes.items()))
+
+    def _text(self) -> tuple[str, str]:
+        previous, index = self.previous, next(self.order)
+        self.previous = index
+        leaf = self.leaves[index]
+        if previous is None:
+            return "", leaf.typed
+        neighbours = previous < index and all(
+            self.leaves[between].is_attribute for between in range(previous + 1, index)
+        )
+        if neighbours and not leaf.spacing.startswith(BREAK):
+            return leaf.spacing, leaf.typed
+        # The input does not say, so space the two as prose would.
+        tight = leaf.typed[0] in _CLOSERS or self.leaves[previous].typed[-1] in _OPENERS
+        return "" if tight else " ", leaf.typed

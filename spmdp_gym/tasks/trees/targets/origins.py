@@ -1,0 +1,164 @@
+"""Finds the part of an input leaf that each value of a field came from.
+
+`Canon` is a part of many leaves of a camera's page. As in `align_by_place`, the examples vote on
+the place that the field comes from.
+"""
+
+import functools
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, islice
+from typing import NamedTuple
+
+from ..inputs.leaves import Leaf
+from ..inputs.outline import places
+from ..inputs.pieces import TOKEN, Span, overlap
+from .numbers_and_dates import LANGUAGES
+from .respelling import (
+    Respelling,
+    Shown,
+    date_ways,
+    dates_in,
+    fit_respelling,
+    is_date,
+    is_number,
+    number_ways,
+    numbers_in,
+)
+
+_MOST_FINDS = 200  # Of one value in one page. It keeps the search linear.
+
+
+class Find(NamedTuple):
+    """One possible origin of a value."""
+
+    leaf: int
+    span: Span
+
+
+class Page:
+    """An input, with the spans of its leaves that the target is known to use."""
+
+    def __init__(self, leaves: Sequence[Leaf]) -> None:
+        self.leaves = leaves
+        self.used: defaultdict[int, list[Span]] = defaultdict(list)
+
+    @functools.cached_property
+    def places(self) -> list[list[str]]:
+        return list(places(self.leaves))
+
+    @functools.cached_property
+    def sizes(self) -> Counter[str]:
+        """How many leaves each place has."""
+        return Counter(place for own in self.places for place in own)
+
+    @functools.cached_property
+    def _text(self) -> tuple[str, list[int]]:
+        """All the leaves as one text to search, and where each begins."""
+        texts = [leaf.text for leaf in self.leaves]
+        return "\n".join(texts), [0, *accumulate(len(text) + 1 for text in texts)]
+
+    def verbatim(self, value: str) -> Iterator[Find]:
+        """Where `value` is some whole tokens of a leaf."""
+        (whole, starts), at = self._text, -1
+        while (at := whole.find(value, at + 1)) >= 0:
+            leaf = bisect_right(starts, at) - 1
+            span = (at - starts[leaf], at - starts[leaf] + len(value))
+            if _edges(self.leaves[leaf].text).issuperset(span):
+                yield Find(leaf, span)
+
+    def respelled(
+        self, search: Callable[..., Iterable[Span]], *arguments: object
+    ) -> Iterator[Find]:
+        """What `search(text, *arguments)` finds in the leaves."""
+        for index, leaf in enumerate(self.leaves):
+            if not leaf.text.isalpha():
+                yield from (Find(index, span) for span in search(leaf.text, *arguments))
+
+    def shown(self, find: Find) -> Shown:
+        return Shown.at(self.leaves, range(find.leaf, find.leaf + 1), find.span)
+
+
+Values = Sequence[tuple[Page, str]]
+"""A field's values, each with its page."""
+
+
+def origins(values: Values, typed: bool) -> tuple[list[Find | None], Respelling | None]:
+    """Where each value came from, and how it is respelled. A `typed` one is a number of JSON's."""
+    numbers = mostly(is_number, values)
+    best: list[Find | None] = [None] * len(values)
+    best_score, ways = 0.0, list[Respelling]()
+    for search, own_ways in _searches(values, numbers, typed):
+        finds = [list(islice(search(*each), _MOST_FINDS)) for each in values]
+        chosen, score = _choose(values, finds)
+        if score > best_score:
+            best, best_score, ways = chosen, score, own_ways
+        if all(best) and (not numbers or best_score > 0.9):
+            break
+    found = [(page, find, value) for (page, value), find in zip(values, best, strict=True) if find]
+    if found and numbers and not ways:  # Digits that are cut out must not lose their sign.
+        is_cut = any(page.leaves[find.leaf].text != value for page, find, value in found)
+        pairs = [(page.shown(find), value) for page, find, value in found if is_number(value)]
+        how = fit_respelling(pairs, number_ways(typed, as_typed=True)) if is_cut else None
+        fits = how and all(how.apply(shown) == value for shown, value in pairs)
+        return best, how._replace(words=True) if how and fits else None
+    pairs = [(page.shown(find), value) for page, find, value in found if ways]
+    how = fit_respelling(pairs, ways) if pairs else None
+    words = not all(any(map(str.isdigit, value)) for _, value in values)
+    return best, how and how._replace(words=words)
+
+
+def _searches(
+    values: Values, numbers: bool, typed: bool
+) -> Iterator[tuple[Callable[..., Iterator[Find]], list[Respelling]]]:
+    """The ways to look for a value, the plainest first, with the respellings that each allows."""
+    if not (numbers and typed):
+        yield Page.verbatim, []
+    if numbers:
+        yield lambda page, value: page.respelled(numbers_in, value), number_ways(typed)
+    if mostly(is_date, values):
+        for language in LANGUAGES:
+            dates = islice((each for each in values if is_date(each[1])), 2)
+            if any(any(page.respelled(dates_in, value, language)) for page, value in dates):
+                ways = date_ways(language)
+                yield lambda page, value, own=language: page.respelled(dates_in, value, own), ways
+
+
+def mostly(test: Callable[[str], bool], values: Values) -> bool:
+    """A field of numbers or dates may have an `N/A` here and there."""
+    return 2 * sum(test(value) for _, value in values) > len(values)
+
+
+def _choose(values: Values, finds: list[list[Find]]) -> tuple[list[Find | None], float]:
+    """Each value's best find, and from 0 to 1 how well one place explains them all."""
+    demand, votes = Counter(page for page, _ in values), defaultdict[str, float](float)
+    for (page, _), own in zip(values, finds, strict=True):
+        scores: dict[str, float] = {}
+        for leaf, (start, stop) in own:
+            text = page.leaves[leaf].text  # A label in front is as good as nothing.
+            filled = (stop - start * (not text[:start].rstrip().endswith(":"))) / len(text)
+            filled -= any(overlap((start, stop), other) for other in page.used.get(leaf, ()))
+            for place in page.places[leaf]:
+                exclusive = min(demand[page] / page.sizes[place], 1)
+                scores[place] = max(scores.get(place, 0), 0.8 + 0.1 * (filled + exclusive))
+        for place, score in scores.items():
+            votes[place] += score / len(values)
+    chosen: list[Find | None] = []
+    taken: defaultdict[tuple[Page, int], list[Span]] = defaultdict(list)
+
+    def merit(page: Page, find: Find) -> tuple[float, int]:
+        others = (*page.used.get(find.leaf, ()), *taken[page, find.leaf])
+        clashes = sum(overlap(find.span, other) for other in others)
+        return max(votes[place] for place in page.places[find.leaf]), -clashes
+
+    for (page, _), own in zip(values, finds, strict=True):
+        chosen.append(find := max(own, key=functools.partial(merit, page), default=None))
+        if find:
+            taken[page, find.leaf].append(find.span)
+    return chosen, max(votes.values(), default=0.0)
+
+
+@functools.lru_cache(maxsize=1024)
+def _edges(text: str) -> frozenset[int]:
+    return frozenset(edge for token in TOKEN.finditer(text) for edge in token.span())
