@@ -142,7 +142,7 @@ class PcfgMe(Baseline):
     def restore(self, weights: Mapping[str, Any]) -> None:
         problem = self.learned_problem()
         self.grammar = Pcfg.from_state(weights["grammar"])
-        problem.conventions.check_spellings(self.grammar.labels)
+        problem.markup.check_spellings(self.grammar.labels)
         sizes = len(problem.vocabulary.facts), len(self.grammar.labels)
         self._classifier = LinearClassifier.from_state(weights["leaves"], *sizes)
         self._log_priors = checked_array(weights["priors"], len(self._classifier.classes))

@@ -16,10 +16,10 @@ from .confidence import Draft
 from .features.triplets import feature_name
 from .inputs.leaves import Leaf
 from .kernels import lookahead, rules
-from .kernels.arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, Layout
+from .kernels.arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, FeatureRows
 from .kernels.candidates import describe
 from .kernels.embedding import mark_right
-from .kernels.encoding import Encoded, Tables
+from .kernels.encoding import Encoded, KernelTables
 from .kernels.gaps import decode
 from .kernels.lookahead import gains
 from .metrics import METRICS
@@ -52,7 +52,7 @@ class TreeBatch(Batch):
 
     def __init__(
         self,
-        tables: Tables,
+        tables: KernelTables,
         to_output: Callable[[Draft], Any],
         encoded: Encoded,
         size: int,
@@ -99,10 +99,10 @@ class TreeBatch(Batch):
             )
 
     def candidates(self) -> CandidateBatch:
-        return CandidateBatch(*self._snapshot(self._tables.layout), self._tables.space)
+        return CandidateBatch(*self._snapshot(self._tables.features), self._tables.space)
 
-    def _snapshot(self, layout: Layout) -> tuple[Factors, np.ndarray]:
-        rows, *structure, actions = describe(self._rules, layout, self._docs, self._episodes)
+    def _snapshot(self, features: FeatureRows) -> tuple[Factors, np.ndarray]:
+        rows, *structure, actions = describe(self._rules, features, self._docs, self._episodes)
         return Factors(rows, ones(len(rows)), *structure), actions
 
     def lengths(self) -> np.ndarray:
@@ -223,7 +223,7 @@ class TreeBatch(Batch):
         factors, _ = self._snapshot(tables.numbered)
         chosen = np.array([factors.offsets[slot] + action], np.int64)
         terms, _ = terms_of(factors, np.array([slot], np.int64), chosen)
-        rows = tables.layout.rows
+        rows = tables.features.rows
         return [
             (feature_name(tables.kinds[offset], tables.facts[fact]), rows.item(fact) + offset, 1.0)
             for start, stop, offset in terms[::-1].tolist()

@@ -19,7 +19,7 @@ from .grammar import LabelPath, element_paths
 from .inputs.leaves import Leaf, is_page
 from .metrics import fields_of
 from .naming.cues import key_of
-from .naming.matching import Field, Match, Names
+from .naming.matching import Match, NamedField, Names
 from .naming.selectors import MIN_CONFIDENCE
 from .targets.rewriting import Rewriting
 from .targets.schema import Schema, field_name
@@ -47,7 +47,7 @@ class Draft(NamedTuple):
     """For each leaf, the probability of the agent's action, had it chosen between its best two."""
 
 
-class Value(NamedTuple):
+class RatedValue(NamedTuple):
     """One value of a page, and the leaves that it came from."""
 
     path: LabelPath
@@ -62,7 +62,7 @@ class Conversion(NamedTuple):
 
     output: Any
     leaves: Sequence[Leaf]
-    values: Sequence[Value]  # Those that were left out too.
+    values: Sequence[RatedValue]  # Those that were left out too.
     min_confidence: float
     missing: Sequence[LabelPath]  # The fields that every example had, and the output lacks.
     is_another_kind: bool
@@ -76,7 +76,7 @@ class Conversion(NamedTuple):
         """A line for each thing that the output lacks."""
         if self.is_another_kind:
             return ["is not of the examples' kind, so nothing is written for it."]
-        by_field = defaultdict[LabelPath, list[Value]](list)
+        by_field = defaultdict[LabelPath, list[RatedValue]](list)
         for value in self.values:
             if value.confidence < self.min_confidence:
                 by_field[value.path].append(value)
@@ -109,9 +109,9 @@ def least_confidence(given: Any) -> float:
 
 def with_confidence(
     draft: Draft, names: Names | None, rewriting: Rewriting, least: float
-) -> tuple[Draft, list[Value]]:
+) -> tuple[Draft, list[RatedValue]]:
     """The draft without the values whose confidence is under `least`, and all the values."""
-    rater, placed, values = _Rater(draft, names, rewriting), iter(draft.order), list[Value]()
+    rater, placed, values = _Rater(draft, names, rewriting), iter(draft.order), list[RatedValue]()
 
     def visit(element: Tree, path: LabelPath) -> tuple[Tree, list[int]]:
         path = (*path, element.label)
@@ -148,7 +148,7 @@ class _Rater:
         }
         self.used = set[tuple[LabelPath, int]]()
 
-    def value(self, path: LabelPath, own: list[int]) -> Value | None:
+    def value(self, path: LabelPath, own: list[int]) -> RatedValue | None:
         """The value of an element with these leaves. None if they belong to an earlier one."""
         field, doubt = self.fields.get(path), "the page does not show it as the examples do"
         found = [match for at in own if (match := self.matches.get((path, at)))]
@@ -176,29 +176,29 @@ class _Rater:
         if not is_read:
             kind = self.rewriting.respellings[path][0].kind
             confidence, doubt = 0.0, f"the examples do not settle which {kind} that is, if any"
-        return Value(path, text, own, confidence, doubt)
+        return RatedValue(path, text, own, confidence, doubt)
 
-    def _whole_lines(self, field: Field | None, own: list[int]) -> list[int]:
+    def _whole_lines(self, field: NamedField | None, own: list[int]) -> list[int]:
         """Where the examples' values are whole lines, a word in bold is not lost from one."""
-        if not (field and field.ways[0].opens):
+        if not (field and field.selectors[0].opens):
             return own
         whole: dict[int, None] = {}
         for at in own:
             if at not in whole:
-                whole |= dict.fromkeys(field.ways[0].extent(self.draft.leaves, at))
+                whole |= dict.fromkeys(field.selectors[0].extent(self.draft.leaves, at))
         return list(whole)
 
-    def passed_over(self) -> Iterator[Value]:
+    def passed_over(self) -> Iterator[RatedValue]:
         """What a field's cues name well, but the agent did not place."""
         for field, extent, confidence in self.draft.matches or ():
             is_used = (field.path, extent.start) in self.used
             if field.decides and not (field.picks or is_used) and confidence >= MIN_CONFIDENCE:
                 text, _ = self.rewriting.text(field.path, self.draft.leaves, extent)
-                yield Value(field.path, text, extent, -1.0, "the model found no place for it")
+                yield RatedValue(field.path, text, extent, -1.0, "the model found no place for it")
 
 
 @dataclass(frozen=True)
-class Expectations:
+class ExampleProfile:
     """What all the training examples had in common, so that `predict` can say when a file differs.
 
     With no field set, it expects nothing.
@@ -287,20 +287,22 @@ def _share(landmarks: Sequence[str], found: Iterable[str]) -> float:
 
 
 def is_another_kind(
-    draft: Draft, values: Sequence[Value], names: Names | None, expected: Expectations
+    draft: Draft, values: Sequence[RatedValue], names: Names | None, profile: ExampleProfile
 ) -> bool:
     """Whether this is another site's page, or one of the site's others, such as an error page."""
-    if not expected.resembles(draft.leaves):
+    if not profile.resembles(draft.leaves):
         return True
     if names is None or draft.matches is None:
         return False
-    known = filter(None, map(names.by_path.get, expected.fields))
-    always = [field for field in known if any(way.is_own for way in field.ways)]
+    known = filter(None, map(names.by_path.get, profile.fields))
+    always = [field for field in known if any(selector.is_own for selector in field.selectors)]
     sure = {match.field.path for match in draft.matches if match.confidence >= MIN_CONFIDENCE}
     if not (lacking := [field for field in always if field.path not in sure]):
         return False
     # A label beside an empty cell is a sign of the page's kind too.
     keys = {key_of(leaf.text) for leaf in draft.leaves}
-    absent = sum(all(keys.isdisjoint(way.labels) for way in field.ways) for field in lacking)
+    absent = sum(
+        all(keys.isdisjoint(selector.labels) for selector in field.selectors) for field in lacking
+    )
     is_error = any(_ERROR_PAGE.search(value.text[:100]) for value in values)
     return absent >= len(always) / 2 if is_error else absent > len(always) * 2 / 3

@@ -174,7 +174,7 @@ def _fit_own(data: Data, settings: Settings, constants: Any) -> tuple[TreeProble
     problem, inputs = fit_problem(fitted, settings, own, constants)
     pruned = dict(zip(map(id, fitted.inputs), inputs, strict=True))
     train = dataclasses.replace(train, inputs=[pruned.get(id(x), x) for x in train.inputs])
-    problem.expected = dataclasses.replace(problem.expected, target_format=train.table)
+    problem.profile = dataclasses.replace(problem.profile, target_format=train.table)
     if data.split in ("train", "fit"):
         for line in problem.report:
             notice(line)

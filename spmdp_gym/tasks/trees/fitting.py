@@ -16,11 +16,11 @@ from ...data.documents.records import is_record
 from ...data.limits import MAX_LEAVES
 from ...data.tree import Tree
 from ...errors import InputError
-from .confidence import Expectations
+from .confidence import ExampleProfile
 from .features.input_facts import fit_template
 from .features.triplets import Context
 from .features.vocabulary import Vocabulary
-from .grammar import TEXT, Grammar, LabelPath, fit_reach, labelled_texts
+from .grammar import TEXT, Grammar, LabelPath, fit_move_bounds, labelled_texts
 from .inputs.leaves import Leaf, leaves_of
 from .naming.fitting import fit_names
 from .naming.matching import Names
@@ -29,7 +29,7 @@ from .settings import Settings
 from .targets.alignment import Sources, align, align_by_place, longest_move
 from .targets.constants import check_nothing_invented, declared_constants
 from .targets.examples import target_trees
-from .targets.markup import Conventions
+from .targets.markup import MarkupRules
 from .targets.mismatches import list_starts, without
 from .targets.rewriting import Rewriting, listed
 from .targets.schema import Schema, blank_items_report, field_name
@@ -54,11 +54,11 @@ def fit_problem(
     documents, targets = list(examples.inputs), target_trees(examples, schema)
     strict = settings.cut and not settings.drop_missing
     pairs = list(zip(documents, targets, strict=True))
-    conventions = Conventions.fit(pairs, settings.holds, strict, settings.names)
-    inputs = [leaves_of(document, conventions.reading) for document in documents]
-    outputs = [conventions.to_output(target) for target in targets]
-    with_empties = [conventions.to_output(target, keep_empty=True) for target in targets]
-    expected = Expectations.fit(documents, outputs)
+    markup = MarkupRules.fit(pairs, settings.holds, strict, settings.names)
+    inputs = [leaves_of(document, markup.reading) for document in documents]
+    outputs = [markup.to_bare(target) for target in targets]
+    with_empties = [markup.to_bare(target, keep_empty=True) for target in targets]
+    profile = ExampleProfile.fit(documents, outputs)
     fixed = declared_constants(constants, outputs, names, schema, settings.cut)
 
     aligned, rewriting = _aligned(inputs, outputs, settings), Rewriting()
@@ -82,14 +82,14 @@ def fit_problem(
         for at, example in enumerate(zip(inputs, outputs, aligned, strict=True)):
             if starts := list_starts(*example, lists):
                 documents[at] = without(documents[at], [e for start in starts for e in start.rest])
-                inputs[at] = rewriting.pieces(leaves_of(documents[at], conventions.reading))
+                inputs[at] = rewriting.pieces(leaves_of(documents[at], markup.reading))
                 lines.append(
                     f"{names[at]}: has the first {starts[0].typed} of {starts[0].label!r}, and the "
                     f"page has {len(starts[0].rest):,} more. The model will take them all."
                 )
         aligned = _aligned(inputs, outputs, settings) if lines else aligned
         field_names = fit_names(inputs, outputs, aligned, lists, rewriting.cuts)
-    expected = expected.with_landmarks(inputs) if settings.names else expected
+    profile = profile.with_landmarks(inputs) if settings.names else profile
 
     coverage = Coverage.measure(names, inputs, outputs, aligned)
     if len(coverage.missing) == coverage.leaves:
@@ -105,13 +105,11 @@ def fit_problem(
     context = settings.context or (_TEXT_CONTEXT if is_text else _MARKUP_CONTEXT)
     settings = dataclasses.replace(settings, context=context)
     template = fit_template(inputs) if settings.template else ()
-    vocabulary = Vocabulary.fit(inputs, settings.sight(template, field_names))
+    vocabulary = Vocabulary.fit(inputs, settings.feature_set(template, field_names))
     parts = sum(1 for output in outputs for _ in output.elements())
     parts_per_leaf = parts / sum(map(len, inputs))
-    problem = TreeProblem(
-        settings, conventions, grammar, vocabulary, parts_per_leaf, rewriting, schema
-    )
-    problem.expected = expected.without(_out_of_reach(outputs, aligned))
+    problem = TreeProblem(settings, markup, grammar, vocabulary, parts_per_leaf, rewriting, schema)
+    problem.profile = profile.without(_out_of_reach(outputs, aligned))
     problem.report = lines[:5] + _report(coverage, with_empties, problem)
     problem.report += blank_items_report(examples.golds)
     return problem, documents
@@ -134,9 +132,9 @@ def _constraints(
     if names and named:
         grammar = _with_room(grammar, names, schema)
     if settings.max_move is None:
-        reach = fit_reach(grammar, outputs, aligned, cluttered, named)
-        grammar = dataclasses.replace(grammar, reach=reach or None)
-        settings = dataclasses.replace(settings, max_move=MAX_LEAVES if reach else 0)
+        bounds = fit_move_bounds(grammar, outputs, aligned, cluttered, named)
+        grammar = dataclasses.replace(grammar, move_bounds=bounds or None)
+        settings = dataclasses.replace(settings, max_move=MAX_LEAVES if bounds else 0)
     return settings, grammar
 
 
@@ -157,7 +155,9 @@ def _with_room(grammar: Grammar, names: Names, schema: Schema | None) -> Grammar
     """A named field may have a second item, and in a record any of the others may be missing."""
     named, lists = [field for field in names.fields if field.decides], _lists(grammar, schema)
     labels = {label for field in named for label in field.path[1:] if label in lists}
-    labels |= {f.path[-1] for f in named if f.holds == "one" and any(w.may_repeat for w in f.ways)}
+    labels |= {
+        f.path[-1] for f in named if f.holds == "one" and any(w.may_repeat for w in f.selectors)
+    }
     follows = {(label, label) for label in labels}
     for _, node in schema.fields.values() if schema else ():
         follows.update(combinations((child.label for child in node.children.values()), 2))
@@ -252,16 +252,16 @@ def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -
     if dropped := Counter(element.label for element in elements if not any(element.texts())):
         tags = listed([f"<{name}> ({count})" for name, count in dropped.most_common()])
         lines.append(f"Target elements with no text cannot be produced, and are dropped: {tags}.")
-    if lost := problem.conventions.lost():
+    if lost := problem.markup.lost():
         lines.append(
             f"Target attributes whose values the inputs lack are dropped: {', '.join(lost)}."
         )
-    fields = names.fields if (names := problem.vocabulary.sight.names) else ()
+    fields = names.fields if (names := problem.vocabulary.feature_set.names) else ()
     weak = {
         "Only its position singles out {}, so a page in another order may mislead the model.": [
             field
             for field in fields
-            if field.decides and any(way.by_position for way in field.ways)
+            if field.decides and any(selector.by_position for selector in field.selectors)
         ],
         "No label or class singles out {}, so a changed page may mislead the model.": [
             field for field in fields if not field.decides
@@ -271,7 +271,9 @@ def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -
         if own:
             shown = [repr(field_name(field.path, problem.schema)) for field in own]
             lines.append(line.format(listed(shown)))
-    moves = "learned bounds on moves" if problem.grammar.reach else f"max_move={problem.max_move}"
+    moves = (
+        "learned bounds on moves" if problem.grammar.move_bounds else f"max_move={problem.max_move}"
+    )
     lines.append(
         f"The examples move a leaf past at most {coverage.longest_move} others, and leave out "
         f"{coverage.unused:,}: {moves}, skip={str(problem.skip).lower()}."

@@ -31,7 +31,7 @@ LabelPath = tuple[str, ...]
 _Spot = tuple[int, int]  # How many items of its list lie to a node's right, and to its left.
 
 
-class Reach(NamedTuple):
+class MoveBound(NamedTuple):
     """How far into a list the nodes of one label path may go.
 
     The paper bounds all moves by one distance, counted in leaves. That fails when a footer goes to
@@ -44,7 +44,7 @@ class Reach(NamedTuple):
     left: int  # The same, to its left.
 
 
-FIXED = Reach(-1, -1)
+FIXED = MoveBound(-1, -1)
 """The bound of a label path that never moves."""
 
 
@@ -98,7 +98,7 @@ class Grammar:
     """From the root to `TEXT`, sorted, so that paths with a common prefix are adjacent."""
     follows: frozenset[tuple[str, str]]
     """(left, right) for labels that were siblings in that order, at any distance."""
-    reach: Mapping[LabelPath, Reach] | None = None
+    move_bounds: Mapping[LabelPath, MoveBound] | None = None
     """Unless `max_move` was given, the bounds of the paths that move. The others are `FIXED`."""
 
     @classmethod
@@ -158,16 +158,16 @@ class Grammar:
         """Whether two neighbours are items of one *list*, such as two rows, or `dt` and `dd`."""
         return self.lists[left] == self.lists[right]
 
-    def reaches(self, path: LabelPath, before: Sequence[str], after: Sequence[str]) -> bool:
+    def within_bounds(self, path: LabelPath, before: Sequence[str], after: Sequence[str]) -> bool:
         """Whether an action may create or enter `path` between siblings with these labels."""
-        if self.reach is None or not after:
+        if self.move_bounds is None or not after:
             return True
         right, left = (
             len(list(takewhile(lambda label: self.same_list(label, path[-1]), side)))
             for side in (after, reversed(before))
         )
-        reach = self.reach.get(path, FIXED)
-        return right <= reach.right or left <= reach.left
+        bound = self.move_bounds.get(path, FIXED)
+        return right <= bound.right or left <= bound.left
 
     def most_actions(self, max_move: int) -> int:
         """A bound on the number of actions in any state, Skip included."""
@@ -175,20 +175,20 @@ class Grammar:
         chain = max(sum(below[p[:n]] for n in range(1, len(p))) for p in self.paths)
         # Each leaf that may be passed opens at most two places at each of its ancestors.
         most = chain * (1 + 2 * max_move)
-        if self.reach is None:
+        if self.move_bounds is None:
             return most + 1
         # The actions in a node: those at its end, in its last child, and wherever a child moves.
-        in_last, in_reach = Counter[LabelPath](), Counter[LabelPath]()
+        in_last, in_moves = Counter[LabelPath](), Counter[LabelPath]()
         for path in reversed(self.prefixes):
-            inside = below[path] + in_last[path] + in_reach[path]
-            spots = sum(self.reach.get(path, FIXED)) + 2
+            inside = below[path] + in_last[path] + in_moves[path]
+            spots = sum(self.move_bounds.get(path, FIXED)) + 2
             in_last[path[:-1]] = max(in_last[path[:-1]], inside)
-            in_reach[path[:-1]] += spots * (max(below[path], 1) + inside)
+            in_moves[path[:-1]] += spots * (max(below[path], 1) + inside)
         return min(most, in_last[()]) + 1
 
     def to_state(self) -> dict[str, Any]:
-        reach = None if self.reach is None else sorted(self.reach.items())
-        return {"paths": self.paths, "follows": sorted(self.follows), "reach": reach}
+        bounds = None if self.move_bounds is None else sorted(self.move_bounds.items())
+        return {"paths": self.paths, "follows": sorted(self.follows), "reach": bounds}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Grammar:
@@ -198,22 +198,22 @@ class Grammar:
             for path in paths
         ):
             raise ValueError("label paths must lead from one root to text")
-        reach = None
+        bounds = None
         if state["reach"] is not None:
-            reach = {tuple(path): Reach(*bounds) for path, bounds in state["reach"]}
-            bounds = [bound for each in reach.values() for bound in each]
-            if not all(isinstance(n, int) and -1 <= n <= 2 * MAX_LEAVES for n in bounds):
+            bounds = {tuple(path): MoveBound(*pair) for path, pair in state["reach"]}
+            counts = [count for each in bounds.values() for count in each]
+            if not all(isinstance(n, int) and -1 <= n <= 2 * MAX_LEAVES for n in counts):
                 raise ValueError("a label path's bound is not a count")
-        return cls(paths, frozenset((left, right) for left, right in state["follows"]), reach)
+        return cls(paths, frozenset((left, right) for left, right in state["follows"]), bounds)
 
 
-def fit_reach(
+def fit_move_bounds(
     grammar: Grammar,
     outputs: Sequence[Tree],
     sources: Sequence[Sequence[int | None]],
     skip: bool,
     named: Sequence[LabelPath] = (),
-) -> dict[LabelPath, Reach]:
+) -> dict[LabelPath, MoveBound]:
     """The bound of each label path whose nodes may be other than their parent's last child.
 
     The `named` fields may come in any order, within a list's last item too.
@@ -222,15 +222,15 @@ def fit_reach(
     for output, own in zip(outputs, sources, strict=True):
         if (supplied := [at for at in own if at is not None]) != sorted(supplied):
             _record(output, (output.label,), iter(own), grammar, spots)
-    reach = {path: _covering(spots[path]) for path in grammar.prefixes if spots.get(path)}
+    bounds = {path: _covering(spots[path]) for path in grammar.prefixes if spots.get(path)}
     free = {path[:length] for path in named for length in range(2, len(path) + 1)}
     for path in grammar.prefixes[1:]:
         # Among clutter, one false field must not shut out those that belong before it.
         in_list = any((label, label) in grammar.follows for label in path[1:-1])
         if path in free or (skip and not in_list):
-            right, left = reach.get(path, FIXED)
-            reach[path] = Reach(max(right, 0), left)
-    return reach
+            right, left = bounds.get(path, FIXED)
+            bounds[path] = MoveBound(max(right, 0), left)
+    return bounds
 
 
 def _record(
@@ -263,17 +263,17 @@ def _record(
     return [leaf for leaf, _ in arrivals]
 
 
-def _covering(spots: set[_Spot]) -> Reach:
+def _covering(spots: set[_Spot]) -> MoveBound:
     """The least bound that covers the spots, counted from either end of the list or from both.
 
     It is doubled, since new documents have longer lists than the examples.
     """
     options = [
-        Reach(max(right for right, _ in spots), -1),
-        Reach(-1, max(left for _, left in spots)),
-        Reach(
+        MoveBound(max(right for right, _ in spots), -1),
+        MoveBound(-1, max(left for _, left in spots)),
+        MoveBound(
             max((right for right, left in spots if right <= left), default=-1),
             max((left for right, left in spots if right > left), default=-1),
         ),
     ]
-    return Reach(*(max(2 * bound, -1) for bound in min(options, key=sum)))
+    return MoveBound(*(max(2 * bound, -1) for bound in min(options, key=sum)))

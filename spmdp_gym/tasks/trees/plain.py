@@ -14,7 +14,7 @@ from ...data.tree import Tree
 from .features.triplets import (
     ABSENT,
     SKIP,
-    Sight,
+    FeatureSet,
     ancestor_fact,
     feature_name,
     kin_fact,
@@ -62,7 +62,7 @@ class TreeTask:
     grammar: Grammar
     max_move: int
     skip: bool
-    sight: Sight
+    feature_set: FeatureSet
     counts_parts: bool = False  # Whether the loss is `parts`, and not the paper's.
 
     def initial(self, x: Sequence[Leaf]) -> Partial:
@@ -74,7 +74,7 @@ class TreeTask:
             return []
         root = (Triplet(y.tree.label, 1, False),)
         actions = [*self._placements(y.tree, root, 0, True), *[()] * self.skip]
-        if names := self.sight.names:
+        if names := self.feature_set.names:
             named, reserved = _named(tuple(x), names).get(y.step), names.reserved(self.grammar)
             actions = [each for each in actions if not each or _may_take(each, named, reserved)]
         return actions or list(self._placements(y.tree, root, 0, False))
@@ -96,7 +96,9 @@ class TreeTask:
             if (
                 gap
                 and isinstance(child := node.children[gap - 1], Tree)
-                and self.grammar.reaches((*prefix, child.label), labels[: gap - 1], labels[gap:])
+                and self.grammar.within_bounds(
+                    (*prefix, child.label), labels[: gap - 1], labels[gap:]
+                )
             ):
                 into = (*way, Triplet(child.label, gap, False))
                 yield from self._placements(child, into, passed, ordered)
@@ -105,10 +107,10 @@ class TreeTask:
     def _allows(self, path: LabelPath, before: list[str], after: list[str], ordered: bool) -> bool:
         """Whether a node may be created between siblings with these labels."""
         if not ordered:
-            return self.grammar.reach is None or not after
+            return self.grammar.move_bounds is None or not after
         left, right = before[-1] if before else None, after[0] if after else None
         in_order = self.grammar.fits_between(left, path[-1], right)
-        return in_order and self.grammar.reaches(path, before, after)
+        return in_order and self.grammar.within_bounds(path, before, after)
 
     def apply(self, x: Sequence[Leaf], y: Partial, action: Action) -> Partial:
         if not action:
@@ -117,7 +119,7 @@ class TreeTask:
         return Partial(tree, (*y.order[:before], y.step, *y.order[before:]), y.step + 1)
 
     def features(self, x: Sequence[Leaf], y: Partial, action: Action) -> dict[str, float]:
-        seen = _input_facts(tuple(x), self.sight)[y.step]
+        seen = _input_facts(tuple(x), self.feature_set)[y.step]
         names = [feature_name(triplet_kind(0, y.tree.label, False), fact) for fact in seen]
         # Skip is described like a new last child of the root.
         triplets = action[1:] or (Triplet(SKIP, len(y.tree.children) + 1, True),)
@@ -126,10 +128,10 @@ class TreeTask:
             nodes = _with_leaves(parent, order)
             left, right = nodes[: position - 1][::-1], nodes[position - 1 + (not create) :]
             facts = seen + self._neighbourhood(left, right)
-            heights = range(1, self.sight.context.output_path + 1)
+            heights = range(1, self.feature_set.context.output_path + 1)
             facts += map(ancestor_fact, heights, reversed(ancestors))
             near = {-1: left[:1], 0: [] if create else [nodes[position - 1]], 1: right[:1]}
-            for distance, found in near.items() if self.sight.rich else ():
+            for distance, found in near.items() if self.feature_set.rich else ():
                 for _, leaves in found:
                     shared = x[y.step].parent.shared_with(x[max(leaves)].parent)
                     facts.append(kin_fact(distance, shared.signature))
@@ -145,7 +147,9 @@ class TreeTask:
     def _neighbourhood(self, left: Sequence[tuple], right: Sequence[tuple]) -> list[str]:
         facts = []
         for sign, side in ((-1, left), (1, right)):
-            labels = [*(label_of(node) for node, _ in side), ABSENT][: self.sight.context.siblings]
+            labels = [*(label_of(node) for node, _ in side), ABSENT][
+                : self.feature_set.context.siblings
+            ]
             facts += [sibling_fact(sign * n, label) for n, label in enumerate(labels, 1)]
         return facts
 
@@ -201,6 +205,6 @@ def _insert(node: Tree, triplets: Action, text: str) -> tuple[Tree, int]:
 
 
 @functools.lru_cache(maxsize=64)
-def _input_facts(leaves: tuple[Leaf, ...], sight: Sight) -> list[list[str]]:
-    names, (numbers, starts) = all_facts(Outline([leaves]), sight)
+def _input_facts(leaves: tuple[Leaf, ...], feature_set: FeatureSet) -> list[list[str]]:
+    names, (numbers, starts) = all_facts(Outline([leaves]), feature_set)
     return [[names[n] for n in numbers[start:stop]] for start, stop in itertools.pairwise(starts)]

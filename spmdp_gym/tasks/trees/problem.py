@@ -16,7 +16,7 @@ from .batch import MAX_ACTIONS, TreeBatch
 from .confidence import (
     Conversion,
     Draft,
-    Expectations,
+    ExampleProfile,
     is_another_kind,
     least_confidence,
     with_confidence,
@@ -26,14 +26,14 @@ from .grammar import TEXT, Grammar
 from .inputs.leaves import Leaf
 from .inputs.outline import Outline
 from .inputs.reading import Leaves, as_leaves, input_name
-from .kernels.encoding import Encoded, Tables, encode
+from .kernels.encoding import Encoded, KernelTables, encode
 from .metrics import mean_similarities
 from .naming.matching import Match, Names, from_named
 from .plain import TreeTask
 from .settings import Settings
 from .targets.alignment import align_by_place
 from .targets.examples import target_tree, target_trees
-from .targets.markup import Conventions, to_document
+from .targets.markup import MarkupRules, to_document
 from .targets.rewriting import Rewriting
 from .targets.schema import Schema
 
@@ -49,7 +49,7 @@ class TreeProblem(Problem):
     def __init__(
         self,
         settings: Settings,
-        conventions: Conventions,
+        markup: MarkupRules,
         grammar: Grammar,
         vocabulary: Vocabulary,
         parts_per_leaf: float,
@@ -58,16 +58,16 @@ class TreeProblem(Problem):
     ) -> None:
         if settings.max_move is None or settings.skip is None:
             raise ValueError("max_move and skip must have been inferred")
-        self.settings, self.conventions, self.grammar = settings, conventions, grammar
+        self.settings, self.markup, self.grammar = settings, markup, grammar
         self.vocabulary, self.parts_per_leaf = vocabulary, parts_per_leaf
         self.max_move, self.skip = settings.max_move, settings.skip
         self.rewriting, self.schema = rewriting, schema
-        self.expected = Expectations()  # Set afterwards, which keeps it out of the digest.
+        self.profile = ExampleProfile()  # Set afterwards, which keeps it out of the digest.
         self.report: list[str] = []  # What fitting has to tell the user.
         state = self.state()
         del state["settings"]["loss"]  # Weights mean the same under either loss.
         del state["conventions"]["declarations"]  # These only affect how outputs are written.
-        self._tables = Tables(grammar, vocabulary, settings, digest(state))
+        self._tables = KernelTables(grammar, vocabulary, settings, digest(state))
         self.space = self._tables.space
 
     @property
@@ -84,14 +84,14 @@ class TreeProblem(Problem):
     @functools.cached_property
     def task(self) -> TreeTask:
         """The same rules in plain Python, from `leaves(input)` to its goal."""
-        sight, counts_parts = self.vocabulary.sight, self.settings.loss == "parts"
-        return TreeTask(self.grammar, self.max_move, self.skip, sight, counts_parts)
+        feature_set, counts_parts = self.vocabulary.feature_set, self.settings.loss == "parts"
+        return TreeTask(self.grammar, self.max_move, self.skip, feature_set, counts_parts)
 
     def read(self, document: Any, source: str = "input") -> Leaves:
         """An input's leaves, before any is cut."""
-        leaves = as_leaves(document, source, self.conventions.reading, self.settings.html)
+        leaves = as_leaves(document, source, self.markup.reading, self.settings.html)
         if leaves is not document:
-            self.expected.check_input(leaves, input_name(document, source))
+            self.profile.check_input(leaves, input_name(document, source))
         return leaves
 
     def leaves(self, document: Any, source: str = "input") -> tuple[Leaf, ...]:
@@ -120,30 +120,30 @@ class TreeProblem(Problem):
 
     def conversion(self, draft: Draft, least: float) -> Conversion:
         """What `predict` makes of an episode, with no value whose confidence is under `least`."""
-        names = self.vocabulary.sight.names
+        names = self.vocabulary.feature_set.names
         kept, values = with_confidence(draft, names, self.rewriting, least)
-        is_other = least > 0 and is_another_kind(draft, values, names, self.expected)
+        is_other = least > 0 and is_another_kind(draft, values, names, self.profile)
         if is_other or (self.settings.names and not kept.order):  # Not even the constants.
             kept = Draft(Tree(draft.tree.label), (), ())
         output = self.output(kept)
         if is_other and self.schema:
             output = type(output)()
-        missing = [] if is_other else self.expected.missing(self.bare(output))
+        missing = [] if is_other else self.profile.missing(self.bare(output))
         return Conversion(output, draft.leaves, values, least, missing, is_other)
 
     def bare(self, document: Any) -> Tree:
         """A target or a prediction as the paper's labelled tree, which the scores compare."""
-        return self.conventions.to_output(target_tree(document, self.schema))
+        return self.markup.to_bare(target_tree(document, self.schema))
 
     def output(self, draft: Draft) -> Any:
         """An episode's tree as the user gets it: a document, or a record. See `to_document`."""
         finished = self.rewriting.finish(draft.tree, draft.order, draft.leaves)
-        document = to_document(*finished, self.conventions)
+        document = to_document(*finished, self.markup)
         return self.schema.to_record(document) if self.schema else document
 
     def goals(self, examples: Examples, inputs: Sequence[Sequence[Leaf]]) -> list[Tree]:
         """The bare trees that episodes on these leaves should build, which the loss compares."""
-        targets = map(self.conventions.to_output, target_trees(examples, self.schema))
+        targets = map(self.markup.to_bare, target_trees(examples, self.schema))
         return list(map(self.rewriting.goal, targets, inputs))
 
     @collector_paused()
@@ -161,7 +161,7 @@ class TreeProblem(Problem):
 
     def _named(self, inputs: Sequence[Any]) -> tuple[Outline, list[list[Match]] | None]:
         """The leaves that the episodes get, and what the fields' cues name among them."""
-        outline, names = Outline(inputs), self.vocabulary.sight.names
+        outline, names = Outline(inputs), self.vocabulary.feature_set.names
         if names is None:
             return outline, None
         found = names.find(outline)
@@ -197,7 +197,7 @@ class TreeProblem(Problem):
             "max_move": self.max_move if self.max_move < MAX_LEAVES else math.inf,
             "skip": int(self.skip),
             "min_path_count": self.settings.min_path_count,
-            **dict(zip(kinds, self.vocabulary.sight.context, strict=True)),
+            **dict(zip(kinds, self.vocabulary.feature_set.context, strict=True)),
         }
 
     def most_actions(self, inputs: Sequence[Any]) -> int:
@@ -211,10 +211,10 @@ class TreeProblem(Problem):
         return [[*tree.texts(), *(each.label for each in tree.elements())] for tree in trees]
 
     def state(self) -> dict[str, Any]:
-        _, _, _, template, names = self.vocabulary.sight
+        _, _, _, template, names = self.vocabulary.feature_set
         return {
             "settings": dataclasses.asdict(self.settings),
-            "conventions": self.conventions.to_state(),
+            "conventions": self.markup.to_state(),
             "grammar": self.grammar.to_state(),
             "facts": self.vocabulary.facts,
             "signatures": self.vocabulary.signatures,
@@ -223,28 +223,28 @@ class TreeProblem(Problem):
             "names": names and names.to_state(),
             "rewriting": self.rewriting.to_state(),
             "schema": self.schema and self.schema.to_state(),
-            "expected": dataclasses.asdict(self.expected),
+            "expected": dataclasses.asdict(self.profile),
         }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         settings = Settings.parse(state["settings"])
-        conventions = Conventions.from_state(state["conventions"])
+        markup = MarkupRules.from_state(state["conventions"])
         grammar = Grammar.from_state(state["grammar"])
         rewriting = Rewriting.from_state(state["rewriting"])
-        conventions.check_spellings(rewriting.labels().union(*grammar.paths) - {TEXT})
+        markup.check_spellings(rewriting.labels().union(*grammar.paths) - {TEXT})
         check_bounds("parts_per_leaf", state["parts_per_leaf"], 0, 10**9)
         facts, signatures = tuple(state["facts"]), tuple(state["signatures"])
         is_text = {str}.issuperset(map(type, facts + signatures))
         if settings.context is None or not is_text or len(set(facts)) < len(facts):
             raise ValueError("the vocabulary is damaged")
         names = Names.from_state(state["names"]) if state["names"] else None
-        vocabulary = Vocabulary(settings.sight(state["template"], names), facts, signatures)
+        vocabulary = Vocabulary(settings.feature_set(state["template"], names), facts, signatures)
         schema = Schema.from_state(state["schema"]) if state["schema"] else None
         problem = cls(
-            settings, conventions, grammar, vocabulary, state["parts_per_leaf"], rewriting, schema
+            settings, markup, grammar, vocabulary, state["parts_per_leaf"], rewriting, schema
         )
-        problem.expected = Expectations.from_state(state["expected"])
+        problem.profile = ExampleProfile.from_state(state["expected"])
         return problem
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from ...core.settings import bounded, check_bounds, check_count, parse_settings
 from ...data.limits import MAX_LEAVES
 from ...errors import InputError
-from .features.triplets import Context, Sight
+from .features.triplets import Context, FeatureSet
 from .naming.matching import Names
 from .targets.mismatches import Holds
 from .targets.respelling import may_hold
@@ -53,11 +53,11 @@ class Settings:
         """With `cut`, the test of whether a value may come from a part of an input."""
         return may_hold if self.cut else None
 
-    def sight(self, template: Iterable[str], names: Names | None) -> Sight:
+    def feature_set(self, template: Iterable[str], names: Names | None) -> FeatureSet:
         """Which facts are features, given the texts that are the site's own."""
         assert self.context is not None
         texts = frozenset(template) if self.template else None
-        return Sight(self.context, self.features == "rich", self.positions, texts, names)
+        return FeatureSet(self.context, self.features == "rich", self.positions, texts, names)
 
 
 def _context(sizes: Any) -> Context:

@@ -22,7 +22,7 @@ from .inputs.leaves import Leaf
 from .inputs.reading import as_leaves
 from .plain import SKIP
 from .problem import TreeProblem
-from .targets.markup import Conventions
+from .targets.markup import MarkupRules
 from .targets.mismatches import splitter
 from .targets.schema import Field
 
@@ -64,7 +64,7 @@ class _DocumentForm(AnswerForm):
 
     def _leaves(self, index: int) -> Sequence[Leaf]:
         """Whole runs of text, even where the env cuts them."""
-        reading, html = self.problem.conventions.reading, self.problem.settings.html
+        reading, html = self.problem.markup.reading, self.problem.settings.html
         return as_leaves(self.inputs[index], f"input {index}", reading, html)
 
 
@@ -98,22 +98,22 @@ class XmlForm(_DocumentForm):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        conventions: Conventions = self.problem.conventions
+        markup: MarkupRules = self.problem.markup
         targets = map(self.problem.bare, env.splits.fitted_on(env.split).golds)
         declared = [
             f"xmlns{':' * bool(prefix)}{prefix}={quoteattr(uri)}"
-            for uri, prefix in conventions.prefixes.items()
+            for uri, prefix in markup.prefixes.items()
         ]
         self.task = "\n".join(
             [
                 "Convert the document to XML. Copy its texts exactly, and leave out those that "
                 "have no place. Answer with one XML document, whose root is the first of these "
                 "elements. A * marks what may repeat.",
-                *_contents(targets, conventions),
+                *_contents(targets, markup),
                 *[f"The root declares {' '.join(declared)}"] * bool(declared),
             ]
         )
-        self._root = Tree(conventions.spellings[self.problem.grammar.root][0])
+        self._root = Tree(markup.spellings[self.problem.grammar.root][0])
         name = rf"(?:[\w.-]{{1,100}}:)?{re.escape(self._root.name)}"
         self._opening = re.compile(rf"<{name}(?=[\s/>])")
         self._closing = re.compile(rf"</{name}\s*>|<{name}(?:\s[^<>]*)?/>")
@@ -166,7 +166,7 @@ def _adjacent_runs(element: Tree) -> Iterator[list[str]]:
             yield from itertools.chain.from_iterable(map(_adjacent_runs, members))
 
 
-def _contents(targets: Iterable[Tree], conventions: Conventions) -> list[str]:
+def _contents(targets: Iterable[Tree], markup: MarkupRules) -> list[str]:
     """A line for each element of these bare trees, such as `<route>: <stop>*`."""
     most: dict[str, dict[str | None, int]] = {}  # How often it holds each label. None is text.
     for element in (each for target in targets for each in target.elements()):
@@ -177,8 +177,8 @@ def _contents(targets: Iterable[Tree], conventions: Conventions) -> list[str]:
                 held[label] = max(held.get(label, 0), count)
 
     def tag(label: str, attributes: Iterable[str] = ()) -> str:
-        _, joined = conventions.spellings.get(label, ("", ()))
-        fixed = [f"{_spelled(key, conventions)}={quoteattr(value)}" for key, value in joined]
+        _, joined = markup.spellings.get(label, ("", ()))
+        fixed = [f"{_spelled(key, markup)}={quoteattr(value)}" for key, value in joined]
         free = [f'{key[1:]}="…"' for key in attributes]
         return f"<{' '.join([label.partition('[')[0], *fixed, *free])}>"
 
@@ -194,10 +194,10 @@ def _contents(targets: Iterable[Tree], conventions: Conventions) -> list[str]:
     return lines
 
 
-def _spelled(name: str, conventions: Conventions) -> str:
+def _spelled(name: str, markup: MarkupRules) -> str:
     """An attribute's name, with its prefix in place of its namespace."""
     uri, _, local = name[1:].rpartition("}")
-    return f"{conventions.prefixes.get(uri, 'xml')}:{local}" if name.startswith("{") else name
+    return f"{markup.prefixes.get(uri, 'xml')}:{local}" if name.startswith("{") else name
 
 
 def _shape(field: Field) -> Any:

@@ -17,15 +17,15 @@ from ..inputs.leaves import BREAK, Ancestor, Leaf
 from ..inputs.outline import (
     LONGEST_TEXT,
     MISSING,
+    Categorical,
     Outline,
-    Series,
     detailed_places,
     element_places,
     path,
     zipped,
 )
 from ..naming.matching import Match, named_facts
-from .triplets import ABSENT, Context, Sight
+from .triplets import ABSENT, Context, FeatureSet
 
 _SIDES = (-2, -1, 1, 2)
 _OPENINGS = 4  # How many ancestors tell their first text.
@@ -38,52 +38,55 @@ class Column(NamedTuple):
     """Each leaf has the fact `prefix + str(item)`, unless its item is missing."""
 
     prefix: str  # A name and `=`. If it is empty, the items are whole facts.
-    items: Series
+    items: Categorical
     several: bool = False  # Whether each item is a tuple, with a fact for each of its members.
 
 
 def columns(
-    outline: Outline, sight: Sight, found: Sequence[Sequence[Match]] | None = None
+    outline: Outline, features: FeatureSet, found: Sequence[Sequence[Match]] | None = None
 ) -> Iterator[Column]:
-    """`found` is what `sight.names` finds, if that is known already.
+    """`found` is what `features.names` finds, if that is known already.
 
     A named leaf has no other facts, so that no learner can lean on its position. If names find
     every field, the other leaves need none either.
     """
-    if sight.names is None:
-        yield from _columns(outline, sight)
+    if features.names is None:
+        yield from _columns(outline, features)
         return
-    named, settled = named_facts(outline, sight.names.find(outline) if found is None else found)
+    named, settled = named_facts(outline, features.names.find(outline) if found is None else found)
     yield Column("", named, several=True)
-    for column in () if sight.names.decide_all else _columns(outline, sight):
+    for column in () if features.names.decide_all else _columns(outline, features):
         yield column._replace(items=column.items.where(~settled))
 
 
-def _columns(outline: Outline, sight: Sight) -> Iterator[Column]:
+def _columns(outline: Outline, features: FeatureSet) -> Iterator[Column]:
     """Their order numbers the built-in corpora's features, so it never changes."""
-    context, words = sight.context, outline.whole_texts.map(lambda text: tuple(text.split(" ")))
+    context, words = (
+        features.context,
+        outline.whole_texts.map(lambda text: tuple(text.split(" "))),
+    )
     firsts = [_word_forms(words, j) for j in range(context.content)]
     lasts = [_word_forms(words, -1 - j) for j in range(context.content)]
-    yield Column("bias=", Series([1], np.zeros(len(outline.leaves), np.int32)))
+    yield Column("bias=", Categorical([1], np.zeros(len(outline.leaves), np.int32)))
     for end, found in (("first", firsts), ("last", lasts)):
         for j, forms in enumerate(found, 1):
             yield from (Column(f"{end}[{j}].{form}=", items) for form, items in forms.items())
     labels = outline.element_kinds.map(attrgetter("label"))
     for level, ancestors in enumerate(outline.ancestors(context.input_path), 1):
         yield Column(f"input[{level}]=", labels.take(ancestors, ABSENT))
-    if sight.rich:
+    if features.rich:
         ends = {"first": firsts[0], "last": lasts[0]} if context.content else {}
         yield from _text_columns(outline, words, ends)
     # These are only for documents that have some element below the root.
     is_deep = outline.element_parents[outline.parents] != MISSING
     marked_up = np.isin(outline.documents, outline.documents[is_deep])
-    for column in _marked_up_columns(outline, sight) if marked_up.any() else ():
+    for column in _marked_up_columns(outline, features) if marked_up.any() else ():
         yield column._replace(items=column.items.where(marked_up))
     if any(map(attrgetter("piece"), outline.leaves)) or any(map(attrgetter("use"), outline.leaves)):
-        yield Column("", Series.of(piece_facts(outline.leaves)), several=True)
+        yield Column("", Categorical.of(piece_facts(outline.leaves)), several=True)
 
 
-def _word_forms(words: Series, index: int) -> dict[str, Series]:
+def _word_forms(words: Categorical, index: int) -> dict[str, Categorical]:
     """The word at this index of each leaf, its character types, and its pattern."""
     word = words.map(lambda own: own[index][:LONGEST_TEXT] if -len(own) <= index < len(own) else "")
     types = word.map(character_types)
@@ -92,14 +95,16 @@ def _word_forms(words: Series, index: int) -> dict[str, Series]:
 
 
 def _text_columns(
-    outline: Outline, words: Series, end_words: dict[str, dict[str, Series]]
+    outline: Outline, words: Categorical, end_words: dict[str, dict[str, Categorical]]
 ) -> Iterator[Column]:
     """`rich`: the leaf's length, spacing and end characters, and those of its neighbours."""
     length = words.map(lambda own: len(own).bit_length())
     starts, ends = (outline.whole_texts.map(itemgetter(index)) for index in (0, -1))
     outside = {"length": length, "starts": starts, "ends": ends}
     yield Column("length=", length)
-    yield Column("spacing=", Series.of(map(attrgetter("spacing"), outline.leaves)).map(_spacing))
+    yield Column(
+        "spacing=", Categorical.of(map(attrgetter("spacing"), outline.leaves)).map(_spacing)
+    )
     yield from (Column("starts=", starts), Column("ends=", ends))
     for side in _SIDES:
         at, neighbours = f"leaf[{side:+d}]", outline.neighbours(side)
@@ -108,18 +113,20 @@ def _text_columns(
                 yield Column(f"{at}.{end}.{form}=", items.take(neighbours))
         for name, items in outside.items() if end_words else ():
             yield Column(f"{at}.{name}=", items.take(neighbours))
-        yield Column(f"{at}=", Series([ABSENT], np.zeros_like(length.codes)).where(neighbours < 0))
+        yield Column(
+            f"{at}=", Categorical([ABSENT], np.zeros_like(length.codes)).where(neighbours < 0)
+        )
 
 
-def _marked_up_columns(outline: Outline, sight: Sight) -> Iterator[Column]:
-    if sight.rich and sight.context.input_path:
-        yield from _heading_columns(outline, sight.context)
-        yield from _ancestor_columns(outline, sight.context)
-    if sight.positions:
+def _marked_up_columns(outline: Outline, features: FeatureSet) -> Iterator[Column]:
+    if features.rich and features.context.input_path:
+        yield from _heading_columns(outline, features.context)
+        yield from _ancestor_columns(outline, features.context)
+    if features.positions:
         yield Column("at=", element_places(outline), several=True)
         yield from (Column("at=", places) for places in detailed_places(outline))
-    if sight.template:
-        yield from _template_columns(outline, sight.template)
+    if features.template:
+        yield from _template_columns(outline, features.template)
 
 
 def _heading_columns(outline: Outline, context: Context) -> Iterator[Column]:
@@ -168,7 +175,7 @@ def _template_columns(outline: Outline, template: frozenset[str]) -> Iterator[Co
         stops = (beyond | np.roll(is_fixed, step))[::step]
         nearest = numbers[::step][np.maximum.accumulate(numbers * stops)][::step] - step
         text = outline.texts.take(outline.within_document(nearest), ABSENT)
-        between = Series.of_counts(np.minimum(abs(numbers - nearest) - 1, 4))
+        between = Categorical.of_counts(np.minimum(abs(numbers - nearest) - 1, 4))
         yield Column(f"template {side}=", text)
         yield Column(f"template {side}=", zipped(text, between).map("%s, %s between".__mod__))
 

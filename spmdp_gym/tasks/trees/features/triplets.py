@@ -21,7 +21,7 @@ class Context(NamedTuple):
     siblings: int  # A triplet's siblings on each side.
 
 
-class Sight(NamedTuple):
+class FeatureSet(NamedTuple):
     """Which facts are features: the env's `context`, `features="rich"`, and so on."""
 
     context: Context

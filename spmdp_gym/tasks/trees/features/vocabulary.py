@@ -14,7 +14,7 @@ from ..inputs.leaves import Leaf
 from ..inputs.outline import Outline
 from ..naming.matching import Match
 from .input_facts import Column, columns
-from .triplets import Sight
+from .triplets import FeatureSet
 
 UNKNOWN = -1
 
@@ -33,14 +33,14 @@ class Facts(NamedTuple):
 class Vocabulary:
     """The facts that training shows more than once. With `template`, once is enough for markup."""
 
-    sight: Sight
+    feature_set: FeatureSet
     facts: tuple[str, ...]
     signatures: tuple[str, ...]  # The kinds of input element, for `kin_fact`.
 
     @classmethod
-    def fit(cls, inputs: Sequence[Sequence[Leaf]], sight: Sight) -> "Vocabulary":
+    def fit(cls, inputs: Sequence[Sequence[Leaf]], feature_set: FeatureSet) -> "Vocabulary":
         outline = Outline(inputs)
-        names, (numbers, _) = all_facts(outline, sight)
+        names, (numbers, _) = all_facts(outline, feature_set)
         counts, firsts = np.zeros(len(names), np.int64), np.full(len(names), len(numbers))
         _count(numbers, counts, firsts)
         # The frequent ones come first, so that their weights share the cache.
@@ -50,10 +50,10 @@ class Vocabulary:
             for fact, count in zip(order.tolist(), counts[order].tolist(), strict=True)
             if count > 1
             or names[fact].startswith("named")
-            or (sight.template is not None and not names[fact].startswith(_WORDS))
+            or (feature_set.template is not None and not names[fact].startswith(_WORDS))
         )
-        signatures = {kind.signature for kind in outline.element_kinds.values if sight.rich}
-        return cls(sight, facts, tuple(sorted(signatures)))
+        signatures = {kind.signature for kind in outline.element_kinds.values if feature_set.rich}
+        return cls(feature_set, facts, tuple(sorted(signatures)))
 
     @functools.cached_property
     def numbers(self) -> dict[str, int]:
@@ -65,7 +65,7 @@ class Vocabulary:
         def look_up(prefix: str, values: Iterable[str]) -> Iterable[int]:
             return map(self._by_prefix.get(prefix, {}).get, values, repeat(UNKNOWN))
 
-        return _numbered(columns(outline, self.sight, found), look_up)
+        return _numbered(columns(outline, self.feature_set, found), look_up)
 
     @functools.cached_property
     def _by_prefix(self) -> dict[str, dict[str, int]]:
@@ -77,14 +77,14 @@ class Vocabulary:
         return dict(tables)
 
 
-def all_facts(outline: Outline, sight: Sight) -> tuple[list[str], Facts]:
+def all_facts(outline: Outline, feature_set: FeatureSet) -> tuple[list[str], Facts]:
     """Each leaf's facts, as numbers in a list of names. The list may have others too."""
     seen: dict[str, int] = {}
 
     def add(prefix: str, values: Iterable[str]) -> Iterable[int]:
         return [seen.setdefault(prefix + value, len(seen)) for value in values]
 
-    facts = _numbered(columns(outline, sight), add)
+    facts = _numbered(columns(outline, feature_set), add)
     return list(seen), facts
 
 

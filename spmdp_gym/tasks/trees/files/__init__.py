@@ -30,7 +30,7 @@ class _NamedTargets(list[Any]):
 
 def read(problem: TreeProblem, path: Path, encoding: str | None) -> Examples:
     """A folder of examples. Its targets are records, or have the XML root, as in training."""
-    root = RECORDS if problem.schema else problem.conventions.spellings[problem.grammar.root][0]
+    root = RECORDS if problem.schema else problem.markup.spellings[problem.grammar.root][0]
     settings = problem.settings
     examples = read_examples(
         path, str(path), settings.drop_missing, root, encoding, settings.html, settings.holds

@@ -77,12 +77,12 @@ class Converter:
 
     def _read(self, path: Path) -> Leaves:
         problem, name = self.problem, source_name(path)
-        reading, html = problem.conventions.reading, problem.settings.html
+        reading, html = problem.markup.reading, problem.settings.html
         leaves = as_leaves(path, name, reading, html, self.format, self.encoding)
         if not leaves:
             raise InputError(f"{name}: holds no text.")
         if self.format is None:
-            problem.expected.check_input(leaves, name)
+            problem.profile.check_input(leaves, name)
         return leaves
 
     def _convert(self, group: Sequence[tuple[Result, Leaves]]) -> None:

@@ -7,7 +7,7 @@ from importlib import resources
 from typing import NamedTuple
 
 from ....errors import printable
-from ..confidence import Conversion, Value
+from ..confidence import Conversion, RatedValue
 from ..inputs.leaves import BREAK, Leaf
 from ..problem import TreeProblem
 from ..targets.schema import field_name
@@ -78,7 +78,7 @@ def _context(leaves: Sequence[Leaf], own: Sequence[int]) -> str:
 
 
 def _page_text(
-    problem: TreeProblem, leaves: Sequence[Leaf], values: Sequence[Value], least: float
+    problem: TreeProblem, leaves: Sequence[Leaf], values: Sequence[RatedValue], least: float
 ) -> Iterator[str]:
     by_leaf = {at: value for value in values for at in value.leaves}
     for at, leaf in enumerate(leaves[:_MOST_LEAVES]):

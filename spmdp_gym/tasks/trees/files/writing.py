@@ -44,7 +44,7 @@ def choose_format(problem: TreeProblem, target: Path | None) -> str:
     if named in ("tsv", "xls", "xlsx", "ods"):
         raise InputError(f"{target}: a table can only be written as .csv or .jsonl.")
     if problem.schema:
-        return named if named in FORMATS else problem.expected.target_format or "json"
+        return named if named in FORMATS else problem.profile.target_format or "json"
     if named in FORMATS and named != "xml":
         notice(f"{target}: this model writes XML. For {named.upper()}, pass --to {named}.")
     return "xml"
@@ -156,14 +156,14 @@ def _key_of(problem: TreeProblem, label: str) -> str:
     """The key that `_as_record` gives to a label of the grammar."""
     if label == TEXT:
         return TEXT
-    name, _ = problem.conventions.spellings[label]
+    name, _ = problem.markup.spellings[label]
     return "@" * label.startswith("@") + Tree(name).name
 
 
 def _repeated(problem: TreeProblem) -> set[str]:
     """The elements that a target had several of under one parent. They are always lists."""
     pairs = ((_key_of(problem, a), _key_of(problem, b)) for a, b in problem.grammar.follows)
-    names = problem.vocabulary.sight.names
+    names = problem.vocabulary.feature_set.names
     single = {
         _key_of(problem, f.path[-1]) for f in (names.fields if names else ()) if f.holds == "one"
     }

@@ -23,7 +23,7 @@ HEIGHT = 6
 """How many ancestors a place names."""
 
 
-class Series(NamedTuple):
+class Categorical(NamedTuple):
     """A sequence stored as its distinct values and a code for each item, as in pandas.
 
     Item k is `values[codes[k]]`, or None where the code is `MISSING`.
@@ -33,7 +33,7 @@ class Series(NamedTuple):
     codes: np.ndarray
 
     @classmethod
-    def of(cls, items: Iterable[Hashable]) -> "Series":
+    def of(cls, items: Iterable[Hashable]) -> "Categorical":
         """These items, among which None is missing."""
         items = list(items)
         distinct = dict.fromkeys(items)
@@ -44,35 +44,35 @@ class Series(NamedTuple):
         return cls(list(distinct), codes)
 
     @classmethod
-    def of_counts(cls, counts: np.ndarray) -> "Series":
+    def of_counts(cls, counts: np.ndarray) -> "Categorical":
         """Small whole numbers from 0."""
         return cls(range(counts.max(initial=0) + 1), counts.astype(np.int32))
 
     def tolist(self) -> list[Any]:
         return list(map([*self.values, None].__getitem__, self.codes.tolist()))
 
-    def map(self, function: Callable[[Any], Hashable]) -> "Series":
+    def map(self, function: Callable[[Any], Hashable]) -> "Categorical":
         """`function` of each item that is not missing. It may give None."""
-        return Series.of(map(function, self.values)).take(self.codes)
+        return Categorical.of(map(function, self.values)).take(self.codes)
 
     def holds(self, test: Callable[[Any], object]) -> np.ndarray:
         """Whether each item passes the test. No item may be missing."""
         return np.fromiter(map(bool, map(test, self.values)), np.bool_)[self.codes]
 
-    def take(self, indices: np.ndarray, otherwise: Hashable = None) -> "Series":
+    def take(self, indices: np.ndarray, otherwise: Hashable = None) -> "Categorical":
         """The items at these indices, and `otherwise` where an index is `MISSING`."""
         values, code = self.values, MISSING
         if otherwise is not None:
             values = values if otherwise in values else [*values, otherwise]
             code = values.index(otherwise)
-        return Series(values, np.append(self.codes, np.int32(code)).take(indices))
+        return Categorical(values, np.append(self.codes, np.int32(code)).take(indices))
 
-    def where(self, kept: np.ndarray) -> "Series":
+    def where(self, kept: np.ndarray) -> "Categorical":
         """The same, but missing where `kept` is false."""
-        return Series(self.values, np.where(kept, self.codes, np.int32(MISSING)))
+        return Categorical(self.values, np.where(kept, self.codes, np.int32(MISSING)))
 
 
-def zipped(*parts: Series) -> Series:
+def zipped(*parts: Categorical) -> Categorical:
     """The tuple of each leaf's items."""
     keys, size = np.zeros(len(parts[0].codes), np.int64), 1
     for values, codes in parts:
@@ -82,8 +82,10 @@ def zipped(*parts: Series) -> Series:
     distinct, codes = np.unique(keys, return_inverse=True)
     examples = np.empty(len(distinct), np.int64)
     examples[codes] = np.arange(len(codes))
-    tuples = zip(*(Series(values, own[examples]).tolist() for values, own in parts), strict=True)
-    return Series(list(tuples), codes.astype(np.int32))
+    tuples = zip(
+        *(Categorical(values, own[examples]).tolist() for values, own in parts), strict=True
+    )
+    return Categorical(list(tuples), codes.astype(np.int32))
 
 
 def ranks(groups: np.ndarray) -> np.ndarray:
@@ -114,9 +116,9 @@ class Outline:
         self.shared = np.array(shared, np.int64)  # The lowest element that has the leaf before too.
         table = np.array(elements, np.int64).reshape(-1, 3)
         self.element_parents, self.element_first_leaves, self._element_positions = table.T
-        self.element_kinds = Series.of(kinds)
+        self.element_kinds = Categorical.of(kinds)
         self.kinds = self.element_kinds.take(self.parents)
-        self.whole_texts = Series.of(map(attrgetter("text"), self.leaves))
+        self.whole_texts = Categorical.of(map(attrgetter("text"), self.leaves))
         self.texts = self.whole_texts.map(lambda text: text[:LONGEST_TEXT])
 
     def neighbours(self, side: int) -> np.ndarray:
@@ -135,22 +137,22 @@ class Outline:
         return levels[:height]
 
     @functools.cached_property
-    def paths(self) -> Series:
+    def paths(self) -> Categorical:
         """The kinds of the nearest ancestors, such as `td<tr<table.stock`."""
         return self.kinds.map(lambda kind: path(kind, HEIGHT))
 
-    def positions(self) -> list[Series]:
+    def positions(self) -> list[Categorical]:
         """Each of the nearest ancestors' place among its parent's elements."""
-        positions = Series.of_counts(self._element_positions)
+        positions = Categorical.of_counts(self._element_positions)
         return [positions.take(level) for level in self.ancestors(HEIGHT)]
 
-    def runs(self) -> Series:
+    def runs(self) -> Categorical:
         """The leaf's number among its parent's leaves, from 1."""
-        return Series.of_counts(ranks(self.parents) + 1)
+        return Categorical.of_counts(ranks(self.parents) + 1)
 
-    def columns(self) -> Series:
+    def columns(self) -> Categorical:
         """For a leaf near the top of a table's cell, that cell's place in its row."""
-        return Series.of_counts(self._element_positions).take(self._cells)
+        return Categorical.of_counts(self._element_positions).take(self._cells)
 
     @functools.cached_property
     def _cells(self) -> np.ndarray:
@@ -160,7 +162,9 @@ class Outline:
         """For such a leaf, the first leaf of its column before it."""
         cells, columns = self._cells, self.columns()
         tables = self._nearest(("table",), len(self.element_parents))
-        keys = zipped(Series.of_counts(self.documents), Series.of_counts(tables + 1), columns).codes
+        keys = zipped(
+            Categorical.of_counts(self.documents), Categorical.of_counts(tables + 1), columns
+        ).codes
         in_cell = (cells != MISSING) & (cells != tables)
         firsts = np.full(len(keys), len(keys))
         np.minimum.at(firsts, keys[in_cell], self.numbers[in_cell])
@@ -253,19 +257,19 @@ def places(leaves: Sequence[Leaf]) -> Iterator[list[str]]:
         yield [*own, *filter(None, more)]
 
 
-def element_places(outline: Outline) -> Series:
+def element_places(outline: Outline) -> Categorical:
     """The tuple of the places that each leaf's parent has."""
     return zipped(outline.kinds, *outline.positions()).map(_element_places)
 
 
-def detailed_places(outline: Outline) -> Iterator[Series]:
+def detailed_places(outline: Outline) -> Iterator[Categorical]:
     """The leaf's path with its number in its parent, with the text before, and with its header."""
     before = outline.texts.take(outline.neighbours(-1), "")
     headers = outline.texts.take(outline.headers())
     for word, details in (("run", outline.runs()), ("after", before), ("under", headers)):
         pairs, codes = zipped(outline.paths, details)
         named = (None if detail is None else f"{path} {word} {detail}" for path, detail in pairs)
-        yield Series.of(named).take(codes)
+        yield Categorical.of(named).take(codes)
 
 
 @functools.lru_cache(maxsize=2**14)

@@ -16,12 +16,12 @@ def _record(ints: str, *others: tuple) -> np.dtype:
 
 
 # A node of the trie of label paths. They lie in preorder, so a subtree is a range of them, and so
-# are its `ends` (the paths that end in text) and its links in `Layout.links`.
+# are its `ends` (the paths that end in text) and its links in `FeatureRows.links`.
 LABEL_PATH = _record(
     "label depth parent stop first_end n_ends first_link n_links"
     " kept created"  # Its offsets as an existing node and as a new one.
     " first_offset n_offsets"  # The range that holds its children's `created` offsets.
-    " list reach_right reach_left"  # `Grammar.lists` of its label, and its `Reach`.
+    " list max_right max_left"  # `Grammar.lists` of its label, and its `MoveBound`.
     " reserved",  # Whether all its ends are for named leaves alone.
     ("hash", np.uint64),
 )
@@ -53,7 +53,7 @@ LEAF = _record("text first_fact stop_fact element first_twin stop_twin spare nam
 # A node of a gold output, which numbers its own in preorder. `stop` is the end of its subtree.
 GOLD = _record("path parent stop")
 
-# An input element. `kin` is its number in `Layout.kin`, or NONE.
+# An input element. `kin` is its number in `FeatureRows.kin`, or NONE.
 ELEMENT = _record("parent first_leaf kin")
 
 # An example: its ranges of `leaves`, `parts` and `gold`, and how many of the last are texts.
@@ -68,8 +68,8 @@ class Rules(NamedTuple):
     follows: np.ndarray  # [labels, labels] Whether a left label may have this right one.
     max_move: int
     skip: bool
-    learned: bool  # Whether the label paths' reach applies.
-    furthest: int  # The largest reach of any label path, and at least 0.
+    learned: bool  # Whether the label paths' bounds on moves apply.
+    furthest: int  # The largest bound of any label path, and at least 0.
     counts_parts: bool  # Whether the loss is `parts`, and not the paper's.
 
 
@@ -98,7 +98,7 @@ class Episodes(NamedTuple):
     hashes: np.ndarray  # [depth] uint64. Scratch, for the hashes along one action.
 
 
-class Layout(NamedTuple):
+class FeatureRows(NamedTuple):
     """Where features lie. Facts are numbered, and `rows` places the numbers.
 
     Every state begins alike: one run of the input facts over all offsets, then the runs of the

@@ -22,7 +22,7 @@ from ....features.factors import (
 )
 from ....features.intrinsics import copy_items
 from ....features.jit import inner, unchecked
-from .arrays import NONE, ROOT, SKIP_OFFSET, TEXT_LABEL, Documents, Episodes, Layout, Rules
+from .arrays import NONE, ROOT, SKIP_OFFSET, TEXT_LABEL, Documents, Episodes, FeatureRows, Rules
 from .gaps import children, choices, first_gap, next_gap
 
 Array = np.ndarray
@@ -40,21 +40,21 @@ class _Room(NamedTuple):
 
 @unchecked
 def describe(
-    rules: Rules, layout: Layout, docs: Documents, episodes: Episodes
+    rules: Rules, features: FeatureRows, docs: Documents, episodes: Episodes
 ) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
     """The rows, runs, links, ends, bounds and offsets of `Factors`, and the action ids."""
     slots = episodes.slots
     offsets = np.zeros(len(slots) + 1, np.int32)
-    longest_run = layout.ancestors.shape[1] + 2 * layout.siblings.shape[1] + 6
+    longest_run = features.ancestors.shape[1] + 2 * features.siblings.shape[1] + 6
     n_entries = n_runs = n_links = 0
     for index in range(len(slots)):
         slot = slots[index]
         offsets[index + 1] = offsets[index] + slot.n_actions
         if slot.n_actions:
             leaf, own_runs = docs.leaves[slot.leaf], 2 * slot.n_gaps
-            n_entries += len(layout.fixed) + leaf.stop_fact - leaf.first_fact
+            n_entries += len(features.fixed) + leaf.stop_fact - leaf.first_fact
             n_entries += own_runs * longest_run
-            n_runs += len(layout.runs) + own_runs
+            n_runs += len(features.runs) + own_runs
             n_links += slot.n_links + own_runs + 1
     rows, runs = np.empty(n_entries, np.int32), np.empty((n_runs, 5), np.int32)
     links, ends = np.empty((n_links, 2), np.int32), np.empty(offsets[-1], np.int32)
@@ -66,7 +66,7 @@ def describe(
             room = _Room(
                 rows[at[ENTRIES] :], runs[at[RUNS] :], links[at[LINKS] :], ends[first:], used
             )
-            _describe_state(rules, layout, docs, slots[index], episodes.nodes[index], room, way)
+            _describe_state(rules, features, docs, slots[index], episodes.nodes[index], room, way)
         for column in range(3):
             used[column] += at[column]
         for action in range(np.uint32(slots[index].n_actions)):
@@ -85,11 +85,17 @@ def describe(
 
 @inner
 def _describe_state(
-    rules: Rules, layout: Layout, docs: Documents, slot: Any, nodes: Array, room: _Room, way: Array
+    rules: Rules,
+    features: FeatureRows,
+    docs: Documents,
+    slot: Any,
+    nodes: Array,
+    room: _Room,
+    way: Array,
 ) -> None:
     """`way[depth]` is the last link of the existing triplets down to that depth."""
     paths, leaf = rules.paths, docs.leaves[slot.leaf]
-    _begin_state(layout, docs.facts[leaf.first_fact : leaf.stop_fact], room)
+    _begin_state(features, docs.facts[leaf.first_fact : leaf.stop_fact], room)
     seen = (docs.elements, leaf.element)
     way[0] = _link(room, paths[ROOT].kept, NONE)
     done, gap = 0, first_gap(nodes)
@@ -99,7 +105,7 @@ def _describe_state(
         path = paths[node.path]
         if right == NONE and parent != ROOT:  # The walk has just come down to this node.
             start = _surroundings(
-                layout, nodes, path.parent, (node.left, parent, node.right), seen, room
+                features, nodes, path.parent, (node.left, parent, node.right), seen, room
             )
             around = _link(room, _run(room, start, path.kept, 1), way[path.depth - 1])
             way[path.depth] = _link(room, path.kept, around)
@@ -108,29 +114,31 @@ def _describe_state(
             new, (first, last) = paths[child], choices(rules, slot, nodes, gap, child)
             if first < last:
                 if terms == NONE:
-                    start = _surroundings(layout, nodes, node.path, (left, NONE, right), seen, room)
+                    start = _surroundings(
+                        features, nodes, node.path, (left, NONE, right), seen, room
+                    )
                     terms = _run(room, start, path.first_offset, path.n_offsets)
                 term = terms + new.created - path.first_offset
-                _branch(layout, new, term, way[path.depth], room, (done, first, last))
+                _branch(features, new, term, way[path.depth], room, (done, first, last))
                 done += last - first
             child = new.stop
         gap = next_gap(rules, slot, nodes, gap)
     if rules.skip:
-        start = _surroundings(layout, nodes, ROOT, (nodes[ROOT].last, NONE, NONE), seen, room)
+        start = _surroundings(features, nodes, ROOT, (nodes[ROOT].last, NONE, NONE), seen, room)
         around = _link(room, _run(room, start, SKIP_OFFSET, 1), way[0])
         room.ends[done] = _link(room, SKIP_OFFSET, around)
 
 
 @inner
-def _begin_state(layout: Layout, input_facts: Array, room: _Room) -> None:
+def _begin_state(features: FeatureRows, input_facts: Array, room: _Room) -> None:
     """The runs that every state has. The first is the input's, so its terms are the offsets."""
-    fixed = np.uint32(len(layout.fixed))
-    copy_items(room.rows, 0, layout.fixed, 0, fixed)
+    fixed = np.uint32(len(features.fixed))
+    copy_items(room.rows, 0, features.fixed, 0, fixed)
     for entry in range(np.uint32(len(input_facts))):
-        room.rows[fixed + entry] = layout.rows[np.uint32(input_facts[entry])]
-    copy_items(room.runs, 0, layout.runs, 0, layout.runs.size)
+        room.rows[fixed + entry] = features.rows[np.uint32(input_facts[entry])]
+    copy_items(room.runs, 0, features.runs, 0, features.runs.size)
     room.runs[0, START], room.runs[0, STOP] = fixed, fixed + len(input_facts)
-    room.used[ENTRIES], room.used[RUNS] = fixed + len(input_facts), len(layout.runs)
+    room.used[ENTRIES], room.used[RUNS] = fixed + len(input_facts), len(features.runs)
 
 
 @inner
@@ -153,7 +161,9 @@ def _run(room: _Room, start: int, offset: int, width: int) -> int:
 
 
 @inner
-def _branch(layout: Layout, new: Any, term: int, parent: int, room: _Room, at: tuple) -> None:
+def _branch(
+    features: FeatureRows, new: Any, term: int, parent: int, room: _Room, at: tuple
+) -> None:
     """The actions that create the label path `new` in a gap, and any nodes below it.
 
     `at` has how many actions come before them, and their range of ends.
@@ -163,30 +173,35 @@ def _branch(layout: Layout, new: Any, term: int, parent: int, room: _Room, at: t
         room.ends[done] = _link(room, new.created, _link(room, term, parent))
         return
     first, shift = room.used[LINKS], room.used[LINKS] - new.first_link
-    links, template = room.links[first:], layout.links[new.first_link :]
+    links, template = room.links[first:], features.links[new.first_link :]
     copy_items(links, 0, template, 0, 2 * new.n_links)
     for link in range(np.uint32(new.n_links)):
         links[link, PARENT] += shift
     links[0, LINK_TERM], links[0, PARENT] = term, parent
     room.used[LINKS] += new.n_links
-    ends, end_links = room.ends[done:], layout.end_links[first_end:]
+    ends, end_links = room.ends[done:], features.end_links[first_end:]
     for end in range(np.uint32(last_end - first_end)):
         ends[end] = end_links[end] + shift
 
 
 @inner
 def _surroundings(
-    layout: Layout, nodes: Array, above: int, near: tuple, seen: tuple[Array, int], room: _Room
+    features: FeatureRows,
+    nodes: Array,
+    above: int,
+    near: tuple,
+    seen: tuple[Array, int],
+    room: _Room,
 ) -> int:
     """Add the facts around a child of the label path `above`, and give where they start.
 
     `near` is its left sibling, itself if it exists, and its right sibling.
     """
-    rows, placed, siblings = room.rows, layout.rows, layout.siblings
+    rows, placed, siblings = room.rows, features.rows, features.siblings
     start = at = room.used[ENTRIES]
-    for height in range(layout.ancestors.shape[1]):
-        if layout.ancestors[above, height] != NONE:
-            rows[at], at = placed[layout.ancestors[above, height]], at + 1
+    for height in range(features.ancestors.shape[1]):
+        if features.ancestors[above, height] != NONE:
+            rows[at], at = placed[features.ancestors[above, height]], at + 1
     left, itself, right = near
     for side in range(2):
         sibling = right if side else left
@@ -196,7 +211,7 @@ def _surroundings(
             if sibling == NONE:
                 break
             sibling = nodes[sibling].right if side else nodes[sibling].left
-    for side in range(len(layout.latest)):
+    for side in range(len(features.latest)):
         node = left if side == 0 else itself if side == 1 else right
         if node == NONE:
             continue
@@ -204,8 +219,8 @@ def _surroundings(
         while elements[shared].first_leaf > nodes[node].latest:
             shared = elements[shared].parent
         if elements[shared].kin != NONE:
-            rows[at], at = placed[layout.kin[side, elements[shared].kin]], at + 1
+            rows[at], at = placed[features.kin[side, elements[shared].kin]], at + 1
         if nodes[node].latest == nodes[ROOT].latest:
-            rows[at], at = placed[layout.latest[side]], at + 1
+            rows[at], at = placed[features.latest[side]], at + 1
     room.used[ENTRIES] = at
     return start

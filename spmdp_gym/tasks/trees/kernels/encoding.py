@@ -38,7 +38,7 @@ from .arrays import (
     ROOT,
     TEXT_LABEL,
     Documents,
-    Layout,
+    FeatureRows,
     Rules,
 )
 from .parts import path_hashes, tabulate
@@ -46,13 +46,13 @@ from .parts import path_hashes, tabulate
 _Node = tuple[int, int, int, int]  # Its parent, position, label and text.
 
 
-class Tables:
-    """`rules` and `layout`, with the names behind their numbers: `labels`, `kinds` and `facts`."""
+class KernelTables:
+    """`rules` and `features`, with the names behind their numbers: `labels`, `kinds` and `facts`."""
 
     def __init__(
         self, grammar: Grammar, vocabulary: Vocabulary, settings: Settings, digest: str
     ) -> None:
-        self.prefixes, names = grammar.prefixes, vocabulary.sight.names
+        self.prefixes, names = grammar.prefixes, vocabulary.feature_set.names
         self.named = bool(names and names.decide_all)  # Whether names find every value.
         self.labels = [TEXT, *sorted({prefix[-1] for prefix in self.prefixes} - {TEXT})]
         self.label_numbers = {label: number for number, label in enumerate(self.labels)}
@@ -67,10 +67,10 @@ class Tables:
         follows = [[(a, b) in grammar.follows for b in self.labels] for a in self.labels]
         ends = np.flatnonzero(paths["label"] == 0)
         assert settings.max_move is not None and settings.skip is not None
-        if grammar.reach is not None:
+        if grammar.move_bounds is not None:
             paths["list"] = [grammar.lists[prefix[-1]] for prefix in self.prefixes]
-            reach = np.array([grammar.reach.get(prefix, FIXED) for prefix in self.prefixes])
-            paths["reach_right"], paths["reach_left"] = reach.T
+            bounds = np.array([grammar.move_bounds.get(prefix, FIXED) for prefix in self.prefixes])
+            paths["max_right"], paths["max_left"] = bounds.T
         self.numbers = {prefix: number for number, prefix in enumerate(self.prefixes)}
         reserved = names.reserved(grammar) if names else ()
         paths["reserved"] = [prefix in reserved for prefix in self.prefixes]
@@ -80,16 +80,16 @@ class Tables:
             np.array(follows),
             settings.max_move,
             settings.skip,
-            learned=grammar.reach is not None,
-            furthest=int(max(paths["reach_right"].max(), paths["reach_left"].max(), 0)),
+            learned=grammar.move_bounds is not None,
+            furthest=int(max(paths["max_right"].max(), paths["max_left"].max(), 0)),
             counts_parts=settings.loss == "parts",
         )
         # With each fact's number for its row, features can be read back by name.
-        self.numbered = self._layout(vocabulary)
+        self.numbered = self._feature_rows(vocabulary)
         self.facts = list(self._facts)
         self.space = FeatureSpace.of_rows(len(self.facts), len(self.kinds), digest)
         rows = self.space.place(self.numbered.rows)
-        self.layout = self.numbered._replace(rows=rows, fixed=rows[self.numbered.fixed])
+        self.features = self.numbered._replace(rows=rows, fixed=rows[self.numbered.fixed])
 
     def _number_offsets(self) -> dict[tuple[int, str, bool], int]:
         """The new nodes of one depth are adjacent, since a gap scores them together."""
@@ -127,8 +127,8 @@ class Tables:
     def _fact(self, name: str) -> int:
         return self._facts.setdefault(name, len(self._facts))
 
-    def _layout(self, vocabulary: Vocabulary) -> Layout:
-        context, fact, paths = vocabulary.sight.context, self._fact, self.rules.paths
+    def _feature_rows(self, vocabulary: Vocabulary) -> FeatureRows:
+        context, fact, paths = vocabulary.feature_set.context, self._fact, self.rules.paths
         ancestors = np.full((len(paths), context.output_path), NONE, np.int32)
         for number, prefix in enumerate(self.prefixes):
             for height, label in enumerate(prefix[::-1][: context.output_path]):
@@ -140,13 +140,13 @@ class Tables:
                 fact(sibling_fact(signed, x)) for x in (*self.labels, ABSENT)
             ]
         sides = (-1, 0, 1)
-        latest = [fact(latest_fact(side)) for side in sides if vocabulary.sight.rich]
+        latest = [fact(latest_fact(side)) for side in sides if vocabulary.feature_set.rich]
         kin = [[fact(kin_fact(side, name)) for name in vocabulary.signatures] for side in sides]
         facts, runs, links = self._below_new_nodes(ancestors, siblings[:, :1, -1].ravel().tolist())
         end_links = paths["first_link"][paths["parent"][self.rules.ends]] + 1
         rows = np.arange(len(self._facts))
         parts = (rows, facts, runs, links, end_links, ancestors, siblings, latest, kin)
-        return Layout._make(np.ascontiguousarray(part, np.int32) for part in parts)
+        return FeatureRows._make(np.ascontiguousarray(part, np.int32) for part in parts)
 
     def _below_new_nodes(
         self, ancestors: np.ndarray, alone: list[int]
@@ -187,7 +187,7 @@ def encode(
     golds: Sequence[Tree] | None,
     aligned: Sequence[Sources] | None,
     vocabulary: Vocabulary,
-    tables: Tables,
+    tables: KernelTables,
 ) -> Encoded:
     """`golds` are bare outputs. Unless they are `aligned`, any leaf may supply its own text."""
     encoder, facts = _Encoder(tables, len(outline.leaves)), vocabulary.encoded(outline, found)
@@ -195,7 +195,7 @@ def encode(
         encoder.add(leaves, golds[number] if golds else None, aligned[number] if aligned else None)
     encoder.leaves["first_fact"], encoder.leaves["stop_fact"] = facts.starts[:-1], facts.starts[1:]
     encoder.leaves["element"] = outline.parents
-    if names := vocabulary.sight.names:
+    if names := vocabulary.feature_set.names:
         for first, leaves, matches in zip(outline.firsts, outline.inputs, found or (), strict=True):
             for at, (field, fresh) in named_leaves(names, leaves, matches).items():
                 leaf = encoder.leaves[first + at]
@@ -231,7 +231,7 @@ def _elements(outline: Outline, signatures: Sequence[str]) -> np.ndarray:
 class _Encoder:
     """Numbers each example's texts, and tabulates its gold output."""
 
-    def __init__(self, tables: Tables, n_leaves: int) -> None:
+    def __init__(self, tables: KernelTables, n_leaves: int) -> None:
         self.labels = dict(tables.label_numbers)
         self.paths = {
             key: n for n, key in enumerate(tables.rules.paths[["parent", "label"]].tolist())

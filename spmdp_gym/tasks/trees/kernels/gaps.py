@@ -44,7 +44,7 @@ def next_gap(rules: Rules, slot: Any, nodes: Array, gap: Gap) -> Gap:
                 left = nodes[left].right
             return parent, left, nodes[left].right, passed
         path = rules.paths[node.path]
-        if to_right > path.reach_right and to_left > path.reach_left:
+        if to_right > path.max_right and to_left > path.max_left:
             return parent, node.left, left, passed
     if node.label != TEXT_LABEL:
         return left, node.last, NONE, passed
@@ -105,7 +105,7 @@ def _allows(rules: Rules, nodes: Array, gap: Gap, path: int, ordered: int) -> bo
         to_right = _in_list(nodes, right)[0] + 1
     if left != NONE and paths[nodes[left].path].list == new.list:
         to_left = _in_list(nodes, left)[1] + 1
-    return to_right <= new.reach_right or to_left <= new.reach_left
+    return to_right <= new.max_right or to_left <= new.max_left
 
 
 @inner

@@ -54,7 +54,7 @@ def content_part(label: int, text: Hash) -> Hash:
 
 @inner
 def find(table: Array, part: Hash) -> int:
-    """The place of `part`, or a free place. Tables have 2**n places, and some are free."""
+    """The place of `part`, or a free place. KernelTables have 2**n places, and some are free."""
     mask = len(table) - 1
     at = np.int64(part >> np.uint64(32)) & mask
     while table[at] != part and table[at] != 0:

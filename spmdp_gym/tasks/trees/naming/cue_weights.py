@@ -11,7 +11,7 @@ from ..grammar import LabelPath
 from ..inputs.leaves import BREAK, STRUCK
 from ..inputs.outline import LONGEST_TEXT, MISSING, Outline
 from .cues import Cue, Cues, is_mark, marks_of
-from .selectors import ENOUGH, OWN_MARK, POSITION, Way, line_of
+from .selectors import ENOUGH, OWN_MARK, POSITION, Selector, line_of
 
 # How much a cue says, and how likely it is to last. A label or a header weighs `ENOUGH`, and the
 # cues of position that are not listed weigh `POSITION`.
@@ -26,7 +26,7 @@ _ORDER = ("alike", "position 1", "before", "after", "left", "right", "pieces")
 _SAME_PART = 10  # Leaves this near to each other are in the same part of the page.
 
 
-class Value(NamedTuple):
+class ExampleValue(NamedTuple):
     """A value of the examples."""
 
     document: int
@@ -36,13 +36,13 @@ class Value(NamedTuple):
 class Site:
     """The examples' leaves and values, from which `selector` and `text_selector` learn."""
 
-    def __init__(self, outline: Outline, values: dict[LabelPath, list[Value]]) -> None:
+    def __init__(self, outline: Outline, values: dict[LabelPath, list[ExampleValue]]) -> None:
         self.outline, self.values = outline, values
         self.cues = cues = Cues(outline, ())
         self.wanted = np.zeros(len(outline.leaves), np.bool_)
         self.wanted[[at for own in values.values() for value in own for at in value.leaves]] = True
         for path, own in values.items():
-            values[path] = plainest_showing(cues, path, own, self.wanted)
+            values[path] = best_named_copies(cues, path, own, self.wanted)
             for some, is_wanted in ((own, False), (values[path], True)):
                 self.wanted[[at for value in some for at in value.leaves]] = is_wanted
         pairs = np.unique(outline.documents * len(cues.keys.values) + cues.keys.codes)
@@ -83,7 +83,7 @@ class Site:
         is_known = label != MISSING and self._key(label) in self.labels
         return ("label", values[codes[leaf]]) if is_known else None
 
-    def _rarity(self, cue: Cue, values: Sequence[Value]) -> float:
+    def _rarity(self, cue: Cue, values: Sequence[ExampleValue]) -> float:
         """Of the leaves that have this cue of markup, the share that show the values."""
         leaves = np.array([at for value in values for at in value.leaves])
         return float(
@@ -94,15 +94,15 @@ class Site:
         first, all_of = sorted(self.cues.of(leaves[0])), np.array(leaves)
         return [cue for cue in first if self.cues.have(cue, all_of).all()]
 
-    def way(
+    def selector(
         self,
-        own: Sequence[Value],
-        values: Sequence[Value],
+        own: Sequence[ExampleValue],
+        values: Sequence[ExampleValue],
         repeats: bool,
         anywhere: bool,
         tag: str = "",
-    ) -> Way:
-        """The way that some of a field's values are shown. `anywhere` ignores their order.
+    ) -> Selector:
+        """A selector for `own`, some of a field's `values`. `anywhere` ignores their order.
 
         With a `tag`, each value is all the text of such an element.
         """
@@ -113,7 +113,7 @@ class Site:
             cue for cue in self._shared(named) if not (anywhere and cue[0].startswith(_ORDER))
         ]
         weights, label = self._weights(own, values, shared, repeats)
-        # Another way's page may show this way too, with a text that is not wanted there.
+        # On another selector's page, this one may match a text that is not wanted there.
         others = list({value.document for value in values} - pages)
         rivals = self._rivals(values) & ~np.isin(outline.documents, others)
         parent = outline.leaves[first].parent
@@ -135,12 +135,16 @@ class Site:
         inside = sorted(
             {k.signature for k in kinds if k.parent and k.parent.signature == parent.signature}
         )
-        return Way(
+        return Selector(
             [*weights], [*weights.values()], tests, shunned, tag, inside, opens, closes, whole
         )
 
     def _weights(
-        self, own: Sequence[Value], values: Sequence[Value], shared: list[Cue], repeats: bool
+        self,
+        own: Sequence[ExampleValue],
+        values: Sequence[ExampleValue],
+        shared: list[Cue],
+        repeats: bool,
     ) -> tuple[dict[Cue, float], Cue | None]:
         """The weight of each shared cue that counts, and the label that a value must have."""
         cues, first, weights = self.cues, own[0].leaves[0], dict[Cue, float]()
@@ -176,7 +180,7 @@ class Site:
         return weights, label
 
     def _classes_beside(
-        self, weights: dict[Cue, float], rivals: np.ndarray, values: Sequence[Value]
+        self, weights: dict[Cue, float], rivals: np.ndarray, values: Sequence[ExampleValue]
     ) -> list[Cue]:
         """The classes of the elements most like the values' own, such as a list price's."""
         cues, kinds = self.cues, self.outline.kinds.codes
@@ -191,7 +195,7 @@ class Site:
     def _key(self, leaf: int) -> str:
         return str(self.cues.keys.values[self.cues.keys.codes[leaf]])
 
-    def holder(self, value: Value) -> str:
+    def holder(self, value: ExampleValue) -> str:
         """The tag of the lowest element that has all of a value."""
         first, last = (self.outline.leaves[value.leaves[end]].parent for end in (0, -1))
         return first.shared_with(last).name
@@ -202,8 +206,8 @@ class Site:
         both = shared[leaf + 1 : following + 1].min()
         return bool(shared[leaf] < both and (last or shared[following + 1] < both))
 
-    def wide_way(self, values: Sequence[Value], shuns: bool = True) -> Way:
-        """The elements that all the values' leaves lie in. It `shuns` the rivals among them."""
+    def text_selector(self, values: Sequence[ExampleValue], shuns: bool = True) -> Selector:
+        """Picks all the text of the elements that hold the values. It `shuns` rivals there."""
         cues, leaves = self.cues, [at for value in values for at in value.leaves]
         shared = self._shared(leaves)
         weights = {
@@ -222,7 +226,7 @@ class Site:
         )
         tests = self._tests(weights, rivals, [])
         whole = not shuns and all(self._has_whole_lines(value) for value in values)
-        return Way([*weights], [*weights.values()], tests, shunned, "", [], whole, whole)
+        return Selector([*weights], [*weights.values()], tests, shunned, "", [], whole, whole)
 
     def _intruders(self, around: list[Cue], leaves: list[int], rivals: np.ndarray) -> list[Cue]:
         """For each kind of rival inside a text, such as an advert, a class or else a tag that the
@@ -237,22 +241,22 @@ class Site:
                 found.update(marks or own)
         return sorted(found)
 
-    def _has_whole_lines(self, value: Value) -> bool:
+    def _has_whole_lines(self, value: ExampleValue) -> bool:
         seen = set[int]()
         for at in value.leaves:
             seen.update(() if at in seen else line_of(self.outline.leaves, at, ""))
         return seen == set(value.leaves)
 
-    def _unseen(self, tags: Sequence[str], values: Sequence[Value]) -> list[Cue]:
+    def _unseen(self, tags: Sequence[str], values: Sequence[ExampleValue]) -> list[Cue]:
         leaves = np.array([at for value in values for at in value.leaves])
         return [("in", tag) for tag in tags if not self.cues.have(("in", tag), leaves).any()]
 
-    def _rivals(self, values: Sequence[Value], twins: bool = True) -> np.ndarray:
+    def _rivals(self, values: Sequence[ExampleValue], twins: bool = True) -> np.ndarray:
         """All other leaves. With `twins`, not those that show a page's only value once more."""
         outline, rivals = self.outline, np.ones(len(self.outline.leaves), np.bool_)
         rivals[[at for value in values for at in value.leaves]] = False
         if twins and len(values) == len({value.document for value in values}):
-            rivals &= ~showings(outline, values)
+            rivals &= ~copies_of(outline, values)
         return rivals
 
     def _tests(
@@ -280,16 +284,16 @@ class Site:
         return [sorted(test) for test in tests if test]
 
 
-def showings(outline: Outline, values: Sequence[Value]) -> np.ndarray:
+def copies_of(outline: Outline, values: Sequence[ExampleValue]) -> np.ndarray:
     """Whether each leaf has the text of its page's value. A page has at most one."""
     texts, shown = outline.whole_texts.codes, np.full(len(outline.inputs), MISSING)
     shown[[value.document for value in values]] = texts[[value.leaves[0] for value in values]]
     return texts == shown[outline.documents]
 
 
-def plainest_showing(
-    cues: Cues, path: LabelPath, values: list[Value], wanted: np.ndarray
-) -> list[Value]:
+def best_named_copies(
+    cues: Cues, path: LabelPath, values: list[ExampleValue], wanted: np.ndarray
+) -> list[ExampleValue]:
     """A field's values, moved to the place that shows them all and is named best, if there is one.
 
     A title is often in five places, and with few examples, a related product or a breadcrumb may
@@ -300,7 +304,7 @@ def plainest_showing(
         return values
     places = defaultdict[tuple, dict[int, int]](dict)
     taken = {value.leaves[0] for value in values}
-    for at in sorted(taken.union(np.flatnonzero(showings(outline, values) & ~wanted).tolist())):
+    for at in sorted(taken.union(np.flatnonzero(copies_of(outline, values) & ~wanted).tolist())):
         leaf, page = outline.leaves[at], int(outline.documents[at])
         element = tuple(
             (each.name, *marks_of(each)) for each in (leaf.parent, leaf.parent.parent) if each
@@ -336,4 +340,4 @@ def plainest_showing(
     best = max(merits, key=merits.__getitem__, default=None)
     if best is None or not merits[best][0]:
         return values
-    return [Value(page, [at]) for page, at in places[best].items()]
+    return [ExampleValue(page, [at]) for page, at in places[best].items()]

@@ -13,7 +13,7 @@ import numpy as np
 
 from ....features.jit import kernel
 from ..inputs.leaves import BREAK, INLINE, STRUCK, Ancestor
-from ..inputs.outline import LONGEST_TEXT, MISSING, Outline, Series, ranks, zipped
+from ..inputs.outline import LONGEST_TEXT, MISSING, Categorical, Outline, ranks, zipped
 
 Cue = tuple[str, str]
 
@@ -62,14 +62,14 @@ class Cues:
         self.labels, levels = _labels(is_label, self.after, *tree)
         """The leaf that is each leaf's label, or `MISSING`."""
         self.headers = outline.headers()
-        label = zipped(self.keys.take(self.labels), Series.of_counts(levels))
+        label = zipped(self.keys.take(self.labels), Categorical.of_counts(levels))
         pieces = np.fromiter(map(attrgetter("piece"), outline.leaves), np.int64, len(numbers))
         uses = np.fromiter(map(attrgetter("use"), outline.leaves), np.int64, len(numbers))
         whole = np.cumsum(pieces <= 1)
         signatures = self._signatures = outline.kinds.map(attrgetter("signature"))
         self._has_text = np.bincount(outline.parents, minlength=len(blocks)) > 0
         alike = outline.documents * len(outline.kinds.values) + outline.kinds.codes
-        earlier, later = (Series.of_counts(ranks(alike[::step])[::step]) for step in (1, -1))
+        earlier, later = (Categorical.of_counts(ranks(alike[::step])[::step]) for step in (1, -1))
         self.columns = {
             "label": label.map("%s/%s".__mod__).where(self.labels != MISSING),
             "header": self.keys.take(self.headers),
@@ -77,13 +77,13 @@ class Cues:
             "after": self.keys.take(self.after),
             "shape": texts.map(_shape),
             "wording": texts.map(_wording),
-            "use": Series.of_counts(uses),
-            "pieces before": Series.of_counts(ranks(whole)),
-            "pieces after": Series.of_counts(ranks(whole[::-1])[::-1]),
+            "use": Categorical.of_counts(uses),
+            "pieces before": Categorical.of_counts(ranks(whole)),
+            "pieces after": Categorical.of_counts(ranks(whole[::-1])[::-1]),
             "alike before": earlier,
             "alike after": later,
             "alike": zipped(earlier, later),
-            "is label": Series.of_counts(self.formal | is_known),
+            "is label": Categorical.of_counts(self.formal | is_known),
             "left": signatures.take(outline.neighbours(-1)),
             "right": signatures.take(outline.neighbours(1)),
             "column": outline.columns(),

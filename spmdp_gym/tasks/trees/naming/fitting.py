@@ -13,17 +13,17 @@ from ..grammar import LabelPath, element_paths
 from ..inputs.leaves import BREAK, Leaf
 from ..inputs.outline import Outline
 from ..targets.alignment import Sources
-from .cue_weights import Site, Value
-from .matching import Field, Names, begin_items, matches
-from .selectors import MIN_CONFIDENCE, Way
+from .cue_weights import ExampleValue, Site
+from .matching import NamedField, Names, begin_items, matches
+from .selectors import MIN_CONFIDENCE, Selector
 
 _SENTENCE = re.compile(r"(?: \S+){7}\w\.$")
-_MOST_WAYS = 12
-_MISSES = 0.04  # Ways decide if they get at most this share wrong, or one value of 8 pages.
+_MOST_SELECTORS = 12
+_MISSES = 0.04  # Selectors decide if they get at most this share wrong, or one value of 8 pages.
 
 
 class _Misses(NamedTuple):
-    """How a field's ways do on the examples."""
+    """How a field's selectors do on the examples."""
 
     wrong: int
     missed: int
@@ -39,10 +39,12 @@ def fit_names(
     cuts: Collection[str],
 ) -> Names:
     """`lists` are the labels that may repeat, and `cuts` the kinds of element that are cut."""
-    outline, values = Outline(inputs), defaultdict[LabelPath, list[Value]](list)
+    outline, values = Outline(inputs), defaultdict[LabelPath, list[ExampleValue]](list)
     for document, (output, sources) in enumerate(zip(outputs, aligned, strict=True)):
         for path, own in _sources_by_value(output, (), iter(sources)):
-            values[path].append(Value(document, [outline.firsts[document] + at for at in own]))
+            values[path].append(
+                ExampleValue(document, [outline.firsts[document] + at for at in own])
+            )
     site = Site(outline, values)
     fields = []
     for path, shown in values.items():
@@ -75,17 +77,23 @@ def _sources_by_value(
         yield path, own
 
 
-def _field(site: Site, path: LabelPath, repeats: bool, kind: str | None) -> Field:
-    """The first of `_readings` that finds the examples' values, or else a mere check."""
+def _field(site: Site, path: LabelPath, repeats: bool, kind: str | None) -> NamedField:
+    """The first of `_guesses` that finds the examples' values, or else one that only checks."""
     values = site.values[path]
     in_parts = any(value.leaves[1:] for value in values)
-    fields = (Field(path, *each, True, kind, in_parts) for each in _readings(site, values, repeats))
+    fields = (
+        NamedField(path, *each, True, kind, in_parts) for each in _guesses(site, values, repeats)
+    )
     best, fewest = None, math.inf
     for field in fields:
-        if field.holds == "one" and len(field.ways) > 1:
-            yields = (_misses(site, field._replace(ways=[w]), values).wrong for w in field.ways)
-            pairs = zip(field.ways, yields, strict=True)
-            field = field._replace(ways=[way._replace(yields=n > 0) for way, n in pairs])
+        if field.holds == "one" and len(field.selectors) > 1:
+            yields = (
+                _misses(site, field._replace(selectors=[w]), values).wrong for w in field.selectors
+            )
+            pairs = zip(field.selectors, yields, strict=True)
+            field = field._replace(
+                selectors=[selector._replace(yields=n > 0) for selector, n in pairs]
+            )
         wrong, missed, count, others = _misses(site, field, values)
         picks = field.holds == "list" and wrong > 0
         errors = missed + (others if picks else wrong)
@@ -95,21 +103,24 @@ def _field(site: Site, path: LabelPath, repeats: bool, kind: str | None) -> Fiel
             best, fewest = field._replace(picks=picks), wrong + missed
         if not fewest:
             break
-    check = Field(path, "text", [], False, kind, in_parts)
-    return best or check._replace(ways=[site.wide_way(values, shuns=False)])
+    check = NamedField(path, "text", [], False, kind, in_parts)
+    return best or check._replace(selectors=[site.text_selector(values, shuns=False)])
 
 
-def _readings(
-    site: Site, values: Sequence[Value], repeats: bool
-) -> Iterator[tuple[str, list[Way]]]:
-    """A field's count and ways. Values in one kind of element are first taken for one way,
-    unless their labels differ as `Price:` and `Sale:` do. Then any label tells ways apart."""
+def _guesses(
+    site: Site, values: Sequence[ExampleValue], repeats: bool
+) -> Iterator[tuple[str, list[Selector]]]:
+    """Guesses at what a field `holds`, each with its selectors. The simplest comes first.
+
+    Values in one kind of element first share a selector, unless their labels differ as `Price:`
+    and `Sale:` do. In the next guess, any text that seems to be a label tells selectors apart.
+    """
     has_blocks = any(map(partial(_has_blocks, site), values))
     # One paragraph in each example may be several on other pages.
     ends = (site.outline.leaves[value.leaves[-1]] for value in values)
     is_prose = all(x.parent.name == "p" and _SENTENCE.search(x.text) and not x.piece for x in ends)
     if not repeats and (has_blocks or is_prose):
-        yield "text", [site.wide_way(values)]
+        yield "text", [site.text_selector(values)]
     if not repeats and has_blocks:
         return
     cues, firsts = site.cues, [value.leaves[0] for value in values]
@@ -129,26 +140,26 @@ def _readings(
         for at, own in zip(firsts, markup, strict=True)
     ]
     for split in (formal, labels)[: 1 + (formal != labels)]:
-        groups = defaultdict[tuple, list[Value]](list)
+        groups = defaultdict[tuple, list[ExampleValue]](list)
         for value, *key in zip(values, places, split, strict=True):
             groups[tuple(key)].append(value)
-        commonest = sorted(groups.values(), key=len, reverse=True)[:_MOST_WAYS]
+        commonest = sorted(groups.values(), key=len, reverse=True)[:_MOST_SELECTORS]
         # Lists of one item cannot show that an item's place in its list means nothing.
         is_short = repeats and len(values) == len({value.document for value in values})
         for anywhere in (True, False)[not is_short :]:
-            ways = [site.way(own, values, repeats, anywhere) for own in commonest]
-            yield "list" if repeats else "one", ways
+            selectors = [site.selector(own, values, repeats, anywhere) for own in commonest]
+            yield "list" if repeats else "one", selectors
     # Last, the values may be whole elements with classed parts, as an amount and an ingredient.
     for tag in sorted({site.holder(value) for value in values if value.leaves[1:]})[:1]:
-        yield "list" if repeats else "one", [site.way(values, values, repeats, True, tag)]
+        yield "list" if repeats else "one", [site.selector(values, values, repeats, True, tag)]
 
 
-def _has_blocks(site: Site, value: Value) -> bool:
+def _has_blocks(site: Site, value: ExampleValue) -> bool:
     leaves = site.outline.leaves
     return any(b != a + 1 or leaves[b].spacing.startswith(BREAK) for a, b in pairwise(value.leaves))
 
 
-def _misses(site: Site, field: Field, values: Sequence[Value]) -> _Misses:
+def _misses(site: Site, field: NamedField, values: Sequence[ExampleValue]) -> _Misses:
     """Another leaf with a value's text is as good as its own."""
     leaves, firsts = site.outline.leaves, site.outline.firsts
     ours = {(v.document, *v.leaves) for v in values}

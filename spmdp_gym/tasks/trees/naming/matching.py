@@ -20,24 +20,32 @@ import numpy as np
 from ....data.tree import Tree
 from ..grammar import Grammar, LabelPath, labelled_texts
 from ..inputs.leaves import Leaf
-from ..inputs.outline import Outline, Series
+from ..inputs.outline import Categorical, Outline
 from ..inputs.pieces import Cuts, cut_leaf
 from ..targets.alignment import Sources
 from .cues import Cues, key_of
-from .selectors import DOUBTFUL, MIN_CONFIDENCE, Way, every_leaf, stored_way, the_best, the_items
+from .selectors import (
+    DOUBTFUL,
+    MIN_CONFIDENCE,
+    Selector,
+    best_leaf,
+    every_leaf,
+    list_items,
+    stored_selector,
+)
 
 # Whether a value begins an item is stated this often, so that it outweighs the facts about the
 # output so far. They would expect an item to begin with the field that it had in the examples.
 _STRESS = 12
 
 
-class Field(NamedTuple):
+class NamedField(NamedTuple):
     """What names the values at one label path."""
 
     path: LabelPath
     holds: str  # A page has `one` value, a `list` of them, or one `text` of several blocks.
-    ways: Sequence[Way]
-    decides: bool  # Whether the ways find the examples' values. If not, they are only a check.
+    selectors: Sequence[Selector]
+    decides: bool  # Whether they find the examples' values. If not, they are only a check.
     kind: str | None  # The kind of element whose rules cut the values out, if any do.
     in_parts: bool  # Whether some example's value was several leaves.
     picks: bool = False  # Whether the examples take only some of the items, as they skip a total.
@@ -46,7 +54,7 @@ class Field(NamedTuple):
 class Match(NamedTuple):
     """A value that a field's cues name. Its `extent` counts the leaves of one document."""
 
-    field: Field
+    field: NamedField
     extent: range
     confidence: float
 
@@ -55,13 +63,13 @@ class Match(NamedTuple):
 class Names:
     """What names each field, and the texts that are labels."""
 
-    fields: Sequence[Field]
+    fields: Sequence[NamedField]
     labels: frozenset[str]
     rows: frozenset[LabelPath] = frozenset()
     """The lists whose items each came from one element, such as a table's row."""
 
     @functools.cached_property
-    def by_path(self) -> dict[LabelPath, Field]:
+    def by_path(self) -> dict[LabelPath, NamedField]:
         return {field.path: field for field in self.fields}
 
     @functools.cached_property
@@ -95,7 +103,7 @@ class Names:
         lost = [field for field in self.fields if field.kind and field.path not in paths]
         kinds = {at: match.field.kind for match in found for at in match.extent}
         for field in lost:
-            labels = tuple(label for way in field.ways for label in way.labels)
+            labels = tuple(label for selector in field.selectors for label in selector.labels)
             for at, leaf in enumerate(leaves if labels else ()):
                 if leaf.text.lower().startswith(labels) and key_of(leaf.text) not in labels:
                     kinds[at] = field.kind
@@ -118,32 +126,39 @@ class Names:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Names:
         fields = [
-            Field(tuple(map(str, path)), holds, [stored_way(*way) for way in ways], *others)
-            for path, holds, ways, *others in state["fields"]
+            NamedField(
+                tuple(map(str, path)),
+                holds,
+                [stored_selector(*selector) for selector in selectors],
+                *others,
+            )
+            for path, holds, selectors, *others in state["fields"]
         ]
         if not all(
-            f.holds in _CHOOSE and f.ways and isinstance(f.kind, str | None) for f in fields
+            f.holds in _CHOOSE and f.selectors and isinstance(f.kind, str | None) for f in fields
         ):
             raise ValueError("the names of the fields are damaged")
         rows = frozenset(tuple(map(str, path)) for path in state["rows"])
         return cls(fields, frozenset(map(str, state["labels"])), rows)
 
 
-def matches(field: Field, cues: Cues) -> Iterator[tuple[int, Match]]:
+def matches(field: NamedField, cues: Cues) -> Iterator[tuple[int, Match]]:
     """A field's matches, each with the number of its document."""
     outline = cues.outline
-    found = defaultdict[int, list[tuple[Way, list[Match]]]](list)
+    found = defaultdict[int, list[tuple[Selector, list[Match]]]](list)
     choose = _CHOOSE[field.holds]
-    for way in field.ways:
-        leaves, scores, confidences = way.rate(cues)
+    for selector in field.selectors:
+        leaves, scores, confidences = selector.rate(cues)
         order = np.lexsort((-scores, outline.documents[leaves]))
         columns = outline.documents[leaves], leaves, scores, confidences
         rows = zip(*(column[order].tolist() for column in columns), strict=True)
         for document, own in groupby(rows, itemgetter(0)):
             first = outline.firsts[document]
             rated = ((leaf - first, score, confidence) for _, leaf, score, confidence in own)
-            chosen = [Match(field, *each) for each in choose(way, outline.inputs[document], rated)]
-            found[document].append((way, chosen))
+            chosen = [
+                Match(field, *each) for each in choose(selector, outline.inputs[document], rated)
+            ]
+            found[document].append((selector, chosen))
     for document, ranked in found.items():
         if field.holds == "one":
             ranked = [_surest(ranked, outline.inputs[document])]
@@ -151,25 +166,25 @@ def matches(field: Field, cues: Cues) -> Iterator[tuple[int, Match]]:
 
 
 def _surest(
-    ranked: list[tuple[Way, list[Match]]], leaves: Sequence[Leaf]
-) -> tuple[Way, list[Match]]:
-    """Of what several ways find. It is in doubt if they disagree, as they never did in training."""
-    (way, best), *others = sorted(
+    ranked: list[tuple[Selector, list[Match]]], leaves: Sequence[Leaf]
+) -> tuple[Selector, list[Match]]:
+    """The surest selector's matches. They are in doubt if another finds a different text."""
+    (selector, best), *others = sorted(
         ranked, key=lambda pair: 0.2 * pair[0].yields - pair[1][0].confidence
     )
     shown = {leaves[at].text for match in best for at in match.extent}
     for other, (match, *_) in others:
         differs = leaves[match.extent.start].text not in shown
         if differs and match.confidence >= MIN_CONFIDENCE and not other.yields:
-            return way, [each._replace(confidence=DOUBTFUL) for each in best]
-    return way, best
+            return selector, [each._replace(confidence=DOUBTFUL) for each in best]
+    return selector, best
 
 
-_CHOOSE = {"one": the_best, "list": the_items, "text": every_leaf}
+_CHOOSE = {"one": best_leaf, "list": list_items, "text": every_leaf}
 
 
 def _apart(found: Sequence[Match]) -> Iterator[Match]:
-    """Where two fields decide for one leaf, the surer has it. A text gives way to a sure value."""
+    """Where two fields decide for one leaf, the surer has it. A text loses to a sure value."""
     taken = set[int]()
 
     def rank(match: Match) -> float:
@@ -190,7 +205,9 @@ class Named(NamedTuple):
     fresh: int  # How many elements it must create: 1 to begin a value, and 2 to begin an item.
 
 
-def named_facts(outline: Outline, found: Sequence[Sequence[Match]]) -> tuple[Series, np.ndarray]:
+def named_facts(
+    outline: Outline, found: Sequence[Sequence[Match]]
+) -> tuple[Categorical, np.ndarray]:
     """Each leaf's tuple of facts, which is missing unless a field that decides names it, and
     whether they are all that the policy needs."""
     settled = np.zeros(len(outline.leaves), np.bool_)
@@ -202,7 +219,7 @@ def named_facts(outline: Outline, found: Sequence[Sequence[Match]]) -> tuple[Ser
             facts[first + head] = _facts(match.field.path, False, begins)
             for at in others:
                 facts[first + at] = _facts(match.field.path, True, None)
-    return Series.of(facts), settled
+    return Categorical.of(facts), settled
 
 
 def named_leaves(names: Names, leaves: Sequence[Leaf], found: Sequence[Match]) -> dict[int, Named]:

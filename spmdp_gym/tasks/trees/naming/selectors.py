@@ -1,4 +1,4 @@
-"""`Way`: the cues of one way to show a field, and the leaves of a page that they pick."""
+"""`Selector`: a weighted set of cues, and the leaves of a page that it picks."""
 
 import math
 import re
@@ -25,11 +25,12 @@ _ASIDE = re.compile(r":$|^\[\w+]$|^[*†‡]+$")  # A label, or the sign of a fo
 _PHRASE = re.compile("a|abbr|b|bdi|cite|code|em|font|i|kbd|mark|q|strong|su[bp]|u|var")
 
 
-class Way(NamedTuple):
-    """One way in which the examples show a field. A site may have several, as for a sale's price.
+class Selector(NamedTuple):
+    """Picks a field's values, like a CSS selector that still works when a few of its parts change.
 
-    A *rival* is a leaf of the examples that is no such value. Each test is the cues that a rival
-    lacks, and a value must have half of their weight in every test.
+    A field may have several, as for a usual price and a sale's. A *rival* is a leaf of the examples
+    that is not such a value. Each of `tests` has the indices of the cues that some rival lacks. A
+    value must have half of their weight in every test.
     """
 
     cues: Sequence[Cue]
@@ -41,7 +42,7 @@ class Way(NamedTuple):
     opens: bool  # Whether a value begins where that element's line of text does.
     closes: bool  # Whether it ends where the line does.
     whole: bool = False  # Whether every element in that line is a part of it, whatever its class.
-    yields: bool = False  # Whether a page may show it beside another way, which then has the value.
+    yields: bool = False  # Whether it loses to another selector that matches on the same page.
 
     def rate(self, cues: Cues) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The leaves that may be values, the weight of each one's cues, and its confidence."""
@@ -94,7 +95,7 @@ class Way(NamedTuple):
 
     @property
     def may_repeat(self) -> bool:
-        """Whether a page may have several values in this way, though each example had one."""
+        """Whether a page may have several such values, though each example had one."""
         return "label" in dict(self.cues) and ("shape", "words") in self.cues
 
     @property
@@ -121,9 +122,9 @@ class Way(NamedTuple):
         return range(first, stop)
 
 
-def stored_way(
+def stored_selector(
     cues: Any, weights: Any, tests: Any, shunned: Any, tag: Any, inside: Any, *flags: Any
-) -> Way:
+) -> Selector:
     """From the values in a model file."""
     cues, shunned = ([(str(name), str(value)) for name, value in each] for each in (cues, shunned))
     if not (
@@ -133,17 +134,24 @@ def stored_way(
         and all(test and all(type(k) is int and 0 <= k < len(cues) for k in test) for test in tests)
     ):
         raise ValueError("the names of the fields are damaged")
-    return Way(cues, weights, tests, shunned, str(tag), list(map(str, inside)), *map(bool, flags))
+    return Selector(
+        cues, weights, tests, shunned, str(tag), list(map(str, inside)), *map(bool, flags)
+    )
 
 
 Rated = Iterator[tuple[int, float, float]]  # Each leaf's number, score and confidence, best first.
 
 
-def the_best(way: Way, leaves: Sequence[Leaf], rated: Rated) -> Iterator[tuple[range, float]]:
-    """The best leaf is in doubt if another text is named nearly as well, or if a like one is next
-    to it. But under a label, like elements that follow are further items, as a second author is."""
+def best_leaf(
+    selector: Selector, leaves: Sequence[Leaf], rated: Rated
+) -> Iterator[tuple[range, float]]:
+    """For a field with one value: the best leaf.
+
+    It is in doubt if another text is named nearly as well, or if a like one is next to it. But
+    under a label, like elements that follow are further items, as a second author is.
+    """
     (at, score, confidence), *others = rated
-    extents, parent = [way.extent(leaves, at)], leaves[at].parent
+    extents, parent = [selector.extent(leaves, at)], leaves[at].parent
 
     def touches(first: int, stop: int) -> bool:
         return first <= stop and all(len(leaves[k].text) < 4 for k in range(first, stop))
@@ -154,42 +162,51 @@ def the_best(way: Way, leaves: Sequence[Leaf], rated: Rated) -> Iterator[tuple[r
             continue
         theirs = leaves[other].parent
         if kind_of(theirs) is kind_of(parent) and leaves[other].text != leaves[at].text:
-            if follows and way.may_repeat and theirs is not parent:
-                extents.append(way.extent(leaves, other))
+            if follows and selector.may_repeat and theirs is not parent:
+                extents.append(selector.extent(leaves, other))
             elif not leaves[other].piece:
                 confidence = min(confidence, DOUBTFUL)
     taken = {leaf for extent in extents for leaf in extent}
     for other, other_score, _ in others:
         if other not in taken and leaves[other].text != leaves[at].text:
-            confidence = min(confidence, max((score - other_score) / way.lead(), DOUBTFUL))
+            confidence = min(confidence, max((score - other_score) / selector.lead(), DOUBTFUL))
             break
     return ((extent, confidence) for extent in extents)
 
 
-def the_items(way: Way, leaves: Sequence[Leaf], rated: Rated) -> Iterator[tuple[range, float]]:
-    """Within an item's element, what is named less well than the item is not one, as a badge."""
+def list_items(
+    selector: Selector, leaves: Sequence[Leaf], rated: Rated
+) -> Iterator[tuple[range, float]]:
+    """For a list: every leaf, but for one that is named less well than another in its element.
+
+    So a badge beside an item is not taken for an item.
+    """
     taken, best = set[int](), dict[Ancestor, float]()
-    margin = way.lead() / 2
-    for at, score, confidence in _doubting_strays(way, leaves, rated):
+    margin = selector.lead() / 2
+    for at, score, confidence in _doubting_strays(selector, leaves, rated):
         parent = holder = leaves[at].parent
-        if parent.name != way.tag:
-            holder = next((each for each in parent.lineage() if each.name == way.tag), parent)
+        if parent.name != selector.tag:
+            holder = next((each for each in parent.lineage() if each.name == selector.tag), parent)
         if at not in taken and score > best.setdefault(holder, score) - margin:
-            taken.update(extent := way.extent(leaves, at))
+            taken.update(extent := selector.extent(leaves, at))
             yield extent, confidence
 
 
-def every_leaf(way: Way, leaves: Sequence[Leaf], rated: Rated) -> Iterator[tuple[range, float]]:
-    """For a text of several blocks."""
-    return ((range(at, at + 1), own) for at, _, own in _doubting_strays(way, leaves, rated))
+def every_leaf(
+    selector: Selector, leaves: Sequence[Leaf], rated: Rated
+) -> Iterator[tuple[range, float]]:
+    """For a text of several blocks: every leaf."""
+    return ((range(at, at + 1), own) for at, _, own in _doubting_strays(selector, leaves, rated))
 
 
-def _doubting_strays(way: Way, leaves: Sequence[Leaf], rated: Rated) -> Rated:
+def _doubting_strays(selector: Selector, leaves: Sequence[Leaf], rated: Rated) -> Rated:
     """A leaf is in doubt if it lies outside the elements that the best one is in. So is one with
     other classes than the best, if nothing else names it."""
-    weights, best = dict(way.weighted), None
-    around = {cue for cue in way.cues if cue[0] == "in" and is_mark(cue)}
-    classes = set() if way.names_itself else {cue for cue in way.cues if cue[0] == "marks"}
+    weights, best = dict(selector.weighted), None
+    around = {cue for cue in selector.cues if cue[0] == "in" and is_mark(cue)}
+    classes = (
+        set() if selector.names_itself else {cue for cue in selector.cues if cue[0] == "marks"}
+    )
     for at, score, confidence in rated:
         markup = markup_of(kind_of(leaves[at].parent))
         best = best or markup

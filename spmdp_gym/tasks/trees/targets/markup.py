@@ -43,7 +43,7 @@ _CLOSERS = ".,;:!?)]}\N{RIGHT DOUBLE QUOTATION MARK}"
 
 
 @dataclass(frozen=True)
-class Conventions:
+class MarkupRules:
     """What was inferred about the inputs' and the targets' markup."""
 
     reading: InputReading
@@ -67,7 +67,7 @@ class Conventions:
         holds: Holds | None = None,
         strict: bool = False,
         names: bool = False,
-    ) -> Conventions:
+    ) -> MarkupRules:
         """With `holds`, a target's attribute may also come from a part of a leaf. If `strict`, one
         that the inputs lack is a value like any other. `names` is the env's setting."""
         reading = _fit_reading(examples, holds is not None, names)
@@ -76,15 +76,15 @@ class Conventions:
         running = frozenset(element.label for element in elements if holds_text(element))
         prefixes = _fit_prefixes(target for _, target in examples)
         declared = _fit_declarations(target for _, target in examples)
-        conventions = cls(reading, labelling, lost, running, prefixes, {}, declared)
+        markup = cls(reading, labelling, lost, running, prefixes, {}, declared)
         for element in elements:
-            joined = conventions._joined(element)
-            conventions.spellings[conventions._label(element)] = (element.label, joined)
-            for name, _ in conventions._as_children(element):
-                conventions.spellings["@" + conventions._short(name)] = (name, ())
-        return conventions
+            joined = markup._joined(element)
+            markup.spellings[markup._label(element)] = (element.label, joined)
+            for name, _ in markup._as_children(element):
+                markup.spellings["@" + markup._short(name)] = (name, ())
+        return markup
 
-    def to_output(self, target: Tree, keep_empty: bool = False) -> Tree:
+    def to_bare(self, target: Tree, keep_empty: bool = False) -> Tree:
         """A target as a bare tree, by default without the elements that have no text."""
         children: list[Tree | str] = [
             Tree("@" + self._short(name), (normalise(value),))
@@ -94,7 +94,7 @@ class Conventions:
             if isinstance(child, str):
                 if text := normalise(child):
                     children.append(text)
-            elif (output := self.to_output(child, keep_empty)).children or keep_empty:
+            elif (output := self.to_bare(child, keep_empty)).children or keep_empty:
                 children.append(output)
         return Tree(self._label(target), tuple(children))
 
@@ -141,7 +141,7 @@ class Conventions:
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Conventions:
+    def from_state(cls, state: dict[str, Any]) -> MarkupRules:
         def keys(pairs: Iterable[Sequence[str]]) -> frozenset[AttributeKey]:
             return frozenset((element, name) for element, name in pairs)
 
@@ -324,36 +324,36 @@ def _fit_declarations(targets: Iterable[Tree]) -> Declarations:
 
 
 def to_document(
-    output: Tree, order: Iterable[int], leaves: Sequence[Leaf], conventions: Conventions
+    output: Tree, order: Iterable[int], leaves: Sequence[Leaf], markup: MarkupRules
 ) -> Tree:
     """A bare tree as a document: with its attributes, its text as typed, and its spacing.
 
     `order` gives the index in `leaves` of each of the output's leaves, from left to right.
     Running text keeps the input's spacing. Elements outside it are indented.
     """
-    _, root = _DocumentBuilder(order, leaves, conventions).element(output, 0, inline=False)
-    prefixes = tuple((prefix, uri) for uri, prefix in conventions.prefixes.items())
-    return Tree(root.label, root.children, root.attributes, prefixes, conventions.declarations)
+    _, root = _DocumentBuilder(order, leaves, markup).element(output, 0, inline=False)
+    prefixes = tuple((prefix, uri) for uri, prefix in markup.prefixes.items())
+    return Tree(root.label, root.children, root.attributes, prefixes, markup.declarations)
 
 
 class _DocumentBuilder:
-    def __init__(self, order: Iterable[int], leaves: Sequence[Leaf], conventions: Conventions):
+    def __init__(self, order: Iterable[int], leaves: Sequence[Leaf], markup: MarkupRules):
         self.order = iter(order)
         self.leaves = leaves
-        self.conventions = conventions
+        self.markup = markup
         self.previous: int | None = None
 
     def element(self, output: Tree, depth: int, inline: bool) -> tuple[str, Tree]:
         """The element, and the spacing before it, which belongs to an ancestor."""
-        name, joined = self.conventions.spellings[output.label]
-        inline = inline or name in self.conventions.running_text
+        name, joined = self.markup.spellings[output.label]
+        inline = inline or name in self.markup.running_text
         attributes = dict(joined)
         parts: list[tuple[str, Tree | str]] = []
         for child in output.children:
             if isinstance(child, str):
                 parts.append(self._text())
             elif child.label.startswith("@"):
-                key = self.conventions.spellings[child.label][0]
+                key = self.markup.spellings[child.label][0]
                 values = [self.leaves[next(self.order)].typed for _ in child.children]
                 attributes[key] = " ".join(
                     [attributes[key], *values] if key in attributes else values

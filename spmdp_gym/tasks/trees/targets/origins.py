@@ -16,14 +16,14 @@ from ..inputs.outline import places
 from ..inputs.pieces import TOKEN, Span, overlap
 from .numbers_and_dates import LANGUAGES
 from .respelling import (
+    Excerpt,
     Respelling,
-    Shown,
-    date_ways,
+    date_respellings,
     dates_in,
     fit_respelling,
     is_date,
     is_number,
-    number_ways,
+    number_respellings,
     numbers_in,
 )
 
@@ -76,8 +76,8 @@ class Page:
             if not leaf.text.isalpha():
                 yield from (Find(index, span) for span in search(leaf.text, *arguments))
 
-    def shown(self, find: Find) -> Shown:
-        return Shown.at(self.leaves, range(find.leaf, find.leaf + 1), find.span)
+    def excerpt(self, find: Find) -> Excerpt:
+        return Excerpt.at(self.leaves, range(find.leaf, find.leaf + 1), find.span)
 
 
 Values = Sequence[tuple[Page, str]]
@@ -88,23 +88,23 @@ def origins(values: Values, typed: bool) -> tuple[list[Find | None], Respelling 
     """Where each value came from, and how it is respelled. A `typed` one is a number of JSON's."""
     numbers = mostly(is_number, values)
     best: list[Find | None] = [None] * len(values)
-    best_score, ways = 0.0, list[Respelling]()
-    for search, own_ways in _searches(values, numbers, typed):
+    best_score, options = 0.0, list[Respelling]()
+    for search, own_options in _searches(values, numbers, typed):
         finds = [list(islice(search(*each), _MOST_FINDS)) for each in values]
         chosen, score = _choose(values, finds)
         if score > best_score:
-            best, best_score, ways = chosen, score, own_ways
+            best, best_score, options = chosen, score, own_options
         if all(best) and (not numbers or best_score > 0.9):
             break
     found = [(page, find, value) for (page, value), find in zip(values, best, strict=True) if find]
-    if found and numbers and not ways:  # Digits that are cut out must not lose their sign.
+    if found and numbers and not options:  # Digits that are cut out must not lose their sign.
         is_cut = any(page.leaves[find.leaf].text != value for page, find, value in found)
-        pairs = [(page.shown(find), value) for page, find, value in found if is_number(value)]
-        how = fit_respelling(pairs, number_ways(typed, as_typed=True)) if is_cut else None
-        fits = how and all(how.apply(shown) == value for shown, value in pairs)
+        pairs = [(page.excerpt(find), value) for page, find, value in found if is_number(value)]
+        how = fit_respelling(pairs, number_respellings(typed, as_typed=True)) if is_cut else None
+        fits = how and all(how.apply(excerpt) == value for excerpt, value in pairs)
         return best, how._replace(words=True) if how and fits else None
-    pairs = [(page.shown(find), value) for page, find, value in found if ways]
-    how = fit_respelling(pairs, ways) if pairs else None
+    pairs = [(page.excerpt(find), value) for page, find, value in found if options]
+    how = fit_respelling(pairs, options) if pairs else None
     words = not all(any(map(str.isdigit, value)) for _, value in values)
     return best, how and how._replace(words=words)
 
@@ -116,13 +116,16 @@ def _searches(
     if not (numbers and typed):
         yield Page.verbatim, []
     if numbers:
-        yield lambda page, value: page.respelled(numbers_in, value), number_ways(typed)
+        yield lambda page, value: page.respelled(numbers_in, value), number_respellings(typed)
     if mostly(is_date, values):
         for language in LANGUAGES:
             dates = islice((each for each in values if is_date(each[1])), 2)
             if any(any(page.respelled(dates_in, value, language)) for page, value in dates):
-                ways = date_ways(language)
-                yield lambda page, value, own=language: page.respelled(dates_in, value, own), ways
+                options = date_respellings(language)
+                yield (
+                    lambda page, value, own=language: page.respelled(dates_in, value, own),
+                    options,
+                )
 
 
 def mostly(test: Callable[[str], bool], values: Values) -> bool:

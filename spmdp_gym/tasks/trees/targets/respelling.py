@@ -42,7 +42,7 @@ LONGEST_DATE = 8
 """In tokens."""
 
 
-class Shown(NamedTuple):
+class Excerpt(NamedTuple):
     """A value's `span` of a line of text. `own` is the span of the leaf that it is a part of."""
 
     text: str
@@ -51,7 +51,7 @@ class Shown(NamedTuple):
     language: str = ""
 
     @classmethod
-    def at(cls, leaves: Sequence[Leaf], run: range, span: Span | None = None) -> "Shown":
+    def at(cls, leaves: Sequence[Leaf], run: range, span: Span | None = None) -> "Excerpt":
         """These leaves, or a span of their text, with what touches them, such as a sign."""
         first, stop = run.start, run.stop
         while first > run.start - 3 and leaves[first].piece > 1:
@@ -110,16 +110,16 @@ class Respelling(NamedTuple):
     language: str = ""  # That of the examples' pages.
     words: bool = False  # Whether the examples have values with no digits, such as `N/A`.
 
-    def apply(self, shown: Shown) -> str | None:
-        """The one number or date that is shown, respelled. None unless it is certain."""
+    def apply(self, excerpt: Excerpt) -> str | None:
+        """The one number or date in the excerpt, respelled. None unless it is certain."""
         source = self.source
-        if not source or (shown.language and self.language not in ("", shown.language)):
-            source = (locale_of if self.kind == "number" else order_of)(shown.language)
+        if not source or (excerpt.language and self.language not in ("", excerpt.language)):
+            source = (locale_of if self.kind == "number" else order_of)(excerpt.language)
         if self.kind == "date":
             parts = "y" * ("y" in self.pattern) + "d" * ("d" in self.pattern and not self.habits)
-            date = read_date(shown.value, self.locale, source, self.year, parts)
+            date = read_date(excerpt.value, self.locale, source, self.year, parts)
             return _written_date(date, self.pattern) if date else None
-        if not (numbers := shown.number()):
+        if not (numbers := excerpt.number()):
             return None
         if self.pattern == AS_TYPED:
             return self._with_sign(numbers)
@@ -160,47 +160,54 @@ def _written_date(date: datetime.datetime, pattern: str) -> str:
 
 
 def fit_respelling(
-    pairs: Sequence[tuple[Shown, str]], ways: Sequence[Respelling]
+    pairs: Sequence[tuple[Excerpt, str]], options: Sequence[Respelling]
 ) -> Respelling | None:
-    """The one of `ways` that gives the most values. It has a source if only one does as well."""
-    kind, years = ways[0].kind, sorted(filter(None, (_year_in(value) for _, value in pairs)))
+    """The one of `options` that gives the most values. It has a source if only one does as well."""
+    kind, years = options[0].kind, sorted(filter(None, (_year_in(value) for _, value in pairs)))
     if kind == "number":
-        seen = {mark for shown, _ in pairs for n in shown.number() or () for mark in n.marks}
-        options = [("", mark, ")") if mark == "(" else ("", mark) for mark in MARKS if mark in seen]
-        ways = [way._replace(habits="".join(some)) for way in ways for some in product(*options)]
+        seen = {mark for excerpt, _ in pairs for n in excerpt.number() or () for mark in n.marks}
+        habits = [("", mark, ")") if mark == "(" else ("", mark) for mark in MARKS if mark in seen]
+        options = [
+            option._replace(habits="".join(some)) for option in options for some in product(*habits)
+        ]
     elif years:
-        ways = [way._replace(year=years[len(years) // 2]) for way in ways]
-    # Some values are enough to rule out most ways.
+        options = [option._replace(year=years[len(years) // 2]) for option in options]
+    # Some values are enough to rule out most options.
     for some in (pairs[:4], pairs):
-        counts = {way: sum(way.apply(shown) == value for shown, value in some) for way in ways}
-        ways = [way for way in ways if counts[way]] or ways
+        counts = {
+            option: sum(option.apply(excerpt) == value for excerpt, value in some)
+            for option in options
+        }
+        options = [option for option in options if counts[option]] or options
     best = max(counts, key=counts.__getitem__)
     if not counts[best]:
         return None
     sources = {
         w.source
-        for w in ways
+        for w in options
         if w._replace(source=best.source) == best and counts[w] == counts[best]
     }
-    for shown, _ in pairs if kind == "number" else ():  # `12,50` fits only one of them.
-        if numbers := shown.number():
+    for excerpt, _ in pairs if kind == "number" else ():  # `12,50` fits only one of them.
+        if numbers := excerpt.number():
             sources &= numbers[0].readings().keys()
-    languages = {shown.language for shown, _ in pairs}
+    languages = {excerpt.language for excerpt, _ in pairs}
     language = languages.pop() if len(languages) == 1 else ""
     return best._replace(source=sources.pop() if len(sources) == 1 else "", language=language)
 
 
-def number_ways(typed: bool, as_typed: bool = False) -> list[Respelling]:
+def number_respellings(typed: bool, as_typed: bool = False) -> list[Respelling]:
     """The likeliest first. A `typed` value is a number of JSON's."""
     written = product(("en",), ("0.0", "0")) if typed else product(LOCALES, _NUMBER_PATTERNS)
-    ways = product([("en", AS_TYPED)] if as_typed else written, LOCALES)
-    return [Respelling("number", source, *way) for way, source in ways]
+    options = product([("en", AS_TYPED)] if as_typed else written, LOCALES)
+    return [Respelling("number", source, *option) for option, source in options]
 
 
-def date_ways(language: str) -> list[Respelling]:
+def date_respellings(language: str) -> list[Respelling]:
     """The same for dates."""
-    ways = product(_DATE_PATTERNS, ("", "1"), ORDERS)
-    return [Respelling("date", order, language, pattern, first) for pattern, first, order in ways]
+    options = product(_DATE_PATTERNS, ("", "1"), ORDERS)
+    return [
+        Respelling("date", order, language, pattern, first) for pattern, first, order in options
+    ]
 
 
 def numbers_in(text: str, value: str) -> Iterator[Span]:
@@ -243,8 +250,8 @@ def dates_in(text: str, value: str, language: str) -> Iterator[Span]:
 
 @functools.lru_cache(maxsize=2**14)
 def _date_spellings(text: str, language: str, year: int) -> set[str | None]:
-    shown = Shown(text, (0, len(text)), (0, len(text)))
-    return {way._replace(year=year).apply(shown) for way in date_ways(language)}
+    excerpt = Excerpt(text, (0, len(text)), (0, len(text)))
+    return {option._replace(year=year).apply(excerpt) for option in date_respellings(language)}
 
 
 def _year_in(value: str) -> int | None:

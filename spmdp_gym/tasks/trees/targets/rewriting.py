@@ -32,7 +32,7 @@ from .alignment import Sources
 from .constants import Constant, Node, fit_constants
 from .mismatches import splitter
 from .origins import Page, mostly, origins
-from .respelling import LONGEST_DATE, Respelling, Shown, is_date, is_number
+from .respelling import LONGEST_DATE, Excerpt, Respelling, is_date, is_number
 
 _MOST_VALUES = 30  # Of one field in one example. More would show no other way to cut.
 
@@ -196,7 +196,7 @@ class Rewriting:
         how = self.respellings[path][0]
         if how.words and not any(map(str.isdigit, text)):
             return text, True
-        respelled = how.apply(Shown.at(pieces, runs[0])) if len(runs) == 1 else None
+        respelled = how.apply(Excerpt.at(pieces, runs[0])) if len(runs) == 1 else None
         return respelled or text, respelled is not None
 
     def report(self) -> list[str]:
@@ -289,7 +289,7 @@ def _spellings(
         for run in (range(first, first + length) for first in firsts):
             texts = [pieces[at].text for at in run]
             has_digits = any(map(str.isdigit, "".join(texts)))
-            if has_digits and (value := respelling.apply(Shown.at(pieces, run))):
+            if has_digits and (value := respelling.apply(Excerpt.at(pieces, run))):
                 found.setdefault(value, texts)
         firsts = [
             at for at in firsts if at + length < len(pieces) and pieces[at + length].piece > 1

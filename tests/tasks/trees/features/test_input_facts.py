@@ -4,13 +4,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spmdp_gym.tasks.trees.features.triplets import Context, Sight
+from spmdp_gym.tasks.trees.features.triplets import Context, FeatureSet
 from spmdp_gym.tasks.trees.features.vocabulary import Vocabulary, all_facts
 from spmdp_gym.tasks.trees.inputs.leaves import InputReading
-from spmdp_gym.tasks.trees.inputs.outline import Outline, Series, zipped
+from spmdp_gym.tasks.trees.inputs.outline import Categorical, Outline, zipped
 from spmdp_gym.tasks.trees.inputs.reading import as_leaves
 
-SIGHT = Sight(Context(2, 4, 1, 1), True, True, frozenset({"Price", "a"}))
+FEATURE_SET = FeatureSet(Context(2, 4, 1, 1), True, True, frozenset({"Price", "a"}))
 PIECES = ["<div>", "</div>", "<table><tr>", "<td>", "<tr>", "</table>", "<b class=x>", "</b>"]
 PIECES += ["a", "Price", "k=v 12", "<br>"]
 pages = st.lists(st.sampled_from(PIECES), max_size=20).map(lambda x: "<html>" + "".join(x))
@@ -27,7 +27,7 @@ def named(names, facts):
 
 
 def facts_of(inputs):
-    return named(*all_facts(Outline(inputs), SIGHT))
+    return named(*all_facts(Outline(inputs), FEATURE_SET))
 
 
 def test_a_cell_knows_its_header_its_neighbours_and_the_sites_own_texts():
@@ -52,7 +52,7 @@ def test_a_documents_facts_do_not_depend_on_those_beside_it(documents):
 
 @given(documents, documents)
 def test_a_vocabulary_keeps_the_facts_that_it_knows_in_their_order(train, new):
-    vocabulary = Vocabulary.fit(list(map(read, train)), SIGHT)
+    vocabulary = Vocabulary.fit(list(map(read, train)), FEATURE_SET)
     inputs = list(map(read, new))
     known = [[fact for fact in each if fact in vocabulary.facts] for each in facts_of(inputs)]
     assert named(vocabulary.facts, vocabulary.encoded(Outline(inputs))) == known
@@ -61,5 +61,5 @@ def test_a_vocabulary_keeps_the_facts_that_it_knows_in_their_order(train, new):
 def test_zipping_many_wide_series_does_not_overflow():
     columns = np.random.default_rng(0).integers(0, 2**20, (8, 50))
     columns[1:] = columns[1:, :1]  # Only the first column, which an overflow would lose, differs.
-    parts = [Series(range(2**21 - 1), codes.astype(np.int32)) for codes in columns]
+    parts = [Categorical(range(2**21 - 1), codes.astype(np.int32)) for codes in columns]
     assert zipped(*parts).tolist() == list(map(tuple, columns.T.tolist()))

@@ -86,7 +86,7 @@ def walk(env, random):
 def check_against_twin(env, random):
     tables, task = env.problem._tables, env.problem.task
     theta = np.random.default_rng(0).normal(size=env.n_features)
-    rows = dict(zip(tables.facts, tables.layout.rows.tolist(), strict=True))
+    rows = dict(zip(tables.facts, tables.features.rows.tolist(), strict=True))
     for obs, x, y, _ in walk(env, random):
         actions, scores = task.actions(x, y), obs.scores(theta)
         assert [env.action_name(a) for a in obs] == list(map(action_name, actions))

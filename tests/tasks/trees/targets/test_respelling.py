@@ -8,12 +8,12 @@ from babel.numbers import format_decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spmdp_gym.tasks.trees.targets.respelling import Respelling, Shown
+from spmdp_gym.tasks.trees.targets.respelling import Excerpt, Respelling
 from tests.tasks.trees.converters import converted, site, trained
 
 
 def shown(text, language=""):
-    return Shown(text, (0, len(text)), (0, len(text)), language)
+    return Excerpt(text, (0, len(text)), (0, len(text)), language)
 
 
 NUMBERS = {"-$5.00": "-5", "$-5": "-5", "\N{MINUS SIGN} 5": "-5", "\N{EN DASH}5.5": "-5.5"}
