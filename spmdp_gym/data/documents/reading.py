@@ -108,14 +108,14 @@ def read_document(
     path: Path,
     format: Format | None = None,
     encoding: str | None = None,
-    html: HtmlParser = "libxml2",
+    html: HtmlParser = "html5",
 ) -> Tree:
     """Read a file, or standard input for `-`. With no `format`, it is detected."""
     return Source.open(path, format, encoding, html).tree()
 
 
 def parse_document(
-    text: str, format: Format | None = None, source: str = "document", html: HtmlParser = "libxml2"
+    text: str, format: Format | None = None, source: str = "document", html: HtmlParser = "html5"
 ) -> Tree:
     """Parse decoded text. `source` names it in messages."""
     return Source.of(text, source, format, html).tree()

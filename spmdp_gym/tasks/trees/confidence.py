@@ -6,7 +6,7 @@ the examples, such as an error page, gives no output at all.
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, NamedTuple, Self
@@ -190,7 +190,7 @@ class _Rater:
 
     def passed_over(self) -> Iterator[RatedValue]:
         """What a field's cues name well, but the agent did not place."""
-        for field, extent, confidence in self.draft.matches or ():
+        for field, extent, confidence, _ in self.draft.matches or ():
             is_used = (field.path, extent.start) in self.used
             if field.decides and not (field.picks or is_used) and confidence >= MIN_CONFIDENCE:
                 text, _ = self.rewriting.text(field.path, self.draft.leaves, extent)
@@ -199,10 +199,7 @@ class _Rater:
 
 @dataclass(frozen=True)
 class ExampleProfile:
-    """What all the training examples had in common, so that `predict` can say when a file differs.
-
-    With no field set, it expects nothing.
-    """
+    """What all the training examples had, so that `predict` can say when a file differs."""
 
     fields: tuple[LabelPath, ...] = ()
     """The fields that every target had."""
@@ -218,20 +215,19 @@ class ExampleProfile:
     """With `names`, whether every input was one line of text."""
 
     @classmethod
-    def fit(cls, inputs: Sequence[Tree], bare_targets: Iterable[Tree]) -> Self:
+    def fit(
+        cls, inputs: Sequence[Tree], bare_targets: Iterable[Tree], impossible: Set[LabelPath]
+    ) -> Self:
+        """The `impossible` fields are not expected, since no input had their text."""
         first, *others = ([path for path, _ in fields_of(target)] for target in bare_targets)
-        everywhere = set(first).intersection(*others)
+        everywhere = set(first).intersection(*others) - impossible
         fields = tuple(path for path in dict.fromkeys(first) if path in everywhere)
         if any(document.label == TEXT_ROOT for document in inputs):
             return cls(fields)
         return cls(fields, "html" if any(map(is_page, inputs)) else "xml")
 
-    def without(self, fields: Container[LabelPath]) -> Self:
-        """The same, but not expecting fields that training said cannot be produced."""
-        return replace(self, fields=tuple(path for path in self.fields if path not in fields))
-
     def with_landmarks(self, inputs: Sequence[Sequence[Leaf]]) -> Self:
-        """The same, and what tells the inputs' kind from others."""
+        """The same, with the texts and elements that tell the inputs' kind from others."""
         if self.input_format is None:
             return replace(self, one_line=all(_lines(leaves) == 1 for leaves in inputs))
         texts = set.intersection(*({x.text for x in own if len(x.text) < 40} for own in inputs))

@@ -16,7 +16,7 @@ from .corpora import CORPORA, load
 from .fitting import fit_problem
 from .problem import TreeProblem
 from .settings import Settings
-from .targets.examples import NamedExamples, pairs_in, read_examples
+from .targets.examples import pairs_in, read_examples
 
 
 class TreeTransformEnv(CorpusEnv):
@@ -157,7 +157,7 @@ def _reader(
             listed = functools.partial(pairs_in, encoding=encoding)
             data = held_out.removed_from(Path(data), listed, lambda pair: [pair[0]])
         examples = read_examples(
-            data, split, settings.drop_missing, root, encoding, settings.html, settings.holds
+            data, split, root, encoding, settings.html, settings.drop_missing, settings.cut
         )
         root = examples.root
         return examples
@@ -167,16 +167,11 @@ def _reader(
 
 def _fit_own(data: Data, settings: Settings, constants: Any) -> tuple[TreeProblem, Splits]:
     """Also gives the splits, whose training pages have lost the items that nobody typed."""
-    train, fitted = data.splits.train, data.fitted
-    assert isinstance(train, NamedExamples)
-    names = dict(zip(map(id, train.inputs), train.names, strict=True))
-    own = [names[id(x)] for x in fitted.inputs]
-    problem, inputs = fit_problem(fitted, settings, own, constants)
-    pruned = dict(zip(map(id, fitted.inputs), inputs, strict=True))
+    problem, inputs, report = fit_problem(fitted := data.fitted, settings, constants)
+    pruned, train = dict(zip(map(id, fitted.inputs), inputs, strict=True)), data.splits.train
     train = dataclasses.replace(train, inputs=[pruned.get(id(x), x) for x in train.inputs])
-    problem.profile = dataclasses.replace(problem.profile, target_format=train.table)
     if data.split in ("train", "fit"):
-        for line in problem.report:
+        for line in report:
             notice(line)
     return problem, dataclasses.replace(data.splits, train=train)
 

@@ -1,12 +1,9 @@
 """From the training examples to a `TreeProblem`, and to what the user is told about them."""
 
-from __future__ import annotations
-
-import dataclasses
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -26,9 +23,9 @@ from .naming.fitting import fit_names
 from .naming.matching import Names
 from .problem import TreeProblem
 from .settings import Settings
-from .targets.alignment import Sources, align, align_by_place, longest_move
+from .targets.alignment import Aligned, align, align_by_place, longest_move
 from .targets.constants import check_nothing_invented, declared_constants
-from .targets.examples import target_trees
+from .targets.examples import NamedExamples, target_trees
 from .targets.markup import MarkupRules
 from .targets.mismatches import list_starts, without
 from .targets.rewriting import Rewriting, listed
@@ -36,106 +33,98 @@ from .targets.schema import Schema, blank_items_report, field_name
 
 _TEXT_CONTEXT = Context(6, 0, 5, 6)
 _MARKUP_CONTEXT = Context(2, 6, 6, 4)
+_SHOWN = 5  # How many cases of one kind the report shows.
 
 
 def fit_problem(
-    examples: Examples,
-    settings: Settings,
-    names: Sequence[str] | None = None,
-    constants: Any = None,
-) -> tuple[TreeProblem, Sequence[Tree]]:
-    """Fit on `Tree`s and their targets. `names` are what the report calls the targets.
-
-    Also gives the inputs to train on. See `list_starts`.
-    """
-    assert examples.golds is not None
-    names = names or [f"example {number}" for number in range(len(examples))]
-    schema = Schema.fit(examples.golds) if is_record(examples.golds[0]) else None
-    documents, targets = list(examples.inputs), target_trees(examples, schema)
+    given: Examples, settings: Settings, constants: Any = None
+) -> tuple[TreeProblem, list[Tree], list[str]]:
+    """The problem, the inputs to train on (see `list_starts`), and a report for the user."""
+    assert isinstance(given, NamedExamples) and given.golds is not None
+    # From records and XML to bare trees.
+    schema = Schema.fit(given.golds) if is_record(given.golds[0]) else None
+    documents, targets = list(given.inputs), target_trees(given, schema)
     strict = settings.cut and not settings.drop_missing
     pairs = list(zip(documents, targets, strict=True))
-    markup = MarkupRules.fit(pairs, settings.holds, strict, settings.names)
+    markup = MarkupRules.fit(pairs, settings.cut, strict, settings.names)
     inputs = [leaves_of(document, markup.reading) for document in documents]
-    outputs = [markup.to_bare(target) for target in targets]
+    bare = goals = [markup.to_bare(target) for target in targets]
     with_empties = [markup.to_bare(target, keep_empty=True) for target in targets]
-    profile = ExampleProfile.fit(documents, outputs)
-    fixed = declared_constants(constants, outputs, names, schema, settings.cut)
+    fixed = declared_constants(constants, bare, given.names, schema, settings.cut)
 
-    aligned, rewriting = _aligned(inputs, outputs, settings), Rewriting()
+    def aligned() -> list[Aligned]:
+        if settings.align == "place":
+            sources = align_by_place(inputs, goals)
+        else:
+            texts = ([leaf.text for leaf in leaves] for leaves in inputs)
+            sources = list(map(align, texts, (list(goal.texts()) for goal in goals)))
+        return list(map(Aligned, given.names, inputs, goals, sources))
+
+    # The values that are not whole leaves.
+    examples, rewriting = aligned(), Rewriting()
     if settings.cut:
         numbers = schema.number_paths if schema else ()
-        rewriting = Rewriting.fit(inputs, with_empties, aligned, numbers, fixed)
+        rewriting = Rewriting.fit(examples, with_empties, numbers, fixed)
         if schema:
-            breaks = _breaks(map(schema.to_tree, examples.golds), inputs)
-            rewriting = dataclasses.replace(rewriting, breaks=breaks)
+            rewriting = replace(rewriting, breaks=_breaks(map(schema.to_tree, given.golds), inputs))
     if rewriting:
-        inputs = list(map(rewriting.pieces, inputs, names))
-        outputs = list(map(rewriting.goal, outputs, inputs))
-        aligned = _aligned(inputs, outputs, settings)
+        inputs = list(map(rewriting.pieces, inputs, given.names))
+        goals = list(map(rewriting.goal, bare, inputs))
+        examples = aligned()
     if strict:
-        check_nothing_invented(names, inputs, outputs, aligned, schema)
+        check_nothing_invented(examples, schema)
 
-    grammar, lines = Grammar.fit(outputs, settings.min_path_count), list[str]()
+    # Where leaves may go, and what names each field.
+    grammar, names, report = Grammar.fit(goals, settings.min_path_count), None, list[str]()
     is_text = all(document.label == TEXT_ROOT for document in documents)
-    field_names, lists = None, _lists(grammar, schema)
     if settings.names and not is_text:
-        for at, example in enumerate(zip(inputs, outputs, aligned, strict=True)):
-            if starts := list_starts(*example, lists):
+        lists = _lists(grammar, schema)
+        for at, example in enumerate(examples):
+            if starts := list_starts(example, lists):
                 documents[at] = without(documents[at], [e for start in starts for e in start.rest])
                 inputs[at] = rewriting.pieces(leaves_of(documents[at], markup.reading))
-                lines.append(
-                    f"{names[at]}: has the first {starts[0].typed} of {starts[0].label!r}, and the "
-                    f"page has {len(starts[0].rest):,} more. The model will take them all."
+                report.append(
+                    f"{example.name}: has the first {starts[0].typed} of {starts[0].label!r}, and "
+                    f"the page has {len(starts[0].rest):,} more. The model will take them all."
                 )
-        aligned = _aligned(inputs, outputs, settings) if lines else aligned
-        field_names = fit_names(inputs, outputs, aligned, lists, rewriting.cuts)
-    profile = profile.with_landmarks(inputs) if settings.names else profile
-
-    coverage = Coverage.measure(names, inputs, outputs, aligned)
-    if len(coverage.missing) == coverage.leaves:
-        name, text = coverage.missing[0]
+        examples = aligned() if report else examples
+        names = fit_names(examples, lists, rewriting.cuts)
+        grammar = _with_room(grammar, names, lists, schema)
+    supplied = {path for example in examples for path, _ in example.texts(supplied=True)}
+    if not supplied:
+        name, text = _missing(examples)[0]
         raise InputError(
             f"None of the targets' text is in the inputs, such as {text[:60]!r} in {name}. "
             "A converter takes its text from the input."
         )
-    settings, grammar = _constraints(
-        settings, grammar, field_names, schema, coverage, outputs, aligned
-    )
+    settings, grammar = _with_skip_and_moves(settings, grammar, names, examples)
 
+    # The features, and what `predict` will expect of a page.
     context = settings.context or (_TEXT_CONTEXT if is_text else _MARKUP_CONTEXT)
-    settings = dataclasses.replace(settings, context=context)
-    template = fit_template(inputs) if settings.template else ()
-    vocabulary = Vocabulary.fit(inputs, settings.feature_set(template, field_names))
-    parts = sum(1 for output in outputs for _ in output.elements())
-    parts_per_leaf = parts / sum(map(len, inputs))
-    problem = TreeProblem(settings, markup, grammar, vocabulary, parts_per_leaf, rewriting, schema)
-    problem.profile = profile.without(_out_of_reach(outputs, aligned))
-    problem.report = lines[:5] + _report(coverage, with_empties, problem)
-    problem.report += blank_items_report(examples.golds)
-    return problem, documents
+    settings = replace(settings, context=context)
+    has_facts = not (names and names.decide_all)  # Otherwise no fact quotes the template.
+    template = fit_template(inputs) if settings.template and has_facts else ()
+    vocabulary = Vocabulary.fit(inputs, settings.feature_set(template, names))
+    lacking = {path for example in examples for path, _ in example.texts(supplied=False)}
+    profile = ExampleProfile.fit(documents, bare, lacking - supplied)
+    profile = profile.with_landmarks(inputs) if settings.names else profile
+    profile = replace(profile, target_format=given.table)
+    parts = sum(1 for goal in goals for _ in goal.elements()) / sum(map(len, inputs))
+    problem = TreeProblem(settings, markup, rewriting, schema, grammar, vocabulary, profile, parts)
+    report[_SHOWN:] = _report(problem, examples, with_empties)
+    return problem, documents, report + blank_items_report(given.golds)
 
 
-def _constraints(
-    settings: Settings,
-    grammar: Grammar,
-    names: Names | None,
-    schema: Schema | None,
-    coverage: Coverage,
-    outputs: Sequence[Tree],
-    aligned: Sequence[Sources],
-) -> tuple[Settings, Grammar]:
-    """The settings and the grammar, with the `skip` and the moves that the examples need."""
-    named = [field.path for field in names.fields if field.decides] if names else []
-    cluttered = coverage.unused > 0 if settings.skip is None else settings.skip
-    if settings.skip is None:  # A new leaf must not be forced into a named field.
-        settings = dataclasses.replace(settings, skip=cluttered or bool(named))
-    if names and named:
-        grammar = _with_room(grammar, names, schema)
-    if settings.max_move is None:
-        bounds = fit_move_bounds(grammar, outputs, aligned, cluttered, named)
-        grammar = dataclasses.replace(grammar, move_bounds=bounds or None)
-        settings = dataclasses.replace(settings, max_move=MAX_LEAVES if bounds else 0)
-    return settings, grammar
+def _breaks(targets: Iterable[Tree], inputs: Sequence[Sequence[Leaf]]) -> dict[LabelPath, str]:
+    """The fields whose line breaks were typed between the page's blocks, and not copied from it."""
+    breaks, copied = {}, set()
+    for target, leaves in zip(targets, inputs, strict=True):
+        for path, text in labelled_texts(target):
+            if found := re.search(r"\n(\s*\n)?", text.strip()):
+                breaks[path] = "\n\n" if found[1] else "\n"
+                if any("\n" in leaf.typed and leaf.typed.strip() in text for leaf in leaves):
+                    copied.add(path)
+    return {path: gap for path, gap in breaks.items() if path not in copied}
 
 
 def _lists(grammar: Grammar, schema: Schema | None) -> set[str]:
@@ -151,102 +140,61 @@ def _lists(grammar: Grammar, schema: Schema | None) -> set[str]:
     }
 
 
-def _with_room(grammar: Grammar, names: Names, schema: Schema | None) -> Grammar:
+def _with_room(grammar: Grammar, names: Names, lists: set[str], schema: Schema | None) -> Grammar:
     """A named field may have a second item, and in a record any of the others may be missing."""
-    named, lists = [field for field in names.fields if field.decides], _lists(grammar, schema)
+    if not (named := [field for field in names.fields if field.decides]):
+        return grammar
     labels = {label for field in named for label in field.path[1:] if label in lists}
-    labels |= {
-        f.path[-1] for f in named if f.holds == "one" and any(w.may_repeat for w in f.selectors)
-    }
+    single = (field for field in named if field.holds == "one")
+    labels |= {f.path[-1] for f in single if any(each.may_repeat for each in f.selectors)}
     follows = {(label, label) for label in labels}
     for _, node in schema.fields.values() if schema else ():
         follows.update(combinations((child.label for child in node.children.values()), 2))
-    return dataclasses.replace(grammar, follows=grammar.follows | follows)
+    return replace(grammar, follows=grammar.follows | follows)
 
 
-def _breaks(targets: Iterable[Tree], inputs: Sequence[Sequence[Leaf]]) -> dict[LabelPath, str]:
-    """The fields whose line breaks were typed between the page's blocks, and not copied from it."""
-    breaks, copied = {}, set()
-    for target, leaves in zip(targets, inputs, strict=True):
-        for path, text in labelled_texts(target):
-            if found := re.search(r"\n(\s*\n)?", text.strip()):
-                breaks[path] = "\n\n" if found[1] else "\n"
-                if any("\n" in leaf.typed and leaf.typed.strip() in text for leaf in leaves):
-                    copied.add(path)
-    return {path: gap for path, gap in breaks.items() if path not in copied}
+def _with_skip_and_moves(
+    settings: Settings, grammar: Grammar, names: Names | None, examples: Sequence[Aligned]
+) -> tuple[Settings, Grammar]:
+    """Infers `skip` and the bounds on moves, unless the user gave them."""
+    named = [field.path for field in names.fields if field.decides] if names else []
+    cluttered = _unused(examples) > 0 if settings.skip is None else settings.skip
+    if settings.skip is None:  # A new leaf must not be forced into a named field.
+        settings = replace(settings, skip=cluttered or bool(named))
+    if settings.max_move is None:
+        moving = [(each.goal, each.sources) for each in examples if longest_move(each.sources)]
+        bounds = fit_move_bounds(grammar, moving, cluttered, named)
+        grammar = replace(grammar, move_bounds=bounds or None)
+        settings = replace(settings, max_move=MAX_LEAVES if bounds else 0)
+    return settings, grammar
 
 
-def _out_of_reach(outputs: Sequence[Tree], aligned: Sequence[Sources]) -> set[LabelPath]:
-    """The fields whose text no input supplies."""
-    found = [
-        (path, source is not None)
-        for output, sources in zip(outputs, aligned, strict=True)
-        for (path, _), source in zip(labelled_texts(output), sources, strict=True)
-    ]
-    return {path for path, _ in found} - {path for path, supplied in found if supplied}
-
-
-def _aligned(
-    inputs: Sequence[Sequence[Leaf]], outputs: Sequence[Tree], settings: Settings
-) -> list[Sources]:
-    if settings.align == "place":
-        return align_by_place(inputs, outputs)
-    pairs = zip(inputs, outputs, strict=True)
-    return [align([leaf.text for leaf in x], list(output.texts())) for x, output in pairs]
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """How much of the targets' text the inputs hold, and what it takes to put it in place."""
-
-    leaves: int
-    missing: tuple[tuple[str, str], ...]
+def _missing(examples: Sequence[Aligned]) -> list[tuple[str, str]]:
     """The (example, text) of each target leaf that its input lacks."""
-    unused: int
-    """Input leaves that no target holds."""
-    longest_move: int
-
-    @classmethod
-    def measure(
-        cls,
-        names: Sequence[str],
-        inputs: Sequence[Sequence[Leaf]],
-        outputs: Sequence[Tree],
-        aligned: Sequence[Sources],
-    ) -> Coverage:
-        leaves = unused = move = 0
-        missing: list[tuple[str, str]] = []
-        for name, supplied, output, sources in zip(names, inputs, outputs, aligned, strict=True):
-            wanted = list(output.texts())
-            lacking = [(name, t) for t, at in zip(wanted, sources, strict=True) if at is None]
-            leaves += len(wanted)
-            missing += lacking
-            unused += len(supplied) - len(wanted) + len(lacking)
-            move = max(move, longest_move(sources))
-        return cls(leaves, tuple(missing), unused, move)
-
-    def report(self, cut: bool, examples: int = 5) -> list[str]:
-        """A few lines for the user."""
-        found = self.leaves - len(self.missing)
-        share = 1000 * found // max(self.leaves, 1) / 10
-        lines = [
-            f"The inputs hold {share:g}% of the targets' text: {found:,} of {self.leaves:,} leaves."
-        ]
-        if self.missing:
-            cause = (
-                "No way was found to cut them out"
-                if cut
-                else "Without cut=true, text is only moved"
-            )
-            lines.append(f"{cause}, so these cannot be produced:")
-            distinct = list({text: name for name, text in reversed(self.missing)}.items())[::-1]
-            for text, name in distinct[:: max(len(distinct) // examples, 1)][:examples]:
-                lines.append(f"  {name}: {text if len(text) <= 60 else text[:57] + '...'!r}")
-        return lines
+    return [(each.name, text) for each in examples for _, text in each.texts(supplied=False)]
 
 
-def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -> list[str]:
-    lines = coverage.report(problem.settings.cut) + problem.rewriting.report()
+def _unused(examples: Sequence[Aligned]) -> int:
+    """How many input leaves no target holds."""
+    return sum(len(x.leaves) - len(x.sources) + x.sources.count(None) for x in examples)
+
+
+def _report(problem: TreeProblem, examples: Sequence[Aligned], targets: list[Tree]) -> list[str]:
+    """What can be produced of the targets, which still have their empty elements, and how."""
+    total, missing = sum(len(example.sources) for example in examples), _missing(examples)
+    found = total - len(missing)
+    share = 1000 * found // total / 10
+    lines = [f"The inputs hold {share:g}% of the targets' text: {found:,} of {total:,} leaves."]
+    if missing:
+        cut = problem.settings.cut
+        cause = (
+            "No way was found to cut them out" if cut else "Without cut=true, text is only moved"
+        )
+        lines.append(f"{cause}, so these cannot be produced:")
+        distinct = list({text: name for name, text in reversed(missing)}.items())[::-1]
+        for text, name in distinct[:: max(len(distinct) // _SHOWN, 1)][:_SHOWN]:
+            lines.append(f"  {name}: {text if len(text) <= 60 else text[:57] + '...'!r}")
+    lines += problem.rewriting.report()
     written = problem.rewriting.labels() | {targets[0].label}
     elements = (e for target in targets for e in target.elements() if e.label not in written)
     if dropped := Counter(element.label for element in elements if not any(element.texts())):
@@ -271,11 +219,10 @@ def _report(coverage: Coverage, targets: Sequence[Tree], problem: TreeProblem) -
         if own:
             shown = [repr(field_name(field.path, problem.schema)) for field in own]
             lines.append(line.format(listed(shown)))
-    moves = (
-        "learned bounds on moves" if problem.grammar.move_bounds else f"max_move={problem.max_move}"
-    )
+    moves = "moves are learned" if problem.grammar.move_bounds else f"max_move={problem.max_move}"
+    longest = max(longest_move(example.sources) for example in examples)
     lines.append(
-        f"The examples move a leaf past at most {coverage.longest_move} others, and leave out "
-        f"{coverage.unused:,}: {moves}, skip={str(problem.skip).lower()}."
+        f"The examples move a leaf past at most {longest} others, and leave out "
+        f"{_unused(examples):,}: {moves}, skip={str(problem.skip).lower()}."
     )
     return lines

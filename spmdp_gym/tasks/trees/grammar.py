@@ -209,19 +209,18 @@ class Grammar:
 
 def fit_move_bounds(
     grammar: Grammar,
-    outputs: Sequence[Tree],
-    sources: Sequence[Sequence[int | None]],
+    moving: Iterable[tuple[Tree, Sequence[int | None]]],
     skip: bool,
-    named: Sequence[LabelPath] = (),
+    named: Sequence[LabelPath],
 ) -> dict[LabelPath, MoveBound]:
     """The bound of each label path whose nodes may be other than their parent's last child.
 
+    `moving` has each target that moves a leaf, and the input leaf that each of its texts came from.
     The `named` fields may come in any order, within a list's last item too.
     """
     spots: defaultdict[LabelPath, set[_Spot]] = defaultdict(set)
-    for output, own in zip(outputs, sources, strict=True):
-        if (supplied := [at for at in own if at is not None]) != sorted(supplied):
-            _record(output, (output.label,), iter(own), grammar, spots)
+    for output, sources in moving:
+        _record(output, (output.label,), iter(sources), grammar, spots)
     bounds = {path: _covering(spots[path]) for path in grammar.prefixes if spots.get(path)}
     free = {path[:length] for path in named for length in range(2, len(path) + 1)}
     for path in grammar.prefixes[1:]:

@@ -176,7 +176,7 @@ def _may_take(action: Action, named: Named | None, reserved: Container[LabelPath
 
 @functools.lru_cache(maxsize=64)
 def _named(leaves: tuple[Leaf, ...], names: Names) -> dict[int, Named]:
-    return named_leaves(names, leaves, names.find(Outline([leaves]))[0])
+    return named_leaves(names, names.find(Outline([leaves]))[0])
 
 
 def _size(node: Tree | str) -> int:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from ...core.problem import Examples, Problem, collector_paused, digest
 from ...core.settings import check_bounds
+from ...data.documents.reading import Format
 from ...data.limits import MAX_LEAVES
 from ...data.tree import Tree
 from ...errors import notice
@@ -38,6 +39,7 @@ from .targets.rewriting import Rewriting
 from .targets.schema import Schema
 
 
+@dataclasses.dataclass(eq=False, repr=False)
 class TreeProblem(Problem):
     """Inputs are documents: `Tree`s with their attributes and spacing.
 
@@ -46,28 +48,23 @@ class TreeProblem(Problem):
 
     family = "trees"
 
-    def __init__(
-        self,
-        settings: Settings,
-        markup: MarkupRules,
-        grammar: Grammar,
-        vocabulary: Vocabulary,
-        parts_per_leaf: float,
-        rewriting: Rewriting,
-        schema: Schema | None,
-    ) -> None:
-        if settings.max_move is None or settings.skip is None:
+    settings: Settings
+    markup: MarkupRules
+    rewriting: Rewriting
+    schema: Schema | None
+    grammar: Grammar
+    vocabulary: Vocabulary
+    profile: ExampleProfile
+    parts_per_leaf: float  # See `TreeBatch`.
+
+    def __post_init__(self) -> None:
+        if self.settings.max_move is None or self.settings.skip is None:
             raise ValueError("max_move and skip must have been inferred")
-        self.settings, self.markup, self.grammar = settings, markup, grammar
-        self.vocabulary, self.parts_per_leaf = vocabulary, parts_per_leaf
-        self.max_move, self.skip = settings.max_move, settings.skip
-        self.rewriting, self.schema = rewriting, schema
-        self.profile = ExampleProfile()  # Set afterwards, which keeps it out of the digest.
-        self.report: list[str] = []  # What fitting has to tell the user.
+        self.max_move, self.skip = self.settings.max_move, self.settings.skip
         state = self.state()
-        del state["settings"]["loss"]  # Weights mean the same under either loss.
-        del state["conventions"]["declarations"]  # These only affect how outputs are written.
-        self._tables = KernelTables(grammar, vocabulary, settings, digest(state))
+        # Weights mean the same under either loss, and however outputs are checked or declared.
+        del state["settings"]["loss"], state["expected"], state["conventions"]["declarations"]
+        self._tables = KernelTables(self.grammar, self.vocabulary, self.settings, digest(state))
         self.space = self._tables.space
 
     @property
@@ -87,10 +84,19 @@ class TreeProblem(Problem):
         feature_set, counts_parts = self.vocabulary.feature_set, self.settings.loss == "parts"
         return TreeTask(self.grammar, self.max_move, self.skip, feature_set, counts_parts)
 
-    def read(self, document: Any, source: str = "input") -> Leaves:
-        """An input's leaves, before any is cut."""
-        leaves = as_leaves(document, source, self.markup.reading, self.settings.html)
-        if leaves is not document:
+    def read(
+        self,
+        document: Any,
+        source: str = "input",
+        format: Format | None = None,
+        encoding: str | None = None,
+    ) -> Leaves:
+        """An input's leaves, before any is cut. Messages call it `source`, unless it is a file."""
+        if isinstance(document, Leaves):
+            return document
+        reading, html = self.markup.reading, self.settings.html
+        leaves = as_leaves(document, source, reading, html, format, encoding)
+        if format is None:
             self.profile.check_input(leaves, input_name(document, source))
         return leaves
 
@@ -105,7 +111,10 @@ class TreeProblem(Problem):
         min_confidence: float | None = None,
         quiet: bool = False,
     ) -> list[Any]:
-        """`Leaves` give `Draft`s, since the command that read them does the rest itself."""
+        """Read each input, play an episode on it, and check the result with `conversion`.
+
+        For `Leaves` it gives the unchecked `Draft`s, since `Converter` checks them itself.
+        """
         if inputs and isinstance(inputs[0], Leaves):
             return predict(inputs)
         least = least_confidence(min_confidence)
@@ -241,11 +250,8 @@ class TreeProblem(Problem):
         names = Names.from_state(state["names"]) if state["names"] else None
         vocabulary = Vocabulary(settings.feature_set(state["template"], names), facts, signatures)
         schema = Schema.from_state(state["schema"]) if state["schema"] else None
-        problem = cls(
-            settings, markup, grammar, vocabulary, state["parts_per_leaf"], rewriting, schema
-        )
-        problem.profile = ExampleProfile.from_state(state["expected"])
-        return problem
+        profile, parts = ExampleProfile.from_state(state["expected"]), state["parts_per_leaf"]
+        return cls(settings, markup, rewriting, schema, grammar, vocabulary, profile, parts)
 
 
 def _depth(node: Tree | str) -> int:

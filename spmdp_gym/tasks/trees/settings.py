@@ -10,8 +10,6 @@ from ...data.limits import MAX_LEAVES
 from ...errors import InputError
 from .features.triplets import Context, FeatureSet
 from .naming.matching import Names
-from .targets.mismatches import Holds
-from .targets.respelling import may_hold
 
 _WIDEST_CONTEXT = 20
 
@@ -47,11 +45,6 @@ class Settings:
         sizes = given.pop("context", None)
         settings = parse_settings(cls, given)
         return settings if sizes is None else replace(settings, context=_context(sizes))
-
-    @property
-    def holds(self) -> Holds | None:
-        """With `cut`, the test of whether a value may come from a part of an input."""
-        return may_hold if self.cut else None
 
     def feature_set(self, template: Iterable[str], names: Names | None) -> FeatureSet:
         """Which facts are features, given the texts that are the site's own."""

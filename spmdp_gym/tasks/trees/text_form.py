@@ -19,7 +19,6 @@ from ...language.chat import one_line
 from ...language.forms import AnswerForm, Decision
 from .batch import Progress
 from .inputs.leaves import Leaf
-from .inputs.reading import as_leaves
 from .plain import SKIP
 from .problem import TreeProblem
 from .targets.markup import MarkupRules
@@ -64,8 +63,7 @@ class _DocumentForm(AnswerForm):
 
     def _leaves(self, index: int) -> Sequence[Leaf]:
         """Whole runs of text, even where the env cuts them."""
-        reading, html = self.problem.markup.reading, self.problem.settings.html
-        return as_leaves(self.inputs[index], f"input {index}", reading, html)
+        return self.problem.read(self.inputs[index], f"input {index}")
 
 
 class RecordForm(_DocumentForm):

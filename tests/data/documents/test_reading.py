@@ -1,5 +1,6 @@
 """The forms in which people's documents come. Each gives the same leaves as the clean one."""
 
+import functools
 import gzip
 
 import pytest
@@ -8,8 +9,12 @@ from hypothesis import strategies as st
 
 from spmdp_gym import InputError
 from spmdp_gym.data import limits
-from spmdp_gym.data.documents.reading import parse_document, read_document
+from spmdp_gym.data.documents import reading
 from spmdp_gym.tasks.trees.inputs.leaves import leaves_of
+
+# test_html5.py has the other parser of pages.
+read_document = functools.partial(reading.read_document, html="libxml2")
+parse_document = functools.partial(reading.parse_document, html="libxml2")
 
 XML = "<doc><h1>Café €5</h1><p>Tom &amp; Zoë <b>met</b>.</p></doc>"
 HTML = "<html><body><h1>Café €5</h1><p>Tom &amp; Zoë <b>met</b>.</p></body></html>"

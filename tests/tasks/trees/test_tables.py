@@ -1,4 +1,4 @@
-"""What text alone cannot align, and what one distance cannot bound: the defaults of `-v1`."""
+"""What text alone cannot align, and what one distance cannot bound."""
 
 import random
 

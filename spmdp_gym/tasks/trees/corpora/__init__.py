@@ -3,23 +3,24 @@
 import functools
 import json
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from html import unescape
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....core.problem import Examples, Splits
+from ....core.problem import Splits
 from ....data.corpora.catalogue import fetch
 from ....data.documents.reading import TEXT_ROOT, HtmlParser, parse_document, read_document
 from ....data.text import read_text
 from ....data.tree import Tree
 from ..inputs.leaves import normalise
+from ..targets.examples import NamedExamples
 from ..targets.mismatches import drop_missing
 from . import listings, movies
 
-Pairs = Iterator[tuple[Tree, Tree]]
+Pairs = Iterable[tuple[Tree, Tree]]
 
 # The first seed whose Shakespeare sample shows all eight label paths. The random policy's scores
 # depend on how many there are.
@@ -42,10 +43,6 @@ def _from_flat_text(target: Tree) -> tuple[Tree, Tree]:
     return Tree(TEXT_ROOT, lines), target
 
 
-def _listings() -> Pairs:
-    yield from listings.generate(600)
-
-
 def _shakespeare() -> Pairs:
     for path in sorted(fetch("shakespeare").glob("*.xml")):
         scenes = (element for element in read_document(path).elements() if element.label == "SCENE")
@@ -60,7 +57,7 @@ def _geo_records() -> Pairs:
 
 def _movies(html: HtmlParser) -> Pairs:
     films = json.loads(read_text(fetch("movies") / "disney_data_cleaned.json"))
-    yield from movies.render(films, html=html)
+    return movies.render(films, html)
 
 
 def _articles() -> Pairs:
@@ -140,7 +137,7 @@ def _table_5(max_move: float, skip: bool, min_path_count: int, *context: int) ->
 
 
 CORPORA = {
-    "Listings": Corpus(_listings, _table_5(math.inf, True, 0, 0, 2, 2, 2)),
+    "Listings": Corpus(lambda: listings.generate(600), _table_5(math.inf, True, 0, 0, 2, 2, 2)),
     "GeoRecords": Corpus(_geo_records, _table_5(math.inf, True, 0, 0, 2, 2, 2)),
     "Movies": Corpus(_movies, _table_5(10, True, 0, 6, 6, 6, 4), pages=True),
     "Shakespeare": Corpus(_shakespeare, _table_5(0, False, 0, 6, 0, 5, 6)),
@@ -159,5 +156,5 @@ def load(corpus: str, html: str) -> Splits:
     rng = np.random.RandomState(_SEED)
     order = np.array(list(map(rng.permutation, np.arange(len(inputs)).reshape(sites, -1))))
     train, test = np.sort(order[:, :training], None), np.sort(order[:, training:], None)
-    whole = Examples(inputs, targets)
+    whole = NamedExamples(inputs, targets, tuple(f"example {n}" for n in range(len(inputs))))
     return Splits(whole.take(train), test=whole.take(test))

@@ -14,9 +14,9 @@ _AMENITIES = "balcony cellar fireplace garden garage lift patio pool sauna terra
 _ROOMS = "kitchen lounge study bedroom attic hall dining-room"
 
 
-def generate(count: int, seed: int = 0) -> list[tuple[Tree, Tree]]:
-    """(input, target) pairs. The same seed gives the same ones in every release."""
-    random = Random(seed)
+def generate(count: int) -> list[tuple[Tree, Tree]]:
+    """(input, target) pairs. They are the same in every release."""
+    random = Random(0)
     return [(_source(fields), _target(fields)) for fields in (_draw(random) for _ in range(count))]
 
 

@@ -38,11 +38,9 @@ _FIELDS = {name: fields for group in _SCHEMA.values() for name, fields in group.
 _LINKS = ("Home", "Top rated", "Coming soon", "Trailers", "News", "Sign in", "Help")
 
 
-def render(
-    films: list[Film], seed: int = 0, html: HtmlParser = "libxml2"
-) -> list[tuple[Tree, Tree]]:
+def render(films: list[Film], html: HtmlParser) -> list[tuple[Tree, Tree]]:
     """(page, target) for each film."""
-    random, pairs = Random(seed), []
+    random, pairs = Random(0), []
     for film in films:
         others = [str(films[int(random.random() * len(films))]["title"]) for _ in range(4)]
         layout = _encyclopedia if random.random() < 0.5 else _catalogue

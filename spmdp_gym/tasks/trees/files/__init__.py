@@ -33,7 +33,7 @@ def read(problem: TreeProblem, path: Path, encoding: str | None) -> Examples:
     root = RECORDS if problem.schema else problem.markup.spellings[problem.grammar.root][0]
     settings = problem.settings
     examples = read_examples(
-        path, str(path), settings.drop_missing, root, encoding, settings.html, settings.holds
+        path, str(path), root, encoding, settings.html, settings.drop_missing, settings.cut
     )
     targets = _NamedTargets(examples.golds or ())
     targets.names = examples.names

@@ -22,7 +22,7 @@ from ....data.files import source_name
 from ....errors import InputError
 from ....task_files import Predict
 from ..confidence import Draft
-from ..inputs.reading import Leaves, as_leaves
+from ..inputs.reading import Leaves
 from ..problem import TreeProblem
 from . import report
 from .writing import Result, rendered
@@ -76,13 +76,8 @@ class Converter:
         return results
 
     def _read(self, path: Path) -> Leaves:
-        problem, name = self.problem, source_name(path)
-        reading, html = problem.markup.reading, problem.settings.html
-        leaves = as_leaves(path, name, reading, html, self.format, self.encoding)
-        if not leaves:
-            raise InputError(f"{name}: holds no text.")
-        if self.format is None:
-            problem.profile.check_input(leaves, name)
+        if not (leaves := self.problem.read(path, format=self.format, encoding=self.encoding)):
+            raise InputError(f"{source_name(path)}: holds no text.")
         return leaves
 
     def _convert(self, group: Sequence[tuple[Result, Leaves]]) -> None:

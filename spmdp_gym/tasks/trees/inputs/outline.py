@@ -109,8 +109,6 @@ class Outline:
         self.numbers = np.arange(len(self.leaves))
         self.documents = np.repeat(np.arange(len(inputs)), sizes)
         self.firsts: list[int] = (np.cumsum(sizes) - sizes).tolist()  # Each document's first leaf.
-        self._stops = np.cumsum(sizes)[self.documents]
-        self._starts = self._stops - sizes[self.documents]
         parents, shared, elements, kinds = _number_elements(inputs)
         self.parents = np.array(parents, np.int64)
         self.shared = np.array(shared, np.int64)  # The lowest element that has the leaf before too.
@@ -127,7 +125,8 @@ class Outline:
 
     def within_document(self, leaves: np.ndarray) -> np.ndarray:
         """Given another leaf for each leaf, those that are in the same document."""
-        return np.where((self._starts <= leaves) & (leaves < self._stops), leaves, MISSING)
+        theirs = np.append(self.documents, MISSING)[leaves.clip(MISSING, len(self.leaves))]
+        return np.where(theirs == self.documents, leaves, MISSING)
 
     def ancestors(self, height: int) -> list[np.ndarray]:
         """The parents, the grandparents, and so on."""

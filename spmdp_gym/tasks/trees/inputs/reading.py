@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborNode
 
 from ....data.documents.html5 import HIDDEN, as_html, attributes_of, element_name, parse_page
 from ....data.documents.reading import FORMATS, TEXT_ROOT, Format, HtmlParser, Source
+from ....data.files import source_name
 from ....data.limits import MAX_DEPTH, TOO_DEEP, check_limits
 from ....data.tree import Tree
 from ....errors import InputError
@@ -39,7 +40,7 @@ def as_document(
     source: str,
     format: Format | None = None,
     encoding: str | None = None,
-    html: HtmlParser = "libxml2",
+    html: HtmlParser = "html5",
 ) -> Tree:
     """A `Tree` from a tree, a `Path`, an lxml element, a list of lines, or a document's text."""
     if text := _source(given, source, format, encoding, html):
@@ -68,8 +69,6 @@ def as_leaves(
     encoding: str | None = None,
 ) -> Leaves:
     """The leaves of anything that `as_document` takes."""
-    if isinstance(given, Leaves):
-        return given
     text = _source(given, source, format, encoding, html)
     if text and text.is_html5:
         return Leaves(page_leaves(parse_page(text.text, text.name), text.name, reading))
@@ -80,7 +79,7 @@ def _source(
     given: Any, name: str, format: Format | None, encoding: str | None, html: HtmlParser
 ) -> Source | None:
     """The text of a path, a string or an lxml element."""
-    if isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given)):
+    if _is_path(given):
         return Source.open(Path(given), format, encoding, html)
     if isinstance(given, str):
         return Source.of(given, name, format, html)
@@ -96,14 +95,14 @@ def _source(
 
 def input_name(given: Any, otherwise: str) -> str:
     """What messages call an input: its path, if it is one."""
-    is_path = isinstance(given, os.PathLike) or (isinstance(given, str) and _names_a_file(given))
-    return str(given) if is_path else otherwise
+    return source_name(Path(given)) if _is_path(given) else otherwise
 
 
-def _names_a_file(text: str) -> bool:
-    """One line that ends like a document's name is a path, whether or not the file exists."""
-    is_line = "<" not in text and "\n" not in text
-    return is_line and text.lower().removesuffix(".gz").endswith(tuple(FORMATS))
+def _is_path(given: Any) -> bool:
+    """One line that ends like a document's name is a path too, whether or not the file exists."""
+    if isinstance(given, str) and "<" not in given and "\n" not in given:
+        return given.lower().removesuffix(".gz").endswith(tuple(FORMATS))
+    return isinstance(given, os.PathLike)
 
 
 def page_leaves(root: LexborNode, source: str, reading: InputReading) -> list[Leaf]:

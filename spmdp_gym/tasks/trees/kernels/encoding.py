@@ -47,7 +47,10 @@ _Node = tuple[int, int, int, int]  # Its parent, position, label and text.
 
 
 class KernelTables:
-    """`rules` and `features`, with the names behind their numbers: `labels`, `kinds` and `facts`."""
+    """A problem's arrays, `rules` and `features`.
+
+    `labels`, `kinds` and `facts` have the names behind the numbers in them.
+    """
 
     def __init__(
         self, grammar: Grammar, vocabulary: Vocabulary, settings: Settings, digest: str
@@ -56,6 +59,7 @@ class KernelTables:
         self.named = bool(names and names.decide_all)  # Whether names find every value.
         self.labels = [TEXT, *sorted({prefix[-1] for prefix in self.prefixes} - {TEXT})]
         self.label_numbers = {label: number for number, label in enumerate(self.labels)}
+        self.path_numbers = {prefix: number for number, prefix in enumerate(self.prefixes)}
         self._children: defaultdict[LabelPath, list[LabelPath]] = defaultdict(list)
         for prefix in self.prefixes:
             self._children[prefix[:-1]].append(prefix)
@@ -71,7 +75,6 @@ class KernelTables:
             paths["list"] = [grammar.lists[prefix[-1]] for prefix in self.prefixes]
             bounds = np.array([grammar.move_bounds.get(prefix, FIXED) for prefix in self.prefixes])
             paths["max_right"], paths["max_left"] = bounds.T
-        self.numbers = {prefix: number for number, prefix in enumerate(self.prefixes)}
         reserved = names.reserved(grammar) if names else ()
         paths["reserved"] = [prefix in reserved for prefix in self.prefixes]
         self.rules = Rules(
@@ -102,8 +105,7 @@ class KernelTables:
         return self._offsets.get((len(prefix) - 1, prefix[-1], create), NONE)
 
     def _label_paths(self) -> np.ndarray:
-        prefixes = self.prefixes
-        numbers = {prefix: number for number, prefix in enumerate(prefixes)}
+        prefixes, numbers = self.prefixes, self.path_numbers
         paths = np.zeros(len(prefixes), LABEL_PATH)
         paths["label"] = [self.label_numbers[prefix[-1]] for prefix in prefixes]
         paths["depth"] = [len(prefix) - 1 for prefix in prefixes]
@@ -196,10 +198,10 @@ def encode(
     encoder.leaves["first_fact"], encoder.leaves["stop_fact"] = facts.starts[:-1], facts.starts[1:]
     encoder.leaves["element"] = outline.parents
     if names := vocabulary.feature_set.names:
-        for first, leaves, matches in zip(outline.firsts, outline.inputs, found or (), strict=True):
-            for at, (field, fresh) in named_leaves(names, leaves, matches).items():
+        for first, matches in zip(outline.firsts, found or (), strict=True):
+            for at, (field, fresh) in named_leaves(names, matches).items():
                 leaf = encoder.leaves[first + at]
-                leaf["named"] = tables.numbers.get((*field, TEXT), ROOT)
+                leaf["named"] = tables.path_numbers.get((*field, TEXT), ROOT)
                 leaf["fresh"] = fresh
     documents = Documents(
         np.array(encoder.examples, EXAMPLE),

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from ....data.tree import Tree
 from ..grammar import LabelPath, element_paths
-from ..inputs.leaves import BREAK, Leaf
+from ..inputs.leaves import BREAK
 from ..inputs.outline import Outline
-from ..targets.alignment import Sources
+from ..targets.alignment import Aligned
 from .cue_weights import ExampleValue, Site
-from .matching import NamedField, Names, begin_items, matches
+from .matching import NamedField, Names, matches
 from .selectors import MIN_CONFIDENCE, Selector
 
 _SENTENCE = re.compile(r"(?: \S+){7}\w\.$")
@@ -31,20 +31,13 @@ class _Misses(NamedTuple):
     others: int  # How many of the leaves that they name are other fields' values.
 
 
-def fit_names(
-    inputs: Sequence[Sequence[Leaf]],
-    outputs: Sequence[Tree],
-    aligned: Sequence[Sources],
-    lists: Collection[str],
-    cuts: Collection[str],
-) -> Names:
+def fit_names(examples: Sequence[Aligned], lists: Collection[str], cuts: Collection[str]) -> Names:
     """`lists` are the labels that may repeat, and `cuts` the kinds of element that are cut."""
-    outline, values = Outline(inputs), defaultdict[LabelPath, list[ExampleValue]](list)
-    for document, (output, sources) in enumerate(zip(outputs, aligned, strict=True)):
-        for path, own in _sources_by_value(output, (), iter(sources)):
-            values[path].append(
-                ExampleValue(document, [outline.firsts[document] + at for at in own])
-            )
+    outline = Outline([example.leaves for example in examples])
+    values = defaultdict[LabelPath, list[ExampleValue]](list)
+    for document, (first, example) in enumerate(zip(outline.firsts, examples, strict=True)):
+        for path, own in _sources_by_value(example.goal, (), iter(example.sources)):
+            values[path].append(ExampleValue(document, [first + at for at in own]))
     site = Site(outline, values)
     fields = []
     for path, shown in values.items():
@@ -55,11 +48,8 @@ def fit_names(
     rows = {field.path[:-1] for field in fields if field.path[-2:-1] and field.path[-2] in lists}
     if not rows:
         return names
-    items = Counter(
-        path for output in outputs for path in element_paths(output) if path[-1] in lists
-    )
-    for leaves, found in zip(inputs, names.find(outline), strict=True):
-        items.subtract(m.field.path[:-1] for m, begins in begin_items(leaves, found) if begins)
+    items = Counter(p for each in examples for p in element_paths(each.goal) if p[-1] in lists)
+    items.subtract(m.field.path[:-1] for found in names.find(outline) for m in found if m.begins)
     return Names(fields, site.labels, frozenset(path for path in rows if items[path] == 0))
 
 

@@ -57,6 +57,7 @@ class Match(NamedTuple):
     field: NamedField
     extent: range
     confidence: float
+    begins: bool | None = None  # For a list that selectors decide, whether it begins an item.
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +95,8 @@ class Names:
         for field in self.fields:
             for document, match in matches(field, cues):
                 found[document].append(match)
-        return [sorted(_apart(own), key=lambda match: match.extent.start) for own in found]
+        found = [sorted(_apart(own), key=lambda match: match.extent.start) for own in found]
+        return list(map(_with_beginnings, outline.inputs, found))
 
     def recut(self, leaves: Sequence[Leaf], found: Sequence[Match], cuts: Cuts) -> Sequence[Leaf]:
         """Rules for cutting go by an element's tag and class. Where those have changed, a leaf that
@@ -126,13 +128,8 @@ class Names:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Names:
         fields = [
-            NamedField(
-                tuple(map(str, path)),
-                holds,
-                [stored_selector(*selector) for selector in selectors],
-                *others,
-            )
-            for path, holds, selectors, *others in state["fields"]
+            NamedField(tuple(map(str, path)), holds, [stored_selector(*s) for s in own], *others)
+            for path, holds, own, *others in state["fields"]
         ]
         if not all(
             f.holds in _CHOOSE and f.selectors and isinstance(f.kind, str | None) for f in fields
@@ -155,10 +152,8 @@ def matches(field: NamedField, cues: Cues) -> Iterator[tuple[int, Match]]:
         for document, own in groupby(rows, itemgetter(0)):
             first = outline.firsts[document]
             rated = ((leaf - first, score, confidence) for _, leaf, score, confidence in own)
-            chosen = [
-                Match(field, *each) for each in choose(selector, outline.inputs[document], rated)
-            ]
-            found[document].append((selector, chosen))
+            chosen = choose(selector, outline.inputs[document], rated)
+            found[document].append((selector, [Match(field, *each) for each in chosen]))
     for document, ranked in found.items():
         if field.holds == "one":
             ranked = [_surest(ranked, outline.inputs[document])]
@@ -198,49 +193,11 @@ def _apart(found: Sequence[Match]) -> Iterator[Match]:
             yield match
 
 
-class Named(NamedTuple):
-    """What names allow a leaf."""
+def _with_beginnings(leaves: Sequence[Leaf], found: list[Match]) -> list[Match]:
+    """Sets `begins`: whether a match lies in another of the page's items than the one before.
 
-    field: LabelPath
-    fresh: int  # How many elements it must create: 1 to begin a value, and 2 to begin an item.
-
-
-def named_facts(
-    outline: Outline, found: Sequence[Sequence[Match]]
-) -> tuple[Categorical, np.ndarray]:
-    """Each leaf's tuple of facts, which is missing unless a field that decides names it, and
-    whether they are all that the policy needs."""
-    settled = np.zeros(len(outline.leaves), np.bool_)
-    facts: list[tuple[str, ...] | None] = [None] * len(outline.leaves)
-    for first, leaves, matches in zip(outline.firsts, outline.inputs, found, strict=True):
-        for match, begins in begin_items(leaves, matches):
-            head, *others = match.extent
-            settled[first + head : first + match.extent.stop] = not match.field.picks
-            facts[first + head] = _facts(match.field.path, False, begins)
-            for at in others:
-                facts[first + at] = _facts(match.field.path, True, None)
-    return Categorical.of(facts), settled
-
-
-def named_leaves(names: Names, leaves: Sequence[Leaf], found: Sequence[Match]) -> dict[int, Named]:
-    """The leaves that can go to one field alone.
-
-    Unless the examples had values in several leaves, an episode places only a value's first.
+    An empty cell changes which field of a row is first, but it does not change this.
     """
-    pairs = begin_items(leaves, found)
-    rows = names.rows & {match.field.path[:-1] for match, begins in pairs if begins is False}
-    named: dict[int, Named] = {}
-    for (field, extent, _), begins in pairs:
-        named |= dict.fromkeys(extent if field.in_parts else (), Named(field.path, 0))
-        is_alone = field.holds != "text" and field.path not in names.parents
-        fresh = 2 if begins and field.path[:-1] in rows else int(is_alone)
-        named[extent.start] = Named(field.path, min(fresh, len(field.path) - 1))
-    return named
-
-
-def begin_items(leaves: Sequence[Leaf], found: Sequence[Match]) -> list[tuple[Match, bool | None]]:
-    """The matches of fields that decide. For those of a list, whether each lies in another of the
-    page's items than the one before. An empty cell changes which field is first, but not this."""
 
     def depth(one: Match, other: Match) -> int:
         return leaves[one.extent.start].parent.shared_with(leaves[other.extent.start].parent).depth
@@ -260,7 +217,49 @@ def begin_items(leaves: Sequence[Leaf], found: Sequence[Match]) -> list[tuple[Ma
         above = median_low(deepest.values()) if deepest else -1
         begins[own[0].extent.start] = True
         begins |= {b.extent.start: depth(a, b) <= above for a, b in pairwise(own)}
-    return [(match, begins.get(match.extent.start)) for match in found if match.field.decides]
+    return [
+        Match(field, extent, confidence, begins.get(extent.start) if field.decides else None)
+        for field, extent, confidence, _ in found
+    ]
+
+
+class Named(NamedTuple):
+    """What names allow a leaf."""
+
+    field: LabelPath
+    fresh: int  # How many elements it must create: 1 to begin a value, and 2 to begin an item.
+
+
+def named_facts(
+    outline: Outline, found: Sequence[Sequence[Match]]
+) -> tuple[Categorical, np.ndarray]:
+    """Each named leaf's tuple of facts, and whether those are all that the policy needs of it."""
+    settled = np.zeros(len(outline.leaves), np.bool_)
+    facts: list[tuple[str, ...] | None] = [None] * len(outline.leaves)
+    for first, matches in zip(outline.firsts, found, strict=True):
+        for match in (match for match in matches if match.field.decides):
+            head, *others = match.extent
+            settled[first + head : first + match.extent.stop] = not match.field.picks
+            facts[first + head] = _facts(match.field.path, False, match.begins)
+            for at in others:
+                facts[first + at] = _facts(match.field.path, True, None)
+    return Categorical.of(facts), settled
+
+
+def named_leaves(names: Names, found: Sequence[Match]) -> dict[int, Named]:
+    """The leaves that can go to one field alone.
+
+    Unless the examples had values in several leaves, an episode places only a value's first.
+    """
+    found = [match for match in found if match.field.decides]
+    rows = names.rows & {match.field.path[:-1] for match in found if match.begins is False}
+    named: dict[int, Named] = {}
+    for field, extent, _, begins in found:
+        named |= dict.fromkeys(extent if field.in_parts else (), Named(field.path, 0))
+        is_alone = field.holds != "text" and field.path not in names.parents
+        fresh = 2 if begins and field.path[:-1] in rows else int(is_alone)
+        named[extent.start] = Named(field.path, min(fresh, len(field.path) - 1))
+    return named
 
 
 @functools.lru_cache(maxsize=4096)

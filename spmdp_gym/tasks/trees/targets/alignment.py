@@ -7,9 +7,10 @@ price three times, so `align_by_place` also goes by where the leaves stand.
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ....data.tree import Tree
-from ..grammar import LabelPath, placed_texts
+from ..grammar import LabelPath, labelled_texts, placed_texts
 from ..inputs.leaves import Leaf
 from ..inputs.outline import places
 
@@ -20,6 +21,20 @@ Sources = list[int | None]
 # compared by their runs of texts of these lengths.
 _RUNS = (1, 2, 4, 8)
 _COVERED = 0.9  # A place must hold this share of a label path's texts in an example.
+
+
+class Aligned(NamedTuple):
+    """A training example: its input's leaves, its bare target, and where each text came from."""
+
+    name: str  # What messages call it.
+    leaves: Sequence[Leaf]
+    goal: Tree
+    sources: Sources
+
+    def texts(self, supplied: bool) -> list[tuple[LabelPath, str]]:
+        """The goal's (label path, text) pairs that the input supplies, or that it lacks."""
+        pairs = zip(labelled_texts(self.goal), self.sources, strict=True)
+        return [text for text, source in pairs if (source is not None) == supplied]
 
 
 def align(inputs: Sequence[str], outputs: Sequence[str]) -> Sources:

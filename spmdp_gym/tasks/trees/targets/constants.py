@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 from ....data.tree import Tree
 from ....errors import InputError, check_choice
 from ..grammar import LabelPath, label_of, labelled_texts
-from ..inputs.leaves import Leaf
 from ..inputs.pieces import TOKEN
-from .alignment import Sources
+from .alignment import Aligned
 from .schema import Schema, field_name
 
 Node = Tree | str
@@ -91,24 +90,18 @@ def declared_constants(
     return declared
 
 
-def check_nothing_invented(
-    sources: Sequence[str],
-    inputs: Sequence[Sequence[Leaf]],
-    goals: Sequence[Tree],
-    aligned: Sequence[Sources],
-    schema: Schema | None,
-) -> None:
+def check_nothing_invented(examples: Sequence[Aligned], schema: Schema | None) -> None:
     """Refuse a value that its input does not have, and show the input's nearest text."""
-    for source, leaves, goal, found in zip(sources, inputs, goals, aligned, strict=True):
-        lacking = [pair for pair, at in zip(labelled_texts(goal), found, strict=True) if at is None]
-        whole = "".join(" " * bool(x.spacing) + x.text for x in leaves) if lacking else ""
+    for example in examples:
+        lacking = example.texts(supplied=False)
+        whole = "".join(" " * bool(x.spacing) + x.text for x in example.leaves) if lacking else ""
         page = _tokens(whole)
         for path, text in lacking:
             if _tokens(text) not in page:
                 name, part = field_name(path, schema), _unknown_part(text, page)
                 nearest = _nearest(part, whole.split())
                 raise InputError(
-                    f"{source}: {name!r} has {part[:100]!r}, which is not in the input."
+                    f"{example.name}: {name!r} has {part[:100]!r}, which is not in the input."
                     + f" The nearest text there is {nearest[:100]!r}." * bool(nearest)
                     + f" Correct it, or if it is the same whatever the input says, pass "
                     f"constants=[{json.dumps(name, ensure_ascii=False)}]. "

@@ -3,10 +3,12 @@
 import operator
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ....core.problem import Examples
 from ....data.documents.folders import list_examples
@@ -24,9 +26,9 @@ from ....data.files import read_bytes
 from ....data.text import is_utf8
 from ....data.tree import Tree
 from ....errors import InputError
-from ..inputs.leaves import InputReading, content_elements, holds_text, leaves_of
+from ..inputs.leaves import content_elements, holds_text
 from ..inputs.reading import as_document
-from .mismatches import Holds, drop_missing, split_joined
+from .mismatches import drop_missing, split_joined
 from .schema import Schema
 
 RECORDS = "#record"
@@ -43,19 +45,23 @@ class NamedExamples(Examples):
     root: str | None = None
     table: str | None = None  # `csv` or `jsonl`, if the targets were the rows of such a file.
 
+    def take(self, chosen: Sequence[int] | np.ndarray) -> "NamedExamples":
+        some, names = super().take(chosen), tuple(self.names[at] for at in chosen)
+        return NamedExamples(some.inputs, some.golds, names, self.root, self.table)
+
 
 def read_examples(
     given: Any,
     what: str,
+    root: str | None,
+    encoding: str | None,
+    html: HtmlParser,
     prune: bool,
-    root: str | None = None,
-    encoding: str | None = None,
-    html: HtmlParser = "libxml2",
-    holds: Holds | None = None,
+    cut: bool,
 ) -> NamedExamples:
-    """A folder of examples, or (input, target) pairs. All targets must have one `root`.
+    """A folder of examples, or (input, target) pairs. Messages call them `what`.
 
-    With `prune`, a target loses the text that its input lacks. See `drop_missing` for `holds`.
+    All targets must have one `root`. With `prune`, a target loses the text that its input lacks.
     """
     if isinstance(given, str | os.PathLike):
         given = pairs_in(Path(given), encoding)
@@ -73,13 +79,15 @@ def read_examples(
             pair, name, table = (pair[0], row.record), row.place, row.format
         source = as_document(pair[0], source_name, encoding=encoding, html=html)
         target = _target(pair[1], name, encoding)
-        check_has_text(source, source_name)
+        # Until training has chosen the attributes that are leaves, any might be one.
+        if not any(holds_text(each) or each.attributes for each in content_elements(source)):
+            raise InputError(f"{source_name}: holds no text.")
         root = _same_root(target, root, name)
         if isinstance(target, Tree):
             target = split_joined(source, target)
-            target = drop_missing(source, target, holds) if prune else target
+            target = drop_missing(source, target, cut) if prune else target
         elif prune:
-            target = _without_missing(source, target, holds)
+            target = _without_missing(source, target, cut)
         inputs.append(source)
         targets.append(target)
         names.append(name)
@@ -93,12 +101,12 @@ def pairs_in(folder: Path, encoding: str | None) -> list[Any]:
     return list_examples(folder, lambda table: _target_encoding(table, encoding))
 
 
-def _without_missing(source: Tree, record: Record, holds: Holds | None) -> Record:
+def _without_missing(source: Tree, record: Record, cut: bool) -> Record:
     """The record with null for each value that its input cannot supply in full."""
     values: list[Tree] = []
     _map_values(record, lambda text: values.append(Tree("value", (text,))))
     split = split_joined(source, Tree("values", tuple(values)))
-    kept = map(operator.eq, split.children, drop_missing(source, split, holds).children)
+    kept = map(operator.eq, split.children, drop_missing(source, split, cut).children)
     pruned: Record = _map_values(record, lambda _: next(kept))
     return pruned
 
@@ -160,11 +168,3 @@ def _target(given: Any, name: str, encoding: str | None) -> Tree | Record:
     if isinstance(given, str) and given.lstrip().startswith(("{", "[")):
         return parse_record(given, name)
     return as_document(given, name, "xml", encoding)
-
-
-def check_has_text(document: Tree, source: str, reading: InputReading | None = None) -> None:
-    """Refuse an input with no leaf. Until there is a `reading`, any attribute might be one."""
-    if any(holds_text(e) or (e.attributes and not reading) for e in content_elements(document)):
-        return
-    if not leaves_of(document, reading):
-        raise InputError(f"{source}: holds no text.")

@@ -25,7 +25,7 @@ from ..inputs.leaves import (
     normalise,
     plain_name,
 )
-from .mismatches import Holds
+from .respelling import may_hold
 
 Attributes = tuple[tuple[str, str], ...]
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
@@ -62,16 +62,15 @@ class MarkupRules:
 
     @classmethod
     def fit(
-        cls,
-        examples: Sequence[tuple[Tree, Tree]],
-        holds: Holds | None = None,
-        strict: bool = False,
-        names: bool = False,
+        cls, examples: Sequence[tuple[Tree, Tree]], cut: bool, strict: bool, names: bool
     ) -> MarkupRules:
-        """With `holds`, a target's attribute may also come from a part of a leaf. If `strict`, one
-        that the inputs lack is a value like any other. `names` is the env's setting."""
-        reading = _fit_reading(examples, holds is not None, names)
-        labelling, lost = _fit_target_attributes(examples, reading, holds, strict)
+        """Fit on (input, target) pairs. `cut` and `names` are the env's settings.
+
+        If `strict`, a target's attribute that the inputs lack is a value like any other, which
+        training will refuse. Otherwise it is dropped.
+        """
+        reading = _fit_reading(examples, cut, names)
+        labelling, lost = _fit_target_attributes(examples, reading, cut, strict)
         elements = [element for _, target in examples for element in target.elements()]
         running = frozenset(element.label for element in elements if holds_text(element))
         prefixes = _fit_prefixes(target for _, target in examples)
@@ -243,9 +242,7 @@ def _absent(values: Set[str], elements: Sequence[Tree]) -> re.Pattern[str] | Non
 
 
 def _target_values(
-    examples: Sequence[tuple[Tree, Tree]],
-    reading: InputReading | None = None,
-    holds: Holds | None = None,
+    examples: Sequence[tuple[Tree, Tree]], reading: InputReading | None = None, cut: bool = False
 ) -> dict[AttributeKey, _Values]:
     """Each target attribute's values and, given a reading, how many of them the inputs hold."""
     values: defaultdict[AttributeKey, _Values] = defaultdict(_Values)
@@ -255,25 +252,25 @@ def _target_values(
         whole = "\n".join(texts)
         for element, name, typed in found:
             value = normalise(typed)
-            supplied = value in texts or bool(holds and value and holds(whole, value))
+            supplied = value in texts or bool(cut and value and may_hold(whole, value))
             values[element, name].add(value, index, supplied)
     return values
 
 
 def _fit_target_attributes(
-    examples: Sequence[tuple[Tree, Tree]], reading: InputReading, holds: Holds | None, strict: bool
+    examples: Sequence[tuple[Tree, Tree]], reading: InputReading, cut: bool, strict: bool
 ) -> tuple[frozenset[AttributeKey], frozenset[AttributeKey]]:
     """The target attributes that join the label, and those that cannot be produced."""
     labels, lost = set(), set()
     roots = [target for _, target in examples]
-    for key, seen in _target_values(examples, reading, holds).items():
+    for key, seen in _target_values(examples, reading, cut).items():
         copied = seen.matched / seen.counts.total()
         kinds = seen.name_kinds(len(examples))
         if key[0] == roots[0].label:
             # The root is there before the first action, so its label cannot vary.
             kinds = kinds and len({dict(root.attributes).get(key[1]) for root in roots}) == 1
         constant = len(seen.counts) == 1 and len(examples) > 1
-        is_value = holds and len(seen.counts) == 1 and not _is_structure(key)
+        is_value = cut and len(seen.counts) == 1 and not _is_structure(key)
         if is_value and (strict or copied == 1):
             continue
         if kinds and (constant or copied < 0.95):

@@ -14,10 +14,8 @@ from typing import NamedTuple
 
 from ....data.tree import Tree
 from ..inputs.leaves import Ancestor, Leaf, leaves_of, normalise
-from .alignment import Sources
-
-Holds = Callable[[str, str], bool]
-"""Whether an input's text can supply a value."""
+from .alignment import Aligned
+from .respelling import may_hold
 
 _JOIN_ATTEMPTS = 50
 """How many starting points are tried for one joined text, which keeps the search linear."""
@@ -27,16 +25,15 @@ _OPENING = 12  # In characters.
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)+")
 
 
-def drop_missing(source: Tree, target: Tree, holds: Holds | None = None) -> Tree:
-    """The target without the runs of text that the input cannot supply: as a whole leaf or, if
-    that is given, as `holds` says."""
+def drop_missing(source: Tree, target: Tree, cut: bool = False) -> Tree:
+    """The target without the texts that no input leaf supplies, or with `cut`, no part of one."""
     supply = Counter(leaf.text for leaf in leaves_of(source))
     supply.update(normalise(value) for e in source.elements() for _, value in e.attributes)
     whole = "\n".join(supply)
 
     def keep(run: str) -> tuple[str, ...]:
         supply[text := normalise(run)] -= 1
-        return (run,) if supply[text] >= 0 or not text or (holds and holds(whole, text)) else ()
+        return (run,) if supply[text] >= 0 or not text or (cut and may_hold(whole, text)) else ()
 
     return target.with_texts(keep)
 
@@ -135,11 +132,12 @@ class ListStart(NamedTuple):
     rest: list[Ancestor]
 
 
-def list_starts(
-    leaves: Sequence[Leaf], output: Tree, sources: Sources, lists: Collection[str]
-) -> list[ListStart]:
-    """A few further rows, such as a table's totals, do not make a list a start."""
-    found, wanted, pending = [], set(sources), iter(sources)
+def list_starts(example: Aligned, lists: Collection[str]) -> list[ListStart]:
+    """The lists of which the target has only the first items. `lists` are the labels that repeat.
+
+    A few further rows, such as a table's totals, do not make a list a start.
+    """
+    found, wanted, pending = [], set(example.sources), iter(example.sources)
 
     def visit(node: Tree | str) -> list[int]:
         if isinstance(node, str):
@@ -148,12 +146,12 @@ def list_starts(
         for label, group in groupby(below, lambda pair: pair[0]):
             items = [own for _, own in group]
             if label in lists and all(items) and sum(map(len, items)) > 1:
-                rest = list(_further_items(leaves, items, wanted))
+                rest = list(_further_items(example.leaves, items, wanted))
                 if len(rest) >= max(2, len(items) / 2):
                     found.append(ListStart(label, len(items), rest))
         return [at for _, own in below for at in own]
 
-    visit(output)
+    visit(example.goal)
     return found
 
 

@@ -28,7 +28,7 @@ from ..inputs.pieces import (
     possible_joins,
 )
 from . import constants
-from .alignment import Sources
+from .alignment import Aligned
 from .constants import Constant, Node, fit_constants
 from .mismatches import splitter
 from .origins import Page, mostly, origins
@@ -57,19 +57,17 @@ class Rewriting:
     @classmethod
     def fit(
         cls,
-        inputs: Sequence[Sequence[Leaf]],
+        examples: Sequence[Aligned],
         targets: Sequence[Tree],
-        aligned: Sequence[Sources],
         numbers: Collection[LabelPath],
         declared: Collection[LabelPath],
     ) -> Rewriting:
-        """`targets` are bare but keep their empty elements. `aligned` says which of their texts
-        are whole leaves, `numbers` are the fields that JSON typed as numbers, and the `declared`
-        ones are constants."""
-        pages = [Page(leaves) for leaves in inputs]
+        """`targets` are the examples' goals with their empty elements. `numbers` are the fields
+        that JSON typed as numbers, and the `declared` ones are constants."""
+        pages = [Page(example.leaves) for example in examples]
         fields: defaultdict[LabelPath, list[tuple[Page, str, int | None]]] = defaultdict(list)
-        for page, target, sources in zip(pages, targets, aligned, strict=True):
-            for (path, text), source in zip(labelled_texts(target), sources, strict=True):
+        for page, (_, _, goal, sources) in zip(pages, examples, strict=True):
+            for (path, text), source in zip(labelled_texts(goal), sources, strict=True):
                 if path not in declared:
                     fields[path].append((page, text, source))
         wanted = {path: _not_whole(values, path in numbers) for path, values in fields.items()}

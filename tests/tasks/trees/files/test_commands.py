@@ -8,7 +8,9 @@ from lxml import etree
 from spmdp_agents import Sarsa, load
 
 from spmdp_gym import InputError
+from spmdp_gym.data.limits import MAX_LEAVES
 from spmdp_gym.tasks.trees.env import TreeTransformEnv
+from spmdp_gym.tasks.trees.grammar import TEXT
 from tests.own_data import write_documents
 
 PAGE = "<p>Menu</p><h1>Zoë &amp; &lt;Co&gt;</h1><ul><li>Bern<li>Kyōto</ul>"
@@ -113,7 +115,8 @@ def test_a_bad_example_stops_training_with_one_line(spmdp, folder, name, content
         ({"train": ["<a/>"]}, "not an .input, target. pair"),
         ({"train": [(3, "<a/>")]}, "not int"),
         ({"train": [("<a>x</a>", "<t/>")]}, "hold no text"),
-        ({"train": [("<a>x</a>", "<t>y</t>")]}, "None of the targets' text"),
+        ({"train": [("<a>x</a>", "<t>y</t>")]}, "'y', which is not in the input"),
+        ({"train": [("<a>x</a>", "<t>y</t>")], "cut": False}, "None of the targets' text"),
         ({"train": [("gone.html", "<t>y</t>")]}, "gone.html: cannot be read"),
         ({"max_move": -1}, "max_move must be at least 0"),
         ({"skip": "no"}, "skip must be true or false"),
@@ -131,12 +134,14 @@ def test_bad_settings_are_named(keywords, message):
 def test_settings_are_inferred_unless_given():
     def inferred(lines, **given):
         problem = TreeTransformEnv(train=[(lines, "<t><a>x</a><b>y</b></t>")], **given).problem
-        return problem.max_move, problem.skip
+        return problem.max_move, sorted(problem.grammar.move_bounds or ()), problem.skip
 
-    assert inferred(["x", "y"]) == (0, False)
-    assert inferred(["x", "menu", "y"]) == (0, True)
-    assert inferred(["y", "x"]) == (11, False)
-    assert inferred(["y", "x"], max_move=0, skip=True) == (0, True)
+    a, b = ("t", "a"), ("t", "b")
+    assert inferred(["x", "y"]) == (0, [], False)
+    assert inferred(["y", "x"]) == (MAX_LEAVES, [a], False)
+    # Among clutter, either field may come before a false one.
+    assert inferred(["x", "menu", "y"]) == (MAX_LEAVES, [a, (*a, TEXT), b, (*b, TEXT)], True)
+    assert inferred(["y", "x"], max_move=0, skip=True) == (0, [], True)
 
 
 def test_a_saved_problem_has_the_same_features(folder, tmp_path):

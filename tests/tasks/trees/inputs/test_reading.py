@@ -76,7 +76,7 @@ def described(leaves):
 @given(st.randoms(use_true_random=True).map(tag_soup))
 def test_the_fast_route_gives_the_leaves_of_the_tree(soup):
     page, reading = soup
-    expected = leaves_of(as_document(page, "page", html="html5"), reading)
+    expected = leaves_of(as_document(page, "page"), reading)
     assert described(as_leaves(page, "page", reading, "html5")) == described(expected)
 
 
@@ -96,7 +96,7 @@ def test_a_path_a_string_a_tree_and_lxml_elements_give_the_same_leaves(tmp_path)
     for form in (
         tmp_path / "a.html",
         str(tmp_path / "a.html"),
-        as_document(PAGE, "page", html="html5"),
+        as_document(PAGE, "page"),
         lxml.html.fromstring(PAGE),
         lxml.html.parse(io.StringIO(PAGE)),
         etree.fromstring(PAGE.replace("<br>", "<br/>")),
@@ -127,15 +127,11 @@ def examples(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("env_id", "keywords", "expected"),
-    [
-        ("TreeTransform-v1", {}, ["Shop", "Rug"]),
-        ("TreeTransform-v1", {"html": "html5"}, ["Shop", "Rug"]),
-        ("TreeTransform-v1", {}, ["Shop"]),
-    ],
+    ("keywords", "expected"), [({}, ["Shop", "Rug"]), ({"html": "libxml2"}, ["Shop"])]
 )
-def test_a_stored_model_keeps_its_parser(env_id, keywords, expected, examples, spmdp, monkeypatch):
-    env = gym.make(env_id, train=examples, **keywords)
+def test_a_stored_model_keeps_its_parser(keywords, expected, examples, spmdp, monkeypatch):
+    # With `cut`, training would stop at the names that libxml2 loses.
+    env = gym.make("TreeTransform-v1", train=examples, cut=False, **keywords)
     model = examples / "model.spmdp"
     make_agent("dagger").learn(env).save(model)
     agent = load(model)

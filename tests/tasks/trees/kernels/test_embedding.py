@@ -1,5 +1,3 @@
-import math
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from spmdp_agents import evaluate
@@ -27,7 +25,7 @@ def test_the_oracle_rebuilds_any_tree_from_its_shuffled_leaves_and_clutter(nodes
     target = Tree("r", nodes).with_texts(lambda _: [f"<{next(numbers)}>"])
     lines = [*target.texts(), "menu", "footer"]
     random.shuffle(lines)
-    env = TreeTransformEnv(train=[(lines, target)])  # The inferred max_move must be enough.
+    env = TreeTransformEnv(train=[(lines, target)])  # The inferred bounds must be enough.
     assert evaluate(Oracle().learn(env), env)["f_structure"] == 100
 
 
@@ -51,7 +49,7 @@ def test_a_group_that_a_mistake_opened_is_used_afterwards():
 
 
 def test_either_copy_of_a_repeated_text_will_do_but_only_one():
-    env = TreeTransformEnv(train=[(["x", "x"], "<r><a>x</a></r>")], max_move=math.inf)
+    env = TreeTransformEnv(train=[(["x", "x"], "<r><a>x</a></r>")], align="text")
     env.reset()
     assert free_actions(env) == ["r[1]/+a[1]", "Skip"]
     env.step(1)

@@ -32,7 +32,7 @@ def trees(root, labels):
 
 
 @st.composite
-def envs(draw):
+def envs(draw, names=False):
     pairs = draw(st.lists(st.tuples(trees("in", "uv"), trees("a", "abc")), min_size=1, max_size=3))
     return TreeTransformEnv(
         train=[*pairs, (Tree("in", ("x",)), Tree("a", (Tree("b", ("x",)),)))],
@@ -43,6 +43,9 @@ def envs(draw):
         context=draw(st.tuples(*[st.integers(0, 3)] * 4)),
         loss=draw(st.sampled_from(["f_structure", "parts"])),
         positions=draw(st.booleans()),
+        names=names,
+        template=False,  # It makes some of the oracle's costs larger.
+        cut=False,  # It refuses targets whose texts are not in the input.
     )
 
 
@@ -101,7 +104,7 @@ def check_against_twin(env, random):
 
 
 @settings(max_examples=120, deadline=None, derandomize=True)
-@given(envs() | shuffled_envs(), st.randoms(use_true_random=True))
+@given(envs() | envs(names=True) | shuffled_envs(), st.randoms(use_true_random=True))
 def test_actions_features_and_rewards_equal_the_plain_twins(env, random):
     check_against_twin(env, random)
 
@@ -260,7 +263,7 @@ def test_too_many_actions_are_refused_and_never_cut(monkeypatch):
 def test_a_long_document_outgrows_its_first_room_and_stays_exact():
     lines = [f"line {number}" for number in range(500)]
     target = Tree("r", tuple(Tree("a", (Tree("b", (line,)),)) for line in lines))
-    env = TreeTransformEnv(train=[(lines, target)], max_move=3, features="paper")
+    env = TreeTransformEnv(train=[(lines, target)], max_move=3, loss="f_structure")
     obs, _ = env.reset(seed=0)
     while obs:
         obs, *_, info = env.step(env.action_space.sample())

@@ -1,4 +1,4 @@
-"""From documents to bare trees and back: attributes, namespaces and spacing."""
+"""From documents to bare trees and back: attributes, namespaces, spacing and the DOCTYPE."""
 
 import io
 
@@ -11,10 +11,10 @@ from spmdp_agents.baselines.policies import Oracle
 from spmdp_gym.tasks.trees.env import TreeTransformEnv
 
 
-def converted(source, target):
+def converted(source, target, **keywords):
     """The env of three examples from these templates, and the best output for the first."""
     pairs = [(source.replace("#", n), target.replace("#", n)) for n in "123"]
-    env = TreeTransformEnv(train=pairs)
+    env = TreeTransformEnv(train=pairs, **keywords)
     (output,) = Oracle().learn(env).decode(env.problem, env.examples.take([0]))
     return env, output.to_xml()
 
@@ -60,7 +60,7 @@ def test_attributes_become_leaves_or_join_labels():
         '<t by="Ann#" v="2"><pic text="Cat#"/>'
         '<field name="low" unit="cm">5#</field><field name="high" unit="cm">6#</field></t>'
     )
-    env, xml = converted(source, target)
+    env, xml = converted(source, target, cut=False)  # With it, `v` and `unit` would be values.
     assert canonical(xml) == canonical(target.replace("#", "1"))
     leaves = env.problem.leaves(source.replace("#", "1"))
     assert [leaf.text for leaf in leaves] == ["Ann1", "big", "Cat1", "51", "61"]
@@ -82,7 +82,8 @@ def test_namespaces_survive_and_prefixes_do_not_matter():
 
 
 def test_what_cannot_be_produced_is_reported_before_training(caplog):
-    _, xml = converted("<d><p>x#</p><p>Cost: 5#</p></d>", '<t><a id="n#">x#</a><hr/><c>5#</c></t>')
+    source, target = "<d><p>x#</p><p>Cost: 5#</p></d>", '<t><a id="n#">x#</a><hr/><c>5#</c></t>'
+    _, xml = converted(source, target, cut=False)
     assert canonical(xml) == canonical("<t><a>x1</a></t>")
     for expected in ("50% of the targets' text: 3 of 6", "train[0][1]: '51'", "<hr> (3)", "a/@id"):
         assert expected in caplog.text
@@ -95,20 +96,21 @@ DOCTYPE = '<!DOCTYPE doc PUBLIC "-//Ours//EN" "doc.dtd" [<!ENTITY shop "é">]>'
 
 @pytest.fixture
 def convert(tmp_path):
-    def convert(target, env_id="TreeTransform-v1"):
+    def convert(target):
         """What a stored model writes for 1999, having learned `target` for three other years."""
         train = [(f"<in><y>{year}</y></in>", target.format(year)) for year in (2001, 2002, 2003)]
-        make_agent("dagger").learn(gym.make(env_id, train=train)).save(tmp_path / "m.spmdp")
+        make_agent("dagger").learn(gym.make("TreeTransform-v1", train=train)).save(
+            tmp_path / "m.spmdp"
+        )
         return load(tmp_path / "m.spmdp").predict(["<in><y>1999</y></in>"])[0].to_xml()
 
     return convert
 
 
-def test_v1_repeats_the_doctype_and_v0_does_not(convert):
+def test_an_output_repeats_the_targets_doctype(convert):
     target = f"<?xml version='1.0'?><!-- <!DOCTYPE no> -->{DOCTYPE}<doc><year>{{}}</year></doc>"
     bare = "<doc>\n  <year>1999</year>\n</doc>"
     assert convert(target) == f"{DOCTYPE}\n{bare}"
-    assert convert(target, "TreeTransform-v1") == bare
 
 
 @pytest.mark.parametrize(
@@ -134,16 +136,15 @@ def test_a_prefix_that_only_the_dtd_knows_is_left_to_it(convert):
     assert output == f"{DOCTYPE}\n<doc>\n  <my:year>1999</my:year>\n</doc>"
 
 
-@pytest.mark.parametrize("env_id", ["TreeTransform-v1", "TreeTransform-v1"])
 @pytest.mark.parametrize(
     "year",
     [f'<d:year xmlns:xs="{XS}" xsi:type="xs:gYear">', f'<d:year xmlns="{XS}" xsi:type="gYear">'],
 )
-def test_the_namespace_of_an_attributes_value_is_kept(year, env_id, convert):
+def test_the_namespace_of_an_attributes_value_is_kept(year, convert):
     schema = f"""<schema xmlns="{XS}" targetNamespace="urn:d" elementFormDefault="qualified">
         <element name="doc"><complexType><sequence><element name="year"/></sequence></complexType>
         </element></schema>"""
     target = f'<d:doc xmlns:d="urn:d" xmlns:xsi="{XS}-instance">{year}{{}}</d:year></d:doc>'
-    output = etree.fromstring(convert(target, env_id))
+    output = etree.fromstring(convert(target))
     etree.XMLSchema(etree.fromstring(schema)).assertValid(output)
     assert output[0].get(f"{{{XS}-instance}}type").endswith("gYear")
