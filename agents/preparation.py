@@ -46,8 +46,7 @@ def make_env(env_id: str, keywords: Mapping[str, Any]) -> Any:
         check_choice("environment", name, [*sorted(added), *ENVS])
     if "train" not in keywords:
         prepare(name, progress=True)
-    # Given a spec rather than an id, Gymnasium does not warn that a later version exists.
-    return gymnasium.make(gymnasium.spec(name), **keywords)
+    return gymnasium.make(name, **keywords)
 
 
 def prepare(env_id: str, *, progress: bool = False) -> Path | None:

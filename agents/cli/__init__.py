@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from . import data, experiments, listing, models, sampling, teaching, training
+from . import catalogues, experiments, models, teaching, training
 from .output import OutputError, complain, guard_streams
 
 app = typer.Typer(
@@ -18,17 +18,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("list")(listing.list_all)
+app.command("list")(catalogues.list_all)
 app.command()(training.train)
 app.command()(models.evaluate)
 app.command()(models.predict)
-app.command()(sampling.sample)
+app.command()(models.sample)
 app.command()(teaching.play)
 app.command()(teaching.replay)
 app.command()(experiments.tune)
 app.command()(experiments.compare)
 app.command()(experiments.reproduce)
-app.add_typer(data.app, name="data")
+app.add_typer(catalogues.data, name="data")
 
 
 def _print_version(wanted: bool) -> None:
@@ -56,7 +56,13 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         status = app(arguments, prog_name="spmdp", standalone_mode=False)
         sys.stdout.flush()
-        sys.exit(status)
+    except SystemExit as stop:  # No command raises it, so a user's class or task has.
+        from ..custom.source import exit_error
+
+        if isinstance(stop.__context__, BrokenPipeError):  # Or else Typer, which exits with 1.
+            raise
+        complain(exit_error(stop))
+        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
     except typer.Abort as error:  # Typer takes any EOFError for a closed prompt, and hides it.
@@ -78,3 +84,4 @@ def main(arguments: list[str] | None = None) -> None:
         with contextlib.suppress(OutputError):  # One error is enough.
             sys.stdout.flush()
         sys.exit(2)
+    sys.exit(status)

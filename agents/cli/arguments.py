@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+OUT = ("-o", "--out", "--output")  # Every command takes all three.
+
 EnvId = Annotated[
     str, typer.Argument(metavar="ENV", help="An id from `spmdp list`, or MODULE:ID for your task.")
 ]
@@ -77,45 +79,3 @@ def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
     from .. import preparation
 
     return preparation.make_env(env_id, keywords)
-
-
-def load_model(path: Path, task: str | None, agent: str | None) -> Any:
-    """A model, with the user's task if `--task` names its id, its class or an instance."""
-    from spmdp_gym import InputError
-    from spmdp_gym.core.plain_tasks.env import registered_tasks
-
-    from ..custom.source import import_module
-    from ..loading import load
-
-    if task is None:
-        return load(path, agent=agent)
-    module, _, name = task.rpartition(":")
-    found = getattr(import_module(module), name, registered_tasks().get(name)) if module else None
-    if found is None:
-        known = "".join(f", such as {module}:{each}" for each in list(registered_tasks())[-1:])
-        raise InputError(f"--task {task} names nothing. Give it as MODULE:ID{known}.")
-    return load(path, task=found() if isinstance(found, type) else found, agent=agent)
-
-
-def model_env(agent: Any, path: Path, task: str | None, split: str) -> Any:
-    """A split of the data that a model from `load_model` learned on.
-
-    The id in the file is only ever looked up among those already registered.
-    """
-    from envs_registry import ENVS
-    from spmdp_gym import InputError
-    from spmdp_gym.core.plain_tasks.env import registered_tasks
-
-    env_id = str(agent.origin.get("id"))
-    if env_id in ENVS and ENVS[env_id].corpus and not agent.origin.get("own_data"):
-        return make_env(env_id, agent.origin["keywords"] | {"split": split})
-    if agent.learned_problem().family == "gymnasium":
-        raise InputError(f"{path}: plays a Gymnasium environment. Use it from Python, with act.")
-    if agent.learned_problem().family != "task":
-        raise InputError(f"{path}: was trained on your own data. Pass --test PATH.")
-    if task is None:
-        raise InputError(f"{path}: is a model of your own task. Pass --task MODULE:ID.")
-    for name in (task.rpartition(":")[2], env_id):
-        if name in registered_tasks():
-            return make_env(name, {"split": split})
-    raise InputError(f"--task {task} has no data. Give it an id with register_task, and name that.")

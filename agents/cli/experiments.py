@@ -11,8 +11,6 @@ import typer
 from . import arguments as shared
 from .output import complain, escaped, print_table
 
-_OUT = ("-o", "--out", "--output")
-
 Jobs = Annotated[int, typer.Option("--jobs", metavar="N", help="How many runs at once.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
@@ -41,18 +39,12 @@ def tune(
     n_jobs: Jobs = 1,
     scheduler: Scheduler = None,
     out: Annotated[
-        Path | None, typer.Option(*_OUT, metavar="DIR", help="Keep results here, to resume.")
+        Path | None, typer.Option(*shared.OUT, metavar="DIR", help="Keep results here, to resume.")
     ] = None,
     as_json: shared.Json = False,
 ) -> None:
     """Search a grid on held-out training data, and print the flags of the best setting."""
-    from spmdp_gym.core.gym_batch import structured
-
-    from ..experiments.jobs import Job
-    from ..experiments.runner import run_jobs
-    from ..experiments.tuning import grid_jobs, ranked
-    from ..experiments.user_code import importable
-    from ..training.overlap import check_dev
+    from ..experiments import tuning
 
     keywords = shared.env_keywords(env_pairs, train=train, dev=dev, encoding=encoding)
     settings = shared.parse_pairs(set_pairs) | ({} if passes is None else {"passes": passes})
@@ -60,13 +52,10 @@ def tune(
         key: [shared.parse_value(each.strip()) for each in str(listed).split(",")]
         for key, listed in shared.parse_pairs(grid).items()
     }
-    paths = {name: path.resolve() for name, path in keywords.items() if isinstance(path, Path)}
-    base = Job(importable(env_id), importable(agent), keywords | paths, settings, seed=seed)
-    jobs = grid_jobs(base, values)
-    fit = shared.make_env(env_id, keywords | {"split": "fit"})  # A mistake shows now, and once.
-    check_dev(structured(fit).for_split("dev"), "fit")
-    results = run_jobs(jobs, out, n_jobs, scheduler)
-    metric, trials = ranked(jobs, results, metric)
+    where: dict[str, Any] = {"out": out, "n_jobs": n_jobs, "scheduler": scheduler}
+    metric, is_lower, trials = tuning.tune(
+        env_id, keywords, agent, settings, values, metric=metric, seed=seed, **where
+    )
     flags = shlex.join(["--agent", agent, *_flags("--env", shared.parse_pairs(env_pairs))])
     flags += " " + shlex.join(_flags("--set", trials[0].settings))
     if as_json:
@@ -74,7 +63,7 @@ def tune(
         print(json.dumps(report | {"trials": [trial._asdict() for trial in trials]}))
         return
     rows = [[*t.settings.values(), t.error or f"{t.score:.2f}"] for t in trials]
-    header = [*trials[0].settings, f"dev {metric}"]
+    header = [*trials[0].settings, f"dev {metric}" + " (lower is better)" * is_lower]
     print_table(list(map(escaped, header)), [list(map(escaped, row)) for row in rows])
     print(f"\n{escaped(flags)}")
 
@@ -93,7 +82,8 @@ def compare(
         ),
     ],
     out: Annotated[
-        Path, typer.Option(*_OUT, metavar="DIR", help="For runs.csv, report.html and each result.")
+        Path,
+        typer.Option(*shared.OUT, metavar="DIR", help="For runs.csv, report.html and each result."),
     ],
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each agent on each env.")] = 5,
     steps: Annotated[
@@ -121,13 +111,18 @@ def compare(
 
     # `--agent a b` leaves b among the envs. An id ends with its version, and an agent does not.
     strays = [each for each in envs if _is_agent(_with_pairs(each)[0])]
-    entries = comparison.Entries(
+    found = comparison.run_comparison(
         [_with_pairs(each) for each in envs if each not in strays],
         [_with_pairs(each) for each in (*agents, *strays)],
         shared.env_keywords(env_pairs, train=train, dev=dev, test=test, encoding=encoding),
         shared.parse_pairs(set_pairs),
+        seeds,
+        steps,
+        split,
+        out,
+        n_jobs,
+        scheduler,
     )
-    found = comparison.run_comparison(entries, seeds, steps, split, out, n_jobs, scheduler)
     for failure in found.failures:
         complain(failure)
     if as_json:
@@ -152,7 +147,7 @@ def _is_agent(name: str) -> bool:
 
 def reproduce(
     out: Annotated[
-        Path, typer.Option(*_OUT, metavar="DIR", help="For the report and each result.")
+        Path, typer.Option(*shared.OUT, metavar="DIR", help="For the report and each result.")
     ],
     names: Annotated[
         list[str] | None,
@@ -175,9 +170,7 @@ def reproduce(
 ) -> None:
     """Regenerate the paper's tables and figures. A stopped run resumes."""
     from ..experiments import reproduction
-    from ..experiments.user_code import importable
 
-    own = [importable(agent) for agent in agents or ()]
     failures = reproduction.reproduce(
         names or (),
         out,
@@ -186,7 +179,7 @@ def reproduce(
         seeds_for=seeds_for or (),
         n_jobs=n_jobs,
         scheduler=scheduler,
-        own=own,
+        own=agents or (),
     )
     for failure in failures:
         complain(failure)

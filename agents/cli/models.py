@@ -1,4 +1,4 @@
-"""`spmdp evaluate` and `predict`."""
+"""`spmdp evaluate`, `predict` and `sample`: the commands that use a saved model."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,6 +7,8 @@ import typer
 
 from . import arguments as shared
 from .output import complain, exact_stdout, print_report
+
+MAX_SAMPLES = 10_000
 
 Beam = Annotated[int | None, typer.Option(metavar="K", help="Search with a beam this wide.")]
 BeamNorm = Annotated[
@@ -33,7 +35,7 @@ def evaluate(
 ) -> None:
     """Score a saved model on its corpus's test split, or on your data."""
     from spmdp_gym.core.gym_batch import structured
-    from spmdp_gym.task_files import breakdown, read_examples
+    from spmdp_gym.task_files import breakdown
 
     from .. import evaluation
 
@@ -42,10 +44,9 @@ def evaluate(
     )
     env_id = agent.origin.get("id")
     if test:
-        problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
-        examples = read_examples(problem, test, encoding)
+        problem, examples = own_examples(agent, test, encoding)
     else:
-        env = structured(shared.model_env(agent, model, task, "test"))
+        env = structured(model_env(agent, model, task, "test"))
         problem, examples = evaluation.problem_for(agent, env.problem), env.examples
     report: dict[str, Any] = {"env": env_id, "agent": agent.name, "test": {}}
 
@@ -65,11 +66,7 @@ def predict(
     target: Annotated[
         Path | None,
         typer.Option(
-            "-o",
-            "--out",
-            "--output",
-            metavar="OUTPUT",
-            help="A file or folder to write. Default: stdout.",
+            *shared.OUT, metavar="OUTPUT", help="A file or folder to write. Default: stdout."
         ),
     ] = None,
     encoding: shared.Encoding = None,
@@ -146,6 +143,98 @@ def predict(
         raise typer.Exit(2)
 
 
+def sample(
+    model: shared.Model,
+    prime: Annotated[
+        str, typer.Option("--prime", metavar="TEXT", help="The words to go on from.")
+    ] = "",
+    count: Annotated[int, typer.Option("-n", metavar="N", help="How many samples.")] = 10,
+    temperature: Annotated[
+        float, typer.Option(metavar="T", help="Lower is tidier and less varied.")
+    ] = 1.0,
+    seed: shared.Seed = 0,
+    target: Annotated[
+        Path | None,
+        typer.Option(*shared.OUT, metavar="FILE", help="For kanji, .svg or .png. Default: stdout."),
+    ] = None,
+    own: shared.AgentClass = None,
+) -> None:
+    """Print made-up sentences, or draw a sheet of made-up kanji."""
+    from spmdp_gym import InputError
+    from spmdp_gym.core.settings import check_bounds
+    from spmdp_gym.data.files import STDIN
+    from spmdp_gym.data.outputs import Outputs
+    from spmdp_gym.task_files import file_function
+
+    check_bounds("-n", count, 1, MAX_SAMPLES)
+    target = None if target == STDIN else target
+    files = Outputs(model)
+    files.claim(target)
+    agent = load_model(model, None, own)
+    problem = agent.predicting_problem()
+    if not problem.generates:
+        raise InputError(
+            f"{model}: is a model for {problem.family}, which needs an input. Use spmdp predict."
+        )
+    if not hasattr(agent, "sample"):
+        raise InputError(f"{model}: {agent.name} does not score its actions, so it cannot sample.")
+    x = file_function(problem, "sample_input")(prime, target)
+    outputs = agent.sample([x] * count, temperature=temperature, seed=seed)
+    files.deliver(file_function(problem, "sheet")(x, outputs, target), target, exact_stdout())
+
+
 def _decoder(model: Path, task: str | None, own: str | None, **decoding: Any) -> Any:
     given = {name: value for name, value in decoding.items() if value is not None}
-    return shared.load_model(model, task, own).decoding(**given)
+    return load_model(model, task, own).decoding(**given)
+
+
+def load_model(path: Path, task: str | None, agent: str | None) -> Any:
+    """A model, with the user's task if `--task` names its id, its class or an instance."""
+    from spmdp_gym import InputError
+    from spmdp_gym.core.plain_tasks.env import registered_tasks
+
+    from ..custom.source import import_module
+    from ..loading import load
+
+    if task is None:
+        return load(path, agent=agent)
+    module, _, name = task.rpartition(":")
+    found = getattr(import_module(module), name, registered_tasks().get(name)) if module else None
+    if found is None:
+        known = "".join(f", such as {module}:{each}" for each in list(registered_tasks())[-1:])
+        raise InputError(f"--task {task} names nothing. Give it as MODULE:ID{known}.")
+    return load(path, task=found() if isinstance(found, type) else found, agent=agent)
+
+
+def model_env(agent: Any, path: Path, task: str | None, split: str) -> Any:
+    """A split of the data that a model from `load_model` learned on.
+
+    The id in the file is only ever looked up among those already registered.
+    """
+    from envs_registry import ENVS
+    from spmdp_gym import InputError
+    from spmdp_gym.core.plain_tasks.env import registered_tasks
+
+    from ..preparation import make_env
+
+    env_id = str(agent.origin.get("id"))
+    if env_id in ENVS and ENVS[env_id].corpus and not agent.origin.get("own_data"):
+        return make_env(env_id, agent.origin["keywords"] | {"split": split})
+    if agent.learned_problem().family == "gymnasium":
+        raise InputError(f"{path}: plays a Gymnasium environment. Use it from Python, with act.")
+    if agent.learned_problem().family != "task":
+        raise InputError(f"{path}: was trained on your own data. Pass --test PATH.")
+    if task is None:
+        raise InputError(f"{path}: is a model of your own task. Pass --task MODULE:ID.")
+    for name in (task.rpartition(":")[2], env_id):
+        if name in registered_tasks():
+            return make_env(name, {"split": split})
+    raise InputError(f"--task {task} has no data. Give it an id with register_task, and name that.")
+
+
+def own_examples(agent: Any, test: Path, encoding: str | None) -> tuple[Any, Any]:
+    """The model's problem, and the examples of `--test` as that reads them."""
+    from spmdp_gym.task_files import read_examples
+
+    problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
+    return problem, read_examples(problem, test, encoding)

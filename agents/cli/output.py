@@ -48,7 +48,7 @@ def guard_streams() -> None:
 
 def escaped(text: object) -> str:
     """Text on one line, with the characters that a terminal would obey spelled out."""
-    from spmdp_gym.render.terminal import printable
+    from spmdp_gym.errors import printable
 
     return printable(str(text))
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from . import arguments as shared
+from .models import load_model, model_env, own_examples
 from .output import escaped, tell
 
 Index = Annotated[int, typer.Option("--index", metavar="I", help="Which example, from 0.")]
@@ -38,16 +39,17 @@ def play(
     from spmdp_gym import InputError
     from spmdp_gym.core.gym_batch import structured
 
+    from ..preparation import make_env
     from ..teaching.episode import Episode
     from ..teaching.play import play
 
     if own and not model:
         raise InputError("--agent needs the --model MODEL that your class saved.")
     keywords = shared.env_keywords(env_pairs, train=train, dev=dev, test=test, encoding=encoding)
-    agent = shared.load_model(model, None, own) if model else None
+    agent = load_model(model, None, own) if model else None
     if agent:
         keywords = _agreeing(agent, env_id, keywords)
-    env = shared.make_env(env_id, keywords)
+    env = make_env(env_id, keywords)
     inner = structured(env)
     if model and agent and inner.problem.family == agent.problem.family == "task":
         from ..loading import load
@@ -81,7 +83,7 @@ def replay(
     model: shared.Model,
     target: Annotated[
         Path,
-        typer.Option("-o", "--out", "--output", metavar="PAGE", help="The HTML file to write."),
+        typer.Option(*shared.OUT, metavar="PAGE", help="The HTML file to write."),
     ],
     index: Index = 0,
     split: Annotated[
@@ -99,7 +101,6 @@ def replay(
     """Write a page that steps through a model's episode and shows why it chose."""
     from spmdp_gym import InputError
     from spmdp_gym.data.outputs import Outputs
-    from spmdp_gym.task_files import read_examples
 
     from ..teaching.episode import Episode
     from ..teaching.replay import record
@@ -108,17 +109,15 @@ def replay(
         raise InputError("Give --split or --test, not both.")
     outputs = Outputs(model, test)
     outputs.claim(target)
-    agent = shared.load_model(model, task, own)
+    agent = load_model(model, task, own)
     if test:
-        problem = agent.learned_problem() if agent.needs_gold else agent.predicting_problem()
-        examples, source = read_examples(problem, test, encoding), test.name
+        problem, examples = own_examples(agent, test, encoding)
         if not 0 <= index < len(examples):
             raise InputError(f"{test}: index {index} is outside 0..{len(examples) - 1}.")
-        episode = Episode(problem, examples.take([index]), agent)
+        episode, source = Episode(problem, examples.take([index]), agent), test.name
     else:
-        env = shared.model_env(agent, model, task, split or "test")
+        env = model_env(agent, model, task, split or "test")
         episode, source = Episode.of(env, index, agent), f"{env.spec.id} ({split or 'test'})"
     recorded = record(episode, f"{source}, example {index}", max_detailed)
     outputs.write(target, recorded.html)
-    summary = f"{len(recorded.steps)} steps, loss {recorded.loss:.4g}"
-    tell(f"Wrote {target}: {summary}.")
+    tell(f"Wrote {target}: {len(recorded.steps)} steps, loss {recorded.loss:.4g}.")

@@ -1,6 +1,7 @@
 """`spmdp train`."""
 
 import contextlib
+import functools
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -37,7 +38,7 @@ def train(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option("-o", "--out", "--output", metavar="MODEL", help="Save the model."),
+        typer.Option(*shared.OUT, metavar="MODEL", help="Save the model."),
     ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the stopped run that had these flags.")
@@ -56,7 +57,9 @@ def train(
     from spmdp_gym.core.gym_batch import structured
 
     from ..catalogue import make_agent
+    from ..evaluation import evaluate
     from ..fine_tuning import in_vocabulary, successor
+    from ..preparation import make_env
     from ..presets import default_agent
 
     settings = shared.parse_pairs(set_pairs)
@@ -76,9 +79,18 @@ def train(
         agent = make_agent(name, **settings) if name else None
     if agent and out:
         agent.check_savable()
-    env = shared.make_env(env_id, keywords)
+    env = make_env(env_id, keywords)
     inner = structured(env)
     agent = agent or make_agent(default_agent(inner.traits), **settings)
+
+    @functools.cache
+    def held_out(split: str) -> Any:
+        """The user's files are read once if possible, since they may be large, or pipes."""
+        if inner.splits and not agent.origin["wrapped"]:
+            return inner.for_split(split)
+        return make_env(env_id, keywords | {"split": split})
+
+    logs_dev = tensorboard and "dev" in keywords
     _learn(
         agent,
         in_vocabulary(agent, env, keywords) if source else env,
@@ -88,13 +100,13 @@ def train(
         seed=seed,
         steps=steps,
         tensorboard=tensorboard,
-        callback=_dev_scores(inner) if tensorboard and "dev" in keywords else None,
+        callback=(lambda agent: evaluate(agent, held_out("dev"))) if logs_dev else None,
     )
     report: dict[str, Any] = {"env": env_id, "agent": agent.name, "test": {}}
     try:
         for split in ("dev", "test"):
             if split in keywords or (split == "test" and inner.corpus):
-                report[split] = _scores(agent, inner, split, env_id, keywords)
+                report[split] = evaluate(agent, held_out(split))
     except KeyboardInterrupt:
         tell("Stopped while scoring." + (f" The finished model is in {out}." if out else ""))
         raise
@@ -111,25 +123,6 @@ def _saved(path: Path, name: str | None) -> Any:
 
     is_users = name and ":" in name and model_file.read(path).get("class")
     return load(path, agent=name if is_users else None)
-
-
-def _dev_scores(inner: Any) -> Any:
-    """A callback that gives the scores on the dev data."""
-    from ..evaluation import problem_for, score
-
-    dev = inner.splits.examples("dev")
-    return lambda agent: score(agent, dev, problem_for(agent, inner.problem))
-
-
-def _scores(
-    agent: Any, inner: Any, split: str, env_id: str, keywords: dict[str, Any]
-) -> dict[str, float]:
-    """The user's files are read once, since they may be large, or pipes."""
-    from ..evaluation import evaluate
-
-    if inner.corpus is None and inner.splits and not agent.origin["wrapped"]:
-        return evaluate(agent, inner.for_split(split))
-    return evaluate(agent, shared.make_env(env_id, keywords | {"split": split}))
 
 
 def _check_out(out: Path, names: list[str], *inputs: Any) -> None:

@@ -1,20 +1,32 @@
-"""A user's code: importing it by name, and telling when it has been edited."""
+"""A user's code: importing it by name, and telling one version of it from another.
+
+Python imports a module once, so an edit takes effect only in a new process. The hashes here keep
+a result of the old code from being taken for one of the new.
+"""
 
 import ast
-import contextlib
+import functools
 import hashlib
 import importlib.util
+import inspect
 import site
 import sys
 import sysconfig
+import traceback
 import uuid
-import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
 
 from spmdp_gym import InputError
+from spmdp_gym.core.plain_tasks.env import RegisteredTask
+from spmdp_gym.core.user_values import fingerprint
+
+SCALAR = str | int | float | Path | None
 
 _OURS = ("spmdp_gym", "spmdp_agents", "envs_registry")
 _LIBRARIES = [
@@ -25,10 +37,6 @@ _LIBRARIES = [
         *site.getsitepackages(),
     )
 ]
-
-# For each module, the hashes of its files when it was first seen. Editing a file later does not
-# change the code that is already loaded.
-_LOADED: weakref.WeakKeyDictionary[ModuleType, dict[Path, str]] = weakref.WeakKeyDictionary()
 
 
 def import_module(name: str) -> ModuleType:
@@ -50,24 +58,8 @@ def import_module(name: str) -> ModuleType:
     meant = folder / f"{module}.py"
     if meant.is_file() and not meant.samefile(getattr(imported, "__file__", None) or folder):
         raise InputError(f"Cannot import {meant}: Python has another module {module}. Rename it.")
-    _files(imported)
+    _hashes(imported)  # Taken now, while the files still hold the code that was loaded.
     return imported
-
-
-def import_latest(name: str) -> ModuleType:
-    """`import_module`, but if any of the module's files has been edited, import them all again."""
-    module = import_module(name)
-    files = _files(module)
-    if all(_hash(file) == known for file, known in files.items()):
-        return module
-    for key, each in list(sys.modules.items()):
-        file = getattr(each, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and key != "__main__" and Path(file).resolve() in files:
-            del sys.modules[key]
-            # Python misses an edit that leaves the size and the second of the last change alone.
-            with contextlib.suppress(OSError):
-                Path(importlib.util.cache_from_source(file)).unlink()
-    return import_module(name)
 
 
 def import_class(name: str) -> type:
@@ -79,7 +71,134 @@ def import_class(name: str) -> type:
     return found
 
 
-def import_root(module: ModuleType) -> Path | None:
+def importable(given: Any) -> Any:
+    """A class, or `path/file.py:Name`, as the `module:Name` by which a worker can import it.
+
+    Anything else stays as it is. So a notebook's class stays a class, and is sent by value.
+    """
+    if isinstance(given, str):
+        module_name, colon, last = given.rpartition(":")
+        return f"{import_module(module_name).__name__}:{last}" if colon else given
+    module = sys.modules.get(given.__module__)
+    has_file = given.__module__ != "__main__" and hasattr(module, "__file__")
+    is_named = has_file and getattr(module, given.__name__, None) is given
+    return f"{given.__module__}:{given.__name__}" if is_named else given
+
+
+def exit_error(stop: SystemExit) -> InputError:
+    """The error for a `sys.exit` in a user's code, which could otherwise pass for success."""
+    frame = traceback.extract_tb(stop.__traceback__)[-1]
+    return InputError(f"{frame.filename}, line {frame.lineno}: called sys.exit({stop.code!r}).")
+
+
+class UserCode(NamedTuple):
+    """The code and the objects of the user's that one job depends on."""
+
+    digest: str  # It changes if any of them does.
+    modules: dict[str, list[str]]  # Those that a worker imports, with the hashes of their files.
+    folders: list[str]  # Where those modules are.
+    task: EnvSpec | None  # One that was registered in this process, and so not in the worker.
+
+    @classmethod
+    def of(cls, env: str, agent: str | type | None, values: Iterable[Any]) -> "UserCode":
+        """`values` are those of the env's keywords and the agent's settings."""
+        names = [each for each in (env, agent) if isinstance(each, str) and ":" in each]
+        named = [import_module(name.rpartition(":")[0]) for name in names]
+        values = [import_class(str(agent)) if agent in names else agent, *values]
+        task = gymnasium.registry.get(env)
+        if task and isinstance(entry := task.entry_point, RegisteredTask):
+            values += [entry.task, entry.splits, dict(task.kwargs), *task.kwargs.values()]
+        else:
+            task = None
+        objects = [value for value in (*named, *values) if not isinstance(value, SCALAR)]
+        digest = hashlib.sha256(ascii(list(map(_version, objects))).encode()).hexdigest()
+        sources = (module for each in objects for module in _modules_of(each))
+        own = [m for m in sources if m and m.__name__ != "__main__" and not _is_installed(m)]
+        modules = {m.__name__: sorted(_hashes(m).values()) for m in (*named, *own)}
+        folders = {str(root) for module in (*named, *own) if (root := _import_root(module))}
+        return cls(digest, modules, sorted(folders), task)
+
+    def load(self) -> None:
+        """Make it available in this process. Refuse if what is loaded here is another version."""
+        sys.path[:0] = [folder for folder in self.folders if folder not in sys.path]
+        for name, wanted in self.modules.items():
+            hashes = _hashes(importlib.import_module(name))
+            for file in hashes:
+                if _hash(file) != hashes[file]:
+                    raise InputError(
+                        f"{file}: was edited after Python imported it. To use the new code, "
+                        "restart Python, and any Dask workers."
+                    )
+            if sorted(hashes.values()) != wanted:
+                raise InputError(
+                    f"The worker's module {name} is not the one that this run began with. Was it "
+                    "edited, or does the worker have another copy?"
+                )
+        if self.task:
+            gymnasium.registry[self.task.id] = self.task
+
+
+def _version(value: Any) -> str:
+    """A text that changes with what an object holds, and with the files that define it.
+
+    Code that no file describes gets a new random text each time, so its results are never reused.
+    """
+    modules = _modules_of(value)
+    if not all(module and _is_described_by_its_files(module) for module in modules):
+        return uuid.uuid4().hex
+    hashes = [sorted(_hashes(module).values()) for module in modules]
+    return f"{hashes}{value.__name__ if _is_code(value) else fingerprint(value)}"
+
+
+def _is_code(value: Any) -> bool:
+    return inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
+
+
+def _modules_of(value: Any) -> list[ModuleType | None]:
+    """The modules that define a value and its base classes, but for ours and Python's.
+
+    None stands for code that is made inside a function, and so may depend on its arguments.
+    """
+    code, found = value if _is_code(value) else type(value), []
+    for part in getattr(code, "__mro__", [code]):
+        module = part if inspect.ismodule(part) else sys.modules.get(part.__module__)
+        if not (module and _is_ours(module)):
+            found.append(None if "<" in getattr(part, "__qualname__", "") else module)
+    return found
+
+
+def _is_described_by_its_files(module: ModuleType) -> bool:
+    """A notebook has no file. And if the user imported a module before we first saw it, it may
+    have been edited in between: its file is then newer than the bytecode of that import."""
+    root, files = _import_root(module), _hashes(module)
+    if root is None or _is_installed(module):
+        return bool(files)
+    for file in files:
+        name = ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+        bytecode = Path(importlib.util.cache_from_source(str(file)))
+        if name in sys.modules and _modified(file) > _modified(bytecode) > 0:
+            return False
+    return bool(files)
+
+
+def _modified(file: Path) -> float:
+    return file.stat().st_mtime if file.is_file() else 0
+
+
+def _is_ours(module: ModuleType) -> bool:
+    """Whether it is this package's or Python's, whose versions say when they change."""
+    package, root = module.__name__.partition(".")[0], _import_root(module)
+    if package in sys.stdlib_module_names:  # A user's module may have such a name too.
+        return root is None or root.is_relative_to(_LIBRARIES[0])
+    return package in _OURS
+
+
+def _is_installed(module: ModuleType) -> bool:
+    root = _import_root(module)
+    return root is not None and any(map(root.is_relative_to, _LIBRARIES))
+
+
+def _import_root(module: ModuleType) -> Path | None:
     """The folder from which a module was imported."""
     if not (file := getattr(module, "__file__", None)):
         return None
@@ -87,56 +206,29 @@ def import_root(module: ModuleType) -> Path | None:
     return Path(file).resolve().parents[depth]
 
 
-def source_digest(code: Any) -> str:
-    """A hash of the files that a module, class or function depends on.
-
-    These are its own file, those of its base classes, and the user's modules that they import. Code
-    that no file describes, such as a notebook's or a closure, gets a new random digest each time.
-    """
-    hashes = []
-    for part in getattr(code, "__mro__", [code]):
-        module = part if isinstance(part, ModuleType) else sys.modules.get(part.__module__)
-        if module and _is_ours(module):
-            continue
-        files = _files(module) if module else {}
-        if not files or "<" in getattr(part, "__qualname__", ""):
-            return uuid.uuid4().hex
-        hashes += sorted(files.values())
-    return hashlib.sha256("".join(hashes).encode()).hexdigest()
-
-
-def _files(module: ModuleType) -> dict[Path, str]:
-    if module not in _LOADED:
-        found: set[Path] = set()
-        if (root := import_root(module)) and (file := Path(str(module.__file__))).is_file():
-            _add_with_imports(file.resolve(), root, found)
-        _LOADED[module] = {file: _hash(file) for file in found}
-    return _LOADED[module]
-
-
 def _hash(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
 
 
-def _is_ours(module: ModuleType) -> bool:
-    """Whether it is this package's or Python's, whose versions say when they change."""
-    package, root = module.__name__.partition(".")[0], import_root(module)
-    if package in sys.stdlib_module_names:  # A user's module may have such a name too.
-        return root is None or root.is_relative_to(_LIBRARIES[0])
-    return package in _OURS
+_first_hash = functools.cache(_hash)  # A later edit does not change the code that is loaded.
 
 
-def _add_with_imports(file: Path, root: Path, found: set[Path]) -> None:
-    if file in found:
-        return
-    found.add(file)
+@functools.cache
+def _hashes(module: ModuleType) -> dict[Path, str]:
+    """The hash of a module's file, and of the user's files that it imports, directly or not."""
+    root, own = _import_root(module), Path(str(getattr(module, "__file__", ""))).resolve()
+    if root is None or not own.is_file():
+        return {}
     # In an installed library, follow the imports of its own package only.
-    is_installed = any(root.is_relative_to(folder) for folder in _LIBRARIES)
-    within = root / file.relative_to(root).parts[0] if is_installed else root
-    for stem in _imported(file, root) if file.suffix == ".py" else ():
-        for path in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py"):
-            if path.is_relative_to(within) and path.is_file():
-                _add_with_imports(path, root, found)
+    within = root / own.relative_to(root).parts[0] if _is_installed(module) else root
+    found, waiting = {}, [own]
+    while waiting:
+        file = waiting.pop()
+        if file not in found and file.is_relative_to(within) and file.is_file():
+            found[file] = _first_hash(file)
+            for stem in _imported(file, root) if file.suffix == ".py" else ():
+                waiting += [stem.with_name(f"{stem.name}.py"), stem / "__init__.py"]
+    return found
 
 
 def _imported(file: Path, root: Path) -> Iterator[Path]:

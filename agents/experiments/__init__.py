@@ -1,1 +1,2 @@
-"""Tuning, and reproducing the paper: many independent jobs, and the reports made of them."""
+"""`tune`, `compare` and `reproduce`. Each makes a list of jobs, has `runner.py` run them, and
+reports on their results. Start with `jobs.py`, and then `tuning.py`."""

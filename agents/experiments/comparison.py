@@ -1,38 +1,47 @@
 """`compare`: trains some agents on some envs with several seeds, as resumable jobs."""
 
 import dataclasses
+import functools
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from spmdp_gym import InputError
 from spmdp_gym.core.batch import Oracle
-from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.errors import check_choice, printable
 
-from ..base.agent import PATH_KEYWORDS, class_path
 from ..catalogue import make_agent
-from ..training.overlap import check_dev
-from .comparison_report import FILES, comparison_files
-from .jobs import Job
-from .runner import outputs_of, run_jobs
-from .standings import Comparison, Contest
-from .suite import SUITES, Budget
-from .user_code import UserCode, importable, summary
+from ..custom.source import exit_error, importable
+from .jobs import env_job, pairs
+from .runner import run_jobs
+from .standings import FILES, Comparison, EnvJobs, summarise
 
 Entry = tuple[Any, Mapping[str, Any]]  # An id with its keywords, or an agent with its settings.
 
 
-class Entries(NamedTuple):
-    """What to compare. `keywords` are for every env, and `settings` for every agent."""
+class Budget(NamedTuple):
+    """The size of one run. None is no limit."""
 
-    envs: list[Entry]
-    agents: list[Entry]
-    keywords: Mapping[str, Any] = {}
-    settings: Mapping[str, Any] = {}
+    steps: int | None = None  # How many decisions it learns from.
+    scored: int | None = None  # It is scored on a fixed sample of this many examples.
+
+
+# A released version never changes. To change the suite, add a version, and make it the latest.
+SUITES = {
+    "suite-v1": {
+        "SeqLabel-Handwritten-v0": Budget(300_000, 1000),
+        "SeqLabel-Chunk-v0": Budget(500_000, 500),
+        "TreeTransform-Listings-v0": Budget(200_000, 100),
+        "TreeTransform-Shakespeare-v0": Budget(100_000, 20),
+        "DepParse-English-v0": Budget(400_000, 500),
+        "Align-Hansards-v0": Budget(10_000, 50),
+        "Simplify-News-v0": Budget(50_000, 300),
+    },
+}
+LATEST = "suite-v1"
+SUITES["suite"] = SUITES[LATEST]
 
 
 def compare(
@@ -56,44 +65,39 @@ def compare(
     The folder `out` gets `runs.csv` and `report.html`. It also keeps each run's result, so that
     the same call resumes. `jobs` runs happen at once, or they go to the Dask `scheduler`.
     """
-    entries = Entries(_entries(envs, "envs"), _entries(agents, "agents"))
+    entries = _entries(envs, "envs"), _entries(agents, "agents")
     folder = None if out is None else Path(out)
-    return run_comparison(entries, seeds, steps, split, folder, jobs, scheduler)
+    return run_comparison(*entries, {}, {}, seeds, steps, split, folder, jobs, scheduler)
 
 
 def run_comparison(
-    entries: Entries,
+    envs: list[Entry],
+    agents: list[Entry],
+    keywords: Mapping[str, Any],
+    settings: Mapping[str, Any],
     seeds: int,
     steps: int | None,
     split: str,
-    folder: Path | None,
+    out: Path | None,
     n_jobs: int,
     scheduler: str | None,
 ) -> Comparison:
-    """Check everything, run the jobs that have no result yet, and write the report."""
-    if not (entries.envs and entries.agents):
+    """`compare`, with `keywords` for every env and `settings` for every agent."""
+    if not (envs and agents):
         raise InputError("compare needs at least one env and one agent.")
     check_choice("split", split, ("test", "dev"))
     seeds = check_count("seeds", seeds)
     steps = None if steps is None else check_count("steps", steps)
-    agents = _agents(entries)
-    contests = {}
-    for label, base in _envs(entries, steps, split).items():
-        runs = {name: _seeded(base, *agent, seeds) for name, agent in agents.items()}
-        # Random and the oracle have one seed, so that the scale is the same in every comparison.
-        fixed = dataclasses.replace(base, steps=None)
-        ends = [_seeded(fixed, name, {}, 1)[0] for name in _scale_agents(base)]
-        contests[label] = Contest(runs, ends, base.steps)
-    everything = [job for contest in contests.values() for job in contest.jobs()]
-    outputs = outputs_of(everything)
-    if folder:
-        outputs.claim(*(folder / name for name in FILES), in_folder=True, fixed=True)
-    results = run_jobs(everything, folder and folder / "jobs", n_jobs, scheduler)
-    comparison = Comparison.of(contests, results)
-    if folder:
-        is_suite = len(entries.envs) == 1 and entries.envs[0][0] in SUITES and steps is None
-        outputs.write_folder(folder, comparison_files(comparison, contests, results, is_suite))
-    return comparison
+    try:
+        learners = _labelled(_agent(agent, own, settings) for agent, own in agents)
+        by_env = _labelled(_env_jobs(envs, keywords, learners, seeds, steps, split))
+    except SystemExit as stop:
+        raise exit_error(stop) from stop
+    jobs = [job for each in by_env.values() for job in each.all()]
+    results = run_jobs(jobs, out, n_jobs, scheduler, FILES)
+    is_suite = len(envs) == 1 and envs[0][0] in SUITES and steps is None
+    suite = (LATEST if envs[0][0] == "suite" else envs[0][0]) if is_suite else None
+    return summarise(by_env, results, out, suite)
 
 
 def _entries(given: Any, name: str) -> list[Entry]:
@@ -107,71 +111,50 @@ def _entries(given: Any, name: str) -> list[Entry]:
 
 
 def _label(name: str, given: Mapping[str, Any]) -> str:
-    return printable(",".join([name, *(f"{k}={v}" for k, v in summary(given).items())]))
+    return printable(",".join([name, *pairs(given)]))
 
 
-def _labelled(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def _labelled(entries: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Entries that would have the same label get a number."""
     found: dict[str, Any] = {}
-    for label, value in pairs:
+    for label, value in entries:
         names = (label if k == 1 else f"{label} ({k})" for k in range(1, len(found) + 2))
         found[next(name for name in names if name not in found)] = value
     return found
 
 
-def _agents(entries: Entries) -> dict[str, Entry]:
-    """Each agent by its label. A class becomes its name, if a worker can import it by that."""
-
-    def checked(agent: Any, own: Mapping[str, Any]) -> tuple[str, Entry]:
-        settings = {**entries.settings, **own}
-        name = importable(agent) if isinstance(agent, str) else agent
-        made = make_agent(name, **settings)  # A mistake shows now, and once.
-        if isinstance(agent, type):
-            module = sys.modules.get(agent.__module__)
-            has_file = agent.__module__ != "__main__" and hasattr(module, "__file__")
-            if made.user_class is None:
-                agent = name = made.name
-            elif has_file and getattr(module, agent.__name__, None) is agent:
-                name = class_path(made.user_class)
-        return _label(getattr(agent, "__name__", agent), own), (name, settings)
-
-    return _labelled(checked(*entry) for entry in entries.agents)
+def _agent(agent: Any, own: Mapping[str, Any], shared: Mapping[str, Any]) -> tuple[str, Entry]:
+    """An agent's label, and what a job needs to make it."""
+    settings = {**shared, **own}
+    made = make_agent(agent, **settings)  # A mistake shows now, and once.
+    agent = agent if made.user_class else made.name
+    return _label(getattr(agent, "__name__", agent), own), (importable(agent), settings)
 
 
-def _envs(entries: Entries, steps: int | None, split: str) -> dict[str, Job]:
-    """For each env, by its label, a job that lacks only its agent and seed."""
-
-    def each() -> Iterator[tuple[str, Job]]:
-        for name, own in entries.envs:
-            if not isinstance(name, str):
-                raise InputError(f"An env is an id or a pair (id, keywords), not {name!s:.60}.")
-            keywords = {**entries.keywords, **own}
-            if "split" in keywords:
-                raise InputError("compare sets each env's split. To score on dev, use split=dev.")
-            if name in SUITES and keywords:
-                raise InputError(f"{name} is fixed, so it takes no {min(keywords)}.")
-            for key, value in keywords.items():
-                if key in PATH_KEYWORDS and isinstance(value, str | os.PathLike):
-                    keywords[key] = Path(value).resolve()
-            for env in SUITES.get(name, [name]):
-                learned = "train" if split == "test" else "fit"
-                job = Job(importable(env), None, keywords, {}, learned, (split,), curve=True)
-                budget = SUITES.get(name, {}).get(env, Budget())
-                job = dataclasses.replace(job, steps=steps or budget.steps, sample=budget.scored)
-                yield _label(env, own), job
-
-    return _labelled(each())
-
-
-def _scale_agents(base: Job) -> list[str]:
-    """The agents whose scores stand for 0 and 100. It makes the env, so a mistake shows now."""
-    scored = structured(base.make_env(base.train)).for_split(base.scored[0])
-    check_dev(scored, base.train)
-    return ["random", "oracle"] if isinstance(scored.live_batch, Oracle) else []
-
-
-def _seeded(base: Job, agent: str | type, settings: Mapping[str, Any], seeds: int) -> list[Job]:
-    code = UserCode.of(base.env, agent, base.keywords, settings)
-    name = class_path(agent) if isinstance(agent, type) else agent
-    job = dataclasses.replace(base, agent=name, settings=settings, code=code)
-    return [dataclasses.replace(job, seed=seed) for seed in range(seeds)]
+def _env_jobs(
+    envs: list[Entry],
+    shared: Mapping[str, Any],
+    agents: Mapping[str, Entry],
+    seeds: int,
+    steps: int | None,
+    split: str,
+) -> Iterator[tuple[str, EnvJobs]]:
+    """Each env's label, and its jobs."""
+    for name, own in envs:
+        if not isinstance(name, str):
+            raise InputError(f"An env is an id or a pair (id, keywords), not {name!s:.60}.")
+        keywords = {**shared, **own}
+        if name in SUITES and keywords:
+            raise InputError(f"{name} is fixed, so it takes no {min(keywords)}.")
+        for env_id, budget in SUITES.get(name, {name: Budget()}).items():
+            base, scored = env_job(env_id, keywords, split)
+            like = functools.partial(dataclasses.replace, base, sample=budget.scored)
+            limit = steps or budget.steps
+            runs = {
+                label: [like(agent=a, settings=s, steps=limit, seed=seed) for seed in range(seeds)]
+                for label, (a, s) in agents.items()
+            }
+            # Random and the oracle have one seed, so the scale is the same in every comparison.
+            scale = [like(agent="random"), like(agent="oracle")]
+            has_oracle = isinstance(scored.live_batch, Oracle)
+            yield _label(env_id, own), EnvJobs(runs, scale if has_oracle else [])

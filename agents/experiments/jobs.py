@@ -1,34 +1,26 @@
-"""One training run and its scores, as a value that can be sent to a worker and stored."""
+"""A job trains one agent on one env with one seed, and scores it."""
 
-import contextlib
 import dataclasses
-import hashlib
-import json
-import logging
+import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
 
-import spmdp_gym
-from envs_registry import ENVS
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.problem import Examples
 from spmdp_gym.features.jit import seconds_compiling
 
-from ..base.agent import Agent
+from ..base.agent import PATH_KEYWORDS, Agent, class_path
 from ..catalogue import make_agent
-from ..custom.agent import OutsideAgent
-from ..evaluation import score, scored_outputs
+from ..custom.source import SCALAR, importable
+from ..evaluation import evaluate
 from ..preparation import make_env
-from ..presets import possible_rows, preset
-from .user_code import UserCode, summary
-
-Result = dict[str, Any]  # `scores[split][metric]` and what `run` adds, or else an `error`.
+from ..presets import preset
+from ..training.overlap import check_dev
 
 # A quick job keeps this many examples of a split, and this share of its passes.
 _QUICK_EXAMPLES = {"trees": 6}
@@ -37,214 +29,233 @@ _QUICK_SHARE = 0.1
 
 CURVE_POINTS = 10
 
+BySplit = dict[str, dict[str, float]]  # Such as `{"test": {"accuracy": 81.9}}`.
 
-@dataclasses.dataclass(frozen=True)
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class Job:
-    """`agent` is one of ours by name, `module:Class` for the user's, or None to only count."""
+    """What to run, as a value that can be sent to a worker."""
 
     env: str
-    agent: str | None
+    agent: str | type | None  # As `make_agent` takes it. None only counts the env's data.
     keywords: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # The env's.
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # The agent's.
     train: str = "train"  # The split to learn on.
-    scored: tuple[str, ...] = ("test",)
-    effort: float = 1.0  # The share of the preset's passes.
-    sample: int | None = None  # Score only this many examples of each split.
-    within: str | None = None  # Score only the examples that this agent covers.
+    scored: tuple[str, ...] = ("test",)  # The splits to score.
     seed: int = 0
-    quick: bool = False
-    curve: bool = False  # Whether to give a `curve` of scores, in place of the times to predict.
-    steps: int | None = None  # For a curve: learn from this many decisions, not for some passes.
-    code: UserCode = None  # type: ignore[assignment]  # By default, what the other fields name.
+    steps: int | None = None  # Learn from this many decisions, with `CURVE_POINTS` scores.
+    effort: float = 1.0  # Without `steps`, the share of the preset's passes.
+    sample: int | None = None  # Score only a fixed sample of this many examples of each split.
+    within: str | None = None  # Score only the examples that this other agent covers.
+    timed: bool = False  # Whether to measure `predict_seconds`.
+    quick: bool = False  # A few examples and passes, only to see that it runs.
 
-    def __post_init__(self) -> None:
-        if self.code is None:
-            code = UserCode.of(self.env, self.agent, {**self.keywords}, {**self.settings})
-            object.__setattr__(self, "code", code)
+    def make_env(self) -> Any:
+        """The env to learn on, without wrappers."""
+        return structured(make_env(self.env, {**self.keywords, "split": self.train}))
 
     @property
     def description(self) -> dict[str, Any]:
-        """The fields as JSON values. `code` is a hash of what does not fit in those."""
-        parts = {"keywords": summary(self.keywords), "settings": summary(self.settings)}
-        return vars(self) | parts | {"code": self.code.digest}
+        """The fields as plain values, with only a name for each object of the user's."""
+        agent = class_path(self.agent) if isinstance(self.agent, type) else self.agent
+        short = {"keywords": summary(self.keywords), "settings": summary(self.settings)}
+        return vars(self) | short | {"agent": agent}
 
     @property
-    def key(self) -> str:
-        """A name for the result. It changes with the job, the package version, any preset that
-        could apply, and the user's files and code."""
-        entry = ENVS.get(self.env)
-        known = {"family": entry.family} if entry else {}
-        if entry and entry.family == "labelling":
-            known |= {"order": "left-to-right", "reward": "per-decision"}
-        rows = possible_rows(self.agent or "", known | dict(self.keywords))
-        files = [_stamps(path) for path in self.keywords.values() if isinstance(path, Path)]
-        parts = [self.description, spmdp_gym.__version__, [r["set"] for r in rows], files]
-        return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[
-            :20
-        ]
+    def values(self) -> list[Any]:
+        """Those of the keywords and the settings, in the order of their names."""
+        return [each[name] for each in (self.keywords, self.settings) for name in sorted(each)]
 
-    def make_env(self, split: str) -> Any:
-        """One split of the job's env."""
-        keywords, spec = {**self.keywords, "split": split}, self.code.spec
-        return gymnasium.make(spec, **keywords) if spec else make_env(self.env, keywords)
+    def _identity(self) -> tuple[Any, ...]:
+        """A user's object may have no hash and any `==`, so it is equal only to itself."""
+        names = {"keywords": tuple(sorted(self.keywords)), "settings": tuple(sorted(self.settings))}
+        values = [repr(each) if isinstance(each, SCALAR) else id(each) for each in self.values]
+        return *(vars(self) | names).values(), *values
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Job) and self._identity() == other._identity()
 
     def __str__(self) -> str:
-        given = summary({**self.keywords, **self.settings})
-        pairs = [f"{key}={value}" for key, value in given.items()]
-        return " ".join([self.env, self.agent or "counts", *pairs, f"seed={self.seed}"])
+        given = pairs({**self.keywords, **self.settings})
+        agent = self.description["agent"] or "counts"
+        return " ".join([self.env, agent, *given, f"seed={self.seed}"])
 
 
-def _stamps(path: Path) -> list[tuple[str, int, int]]:
-    found = [each for each in (path, *sorted(path.rglob("*"))) if each.is_file()]
-    return [(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in found]
+class Point(NamedTuple):
+    """The scores at one moment of learning."""
+
+    steps: int
+    seconds: float  # Of learning so far, by the clock, without scoring and compiling.
+    scores: BySplit
 
 
-def attempt(job: Job) -> tuple[Job, Result]:
-    """`run`, with a failure as a result, so that it stops no other job."""
-    try:
-        with _quiet_on_one_thread():
-            return job, run(job)
-    except InputError as error:
-        return job, {"error": str(error)}
-    except Exception as error:
-        return job, {"error": f"{type(error).__name__}: {error}"}
+class Result(NamedTuple):
+    """What a job gives."""
+
+    curve: list[Point]
+    facts: BySplit  # How many `examples` were scored, the percentage `covered`, `predict_seconds`.
+    settings: dict[str, Any]  # All of the agent's, with those from the preset.
+    learns_from: str | None = None
+    cpu_seconds: float = 0.0  # Of the whole job. Other jobs disturb these least.
+
+    def scores(self, split: str) -> dict[str, float]:
+        """The metrics at the end of learning."""
+        return self.curve[-1].scores[split]
+
+
+def summary(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Keywords or settings for a report. A long list or an object shows as its name or type."""
+
+    def short(value: Any) -> Any:
+        if isinstance(value, SCALAR):
+            return value
+        is_flat = isinstance(value, list | tuple) and all(isinstance(v, SCALAR) for v in value)
+        if is_flat and len(value) <= 10:
+            return value
+        return getattr(value, "__name__", f"<{type(value).__name__}>")
+
+    return {key: short(value) for key, value in values.items()}
+
+
+def pairs(values: Mapping[str, Any]) -> list[str]:
+    """The `summary` as KEY=VALUE texts."""
+    return [f"{key}={value}" for key, value in summary(values).items()]
+
+
+def env_job(env_id: str, keywords: Mapping[str, Any], split: str) -> tuple[Job, Any]:
+    """A job, still without its agent, that scores an env of the user's choice on `split`.
+
+    It also gives the env of that split. Making it shows any mistake now, and not in every job.
+    """
+    if "split" in keywords:
+        raise InputError("Leave out the env's split. Each run sets its own, to learn and to score.")
+    paths = {  # A worker may have another current folder.
+        name: Path(value).resolve()
+        for name, value in keywords.items()
+        if name in PATH_KEYWORDS and isinstance(value, str | os.PathLike)
+    }
+    train = "fit" if split == "dev" else "train"
+    job = Job(importable(env_id), None, {**keywords, **paths}, train=train, scored=(split,))
+    scored = job.make_env().for_split(split)
+    check_dev(scored, train)
+    return job, scored
 
 
 def run(job: Job) -> Result:
-    """Train and score. Seconds are CPU seconds, which other jobs disturb least."""
-    began = time.process_time()
-    kind = job.code.loaded(job.env, job.agent)
-    train = _env(job, job.train)
+    """Train and score."""
+    began, env = time.process_time(), job.make_env()
+    env.examples = _quick_sample(job, env)
     if job.agent is None:
-        return {"scores": _statistics(job, train)}
-    if job.curve:
-        return _curve(job, make_agent(kind, **job.settings), train)
-    agent = _learned(job, kind, dict(job.settings), train)
-    result: Result = {"scores": {}, "predict_seconds": {}, "examples": {}, "covered": {}}
-    result["settings"] = summary(vars(agent.settings))
-    limited = _learned(job, job.within, {}, train) if job.within else agent
-    for split in job.scored:
-        env = _env(job, split)
-        inner, whole = structured(env), structured(env).examples
-        if hasattr(limited, "covers"):
-            inner.examples = whole.take(
-                [k for k, x in enumerate(whole.inputs) if limited.covers(x)]
-            )
-        result["covered"][split] = 100 * inner.n_examples / len(whole)
-        inner.examples = _sampled(inner.examples, job.sample)
-        result["examples"][split] = inner.n_examples
-        result["scores"][split], result["predict_seconds"][split] = _scored(agent, env)
-    return result | {"seconds": time.process_time() - began}
+        return Result([Point(0, 0.0, _counts(job, env))], {}, {})
+    agent = make_agent(job.agent, **job.settings)
+    curve = _Curve(agent, {split: _scored_env(job, env, split) for split in job.scored})
+    if job.steps:
+        every = max(1, job.steps // CURVE_POINTS)
+        agent.learn(env, steps=job.steps, seed=job.seed, callback=curve.pause, callback_steps=every)
+    else:
+        agent.learn(env, _passes(job, agent, env), seed=job.seed)
+    seconds = curve.seconds()
+    limiter = _learned(job, job.within, env) if job.within else agent
+    facts = {split: _narrow(job, agent, limiter, each) for split, each in curve.envs.items()}
+    try:
+        curve.add(seconds)
+    except InputError as error:
+        if _is_plain_class(agent) and job.steps and agent.train_steps >= job.steps:
+            raise InputError(
+                f"{error} The budget of steps ended its learn. Can it play at any moment?"
+            ) from error
+        raise
+    points, settings = list(curve.points.values()), summary(vars(agent.settings))
+    return Result(points, facts, settings, agent.learns_from, time.process_time() - began)
 
 
-def _env(job: Job, split: str) -> Any:
-    env = job.make_env(split)
-    if job.quick:
-        inner = structured(env)
-        count = _QUICK_EXAMPLES.get(inner.problem.family, _QUICK_DEFAULT)
-        inner.examples = _sampled(inner.examples, count)
+class _Curve:
+    """An agent's scores on some envs while it learns, and the clock of that learning."""
+
+    def __init__(self, agent: Agent, envs: Mapping[str, Any]) -> None:
+        self.agent, self.envs = agent, envs
+        self.points: dict[int, Point] = {}  # By their steps, so the last replaces its twin.
+        self._left_out = time.perf_counter() - seconds_compiling()
+
+    def seconds(self) -> float:
+        return time.perf_counter() - seconds_compiling() - self._left_out
+
+    def add(self, seconds: float) -> None:
+        scores = {split: dict(evaluate(self.agent, env)) for split, env in self.envs.items()}
+        self.points[self.agent.train_steps] = Point(self.agent.train_steps, seconds, scores)
+
+    def pause(self, agent: Agent) -> None:
+        """The callback for `learn`."""
+        seconds = self.seconds()
+        try:
+            self.add(seconds)
+        except InputError:
+            # A user's class may be unable to play until its `learn` ends. If it still cannot
+            # then, the last point reports the error.
+            if not _is_plain_class(agent):
+                raise
+        self._left_out += self.seconds() - seconds
+
+
+def _is_plain_class(agent: Agent) -> bool:
+    """Whether the agent wraps an object of a user's class, with its own `learn`."""
+    return hasattr(agent, "learner")
+
+
+def _passes(job: Job, agent: Agent, env: Any) -> int | None:
+    """The job's share of the agent's usual passes. None leaves their number to the agent."""
+    share = job.effort * (_QUICK_SHARE if job.quick else 1)
+    default = getattr(agent.settings, "passes", None)
+    if share == 1 or default is None:
+        return None
+    usual = (preset(agent.name, env) | dict(job.settings)).get("passes", default)
+    return max(1, round(usual * share))
+
+
+def _learned(job: Job, name: str, env: Any) -> Agent:
+    agent = make_agent(name)
+    return agent.learn(env, _passes(job, agent, env), seed=job.seed)
+
+
+def _scored_env(job: Job, train: Any, split: str) -> Any:
+    env = train.for_split(split)
+    env.examples = _sample(_quick_sample(job, env), job.sample)
     return env
 
 
-def _sampled(examples: Examples, count: int | None) -> Examples:
+def _narrow(job: Job, agent: Agent, limiter: Any, env: Any) -> dict[str, float]:
+    """Keep only the env's examples that `limiter` covers, and give the facts of that split."""
+    whole = env.examples
+    if hasattr(limiter, "covers"):
+        env.examples = whole.take([k for k, x in enumerate(whole.inputs) if limiter.covers(x)])
+    if not env.n_examples:
+        raise InputError(f"{limiter.name} covers none of these {len(whole)} examples.")
+    facts = {"examples": env.n_examples, "covered": 100 * env.n_examples / len(whole)}
+    if job.timed:
+        agent.predict(env.examples.inputs[:1])  # Loads the kernels.
+        began = time.process_time()
+        agent.predict(env.examples.inputs)
+        facts["predict_seconds"] = time.process_time() - began
+    return facts
+
+
+def _quick_sample(job: Job, env: Any) -> Examples:
+    count = _QUICK_EXAMPLES.get(env.problem.family, _QUICK_DEFAULT)
+    return _sample(env.examples, count if job.quick else None)
+
+
+def _sample(examples: Examples, count: int | None) -> Examples:
     if count is None or count >= len(examples):
         return examples
     return examples.take(np.sort(np.random.RandomState(0).permutation(len(examples))[:count]))
 
 
-def _learned(job: Job, kind: str | type, settings: dict[str, Any], env: Any) -> Agent:
-    agent = make_agent(kind, **settings)
-    if hasattr(agent.settings, "passes") and not isinstance(agent, OutsideAgent):
-        given = preset(agent.name, structured(env)) | settings
-        share = job.effort * (_QUICK_SHARE if job.quick else 1)
-        passes = max(1, round(given.get("passes", agent.settings.passes) * share))
-        agent = make_agent(kind, **settings | {"passes": passes})
-    return agent.learn(env, seed=job.seed)
-
-
-def _curve(job: Job, agent: Agent, env: Any) -> Result:
-    """Train, and score at evenly spaced steps. The `seconds` are by the clock, as an agent's
-    `train_seconds` are, and leave out scoring and compiling."""
-    examples = _sampled(structured(env).for_split(job.scored[0]).examples, job.sample)
-    points: dict[int, dict[str, Any]] = {}  # By their steps.
-
-    def clock() -> float:
-        return time.perf_counter() - seconds_compiling()
-
-    began = clock()
-
-    def add_point(agent: Agent) -> None:
-        steps, seconds = agent.train_steps, clock() - began
-        scores = score(
-            agent, examples, agent.learned_problem(), on_illegal=structured(env).on_illegal
-        )
-        points[steps] = {"steps": steps, "seconds": seconds, "scores": scores}
-
-    def pause(agent: Agent) -> None:
-        nonlocal began
-        paused = clock()
-        try:
-            add_point(agent)
-        except InputError:
-            # A user's class may be unable to play until its `learn` ends. If it still cannot
-            # then, the last point reports the error.
-            if not isinstance(agent, OutsideAgent):
-                raise
-        began += clock() - paused
-
-    if job.steps:
-        every = max(1, job.steps // CURVE_POINTS)
-        agent.learn(env, steps=job.steps, seed=job.seed, callback=pause, callback_steps=every)
-    else:
-        agent.learn(env, seed=job.seed)
-    try:
-        add_point(agent)
-    except InputError as error:
-        if isinstance(agent, OutsideAgent) and job.steps and agent.train_steps >= job.steps:
-            raise InputError(
-                f"{error} The budget of steps ended its learn. Can it play at any moment?"
-            ) from error
-        raise
-    covered = sum(map(getattr(agent, "covers", lambda x: True), examples.inputs))
-    if covered < len(examples):
-        raise InputError(
-            f"{agent.name} covers only {covered} of the {len(examples)} examples, so its score "
-            "cannot be compared."
-        )
-    found = {"curve": list(points.values()), "settings": summary(vars(agent.settings))}
-    return found | {"learns_from": agent.learns_from}
-
-
-def _scored(agent: Agent, env: Any) -> tuple[dict[str, float], float]:
-    """The metrics, and the seconds from raw inputs to outputs, with the kernels loaded."""
-    problem, examples = agent.learned_problem(), structured(env).examples
-    if not len(examples):
-        raise InputError("No example is left to score.")
-    scored_outputs(agent, examples.take([0]), problem)
-    began = time.process_time()
-    outputs = scored_outputs(agent, examples, problem, structured(env).on_illegal)
-    seconds = time.process_time() - began
-    return problem.metrics(outputs, examples.golds or ()), seconds
-
-
-def _statistics(job: Job, train: Any) -> dict[str, dict[str, float]]:
-    problem = structured(train).problem
-    first, second = structured(train).examples, structured(_env(job, "test")).examples
-    both = Examples([*first.inputs, *second.inputs], [*(first.golds or ()), *(second.golds or ())])
-    splits = {"train": first, "test": second, "both": both}
-    return {name: problem.statistics(splits[name]) for name in job.scored}
-
-
-@contextlib.contextmanager
-def _quiet_on_one_thread() -> Iterator[None]:
-    """Notices would repeat for every job, and BLAS sums differ with the number of threads."""
-    from threadpoolctl import threadpool_limits
-
-    logger = logging.getLogger("spmdp_gym")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        logger.setLevel(level)
+def _counts(job: Job, env: Any) -> BySplit:
+    """The statistics of a corpus. The split "both" is train and test together."""
+    train, test = env.examples, _scored_env(job, env, "test").examples
+    both = Examples([*train.inputs, *test.inputs], [*train.golds, *test.golds])
+    splits = {"train": train, "test": test, "both": both}
+    return {name: env.problem.statistics(splits[name]) for name in job.scored}

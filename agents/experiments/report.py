@@ -1,42 +1,34 @@
-"""Exhibits and their results as CSV, Markdown, plots and one self-contained page."""
+"""What a report is made of: Markdown, CSV files, plots, and a page that holds its pictures."""
 
 import base64
 import csv
 import io
+import itertools
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import matplotlib
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, FuncFormatter
 
-import spmdp_gym
+from spmdp_gym.data.files import as_text
+from spmdp_gym.data.outputs import Outputs
 
-from .exhibit import Cell, Claim, Claims, Exhibit, Figure, Outcomes, Table
-from .plots import plot
+from .scores import Estimate
 
-_METHOD = """\
-Ours beside the numbers of Maes, Denoyer and Gallinari, "Structured Prediction with Reinforcement \
-Learning". A cell reads **ours** (the paper's, the difference). Scores are percentages on the test \
-split. Settings are the presets, chosen on dev data; each CSV file lists them.
+PAGES = ("report.md", "report.html")
 
-The learners depart from the paper in these ways:
-
-- **Entropy bonus.** OLPOMDP has one, annealed to 0, and some presets subtract a reward baseline. \
-Its trace ends with the episode, where the paper chains episodes.
-- **Batching.** Many episodes run in lockstep, and steps are divided by the squared norm of the \
-features. On trees, the agent scales rewards by the document's size.
-- **Step sizes.** In labelling, SARSA has a step size for each feature, as in AdaGrad, and mostly \
-leaves a value alone that lies beyond all its targets. These are the settings `adaptive` and `clip`.
-- **Averaging.** The model is an average of the weights over the run. SEARN's is the average of \
-its classifiers by their shares of the mixture, and each starts from the one before.
-- **Passes.** Most presets have far fewer than the paper's 1,000."""
-
-_JOB_COLUMNS = ("row", "column", "env", "keywords", "agent", "split", "metric")
-_NUMBER_COLUMNS = ("mean", "spread", "seeds", "published", "difference")
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1f2937; max-width: 76rem; margin: 2rem auto;
   padding: 0 1rem }
-p, li { max-width: 50rem } h2 { margin-top: 2.5rem } img { max-width: 100% }
+p:not(:has(img)), li { max-width: 50rem } h2 { margin-top: 2.5rem } img { max-width: 100% }
 table { border-collapse: collapse; display: block; overflow-x: auto; font-size: 14px;
   font-variant-numeric: tabular-nums }
 th, td { padding: .35rem .7rem; border-bottom: 1px solid #e5e7eb; text-align: left }
@@ -45,122 +37,21 @@ td strong { color: #111827 }
 """
 
 
-def report_names(exhibits: Mapping[str, Exhibit]) -> list[str]:
-    """The keys of `report_files`."""
-    figures = [f"figures/{name}.png" for name, each in exhibits.items() if isinstance(each, Figure)]
-    own = [f"{name}.{suffix}" for name in exhibits for suffix in ("md", "csv")]
-    return ["report.md", "report.html", *own, *figures]
+def write_report(out: Path, sections: Iterable[str], files: Mapping[str, bytes]) -> None:
+    """Write the `PAGES` from Markdown `sections`, and the other `files`, such as their figures."""
+    text = "\n\n".join(sections) + "\n"
+    contents: dict[str, str | bytes] = {**files, "report.md": text}
+    contents["report.html"] = _page(text, files)
+    outputs = Outputs()  # `run_jobs` has checked that none of these is an input.
+    outputs.claim(*(out / name for name in contents), in_folder=True, fixed=True)
+    outputs.write_folder(out, contents)
 
 
-def report_files(
-    exhibits: Mapping[str, Exhibit], outcomes: Outcomes, failures: Sequence[str]
-) -> dict[str, str | bytes]:
-    """The contents of the report, and of each exhibit's own files."""
-    sections, texts, figures = [_preface(outcomes)], dict[str, str](), dict[str, bytes]()
-    for name, exhibit in exhibits.items():
-        if isinstance(exhibit, Figure):
-            figures[f"figures/{name}.png"] = plot(exhibit, outcomes)
-            body = f"![{exhibit.title}](figures/{name}.png)"
-        elif isinstance(exhibit, Table):
-            body = _table(exhibit, outcomes)
-        else:
-            body = _claims(exhibit, outcomes)
-        sections.append(f"## {exhibit.title}\n\n{exhibit.note}\n\n{body}\n")
-        texts |= {f"{name}.md": sections[-1], f"{name}.csv": _csv(exhibit, outcomes)}
-    if failures:
-        sections.append("## Failed jobs\n\n" + "".join(f"- {literal(f)}\n" for f in failures))
-    text = "\n".join(sections)
-    return {**texts, **figures, "report.md": text, "report.html": page(text, figures)}
-
-
-def _preface(outcomes: Outcomes) -> str:
-    seeds = "Each figure is from one seed, so it has no spread."
-    if outcomes.seeds > 1:
-        seeds = f"A figure with ± is the mean and standard deviation of {outcomes.seeds} seeds."
-        seeds += " The others are from one seed." * bool(outcomes.repeated)
-    seconds = sum(result.get("seconds", 0) for result in outcomes.results.values())
-    made = (
-        f"Made by `spmdp reproduce` with spmdp-gym {spmdp_gym.__version__}, from "
-        f"{len(outcomes.results)} jobs that took {seconds / 60:.0f} CPU minutes. {seeds}"
-    )
-    if outcomes.quick:
-        made += (
-            "\n\n**This is a quick run**, on a few examples with a tenth of the passes. It shows "
-            "that everything works. Its numbers and verdicts mean nothing."
-        )
-    return f"# Results\n\n{made}\n\n{_METHOD}\n"
-
-
-def literal(text: str) -> str:
-    """A user's text, in which Markdown and HTML see no markup."""
-    return re.sub(r"([\\`*_\[\]<>|&!#~])", r"\\\1", " ".join(text.split()))
-
-
-def grid(header: Sequence[str], alignment: str, rows: Iterable[Sequence[str]]) -> str:
-    """A Markdown table. `alignment` is that of every column but the first."""
-    lines = [header, ["---", *[alignment] * (len(header) - 1)], *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def _table(table: Table, outcomes: Outcomes) -> str:
-    rows = [[row, *(_cell(cell, outcomes) for cell in cells)] for row, cells in table.rows]
-    header = [literal(column) if ":" in column else column for column in table.columns]
-    return grid(["", *header], ":---", rows)
-
-
-def _cell(cell: Cell | None, outcomes: Outcomes) -> str:
-    if cell is None:
-        return ""
-    value, form = outcomes.measure(cell), f",.{cell.digits}f"
-    if value is None:
-        return "failed"
-    text = f"**{value.mean:{form}}**" + (
-        "" if value.spread is None else f" ± {value.spread:{form}}"
-    )
-    if cell.published is None:
-        return text
-    if f"{value.mean:{form}}" == f"{cell.published:{form}}":
-        return f"{text} (same)"
-    return f"{text} ({cell.published:{form}}, {value.mean - cell.published:+{form}})"
-
-
-def _claims(claims: Claims, outcomes: Outcomes) -> str:
-    rows = [[claim.statement, *_verdict(claim, outcomes)] for claim in claims.claims]
-    return grid(["Claim", "Verdict", "Evidence"], "---", rows)
-
-
-def _verdict(claim: Claim, outcomes: Outcomes) -> tuple[str, str]:
-    if not all(map(outcomes.measure, claim.cells)):
-        return "not checked", "A job that it needs failed."
-    holds, evidence = claim.check(outcomes)
-    return "**holds**" if holds else "**does not hold**", evidence
-
-
-def _csv(exhibit: Exhibit, outcomes: Outcomes) -> str:
-    stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow([*_JOB_COLUMNS, *_NUMBER_COLUMNS, "settings"])
-    for row, column, cell in exhibit.cells():
-        job, value = cell.job, outcomes.measure(cell)
-        difference = None
-        if value and cell.published is not None:
-            difference = 0 if value.mean == cell.published else value.mean - cell.published
-        settings = outcomes.of(job)[0].get("settings", job.settings) if value else job.settings
-        described = [job.env, _pairs(job.keywords), job.agent, cell.split, cell.metric]
-        numbers = [*(value or (None, None, 0)), cell.published, difference]
-        writer.writerow([row.replace("*", ""), column, *described, *numbers, _pairs(settings)])
-    return stream.getvalue()
-
-
-def _pairs(settings: Mapping[str, object]) -> str:
-    return " ".join(f"{key}={value}" for key, value in settings.items())
-
-
-def page(text: str, figures: Mapping[str, bytes]) -> str:
-    """Markdown as one HTML page, with the `figures` that it names inside it."""
+def _page(text: str, files: Mapping[str, bytes]) -> str:
+    """Markdown as one HTML page, with the figures that it names inside it."""
 
     def embedded(found: re.Match[str]) -> str:
-        data = base64.b64encode(figures[found[1]]).decode()
+        data = base64.b64encode(files[found[1]]).decode()
         return f'<img src="data:image/png;base64,{data}"'
 
     body = MarkdownIt("commonmark", {"html": False}).enable("table").render(text)
@@ -170,3 +61,103 @@ def page(text: str, figures: Mapping[str, bytes]) -> str:
         '<meta name="viewport" content="width=device-width">\n'
         f"<title>spmdp-gym results</title>\n<style>{_STYLE}</style>\n{body}</html>\n"
     )
+
+
+def literal(text: str) -> str:
+    """A user's text, in which Markdown and HTML see no markup."""
+    return re.sub(r"([\\`*_\[\]<>|&!#~])", r"\\\1", " ".join(text.split()))
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], figures: bool) -> str:
+    """In a table of `figures`, no column but the first wraps, and what is not bold is grey."""
+    lines = [header, ["---", *[":---" if figures else "---"] * (len(header) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def failure_section(failures: Sequence[str]) -> list[str]:
+    """A section that lists the failed jobs, or none if there are none."""
+    lines = [f"- {literal(failure)}" for failure in failures]
+    return ["## Failed jobs\n\n" + "\n".join(lines)] if failures else []
+
+
+def csv_file(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    """A CSV file in which a spreadsheet takes no text for a formula."""
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([as_text(c) if isinstance(c, str) else c for c in row] for row in rows)
+    return stream.getvalue().encode(errors="backslashreplace")
+
+
+class Line(NamedTuple):
+    """One curve of a plot. The intervals of its points are drawn as a band."""
+
+    name: str
+    points: Sequence[tuple[float, Estimate]]
+    group: str  # Lines of one group have the same colour, in every panel.
+    dashed: bool = False
+
+
+class Plot(NamedTuple):
+    """One panel of a figure."""
+
+    title: str
+    x_label: str
+    y_label: str
+    lines: Sequence[Line]
+
+
+@matplotlib.rc_context({"text.parse_math": False})  # A `$` in a user's name is only a `$`.
+def png_file(plots: Sequence[Plot]) -> bytes:
+    """The plots side by side, under one legend. The same plots always give the same bytes."""
+    lines = [line for plot in plots for line in plot.lines]
+    groups = dict.fromkeys(line.group for line in lines)
+    looks = dict(zip(groups, itertools.cycle(itertools.product("osD^v", _COLOURS)), strict=False))
+    across = 2 if len(plots) == 4 else min(len(plots), 3)
+    down, width = math.ceil(len(plots) / across), {1: 6, 2: 10, 3: 12}[across]  # In inches.
+    names = {line.name for line in lines}
+    # An inch holds about 12 characters of the legend.
+    columns = max(1, 12 * width // (max(map(len, names), default=0) + 10))
+    height = 3.4 * down + 0.25 * math.ceil(len(names) / columns)
+    figure, drawn = Figure(figsize=(width, height), layout="constrained"), {}
+    for number, plot in enumerate(plots, 1):
+        axes = figure.add_subplot(down, across, number)
+        for line in plot.lines:
+            drawn[line.name] = _draw(axes, line, *looks[line.group])
+        _label(axes, plot)
+    place: dict[str, Any] = {"loc": "outside upper center", "ncols": columns, "handlelength": 3}
+    if drawn:
+        figure.legend(drawn.values(), list(drawn), frameon=False, **place)
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=100, metadata={"Software": None})
+    return stream.getvalue()
+
+
+def _draw(axes: Any, line: Line, marker: str, colour: str) -> Any:
+    xs, estimates = zip(*line.points, strict=True)
+    values, lows, highs = zip(*estimates, strict=True)
+    if None not in lows and len(xs) > 1:
+        axes.fill_between(xs, lows, highs, color=colour, alpha=0.2, linewidth=0)
+    elif None not in lows:
+        axes.vlines(xs, lows, highs, color=colour)
+    style = {"color": colour, "marker": marker, "linestyle": "--" if line.dashed else "-"}
+    return axes.plot(xs, values, markersize=4, clip_on=False, **style)[0]
+
+
+def _label(axes: Any, plot: Plot) -> None:
+    axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
+    title = plot.title if len(plot.title) < 48 else f"{plot.title[:45]}..."
+    axes.set_title(title, fontsize="medium")
+    if plot.x_label == "steps":
+        axes.set_xlim(left=0)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    elif plot.x_label == "passes" and plot.lines:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
+    # With few seeds a band can be so wide that, shown whole, it would flatten the curves.
+    values = [y.value for line in plot.lines for _, y in line.points if math.isfinite(y.value)]
+    if values and (room := (max(values) - min(values)) / 4):
+        bottom, top = axes.get_ylim()
+        axes.set_ylim(max(bottom, min(values) - room), min(top, max(values) + room))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)

@@ -1,119 +1,221 @@
 """Runs jobs through joblib, here or on a Dask cluster, and keeps each result as it arrives."""
 
 import contextlib
+import dataclasses
+import functools
+import glob
+import hashlib
 import json
 import logging
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import joblib
-from rich.progress import MofNCompleteColumn, Progress
+from threadpoolctl import threadpool_limits
 
 import spmdp_gym
+from envs_registry import ENVS
 from spmdp_gym import InputError
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.data.outputs import Outputs
-from spmdp_gym.errors import import_extra
+from spmdp_gym.errors import import_extra, silenced
 
-from ..training.progress import stderr_console
-from .jobs import Job, Result, attempt
+from ..custom.source import UserCode, exit_error
+from ..presets import possible_rows
+from ..training.progress import progress_bar
+from .jobs import Job, Point, Result, pairs, run
 
 _CONNECT_SECONDS = 10
 
+Stamps = dict[str, tuple[int, int]]  # The size of each file, and the time of its last change.
+Work = dict[str, tuple[Job, UserCode]]  # By the key that names each result's file.
+Outcome = tuple[str, Result | str]  # A key, and the result or the error.
+
+
+class Results(NamedTuple):
+    """Each job is in one of the two, in the order in which the jobs were given."""
+
+    done: dict[Job, Result]
+    errors: dict[Job, str]
+
+    @property
+    def failures(self) -> list[str]:
+        """A line for each job that failed."""
+        return [f"{job}: {error}" for job, error in self.errors.items()]
+
 
 def run_jobs(
-    jobs: Iterable[Job], folder: Path | None, n_jobs: int = 1, scheduler: str | None = None
-) -> dict[str, Result]:
-    """Every job's result by its key. Those in `folder` are reused; failures are not kept."""
+    jobs: Sequence[Job],
+    out: Path | None,
+    n_jobs: int = 1,
+    scheduler: str | None = None,
+    report: Iterable[str] = (),
+) -> Results:
+    """Run the jobs that have no result in `out/jobs` yet. A failure is not kept there.
+
+    `report` names the files that the caller will write in `out`. If one cannot be written, that
+    shows now, and not after a long run.
+    """
     check_count("jobs", n_jobs)
-    wanted = {job.key: job for job in jobs}
-    paths = {key: folder / f"{key}.json" for key in wanted} if folder else {}
-    results = {key: found for key, path in paths.items() if (found := _stored(path))}
-    outputs = outputs_of(wanted.values())
-    outputs.claim(*(paths[key] for key in paths.keys() - results), in_folder=True, fixed=True)
-    # One corpus after another, since a worker keeps the last that it read.
-    pending = sorted((job for key, job in wanted.items() if key not in results), key=_grouping)
-    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
-    with Progress(*columns, console=stderr_console(), redirect_stdout=False) as progress:
-        bar = progress.add_task("Jobs", total=len(wanted), completed=len(results))
-        for job, result in _execute(pending, n_jobs, scheduler) if pending else ():
-            results[job.key] = result
-            if folder and "error" not in result:
-                record = {"version": spmdp_gym.__version__, "job": job.description}
-                text = json.dumps(record | {"result": result}, indent=1, default=str)
-                outputs.write(paths[job.key], text)
-            progress.advance(bar)
-    return results
+    data = {path: _stamps(path) for path in {p for job in jobs for p in _data_paths(job)}}
+    keys, work = _keyed(jobs, data)
+    files = {key: out / "jobs" / f"{key}.json" for key in work} if out else {}
+    found: dict[str, Result | str] = {k: r for k, file in files.items() if (r := _stored(file))}
+    outputs = Outputs(*data)
+    if out:
+        _check_outside(out, data)
+        Outputs(*data).claim(*(out / name for name in report), in_folder=True, fixed=True)
+        outputs.claim(*(files[key] for key in files.keys() - found), in_folder=True, fixed=True)
+    in_order = [keys[job] for job in sorted(keys, key=_order)]
+    pending = {key: work[key] for key in in_order if key not in found}
+    with (
+        progress_bar("agents", shown=True) as show,
+        contextlib.closing(_outcomes(pending, n_jobs, scheduler)) as outcomes,
+    ):
+        show(len(found) / len(work), f"{len(found)} of {len(work)} jobs")
+        for key, result in outcomes:
+            _check_unchanged(data)
+            found[key] = result
+            if out and isinstance(result, Result):
+                outputs.write(files[key], _as_json(work[key][0], result))
+            show(len(found) / len(work), f"{len(found)} of {len(work)} jobs")
+    by_job = [(job, found[key]) for job, key in keys.items()]
+    done = {job: each for job, each in by_job if isinstance(each, Result)}
+    return Results(done, {job: each for job, each in by_job if isinstance(each, str)})
 
 
-def outputs_of(jobs: Iterable[Job]) -> Outputs:
-    """What writes results without harm to the files that these jobs read."""
-    return Outputs(*{v for job in jobs for v in job.keywords.values() if isinstance(v, Path)})
+def _keyed(jobs: Sequence[Job], data: Mapping[Path, Stamps]) -> tuple[dict[Job, str], Work]:
+    """Each job's key, and what a worker needs for each key.
+
+    A key changes with the job, the package's version, the agent's presets for the family, and the
+    user's data and code. It is made once, so a later edit cannot move a result to another key.
+    """
+
+    @functools.cache  # All seeds share it, and data in memory takes time to hash.
+    def user_code(job: Job) -> UserCode:
+        code = UserCode.of(job.env, job.agent, job.values)
+        code.load()  # An edit since the import shows now, and once.
+        return code
+
+    keys, work = {}, {}
+    for job in dict.fromkeys(jobs):
+        code = user_code(dataclasses.replace(job, seed=0))
+        traits = {"family": ENVS[job.env].family} if job.env in ENVS else {}
+        presets = possible_rows(str(job.agent), traits)
+        stamps = [data[path] for path in _data_paths(job)]
+        parts = [job.description, spmdp_gym.__version__, presets, stamps, code.digest]
+        text = json.dumps(parts, sort_keys=True, default=str)
+        keys[job] = hashlib.sha256(text.encode()).hexdigest()[:20]
+        work[keys[job]] = job, code
+    return keys, work
 
 
-def _grouping(job: Job) -> tuple[bool, str, str]:
-    """The slow family first, so that no long job is left to run alone at the end."""
-    return not job.env.startswith("Tree"), job.env, str(sorted(job.keywords.items()))
+def _order(job: Job) -> tuple[bool, str, list[str]]:
+    """The slow family first, so that no long job is left to run alone at the end. Then one corpus
+    after another, since a worker keeps the last that it read."""
+    return not job.env.startswith("Tree"), job.env, sorted(pairs(job.keywords))
 
 
-def _stored(path: Path) -> Result | None:
+def _data_paths(job: Job) -> list[Path]:
+    return sorted(value for value in job.keywords.values() if isinstance(value, Path))
+
+
+def _stamps(path: Path) -> Stamps:
+    """Of a file, or of all but the hidden files in a folder."""
+    # Unlike Path's own, this glob follows links to folders, as the readers do.
+    inside = glob.glob("**", root_dir=path, recursive=True)  # noqa: PTH207
+    files = [path, *(path / name for name in inside if "__pycache__" not in name)]
+    return {str(f): (f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()}
+
+
+def _check_outside(out: Path, data: Iterable[Path]) -> None:
+    for path in data:
+        if path.is_dir() and out.resolve().is_relative_to(path.resolve()):
+            raise InputError(
+                f"{out}: is inside the data in {path}, so results could be read as examples. "
+                "Name a folder outside it."
+            )
+
+
+def _check_unchanged(data: Mapping[Path, Stamps]) -> None:
+    for path, before in data.items():
+        if changed := before.items() ^ _stamps(path).items():
+            raise InputError(
+                f"{min(changed)[0]}: changed during the run, so the scores would not all be of the "
+                "same data. Start the run again."
+            )
+
+
+def _as_json(job: Job, result: Result) -> str:
+    record = {"version": spmdp_gym.__version__, "job": job.description, "result": result._asdict()}
+    return json.dumps(record, indent=1, default=str)
+
+
+def _stored(file: Path) -> Result | None:
     try:
-        return json.loads(path.read_bytes())["result"]
+        result = Result(**json.loads(file.read_bytes())["result"])
+        return result._replace(curve=[Point(*point) for point in result.curve])
     except (OSError, ValueError, LookupError, TypeError):
         return None
 
 
-def _execute(jobs: list[Job], n_jobs: int, scheduler: str | None) -> Iterator[tuple[Job, Result]]:
+def _outcomes(left: Work, n_jobs: int, scheduler: str | None) -> Generator[Outcome, None, None]:
     """When a job kills its worker, joblib gives up on all. Those that were under way are then run
     one at a time, to find the one to blame."""
-    with _backend(scheduler):
+    with _backend(scheduler if left else None):
         n_jobs = -1 if scheduler else n_jobs
-        left = {job.key: job for job in jobs}
         while left:
-            try:
-                for job, result in _parallel(list(left.values()), n_jobs):
-                    yield left.pop(job.key), result
-            except Exception as error:
-                if not _is_crash(error):
-                    raise
-                for key in list(left)[: max(2, 2 * n_jobs)]:
-                    yield _alone(left.pop(key), n_jobs)
+            yield from _until_a_crash(list(left), left, n_jobs)
+            for key in list(left)[: max(2, 2 * n_jobs)]:
+                yield from _until_a_crash([key], left, n_jobs)
+                if left.pop(key, None):
+                    yield key, "Its worker died. It may have run out of memory."
 
 
-def _parallel(jobs: list[Job], n_jobs: int) -> Iterator[tuple[Job, Result]]:
+def _until_a_crash(keys: list[str], left: Work, n_jobs: int) -> Iterator[Outcome]:
+    """Run the jobs with these keys, and take each out of `left` when it is over."""
     parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    return parallel(joblib.delayed(attempt)(job) for job in jobs)
-
-
-def _alone(job: Job, n_jobs: int) -> tuple[Job, Result]:
     try:
-        (outcome,) = _parallel([job], n_jobs)
-        return outcome
+        for key, result in parallel([joblib.delayed(_attempt)(key, *left[key]) for key in keys]):
+            del left[key]
+            yield key, result
     except Exception as error:
-        if not _is_crash(error):
+        if not (isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"):
             raise
-        return job, {"error": "Its worker died. It may have run out of memory."}
 
 
-def _is_crash(error: Exception) -> bool:
-    return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
+def _attempt(key: str, job: Job, code: UserCode) -> Outcome:
+    """What a worker does. A failure is only a message, so that it stops no other job."""
+    try:
+        # Notices would repeat for every job, and BLAS sums differ with the number of threads.
+        with silenced(), threadpool_limits(1):
+            code.load()
+            return key, run(job)
+    except InputError as error:
+        return key, str(error)
+    except SystemExit as stop:
+        return key, str(exit_error(stop))
+    except Exception as error:
+        return key, f"{type(error).__name__}: {error}"
 
 
 @contextlib.contextmanager
 def _backend(scheduler: str | None) -> Iterator[None]:
-    if scheduler is None:
-        with warnings.catch_warnings():
-            # joblib renews a worker that has grown, as one does by reading a corpus.
-            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+    with warnings.catch_warnings():
+        # joblib warns when it renews a worker that has grown, as one does by reading a corpus,
+        # and when a run ends early.
+        warnings.filterwarnings("ignore", category=UserWarning, module="joblib")
+        if scheduler is None:
             yield
-        return
-    distributed = import_extra("distributed", "cluster")
-    logging.getLogger("distributed").setLevel(logging.ERROR)
-    try:
-        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}.") from None
-    with client, joblib.parallel_config(backend="dask", wait_for_workers_timeout=60):
-        yield
+            return
+        distributed = import_extra("distributed", "cluster")
+        logging.getLogger("distributed").setLevel(logging.ERROR)
+        try:
+            client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}.") from None
+        with client, joblib.parallel_config(backend="dask", wait_for_workers_timeout=60):
+            yield

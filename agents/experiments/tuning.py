@@ -1,19 +1,22 @@
-"""The paper's grid search (its section 5.5): learn on `fit`, score on `dev`."""
+"""`tune`: the paper's grid search (its section 5.5). It learns on `fit`, and scores on `dev`."""
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from spmdp_gym import InputError
 from spmdp_gym.errors import check_choice
 
 from ..catalogue import make_agent
-from .jobs import Job, Result
+from ..custom.source import importable
+from .jobs import Job, env_job
+from .runner import Results, run_jobs
+from .scores import lower_is_better
 
-Grid = Mapping[str, Sequence[Any]]
-
-LOWER_IS_BETTER = ("aer", "perplexity", "loss")
+Grid = Mapping[str, Sequence[Any]]  # The values to try for each setting.
 
 _IMITATION: Grid = {"rate": (1.0, 2.0, 4.0, 8.0), "margin": (1.0, 4.0)}
 _PERCEPTRON: Grid = {"beam": (1, 4, 8), "margin": (1.0, 4.0, 16.0)}
@@ -50,36 +53,65 @@ class Trial(NamedTuple):
     error: str | None
 
 
-def grid_jobs(base: Job, grid: Grid) -> list[Job]:
-    """A job for each point. An empty `grid` is the agent's default, less what `base` fixes."""
-    assert base.agent is not None
-    make_agent(base.agent, **{**base.settings} | {key: each[0] for key, each in grid.items()})
-    grid = grid or {k: v for k, v in GRIDS.get(base.agent, {}).items() if k not in base.settings}
+class Ranking(NamedTuple):
+    """The trials, best first."""
+
+    metric: str
+    lower_is_better: bool
+    trials: list[Trial]
+
+
+def tune(
+    env_id: str,
+    keywords: Mapping[str, Any],
+    agent: str,
+    settings: Mapping[str, Any],
+    grid: Grid,
+    *,
+    metric: str | None,
+    seed: int,
+    out: Path | None,
+    n_jobs: int,
+    scheduler: str | None,
+) -> Ranking:
+    """Run a job for each point of the grid. The `metric` is by default the task's first."""
+    agent = importable(agent)
+    points = _points(agent, settings, grid)
+    base, _ = env_job(env_id, keywords, "dev")
+    jobs = [dataclasses.replace(base, agent=agent, settings=each, seed=seed) for each in points]
+    return _ranked(jobs, run_jobs(jobs, out, n_jobs, scheduler), metric)
+
+
+def _points(agent: str, fixed: Mapping[str, Any], grid: Grid) -> list[dict[str, Any]]:
+    """Each trial's settings. An empty `grid` is the agent's default, less what is `fixed`."""
+    grid = grid or {k: v for k, v in GRIDS.get(agent, {}).items() if k not in fixed}
+    combinations = itertools.product(*grid.values())
+    points = [{**fixed, **dict(zip(grid, values, strict=True))} for values in combinations]
+    for point in points:
+        make_agent(agent, **point)  # A wrong name or setting fails now, not in every job.
     if not grid:
-        raise InputError(f"{base.agent} has nothing to tune by default. Pass --grid KEY=A,B,C.")
-    points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    base = dataclasses.replace(base, train="fit", scored=("dev",))
-    jobs = [dataclasses.replace(base, settings={**base.settings, **point}) for point in points]
+        raise InputError(f"{agent} has nothing to tune by default. Pass --grid KEY=A,B,C.")
+    return points
+
+
+def _ranked(jobs: Sequence[Job], results: Results, metric: str | None) -> Ranking:
+    scores = {job: result.scores("dev") for job, result in results.done.items()}
+    if not scores:
+        raise InputError(results.errors[jobs[0]])
+    known = dict.fromkeys(name for each in scores.values() for name in each)
+    metric = metric or next(iter(known))
+    check_choice("metric", metric, known)
+    scored, failed = [], []
     for job in jobs:
-        make_agent(base.agent or "", **job.settings)  # A wrong setting fails now, not in every job.
-    return jobs
-
-
-def ranked(
-    jobs: Sequence[Job], results: Mapping[str, Result], metric: str | None
-) -> tuple[str, list[Trial]]:
-    """The metric (by default the task's first) and the trials, best first."""
-    found = [results[job.key] for job in jobs]
-    scored = [result["scores"]["dev"] for result in found if "error" not in result]
+        # `evaluate` leaves out `illegal_actions` where there were none.
+        score = scores.get(job, {}).get(metric, 0.0 if metric == "illegal_actions" else math.nan)
+        if job in results.errors or math.isnan(score):
+            error = results.errors.get(job, f"Its {metric} is not a number.")
+            failed.append(Trial(dict(job.settings), None, error))
+        else:
+            scored.append(Trial(dict(job.settings), score, None))
     if not scored:
-        raise InputError(found[0]["error"])
-    metric = metric or next(iter(scored[0]))
-    check_choice("metric", metric, scored[0])
-    trials = [
-        Trial(dict(job.settings), None, result["error"])
-        if "error" in result
-        else Trial(dict(job.settings), result["scores"]["dev"][metric], None)
-        for job, result in zip(jobs, found, strict=True)
-    ]
-    sign = 1 if metric in LOWER_IS_BETTER else -1
-    return metric, sorted(trials, key=lambda t: (t.score is None, sign * (t.score or 0)))
+        raise InputError(f"No trial's {metric} is a number.")
+    is_lower = lower_is_better(jobs[0], metric, [trial.score or 0 for trial in scored])
+    scored.sort(key=lambda trial: trial.score or 0, reverse=not is_lower)
+    return Ranking(metric, is_lower, scored + failed)

@@ -24,7 +24,8 @@ def small_world(tmp_path, monkeypatch):
         made.append(env_id)
         if env_id == NEWS:
             return make(env_id, **keywords)
-        return make(f"{env_id.partition('-')[0]}-v0", train=tmp_path / "bank.conllu")
+        own = "SeqLabel-v1" if env_id.startswith("SeqLabel") else "DepParse-v0"
+        return make(own, train=tmp_path / "bank.conllu")
 
     monkeypatch.setattr(gym, "make", make_small)
     return made

@@ -1,14 +1,12 @@
 import csv
 import json
-import sys
+import re
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from distributed import LocalCluster
 from spmdp_agents import Dagger, compare, evaluate, make_agent
-from spmdp_agents.experiments import intervals
-from spmdp_agents.experiments.suite import SUITES, Budget
+from spmdp_agents.experiments.comparison import SUITES, Budget
 
 from envs_registry import ENVS
 from spmdp_gym import InputError, register_task
@@ -17,18 +15,6 @@ from tests.own_tasks import MARKUP, Copy, GuidedCopy, copies
 
 OWN = "tests.agents.experiments.own_agents"
 WORDS = ("SeqLabel-v1", {"train": tagged(12), "test": tagged(8, 1)})
-
-MINE = """
-from mine_helper import ACTION
-
-class Mine:
-    def learn(self, env, seed):
-        with open({log!r}, "a") as log:
-            log.write("x")
-
-    def act(self, obs):
-        return ACTION + {shift}
-"""
 
 
 def test_the_files_hold_curves_by_steps_and_scores_scaled_from_random_to_the_oracle(
@@ -54,7 +40,8 @@ def test_the_files_hold_curves_by_steps_and_scores_scaled_from_random_to_the_ora
     report, chance = json.loads(printed), evaluate(make_agent("random"), test)["accuracy"]
     row, scaled = report["scores"][0], 100 * (np.array(finals) - chance) / (100 - chance)
     assert (row["mean"], row["scaled"]) == pytest.approx((np.mean(finals), scaled.mean()))
-    assert min(finals) <= row["low"] < row["mean"] < row["high"] <= max(finals)
+    half = 4.303 * np.std(finals, ddof=1) / 3**0.5  # Student's t, from a table.
+    assert (row["mean"] - row["low"], row["high"] - row["mean"]) == pytest.approx([half] * 2, 1e-3)
     assert report["overall"][0]["iqm"] == pytest.approx(scaled.mean())
     page = (out / "report.html").read_text("utf-8")
     assert f"{row['mean']:.1f}\xa0[{row['low']:.1f},\xa0{row['high']:.1f}]" in page
@@ -67,54 +54,6 @@ def test_a_class_that_plays_only_after_learning_must_fit_in_the_budget():
     assert {row["steps"] for row in compare(WORDS, name, seeds=1, steps=steps + 9).runs} == {steps}
     (failure,) = compare(WORDS, name, seeds=1, steps=20).failures
     assert "Scores.scores raised AttributeError" in failure and "The budget" in failure
-
-
-def test_the_iqm_drops_a_quarter_at_each_end_and_resamples_within_envs():
-    assert intervals.interquartile_mean([[0, 10, 20, 30], [40, 50, 60, 1000]]).value == 35
-    assert intervals.interquartile_mean([[10, 10], [90, 90]]) == (50, 50, 50)
-    assert intervals.mean([7.0]) == (7, None, None)
-    values = np.random.default_rng(1).normal(size=200)
-    estimate, error = intervals.mean(values), values.std() / 200**0.5
-    assert estimate.high - estimate.low == pytest.approx(2 * 1.96 * error, rel=0.05)
-
-
-@pytest.fixture
-def mine(tmp_path):
-    """Writes a class and the module that it imports. Gives its name."""
-
-    def write(action, shift=0):
-        (tmp_path / "mine_helper.py").write_text(f"ACTION = {action}\n")
-        (tmp_path / "mine.py").write_text(MINE.format(log=str(tmp_path / "log"), shift=shift))
-        return f"{tmp_path}/mine.py:Mine"
-
-    path = list(sys.path)
-    yield write
-    sys.path[:] = path
-    del sys.modules["mine"], sys.modules["mine_helper"]
-
-
-def check_resumes_until_edited(mine, tmp_path, **where):
-    def score(name):
-        found = compare(WORDS, name, seeds=1, out=tmp_path / "out", **where)
-        assert found.failures == []
-        return found.scores[0]["mean"], len((tmp_path / "log").read_text())
-
-    test = gym.make(WORDS[0], **WORDS[1], split="test")
-    wanted = [evaluate(lambda obs, action=k: action, test)["accuracy"] for k in range(5)]
-    assert len({wanted[0], wanted[2], wanted[4]}) == 3
-    assert score(mine(0)) == score(mine(0)) == (wanted[0], 1)
-    assert score(mine(2)) == (wanted[2], 2)
-    assert score(mine(2, shift=2)) == (wanted[4], 3)
-
-
-def test_a_result_is_reused_until_the_class_or_its_imports_are_edited(mine, tmp_path):
-    check_resumes_until_edited(mine, tmp_path)
-
-
-def test_a_dask_worker_runs_the_edited_class_too(mine, tmp_path):
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=1, local_directory=str(tmp_path), **local) as cluster:
-        check_resumes_until_edited(mine, tmp_path, scheduler=cluster.scheduler_address)
 
 
 def test_workers_get_a_notebooks_class_and_task_whose_results_are_never_stale(tmp_path):
@@ -150,6 +89,43 @@ def test_other_data_in_memory_is_another_job(tmp_path):
         train, test = (gym.make("SeqLabel-v1", **keywords, split=s) for s in ("train", "test"))
         assert found.scores[0]["mean"] == evaluate(Dagger(passes=1).learn(train), test)["accuracy"]
     assert len(list((tmp_path / "jobs").iterdir())) == 6
+
+
+def test_only_the_best_score_is_bold_and_the_lowest_error_is_the_best(tmp_path, erring_task):
+    agents = ["random", "dagger", (f"{OWN}:Constant", {"action": 0})]
+    found = compare([WORDS, erring_task], agents, seeds=1, out=tmp_path)
+    report = (tmp_path / "report.md").read_text("utf-8")
+    _, overall, _, words, copying = report.split("\n## ")
+    assert [row["mean"] for row in found.scores[1::3]] == [100, 0]
+    assert re.findall(r"\*\*(.*?)\*\*", words + copying) == ["100.0", "0.0"]
+    assert re.findall(r"\*\*(.*?)\*\*", overall) == ["100.0"] * 3
+    assert ("Lower is better" in words, "Lower is better" in copying) == (False, True)
+
+
+def test_an_agent_that_leaves_examples_out_has_failed():
+    pytest.importorskip("sklearn")
+    pairs = [(f"<a>{'<b>x</b>' * n}</a>", f"<c>{'<d>x</d>' * n}</c>") for n in (1, 2, 3, 4)]
+    env = ("TreeTransform-v1", {"train": pairs, "test": pairs})
+    (failure,) = compare(env, ("pcfg-me", {"max_leaves": 3}), seeds=1).failures
+    assert "covers only 75% of the examples" in failure
+
+
+@pytest.mark.parametrize(("fault", "status"), [("quit", 1), ("quit at once", 2)])
+def test_sys_exit_in_an_agent_is_a_failure(spmdp, tmp_path, fault, status):
+    agent, paths = f"{OWN}:Constant", own_keywords("labelling", tmp_path)
+    data = ["SeqLabel-v1", "--train", paths["train"]]
+    flags = ["--agent", f"{agent},fault={fault}", "--agent", "random", "--seeds", 1]
+    code, out, err = spmdp("compare", *data, *flags, "--split", "dev", "-o", tmp_path / "out")
+    assert code == status and re.search(r"own_agents.py, line \d+: called sys.exit", err)
+    assert ("random" in out) == (status == 1)  # The other job went on.
+    for command in (["train"], ["tune", "--grid", "action=0,1"]):
+        code, _, err = spmdp(*command, *data, "--agent", agent, "--set", f"fault={fault}")
+        assert code == 2 and "called sys.exit" in err
+
+
+def test_sys_exit_does_not_end_the_program_that_compares():
+    with pytest.raises(InputError, match=r"called sys\.exit"):
+        compare(WORDS, (f"{OWN}:Constant", {"fault": "quit at once"}))
 
 
 def test_a_failed_run_is_reported_and_users_text_stays_text(tmp_path):

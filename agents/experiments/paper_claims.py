@@ -3,10 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from . import documents, sequences
-from .exhibit import Cell, Claim, Claims, Outcomes
+from . import sequences as paper
+from .sections import Cell, Claim, Claims, Numbers, Points
 
-Points = Sequence[tuple[float | None, Cell]]
 Verdict = tuple[bool, str]
 
 
@@ -29,19 +28,19 @@ def claims() -> Claims:
     )
 
 
-def _mean(outcomes: Outcomes, cell: Cell) -> float:
-    measure = outcomes.measure(cell)
-    assert measure is not None
-    return measure.mean
+def _mean(numbers: Numbers, cell: Cell) -> float:
+    average = numbers.average(cell)
+    assert average is not None
+    return average.mean
 
 
 def _cells(*curves: Points) -> list[Cell]:
     return [cell for points in curves for _, cell in points]
 
 
-def _reaching(outcomes: Outcomes, points: Points, level: float) -> float:
+def _reaching(numbers: Numbers, points: Points, level: float) -> float:
     """The fewest passes that reach `level`."""
-    return min((x for x, value in outcomes.curve(points) if value.mean >= level), default=math.inf)
+    return min((x for x, value in numbers.curve(points) if value.mean >= level), default=math.inf)
 
 
 def _passes(count: float) -> str:
@@ -49,10 +48,10 @@ def _passes(count: float) -> str:
 
 
 def _more_passes() -> Claim:
-    curves = sequences.figure_4().panels[0].curves
+    curves = paper.figure_4().panels[0].curves
 
-    def check(outcomes: Outcomes) -> Verdict:
-        decision, episode = (_reaching(outcomes, points, 80) for points in curves.values())
+    def check(numbers: Numbers) -> Verdict:
+        decision, episode = (_reaching(numbers, points, 80) for points in curves.values())
         evidence = f"Train accuracy 80 takes {_passes(episode)}, against {_passes(decision)}."
         return episode > decision, evidence
 
@@ -60,26 +59,24 @@ def _more_passes() -> Claim:
 
 
 def _beta_near_one() -> Claim:
-    curves = sequences.figure_4().panels[1].curves
+    curves = paper.figure_4().panels[1].curves
     episode, decision = curves["per-episode, test"], curves["per-decision, test"]
 
-    def check(outcomes: Outcomes) -> Verdict:
-        high, low = (
-            max(outcomes.curve(c), key=lambda p: p[1].mean)[0] for c in (episode, decision)
-        )
+    def check(numbers: Numbers) -> Verdict:
+        high, low = (max(numbers.curve(c), key=lambda p: p[1].mean)[0] for c in (episode, decision))
         return high >= 0.8, f"The best beta is {high:g}, against {low:g} for per-decision rewards."
 
     return Claim("Per-episode rewards need a beta near 1.", _cells(episode, decision), check)
 
 
 def _searn_is_faster() -> Claim:
-    panels = sequences.figure_5().panels
+    panels = paper.figure_5().panels
 
-    def check(outcomes: Outcomes) -> Verdict:
+    def check(numbers: Numbers) -> Verdict:
         ratios, parts = [], []
         for panel in panels:
-            level = max(value.mean for _, value in outcomes.curve(panel.curves["searn"])) - 1
-            needs = {name: _reaching(outcomes, c, level) for name, c in panel.curves.items()}
+            level = max(value.mean for _, value in numbers.curve(panel.curves["searn"])) - 1
+            needs = {name: _reaching(numbers, c, level) for name, c in panel.curves.items()}
             ratios += [needs[name] / needs["searn"] for name in ("sarsa", "olpomdp")]
             parts.append(
                 f"{panel.title}: {', '.join(f'{n} {_passes(p)}' for n, p in needs.items())}."
@@ -94,9 +91,9 @@ def _searn_is_faster() -> Claim:
 def _gains(statement: str, pairs: dict[str, tuple[Sequence[Cell], Sequence[Cell]]]) -> Claim:
     """Holds if, in every pair, the best of the first cells is above the best of the second."""
 
-    def check(outcomes: Outcomes) -> Verdict:
+    def check(numbers: Numbers) -> Verdict:
         gains = {
-            name: max(_mean(outcomes, c) for c in ours) - max(_mean(outcomes, c) for c in theirs)
+            name: max(_mean(numbers, c) for c in ours) - max(_mean(numbers, c) for c in theirs)
             for name, (ours, theirs) in pairs.items()
         }
         listed = "; ".join(f"{name} {gain:+.1f}" for name, gain in gains.items())
@@ -107,10 +104,10 @@ def _gains(statement: str, pairs: dict[str, tuple[Sequence[Cell], Sequence[Cell]
 
 def _order_free_helps() -> Claim:
     def cell(corpus: str, agent: str, keywords: dict[str, str]) -> list[Cell]:
-        return [Cell(sequences.job(corpus, agent, keywords), "accuracy")]
+        return [Cell(paper.labelling_job(corpus, agent, keywords), "accuracy")]
 
     pairs: dict[str, tuple[Sequence[Cell], Sequence[Cell]]] = {
-        f"{corpus} {agent}": (cell(corpus, agent, sequences.FREE), cell(corpus, agent, {}))
+        f"{corpus} {agent}": (cell(corpus, agent, paper.FREE), cell(corpus, agent, {}))
         for corpus in ("Handwritten", "HandwrittenLarge")
         for agent in ("sarsa", "olpomdp")
     }
@@ -119,7 +116,7 @@ def _order_free_helps() -> Claim:
 
 def _learned_beats_greedy() -> Claim:
     def cells(corpus: str, *agents: str) -> list[Cell]:
-        return [Cell(documents.job(corpus, agent), "f_structure") for agent in agents]
+        return [Cell(paper.tree_job(corpus, agent), "f_structure") for agent in agents]
 
     learners = dict.fromkeys(("Listings", "GeoRecords", "Movies"), ("sarsa", "olpomdp"))
     pairs: dict[str, tuple[Sequence[Cell], Sequence[Cell]]] = {
@@ -130,8 +127,8 @@ def _learned_beats_greedy() -> Claim:
 
 
 def _speed_up(statement: str, greedy: Cell, other: Cell, least: float) -> Claim:
-    def check(outcomes: Outcomes) -> Verdict:
-        ratio = _mean(outcomes, other) / max(_mean(outcomes, greedy), 1e-9)
+    def check(numbers: Numbers) -> Verdict:
+        ratio = _mean(numbers, other) / max(_mean(numbers, greedy), 1e-9)
         where = f"{other.job.agent} on {other.job.env}"
         return ratio >= least, f"SARSA is {ratio:.2g} times as fast as {where} ({least} needed)."
 
@@ -139,26 +136,27 @@ def _speed_up(statement: str, greedy: Cell, other: Cell, least: float) -> Claim:
 
 
 def _orders_faster() -> Claim:
-    greedy, crf = (Cell(sequences.job("NERLarge", a), "predict_seconds") for a in ("sarsa", "crf"))
+    greedy, crf = (
+        Cell(paper.labelling_job("NERLarge", a), "predict_seconds") for a in ("sarsa", "crf")
+    )
     return _speed_up("Greedy inference is orders faster than a global model's.", greedy, crf, 100)
 
 
 def _faster_than_pcfg() -> Claim:
-    pcfg, greedy = (cells[-1] for _, cells in documents.same_scenes().rows)
+    pcfg, greedy = (cells[-1] for _, cells in paper.same_scenes().rows)
     assert pcfg and greedy
     return _speed_up("Greedy inference is about 50 times as fast as PCFG+ME.", greedy, pcfg, 25)
 
 
 def _under_a_second() -> Claim:
-    runs = {corpus: documents.job(corpus, "sarsa") for corpus in documents.STAND_INS}
+    runs = {corpus: paper.tree_job(corpus, "sarsa") for corpus in paper.STAND_INS}
     cells = {c: (Cell(run, "predict_seconds"), Cell(run, "examples")) for c, run in runs.items()}
 
-    def check(outcomes: Outcomes) -> Verdict:
-        each = {name: _mean(outcomes, s) / _mean(outcomes, n) for name, (s, n) in cells.items()}
+    def check(numbers: Numbers) -> Verdict:
+        each = {name: _mean(numbers, s) / _mean(numbers, n) for name, (s, n) in cells.items()}
         slowest = max(each, key=each.__getitem__)
-        return each[
-            slowest
-        ] < 1, f"The slowest corpus, {slowest}, takes {each[slowest]:.2g} s each."
+        evidence = f"The slowest corpus, {slowest}, takes {each[slowest]:.2g} s each."
+        return each[slowest] < 1, evidence
 
     flat = [cell for pair in cells.values() for cell in pair]
     return Claim("Converting a document takes under a second.", flat, check)

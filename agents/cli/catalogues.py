@@ -1,17 +1,27 @@
-"""`spmdp data`."""
+"""`spmdp list` and `data`: which environments, agents and corpora there are."""
 
 from typing import Annotated
 
 import typer
 
-from .output import escaped
+from envs_registry import ENVS
 
-app = typer.Typer(rich_markup_mode=None)
+from ..catalogue import AGENTS
+from .output import escaped, print_table
+
+data = typer.Typer(rich_markup_mode=None)
 
 Names = Annotated[list[str], typer.Argument(metavar="NAME...", help="Corpora or environment ids.")]
 
 
-@app.callback(invoke_without_command=True)
+def list_all() -> None:
+    """List the environments and the agents."""
+    print_table(("ENVIRONMENT", "DATA"), [(name, each.summary) for name, each in ENVS.items()])
+    print()
+    print_table(("AGENT", "METHOD"), [(name, each.summary) for name, each in AGENTS.items()])
+
+
+@data.callback(invoke_without_command=True)
 def show(context: typer.Context) -> None:
     """Show the corpora with their credits and terms, or download them."""
     if context.invoked_subcommand:
@@ -28,7 +38,7 @@ def show(context: typer.Context) -> None:
     print(f"Corpora are kept in {escaped(catalogue.data_root())}")
 
 
-@app.command()
+@data.command()
 def download(names: Names) -> None:
     """Download corpora now, and check them. `all` names every one."""
     from spmdp_gym.data.corpora import catalogue
@@ -38,16 +48,16 @@ def download(names: Names) -> None:
         print(f"{corpus}: {escaped(place)}")
 
 
-@app.command()
+@data.command()
 def prepare(env_id: Annotated[str, typer.Argument(metavar="ENV")]) -> None:
     """Compute and keep what an environment needs beyond its corpus, such as predicted parses."""
-    from .arguments import make_env
+    from ..preparation import make_env
 
     make_env(env_id, {})
     print(f"{escaped(env_id)} is ready.")
 
 
-@app.command()
+@data.command()
 def files(names: Names) -> None:
     """Print where each file of a corpus goes, and its URL, to fetch them on another machine."""
     from spmdp_gym.data.corpora import catalogue

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from . import documents, sequences
-from .exhibit import Cell, Table
+from . import sequences as paper
 from .jobs import Job
+from .sections import Cell, ScoreTable
 
 RICH = {"features": "rich"}
 
 
-def roll_in_by_roll_out() -> Table:
+def roll_in_by_roll_out() -> ScoreTable:
     """The lecture's "What works, when"."""
     roll_outs = ("reference", "mixture", "learned")
     corpora = (("SeqLabel-Handwritten-v0", "accuracy"), ("DepParse-Latin-v0", "uas"))
@@ -19,7 +19,7 @@ def roll_in_by_roll_out() -> Table:
             runs = [Job(env, "lols", {}, {"roll_in": roll_in, "roll_out": r}) for r in roll_outs]
             heading = f"{env.removesuffix('-v0')} {metric}, roll-in {roll_in}"
             rows.append((heading, [Cell(run, metric) for run in runs]))
-    return Table(
+    return ScoreTable(
         "The lecture's table: roll-in by roll-out",
         "LOLS. The lecture gives words, not numbers: a reference roll-in is *inconsistent*; with a "
         "learned roll-in, reference roll-outs are *not locally optimal*, mixed ones are *good*, "
@@ -31,9 +31,9 @@ def roll_in_by_roll_out() -> Table:
 
 def _by_agent(
     title: str, note: str, agents: Sequence[str], rows: Sequence[tuple[str, Job, Sequence[str]]]
-) -> Table:
+) -> ScoreTable:
     """Each of `rows` is a heading, a job without its agent, and the metrics to show."""
-    return Table(
+    return ScoreTable(
         title,
         note,
         agents,
@@ -45,11 +45,11 @@ def _by_agent(
     )
 
 
-def rich_labelling() -> Table:
+def rich_labelling() -> ScoreTable:
     """Text with `rich` features."""
     spans = ("accuracy", "span_f1")
     rows: list[tuple[str, Job, Sequence[str]]] = [
-        (corpus, sequences.job(corpus, None, RICH), spans)
+        (corpus, paper.labelling_job(corpus, None, RICH), spans)
         for corpus in ("NERSmall", "NERLarge", "Chunk")
     ]
     return _by_agent(
@@ -61,23 +61,23 @@ def rich_labelling() -> Table:
     )
 
 
-def other_corpora() -> Table:
+def other_corpora() -> ScoreTable:
     """The labelling corpora that the paper lacks."""
     return _by_agent(
         "Labelling other corpora",
         "HandwrittenUnseen is tested on words that training never saw, so label context cannot "
         "memorise them.",
         ("sarsa", "olpomdp", "dagger", "perceptron"),
-        [(c, sequences.job(c, None), ["accuracy"]) for c in ("POS", "HandwrittenUnseen")],
+        [(c, paper.labelling_job(c, None), ["accuracy"]) for c in ("POS", "HandwrittenUnseen")],
     )
 
 
-def imitation() -> Table:
+def imitation() -> ScoreTable:
     """The other imitation learners."""
     corpora = ("Handwritten", "HandwrittenLarge")
-    rows = [(c, sequences.job(c, None), ["accuracy"]) for c in corpora]
+    rows = [(c, paper.labelling_job(c, None), ["accuracy"]) for c in corpora]
     rows += [
-        (f"order-free {c}", sequences.job(c, None, sequences.FREE), ["accuracy"]) for c in corpora
+        (f"order-free {c}", paper.labelling_job(c, None, paper.FREE), ["accuracy"]) for c in corpora
     ]
     return _by_agent(
         "Imitation learners on handwriting",
@@ -87,16 +87,16 @@ def imitation() -> Table:
     )
 
 
-def rich_trees() -> Table:
+def rich_trees() -> ScoreTable:
     """Trees with the `parts` loss and `rich` features, beside the paper's setting."""
     ours, agents = RICH | {"loss": "parts"}, ("sarsa", "olpomdp", "dagger")
     rows = []
-    for corpus in (*documents.STAND_INS, "Cameras"):
-        paper = documents.job(corpus, "sarsa") if corpus in documents.STAND_INS else None
-        runs = [paper, *(documents.job(corpus, agent, ours) for agent in agents)]
+    for corpus in (*paper.STAND_INS, "Cameras"):
+        as_published = paper.tree_job(corpus, "sarsa") if corpus in paper.STAND_INS else None
+        runs = [as_published, *(paper.tree_job(corpus, agent, ours) for agent in agents)]
         for metric in ("f_structure", "f_path"):
             rows.append((f"{corpus}, {metric}", [Cell(r, metric) if r else None for r in runs]))
-    return Table(
+    return ScoreTable(
         "Trees with the parts loss and rich features",
         "The first column has the paper's loss and features, as in Tables 6 and 7. The others have "
         "`loss=parts` and `features=rich`. SARSA and OLPOMDP learn from rewards alone. DAgger "
@@ -106,14 +106,12 @@ def rich_trees() -> Table:
     )
 
 
-def other_tasks() -> Table:
+def other_tasks() -> ScoreTable:
     """The lecture's tasks."""
-    tasks = dict.fromkeys(("DepParse-English", "DepParse-Latin"), ("uas", "las", "las_conll18"))
+    parsing = dict.fromkeys(("DepParse-English", "DepParse-Latin"), ("uas", "las", "las_conll18"))
+    tasks = parsing | {"Align-Hansards": ("aer",), "Simplify-News": ("f1",)}
     rows: list[tuple[str, Job, Sequence[str]]] = [
-        (name, Job(f"{name}-v0", None), metrics)
-        for name, metrics in (
-            tasks | {"Align-Hansards": ("aer",), "Simplify-News": ("f1",)}
-        ).items()
+        (name, Job(f"{name}-v0", None), metrics) for name, metrics in tasks.items()
     ]
     return _by_agent(
         "Parsing, alignment and simplification",
