@@ -63,7 +63,7 @@ FORMS = {
     "bom": [CLEAN, "utf-8-sig"],
     "joined-with-boms": [columns(between="\n\ufeff"), "utf-8-sig"],
     "utf-16": [CLEAN, "utf-16"],
-    "utf-16-without-bom": [CLEAN, "utf-16-be"],
+    "utf-16-without-bom": [CLEAN, "utf-16-be", "--encoding", "utf-16-be"],
     "windows-1252": [CLEAN, "cp1252"],
     "named-encoding": [CLEAN, "mac_roman", "--encoding", "mac_roman"],
     "crlf": [CLEAN.replace("\n", "\r\n")],
@@ -279,7 +279,7 @@ DOCUMENTS = {
     ),
     "comments-and-cdata": (
         ".html",
-        lambda p: p.replace("Os", "O<!-- <b> -->s").replace("Lima", "<![CDATA[Lima]]>"),
+        lambda p: p.replace("Os", "O<!-- <b> -->s").replace("Li", "L<![CDATA[a comment]]>i"),
         "utf-8",
         lambda x: x.replace("Li", "L<!-- x -->i").replace("Oslo", "<![CDATA[Oslo]]>"),
     ),
@@ -334,10 +334,12 @@ def test_documents_in_any_form(name, converter, spmdp, tmp_path):
 
 
 def test_format_says_what_a_fragment_on_standard_input_is(converter, spmdp, monkeypatch):
-    def run(*flags):
-        page = io.BytesIO(b"<p>Menu<h1>Alan</h1><ul><li>Oslo</ul>")
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(page))
+    def run(page, *flags):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(page)))
         return spmdp("predict", converter, "-", *flags)
 
-    assert "--format html" in run().err
-    assert "<stop>Oslo</stop>" in run("--format", "html").out
+    page = b"<p>Menu<h1>Alan</h1><ul><li>Oslo</ul>"
+    assert "<stop>Oslo</stop>" in run(page).out
+    in_doubt = b"<my-banner></my-banner>" + page
+    assert "--format html" in run(in_doubt).err
+    assert "<stop>Oslo</stop>" in run(in_doubt, "--format", "html").out
