@@ -20,12 +20,25 @@ def test_an_example_runs_and_reports(example, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.strip()
 
 
-@pytest.mark.full
-@pytest.mark.parametrize(
-    ("name", "learner", "least"), [("cartpole.py", "sarsa", 475), ("atari.py", "olpomdp", 320)]
-)
-def test_a_linear_agent_learns_another_environment(name, learner, least, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", [name])
+def mean_returns(name, seed, monkeypatch, capsys):
+    """Run an example at whole size, and read its lines of `POLICY MEAN +/- ERROR`."""
+    monkeypatch.setattr(sys, "argv", [name, "--seed", str(seed)])
     runpy.run_path(str(EXAMPLES[0].with_name(name)), run_name="__main__")
-    means = dict(line.split()[:2] for line in capsys.readouterr().out.splitlines())
-    assert float(means[learner]) >= least > float(means["random"])
+    rows = (line.rsplit(maxsplit=3) for line in capsys.readouterr().out.splitlines())
+    return {policy: float(mean) for policy, mean, _, _ in rows}
+
+
+@pytest.mark.full
+def test_sarsa_balances_the_pole(monkeypatch, capsys):
+    means = mean_returns("cartpole.py", 0, monkeypatch, capsys)
+    assert means["sarsa"] >= 475 > means["random"]
+
+
+@pytest.mark.full
+def test_sarsa_boxes_better_than_any_policy_that_ignores_the_game(monkeypatch, capsys):
+    """One seed's score has a standard deviation of 7, so this takes the mean of three."""
+    runs = [mean_returns("atari.py", seed, monkeypatch, capsys) for seed in range(3)]
+    means = {policy: sum(run[policy] for run in runs) / len(runs) for policy in runs[0]}
+    learned = means.pop("sarsa")
+    assert len(means) == 1 + 18  # Random play, and each action repeated.
+    assert learned > max(means.values())
