@@ -5,13 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..files import read_pieces, source_name
-from ..limits import (
-    MAX_BYTES,
-    MAX_TAGS,
-    check_limits,
-    check_size,
-    check_tags,
-)
+from ..limits import MAX_BYTES, MAX_TAGS, check_limits, check_size, check_tags
 from ..text import count_lines, decode, split_lines, unpack
 from ..tree import Tree
 from .html5 import page_tree, parse_page
@@ -63,11 +57,7 @@ class Source(NamedTuple):
     ) -> "Source":
         """A file, or standard input for `-`. `encoding` overrules the one that it declares."""
         name, format = source_name(path), format or name_and_format(path)[1]
-        pieces = []
-        for piece in read_pieces(path, 2**20):
-            pieces.append(piece)
-            check_size(sum(map(len, pieces)), name)
-        data = unpack(b"".join(pieces), name, MAX_BYTES)
+        data = limited_bytes(path)
         if (
             html == "html5"
             and (format or _guess_format(as_browsers_decode(data)[1], html)) == "html"
@@ -96,6 +86,15 @@ class Source(NamedTuple):
         lines = Tree(TEXT_ROOT, tuple(line.rstrip("\r\n") for line in split_lines(text)))
         check_limits(lines, self.name)
         return lines
+
+
+def limited_bytes(path: Path) -> bytes:
+    """A document or a file of records, unpacked. Reading stops once it is too large."""
+    source, data = source_name(path), bytearray()
+    for piece in read_pieces(path, 2**20):
+        data += piece
+        check_size(len(data), source)
+    return unpack(bytes(data), source, MAX_BYTES)
 
 
 def name_and_format(path: Path) -> tuple[str, Format | None]:

@@ -18,10 +18,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import InputError, notice
-from ..files import as_text, read_pieces, source_name, temporary_text
-from ..limits import MAX_BYTES, MAX_LEAVES, MAX_NAME
-from ..text import decode, split_lines, unpack
+from ..files import as_text, temporary_text
+from ..limits import MAX_LEAVES, MAX_NAME
+from ..text import decode, split_lines
 from ..tree import C1_CONTROL
+from .reading import limited_bytes
 
 MAX_NESTING = 32
 """How deep lists and objects may nest. The record itself is the first level."""
@@ -47,14 +48,9 @@ def is_record(value: Any) -> bool:
     return isinstance(value, Mapping | list | tuple)
 
 
-def read_limited(path: Path, encoding: str | None = None) -> str:
-    """The text of a file of records, which may be as large as a document."""
-    source, data = source_name(path), bytearray()
-    for piece in read_pieces(path, 2**20):
-        data += piece
-        if len(data) > MAX_BYTES:
-            raise InputError(f"{source}: larger than the limit of {MAX_BYTES:,} bytes.")
-    return decode(unpack(bytes(data), source, MAX_BYTES), source, encoding)
+def read_record(path: Path, encoding: str | None) -> Record:
+    """The record of a `.json` file."""
+    return parse_record(decode(limited_bytes(path), str(path), encoding), str(path))
 
 
 def parse_record(text: str, source: str) -> Record:
@@ -152,7 +148,8 @@ class Row(NamedTuple):
 def read_table(path: Path, encoding: str | None = None) -> list[Row]:
     """The rows of a `.csv` or `.jsonl` file."""
     format = path.suffix.lower().removeprefix(".")
-    rows = (_csv_rows if format == "csv" else _json_rows)(read_limited(path, encoding), str(path))
+    text = decode(limited_bytes(path), str(path), encoding)
+    rows = (_csv_rows if format == "csv" else _json_rows)(text, str(path))
     return [Row(place, *_file_and_record(cells, place), format) for place, cells in rows]
 
 

@@ -19,7 +19,7 @@ from ....data.documents.records import (
     checked_record,
     is_record,
     parse_record,
-    read_limited,
+    read_record,
     to_json,
 )
 from ....data.files import read_bytes
@@ -164,7 +164,7 @@ def _target(given: Any, name: str, encoding: str | None) -> Tree | Record:
     if is_record(given):
         return checked_record(given, name)
     if isinstance(given, str | os.PathLike) and _JSON_FILE.fullmatch(os.fspath(given)):
-        return parse_record(read_limited(Path(given), encoding), os.fspath(given))
+        return read_record(Path(given), encoding)
     if isinstance(given, str) and given.lstrip().startswith(("{", "[")):
         return parse_record(given, name)
     return as_document(given, name, "xml", encoding)
