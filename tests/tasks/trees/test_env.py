@@ -45,10 +45,20 @@ def test_observations_do_not_depend_on_the_gold_output():
         blind.step([action])
 
 
-@pytest.mark.parametrize(("learner", "least"), [(Sarsa, 97), (Olpomdp, 82)])
-def test_rewards_alone_teach_listings(learner, least):
-    agent = learner().learn(gym.make(LISTINGS), passes=60)
-    assert evaluate(agent, gym.make(LISTINGS, split="test"))["f_structure"] > least
+def mean_score(name, agent, passes=None, **settings):
+    """The test F_structure, averaged over three seeds."""
+    train, test = (
+        gym.make(f"TreeTransform-{name}-v0", split=split, **settings) for split in ("train", "test")
+    )
+    agents = (make_agent(agent).learn(train, passes=passes, seed=seed) for seed in range(3))
+    return np.mean([evaluate(each, test)["f_structure"] for each in agents])
+
+
+# Over ten seeds, SARSA always has 100, and OLPOMDP 91 with a standard deviation of 6. The greedy
+# policy that reads the target has 74.
+@pytest.mark.parametrize(("agent", "least"), [("sarsa", 97), ("olpomdp", 80)])
+def test_rewards_alone_teach_listings(agent, least):
+    assert mean_score("Listings", agent, passes=60) > least
 
 
 def test_thirty_pages_of_a_site_teach_a_converter_with_no_settings():
@@ -115,21 +125,22 @@ def test_the_baselines_on_shakespeare_are_those_of_the_papers_table_6(agent, pap
     assert scores("Shakespeare", agent) == pytest.approx(paper, abs=1.0)
 
 
+# Each comment has the mean and the standard deviation of single seeds. A bound is at least three
+# standard errors under the mean, since another processor's rounding acts like other seeds.
 @pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "agent", "features", "least"),
     [
-        ("Listings", "olpomdp", "paper", 99.5),
-        corpus("Shakespeare", "shakespeare", "sarsa", "paper", 95),
-        corpus("Shakespeare", "shakespeare", "olpomdp", "paper", 94.5),
-        corpus("Shakespeare", "shakespeare", "sarsa", "rich", 95.5),
-        # Seeds give 59.7 to 65.3, and another processor's rounding acts like another seed.
-        corpus("Articles", "articles", "sarsa", "paper", 59),
-        corpus("Articles", "articles", "sarsa", "rich", 69),
+        ("Listings", "olpomdp", "paper", 86),  # 94.8 ± 5
+        corpus("Shakespeare", "shakespeare", "sarsa", "paper", 95),  # 95.3 ± 0.15
+        corpus("Shakespeare", "shakespeare", "olpomdp", "paper", 95.5),  # 96.3 ± 0.1
+        corpus("Shakespeare", "shakespeare", "sarsa", "rich", 95.5),  # 96.1 ± 0.2
+        corpus("Articles", "articles", "sarsa", "paper", 58),  # From 59.7 to 65.3 in five seeds.
+        corpus("Articles", "articles", "sarsa", "rich", 66),  # 72.6 ± 3.3
     ],
 )
 def test_the_presets_reach_their_scores(name, agent, features, least):
-    assert scores(name, agent, features=features)[0] >= least
+    assert mean_score(name, agent, features=features) >= least
 
 
 @pytest.mark.full
