@@ -11,7 +11,17 @@ _HABITS = {"(": r"\(\W?\d[\d.,]*\)|=\($", "k": r"\d ?[kKmMbB]\b|=[kKmMbB]\b", "?
 
 _NEW_IDS = {"SeqLabel-v0": "SeqLabel-v1", "TreeTransform-v0": "TreeTransform-v1"}
 
-# What a converter's file left out, where it behaved as the first release did.
+# What each family's state left out, where it behaved as the first release did.
+_FIRST_PROBLEMS: dict[str, dict[str, Any]] = {
+    "labelling": {"spans": {}, "form": {}},
+    "parsing": {
+        "projective": True,
+        "reads": ["form", "upos"],
+        "needs": {},
+        **dict.fromkeys(("encoder", "splitter", "hashed_for")),
+    },
+    "trees": {"template": (), "names": None, "schema": None},
+}
 _FIRST_CONVERTER: dict[str, dict[str, Any]] = {
     "settings": {
         "loss": "f_structure",
@@ -35,13 +45,14 @@ def migrated(contents: dict[str, Any]) -> dict[str, Any]:
     origin["id"] = _NEW_IDS.get(origin["id"], origin["id"])
     origin.setdefault("split", None)
     contents.setdefault("class", None)
+    contents["problem"] = _FIRST_PROBLEMS.get(contents["family"], {}) | contents["problem"]
     if contents["family"] == "trees":
         _converter(contents)
     return contents
 
 
 def _converter(contents: dict[str, Any]) -> None:
-    problem = {"template": (), "names": None, "schema": None} | contents["problem"]
+    problem = contents["problem"]
     for part, defaults in _FIRST_CONVERTER.items():
         problem[part] = defaults | problem.get(part, {})
     # These only steered training. The grammar and the conventions hold what came of them.
@@ -51,7 +62,6 @@ def _converter(contents: dict[str, Any]) -> None:
     if contents["format"] < 3:
         for entry in problem["rewriting"]["respellings"]:
             entry[1] = _respelling(problem["facts"], *entry[1])
-    contents["problem"] = problem
 
 
 def _respelling(facts: list[str], kind: str, source: str, locale: str, pattern: str) -> list[Any]:
