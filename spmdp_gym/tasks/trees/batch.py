@@ -42,9 +42,10 @@ class Progress(NamedTuple):
 
 
 class TreeBatch(Batch):
-    """`parts_per_leaf` is the mean number of subtrees that an input leaf gave in training.
+    """`size` episodes on encoded examples. `to_output` turns what one built into its output.
 
-    With it, gains in F_structure are scaled so that a good decision is worth about 1.
+    `parts_per_leaf` is the mean number of subtrees that an input leaf gave in training. With it,
+    gains in F_structure are scaled so that a good decision is worth about 1.
     """
 
     # Neither oracle looks ahead, so neither is optimal.
@@ -65,7 +66,7 @@ class TreeBatch(Batch):
         self._matches, self._certainty = encoded.matches, np.ones(0)
         if encoded.drafts:
             self._to_output, self._certainty = lambda draft: draft, np.ones(len(self._docs.leaves))
-            self.on_scores = None if tables.named else self._note_certainty
+            self.on_scores = None if tables.names_decide_all else self._note_certainty
         examples = self._docs.examples
         self._scales = np.maximum(self.lengths() * parts_per_leaf, 1.0)
         self._deepest = int(self._rules.paths["depth"].max())

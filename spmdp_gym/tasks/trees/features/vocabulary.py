@@ -31,7 +31,10 @@ class Facts(NamedTuple):
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The facts that training shows more than once. With `template`, once is enough for markup."""
+    """The facts about input leaves that are features: those that training shows more than once.
+
+    With `template`, once is enough for a fact about markup.
+    """
 
     feature_set: FeatureSet
     facts: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""The candidates of N states, in factored form (see `features.factors`).
+"""The candidates of N states, in factored form (see `features/factors.py`).
 
 A triplet has two terms: the input's facts, and the output's facts around its node. Actions that
 begin alike share those links, so no triplet is scored twice.

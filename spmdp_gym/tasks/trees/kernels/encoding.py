@@ -56,7 +56,7 @@ class KernelTables:
         self, grammar: Grammar, vocabulary: Vocabulary, settings: Settings, digest: str
     ) -> None:
         self.prefixes, names = grammar.prefixes, vocabulary.feature_set.names
-        self.named = bool(names and names.decide_all)  # Whether names find every value.
+        self.names_decide_all = bool(names and names.decide_all)
         self.labels = [TEXT, *sorted({prefix[-1] for prefix in self.prefixes} - {TEXT})]
         self.label_numbers = {label: number for number, label in enumerate(self.labels)}
         self.path_numbers = {prefix: number for number, prefix in enumerate(self.prefixes)}

@@ -1,6 +1,7 @@
-"""The cues of a leaf: its label, its markup, its column, its shape and its position.
+"""The *cues* of a leaf: its label, its markup, its column, its shape and its position.
 
-A cue is a (name, value) pair, such as `("label", "price/1")` or `("in", ".offer")`.
+A cue is a (name, value) pair. `("in", ".offer")` says that an element of the class `offer` is above
+the leaf, and `("label", "price/1")` that the leaf follows the label `Price`, one block away.
 """
 
 import functools

@@ -76,7 +76,10 @@ class Number(NamedTuple):
         return {found[locale]} if locale in found else set(found.values())
 
     def value(self, locale: str, habits: str) -> Decimal | None:
-        """`habits` has the marks that the examples ignore, and `)` if brackets mean minus."""
+        """The number with its sign and scale, or None if that is not certain.
+
+        `habits` has the marks that the examples ignore, and `)` if their brackets mean minus.
+        """
         values, marks = self.values(locale), set(self.marks) - set(habits)
         unsure = "?" in marks or ("(" in marks and not (self.money or ")" in habits))
         if len(values) != 1 or unsure or ("k" in marks and self.power is None):

@@ -43,7 +43,10 @@ LONGEST_DATE = 8
 
 
 class Excerpt(NamedTuple):
-    """A value's `span` of a line of text. `own` is the span of the leaf that it is a part of."""
+    """A value with the text around it, where a sign or a scale such as `million` may stand.
+
+    `span` is the value's part of `text`, and `own` is that of the leaf that it was cut from.
+    """
 
     text: str
     span: Span
@@ -196,14 +199,14 @@ def fit_respelling(
 
 
 def number_respellings(typed: bool, as_typed: bool = False) -> list[Respelling]:
-    """The likeliest first. A `typed` value is a number of JSON's."""
+    """Every respelling that a number could have, the likeliest first. JSON's are `typed`."""
     written = product(("en",), ("0.0", "0")) if typed else product(LOCALES, _NUMBER_PATTERNS)
     options = product([("en", AS_TYPED)] if as_typed else written, LOCALES)
     return [Respelling("number", source, *option) for option, source in options]
 
 
 def date_respellings(language: str) -> list[Respelling]:
-    """The same for dates."""
+    """Every respelling that a date in this language could have."""
     options = product(_DATE_PATTERNS, ("", "1"), ORDERS)
     return [
         Respelling("date", order, language, pattern, first) for pattern, first, order in options

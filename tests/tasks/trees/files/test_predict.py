@@ -137,3 +137,8 @@ def test_a_sarsa_converter_goes_on_learning_from_other_pages(spmdp, tmp_path):
     (tmp_path / "targets.jsonl").write_text(json.dumps({"file": "a"} | EXAMPLES[2][1]))
     arguments = "--train", tmp_path, "--test", tmp_path, "--from", first, "--json"
     assert json.loads(spmdp("train", "TreeTransform-v1", *arguments).out)["test"]["f_path"] == 100
+
+
+def test_a_model_keeps_the_sites_own_texts_only_if_its_features_quote_them(agent):
+    assert agent.problem.state()["template"] == []
+    assert "Example Shop" in trained(EXAMPLES, names=False).problem.state()["template"]
