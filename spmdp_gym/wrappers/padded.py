@@ -32,6 +32,7 @@ from ..features.factors import (
     Factors,
 )
 from ..features.ids import MAX_FEATURES, SLACK, FeatureSpace
+from ..features.intrinsics import copy_items
 from ..features.jit import kernel
 from .dense import LARGEST
 from .views import (
@@ -224,13 +225,6 @@ def _rounded(size: float) -> int:
 
 
 @kernel
-def _copy(source: Array, first: Any, target: Array, at: Any, count: Any) -> None:
-    """Copy `count` values. numba's slice assignment is several times slower, and slow to build."""
-    for k in range(count):
-        target[np.uint64(at + k)] = source[np.uint64(first + k)]
-
-
-@kernel
 def _room(p: Padded) -> tuple[int, int, int]:
     return p.rows.shape[1], p.runs.shape[1] // 5, p.links.shape[1] // 2
 
@@ -245,10 +239,10 @@ def _pad(f: Factors, actions: Array, out: Padded) -> bool:
             counts[column] = f.bounds[state + 1, column] - low[column]
             if counts[column] > room[column]:
                 return False
-        _copy(f.rows, np.int64(low[ENTRIES]), out.rows[state], 0, np.int64(counts[ENTRIES]))
-        _copy(f.values, np.int64(low[ENTRIES]), out.row_values[state], 0, np.int64(counts[ENTRIES]))
-        _copy(runs, low[RUNS] * 5, out.runs[state], 0, counts[RUNS] * 5)
-        _copy(links, low[LINKS] * 2, out.links[state], 0, counts[LINKS] * 2)
+        copy_items(out.rows[state], 0, f.rows, low[ENTRIES], counts[ENTRIES])
+        copy_items(out.row_values[state], 0, f.values, low[ENTRIES], counts[ENTRIES])
+        copy_items(out.runs[state], 0, runs, low[RUNS] * 5, counts[RUNS] * 5)
+        copy_items(out.links[state], 0, links, low[LINKS] * 2, counts[LINKS] * 2)
         for action in range(len(ends)):
             ends[action] = -1
         for k in range(f.offsets[state], f.offsets[state + 1]):
@@ -308,10 +302,10 @@ def _unpad(p: Padded) -> tuple[Array, ...]:
     ends, actions = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32)
     for state in range(n_states):
         low, counts, at = bounds[state], p.counts[state], np.int64(offsets[state])
-        _copy(p.rows[state], 0, rows, np.int64(low[ENTRIES]), np.int64(counts[ENTRIES]))
-        _copy(p.row_values[state], 0, values, np.int64(low[ENTRIES]), np.int64(counts[ENTRIES]))
-        _copy(p.runs[state], 0, runs.ravel(), low[RUNS] * 5, counts[RUNS] * 5)
-        _copy(p.links[state], 0, links.ravel(), low[LINKS] * 2, counts[LINKS] * 2)
+        copy_items(rows, low[ENTRIES], p.rows[state], 0, counts[ENTRIES])
+        copy_items(values, low[ENTRIES], p.row_values[state], 0, counts[ENTRIES])
+        copy_items(runs, low[RUNS] * 5, p.runs[state], 0, counts[RUNS] * 5)
+        copy_items(links, low[LINKS] * 2, p.links[state], 0, counts[LINKS] * 2)
         for action in range(p.ends.shape[1]):
             if p.ends[state, action] >= 0:
                 ends[at], actions[at] = p.ends[state, action], action
