@@ -42,9 +42,11 @@ def align(inputs: Sequence[str], outputs: Sequence[str]) -> Sources:
     free: defaultdict[str, list[int]] = defaultdict(list)
     for index, text in enumerate(inputs):
         free[text].append(index)
-    supply, demand = Counter(inputs), Counter(outputs)
-    in_order = _in_order(free, outputs, supply)
-    if in_order is not None:
+    supply, demand, options = Counter(inputs), Counter[str](), []
+    for text in outputs:
+        demand[text] += 1
+        options.append(free[text] if demand[text] <= supply[text] else [])
+    if (in_order := _without_moves(options)) is not None:
         return in_order
     # A repeated text is taken from between, or else near, its neighbours' places.
     following, anchor = [], len(inputs)
@@ -67,22 +69,16 @@ def align(inputs: Sequence[str], outputs: Sequence[str]) -> Sources:
     return sources
 
 
-def _in_order(
-    places: dict[str, list[int]], outputs: Sequence[str], supply: Counter[str]
-) -> Sources | None:
-    """The alignment that moves nothing, if there is one."""
+def _without_moves(options: Sequence[list[int]]) -> Sources | None:
+    """One of each text's options, such that nothing moves, if that is possible."""
     sources: Sources = []
-    last, used = -1, Counter[str]()
-    for text in outputs:
-        used[text] += 1
-        if used[text] > supply[text]:
-            sources.append(None)
-            continue
-        at = bisect_right(places[text], last)
-        if at == len(places[text]):
+    last = -1
+    for some in options:
+        at = bisect_right(some, last)
+        if some and at == len(some):
             return None
-        last = places[text][at]
-        sources.append(last)
+        last = some[at] if some else last
+        sources.append(last if some else None)
     return sources
 
 
@@ -259,16 +255,3 @@ def _around(free: list[int], near: int, taken: set[int]) -> list[int]:
         at -= 1
         del free[at]
     return free[max(at - 1, 0) : at + 1]
-
-
-def _without_moves(options: Sequence[list[int]]) -> Sources | None:
-    """One of each text's options, such that nothing moves, if that is possible."""
-    sources: Sources = []
-    last = -1
-    for some in options:
-        at = bisect_right(some, last)
-        if some and at == len(some):
-            return None
-        last = some[at] if some else last
-        sources.append(last if some else None)
-    return sources
