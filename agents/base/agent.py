@@ -14,14 +14,11 @@ import numpy as np
 import spmdp_gym
 from envs_registry import ENVS
 from spmdp_gym import CandidateBatch, Candidates, InputError
-from spmdp_gym.core.adapter import Adapter
 from spmdp_gym.core.batch import Batch
-from spmdp_gym.core.envs.single import StructuredEnv
-from spmdp_gym.core.gym_batch import group_of, is_native, problem_holder, structured
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.listener import steps_go_to
 from spmdp_gym.core.problem import Examples, Problem, digest
 from spmdp_gym.core.settings import check_count, parse_settings
-from spmdp_gym.core.watch import watched
 from spmdp_gym.errors import check_choice, notice
 
 from ..presets import preset
@@ -34,6 +31,9 @@ from ..training.tensorboard import logging_to
 
 # The keywords of an env that name the user's files.
 PATH_KEYWORDS = ("train", "dev", "test")
+# Keywords that choose the examples, or how they are served. A model does not remember these.
+_NOT_OF_THE_TASK = {*PATH_KEYWORDS, "corpus", "split", "vocabulary", "render_mode"}
+_NOT_OF_THE_TASK |= {"num_envs", "vectorization_mode", "autoreset_mode"}
 
 _TEACHERS = {"oracle": "the oracle", "gold": "the gold outputs"}
 # Whoever turns `normalise` off wants the textbook's updates, so no preset may set these.
@@ -112,35 +112,32 @@ class Agent(ABC):
         After an error the agent is as it was before the call. After Ctrl-C it has what it learned
         so far.
         """
-        inner = problem_holder(env)
-        if self.problem is not None and self.problem.space != inner.problem.space:
-            raise InputError(
-                "This agent has learned with another vocabulary (other features or labels) than "
-                "this env has. Make a new agent."
-            )
+        resolved = ResolvedEnv(env)
+        self.check_env(resolved)
         if passes is not None and steps is not None:
             raise InputError("Give passes or steps, not both.")
+        if resume and checkpoint is None:
+            raise InputError("resume needs the checkpoint=PATH that the stopped run had.")
         given = self._given | settings
-        chosen = self._chosen(env, given)
+        chosen = self._chosen(resolved, given)
         if steps is None:
             passes = getattr(chosen, "passes", 1) if passes is None else passes
+
+        def report(totals: Totals) -> None:
+            self.history, self.train_steps, self.train_seconds = totals
+            self.origin = origin_of(resolved)
+
+        limits = {"passes": passes, "steps": steps, "callback_steps": callback_steps}
         plan = Plan(
             name=self.name,
-            passes=None if passes is None else check_count("passes", passes),
-            steps=None if steps is None else check_count("steps", steps),
             seed=check_count("seed", seed, low=0),
-            callback=None,
             progress=progress,
             before=Totals([], 0, 0.0) if self.starts_afresh else self._totals(),
-            report=self._set_totals,
-            callback_steps=None
-            if callback_steps is None
-            else check_count("callback_steps", callback_steps),
+            report=report,
+            **{k: check_count(k, limit) for k, limit in limits.items() if limit is not None},
         )
         if plan.passes and hasattr(chosen, "passes"):
             chosen = self.parsed(vars(chosen) | {"passes": plan.passes})
-        if resume and checkpoint is None:
-            raise InputError("resume needs the checkpoint=PATH that the stopped run had.")
         with self._undone_on_failure(), logging_to(tensorboard, plan.before) as log:
 
             def call_back() -> Any:
@@ -150,29 +147,37 @@ class Agent(ABC):
                 return verdict
 
             if callback or tensorboard is not None:
-                plan = dataclasses.replace(plan, callback=call_back)
+                plan.callback = call_back
             if checkpoint is not None:
-                file = self._checkpoint(Path(checkpoint), resume, env, chosen, plan)
-                plan = dataclasses.replace(plan, checkpoint=file)
+                plan.checkpoint = self._checkpoint(Path(checkpoint), resume, resolved, chosen, plan)
             self.settings, self._given = chosen, given
-            self.problem, self.origin = inner.problem, origin_of(env, inner)
-            if self.learns_from in _TEACHERS and inner.traits["reward"] == "per-episode":
+            self.problem, self.origin = resolved.base.problem, origin_of(resolved)
+            if self.learns_from in _TEACHERS and resolved.base.traits["reward"] == "per-episode":
                 notice(
                     f"{self.name} learns from {_TEACHERS[self.learns_from]}, so per-episode "
                     "rewards make no difference to it. vine and rloo learn from those alone."
                 )
-            self.fit(watched(env, lambda: self.origin.update(wrapped=True)), plan)
+            self.fit(resolved, plan)
             log(self._totals(), None)
         self._unfinished = None
         if self.learns_from == "reward":
-            check_against_chance(self, inner)
+            check_against_chance(self, resolved)
         return self
 
-    def _chosen(self, env: Any, given: Mapping[str, Any]) -> Any:
-        """The given settings, over the vector env's `group`, over the preset's."""
-        grouped = {name: group_of(env) for name in _GROUP_SETTINGS if hasattr(self.settings, name)}
-        given = {name: group for name, group in grouped.items() if group > 1} | dict(given)
-        usual = preset(self.name, problem_holder(env))
+    def check_env(self, env: ResolvedEnv) -> None:
+        """Refuse an env that this agent cannot learn on."""
+        if self.problem is not None and self.problem.space != env.base.problem.space:
+            raise InputError(
+                "This agent has learned with another vocabulary (other features or labels) than "
+                "this env has. Make a new agent."
+            )
+
+    def _chosen(self, env: ResolvedEnv, given: Mapping[str, Any]) -> Any:
+        """The settings to learn with: the given ones, else the vector env's `group`, else the
+        preset's."""
+        grouped = [name for name in _GROUP_SETTINGS if hasattr(self.settings, name)]
+        given = {name: env.group for name in grouped if env.group > 1} | dict(given)
+        usual = preset(self.name, env.base)
         if not getattr(self.parsed(usual | given), "normalise", True):
             usual = {k: v for k, v in usual.items() if k not in _BEYOND_THE_TEXTBOOK}
         return self.parsed(usual | given)
@@ -191,15 +196,12 @@ class Agent(ABC):
     def _totals(self) -> Totals:
         return Totals(self.history, self.train_steps, self.train_seconds)
 
-    def _set_totals(self, totals: Totals) -> None:
-        self.history, self.train_steps, self.train_seconds = totals
-
     def _checkpoint(
-        self, path: Path, resume: bool, env: Any, settings: Any, plan: Plan
+        self, path: Path, resume: bool, env: ResolvedEnv, settings: Any, plan: Plan
     ) -> Checkpoint:
         if not self.resumable:
             raise InputError(f"{self.name} keeps no checkpoints, so its runs cannot be resumed.")
-        if not is_native(env):
+        if not env.is_native:
             raise InputError(
                 "A checkpoint cannot hold the state of a wrapper, or of an env that is not ours, "
                 "so this run cannot be resumed. Save the model from a callback instead."
@@ -209,12 +211,12 @@ class Agent(ABC):
         start = start or digest(self.weights() if plan.before.steps else {})
         arguments = {"the agent": self.name, "the seed": plan.seed, "steps": plan.steps}
         arguments |= dataclasses.asdict(settings) | {"the starting model": start}
-        file = Checkpoint(path, structured(env), arguments, resume)
+        file = Checkpoint(path, env.ours, arguments, resume)
         self._unfinished = start
         return file
 
     @abstractmethod
-    def fit(self, env: Any, plan: Plan) -> None:
+    def fit(self, env: ResolvedEnv, plan: Plan) -> None:
         """Learn, once `problem` and `settings` are in place.
 
         It must replace the earlier weights, not change them in place, so that `learn` can put them
@@ -342,22 +344,16 @@ def class_path(kind: type) -> str:
     return f"{kind.__module__}:{kind.__name__}"
 
 
-def origin_of(env: Any, inner: StructuredEnv | Adapter) -> dict[str, Any]:
-    """Enough to make a built-in env again. It holds none of the user's data, nor its paths.
-
-    `wrapped` becomes True once a wrapper is seen to change observations, actions or masks.
-    """
-    spec = env.unwrapped.spec
-    env_id, keywords = (spec.id, spec.kwargs) if spec else (None, {})
-    if env_id not in ENVS or inner.corpus is None:
-        keywords = {}
-    transient = ("corpus", "split", "render_mode", "num_envs", "vectorization_mode")
-    kept = {k: v for k, v in keywords.items() if isinstance(v, str | int | float)}
-    kept = {
-        k: v for k, v in kept.items() if k not in (*transient, "autoreset_mode", *PATH_KEYWORDS)
-    }
-    kept |= {k: v for k, v in inner.problem.settled.items() if k in kept}
-    own_data = inner.corpus is None
-    origin = {"id": env_id, "keywords": kept, "own_data": own_data, "wrapped": False}
-    origin["split"] = getattr(inner, "split", None)
-    return origin | {k: v for k, v in inner.traits.items() if k == "loss_function"}
+def origin_of(env: ResolvedEnv) -> dict[str, Any]:
+    """Enough to make a built-in env again. It holds none of the user's data, nor its paths."""
+    base, spec = env.base, env.env.unwrapped.spec
+    keywords = {}
+    if spec and spec.id in ENVS and base.corpus is not None:
+        keywords = {
+            name: base.problem.settled.get(name, value)
+            for name, value in spec.kwargs.items()
+            if isinstance(value, str | int | float) and name not in _NOT_OF_THE_TASK
+        }
+    origin = {"id": spec and spec.id, "keywords": keywords, "own_data": base.corpus is None}
+    origin |= {"wrapped": env.changes_states, "split": getattr(base, "split", None)}
+    return origin | {k: v for k, v in base.traits.items() if k == "loss_function"}

@@ -11,7 +11,7 @@ import numpy as np
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.batch import Batch, Greedy
-from spmdp_gym.core.gym_batch import group_of
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
 from spmdp_gym.features.jit import kernel
@@ -21,7 +21,7 @@ from ..search.scorer import FunctionScorer, linear_scorer
 from ..search.selection import best, diverged
 from ..storage.model_file import MAX_WEIGHT, checked_array
 from ..training.plan import Plan
-from ..training.run import Run, training_batch
+from ..training.run import Run
 from .explanation import Explanation, explain
 from .scoring_agent import BeamSettings, ScoringAgent
 
@@ -63,13 +63,13 @@ class LinearAgent(ScoringAgent):
     def train(self, run: Run, theta: np.ndarray) -> None:
         """Improve the weights `theta` in place, while `run.going`."""
 
-    def fit(self, env: Any, plan: Plan) -> None:
+    def fit(self, env: ResolvedEnv, plan: Plan) -> None:
         theta = aligned_zeros(self.learned_problem().space.n_features)
         if self.theta is not None:
             theta[:] = self.theta
         # A user's learner with no such setting plays in the groups of the vector env.
-        group = getattr(self.settings, "group", group_of(env) if self.user_class else 1)
-        run = Run(training_batch(env, self.settings.batch_size, plan, group), plan, group)
+        group = getattr(self.settings, "group", env.group if self.user_class else 1)
+        run = Run(env, plan, self.settings.batch_size, group)
         self.theta, average = theta, self.averaging(run, theta)
         run.keep(theta=theta, average=average)
 

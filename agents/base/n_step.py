@@ -1,4 +1,8 @@
-"""n-step and Monte Carlo returns (Sutton and Barto, chapters 7 and 5), as SARSA's targets."""
+"""From rewards to the targets that SARSA and OLPOMDP learn from.
+
+These are n-step and Monte Carlo returns (Sutton and Barto, chapters 7 and 5), clipping, and a
+baseline. None of them is needed to follow the paper's SARSA(0).
+"""
 
 from collections import deque
 from typing import TYPE_CHECKING, Any
@@ -9,6 +13,9 @@ if TYPE_CHECKING:
     from spmdp_gym.core.candidates import Choice
 
     from ..training.run import Run
+
+# How far back the baseline's running means reach.
+_MEAN_STEPS, _MEAN_EPISODES, _SPREAD_EPISODES = 1000, 16, 200
 
 
 class NStepReturns:
@@ -91,3 +98,69 @@ class FullReturns:
 
     def restore(self, state: list[Any]) -> None:
         self._steps, self._ages = state
+
+
+class TargetRange:
+    """The lowest and the highest target of a run so far.
+
+    If a right label earns 1 and a wrong one 0, a value of 1.3 for a right label does no harm.
+    Least squares would still pull it back to 1, at the cost of the cases that are hard to fit.
+    """
+
+    def __init__(self, run: "Run") -> None:
+        self._range = np.array([np.inf, -np.inf])
+        run.keep(target_range=self._range)
+
+    def skip_beyond(self, values: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """NaN, which `regress` skips, for each target that its value equals once it is clipped."""
+        low = self._range[0] = np.fmin.reduce(targets, initial=self._range[0])
+        high = self._range[1] = np.fmax.reduce(targets, initial=self._range[1])
+        if not low < high:
+            return targets
+        return np.where(np.maximum(np.minimum(values, high), low) == targets, np.nan, targets)
+
+
+class RewardBaseline:
+    """The reward to expect. Subtracting it lowers the gradient's variance, and adds no bias.
+
+    It is a running mean over all steps. With per-episode rewards it is the running mean for each
+    decision times the example's length, plus what that example has lately earned beyond this.
+    `whiten` also divides those rewards by their usual size, so that one rate suits any episode.
+    """
+
+    def __init__(self, run: "Run", whiten: bool = False) -> None:
+        self._run, self._whiten = run, whiten
+        self._mean, self._variance, self._seen, self._ended = 0.0, 0.0, 0, 0
+        self._length = run.lengths.mean() if run.per_episode else 1
+        self._beyond = np.zeros(run.n_examples)
+        run.keep(baseline=self)
+
+    def subtract_from(self, reward: np.ndarray) -> np.ndarray:
+        """The rewards of the run's last step, less the baseline, which then learns from them."""
+        examples, active, ended, _ = self._run.last
+        if not self._run.per_episode:
+            centred = reward - self._mean * active
+            self._learn(centred.sum(), int(np.count_nonzero(active)), _MEAN_STEPS)
+            return centred
+        centred = np.zeros_like(reward)
+        if len(examples := examples[ended]):
+            lengths = self._run.lengths[examples]
+            if not self._seen:
+                self._mean = reward[ended].sum() / lengths.sum()
+            surprise = reward[ended] - self._mean * lengths - self._beyond[examples]
+            self._learn(surprise.sum(), int(lengths.sum()), int(_MEAN_EPISODES * self._length))
+            self._beyond[examples] += surprise / 2
+            self._ended = min(self._ended + len(examples), max(_SPREAD_EPISODES, len(examples)))
+            self._variance += (surprise**2 - self._variance).sum() / self._ended
+            centred[ended] = surprise / (np.sqrt(self._variance) + 1e-9 if self._whiten else 1)
+        return centred
+
+    def _learn(self, error: float, count: int, memory: int) -> None:
+        self._seen = min(self._seen + count, max(memory, count))
+        self._mean += error / self._seen
+
+    def state(self) -> list[Any]:
+        return [self._mean, self._variance, self._seen, self._ended, self._beyond]
+
+    def restore(self, state: list[Any]) -> None:
+        self._mean, self._variance, self._seen, self._ended, self._beyond[:] = state

@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 # A gradient is dropped from the trace when it has decayed to less than this share of itself.
 _FORGOTTEN = 1e-6
-# How far back the baseline's running means reach.
-_MEAN_STEPS, _MEAN_EPISODES, _SPREAD_EPISODES = 1000, 16, 200
 
 
 class Gradient(NamedTuple):
@@ -107,47 +105,3 @@ class EligibilityTrace:
         self._gradients = deque(Gradient(*each) for each in gradients)
 
 
-class RewardBaseline:
-    """The reward to expect. Subtracting it lowers the gradient's variance, and adds no bias.
-
-    It is a running mean over all steps. With per-episode rewards it is the running mean for each
-    decision times the example's length, plus what that example has lately earned beyond this.
-    `whiten` also divides those rewards by their usual size, so that one rate suits any episode.
-    """
-
-    def __init__(self, run: "Run", whiten: bool = False) -> None:
-        self._run, self._whiten = run, whiten
-        self._mean, self._variance, self._seen, self._ended = 0.0, 0.0, 0, 0
-        self._length = run.lengths.mean() if run.per_episode else 1
-        self._beyond = np.zeros(run.n_examples)
-        run.keep(baseline=self)
-
-    def subtract_from(self, reward: np.ndarray) -> np.ndarray:
-        """The rewards of the run's last step, less the baseline, which then learns from them."""
-        examples, active, ended, _ = self._run.last
-        if not self._run.per_episode:
-            centred = reward - self._mean * active
-            self._learn(centred.sum(), int(np.count_nonzero(active)), _MEAN_STEPS)
-            return centred
-        centred = np.zeros_like(reward)
-        if len(examples := examples[ended]):
-            lengths = self._run.lengths[examples]
-            if not self._seen:
-                self._mean = reward[ended].sum() / lengths.sum()
-            surprise = reward[ended] - self._mean * lengths - self._beyond[examples]
-            self._learn(surprise.sum(), int(lengths.sum()), int(_MEAN_EPISODES * self._length))
-            self._beyond[examples] += surprise / 2
-            self._ended = min(self._ended + len(examples), max(_SPREAD_EPISODES, len(examples)))
-            self._variance += (surprise**2 - self._variance).sum() / self._ended
-            centred[ended] = surprise / (np.sqrt(self._variance) + 1e-9 if self._whiten else 1)
-        return centred
-
-    def _learn(self, error: float, count: int, memory: int) -> None:
-        self._seen = min(self._seen + count, max(memory, count))
-        self._mean += error / self._seen
-
-    def state(self) -> list[Any]:
-        return [self._mean, self._variance, self._seen, self._ended, self._beyond]
-
-    def restore(self, state: list[Any]) -> None:
-        self._mean, self._variance, self._seen, self._ended, self._beyond[:] = state

@@ -4,13 +4,13 @@ import contextlib
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Batch
-from spmdp_gym.core.gym_batch import is_native, structured
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.problem import Examples, Problem, rebuilt
 
 from ..base.agent import Agent
@@ -19,22 +19,24 @@ from ..training.progress import progress_bar, stderr_console
 
 
 class Baseline(Agent):
-    """Every call of `learn` starts afresh. To `act`, it predicts and plays towards that output."""
+    """Every call of `learn` starts afresh. To `act`, it predicts and plays towards that output.
+
+    A step, as `learn` counts them, is one element of an example, seen once.
+    """
 
     family: ClassVar[str]
     envs: ClassVar[str]  # How the ids of that family begin.
     learns_from = "gold"
     all_or_nothing = starts_afresh = True
 
-    def learn(self, env: Any, *args: Any, **options: Any) -> Self:
-        """As `Agent.learn`. A step is one element of an example, seen once."""
-        self.check_family(structured(env).problem)
-        if not is_native(env):
+    def check_env(self, env: ResolvedEnv) -> None:
+        self.check_family(env.ours.problem)
+        if not env.is_native:
             raise InputError(
                 f"{self.name} reads the examples without playing them, which would bypass the "
                 "wrapper. Learn on env.unwrapped."
             )
-        return super().learn(env, *args, **options)
+        super().check_env(env)
 
     def check_family(self, problem: Problem) -> None:
         """Refuse a problem of another family."""

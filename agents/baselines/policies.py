@@ -9,7 +9,7 @@ import numpy as np
 from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core import batch as capabilities
 from spmdp_gym.core.batch import Batch, require
-from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.problem import Examples, Problem
 
 from ..base.agent import Agent
@@ -29,10 +29,10 @@ class _FixedPolicy(Agent):
     def preferences(self, batch: Batch, candidates: CandidateBatch) -> np.ndarray:
         """A score for every candidate."""
 
-    def fit(self, env: Any, plan: Plan) -> None:
-        self._seed, self._rng, self._env = plan.seed, np.random.default_rng(plan.seed), env
+    def fit(self, env: ResolvedEnv, plan: Plan) -> None:
+        self._seed, self._rng, self._env = plan.seed, np.random.default_rng(plan.seed), env.env
         if self.needs_gold:  # Fail now if the task lacks what this policy needs.
-            batch = structured(env).batch(1)
+            batch = env.ours.batch(1)
             self.preferences(batch, batch.candidates())
 
     def choose(self, batch: Batch) -> np.ndarray:

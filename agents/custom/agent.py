@@ -11,6 +11,7 @@ import numpy as np
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.batch import Batch
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.listener import steps_go_to
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.settings import parse_settings
@@ -20,9 +21,8 @@ from ..base.agent import Agent, class_path
 from ..base.scoring_agent import BeamSettings, ScoringAgent
 from ..search.decoding import play_examples
 from ..search.scorer import FunctionScorer
-from ..search.selection import best
 from ..training.plan import Plan
-from ..training.run import Run, training_batch
+from ..training.run import Run
 from .learner import Learner, has, keywords_of
 
 
@@ -40,6 +40,15 @@ class _ScoringBudget(_Budget, BeamSettings):
     pass
 
 
+@dataclasses.dataclass
+class Tally:
+    """How many actions a policy chose while it was scored, and how many of them were illegal."""
+
+    stops: bool = False  # Whether an output is only what came before its first illegal action.
+    actions: int = 0
+    illegal: int = 0
+
+
 class OutsideAgent(Agent):
     """Keeps the vocabulary that a user's object learned with, and encodes later inputs with it.
 
@@ -48,13 +57,10 @@ class OutsideAgent(Agent):
 
     Settings: ClassVar[type] = _Budget
     _learner: Learner
-    # While `evaluate` keeps a list here, it gets whether each of the class's actions was illegal.
-    illegal_log: list[bool] | None = None
-    stops_at_illegal = False
+    tally: Tally | None = None  # `evaluate` sets this on a copy of the agent.
 
     def __init__(self, kind: type, /, **settings: Any) -> None:
         self.kind, self.name = kind, class_path(kind)
-        self._warned = False
         super().__init__(**settings)
         self._build()
 
@@ -86,7 +92,7 @@ class OutsideAgent(Agent):
         self._built_with = self._keywords()
         self._learner = Learner.made(self.kind, self._built_with)
 
-    def fit(self, env: Any, plan: Plan) -> None:
+    def fit(self, env: ResolvedEnv, plan: Plan) -> None:
         keywords, old = self._keywords(), self._learner
         if any(not _same(self._built_with.get(key), value) for key, value in keywords.items()):
             weights = old.weights() if plan.before.steps else None
@@ -95,11 +101,11 @@ class OutsideAgent(Agent):
                 self._learner.restore(weights)
         if "passes" in keywords:  # The class counts its own passes.
             plan = dataclasses.replace(plan, passes=None)
-        run = Run(training_batch(env, 1, plan), plan)
+        run = Run(env, plan)
         counter = _StepCounter(run)
         with run.running(lambda: None), steps_go_to(counter):
             try:
-                self.learner.learn(env, seed=plan.seed)
+                self.learner.learn(env.env, seed=plan.seed)
                 counter.flush()
             except _Spent:
                 pass
@@ -107,23 +113,24 @@ class OutsideAgent(Agent):
             notice(f"{self.name} stepped no env in this process, so its run could not be limited.")
 
     def act(self, observation: Any) -> Any:
+        return self.checked_action(observation)[0]
+
+    def checked_action(self, observation: Any) -> tuple[Any, Any]:
+        """What `act` gives, and whether that stands in for an illegal action of the class's."""
         if not isinstance(observation, Candidates | CandidateBatch):  # A wrapper has converted it.
             if not (self.origin.get("wrapped") and self._learner.acts):
                 raise InputError(f"act needs Candidates, not {type(observation).__name__}.")
-            return self.learner.act(observation)
+            return self.learner.act(observation), False
         self.check_observation(observation)
         if isinstance(observation, CandidateBatch):
-            return np.maximum(self._actions(observation), 0)
+            actions, illegal = self._learner.actions(observation)
+            return np.maximum(actions, 0), illegal
         if not observation:
             raise InputError("The episode is over, so there is no action to choose.")
-        if not self._learner.acts:
-            return int(observation.actions[self._learner.scores(observation).argmax()])
-        if self._learner.batched:
-            return int(self._actions(CandidateBatch.of([observation]))[0])
-        return self._legal(self._learner.act(observation), observation.actions)
+        return self._learner.action(observation)
 
     def choose(self, batch: Batch) -> np.ndarray:
-        return self._actions(batch.candidates())
+        return self._learner.actions(batch.candidates())[0]
 
     def decode(self, problem: Problem, examples: Examples) -> list[Any]:
         if self._learner.batched or not (self._learner.acts and len(examples)):
@@ -136,27 +143,28 @@ class OutsideAgent(Agent):
             nonlocal x, played
             x, played = examples.inputs[example[0]], []
 
-        def choose() -> list[int]:
-            state = batch.candidates()
+        def choose(state: CandidateBatch) -> tuple[list[int], list[bool]]:
             trail = (problem, x, played, len(played))
             seen = Candidates(state.factors, state.actions, state.space, trail)
-            played.append(self._legal(self._learner.act(seen), state.actions))
-            return played[-1:]
+            action, illegal = self._learner.action(seen)
+            played.append(action)
+            return [action], [illegal]
 
         return self._play(batch, choose, begin)
 
     def play(self, batch: Batch) -> list[Any]:
-        return self._play(batch, lambda: self.choose(batch))
+        return self._play(batch, self._learner.actions)
 
-    def _play(self, batch: Batch, choose: Callable[[], Any], on_wave: Any = None) -> list[Any]:
-        """While it `stops_at_illegal`, an output is what came before the first illegal action."""
-        unaided: dict[int, Any] = {}
-        log = self.illegal_log if self.stops_at_illegal else None
+    def _play(self, batch: Batch, choose: Callable[..., Any], on_wave: Any = None) -> list[Any]:
+        """`choose(states)` gives the actions, and which of them stand in for illegal ones."""
+        tally, unaided = self.tally or Tally(), dict[int, Any]()
 
         def move() -> None:
-            before, actions = len(log or ()), choose()
-            if log and any(log[before:]):
-                for slot in set(np.flatnonzero(batch.active)[log[before:]].tolist()) - {*unaided}:
+            actions, illegal = choose(batch.candidates())
+            tally.actions += int(np.count_nonzero(batch.active))
+            for slot in np.flatnonzero(illegal).tolist():
+                tally.illegal += 1
+                if tally.stops and slot not in unaided:
                     unaided[slot] = batch.output(slot)
             batch.step(actions)
 
@@ -164,30 +172,6 @@ class OutsideAgent(Agent):
             return unaided.pop(slot) if slot in unaided else batch.output(slot)
 
         return play_examples(batch, move, on_wave, output)
-
-    def _actions(self, states: CandidateBatch) -> np.ndarray:
-        """An action for each state, and -1 where the episode is over."""
-        learner = self._learner
-        if not learner.acts:
-            return best(states, learner.scores(states)).actions
-        wanted = learner.act(states) if learner.batched else None
-        actions = np.full(len(states), -1)
-        for k, legal in enumerate(np.split(states.actions, states.offsets[1:-1])):
-            if len(legal):
-                action = learner.act(states[k]) if wanted is None else int(wanted[k])
-                actions[k] = self._legal(action, legal)
-        return actions
-
-    def _legal(self, action: int, legal: np.ndarray) -> int:
-        """An illegal action is replaced by the lowest legal one, as the env replaces it."""
-        if self.illegal_log is not None:
-            self.illegal_log.append(action not in legal)
-        if action in legal:
-            return action
-        if not self._warned:
-            self._warned = True
-            notice(f"{self.name} chose an illegal action. The lowest legal id is played instead.")
-        return legal.item(0)
 
     def check_savable(self) -> None:
         self._learner.check_weights()

@@ -35,7 +35,7 @@ class Learner:
     batched = False  # Whether `act` takes a `CandidateBatch`, and gives an action for each state.
 
     def __init__(self, instance: Any, name: str) -> None:
-        self.instance, self.name = instance, name
+        self.instance, self.name, self._warned = instance, name, False
         self.acts, self.scores_actions = has(instance, "act"), has(instance, "scores")
         if not (self.acts or self.scores_actions):
             raise InputError(f"{name} lacks a method: it needs act(obs) or scores(candidates).")
@@ -58,8 +58,35 @@ class Learner:
             raise InputError(f"{name}.learn must take (env, seed): {error}.") from None
         return learner
 
-    def act(self, observation: Any) -> Any:
-        """The action id that it plays."""
+    def action(self, state: Candidates) -> tuple[int, bool]:
+        """The action to play in one state, and whether it stands in for an illegal one."""
+        if not self.acts:
+            return int(state.actions[self.scores(state).argmax()]), False
+        wanted = self._act(CandidateBatch.of([state]))[0] if self.batched else self._act(state)
+        return self._legal(int(wanted), state.actions)
+
+    def actions(self, states: CandidateBatch) -> tuple[np.ndarray, np.ndarray]:
+        """The same for many states. The action is -1 where the episode is over."""
+        actions, illegal = np.full(len(states), -1), np.zeros(len(states), np.bool_)
+        if not self.acts:
+            return states.argmax(self.scores(states)).actions, illegal
+        wanted = self._act(states) if self.batched else None
+        for k, legal in enumerate(np.split(states.actions, states.offsets[1:-1])):
+            if len(legal):
+                action = self._act(states[k]) if wanted is None else int(wanted[k])
+                actions[k], illegal[k] = self._legal(action, legal)
+        return actions, illegal
+
+    def _legal(self, action: int, legal: np.ndarray) -> tuple[int, bool]:
+        """An illegal action is replaced by the lowest legal one, as the env replaces it."""
+        if action in legal:
+            return action, False
+        if not self._warned:
+            self._warned = True
+            notice(f"{self.name} chose an illegal action. The lowest legal id is played instead.")
+        return legal.item(0), True
+
+    def _act(self, observation: Any) -> Any:
         action = _called(f"{self.name}.act", self.instance.act, observation)
         try:
             return np.asarray(action, np.int64) if self.batched else operator.index(action)

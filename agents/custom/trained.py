@@ -10,13 +10,12 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
-from spmdp_gym.core.gym_batch import is_native, structured
-from spmdp_gym.core.narrowing import allowed, mask_method
+from spmdp_gym.core.gym_batch import ResolvedEnv, is_native, structured
+from spmdp_gym.core.narrowing import allowed, mask_method, owners
 from spmdp_gym.core.settings import parse_settings
 from spmdp_gym.wrappers.views import VectorView, ViewWrapper, features_of, single_space
 
 from ..base.agent import Agent, origin_of
-from ..search.selection import spread
 from ..training.plan import Plan
 from .agent import OutsideAgent, ScoringOutsideAgent
 from .learner import Learner, has
@@ -40,8 +39,7 @@ def as_agent(policy: Any, env: Any) -> Agent:
     if isinstance(policy, type):
         raise InputError(f"as_agent needs a trained object, not the class. Use make_agent({name}).")
     if is_sb3(policy):
-        check_spaces(policy.observation_space, single_space(env))
-        learner = Learner(_Sb3(policy, shown), name)
+        learner = Learner(_Sb3(Sb3Model(policy, env), shown), name)
         learner.batched = not shown.one_at_a_time
     elif (has(policy, "act") or has(policy, "scores")) and not shown.steps:
         learner = Learner(policy, name)
@@ -61,24 +59,52 @@ def is_sb3(policy: Any) -> bool:
     return hasattr(policy, "predict") and hasattr(policy, "observation_space")
 
 
-def takes_masks(function: Callable[..., Any]) -> bool:
-    """Whether a method of an SB3 model takes the legal actions, as those of MaskablePPO do."""
-    return "action_masks" in inspect.signature(function).parameters
+class Sb3Model:
+    """Asks a model of Stable-Baselines3 about observations of `env`, as it was asked in training:
+    with action masks if it takes them, and through its `VecNormalize` if it has one."""
 
+    def __init__(self, model: Any, env: Any) -> None:
+        ours, theirs = model.observation_space, single_space(env)
+        features = features_of(ours), features_of(theirs)
+        if None not in features and features[0] != features[1]:
+            raise InputError(
+                "This env has another vocabulary than the model learned with. Score "
+                "as_agent(model, training_env) instead, which keeps the model's vocabulary."
+            )
+        if ours != theirs:
+            raise InputError(
+                "The model reads other observations than this env gives. Wrap the env as in "
+                "training, with the same sizes."
+            )
+        self._model, self.policy = model, getattr(model, "policy", model)
+        self.is_masked = "action_masks" in inspect.signature(model.predict).parameters
+        self.memory = None  # A recurrent model's. Clear it when an episode starts.
+        self._normaliser = model.get_vec_normalize_env() if self.policy is not model else None
 
-def check_spaces(ours: Any, theirs: Any) -> None:
-    """Refuse an env whose observations (`theirs`) are not those that a model reads (`ours`)."""
-    features = features_of(ours), features_of(theirs)
-    if None not in features and features[0] != features[1]:
-        raise InputError(
-            "This env has another vocabulary than the model learned with. Score "
-            "as_agent(model, training_env) instead, which keeps the model's vocabulary."
+    def act(self, observation: Any, masks: Any) -> Any:
+        """Its best action, or one for each state of a batch."""
+        action, self.memory = self._model.predict(
+            self._normalised(observation), self.memory, deterministic=True, **self._masking(masks)
         )
-    if ours != theirs:
-        raise InputError(
-            "The model reads other observations than this env gives. Wrap the env as in training, "
-            "with the same sizes."
-        )
+        return action
+
+    def scores(self, observation: Any, masks: Any) -> np.ndarray:
+        """[states, actions] Each action's log-probability or, in a DQN, its value."""
+        import torch
+
+        self.policy.set_training_mode(False)
+        tensor, _ = self.policy.obs_to_tensor(self._normalised(observation))
+        with torch.no_grad():
+            if hasattr(self.policy, "q_net"):
+                return self.policy.q_net(tensor).cpu().numpy()
+            found = self.policy.get_distribution(tensor, **self._masking(masks))
+            return found.distribution.logits.cpu().numpy()
+
+    def _normalised(self, observation: Any) -> Any:
+        return self._normaliser.normalize_obs(observation) if self._normaliser else observation
+
+    def _masking(self, masks: Any) -> dict[str, Any]:
+        return {"action_masks": masks} if self.is_masked else {}
 
 
 class Trained(OutsideAgent):
@@ -89,14 +115,15 @@ class Trained(OutsideAgent):
 
     def __init__(self, learner: Learner, env: Any) -> None:
         Agent.__init__(self)
-        self.name, self._learner, self._warned = learner.name, learner, False
-        inner = structured(env)
-        self.problem, self.origin = inner.problem, origin_of(env, inner)
+        self.name, self._learner = learner.name, learner
+        self.problem = structured(env).problem
+        # It applies the wrappers itself, so it can predict without them.
+        self.origin = origin_of(ResolvedEnv(env)) | {"wrapped": False}
 
     def parsed(self, given: Mapping[str, Any]) -> Any:
         return parse_settings(self.Settings, given)
 
-    def fit(self, env: Any, plan: Plan) -> None:
+    def fit(self, env: ResolvedEnv, plan: Plan) -> None:
         raise InputError(f"Train {self.name} itself. An agent from as_agent cannot learn.")
 
     def check_savable(self) -> None:
@@ -156,10 +183,9 @@ class _Shown:
         inner, many = self._inner, isinstance(states, CandidateBatch)
         if (highest := int(states.actions.max(initial=0))) >= inner.max_actions:
             raise inner.too_many_actions(highest)
-        counts = np.diff(states.factors.offsets)
-        masks = np.zeros((len(counts), inner.max_actions), np.int8)
-        masks[np.arange(len(counts)).repeat(counts), states.actions] = 1
-        masks[counts == 0, 0] = 1  # A final state allows action 0, as in the env.
+        masks = np.zeros((len(states) if many else 1, inner.max_actions), np.int8)
+        masks[owners(states), states.actions] = 1
+        masks[:, 0] |= ~masks.any(axis=1)  # A final state allows action 0, as in the env.
         seen, masks = states, masks if many else masks[0]
         for step in self.steps:
             if isinstance(step, gymnasium.ObservationWrapper):
@@ -178,34 +204,17 @@ class _Function:
 
 
 class _Sb3:
-    """An action's score is its log-probability or, in a DQN, its value."""
-
-    def __init__(self, model: Any, shown: _Shown) -> None:
-        self._model, self._policy, self._shown = model, getattr(model, "policy", model), shown
-        if hasattr(self._policy, "lstm_actor"):
+    def __init__(self, model: Sb3Model, shown: _Shown) -> None:
+        self._model, self._shown = model, shown
+        if hasattr(model.policy, "lstm_actor"):
             raise InputError("as_agent cannot follow a recurrent model's memory. Use evaluate.")
-        self._masked = takes_masks(model.predict)
-        if not (hasattr(self._policy, "get_distribution") or hasattr(self._policy, "q_net")):
+        if not (hasattr(model.policy, "get_distribution") or hasattr(model.policy, "q_net")):
             self.scores = None  # type: ignore[assignment]
 
     def act(self, states: Candidates | CandidateBatch) -> Any:
-        seen, masks = self._shown(states)
-        masked = {"action_masks": masks} if self._masked else {}
-        return self._model.predict(seen, deterministic=True, **masked)[0]
+        return self._model.act(*self._shown(states))
 
     def scores(self, states: Candidates | CandidateBatch) -> np.ndarray:
-        import torch
-
         if isinstance(states, CandidateBatch) and self._shown.one_at_a_time:
             return np.concatenate([np.empty(0), *(self.scores(each) for each in states if each)])
-        (seen, masks), policy = self._shown(states), self._policy
-        policy.set_training_mode(False)
-        tensor, _ = policy.obs_to_tensor(seen)
-        with torch.no_grad():
-            if hasattr(policy, "q_net"):
-                table = policy.q_net(tensor)
-            else:
-                masked = {"action_masks": masks} if self._masked else {}
-                table = policy.get_distribution(tensor, **masked).distribution.logits
-        rows = spread(states, np.arange(len(table)))  # type: ignore[arg-type]
-        return table.cpu().numpy()[rows, states.actions]
+        return self._model.scores(*self._shown(states))[owners(states), states.actions]

@@ -8,7 +8,8 @@ import numpy as np
 from spmdp_gym.core.settings import bounded
 
 from ..base.linear import LinearAgent, LinearSettings
-from ..base.policy_gradient import EligibilityTrace, RewardBaseline, grad_entropy, grad_log_pi
+from ..base.n_step import RewardBaseline
+from ..base.policy_gradient import EligibilityTrace, grad_entropy, grad_log_pi
 
 if TYPE_CHECKING:
     from ..training.run import Run

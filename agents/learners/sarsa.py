@@ -8,10 +8,8 @@ import numpy as np
 from spmdp_gym import CandidateBatch
 from spmdp_gym.core.settings import bounded
 
-from ..base.clipping import TargetRange
 from ..base.linear import LinearAgent, LinearSettings
-from ..base.n_step import FullReturns, NStepReturns
-from ..base.policy_gradient import RewardBaseline
+from ..base.n_step import FullReturns, NStepReturns, RewardBaseline, TargetRange
 
 if TYPE_CHECKING:
     from spmdp_gym.core.candidates import Choice

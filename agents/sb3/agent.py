@@ -1,7 +1,6 @@
 """`Ppo`: sb3-contrib's MaskablePPO as one of our agents."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from spmdp_gym.errors import import_extra
 
 from ..base.linear import LinearAgent
 from ..base.scoring_agent import BeamSettings
-from ..training.plan import Plan
 from ..training.run import Run
 
 
@@ -69,13 +67,5 @@ class Ppo(LinearAgent):
     settings: PpoSettings
     resumable = False  # Stable-Baselines3 draws from global generators, and owns the loop.
 
-    def fit(self, env: Any, plan: Plan) -> None:
-        self._training = import_extra(f"{__package__}.training", "sb3")
-        self._env = env
-        try:
-            super().fit(env, plan)
-        finally:
-            del self._training, self._env
-
     def train(self, run: Run, theta: np.ndarray) -> None:
-        self._training.train(self._env, run, theta, self.settings)
+        import_extra(f"{__package__}.training", "sb3").train(run, theta, self.settings)

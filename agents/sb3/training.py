@@ -8,7 +8,6 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.errors import notice
 from spmdp_gym.wrappers.padded import PaddedView
 
@@ -24,8 +23,8 @@ ROLLOUT_BYTES = 2**29
 class RunVecEnv(LockstepVecEnv):
     """A run's slots. Once they are idle they show no candidates, and teach the policy nothing."""
 
-    def __init__(self, env: Any, run: Run, view: PaddedView) -> None:
-        super().__init__(env, run.batch.size, view.space)
+    def __init__(self, run: Run, view: PaddedView) -> None:
+        super().__init__(run.env.ours, run.batch.size, view.space)
         self._run, self._view = run, view
         self._observation: dict[str, np.ndarray] = {}
 
@@ -52,22 +51,23 @@ class RunVecEnv(LockstepVecEnv):
         return self._observation
 
 
-def train(env: Any, run: Run, theta: np.ndarray, settings: PpoSettings) -> None:
+def train(run: Run, theta: np.ndarray, settings: PpoSettings) -> None:
     """Improve `theta` in place, a rollout at a time, while `run.going`."""
+    env = run.env.env
     view = PaddedView(
         env,
         max_entries=settings.max_entries,
         max_runs=settings.max_runs,
         max_links=settings.max_links,
     )
-    if not is_native(env) and settings.max_runs is None:  # A narrowed mask splits runs up.
-        runs = view.sizes.max_runs + structured(env).max_actions // 2
+    if not run.env.is_native and settings.max_runs is None:  # A narrowed mask splits runs up.
+        runs = view.sizes.max_runs + run.env.ours.max_actions // 2
         view = PaddedView(env, **view.sizes._replace(max_runs=runs)._asdict())
     horizon = _horizon(settings.horizon, run.batch.size, view)
     rollout = horizon * run.batch.size
     model = MaskablePPO(
         CandidatePolicy,
-        RunVecEnv(structured(env), run, view),
+        RunVecEnv(run, view),
         learning_rate=lambda _: run.decayed(settings.rate, settings.decay),
         n_steps=horizon,
         batch_size=_minibatch(rollout, settings.minibatches),

@@ -7,6 +7,7 @@ import numpy as np
 
 from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.envs.single import StructuredEnv
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.errors import notice
 
 from ..search.scorer import FunctionScorer, Scorer
@@ -16,7 +17,7 @@ _LEAST_GAIN = 0.05  # A share of the random policy's loss.
 _ADVICE = "Train for longer, or try another learner or other settings (spmdp tune)."
 
 
-def check_against_chance(agent: Any, env: Any) -> None:
+def check_against_chance(agent: Any, env: ResolvedEnv) -> None:
     """Play a few training examples with the agent and at random, and compare the losses.
 
     An env that is not ours, or whose wrappers change what the agent sees, cannot be played without
@@ -25,8 +26,8 @@ def check_against_chance(agent: Any, env: Any) -> None:
     losses = [record["loss"] for record in agent.history]
     if len(losses) > 1 and losses[-1] < losses[0] - abs(losses[0]) / 2:
         return
-    if isinstance(env, StructuredEnv) and not agent.origin["wrapped"]:
-        ours, chance = _final_losses(agent, env)
+    if not env.changes_states:
+        ours, chance = _final_losses(agent, env.ours)
         gains = chance - ours
         noise = 2 * gains.std() / _EPISODES**0.5
         if chance.any() and gains.mean() <= max(noise, _LEAST_GAIN * abs(chance.mean())):

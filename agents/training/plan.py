@@ -18,7 +18,7 @@ class Totals(NamedTuple):
     seconds: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plan:
     """The checked arguments of one call of `learn`. At most one of `passes` and `steps` is set.
 
@@ -26,12 +26,12 @@ class Plan:
     """
 
     name: str  # The agent's, for the progress bar.
-    passes: int | None
-    steps: int | None
     seed: int
-    callback: Callable[[], Any] | None
-    progress: bool
+    progress: bool  # Whether to show that bar.
     before: Totals  # Where this run starts counting.
     report: Callable[[Totals], None]  # Called before each callback, and when the run ends.
-    checkpoint: Checkpoint | None = None
+    passes: int | None = None
+    steps: int | None = None
     callback_steps: int | None = None  # With None, the callback runs after each pass.
+    callback: Callable[[], Any] | None = None
+    checkpoint: Checkpoint | None = None

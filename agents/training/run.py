@@ -13,12 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
-from spmdp_gym.core.batch import Batch, Copyable, Transition, require
+from spmdp_gym.core.batch import Copyable, Transition, require
 from spmdp_gym.core.envs.vector import check_group, copies_for, examples_for
-from spmdp_gym.core.gym_batch import is_native, structured
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.listener import STEP_LISTENER, steps_go_to
-from spmdp_gym.core.losses import FunctionLossBatch
-from spmdp_gym.core.wrapped_batch import wrapped_batch
 
 from ..search.selection import Choice
 from ..storage.model_file import distrusting
@@ -46,19 +44,6 @@ class Played(NamedTuple):
     truncated: np.ndarray  # Whether a time limit ended it.
 
 
-def training_batch(env: Any, size: int, plan: Plan, group: int = 1) -> Batch:
-    """The env's own fast batch, for `size` groups. If the env has a wrapper, one that steps it."""
-    if not is_native(env):
-        return wrapped_batch(env, plan.seed)
-    inner = structured(env)
-    # A long run on a few examples plays each in several slots at once, which is much faster.
-    copies = max((plan.passes or 0) // _LEAST_ROUNDS, 1)
-    batch = inner.batch(min(size, copies * inner.n_examples) * group)
-    if isinstance(batch, FunctionLossBatch):
-        batch.for_learner = True
-    return batch
-
-
 class Run:
     """One call of `learn`. A learner calls `start` once, and then `step` `while run.going`.
 
@@ -67,8 +52,14 @@ class Run:
     and takes the action -1. It uses none of the budget.
     """
 
-    def __init__(self, batch: Batch, plan: Plan, group: int = 1) -> None:
-        self.batch, self.plan = batch, plan
+    def __init__(self, env: ResolvedEnv, plan: Plan, size: int = 1, group: int = 1) -> None:
+        """A bare env is played in up to `size` groups of slots. A wrapped one has its own size."""
+        if env.is_native:
+            # A long run on a few examples plays each in several slots at once, which is faster.
+            copies = max((plan.passes or 0) // _LEAST_ROUNDS, 1)
+            size = min(size, copies * env.ours.n_examples)
+        self.env, self.plan = env, plan
+        self.batch = batch = env.batch(size * group, plan.seed)
         self.rng = np.random.default_rng(plan.seed)  # Use it for every random choice.
         self.size = batch.size  # How many episodes are played side by side.
         self.group = group  # How many times a pass plays each example.

@@ -144,6 +144,36 @@ class Batch(ABC):
         return targets, sources
 
 
+class ForwardingBatch(Batch):
+    """Stands in front of the batch `behind`, and leaves to it all that is not overridden."""
+
+    behind: Any
+
+    def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
+        self.behind.begin(slots, examples)
+
+    def advance(self, actions: np.ndarray) -> None:
+        self.behind.advance(actions)
+
+    def candidates(self) -> CandidateBatch:
+        return self.behind.candidates()
+
+    def lengths(self) -> np.ndarray | None:
+        return self.behind.lengths()
+
+    def output(self, slot: int) -> Any:
+        return self.behind.output(slot)
+
+    def partial(self, slot: int) -> Any:
+        return self.behind.partial(slot)
+
+    def action_name(self, slot: int, action: int) -> str:
+        return self.behind.action_name(slot, action)
+
+    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        return self.behind.describe(slot, action)
+
+
 def illegal_action(action: int, slot: int) -> InputError:
     """The error for an action that is not among a slot's candidates."""
     return InputError(f"Action {action} is illegal in slot {slot}'s state.")
@@ -228,9 +258,6 @@ def require(batch: Batch, capability: type, user: str) -> Any:
     if not isinstance(batch, capability):
         raise InputError(f"{user} needs a task with {capability.__doc__}, but {batch.lack}.")
     return batch
-
-
-# MERGED: The input as a neural encoder reads it, and how each candidate relates to it.
 
 
 class Elements(NamedTuple):

@@ -1,17 +1,63 @@
-"""Presents a Gymnasium env whose observations are `Candidates` as a `Batch` with one slot."""
+"""Finds out, once, what kind of env a user has given to `learn` or `evaluate`.
+
+It may be one of ours or another library's, single or vector, bare or wrapped. `ResolvedEnv` hides
+those differences, and gives a `Batch` for each.
+"""
 
 from typing import Any
 
 import gymnasium
-import numpy as np
+from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from ..errors import InputError
-from ..features.factors import unshared
 from .adapter import Adapter, adapter_of
-from .batch import Batch, Transition
-from .candidates import CandidateBatch, Candidates
+from .batch import Batch
 from .envs.single import StructuredEnv
+from .envs.spaces import CandidatesSpace
+from .losses import FunctionLossBatch
+from .wrapped_batch import CheckedEnv, CheckedVectorEnv, batch_through
+
+
+class ResolvedEnv:
+    """A user's env, with all that an agent needs to know of it."""
+
+    def __init__(self, env: Any) -> None:
+        adapter = adapter_of(env)
+        # Beneath the wrappers: our single env, or the adapter around another library's.
+        self.base: StructuredEnv | Adapter = adapter or structured(env)
+        self.is_native = not adapter and is_native(env)
+        self.is_vector = isinstance(env, VectorEnv)
+        self.group = env.unwrapped.group if self.is_vector else 1  # Slots that share an example.
+        # Whether a wrapper has been seen to change observations, actions or masks. A model that
+        # learned through such a wrapper cannot predict without it.
+        self.changes_states = False
+        self.env = env  # What to call `reset` and `step` on.
+        if self.is_native:
+            return
+        space = env.single_observation_space if self.is_vector else env.observation_space
+        self.changes_states = bool(adapter) or space != self.base.observation_space
+        if env is not adapter and isinstance(space, CandidatesSpace):
+            kind = CheckedVectorEnv if self.is_vector else CheckedEnv
+            self.env = kind(env, lambda: setattr(self, "changes_states", True))
+
+    @property
+    def ours(self) -> StructuredEnv:
+        """Our single env, for an agent that needs examples. Another library's env is refused."""
+        return structured(self.base)
+
+    def batch(self, size: int, seed: int) -> Batch:
+        """Idle slots for a learner. A bare env gives `size` of them, in its own fast batch.
+
+        A wrapped env is stepped through its wrappers, so it has as many slots as it was made with.
+        """
+        if not self.is_native:
+            ours = self.base if isinstance(self.base, StructuredEnv) else None
+            return batch_through(self.env, ours, seed)
+        batch = self.ours.batch(size)
+        if isinstance(batch, FunctionLossBatch):
+            batch.for_learner = True
+        return batch
 
 
 def structured(env: Any) -> StructuredEnv:
@@ -28,16 +74,6 @@ def structured(env: Any) -> StructuredEnv:
     raise InputError(cause)
 
 
-def problem_holder(env: Any) -> StructuredEnv | Adapter:
-    """The object under the wrappers that has the env's `problem` and `traits`."""
-    return adapter_of(env) or structured(env)
-
-
-def group_of(env: Any) -> int:
-    """How many slots of a native vector env play each example. Any other env has 1."""
-    return env.unwrapped.group if hasattr(env.unwrapped, "single_env") else 1
-
-
 def is_native(env: Any) -> bool:
     """Whether a learner may step the env's `Batch` directly: no wrapper, subclass or time
     limit is skipped."""
@@ -47,75 +83,3 @@ def is_native(env: Any) -> bool:
         return False
     kind = type(getattr(env, "single_env", env) if env is env.unwrapped else env)
     return kind.step is StructuredEnv.step and kind.reset is StructuredEnv.reset
-
-
-class GymBatch(Batch):
-    """Steps the env itself, so that every wrapper sees every step. It cannot be forked.
-
-    An episode's loss is minus its return.
-    """
-
-    lack = "this environment gives nothing but rewards. Use sarsa or olpomdp"
-
-    def __init__(self, env: gymnasium.Env[Any, Any], seed: int, n_examples: int) -> None:
-        super().__init__(1, n_examples)
-        self.env = env
-        self._seed: int | None = seed
-        self._observation: Any = None
-        self._last: Any = None  # The observation that ended the last episode.
-
-    def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
-        self._reset(None)
-        self.loss[0] = 0
-
-    def step(self, actions: Any) -> Transition:
-        if not self.active[0]:
-            return np.zeros(1), np.zeros(1, np.bool_), np.zeros(1, np.bool_)
-        self._observation, reward, ended, cut, _ = self.env.step(int(actions[0]))
-        if ended or cut:
-            self.active[0], self._last = False, self._observation
-        self.loss[0] -= float(reward)
-        return np.array([reward], float), np.array([ended], bool), np.array([cut > ended], bool)
-
-    def advance(self, actions: np.ndarray) -> None:
-        self.step(actions)
-
-    def candidates(self) -> CandidateBatch:
-        seen = _as_batch(self._observation)
-        if not self.active[0]:  # A truncated episode still shows its candidates.
-            return CandidateBatch(unshared([], [], [[]]), np.empty(0, np.int32), seen.space)
-        return seen
-
-    def truncated_candidates(self) -> CandidateBatch:
-        """The candidates of the state in which the last episode was cut short."""
-        return _as_batch(self._last)
-
-    def output(self, slot: int) -> Any:
-        return -self.loss.item(0)
-
-    def action_name(self, slot: int, action: int) -> str:
-        return str(action)
-
-    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
-        return [
-            (f"#{number}", number, value) for number, value in self._observation[action].items()
-        ]
-
-    def _reset(self, options: dict[str, Any] | None) -> None:
-        self._observation, _ = self.env.reset(seed=self._seed, options=options)
-        self._seed = None
-        self.active[0] = True
-
-
-def not_candidates(seen: Any) -> InputError:
-    """The error for an observation that a wrapper has turned into something else."""
-    return InputError(
-        f"A wrapper turns observations into {type(seen).__name__}, "
-        "but this agent reads Candidates. Remove that wrapper."
-    )
-
-
-def _as_batch(seen: Any) -> CandidateBatch:
-    if not isinstance(seen, Candidates):
-        raise not_candidates(seen)
-    return CandidateBatch(seen.factors, seen._actions, seen.space)

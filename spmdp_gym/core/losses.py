@@ -9,8 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import InputError, notice
-from .batch import Batch
-from .forwarding import ForwardingBatch
+from .batch import Batch, ForwardingBatch
 
 LossFunction = Callable[[Any, Any], float]  # From an output, perhaps partial, and the gold one.
 

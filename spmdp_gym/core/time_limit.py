@@ -4,9 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .batch import Batch, Oracle, Transition
+from .batch import Batch, ForwardingBatch, Oracle, Transition
 from .candidates import CandidateBatch
-from .forwarding import ForwardingBatch
 from .narrowing import owners, subset
 
 

@@ -1,4 +1,7 @@
-"""Copies a user's data, so that changing it afterwards cannot change an env."""
+"""Copying and comparing the values that users bring, whatever `==` and `repr` they have.
+
+An env copies its data, so that changing that afterwards cannot change the env.
+"""
 
 import copy
 import dataclasses
@@ -48,9 +51,6 @@ def copied(value: Any, seen: dict[int, Any] | None = None) -> Any:
         for place, item in np.ndenumerate(value):
             twin[place] = copied(item, seen)
     return twin
-
-
-# MERGED: Tells whether two of a user's values hold the same, whatever `==` and `repr` they have.
 
 
 _CODE = (type, enum.Enum, types.ModuleType, types.FunctionType, types.MethodType)

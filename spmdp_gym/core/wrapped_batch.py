@@ -1,56 +1,196 @@
-"""The batches through which a learner plays a wrapped env, single or vector."""
+"""Playing an env through a user's wrappers: what they change, and a `Batch` that steps them."""
 
+from collections.abc import Callable
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorRewardWrapper, VectorWrapper
 
 from ..errors import InputError, notice
+from ..features.factors import unshared
 from .adapter import EPISODES_PER_PASS, adapter_of
-from .batch import Batch, Oracle, Transition
-from .candidates import CandidateBatch
+from .batch import Batch, ForwardingBatch, Oracle, Transition
+from .candidates import CandidateBatch, Candidates
+from .envs.single import StructuredEnv
+from .envs.spaces import LegalActionBatch, LegalActions
 from .envs.vector import StructuredVectorEnv
-from .forwarding import ForwardingBatch
-from .gym_batch import GymBatch, not_candidates, structured
-from .narrowing import costs_among, subset
-from .watch import VectorWatch, watched
-
-_HIDDEN = "a wrapper of the environment hides that. Remove the wrapper"
+from .narrowing import allowed, costs_among, mask_method, narrowed, subset
 
 
-class StructuredGymBatch(GymBatch):
-    """The batch of a wrapped single env of ours, which has examples, a loss and outputs."""
+class CheckedEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Goes around a user's wrappers, and removes the candidates that their masks forbid.
 
-    lack = _HIDDEN
+    It also compares each step with that of our env beneath them, if there is one, and calls
+    `on_change` if they changed an observation, an action or a mask. A wrapper's class does not
+    tell: any `step` method may change the reward alone, or everything.
+    """
 
-    def __init__(self, env: Any, seed: int) -> None:
-        self.inner = structured(env)
-        super().__init__(env, seed, self.inner.n_examples)
-        self.per_episode = self.inner.per_episode
+    changes_rewards = False
+
+    def __init__(self, env: Any, on_change: Callable[[], None]) -> None:
+        super().__init__(env)
+        self._on_change, self._method = on_change, mask_method(env)
+        self._inner: StructuredEnv | None = None if adapter_of(env) else env.unwrapped
+        self._shape = (env.observation_space.n_actions,)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self._checked(observation, info), info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, Any]:
+        inner = self._inner
+        if inner is not None:
+            batch, count = inner.live_batch, len(inner.played)
+            before, was_legal = batch.loss.item(0), action in (inner.shown or ())
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        if inner is not None:
+            own = batch.reward(before, batch.loss.item(0), not batch.active.item(0))
+            self.changes_rewards |= bool(reward != own)
+            if was_legal and inner.played[count:] != [action]:
+                self._on_change()
+        if not (terminated or truncated):
+            observation = self._checked(observation, info)
+        return observation, reward, terminated, truncated, info
+
+    def _checked(self, observation: Any, info: Any) -> Any:
+        if isinstance(observation, Candidates):
+            observation = narrowed(observation, allowed(info, self._method, self._shape))
+            if isinstance(self.action_space, LegalActions):
+                self.action_space.legal = observation.actions
+        if self._inner is not None and not _same(observation, self._inner.shown):
+            self._on_change()
+        return observation
+
+
+class CheckedVectorEnv(VectorWrapper):
+    """`CheckedEnv` for the wrappers of a native vector env. Gymnasium's two kinds of wrapper share
+    no base class."""
+
+    changes_rewards = False
+
+    def __init__(self, env: Any, on_change: Callable[[], None]) -> None:
+        super().__init__(env)
+        self._on_change, self._method = on_change, mask_method(env)
+        self._inner: StructuredVectorEnv = env.unwrapped
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, Any]:
+        observations, info = self.env.reset(seed=seed, options=options)
+        return self._checked(observations, info), info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        meant = np.array(actions)  # A wrapper may change them in place.
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        own = self._inner.last_step
+        self.changes_rewards = self.changes_rewards or not _equal(rewards, own.rewards)
+        if not _equal(meant, own.actions):
+            self._on_change()
+        return self._checked(observations, info), rewards, terminated, truncated, info
+
+    def _checked(self, observations: Any, info: Any) -> Any:
+        inner = self._inner
+        given = info.get("action_mask") if isinstance(info, dict) else None
+        if observations is inner.shown and self._method is None and _equal(given, inner.masks):
+            return observations
+        if isinstance(observations, CandidateBatch):
+            observations = narrowed(observations, allowed(info, self._method, inner.masks.shape))
+            if isinstance(self.action_space, LegalActionBatch):
+                self.action_space.legal = observations.actions, observations.offsets
+        if not _same(observations, inner.shown):
+            self._on_change()
+        return observations
+
+
+def batch_through(env: Any, ours: StructuredEnv | None, seed: int) -> Batch:
+    """The batch that steps `env`. `ours` is our single env beneath it, if there is one."""
+    if not isinstance(env, VectorEnv):
+        return _SingleBatch(env, ours, seed)
+    wrappers = _vector_wrappers(env)
+    if all(map(_sees_only_rewards, wrappers)):
+        return _RewardBatch(env, wrappers)
+    return _VectorBatch(env, seed)
+
+
+class _WrappedBatch(ForwardingBatch):
+    """Takes states and rewards from the wrappers, and all else from our env's batch `behind` them.
+
+    Of that batch's abilities it keeps only the oracle, since a wrapper's state cannot be copied.
+    """
+
+    lack = "a wrapper of the environment hides that. Remove the wrapper"
+    oracle_is_optimal = False  # A wrapper may have changed the rewards.
+    env: Any  # It has `changes_rewards`.
+    inner: Any  # Our env, single or vector.
+
+    def __init__(self, behind: Batch) -> None:
+        super().__init__(behind.size, behind.n_examples)
+        self.behind, self.per_episode, self._told = behind, behind.per_episode, False
+        if isinstance(behind, Oracle):
+            self.oracle_costs = self._oracle_costs
+
+    def advance(self, actions: np.ndarray) -> None:
+        self.step(actions)
+
+    def _oracle_costs(self) -> np.ndarray:
+        self._tell_if(self.env.changes_rewards)
+        return costs_among(self.candidates(), self.inner.shown, self.inner.oracle_costs())
+
+    def _tell_if(self, changes_rewards: bool) -> None:
+        if changes_rewards and not self._told:
+            self._told = True
+            notice(
+                "A wrapper changes the rewards, but this learner imitates the oracle, so it "
+                "ignores them. sarsa, olpomdp, rloo and vine learn from rewards."
+            )
+
+
+class _SingleBatch(_WrappedBatch):
+    """One slot, which steps a single env, so that every wrapper sees every step.
+
+    Another library's env has no examples, and an episode's loss is minus its return.
+    """
+
+    def __init__(self, env: Any, ours: StructuredEnv | None, seed: int) -> None:
+        if ours:
+            super().__init__(ours.live_batch)
+        else:
+            Batch.__init__(self, 1, EPISODES_PER_PASS)
+            self.lack = "this environment gives nothing but rewards. Use sarsa or olpomdp"
+        self.env, self.inner = env, ours
+        self._seed: int | None = seed
+        self._observation: Any = None
+        self._last: Any = None  # The observation that ended the last episode.
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
-        self._reset({"index": int(examples[0])})
-        self.reward_scale[0] = self.inner.live_batch.reward_scale[0]
+        options = {"index": int(examples[0])} if self.inner else None
+        self._observation, _ = self.env.reset(seed=self._seed, options=options)
+        self._seed, self.active[0], self.loss[0] = None, True, 0
+        if self.inner:
+            self.reward_scale[0] = self.behind.reward_scale[0]
 
     def step(self, actions: Any) -> Transition:
-        transition = super().step(actions)
-        self.loss[0] = self.inner.live_batch.loss[0]
-        return transition
+        if not self.active[0]:
+            return np.zeros(1), np.zeros(1, np.bool_), np.zeros(1, np.bool_)
+        self._observation, reward, ended, cut, _ = self.env.step(int(actions[0]))
+        if ended or cut:
+            self.active[0], self._last = False, self._observation
+        self.loss[0] = self.behind.loss[0] if self.inner else self.loss[0] - float(reward)
+        return np.array([reward], float), np.array([ended], bool), np.array([cut > ended], bool)
+
+    def candidates(self) -> CandidateBatch:
+        seen = _as_batch(self._observation)
+        if not self.active[0]:  # A truncated episode still shows its candidates.
+            return CandidateBatch(unshared([], [], [[]]), np.empty(0, np.int32), seen.space)
+        return seen
+
+    def truncated_candidates(self) -> CandidateBatch:
+        return _as_batch(self._last)
 
     def lengths(self) -> np.ndarray | None:
-        return self.inner.live_batch.lengths()
-
-    def output(self, slot: int) -> Any:
-        return self.inner.live_batch.output(0)
-
-    def action_name(self, slot: int, action: int) -> str:
-        return self.inner.action_name(action)
-
-    def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
-        return self.inner.live_batch.describe(0, action)
+        return self.behind.lengths() if self.inner else None
 
 
-class VectorGymBatch(ForwardingBatch):
+class _VectorBatch(_WrappedBatch):
     """Steps a wrapped native vector env, which starts its episodes in its own autoreset mode.
 
     So stateful wrappers see what they expect. The env may start an episode before the learner asks
@@ -60,13 +200,10 @@ class VectorGymBatch(ForwardingBatch):
     Groups and chosen examples need a batch that is `driven`: it resets the env's slots itself.
     """
 
-    lack = _HIDDEN
-
     def __init__(self, env: Any, seed: int) -> None:
         self.inner: StructuredVectorEnv = env.unwrapped
-        super().__init__(env.num_envs, self.inner.n_examples)
-        self.behind = self.inner.live_batch
-        self.env, self._seed, self.per_episode = env, seed, self.inner.single_env.per_episode
+        super().__init__(self.inner.live_batch)
+        self.env, self._seed = env, seed
         self._order, self._queue = np.random.default_rng([seed, 1]), np.empty(0, np.int64)
         self._wanted = np.zeros(self.size, np.bool_)  # The slots that the learner has started.
         self._observation: Any = None
@@ -93,7 +230,7 @@ class VectorGymBatch(ForwardingBatch):
         """With next-step autoreset, a slot sits out one step before each new episode."""
         seen = self._observation
         if not isinstance(seen, CandidateBatch):
-            raise not_candidates(seen)
+            raise _not_candidates(seen)
         np.logical_and(self._wanted, self.behind.active, out=self.active)
         keep = np.repeat(self.active, np.diff(seen.offsets))
         return seen if keep.all() else subset(seen, keep)
@@ -125,17 +262,11 @@ class VectorGymBatch(ForwardingBatch):
             self._observation, _ = self._dealing(self.env.reset, options={"reset_mask": over})
         return _earned(rewards, playing), own.terminated & playing, own.truncated & playing
 
-    def advance(self, actions: np.ndarray) -> None:
-        self.step(actions)
-
     def _dealing(self, method: Any, *arguments: Any, **keywords: Any) -> Any:
         """Call a method of the env. Episodes that it starts take the next examples of the pass."""
         inner = self.inner
-        inner.dealer, inner.reports_endings, inner.driven = (
-            self._deal,
-            self._reads_info,
-            self.driven,
-        )
+        inner.dealer, inner.driven = self._deal, self.driven
+        inner.reports_endings = self._reads_info
         try:
             return method(*arguments, **keywords)
         finally:
@@ -148,20 +279,16 @@ class VectorGymBatch(ForwardingBatch):
         return dealt
 
 
-class RewardBatch(ForwardingBatch):
+class _RewardBatch(_WrappedBatch):
     """The env's own batch, for wrappers that are shown nothing but the rewards of a vector env.
 
     It is as fast as the bare env, since it makes no masks and no infos.
     """
 
-    lack = _HIDDEN
-
     def __init__(self, env: Any, wrappers: list[VectorRewardWrapper]) -> None:
-        self.behind = own = env.unwrapped.batch()
-        super().__init__(own.size, own.n_examples)
+        super().__init__(own := env.unwrapped.batch())
         self.active, self.loss, self.reward_scale = own.active, own.loss, own.reward_scale
-        self.per_episode, self._wrappers = own.per_episode, wrappers[::-1]
-        self.changes_rewards = False
+        self._wrappers, self._changes_rewards = wrappers[::-1], False
 
     def step(self, actions: Any) -> Transition:
         playing = self.active.copy()
@@ -169,7 +296,7 @@ class RewardBatch(ForwardingBatch):
         rewards = own.copy()
         for wrapper in self._wrappers:
             rewards = wrapper.rewards(rewards)
-        self.changes_rewards = self.changes_rewards or not np.array_equal(rewards, own)
+        self._changes_rewards = self._changes_rewards or not np.array_equal(rewards, own)
         return _earned(rewards, playing), terminated, truncated
 
     def truncated_candidates(self) -> CandidateBatch:
@@ -179,57 +306,16 @@ class RewardBatch(ForwardingBatch):
         """These wrappers see one reward at a time, so they have no episode to copy."""
         self.behind.copy_slots(targets, sources)
 
-
-class _WrappedOracle(Batch):
-    """Adds the env's oracle to any of these batches."""
-
-    oracle_is_optimal = False  # A wrapper may have changed the rewards.
-    _told = False
-
-    def oracle_costs(self: Any) -> np.ndarray:
-        is_own = isinstance(self, RewardBatch)
-        if (self if is_own else self.env).changes_rewards and not self._told:
-            self._told = True
-            notice(
-                "A wrapper changes the rewards, but this learner imitates the oracle, so it "
-                "ignores them. sarsa, olpomdp, rloo and vine learn from rewards."
-            )
-        if is_own:
-            return self.behind.oracle_costs()
-        return costs_among(self.candidates(), self.inner.shown, self.inner.oracle_costs())
-
-
-class OracleGymBatch(_WrappedOracle, StructuredGymBatch):
-    """The batch of a wrapped single env that has an oracle."""
-
-
-class OracleVectorGymBatch(_WrappedOracle, VectorGymBatch):
-    """The batch of a wrapped vector env that has an oracle."""
-
-
-class OracleRewardBatch(_WrappedOracle, RewardBatch):
-    """The same, under wrappers of rewards alone."""
-
-
-def wrapped_batch(env: Any, seed: int) -> Batch:
-    """The batch that steps `env` through its wrappers."""
-    env = watched(env)
-    if adapter_of(env):
-        return GymBatch(env, seed, EPISODES_PER_PASS)
-    has_oracle = isinstance(structured(env).live_batch, Oracle)
-    if not isinstance(env, VectorEnv):
-        return (OracleGymBatch if has_oracle else StructuredGymBatch)(env, seed)
-    wrappers = _vector_wrappers(env)
-    if all(map(_sees_only_rewards, wrappers)):
-        return (OracleRewardBatch if has_oracle else RewardBatch)(env, wrappers)
-    return (OracleVectorGymBatch if has_oracle else VectorGymBatch)(env, seed)
+    def _oracle_costs(self) -> np.ndarray:
+        self._tell_if(self._changes_rewards)
+        return self.behind.oracle_costs()
 
 
 def _vector_wrappers(env: Any) -> list[Any]:
     """The user's wrappers, the outermost first."""
     if not isinstance(env, VectorWrapper):
         return []
-    return [env] * (not isinstance(env, VectorWatch)) + _vector_wrappers(env.env)
+    return [env] * (not isinstance(env, CheckedVectorEnv)) + _vector_wrappers(env.env)
 
 
 def _sees_only_rewards(wrapper: Any) -> bool:
@@ -245,3 +331,26 @@ def _earned(rewards: Any, playing: np.ndarray) -> np.ndarray:
             f"A wrapper's rewards have shape {np.shape(rewards)}, not {playing.shape}."
         )
     return np.where(playing, rewards, 0.0)
+
+
+def _as_batch(seen: Any) -> CandidateBatch:
+    if not isinstance(seen, Candidates):
+        raise _not_candidates(seen)
+    return CandidateBatch(seen.factors, seen._actions, seen.space)
+
+
+def _not_candidates(seen: Any) -> InputError:
+    return InputError(
+        f"A wrapper turns observations into {type(seen).__name__}, "
+        "but this agent reads Candidates. Remove that wrapper."
+    )
+
+
+def _same(observation: Any, own: Any) -> bool:
+    return observation is own or (type(observation) is type(own) and observation == own)
+
+
+def _equal(given: Any, own: np.ndarray) -> bool:
+    """`np.array_equal`, but quicker where the two have the same bytes."""
+    alike = isinstance(given, np.ndarray) and (given.dtype, given.shape) == (own.dtype, own.shape)
+    return given.tobytes() == own.tobytes() if alike else np.array_equal(given, own)

@@ -49,10 +49,12 @@ class CorpusEnv(StructuredEnv):
         dev: Any = None,
         test: Any = None,
         split: str = "train",
+        vocabulary: str | None = None,
         max_actions: int | None = None,
         **options: Any,
     ) -> None:
         check_choice("split", split, SPLITS)
+        check_choice("vocabulary", vocabulary, (None, "train", "fit"))
         if corpus is not None:
             check_choice("corpus", corpus, self.corpora)
         own = {"train": train, "dev": dev, "test": test}
@@ -74,9 +76,12 @@ class CorpusEnv(StructuredEnv):
                     part = read(value, name)
                     parts[name] = part if isinstance(value, str | os.PathLike) else part.copied()
             self.splits = Splits(**parts)
-        self.split = split
-        problem = fit(Data(corpus, self.splits, split))
+        self.split, self._vocabulary = split, vocabulary or ("fit" if split == "fit" else "train")
+        problem = fit(Data(corpus, self.splits, vocabulary or split))
         if max_actions is None:
             max_actions = problem.most_actions(self.splits.inputs())
         examples = self.splits.examples(split)
         super().__init__(problem, examples, corpus, max_actions=max_actions, **options)
+
+    def split_keywords(self, name: str) -> dict[str, Any]:
+        return {"split": name, "vocabulary": self._vocabulary}

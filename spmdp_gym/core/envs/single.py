@@ -30,9 +30,6 @@ Env = TypeVar("Env")
 _SLOT = np.zeros(1, np.int64)
 
 
-# MERGED: `clone_state` and `restore_state`: an env's state as the actions that lead to it.
-
-
 class EnvState(NamedTuple):
     """An example and the actions played on it. Replaying them always reaches the same state."""
 
@@ -76,11 +73,11 @@ class StateMaker:
         return self._checksums[example]
 
 
-# MERGED: An env's `spec`: Gymnasium's record of the id and the keywords that made it.
-
-
 class HasSpec:
-    """Keeps the paths among the keywords as text, since `EnvSpec.to_json` refuses a `Path`."""
+    """An env's `spec`, which is Gymnasium's record of the id and the keywords that made it.
+
+    Paths among the keywords are kept as text, since `EnvSpec.to_json` refuses a `Path`.
+    """
 
     _spec: EnvSpec | None = None
 
@@ -96,9 +93,9 @@ class HasSpec:
             spec = dataclasses.replace(spec, kwargs=spec.kwargs | paths)
         self._spec = spec
 
-    def _spec_for_split(self, name: str) -> EnvSpec | None:
+    def _spec_with(self, keywords: dict[str, Any]) -> EnvSpec | None:
         spec = self._spec
-        return spec and dataclasses.replace(spec, kwargs=spec.kwargs | {"split": name})
+        return spec and dataclasses.replace(spec, kwargs=spec.kwargs | keywords)
 
 
 class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
@@ -234,8 +231,12 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
             )
         twin = copy.copy(self)
         twin._take(self.splits.examples(name))
-        twin.split, twin.spec = name, self._spec_for_split(name)
+        twin.split, twin.spec = name, self._spec_with(self.split_keywords(name))
         return twin
+
+    def split_keywords(self, name: str) -> dict[str, Any]:
+        """The keywords with which `gym.make` gives the env that `for_split(name)` does."""
+        return {"split": name}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -202,7 +202,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         env = self.single_env.for_split(name)
         shape = self.num_envs, self.autoreset_mode, self.group, self.max_episode_steps
         twin = StructuredVectorEnv(env, *shape)
-        twin.spec = self._spec_for_split(name)
+        twin.spec = self._spec_with(self.single_env.split_keywords(name))
         return twin
 
     def current(self, slot: int) -> tuple[Any, Any]:

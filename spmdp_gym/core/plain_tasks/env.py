@@ -1,4 +1,4 @@
-"""The problem and the env of a plain `Task`."""
+"""The problem and the env of a plain `Task`, and `register_task`, which gives it an id."""
 
 import dataclasses
 import statistics
@@ -156,9 +156,6 @@ def as_examples(pairs: Iterable[tuple[Any, Any]] | Examples, name: str, task: An
     return Examples(
         inputs, list(map(InputAsGold, inputs, golds)) if has_input_loss(task) else golds
     )
-
-
-# MERGED: Gives a plain `Task` and its data a Gymnasium id.
 
 
 Pairs = Iterable[tuple[Any, Any]]

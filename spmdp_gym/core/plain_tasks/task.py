@@ -1,4 +1,4 @@
-"""`Task`: the paper's section 3.1 in plain Python."""
+"""`Task`, which is the paper's section 3.1 in plain Python, and the `Batch` that plays one."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -53,9 +53,6 @@ class Task(Protocol[X, Y, A]):
 
     def loss(self, y: Y, gold: Y) -> float:
         """0 for the gold output. It is defined on partial outputs too."""
-
-
-# MERGED: Runs any plain `Task` as a `Batch`.
 
 
 class HashedNames(dict[str, int]):

@@ -11,8 +11,8 @@ from spmdp_agents import LinearAgent, compare, evaluate, make_agent
 
 from benchmarks import rewards
 from spmdp_gym import InputError, TaskEnv
+from spmdp_gym.core.batch import ForwardingBatch
 from spmdp_gym.core.envs.single import StructuredEnv
-from spmdp_gym.core.forwarding import ForwardingBatch
 from tests.own_data import own_keywords, tagged
 from tests.own_tasks import Copy, GuidedCopy, copies
 

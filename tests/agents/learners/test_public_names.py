@@ -14,9 +14,7 @@ FILES = (
     "learners.olpomdp",
     "learners.rloo",
     "learners.vine",
-    "base.clipping",
-    "base.n_step",
-    "base.policy_gradient",
+    "learners.targets",
 )
 OWN = {f"spmdp_agents.{name}" for name in FILES}
 
