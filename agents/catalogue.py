@@ -25,9 +25,11 @@ AGENTS = {
     "dagger": Entry("learners.dagger", "Dagger", "Online imitation on the learner's own states"),
     "lols": Entry("learners.lols", "Lols", "Learning to search with any roll-in and roll-out"),
     "incremental": Entry(
-        "learners.incremental", "Incremental", "Beam perceptron with early update"
+        "learners.beam_perceptrons", "Incremental", "Beam perceptron with early update"
     ),
-    "laso": Entry("learners.laso", "Laso", "Beam perceptron that goes on after each error"),
+    "laso": Entry(
+        "learners.beam_perceptrons", "Laso", "Beam perceptron that goes on after each error"
+    ),
     "ppo": Entry("sb3.agent", "Ppo", "MaskablePPO over the candidates (extra: sb3)"),
     "recurrent": Entry("recurrent.agent", "Recurrent", "LSTM over past decisions (extra: neural)"),
     "maxent-l1": Entry("baselines.classifiers", "MaxentL1", "Labelling: each element alone, L1"),
@@ -77,11 +79,11 @@ def make_agent(name: str | type, /, **settings: Any) -> "Agent":
     from spmdp_gym import InputError
 
     from .base.agent import Agent
-    from .custom.agent import outside_agent
+    from .custom.agent import custom_agent
 
     kind = agent_class(name)
     if not issubclass(kind, Agent):
-        return outside_agent(kind, settings)
+        return custom_agent(kind, settings)
     if inspect.isabstract(kind):
         missing = " and ".join(sorted(kind.__abstractmethods__))
         raise InputError(f"{kind.__name__} lacks the method {missing}.")

@@ -31,10 +31,10 @@ from spmdp_gym.wrappers.views import vectorised
 
 from .base.agent import Agent
 from .base.scoring_agent import ScoringAgent
-from .custom.agent import OutsideAgent, Tally
+from .custom.agent import CustomAgent, Tally
 from .custom.trained import Sb3Model, is_sb3
 from .search.decoding import LOCKSTEP, perplexity, prediction_batch
-from .training.overlap import check_dev
+from .training.notices import check_dev
 
 ILLEGAL = "illegal_actions"
 
@@ -102,7 +102,7 @@ def score(
     if hasattr(agent, "covers"):
         examples = _covered(agent, examples)
     tally = Tally(stops=on_illegal == "worst" and not _is_by_input(examples))
-    if isinstance(agent, OutsideAgent):  # No other kind can choose an illegal action.
+    if isinstance(agent, CustomAgent):  # No other kind can choose an illegal action.
         agent = copy.copy(agent)
         agent.tally = tally
     if agent.needs_gold:
@@ -248,7 +248,7 @@ class _Player:
         if isinstance(policy, Sb3Model):
             masks = (mask_method(self._env) or base.action_masks)() if policy.is_masked else None
             return policy.act(observation, masks)
-        if isinstance(policy, OutsideAgent) and not isinstance(self._resolved.base, Adapter):
+        if isinstance(policy, CustomAgent) and not isinstance(self._resolved.base, Adapter):
             # It replaces its illegal actions itself, so the env has to be told of them.
             action, base.marked_illegal = policy.checked_action(observation)
             return action

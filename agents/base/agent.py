@@ -24,10 +24,10 @@ from spmdp_gym.errors import check_choice, notice
 from ..presets import preset
 from ..search.decoding import play_examples, prediction_batch
 from ..storage import model_file
-from ..training.chance import check_against_chance
 from ..training.checkpoints import Checkpoint
+from ..training.notices import check_against_chance
 from ..training.plan import Plan, Record, Totals
-from ..training.tensorboard import logging_to
+from ..training.progress import logging_to
 
 # The keywords of an env that name the user's files.
 PATH_KEYWORDS = ("train", "dev", "test")

@@ -1,4 +1,4 @@
-"""`OutsideAgent`: makes an `Agent` of any class that has `learn`, and `act` or `scores`."""
+"""`CustomAgent`: makes an `Agent` of any class that has `learn`, and `act` or `scores`."""
 
 import dataclasses
 import json
@@ -49,7 +49,7 @@ class Tally:
     illegal: int = 0
 
 
-class OutsideAgent(Agent):
+class CustomAgent(Agent):
     """Keeps the vocabulary that a user's object learned with, and encodes later inputs with it.
 
     Its settings are the class's keywords, `passes`, and those of the beam if it has `scores`.
@@ -198,7 +198,7 @@ class OutsideAgent(Agent):
         return super().__repr__().replace(type(self).__name__, self._learner.name, 1)
 
 
-class ScoringOutsideAgent(ScoringAgent, OutsideAgent):
+class ScoringCustomAgent(ScoringAgent, CustomAgent):
     """The same for a class with `scores`, which brings beams, n-best lists and sampling."""
 
     Settings: ClassVar[type] = _ScoringBudget
@@ -211,9 +211,9 @@ class ScoringOutsideAgent(ScoringAgent, OutsideAgent):
         return FunctionScorer(self._learner.scores)
 
 
-def outside_agent(kind: type, settings: Mapping[str, Any]) -> Agent:
+def custom_agent(kind: type, settings: Mapping[str, Any]) -> Agent:
     """A new agent around a user's class."""
-    return (ScoringOutsideAgent if has(kind, "scores") else OutsideAgent)(kind, **settings)
+    return (ScoringCustomAgent if has(kind, "scores") else CustomAgent)(kind, **settings)
 
 
 def _same(before: Any, after: Any) -> bool:

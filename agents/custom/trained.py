@@ -17,7 +17,7 @@ from spmdp_gym.wrappers.views import VectorView, ViewWrapper, features_of, singl
 
 from ..base.agent import Agent, origin_of
 from ..training.plan import Plan
-from .agent import OutsideAgent, ScoringOutsideAgent
+from .agent import CustomAgent, ScoringCustomAgent
 from .learner import Learner, has
 
 _EPISODES_TRIED = 5
@@ -107,7 +107,7 @@ class Sb3Model:
         return {"action_masks": masks} if self.is_masked else {}
 
 
-class Trained(OutsideAgent):
+class Trained(CustomAgent):
     """What `as_agent` gives. It does not know how the policy was made, so it cannot learn."""
 
     applies_wrappers = True
@@ -130,7 +130,7 @@ class Trained(OutsideAgent):
         raise InputError(f"Save {self.name} itself, and call as_agent again after loading it.")
 
 
-class ScoringTrained(Trained, ScoringOutsideAgent):
+class ScoringTrained(Trained, ScoringCustomAgent):
     """The same for a policy that scores its actions."""
 
 

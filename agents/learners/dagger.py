@@ -7,9 +7,9 @@ import numpy as np
 from spmdp_gym.core.batch import Oracle, require
 from spmdp_gym.core.settings import bounded
 
-from ..base.imitation import Classifier, ImitationSettings, cheapest
 from ..base.linear import LinearAgent
 from ..training.run import Run
+from .imitation import Classifier, ImitationSettings, cheapest
 
 
 @dataclasses.dataclass(frozen=True)

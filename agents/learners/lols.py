@@ -8,11 +8,18 @@ import numpy as np
 from spmdp_gym.core.batch import Oracle, require
 from spmdp_gym.core.settings import bounded
 
-from ..base.imitation import Classifier, cheapest
 from ..base.linear import LinearAgent
-from ..base.roll_outs import Policy, RollOutSettings, check_roll_outs, promise_of, roll_out_costs
 from ..search.selection import best
 from ..training.run import Run
+from .imitation import (
+    Classifier,
+    Policy,
+    RollOutSettings,
+    cheapest,
+    check_roll_outs,
+    promise_of,
+    roll_out_costs,
+)
 
 
 @dataclasses.dataclass(frozen=True)

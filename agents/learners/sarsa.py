@@ -9,7 +9,7 @@ from spmdp_gym import CandidateBatch
 from spmdp_gym.core.settings import bounded
 
 from ..base.linear import LinearAgent, LinearSettings
-from ..base.n_step import FullReturns, NStepReturns, RewardBaseline, TargetRange
+from .targets import FullReturns, NStepReturns, RewardBaseline, TargetRange
 
 if TYPE_CHECKING:
     from spmdp_gym.core.candidates import Choice

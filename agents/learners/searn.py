@@ -10,11 +10,17 @@ from spmdp_gym.core.batch import Oracle, require
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
 
-from ..base.imitation import Classifier, cheapest
 from ..base.linear import LinearAgent
-from ..base.roll_outs import RollOutSettings, check_roll_outs, promise_of, roll_out_costs
 from ..search.selection import best
 from ..training.run import Run
+from .imitation import (
+    Classifier,
+    RollOutSettings,
+    cheapest,
+    check_roll_outs,
+    promise_of,
+    roll_out_costs,
+)
 
 # When a pass's examples outgrow this many bytes, the classifier learns from them in instalments.
 _MEMORY = 2**28

@@ -6,6 +6,7 @@ checkpoints, and stops at Ctrl-C.
 
 import contextlib
 import functools
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -13,23 +14,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
-from spmdp_gym.core.batch import Copyable, Transition, require
+from spmdp_gym.core.batch import Batch, Copyable, Transition, indices, require
 from spmdp_gym.core.envs.vector import check_group, copies_for, examples_for
 from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.listener import STEP_LISTENER, steps_go_to
 
 from ..search.selection import Choice
 from ..storage.model_file import distrusting
-from .checkpoints import packed, restore, state_of, unpacked
-from .dealer import Dealer
-from .history import History, clock
-from .plan import Plan
+from .checkpoints import ActionLog, packed, restore, state_of, unpacked
+from .plan import History, Plan, clock
 from .progress import progress_bar
 from .stopping import StopFlag
-from .trail import Trail
 
 TICKS = 50  # How many times in a run `on_tick` is called, at most.
 _LEAST_ROUNDS = 50  # Each slot should play this many episodes, before examples share a batch.
+_NEIGHBOURS = 0.1  # `draw` takes examples of like length from a stretch of this share of them.
+
 
 # The attributes of a `Run` that a checkpoint stores as they are.
 _PLAIN = ("steps", "episodes", "group", "_ticks", "_restarts")
@@ -81,7 +81,7 @@ class Run:
         self._stop = StopFlag()
         self._on_tick = self._on_pause = self._show = lambda: None
         self._file = plan.checkpoint
-        self._trail = Trail(batch) if self._file else None
+        self._log = ActionLog(batch) if self._file else None
         self._saved = self._file.take_saved() if self._file else None  # Until the first `going`.
         if self._saved:
             self._restore(self._saved)
@@ -175,8 +175,8 @@ class Run:
         """Make each slot i a copy of what slot `sources[i]` is now. Its steps count as any do."""
         targets, sources = copies_for(sources, self.size)
         self._copyable.copy_slots(targets, sources)
-        if self._trail:
-            self._trail.copy_slots(targets, sources)
+        if self._log:
+            self._log.copy_slots(targets, sources)
         self.index = self.index.copy()  # `last` keeps the old ones.
         self.index[targets] = self.index[sources]
         if len(ended := targets[~self.batch.active[targets]]):
@@ -226,8 +226,8 @@ class Run:
         else:
             active = batch.active > wait
             reward, terminated, truncated = self._copyable.step_except(wait, actions)
-        if self._trail:
-            self._trail.step(actions, active)
+        if self._log:
+            self._log.step(actions, active)
         reward *= batch.reward_scale
         self.last = Played(self.index, active, terminated | truncated, truncated > terminated)
         self._end(int(np.count_nonzero(active)), self.last.ended.nonzero()[0])
@@ -312,8 +312,8 @@ class Run:
         batch.begin(slots, examples)
         self.index = self.index.copy()
         self.index[slots], self._uncounted[slots] = examples, batch.active[slots]
-        if self._trail:
-            self._trail.start(slots)
+        if self._log:
+            self._log.start(slots)
         if len(slots := slots[~batch.active[slots]]):
             self.count(0, batch.loss[slots])
             if self.steps == 0 and self.time >= 1 and not batch.active.any():
@@ -343,20 +343,20 @@ class Run:
             self.plan.report(totals._replace(history=list(totals.history)))
 
     def _state(self) -> dict[str, Any]:
-        assert self._trail
+        assert self._log
         return {
             "plain": [getattr(self, name) for name in _PLAIN],
             "history": self._history.state(),
             "generator": self.rng.bit_generator.state,
             "dealer": self._dealer.state(),
             "slots": [self.index, self._uncounted],
-            "trail": self._trail.state(),
+            "actions": self._log.state(),
             "choice": self._choice,
             "kept": packed(state_of(self.kept)),
         }
 
     def _restore(self, state: Mapping[str, Any]) -> None:
-        assert self._trail and self._file
+        assert self._log and self._file
         with distrusting(self._file.path, "checkpoint of this task"):
             for name, value in zip(_PLAIN, state["plain"], strict=True):
                 setattr(self, name, value)
@@ -365,4 +365,55 @@ class Run:
             self.rng.bit_generator.state = state["generator"]
             self._dealer.restore(state["dealer"])
             restore((self.index, self._uncounted), state["slots"])
-            self._trail.replay(state["trail"], self.index)
+            self._log.replay(state["actions"], self.index)
+
+
+class Dealer:
+    """Deals a batch's examples pass by pass, or draws them by their length."""
+
+    def __init__(self, batch: Batch, plan: Plan) -> None:
+        self._batch, self._seed, self._size = batch, plan.seed, batch.n_examples
+        self.total = plan.passes * self._size if plan.passes else sys.maxsize
+        self._rng, self._dealt = np.random.default_rng([plan.seed, 1]), 0
+        self._queue = np.empty(0, np.int64)
+
+    def deal(self, count: int) -> np.ndarray:
+        """The next examples, shuffled anew each pass. Fewer than `count` near the run's end."""
+        count = min(count, self.total - self._dealt)
+        self._dealt += count
+        while len(self._queue) < count:
+            self._queue = np.concatenate([self._queue, self._rng.permutation(self._size)])
+        dealt, self._queue = self._queue[:count], self._queue[count:]
+        return dealt
+
+    def draw(self, count: int, shortest: float, rng: np.random.Generator) -> np.ndarray:
+        """See `Run.draw`."""
+        ranked = self._by_length
+        if ranked is None:
+            return rng.choice(self._size, count, replace=count > self._size)
+        pool = min(max(round(shortest * self._size), count), self._size)
+        reach = min(max(round(_NEIGHBOURS * pool), count), pool)
+        places = rng.choice(reach, count, replace=count > reach) - reach // 2
+        places += rng.integers(pool)
+        # Places past either end are reflected, which keeps all examples equally likely.
+        return ranked[np.minimum(np.maximum(places, -1 - places), 2 * pool - 1 - places)]
+
+    @functools.cached_property
+    def lengths(self) -> np.ndarray:
+        """See `Run.lengths`."""
+        lengths = self._batch.lengths()
+        return np.ones(self._size) if lengths is None else np.maximum(lengths, 1)
+
+    @functools.cached_property
+    def _by_length(self) -> np.ndarray | None:
+        if self.lengths.min() == self.lengths.max():
+            return None
+        ties = np.random.default_rng([self._seed, 2]).random(self._size)
+        return np.lexsort((ties, self.lengths))
+
+    def state(self) -> list[Any]:
+        return [self._dealt, self._rng.bit_generator.state, self._queue]
+
+    def restore(self, state: list[Any]) -> None:
+        self._dealt, self._rng.bit_generator.state, queue = state
+        self._queue = indices(queue, self._size)

@@ -3,10 +3,11 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
 from sb3_contrib import MaskablePPO, RecurrentPPO
-from spmdp_agents import Sarsa, evaluate
+from spmdp_agents import Sarsa, as_agent, evaluate
 from spmdp_agents.sb3 import NativeVecEnv
 from stable_baselines3 import PPO
 from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecNormalize
 
 from spmdp_gym import InputError
 from spmdp_gym.wrappers import DenseObservation, PaddedCandidates, TextObservation
@@ -48,6 +49,24 @@ def test_a_model_scores_as_in_a_loop_written_by_hand(algorithm, policy, wrap, ke
     assert 0 < np.mean(right) < 1
     for each in (env, Monitor(env)):  # In lockstep, and a step at a time.
         assert evaluate(model, each)["accuracy"] == pytest.approx(100 * np.mean(right))
+
+
+def test_a_model_sees_observations_through_its_vec_normalize():
+    env = DenseObservation(gym.make("SeqLabel-Handwritten-v0", split="fit"))
+    dev = DenseObservation(env.unwrapped.for_split("dev"))
+    envs = VecNormalize(NativeVecEnv(env, 16), norm_reward=False)
+    model = PPO("MlpPolicy", envs, 0.01, n_steps=32, batch_size=256, gamma=0, seed=0).learn(4096)
+    count = envs.obs_rms.count
+
+    def by_hand(seen):
+        return model.predict(seen, deterministic=True)[0]
+
+    wanted = evaluate(lambda seen: by_hand(envs.normalize_obs(seen)), dev, episodes=30)
+    assert wanted != evaluate(by_hand, dev, episodes=30)
+    agent, inputs = as_agent(model, env), dev.unwrapped.examples.inputs[:30]
+    assert evaluate(model, dev, episodes=30) == evaluate(agent, dev, episodes=30) == wanted
+    assert agent.sample(inputs, temperature=0) == agent.predict(inputs)
+    assert envs.obs_rms.count == count
 
 
 def test_a_model_is_refused_an_env_that_it_would_misread(tmp_path):

@@ -124,12 +124,16 @@ def test_a_class_that_ends_by_itself_has_all_its_steps_counted(env):
     assert [record["passes"] for record in agent.history] == [1, 2, 2.25]
 
 
-@pytest.mark.parametrize("how", ["make_vec", "copies"])
+@pytest.mark.parametrize("how", ["spec", "id", "split", "copies"])
 def test_steps_on_a_vector_env_of_its_own_count_too(how):
     class Many:
         def learn(self, env, seed):
-            if how == "make_vec":
+            if how == "spec":
                 envs = gym.make_vec(env.spec, 4)
+            elif how == "id":
+                envs = gym.make_vec(env.spec.id, 4, train=tagged(20))
+            elif how == "split":
+                envs = gym.vector.SyncVectorEnv([lambda: env.unwrapped.for_split("fit")] * 4)
             else:
                 envs = gym.vector.SyncVectorEnv([lambda: copy.deepcopy(env)] * 4)
             envs.reset(seed=seed)

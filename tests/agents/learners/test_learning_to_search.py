@@ -5,8 +5,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from spmdp_agents import Laso, Lols, Searn, evaluate, make_agent
-from spmdp_agents.base.roll_outs import RollOutSettings, roll_out_costs
 from spmdp_agents.learners import searn
+from spmdp_agents.learners.imitation import RollOutSettings, roll_out_costs
 from spmdp_agents.search.selection import best
 
 from examples import label_bias, roll_in

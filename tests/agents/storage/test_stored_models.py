@@ -4,7 +4,8 @@ import sys
 
 import gymnasium as gym
 import pytest
-from spmdp_agents import AGENTS, evaluate
+from spmdp_agents import evaluate
+from spmdp_agents.catalogue import AGENTS
 from spmdp_agents.storage import model_file
 
 from envs_registry import FAMILIES

@@ -101,3 +101,14 @@ def test_a_registered_task_has_splits_and_a_bare_one_says_that_it_has_none():
         env.for_split("valid")
     with pytest.raises(InputError, match="has no splits"):
         copying(copies()).for_split("dev")
+
+
+@pytest.mark.parametrize(("first", "second"), [("fit", "dev"), ("train", "fit"), ("fit", "train")])
+def test_the_spec_of_another_split_makes_an_env_with_the_same_vocabulary(first, second):
+    data = [([f"w{k}", f"w{k}"], ["A", f"L{k}"]) for k in range(12)]
+    env = gym.make("SeqLabel-v1", train=data, split=first).unwrapped.for_split(second)
+    seen, _ = env.reset(seed=0)
+    assert gym.make("SeqLabel-v1", train=data, split=second).reset(seed=0)[0].space != seen.space
+    assert gym.make(env.spec).reset(seed=0)[0] == seen
+    envs = gym.make_vec("SeqLabel-v1", 2, train=data, split=first).for_split(second)
+    assert gym.make_vec(envs.spec).reset(seed=0)[0] == envs.reset(seed=0)[0]

@@ -1,4 +1,4 @@
-"""What the two beam perceptrons share: noticing a search error, and updating along two paths.
+"""The two beam perceptrons, which update along a good and a bad path after a search error.
 
 A hypothesis is *good* while the reference gives each of its actions cost 0. With an optimal
 reference, those are the paths that can still reach the gold output. With any other, they are the
@@ -16,10 +16,10 @@ from spmdp_gym import CandidateBatch
 from spmdp_gym.core.batch import Forkable, Oracle, require
 from spmdp_gym.core.settings import bounded
 
+from ..base.linear import LinearAgent, LinearSettings
 from ..search.beam import Beam
 from ..search.selection import diverged, top
 from ..training.run import Run
-from .linear import LinearAgent, LinearSettings
 
 # Updates are gathered for this many steps, so that one walk back along the paths serves them all.
 _DELAY = 16
@@ -157,3 +157,30 @@ class BeamLearner(LinearAgent):
             credit[:] = 0
             if age >= _DELAY and not (np.abs(owed) > 1e-9).any():
                 break
+
+
+class Incremental(BeamLearner):
+    """The incremental perceptron with early update (Collins and Roark 2004).
+
+    At an example's first search error: theta += phi(good path) - phi(best path), and stop.
+    """
+
+    name = "incremental"
+    resumes = False
+
+    def blame(self, ranks: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        return (ranks == 0).astype(float)
+
+
+class Laso(BeamLearner):
+    """LaSO, learning as search optimisation (Daumé and Marcu 2005).
+
+    At each search error: theta += phi(good path) - the mean phi of the beam's bad paths. The
+    search then goes on from the good path alone.
+    """
+
+    name = "laso"
+    resumes = True
+
+    def blame(self, ranks: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        return 1 / sizes

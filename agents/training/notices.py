@@ -1,13 +1,17 @@
-"""Tells the user when a run that learned from rewards ends no better than a random policy."""
+"""Notices about a result that could mislead: no better than chance, or scored on training data."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from envs_registry import ENVS
 from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.envs.single import StructuredEnv
 from spmdp_gym.core.gym_batch import ResolvedEnv
+from spmdp_gym.core.problem import Examples
+from spmdp_gym.core.user_values import fingerprint
 from spmdp_gym.errors import notice
 
 from ..search.scorer import FunctionScorer, Scorer
@@ -15,11 +19,14 @@ from ..search.scorer import FunctionScorer, Scorer
 _EPISODES = 32
 _LEAST_GAIN = 0.05  # A share of the random policy's loss.
 _ADVICE = "Train for longer, or try another learner or other settings (spmdp tune)."
+# Each env is checked once for each learned split, since a callback may score it after every pass.
+_CHECKED: weakref.WeakKeyDictionary[StructuredEnv, set[str]] = weakref.WeakKeyDictionary()
 
 
 def check_against_chance(agent: Any, env: ResolvedEnv) -> None:
-    """Play a few training examples with the agent and at random, and compare the losses.
+    """Give a notice if an agent that learned from rewards is no better than a random policy.
 
+    It plays a few training examples with the agent and at random, and compares the losses.
     An env that is not ours, or whose wrappers change what the agent sees, cannot be played without
     disturbing it. There the first pass, whose policy starts as the random one, stands in for that.
     """
@@ -63,3 +70,32 @@ def _final_losses(agent: Any, env: StructuredEnv) -> tuple[np.ndarray, np.ndarra
 
     at_random = FunctionScorer(lambda states: rng.random(len(states.actions)))
     return losses(agent.scorer), losses(lambda batch: at_random)
+
+
+def check_dev(env: StructuredEnv, learned_split: str | None) -> None:
+    """Give a notice if `env` is a dev split whose examples are also in `learned_split`."""
+    splits = env.splits
+    if env.split != "dev" or splits is None or learned_split not in ("train", "fit"):
+        return
+    if learned_split in (checked := _CHECKED.setdefault(env, set())):
+        return
+    checked.add(learned_split)
+    if splits.dev is None:
+        if learned_split == "train":
+            notice(
+                "This dev split is a quarter of the training data, which the model learned from, "
+                "so its score is too high. Learn on split='fit', which is the other three quarters."
+            )
+    elif not (env.corpus and env.spec and env.spec.id in ENVS):  # Our corpora's splits are apart.
+        known, dev = set(_hashes(env, splits.train)), _hashes(env, splits.dev)
+        shared = sum(each in known for each in dev)
+        if 2 * shared > len(dev):  # Any two splits may share a few short examples.
+            notice(
+                f"{shared} of the {len(dev)} dev examples are also in the training data, so the "
+                "dev score is too high."
+            )
+
+
+def _hashes(env: StructuredEnv, examples: Examples) -> list[int]:
+    pairs = zip(examples.inputs, examples.golds or (), strict=True)
+    return [hash(fingerprint(env.problem.contents(x, gold), depth=10)) for x, gold in pairs]

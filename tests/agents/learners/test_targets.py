@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from spmdp_agents import Sarsa
-from spmdp_agents.base.n_step import FullReturns, NStepReturns
+from spmdp_agents.learners.targets import FullReturns, NStepReturns
 
 
 def test_a_target_sums_the_next_rewards_until_the_episode_ends():
