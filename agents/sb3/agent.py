@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.errors import import_extra
 
@@ -67,5 +68,11 @@ class Ppo(LinearAgent):
     settings: PpoSettings
     resumable = False  # Stable-Baselines3 draws from global generators, and owns the loop.
 
+    def check_env(self, env: ResolvedEnv) -> None:
+        import_extra("sb3_contrib", "sb3")
+        super().check_env(env)
+
     def train(self, run: Run, theta: np.ndarray) -> None:
-        import_extra(f"{__package__}.training", "sb3").train(run, theta, self.settings)
+        from .training import train
+
+        train(run, theta, self.settings)

@@ -31,8 +31,8 @@ def test_a_function_is_scored_on_every_example_once():
 @pytest.mark.parametrize(
     ("algorithm", "policy", "wrap", "keywords"),
     [
-        (PPO, "MlpPolicy", DenseObservation, {}),
-        (RecurrentPPO, "MlpLstmPolicy", DenseObservation, {}),
+        (PPO, "MlpPolicy", DenseObservation, {"transitions": "any"}),
+        (RecurrentPPO, "MlpLstmPolicy", DenseObservation, {"transitions": "any"}),
         (MaskablePPO, "MultiInputPolicy", PaddedCandidates, {"order": "free"}),
     ],
 )
@@ -42,7 +42,7 @@ def test_a_model_scores_as_in_a_loop_written_by_hand(algorithm, policy, wrap, ke
     for index in range(len(DATA["test"])):
         observation, done, state = env.reset(options={"index": index})[0], False, None
         while not done:
-            masks = {"action_masks": env.action_masks()} if keywords else {}
+            masks = {"action_masks": env.action_masks()} if algorithm is MaskablePPO else {}
             action, state = model.predict(observation, state, deterministic=True, **masks)
             observation, reward, done, _, _ = env.step(action)
             right.append(reward)

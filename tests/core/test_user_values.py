@@ -30,11 +30,11 @@ def labelled(element, sequence=list):
 
 
 DATA = {
-    "words": ("SeqLabel-v0", labelled(str)),
-    "deques": ("SeqLabel-v0", labelled(str, collections.deque)),
-    "columns": ("SeqLabel-v0", labelled(lambda word: [word, word[0]])),
-    "dictionaries": ("SeqLabel-v0", labelled(lambda word: {"w": word, "in": {"c": [word[0]]}})),
-    "arrays": ("SeqLabel-v0", labelled(lambda word: [len(word), 1.0], np.array)),
+    "words": ("SeqLabel-v1", labelled(str)),
+    "deques": ("SeqLabel-v1", labelled(str, collections.deque)),
+    "columns": ("SeqLabel-v1", labelled(lambda word: [word, word[0]])),
+    "dictionaries": ("SeqLabel-v1", labelled(lambda word: {"w": word, "in": {"c": [word[0]]}})),
+    "arrays": ("SeqLabel-v1", labelled(lambda word: [len(word), 1.0], np.array)),
     "parsing": ("DepParse-v0", [[[["a", "X"], ["b", "Y"]], [[2, "dep"], [0, "root"]]]]),
     "trees": ("TreeTransform-v1", [[["Ada", "Oslo"], "<r><a>Ada</a><b>Oslo</b></r>"]]),
     "text": ("Generate-Text-v0", generated.sentences(4)),
@@ -83,7 +83,7 @@ def test_a_task_env_and_a_registered_task_have_their_own_data():
 
 
 def test_shortening_the_envs_own_input_is_refused_before_a_kernel_reads_it():
-    env = gym.make("SeqLabel-v0", train=tagged(2), order="free").unwrapped
+    env = gym.make("SeqLabel-v1", train=tagged(2), order="free").unwrapped
     observation, _ = env.reset(options={"index": 0})
     del env.examples.inputs[0][1:]
     with pytest.raises(InputError, match="Input 0 has changed its length"):
@@ -91,7 +91,7 @@ def test_shortening_the_envs_own_input_is_refused_before_a_kernel_reads_it():
 
 
 def test_predict_neither_changes_nor_keeps_its_inputs():
-    agent = Dagger().learn(gym.make("SeqLabel-v0", train=tagged(20)))
+    agent = Dagger().learn(gym.make("SeqLabel-v1", train=tagged(20)))
     inputs, golds = map(list, zip(*tagged(3), strict=True))
     outputs = agent.predict(inputs)
     assert inputs == [x for x, _ in tagged(3)]

@@ -20,7 +20,7 @@ from spmdp_gym.wrappers import (
 from tests.own_data import own_keywords, tagged
 from tests.own_tasks import Copy, copies
 
-DATA = {"train": tagged(12)}
+DATA = {"train": tagged(12), "transitions": "any"}  # So that only wrappers forbid actions.
 SENTENCE = [["Alan", "left", "Paris"]]
 MODES = ["NextStep", "SameStep", "Disabled"]
 
@@ -178,10 +178,10 @@ def test_a_mask_that_allows_nothing_is_refused():
 
 @pytest.fixture(scope="module", params=["labelling", "trees", "parsing"])
 def states(request, tmp_path_factory):
-    env_id = {"labelling": "SeqLabel", "trees": "TreeTransform", "parsing": "DepParse"}
+    env_id = {"labelling": "SeqLabel-v1", "trees": "TreeTransform-v1", "parsing": "DepParse-v0"}
     keywords = own_keywords(request.param, tmp_path_factory.mktemp("data"))
     keywords |= {"order": "free"} if request.param == "labelling" else {}
-    envs = gym.make_vec(f"{env_id[request.param]}-v0", 3, **keywords)
+    envs = gym.make_vec(env_id[request.param], 3, **keywords)
     envs.action_space.seed(0)
     envs.reset(seed=0)
     return [envs.step(envs.action_space.sample())[0] for _ in range(2)][-1]

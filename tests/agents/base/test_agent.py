@@ -66,7 +66,8 @@ def test_a_callback_does_not_change_the_model():
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_steps_stop_within_one_batch(name):
-    slots = 4 * {"lols": 5, "laso": 9, "rloo": 4, "vine": 6}.get(name, 1)  # Played side by side.
+    side_by_side = {"lols": 5, "laso": 9, "incremental": 5, "rloo": 4, "vine": 6}
+    slots = 4 * side_by_side.get(name, 1)
     assert 0 <= make_agent(name, batch_size=4).learn(words(), steps=200).train_steps - 200 < slots
 
 

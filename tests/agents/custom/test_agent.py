@@ -18,12 +18,12 @@ from tests.own_tasks import EXAMPLE
 
 MODULE = classes.__name__
 Q_LEARNING = f"{EXAMPLE.with_name('q_learning.py')}:QLearning"
-IDS = {"labelling": "SeqLabel-v0", "trees": "TreeTransform-v0", "parsing": "DepParse-v0"}
+IDS = {"labelling": "SeqLabel-v1", "trees": "TreeTransform-v1", "parsing": "DepParse-v0"}
 
 
 @pytest.fixture
 def env():
-    return gym.make("SeqLabel-v0", train=tagged(20), test=tagged(6, 1))
+    return gym.make("SeqLabel-v1", train=tagged(20), test=tagged(6, 1))
 
 
 def rare_words(count):
@@ -82,7 +82,7 @@ def test_the_same_weights_score_the_same_through_every_route(family, spmdp, tmp_
 
 
 def test_later_inputs_are_encoded_with_the_vocabulary_that_was_learned():
-    fit, dev = (gym.make("SeqLabel-v0", train=rare_words(40), split=s) for s in ("fit", "dev"))
+    fit, dev = (gym.make("SeqLabel-v1", train=rare_words(40), split=s) for s in ("fit", "dev"))
     agent = make_agent(Acts).learn(fit)
     assert evaluate(agent, dev) == evaluate(agent.learner.sarsa, dev)
     assert fit.unwrapped.n_features < dev.unwrapped.n_features
@@ -97,7 +97,7 @@ def test_act_decides_greedy_play_and_scores_the_rest(env):
     assert list(replay(contrary, env).output) == list(contrary.predict(words)[0])
     assert contrary.predict(words, beam=2) == plain.predict(words, beam=2)
     assert not hasattr(make_agent(Acts), "n_best")
-    states, _ = gym.make_vec("SeqLabel-v0", 3, train=tagged(20)).reset(seed=0)
+    states, _ = gym.make_vec("SeqLabel-v1", 3, train=tagged(20)).reset(seed=0)
     for agent in (contrary, plain):
         assert agent.act(states).tolist() == [agent.act(state) for state in states]
 
@@ -143,7 +143,7 @@ def test_steps_on_a_vector_env_of_its_own_count_too(how):
         def act(self, obs):
             return 0
 
-    env = gym.make("SeqLabel-v0", train=tagged(20))
+    env = gym.make("SeqLabel-v1", train=tagged(20))
     assert 50 <= make_agent(Many).learn(env, steps=50).train_steps < 54
 
 
@@ -183,7 +183,7 @@ def test_a_class_trains_goes_on_replays_and_gives_hints_by_command(
     name, spmdp, tmp_path, monkeypatch
 ):
     paths, model = own_keywords("labelling", tmp_path), tmp_path / "m"
-    data = ["SeqLabel-v0", "--train", paths["train"], "--agent", name]
+    data = ["SeqLabel-v1", "--train", paths["train"], "--agent", name]
     assert spmdp("train", *data, "--passes", 1, "-o", model).code == 0
     first = load(model, agent=name).train_steps
     assert spmdp("train", *data, "--from", model, "-o", tmp_path / "more").code == 0

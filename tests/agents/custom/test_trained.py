@@ -18,7 +18,7 @@ from tests.agents.custom.test_agent import rare_words
 
 
 def make(split):
-    return gym.make("SeqLabel-v0", train=rare_words(24), split=split)
+    return gym.make("SeqLabel-v1", train=rare_words(24), split=split)
 
 
 def doubled(env):
@@ -51,7 +51,7 @@ def test_an_sb3_model_keeps_its_vocabulary_and_gets_a_beam(name):
 
 def test_a_function_gets_batches_if_it_was_trained_on_a_vector_env():
     sarsa = Sarsa(passes=2).learn(make("fit"))
-    envs = gym.make_vec("SeqLabel-v0", 4, train=rare_words(24), split="fit")
+    envs = gym.make_vec("SeqLabel-v1", 4, train=rare_words(24), split="fit")
     agent = as_agent(lambda states: states.argmax(states.scores(sarsa.theta)).actions, envs)
     assert evaluate(agent, make("dev")) == evaluate(sarsa, make("dev"))
 

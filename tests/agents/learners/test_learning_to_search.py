@@ -88,7 +88,7 @@ def test_a_wrapper_that_hides_forking_is_named():
 
 
 def started():
-    batch = gym.make("SeqLabel-v1", train=tagged(9)).unwrapped.batch(3)
+    batch = gym.make("SeqLabel-v1", train=tagged(9), transitions="any").unwrapped.batch(3)
     batch.start([0, 2], [0, 1])
     return batch, batch.candidates()
 

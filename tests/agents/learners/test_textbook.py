@@ -15,7 +15,9 @@ ENVS = [{}, {"order": "free"}, {"reward": "per-episode"}]
 
 
 def make(**keywords):
-    return gym.make("SeqLabel-v1", train=tagged(6), features="paper", **keywords).unwrapped
+    return gym.make(
+        "SeqLabel-v1", train=tagged(6), features="paper", transitions="any", **keywords
+    ).unwrapped
 
 
 def episodes(env):

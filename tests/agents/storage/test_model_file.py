@@ -25,7 +25,7 @@ INPUTS = [tokens for tokens, _ in tagged(9, 1)]
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "good.spmdp"
-    Sarsa().learn(gym.make("SeqLabel-v1", train=tagged(5)), 2).save(path)
+    Sarsa().learn(gym.make("SeqLabel-v1", train=tagged(5), transitions="any"), 2).save(path)
     return path
 
 
@@ -132,7 +132,7 @@ def test_what_a_later_version_adds_takes_its_default_in_an_old_file(saved):
 
     old = load(edited(saved, older))
     assert old.predict(INPUTS) == load(saved).predict(INPUTS)
-    observation, _ = gym.make("SeqLabel-v1", train=tagged(5)).reset(seed=0)
+    observation, _ = gym.make("SeqLabel-v1", train=tagged(5), transitions="any").reset(seed=0)
     assert old.act(observation) == load(saved).act(observation)
 
 

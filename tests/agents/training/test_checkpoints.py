@@ -116,7 +116,7 @@ def test_the_other_families_resume_with_their_data_read_again(case, path, monkey
     data = make_models.CASES[case][0]
     wanted = saved(Dagger(batch_size=4).learn(data()[0], 2), path)
     stopped(Dagger(batch_size=4), data()[0], 0.6, path, passes=2)
-    assert model_file.read(path)["state"]["trail"]["reached"]
+    assert model_file.read(path)["state"]["actions"]["reached"]
     agent = Dagger(batch_size=4).learn(data()[0], 2, checkpoint=path, resume=True)
     assert saved(agent, path) == wanted
 
@@ -131,7 +131,7 @@ def test_a_long_episode_beside_many_short_ones_resumes(path):
     env = gym.make("SeqLabel-v1", train=[long, *tagged(150)])
     wanted = saved(Sarsa(batch_size=2).learn(env, 2), path)
     stopped(Sarsa(batch_size=2), env, 0.45, path, passes=2)
-    assert 256 < model_file.read(path)["state"]["trail"]["counts"].max() <= 800
+    assert 256 < model_file.read(path)["state"]["actions"]["counts"].max() <= 800
     assert saved(Sarsa(batch_size=2).learn(env, 2, checkpoint=path, resume=True), path) == wanted
 
 

@@ -14,7 +14,7 @@ from tests.own_tasks import Copy, GuidedCopy, copies
 
 def labelling(**keywords):
     data = {"train": tagged(8), "test": tagged(8, seed=1), "split": "test"}
-    return gym.make("SeqLabel-v0", **data | keywords).unwrapped
+    return gym.make("SeqLabel-v1", **data | keywords).unwrapped
 
 
 def copying(pairs, task=Copy):

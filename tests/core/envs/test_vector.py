@@ -15,7 +15,7 @@ DATA = {"train": tagged(12), "test": tagged(5, seed=1)}
 
 
 def test_another_split_keeps_the_vocabulary_the_size_and_the_autoreset_mode():
-    fit = gym.make_vec("SeqLabel-v0", 3, split="fit", autoreset_mode="SameStep", **DATA)
+    fit = gym.make_vec("SeqLabel-v1", 3, split="fit", autoreset_mode="SameStep", **DATA)
     test = fit.for_split("test")
     assert (test.num_envs, test.n_examples, test.autoreset_mode.value) == (3, 5, "SameStep")
     assert test.reset(seed=0)[0] in fit.observation_space
@@ -23,7 +23,7 @@ def test_another_split_keeps_the_vocabulary_the_size_and_the_autoreset_mode():
 
 
 def test_oracle_costs_are_those_of_each_slots_single_env():
-    envs, env = gym.make_vec("SeqLabel-v0", 3, **DATA), gym.make("SeqLabel-v0", **DATA)
+    envs, env = gym.make_vec("SeqLabel-v1", 3, **DATA), gym.make("SeqLabel-v1", **DATA)
     with pytest.raises(gym.error.ResetNeeded):
         envs.oracle_costs()
     envs.reset(options={"index": [4, 0, 2]})
@@ -36,7 +36,7 @@ def test_oracle_costs_are_those_of_each_slots_single_env():
 
 
 def test_scaled_rewards_of_good_decisions_are_about_1(tmp_path):
-    envs = gym.make_vec("TreeTransform-v0", 1, **own_keywords("trees", tmp_path))
+    envs = gym.make_vec("TreeTransform-v1", 1, **own_keywords("trees", tmp_path))
     observation, _ = envs.reset(seed=0)
     scaled = []
     while len(observation.actions):
@@ -49,9 +49,9 @@ def test_scaled_rewards_of_good_decisions_are_about_1(tmp_path):
 def both(mode):
     """The native vector env and Gymnasium's own."""
     mode = AutoresetMode(mode)
-    native = gym.make_vec("SeqLabel-v0", 3, autoreset_mode=mode, order="free", **DATA)
+    native = gym.make_vec("SeqLabel-v1", 3, autoreset_mode=mode, order="free", **DATA)
     keywords = {"vector_kwargs": {"autoreset_mode": mode}, "order": "free"}
-    return native, gym.make_vec("SeqLabel-v0", 3, "sync", **keywords, **DATA)
+    return native, gym.make_vec("SeqLabel-v1", 3, "sync", **keywords, **DATA)
 
 
 def check_same_info(ours, theirs):
@@ -101,5 +101,5 @@ def test_a_reset_mask_that_is_not_a_bool_for_each_slot_is_refused(mask):
 
 def test_a_spec_with_a_path_becomes_json(tmp_path):
     path = Path(own_keywords("labelling", tmp_path)["train"])
-    for env in (gym.make("SeqLabel-v0", train=path), gym.make_vec("SeqLabel-v0", 2, train=path)):
+    for env in (gym.make("SeqLabel-v1", train=path), gym.make_vec("SeqLabel-v1", 2, train=path)):
         assert json.loads(env.spec.to_json())["kwargs"]["train"] == str(path)

@@ -55,7 +55,7 @@ def test_registering_again_replaces_the_task_quietly():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"env_id": "SeqLabel-v0"}, "another environment"),
+        ({"env_id": "SeqLabel-v1"}, "another environment"),
         ({"env_id": "my task"}, "not an id"),
         ({"env_id": "Copy"}, "not an id"),
         ({"env_id": "a:Copy-v0"}, "not an id"),
