@@ -63,7 +63,6 @@ nav:
       - generation.md
       - your-own-task.md
       - objectives.md
-      - upgrading.md
   - Ids: []
   - Learning:
       - agents.md
