@@ -1,5 +1,7 @@
 """Global models of a chain: the weights, and the passes of those that we train ourselves."""
 
+import dataclasses
+import functools
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import partial
@@ -9,12 +11,23 @@ import numpy as np
 
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.jit import kernel
 
 from ..storage.model_file import checked_array
 from ..training.plan import Plan
 from ..training.run import Run
-from .chain import Labeller, Parts, Sequences, Weights, add_parts, label_all
+from .chain import (
+    Labeller,
+    Parts,
+    Sequences,
+    Weights,
+    add_parts,
+    counts,
+    label_all,
+    part_scores,
+    viterbi,
+)
 
 Array = np.ndarray
 
@@ -110,3 +123,43 @@ class OnlineChainModel(ChainModel):
                 left = len(lengths) - run.episodes % len(lengths)
                 examples = run.deal(min(left, len(lengths) // _CHUNKS + 1))
                 run.count(int(lengths[examples].sum()), visit(examples))
+
+
+@dataclasses.dataclass(frozen=True)
+class PerceptronSettings:
+    """Stopping early and averaging are its only regularisers."""
+
+    # How many times each training sequence is learned from. Fewer passes overfit less.
+    passes: int = bounded(15, 1)
+    # Whether the model is the mean of the weights after each sequence, rather than the last
+    # weights.
+    average: bool = True
+
+
+class Perceptron(OnlineChainModel):
+    """The structured perceptron, averaged (Collins, 2002).
+
+    Where Viterbi errs: w += phi(x, gold) - phi(x, prediction).
+    """
+
+    name = "perceptron"
+    Settings = PerceptronSettings
+
+    def optimiser(self, learning: Learning, data: Sequences) -> functools.partial[Array]:
+        return functools.partial(_correct_mistakes, learning, data)
+
+
+@kernel
+def _correct_mistakes(learning: Learning, data: Sequences, examples: Array) -> Array:
+    errors, n = np.zeros(len(examples)), learning.weights.features.shape[1]
+    for k, example in enumerate(examples):
+        gold = data.gold[data.firsts[example] : data.firsts[example + 1]]
+        predicted = viterbi(part_scores(learning.weights, data, example))
+        for t in range(len(gold)):
+            errors[k] += predicted[t] != gold[t]
+        if errors[k]:
+            right, wrong = counts(gold, n), counts(predicted, n)
+            change = Parts(right.nodes - wrong.nodes, right.edges - wrong.edges)
+            update(learning, data, example, change, 1.0)
+        tick(learning)
+    return errors

@@ -24,7 +24,7 @@ from spmdp_gym.tasks.trees.targets.alignment import align
 from ..storage.model_file import checked_array
 from ..training.plan import Plan
 from .baseline import Baseline
-from .linear_classifier import LinearClassifier, Matrix, fit_maxent
+from .classifiers import LinearClassifier, Matrix, fit_maxent
 from .pcfg import Pcfg, children, parse
 
 Array = np.ndarray

@@ -7,7 +7,7 @@ import pytest
 from spmdp_agents import Dagger, load
 
 from tests import own_data
-from tests.tasks.labelling.test_characters import JAPANESE, KOREAN, texts
+from tests.tasks.labelling.features.test_characters import JAPANESE, KOREAN, texts
 
 FIRMS = [
     ([*start.split(), name], ["O", "O", "B-ORG"])

@@ -9,7 +9,7 @@ from ...core.problem import Examples, Splits
 from ...data.corpora import handwriting
 from ...data.corpora.catalogue import fetch
 from ...data.text import decode, read_text
-from .reading import parse_labelled
+from .files.reading import parse_labelled
 
 
 class Corpus(NamedTuple):

@@ -10,7 +10,7 @@ from ...core.problem import Examples
 from ...data.formats import Hints
 from ...data.spans.annotations import ENDS, label_name
 from ...data.tokens.column_shape import parse_roles
-from ...data.tokens.multiword import UNITS, Splitter, Tokeniser
+from ...data.tokens.tokeniser import UNITS, Splitter, Tokeniser
 from ...errors import InputError
 from .features.content import holds_features
 from .spans.schemes import TextLabels, entity_types

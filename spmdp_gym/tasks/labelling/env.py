@@ -17,8 +17,8 @@ from ...data.tokens.column_shape import parse_roles
 from ...errors import InputError, check_choice
 from .corpora import CORPORA, load
 from .data_form import DataForm, spelled_as_trained
+from .files.reading import Reader
 from .problem import LabellingProblem, Settings, choose_order
-from .reading import Reader
 
 
 class SeqLabelEnv(CorpusEnv):

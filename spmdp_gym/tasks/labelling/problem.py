@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.problem import Examples, Extension, Problem, digest
 from ...core.settings import bounded, check_count, parse_settings
-from ...data.tokens.multiword import Splitter, Tokeniser
+from ...data.tokens.tokeniser import Splitter, Tokeniser
 from ...encoders.encoder import Encoder
 from ...errors import InputError, notice
 from . import metrics
@@ -293,10 +293,10 @@ class LabellingProblem(Problem):
             raise ValueError("the features read more columns than the input has")
         if isinstance(content, Numbers) and not 0 <= content.n_rows == columns < 2**24:
             raise ValueError("the features are not the input's columns")
-        facts = parse_settings(SpanFacts, state.get("spans", {}))
+        facts = parse_settings(SpanFacts, state["spans"])
         if facts.scheme is not None and not (facts.scheme in SCHEMES and marks_spans(labels)):
             raise ValueError("the labels do not follow their scheme")
-        form = DataForm.from_state(state.get("form", {}))
+        form = DataForm.from_state(state["form"])
         return cls(settings, labels, content, columns, facts, form, encoder)
 
 

@@ -89,7 +89,9 @@ class DepParseEnv(CorpusEnv):
             )
             return ParsingProblem.fit(data.fitted, bits, projective, columns, fitted)
 
-        load = functools.partial(treebanks.load, morphology=has_morphology(columns))
+        load = functools.partial(
+            treebanks.load, morphology=has_morphology(columns), reads_tags="upos" in columns
+        )
         read = functools.partial(treebanks.own, encoding=encoding, **load.keywords)
         super().__init__(corpus, load, read, fit, {"encoding": encoding}, **options)
         if self.problem.encoder:

@@ -15,8 +15,8 @@ from ...data.tokens.conllu import (
     as_treebank,
     read_conllu,
 )
-from ...data.tokens.multiword import Splitter, Tokeniser
 from ...data.tokens.plain_text import stream_plain_text
+from ...data.tokens.tokeniser import Splitter, Tokeniser
 from ...errors import InputError, notice
 from ...task_files import Job
 from . import treebanks

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.problem import Examples, Extension, Problem, Scores, digest
 from ...core.settings import check_bounds, check_count, checked
 from ...data.tokens.conllu import is_projective, projective_ranks
-from ...data.tokens.multiword import Splitter
+from ...data.tokens.tokeniser import Splitter
 from ...encoders.encoder import Encoder
 from ...errors import InputError
 from ...features.ids import FeatureSpace, padded

@@ -13,7 +13,7 @@ from spmdp_agents import Dagger, load
 
 from spmdp_gym.data import text
 from spmdp_gym.task_files import Job, convert
-from spmdp_gym.tasks.labelling import writing
+from spmdp_gym.tasks.labelling.files import writing
 from tests.own_data import column_text, conllu_text, tagged
 
 PAIRS = tagged(30, 1)

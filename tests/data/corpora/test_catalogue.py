@@ -13,7 +13,7 @@ import pytest
 
 from spmdp_gym import InputError
 from spmdp_gym.data.corpora import catalogue, download, handwriting
-from spmdp_gym.encoders.vector_cache import VectorCache
+from spmdp_gym.encoders.encoder import VectorCache
 from tests.read_only import obeying_permissions, read_only
 
 BODY = b"a corpus\n" * 1000

@@ -10,8 +10,8 @@ from spmdp_agents import evaluate, load, make_agent
 
 from spmdp_gym import InputError
 from spmdp_gym.encoders import encoder
+from tests.encoders.test_encoder import by_transformers, save_tiny_bert
 from tests.own_data import conllu_text
-from tests.tasks.labelling.test_encoder import by_transformers, save_tiny_bert
 
 ALL = {"projective": False, "reads": "upos,lemma,feats"}
 

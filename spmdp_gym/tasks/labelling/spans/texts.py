@@ -9,7 +9,7 @@ from typing import Any
 
 from ....core.problem import Examples
 from ....data.spans.annotations import Annotated, Tally, misfits
-from ....data.tokens.multiword import Offsets, Tokeniser, is_unspaced
+from ....data.tokens.tokeniser import Offsets, Tokeniser, is_unspaced
 from ....errors import notice
 from ....task_files import Predict
 from .schemes import Span, TextLabels, in_characters

@@ -5,9 +5,9 @@ import pytest
 from spmdp_gym import InputError
 from spmdp_gym.data.text import TextStream
 from spmdp_gym.tasks.labelling.data_form import ExpectedInput
+from spmdp_gym.tasks.labelling.files.reading import parse_labelled
+from spmdp_gym.tasks.labelling.files.writing import Writer
 from spmdp_gym.tasks.labelling.lists import from_pairs
-from spmdp_gym.tasks.labelling.reading import parse_labelled
-from spmdp_gym.tasks.labelling.writing import Writer
 
 TOKENS = [["New York", ",", '"'], ["Bo", "ran"]]
 LABELS = [["B-LOC", "O", "O"], ["B-PER", "O"]]

@@ -13,7 +13,7 @@ from spmdp_agents import Dagger, evaluate
 
 from spmdp_gym import InputError
 from spmdp_gym.data.tokens.conllu import parse_conllu
-from spmdp_gym.tasks.labelling.reading import parse_labelled
+from spmdp_gym.tasks.labelling.files.reading import parse_labelled
 
 CASES = Path(__file__).parents[3] / "fixtures" / "tagging"
 

@@ -14,9 +14,9 @@ from spmdp_agents import Dagger, evaluate, load
 
 from spmdp_gym import InputError
 from spmdp_gym.data import text as text_module
-from spmdp_gym.data.tokens.multiword import UNITS, Tokeniser
+from spmdp_gym.data.tokens.tokeniser import UNITS, Tokeniser
 from spmdp_gym.task_files import Job, convert
-from spmdp_gym.tasks.labelling import writing
+from spmdp_gym.tasks.labelling.files import writing
 
 TEXT = "\U0001f600 Zoe\u0308 Lee saw Oslo."
 SPANS = [(2, 10, "PER"), (15, 19, "LOC")]

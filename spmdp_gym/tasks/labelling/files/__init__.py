@@ -7,20 +7,20 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ...core.problem import Examples
-from ...data.files import STDIN, WriteError, source_name
-from ...data.formats import SentenceFile, check_suffix, data_files
-from ...data.outputs import is_own_result
-from ...data.spans.standoff import brat_lines
-from ...data.text import TextStream
-from ...errors import InputError, check_choice, silenced
-from ...render.entities import EntityPage
-from ...task_files import Breakdown, Job
-from .data_form import spelled_as_trained
-from .metrics import by_type
-from .problem import LabellingProblem
+from ....core.problem import Examples
+from ....data.files import STDIN, WriteError, source_name
+from ....data.formats import SentenceFile, check_suffix, data_files
+from ....data.outputs import is_own_result
+from ....data.spans.standoff import brat_lines
+from ....data.text import TextStream
+from ....errors import InputError, check_choice, silenced
+from ....render.entities import EntityPage
+from ....task_files import Breakdown, Job
+from ..data_form import spelled_as_trained
+from ..metrics import by_type
+from ..problem import LabellingProblem
+from ..spans.schemes import entity_types, marks_spans
 from .reading import Reader
-from .spans.schemes import entity_types, marks_spans
 from .writing import Writer
 
 _OUTPUTS = ("html", "jsonl", "conllu", "columns")

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from ...core.problem import Examples
-from ...data.tokens.conllu import Sentence, Treebank
-from ...errors import InputError
-from .data_form import ExpectedInput, LabelColumn
-from .spans.schemes import marks_spans, tag_of
+from ....core.problem import Examples
+from ....data.tokens.conllu import Sentence, Treebank
+from ....errors import InputError
+from ..data_form import ExpectedInput, LabelColumn
+from ..spans.schemes import marks_spans, tag_of
 
 _NEVER_LABELS = ("id", "form", "lemma", "head", "deps", "misc")
 _UPOS = {"ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN"}

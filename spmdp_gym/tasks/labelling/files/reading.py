@@ -10,23 +10,24 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.problem import Examples, collector_paused
-from ...data.files import source_name
-from ...data.formats import SentenceFile, check_suffix, data_files
-from ...data.held_out import HeldOut
-from ...data.json_lines import Records
-from ...data.spans.annotations import Annotated, Tally, one_annotation_each, with_python_offsets
-from ...data.spans.exports import SPAN_KEYS, annotated_texts
-from ...data.spans.standoff import Documents, read_brat
-from ...data.text import TextStream, read_text
-from ...data.tokens.columns import TokenTable
-from ...data.tokens.conllu import Treebank
-from ...data.tokens.sentence_rows import Rows
-from ...errors import InputError, notice
-from . import fields, lists, records, tables
-from .data_form import DataForm, ExpectedInput, LabelColumn, check_words_only, format_hints
-from .spans.schemes import marks_spans, tag_of
-from .spans.texts import choose_tokeniser, labelled_texts, report_doubts
+from ....core.problem import Examples, collector_paused
+from ....data.files import source_name
+from ....data.formats import SentenceFile, check_suffix, data_files
+from ....data.held_out import HeldOut
+from ....data.json_lines import Records
+from ....data.spans.annotations import Annotated, Tally, one_annotation_each, with_python_offsets
+from ....data.spans.exports import SPAN_KEYS, annotated_texts
+from ....data.spans.standoff import Documents, read_brat
+from ....data.text import TextStream, read_text
+from ....data.tokens.columns import TokenTable
+from ....data.tokens.conllu import Treebank
+from ....data.tokens.sentence_rows import Rows
+from ....errors import InputError, notice
+from .. import lists
+from ..data_form import DataForm, ExpectedInput, LabelColumn, check_words_only, format_hints
+from ..spans.schemes import marks_spans, tag_of
+from ..spans.texts import choose_tokeniser, labelled_texts, report_doubts
+from . import columns, conllu, json_objects
 
 IGNORED = "-100"  # PyTorch's label for a token that is not to be learned or scored.
 UNKNOWN = "-"  # spaCy's, among labels of spans.
@@ -160,30 +161,30 @@ class Reader:
         return self._exported(rows, name)
 
     def _table(self, table: TokenTable) -> LabelledFile:
-        examples, roles = tables.labelled(table, self.label_column, self.expected)
-        if not self.expected and not self.form.roles and tables.left_out_a_constant(table, roles):
+        examples, roles = columns.labelled(table, self.label_column, self.expected)
+        if not self.expected and not self.form.roles and columns.left_out_a_constant(table, roles):
             self.form = self.form._replace(roles=roles)
-        how = tables.described(table.shape, roles)
+        how = columns.described(table.shape, roles)
         return LabelledFile(examples, table.source, how, table.lines)
 
     def _treebank(self, treebank: Treebank) -> LabelledFile:
         if self.form.roles and not self.expected:
             raise InputError(f"{treebank.source}: is CoNLL-U. Use label_column, not columns.")
         check_words_only(treebank.source, "CoNLL-U", self.expected)
-        field = fields.Field.of(treebank, self.label_column, self.expected)
+        field = conllu.Field.of(treebank, self.label_column, self.expected)
         lines = [line for sentence in treebank.sentences for line in sentence.lines]
         for_training = not (self.expected and self.expected.labels)
         how = f"CoNLL-U, with words in FORM and labels in {field}"
         return LabelledFile(
-            fields.labelled(treebank, field, for_training), treebank.source, how, lines
+            conllu.labelled(treebank, field, for_training), treebank.source, how, lines
         )
 
     def _records(
         self, found: Records, how: str, key: LabelColumn
     ) -> LabelledFile | list[Annotated]:
-        if records.has_texts(found, key, self.form.text_key):
+        if json_objects.has_texts(found, key, self.form.text_key):
             return self._exported(found, None if key is None else str(key))
-        examples, places = records.labelled(found, key, self.expected)
+        examples, places = json_objects.labelled(found, key, self.expected)
         return LabelledFile(examples, found.source, how, places)
 
     def _exported(self, found: Records, span_key: str | None) -> list[Annotated]:

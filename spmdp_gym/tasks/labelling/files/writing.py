@@ -5,24 +5,24 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ...data.files import temporary_text
-from ...data.formats import CHUNK, Part, SentenceFile
-from ...data.json_lines import Records
-from ...data.spans.exports import text_of
-from ...data.spans.standoff import Document, Documents
-from ...data.text import TextStream
-from ...data.tokens.column_shape import label_text
-from ...data.tokens.columns import TokenTable
-from ...data.tokens.conllu import Treebank, as_treebank
-from ...data.tokens.plain_text import stream_plain_text
-from ...errors import InputError, notice
-from ...render.entities import EntityPage
-from ...task_files import Predict
-from . import fields, records, tables
-from .data_form import DataForm, ExpectedInput, LabelColumn, check_words_only, format_hints
-from .spans.schemes import Span, in_characters, marks_spans
-from .spans.texts import predicted_spans, token_spans
-from .view import caption
+from ....data.files import temporary_text
+from ....data.formats import CHUNK, Part, SentenceFile
+from ....data.json_lines import Records
+from ....data.spans.exports import text_of
+from ....data.spans.standoff import Document, Documents
+from ....data.text import TextStream
+from ....data.tokens.column_shape import label_text
+from ....data.tokens.columns import TokenTable
+from ....data.tokens.conllu import Treebank, as_treebank
+from ....data.tokens.plain_text import stream_plain_text
+from ....errors import InputError, notice
+from ....render.entities import EntityPage
+from ....task_files import Predict
+from ..data_form import DataForm, ExpectedInput, LabelColumn, check_words_only, format_hints
+from ..spans.schemes import Span, in_characters, marks_spans
+from ..spans.texts import predicted_spans, token_spans
+from ..view import caption
+from . import columns, conllu, json_objects
 
 
 class _Predicted(NamedTuple):
@@ -150,7 +150,7 @@ class Writer:
         for part in parts:
             match part:
                 case TokenTable():
-                    inputs = tables.unlabelled(part, self.label_column, self.expected)
+                    inputs = columns.unlabelled(part, self.label_column, self.expected)
                     outputs = self.predict(inputs)
                     text = part.with_column(outputs)
                 case Treebank():
@@ -173,8 +173,8 @@ class Writer:
                     text = "".join(map(Document.with_spans, part, outputs))
             yield _Predicted(inputs, outputs, text)
 
-    def _field(self, treebank: Treebank) -> fields.Field:
-        field = fields.Field.of(treebank, self.label_column, self.expected)
+    def _field(self, treebank: Treebank) -> conllu.Field:
+        field = conllu.Field.of(treebank, self.label_column, self.expected)
         if field.key and str(field).lower() != str(self.label_column).lower():
             notice(f"{treebank.source}: the labels are not UPOS tags, so they go to {field}.")
         return field
@@ -183,8 +183,8 @@ class Writer:
         """An object's text or its tokens. If it has both, whichever the model learned from."""
         record = part.objects[number]
         text = text_of(record, self.form.text_key)
-        if text is None or not (self.form.unit or records.tokens_of(record) is None):
-            return records.elements(part, number, self.expected)
+        if text is None or not (self.form.unit or json_objects.tokens_of(record) is None):
+            return json_objects.elements(part, number, self.expected)
         check_words_only(part.source, "raw text", self.expected)
         return text
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ...core.problem import Examples
-from ...data.tokens.column_shape import LABEL_NAMES, WORD_NAMES, ColumnShape, is_number, plain_name
-from ...data.tokens.columns import TokenTable
-from ...errors import InputError, notice
-from .data_form import ExpectedInput, LabelColumn
-from .lists import looks_like_words
-from .spans.schemes import entity_types, marks_spans
+from ....core.problem import Examples
+from ....data.tokens.column_shape import LABEL_NAMES, WORD_NAMES, ColumnShape, is_number, plain_name
+from ....data.tokens.columns import TokenTable
+from ....errors import InputError, notice
+from ..data_form import ExpectedInput, LabelColumn
+from ..lists import looks_like_words
+from ..spans.schemes import entity_types, marks_spans
 
 
 def labelled(

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ...core.problem import Examples
-from ...data.json_lines import Records
-from ...data.limits import check_length
-from ...data.spans.annotations import holds_spans
-from ...data.spans.exports import text_of
-from .data_form import ExpectedInput, LabelColumn
-from .features.content import holds_features
+from ....core.problem import Examples
+from ....data.json_lines import Records
+from ....data.limits import check_length
+from ....data.spans.annotations import holds_spans
+from ....data.spans.exports import text_of
+from ..data_form import ExpectedInput, LabelColumn
+from ..features.content import holds_features
 
 _TOKEN_KEYS = ("tokens", "words")
 _LABEL_KEYS = ("tags", "labels", "ner_tags", "label", "ner")

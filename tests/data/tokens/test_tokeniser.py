@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from spmdp_gym.data.corpora.catalogue import fetch
 from spmdp_gym.data.tokens.conllu import Written, as_treebank, parse_conllu, read_conllu
-from spmdp_gym.data.tokens.multiword import Splitter
+from spmdp_gym.data.tokens.tokeniser import Splitter
 
 CASE = Path(__file__).parents[2] / "fixtures/tagging/contractions"
 
