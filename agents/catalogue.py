@@ -54,7 +54,7 @@ def agent_class(name: str | type) -> Any:
     from spmdp_gym import InputError
     from spmdp_gym.errors import check_choice
 
-    from .custom.source import import_class
+    from .custom.user_code import import_class
 
     if isinstance(name, type):
         return name

@@ -39,7 +39,7 @@ def load(path: str | os.PathLike[str], *, task: Any = None, agent: Any = None) -
         contents = migrated(contents)
         name, family = (checked(key, contents[key], str) for key in ("agent", "family"))
         settings = dict(contents["settings"].items())
-        user_class = checked("class", contents.get("class"), str | None)
+        user_class = checked("class", contents["class"], str | None)
     if family not in (*FAMILIES, *_CORE_PROBLEMS) or not (name in AGENTS or user_class or agent):
         raise _unknown(path, f"a {name!r:.40} agent for {family!r:.40}")
     if task is not None and family != TaskProblem.family:
@@ -136,7 +136,7 @@ def _problem_class(family: str) -> type[Problem]:
 def _origin(saved: Mapping[str, Any]) -> dict[str, Any]:
     """Its keywords are passed to `gym.make`, so they may name none of the reader's files."""
     checked("the env's id", saved["id"], str | None)
-    checked("the split", saved.get("split"), str | None)
+    checked("the split", saved["split"], str | None)
     for flag in ("own_data", "wrapped"):
         checked(flag, saved[flag], bool)
     for name, value in saved["keywords"].items():

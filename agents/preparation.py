@@ -16,7 +16,7 @@ from spmdp_gym.errors import check_choice, notice
 
 from .base.agent import Agent
 from .catalogue import make_agent
-from .custom.source import import_module
+from .custom.user_code import import_module
 
 # The corpus spells quotes as the Penn Treebank does, and the tagger learns from plain ones.
 _PLAIN = {"``": '"', "''": '"', "`": '"'}

@@ -23,7 +23,7 @@ from pathlib import Path
 
 import gymnasium as gym
 from spmdp_agents import Dagger
-from spmdp_agents.evaluation import agent_scores
+from spmdp_agents.evaluation import score
 
 from spmdp_gym import InputError
 from spmdp_gym.task_files import Job, breakdown, convert, read_examples
@@ -103,7 +103,7 @@ class Target:
             problem = self.agent.problem
             examples = read_examples(problem, self.data(path))
             if real:
-                agent_scores(self.agent, examples, problem, functools.partial(breakdown, problem))
+                score(self.agent, examples, problem, functools.partial(breakdown, problem))
 
     def convert(self, path, real):
         guess, errors = None if real else self.family.guess, []

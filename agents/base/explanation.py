@@ -9,7 +9,7 @@ from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.problem import rebuilt
 from spmdp_gym.core.settings import check_count
-from spmdp_gym.render.terminal import printable
+from spmdp_gym.errors import printable
 
 
 class Term(NamedTuple):

@@ -1,7 +1,6 @@
 """What the baselines share: they read an env's examples, and predict whole outputs."""
 
 import contextlib
-import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
@@ -14,7 +13,7 @@ from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.problem import Examples, Problem, rebuilt
 
 from ..base.agent import Agent
-from ..training.plan import Plan, Totals
+from ..training.plan import Plan, Totals, clock
 from ..training.progress import progress_bar, stderr_console
 
 
@@ -91,7 +90,7 @@ class Baseline(Agent):
     def solving(self, plan: Plan, elements: int) -> Iterator["Solving"]:
         """Time a library's solver. It has one record and one callback, when it is done."""
         passes = plan.passes or -(-(plan.steps or 1) // elements)
-        began = time.perf_counter()
+        began = clock()
         with progress_bar(self.name, plan.progress) as show:
             if plan.progress:  # The command may end without a chance to show it again.
                 stderr_console().show_cursor()
@@ -99,7 +98,7 @@ class Baseline(Agent):
             yield solving
             solving.show(1)
         used = max(1, solving.used)
-        steps, seconds = used * elements, time.perf_counter() - began
+        steps, seconds = used * elements, clock() - began
         record = {"passes": used, "steps": steps, "loss": solving.loss, "seconds": seconds}
         plan.report(Totals([record], steps, seconds))
         if plan.callback:

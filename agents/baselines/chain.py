@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from spmdp_gym import InputError
-from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.errors import notice
 from spmdp_gym.features.jit import kernel
 from spmdp_gym.tasks.labelling.batch import LabellingBatch
@@ -61,7 +61,7 @@ class Labeller(Baseline):
     family, envs = "labelling", "SeqLabel"
 
     @abstractmethod
-    def train(self, env: Any, sequences: Sequences, scales: Array, plan: Plan) -> None:
+    def train(self, env: ResolvedEnv, sequences: Sequences, scales: Array, plan: Plan) -> None:
         """Learn from `sequences`, whose values are the env's times their features' `scales`."""
 
     @abstractmethod
@@ -73,8 +73,8 @@ class Labeller(Baseline):
         edges = self.learned_problem().edges
         return None if edges is None else np.where(edges, 0.0, -np.inf)
 
-    def fit(self, env: Any, plan: Plan) -> None:
-        problem, examples = self.learned_problem(), structured(env).examples
+    def fit(self, env: ResolvedEnv, plan: Plan) -> None:
+        problem, examples = self.learned_problem(), env.ours.examples
         if problem.encoder:
             raise InputError(
                 f"{self.name} cannot use a pretrained encoder. Remove encoder=, or use dagger."

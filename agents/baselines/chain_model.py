@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmdp_gym import InputError
-from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.jit import kernel
 
@@ -107,10 +107,10 @@ class OnlineChainModel(ChainModel):
         Its last fixed argument is `data`. The earlier ones are its state, which checkpoints keep.
         """
 
-    def train(self, env: Any, sequences: Sequences, scales: Array, plan: Plan) -> None:
+    def train(self, env: ResolvedEnv, sequences: Sequences, scales: Array, plan: Plan) -> None:
         learning = Learning(self.zeros(), self.zeros(), np.zeros(2), self.power)
         visit, lengths = self.optimiser(learning, sequences), np.diff(sequences.firsts)
-        run = Run(structured(env).batch(1), plan)
+        run = Run(env, plan)
 
         def publish() -> None:
             share = np.float32(self.settings.average / max(learning.clock[1], 1))

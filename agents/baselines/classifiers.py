@@ -16,6 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from spmdp_gym import InputError
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.errors import import_extra
 
@@ -163,7 +164,7 @@ class _Classifier(Labeller):
     def solve(self, x: Matrix, y: np.ndarray, solving: Solving) -> LinearClassifier:
         """Fit on positions by features, and the positions' labels."""
 
-    def train(self, env: Any, sequences: Sequences, scales: np.ndarray, plan: Plan) -> None:
+    def train(self, env: ResolvedEnv, sequences: Sequences, scales: np.ndarray, plan: Plan) -> None:
         x = sequences.matrix(len(scales))
         with self.solving(plan, x.shape[0]) as solving:
             model = self.solve(x, sequences.gold, solving)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.data.files import reporting, temporary_folder
 from spmdp_gym.errors import import_extra
@@ -39,7 +40,7 @@ class Crf(ChainModel):
     name = "crf"
     Settings = CrfSettings
 
-    def train(self, env: Any, sequences: Sequences, scales: np.ndarray, plan: Plan) -> None:
+    def train(self, env: ResolvedEnv, sequences: Sequences, scales: np.ndarray, plan: Plan) -> None:
         crfsuite, chain = import_extra("pycrfsuite", "baselines"), self.zeros()
         with (
             self.solving(plan, len(sequences.gold)) as solving,

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from spmdp_gym import InputError
-from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.data.limits import MAX_DEPTH
 from spmdp_gym.data.tree import Tree
@@ -65,8 +65,8 @@ class PcfgMe(Baseline):
     _classifier: LinearClassifier
     _log_priors: Array  # Of the classifier's classes.
 
-    def fit(self, env: Any, plan: Plan) -> None:
-        problem, inner, settings = self.learned_problem(), structured(env), self.settings
+    def fit(self, env: ResolvedEnv, plan: Plan) -> None:
+        problem, inner, settings = self.learned_problem(), env.ours, self.settings
         inputs = [problem.leaves(document) for document in inner.examples.inputs]
         targets = problem.goals(inner.examples, inputs)
         x = self._features(inputs)

@@ -57,7 +57,7 @@ def main(arguments: list[str] | None = None) -> None:
         status = app(arguments, prog_name="spmdp", standalone_mode=False)
         sys.stdout.flush()
     except SystemExit as stop:  # No command raises it, so a user's class or task has.
-        from ..custom.source import exit_error
+        from ..custom.user_code import exit_error
 
         if isinstance(stop.__context__, BrokenPipeError):  # Or else Typer, which exits with 1.
             raise

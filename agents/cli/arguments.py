@@ -72,10 +72,3 @@ def parse_value(text: str) -> Any:
 def env_keywords(pairs: list[str] | None, **flags: Path | str | None) -> dict[str, Any]:
     """What `--env`, `--train`, `--dev`, `--test` and `--encoding` pass to the environment."""
     return parse_pairs(pairs) | {name: flag for name, flag in flags.items() if flag is not None}
-
-
-def make_env(env_id: str, keywords: dict[str, Any]) -> Any:
-    """A built-in id, or `module:Id` for one that importing the module registers."""
-    from .. import preparation
-
-    return preparation.make_env(env_id, keywords)

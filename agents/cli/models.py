@@ -55,7 +55,7 @@ def evaluate(
             report["breakdown"] = found._asdict()
 
     examples = evaluation.first(examples, episodes)
-    report["test"] = evaluation.agent_scores(agent, examples, problem, add_breakdown)
+    report["test"] = evaluation.score(agent, examples, problem, add_breakdown)
     report[evaluation.ILLEGAL] = report["test"].get(evaluation.ILLEGAL, 0.0)
     print_report(report, as_json)
 
@@ -193,7 +193,7 @@ def load_model(path: Path, task: str | None, agent: str | None) -> Any:
     from spmdp_gym import InputError
     from spmdp_gym.core.plain_tasks.env import registered_tasks
 
-    from ..custom.source import import_module
+    from ..custom.user_code import import_module
     from ..loading import load
 
     if task is None:

@@ -109,11 +109,6 @@ class Learner:
             raise InputError(f"{name} gave {found}. Have its weights diverged?")
         return np.array(scores, np.float32 if scores.dtype == np.float32 else np.float64)
 
-    @property
-    def has_weights(self) -> bool:
-        """Whether what it learned can be saved and restored."""
-        return has(self.instance, "weights") and has(self.instance, "restore")
-
     def check_weights(self) -> None:
         """Refuse a class that cannot be saved."""
         if missing := [each for each in ("weights", "restore") if not has(self.instance, each)]:

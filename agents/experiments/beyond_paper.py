@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from . import sequences as paper
+from . import paper
 from .jobs import Job
 from .sections import Cell, ScoreTable
 

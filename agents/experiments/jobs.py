@@ -12,15 +12,15 @@ import numpy as np
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.problem import Examples
-from spmdp_gym.features.jit import seconds_compiling
 
 from ..base.agent import PATH_KEYWORDS, Agent, class_path
 from ..catalogue import make_agent
-from ..custom.source import SCALAR, importable
+from ..custom.user_code import SCALAR, importable
 from ..evaluation import evaluate
 from ..preparation import make_env
 from ..presets import preset
-from ..training.overlap import check_dev
+from ..training.notices import check_dev
+from ..training.plan import clock
 
 # A quick job keeps this many examples of a split, and this share of its passes.
 _QUICK_EXAMPLES = {"trees": 6}
@@ -178,10 +178,10 @@ class _Curve:
     def __init__(self, agent: Agent, envs: Mapping[str, Any]) -> None:
         self.agent, self.envs = agent, envs
         self.points: dict[int, Point] = {}  # By their steps, so the last replaces its twin.
-        self._left_out = time.perf_counter() - seconds_compiling()
+        self._left_out = clock()
 
     def seconds(self) -> float:
-        return time.perf_counter() - seconds_compiling() - self._left_out
+        return clock() - self._left_out
 
     def add(self, seconds: float) -> None:
         scores = {split: dict(evaluate(self.agent, env)) for split, env in self.envs.items()}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from . import sequences as paper
+from . import paper
 from .sections import Cell, Claim, Claims, Numbers, Points
 
 Verdict = tuple[bool, str]

@@ -9,9 +9,8 @@ from spmdp_gym.core.settings import check_count
 from spmdp_gym.errors import check_choice
 
 from ..catalogue import make_agent
-from ..custom.source import importable
-from . import beyond_paper
-from . import sequences as paper
+from ..custom.user_code import importable
+from . import beyond_paper, paper
 from .jobs import Job, pairs
 from .paper_claims import claims
 from .report import PAGES, csv_file, failure_section, write_report

@@ -23,7 +23,7 @@ from spmdp_gym.core.settings import check_count
 from spmdp_gym.data.outputs import Outputs
 from spmdp_gym.errors import import_extra, silenced
 
-from ..custom.source import UserCode, exit_error
+from ..custom.user_code import UserCode, exit_error
 from ..presets import possible_rows
 from ..training.progress import progress_bar
 from .jobs import Job, Point, Result, pairs, run

@@ -11,7 +11,7 @@ from spmdp_gym import InputError
 from spmdp_gym.errors import check_choice
 
 from ..catalogue import make_agent
-from ..custom.source import importable
+from ..custom.user_code import importable
 from .jobs import Job, env_job
 from .runner import Results, run_jobs
 from .scores import lower_is_better

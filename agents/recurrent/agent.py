@@ -10,7 +10,7 @@ import numpy as np
 
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Batch
-from spmdp_gym.core.gym_batch import is_native
+from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.problem import Problem
 from spmdp_gym.errors import import_extra
 
@@ -19,7 +19,7 @@ from ..search.decoding import walk
 from ..search.follower import Follower
 from ..search.scorer import Scorer
 from ..training.plan import Plan
-from ..training.run import Run, training_batch
+from ..training.run import Run
 from .settings import RecurrentSettings
 
 if TYPE_CHECKING:
@@ -45,11 +45,12 @@ class Recurrent(ScoringAgent):
         is_rewarded = self.settings.training == "policy-gradient" or self.settings.policy_share == 1
         return "reward" if is_rewarded else "oracle"
 
-    def fit(self, env: Any, plan: Plan) -> None:
+    def fit(self, env: ResolvedEnv, plan: Plan) -> None:
         models, problem, settings = _module("model"), self.learned_problem(), self.settings
-        if not is_native(env):
-            _history(env.reset(seed=plan.seed)[0])  # Fail now if the model could never act.
-        batch = training_batch(env, settings.batch_size, plan)
+        if not env.is_native:
+            _history(env.env.reset(seed=plan.seed)[0])  # Fail now if the model could never act.
+        run = Run(env, plan, settings.batch_size)
+        batch = run.batch
         if self._model is None:
             model, elements = models.Model.fresh(problem, batch, settings, plan.seed)
         else:
@@ -57,7 +58,6 @@ class Recurrent(ScoringAgent):
             self._keep_architecture(model.architecture)
         self._model, self._episode = model, None
         model.move_to(settings.device)
-        run = Run(batch, plan)
         with run.running(on_pause=lambda: setattr(self, "_episode", None)):
             _module("training").Trainer(run, model, elements, self.settings).train()
 

@@ -10,7 +10,7 @@ from envs_registry import FAMILIES
 from spmdp_gym.core.losses import InputAsGold
 from spmdp_gym.core.user_values import fingerprint, same
 from spmdp_gym.render.page import as_data
-from spmdp_gym.render.scenes import Passage, Review, shortened
+from spmdp_gym.render.scenes import Review, shortened
 
 from .episode import TOLERANCE, Episode, outline
 
@@ -138,9 +138,6 @@ class _TaskReview(Review):
         if not found and (lacking := [v for k, v in self._wanted.items() if k not in final]):
             found[step] = f"It ends without the gold output's {_short(lacking[0])}."
         return found
-
-    def scene(self, state: Any) -> Passage:
-        return Passage([(line, "") for line in self.problem.show(self.x, state).split("\n")])
 
     def _built(self, state: Any) -> dict[tuple[str, str], Any]:
         task = self.problem.task

@@ -16,7 +16,7 @@ from spmdp_gym.errors import notice
 
 from ..search.scorer import FunctionScorer, Scorer
 
-_EPISODES = 32
+_EPISODES, _DECISIONS = 32, 20_000  # The most that each policy plays to be compared.
 _LEAST_GAIN = 0.05  # A share of the random policy's loss.
 _ADVICE = "Train for longer, or try another learner or other settings (spmdp tune)."
 # Each env is checked once for each learned split, since a callback may score it after every pass.
@@ -36,7 +36,7 @@ def check_against_chance(agent: Any, env: ResolvedEnv) -> None:
     if not env.changes_states:
         ours, chance = _final_losses(agent, env.ours)
         gains = chance - ours
-        noise = 2 * gains.std() / _EPISODES**0.5
+        noise = 2 * gains.std() / len(gains) ** 0.5
         if chance.any() and gains.mean() <= max(noise, _LEAST_GAIN * abs(chance.mean())):
             notice(
                 f"{agent.name} ends little or no better than a random policy: its mean loss on "
@@ -55,10 +55,14 @@ def check_against_chance(agent: Any, env: ResolvedEnv) -> None:
 def _final_losses(agent: Any, env: StructuredEnv) -> tuple[np.ndarray, np.ndarray]:
     """The agent's loss on each of some examples, and a random policy's."""
     rng = np.random.default_rng(0)
-    examples = np.resize(rng.permutation(env.n_examples), _EPISODES)
+    lengths = env.batch(1).lengths()
+    # Long inputs need fewer episodes: each has many decisions, and all are in memory at once.
+    count = _EPISODES if lengths is None else _DECISIONS / max(lengths.mean(), 1)
+    count = int(np.clip(count, 2, _EPISODES))
+    examples = np.resize(rng.permutation(env.n_examples), count)
 
     def losses(scorer_for: Callable[[Batch], Scorer]) -> np.ndarray:
-        batch, slots = env.batch(_EPISODES), np.arange(_EPISODES)
+        batch, slots = env.batch(count), np.arange(count)
         batch.start(slots, examples)
         scorer = scorer_for(batch).starting(examples)
         while batch.active.any():

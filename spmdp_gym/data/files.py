@@ -36,10 +36,15 @@ def as_path(given: object, name: str) -> Path:
     return Path(given)
 
 
+def unpacked_name(name: Path | str) -> str:
+    """A file's name without an extension such as .gz."""
+    path = Path(str(name))
+    return path.stem if path.suffix.lower() in PACKED_SUFFIXES else path.name
+
+
 def unpacked_suffix(name: Path | str) -> str:
-    """A file's extension in lower case, not counting one such as .gz."""
-    path = Path(str(name).lower())
-    return Path(path.stem).suffix if path.suffix in PACKED_SUFFIXES else path.suffix
+    """The extension of that name, in lower case."""
+    return Path(unpacked_name(name)).suffix.lower()
 
 
 @contextlib.contextmanager

@@ -23,7 +23,7 @@ from ..core.narrowing import narrowed
 from ..core.problem import Problem
 from ..errors import InputError, printable
 from ..language import chat
-from ..language.forms import describe, form_function
+from ..language.text_task import describe, form_function
 from .views import MaskTracker, inner_env_with_candidates
 
 _OVER = "The episode is over."

@@ -4,7 +4,7 @@ import gymnasium as gym
 import pytest
 from spmdp_agents import evaluate, make_agent
 from spmdp_agents.catalogue import AGENTS
-from spmdp_agents.experiments.sequences import table_3
+from spmdp_agents.experiments.paper import table_3
 from spmdp_agents.presets import preset
 
 from tests.own_data import tagged

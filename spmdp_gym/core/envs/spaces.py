@@ -1,4 +1,7 @@
-"""Gymnasium spaces for observations that are candidates and for actions that vary by state."""
+"""Gymnasium spaces for observations that are candidates and for actions that vary by state.
+
+A model that Stable-Baselines3 saved names these classes by their path, so they must stay here.
+"""
 
 from typing import Any, NoReturn
 

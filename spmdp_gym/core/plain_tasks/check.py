@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...errors import InputError, notice
-from ...render.terminal import printable
+from ...errors import InputError, notice, printable
 from ..losses import given_gold, has_input_loss
 from ..settings import check_count
 from ..user_values import fingerprint, same

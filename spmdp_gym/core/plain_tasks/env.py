@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import gymnasium
-import numpy as np
 from gymnasium.envs.registration import parse_env_id
 
-from ...errors import InputError, printable
+from ...errors import InputError
 from ...features.ids import FeatureSpace
+from ...render.scenes import Passage
 from ..batch import Batch
 from ..envs.single import StructuredEnv
 from ..envs.vector import vector_entry_point
@@ -88,19 +88,10 @@ class TaskProblem(Problem):
             scores.setdefault("loss", statistics.fmean(losses))
         return scores
 
-    def show(self, x: Any, partial: Any) -> str:
+    def scene(self, x: Any, partial: Any) -> Passage:
         shows = hasattr(self.task, "show")
         text = self.task.show(x, partial) if shows else f"input:  {x!r}\noutput: {partial!r}"
-        return "\n".join(map(printable, text.split("\n")))
-
-    def draw(self, x: Any, partial: Any) -> np.ndarray:
-        """The first lines of `show`, as a picture."""
-        from ...render.image import INK, canvas, font, shortened
-
-        image, pen = canvas(640, 320)
-        for row, line in enumerate(self.show(x, partial).split("\n")[:15]):
-            pen.text((10, 10 + 20 * row), shortened(line, 80), INK, font(14))
-        return np.array(image)
+        return Passage([(line, "") for line in text.split("\n")])
 
     def state(self) -> dict[str, Any]:
         return {"bits": self.bits}

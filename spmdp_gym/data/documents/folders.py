@@ -11,17 +11,13 @@ from collections.abc import Callable, Collection
 from pathlib import Path, PureWindowsPath
 
 from ...errors import InputError, notice
+from ..files import unpacked_suffix
 from .reading import FORMATS, name_and_format
 from .records import Row, read_table
 
 TARGET_TABLES = ("targets.csv", "targets.jsonl")  # In a folder of examples, beside `input/`.
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
-
-
-def suffix_of(path: Path) -> str:
-    """A file's extension in lower case, before any .gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def list_documents(
@@ -32,7 +28,7 @@ def list_documents(
     documents: dict[str, Path] = {}
     others = []
     for path in _visible(folder):
-        if suffix_of(path) in suffixes and not path.is_dir():
+        if unpacked_suffix(path) in suffixes and not path.is_dir():
             name = _name(path)
             if documents.setdefault(name, path) != path:
                 raise InputError(
@@ -76,7 +72,7 @@ def list_examples(
 
 def is_of_an_example(path: Path) -> bool:
     """Whether writing this file would replace part of an example, or give it a second target."""
-    if path.parent.name == "input" and suffix_of(path) in FORMATS and path.exists():
+    if path.parent.name == "input" and unpacked_suffix(path) in FORMATS and path.exists():
         return any(path.parent.with_name(name).exists() for name in ("target", *TARGET_TABLES))
     if path.name.lower() in TARGET_TABLES:
         return path.exists() and path.with_name("input").is_dir()
@@ -101,8 +97,10 @@ def _name(path: Path) -> str:
 def _with_files(inputs: dict[str, Path], folder: Path) -> list[tuple[Path, Path]]:
     """Targets are JSON files if there are some, unless each input has an XML target."""
     paths = _visible(folder / "target")
-    is_complete = inputs.keys() <= {_name(path) for path in paths if suffix_of(path) in FORMATS}
-    has_json = not is_complete and ".json" in map(suffix_of, paths)
+    is_complete = inputs.keys() <= {
+        _name(path) for path in paths if unpacked_suffix(path) in FORMATS
+    }
+    has_json = not is_complete and ".json" in map(unpacked_suffix, paths)
     targets = list_documents(folder / "target", [*FORMATS, ".json"] if has_json else FORMATS)
     for name, path in inputs.items():
         if name not in targets:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..files import read_pieces, source_name
+from ..files import read_pieces, source_name, unpacked_name
 from ..limits import MAX_BYTES, MAX_TAGS, check_limits, check_size, check_tags
 from ..text import count_lines, decode, split_lines, unpack
 from ..tree import Tree
@@ -99,7 +99,7 @@ def limited_bytes(path: Path) -> bytes:
 
 def name_and_format(path: Path) -> tuple[str, Format | None]:
     """A file's name without its extension and any .gz, and the format that this stands for."""
-    inner = Path(path.stem) if path.suffix.lower() == ".gz" else path
+    inner = Path(unpacked_name(path))
     return inner.stem, FORMATS.get(inner.suffix.lower())
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...data.tokens.bitext import Link, Pair
 from ...language import chat
 from ...language.chat import one_line
-from ...language.forms import AnswerForm, Decision
+from ...language.text_task import AnswerForm, Decision
 from .rules import Alignment
 
 _TASK = (

@@ -22,7 +22,7 @@ from ...errors import InputError, printable
 from ...features.factors import NO_ENDS, NO_LINKS, OFFSET, WIDTH, Factors
 from ...features.factors import STOP as LAST_ENTRY
 from ...features.ids import FeatureSpace
-from ...language.forms import Decision
+from ...language.text_task import Decision
 from ...render import scenes
 from . import losses
 from .losses import STOP, Ragged

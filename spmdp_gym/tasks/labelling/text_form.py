@@ -15,7 +15,7 @@ from ...core.envs.single import StructuredEnv
 from ...errors import InputError, printable
 from ...language import chat
 from ...language.chat import Labels, Names, one_line
-from ...language.forms import AnswerForm, Decision
+from ...language.text_task import AnswerForm, Decision
 from .batch import Progress
 from .features.words import TextContent
 from .problem import LabellingProblem

@@ -7,7 +7,7 @@ from typing import Any
 from ...core.envs.single import StructuredEnv
 from ...language import chat
 from ...language.chat import Labels, one_line
-from ...language.forms import AnswerForm, Decision
+from ...language.text_task import AnswerForm, Decision
 from .treebanks import UNTAGGED, checked_words
 
 _NUMBER = re.compile(r"[0-9]{1,6}")

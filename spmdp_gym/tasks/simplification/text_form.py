@@ -9,7 +9,7 @@ import numpy as np
 
 from ...language import chat
 from ...language.chat import one_line
-from ...language.forms import AnswerForm, Decision
+from ...language.text_task import AnswerForm, Decision
 from .features import Word
 from .problem import Progress
 

@@ -16,7 +16,7 @@ from ...data.tree import Tree
 from ...errors import InputError
 from ...language import chat
 from ...language.chat import one_line
-from ...language.forms import AnswerForm, Decision
+from ...language.text_task import AnswerForm, Decision
 from .batch import Progress
 from .inputs.leaves import Leaf
 from .plain import SKIP

@@ -14,7 +14,7 @@ from ...render import scenes
 from ...render.scenes import Line, Outlines, looks, quoted
 from .batch import Progress
 from .features.triplets import SKIP
-from .grammar import TEXT, LabelPath
+from .grammar import TEXT, LabelPath, Placed, placed_texts
 from .inputs.leaves import Leaf
 from .plain import Partial
 from .targets.alignment import align
@@ -110,7 +110,7 @@ class Review(scenes.Review):
         return Outlines([("", list(_tree_lines(self._goal, marks)))], key)
 
 
-class _Placed(NamedTuple):
+class Placed(NamedTuple):
     """A text of a tree. `address` has its ancestors' positions, which tell namesakes apart."""
 
     path: LabelPath
@@ -125,7 +125,7 @@ class _GoalComparison:
     """
 
     def __init__(self, leaves: Sequence[Leaf], final: Partial, goal: Tree) -> None:
-        ours, self._theirs = list(_placed(final.tree)), list(_placed(goal))
+        ours, self._theirs = list(placed_texts(final.tree)), list(placed_texts(goal))
         self._ours = dict(zip(final.order, ours, strict=True))
         self._partners = {final.order[k]: n for k, n in _matched(ours, self._theirs).items()}
         # The goal's texts that the output lacks, or has under other labels.
@@ -181,16 +181,7 @@ class _GoalComparison:
         return ""
 
 
-def _placed(tree: Tree, path: LabelPath = (), address: tuple[int, ...] = ()) -> Iterator[_Placed]:
-    path = (*path, tree.label)
-    for position, child in enumerate(tree.children):
-        if isinstance(child, str):
-            yield _Placed(path, child, (*address, position))
-        else:
-            yield from _placed(child, path, (*address, position))
-
-
-def _matched(ours: Sequence[_Placed], theirs: Sequence[_Placed]) -> dict[int, int]:
+def _matched(ours: Sequence[Placed], theirs: Sequence[Placed]) -> dict[int, int]:
     """Pairs equal texts under equal labels: first those that are in order, and then the rest."""
     left, right = ([each[:2] for each in side] for side in (ours, theirs))
     blocks = difflib.SequenceMatcher(None, left, right, autojunk=False).get_matching_blocks()
@@ -204,7 +195,7 @@ def _matched(ours: Sequence[_Placed], theirs: Sequence[_Placed]) -> dict[int, in
     return pairs
 
 
-def _shared(one: _Placed, other: _Placed) -> int:
+def _shared(one: Placed, other: Placed) -> int:
     """How many elements below the root hold both."""
     pairs = zip(one.address, other.address, strict=False)
     return next(depth for depth, (a, b) in enumerate(pairs) if a != b)

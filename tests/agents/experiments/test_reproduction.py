@@ -4,7 +4,7 @@ import statistics
 from pathlib import Path
 
 import pytest
-from spmdp_agents.experiments import sequences as paper
+from spmdp_agents.experiments import paper
 from spmdp_agents.experiments.jobs import Point, Result
 from spmdp_agents.experiments.report import PAGES, write_report
 from spmdp_agents.experiments.reproduction import _file_names, render, sections, seeded_jobs

@@ -7,6 +7,7 @@ import pytest
 from spmdp_agents import evaluate
 from spmdp_agents.catalogue import AGENTS
 from spmdp_agents.storage import model_file
+from spmdp_agents.storage.migrate import migrated
 
 from envs_registry import FAMILIES
 from tests import own_data
@@ -60,7 +61,7 @@ def negative_columns(problem):
     ],
 )
 def test_a_family_refuses_a_state_that_would_fail_later(name, change):
-    state = model_file.read(models.FOLDER / f"{name}.spmdp")["problem"]
+    state = migrated(model_file.read(models.FOLDER / f"{name}.spmdp"))["problem"]
     change(state)
     with pytest.raises(ValueError, match=r"columns|labels|parts_per_leaf|vocabulary"):
         type(models.opened(name).problem).from_state(state)

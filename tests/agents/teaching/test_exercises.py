@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pytest
 from spmdp_agents import check_exercise
-from spmdp_agents.teaching.exercises.check import CHECKS
+from spmdp_agents.teaching.exercise_checks import CHECKS
 
 from spmdp_gym import InputError
 

@@ -6,7 +6,7 @@ import gymnasium as gym
 import pytest
 from gymnasium.wrappers import TimeLimit
 from spmdp_agents import Dagger, Random, Sarsa, make_agent, replay
-from spmdp_agents.cli.arguments import make_env
+from spmdp_agents.preparation import make_env
 
 from envs_registry import ENVS
 from spmdp_gym import InputError, TaskEnv

@@ -9,9 +9,9 @@ from typing import Any, TextIO
 
 from lxml import etree
 
-from ....data.documents.folders import suffix_of
 from ....data.documents.reading import name_and_format
 from ....data.documents.records import Record, csv_lines, json_lines, to_json
+from ....data.files import unpacked_name, unpacked_suffix
 from ....data.tree import C1_CONTROL, Tree
 from ....errors import InputError, notice
 from ....task_files import Job
@@ -40,7 +40,7 @@ class Result:
 
 def choose_format(problem: TreeProblem, target: Path | None) -> str:
     """Without `--to`: what the targets were or, for records, what the output's name ends in."""
-    named = suffix_of(target)[1:] if target and not target.is_dir() else ""
+    named = unpacked_suffix(target)[1:] if target and not target.is_dir() else ""
     if named in ("tsv", "xls", "xlsx", "ods"):
         raise InputError(f"{target}: a table can only be written as .csv or .jsonl.")
     if problem.schema:
@@ -58,7 +58,7 @@ def claim_targets(job: Job, to: str, paths: Sequence[Path]) -> dict[Path, Path |
         table = target / f"predictions.{to}" if target and in_folder else target
         job.outputs.claim(table, in_folder=in_folder)
         return dict.fromkeys(paths, table)
-    is_file = not target or (to == suffix_of(target)[1:] == "json" and not target.is_dir())
+    is_file = not target or (to == unpacked_suffix(target)[1:] == "json" and not target.is_dir())
     if in_folder and is_file:
         raise InputError(
             f"{job.source}: is a folder. Name a folder for the results with -o, "
@@ -117,7 +117,7 @@ def _is_new_folder(target: Path) -> bool:
 def _output_name(path: Path, to: str) -> str:
     """An ending that names no format is part of the name, as in `page.1` and `page.2`."""
     name, format = name_and_format(path)
-    return f"{name if format else path.name.removesuffix('.gz')}.{to}"
+    return f"{name if format else unpacked_name(path)}.{to}"
 
 
 def _is_utf8(stream: TextIO) -> bool:

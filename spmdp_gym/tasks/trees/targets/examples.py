@@ -34,7 +34,7 @@ from .schema import Schema
 RECORDS = "#record"
 """Stands for the root of targets that are records. No XML element has this name."""
 
-_JSON_FILE = re.compile(r"[^<\n]*\.json(\.gz)?", re.I)
+_JSON_FILE = re.compile(r"[^<\n]*\.json(\.(gz|bz2|xz|zst))?", re.I)
 
 
 @dataclass(frozen=True)

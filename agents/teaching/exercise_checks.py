@@ -14,14 +14,12 @@ from spmdp_gym import InputError
 from spmdp_gym.data.tree import Tree
 from spmdp_gym.errors import check_choice, printable
 
-from ...base.agent import Agent
-from ...baselines.policies import GreedyStructure, Oracle
-from ...catalogue import make_agent
-from ...evaluation import evaluate
-from ..episode import TOLERANCE, Episode
-from ..replay import Replay
-from ..widget import Play
-from .answers import (
+from ..base.agent import Agent
+from ..baselines.policies import GreedyStructure, Oracle
+from ..catalogue import make_agent
+from ..evaluation import evaluate
+from .episode import TOLERANCE, Episode
+from .exercise_answers import (
     HANDWRITING,
     NotYet,
     choice,
@@ -34,6 +32,8 @@ from .answers import (
     vector,
     yes_or_no,
 )
+from .replay import Replay
+from .widget import Play
 
 # A check takes the answers as keywords. It raises NotYet, or gives a line on what was learned.
 Check = Callable[..., str]

@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ...base.agent import Agent
+from ..base.agent import Agent
 
 HANDWRITING = "SeqLabel-Handwritten-v0"
 
