@@ -14,8 +14,8 @@ from ..errors import InputError
 from .adapter import Adapter, adapter_of
 from .batch import Batch
 from .envs.single import StructuredEnv
-from .envs.spaces import CandidatesSpace
 from .losses import FunctionLossBatch
+from .spaces import CandidatesSpace
 from .wrapped_batch import CheckedEnv, CheckedVectorEnv, batch_through
 
 

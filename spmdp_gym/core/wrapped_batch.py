@@ -13,9 +13,9 @@ from .adapter import EPISODES_PER_PASS, adapter_of
 from .batch import Batch, ForwardingBatch, Oracle, Transition
 from .candidates import CandidateBatch, Candidates
 from .envs.single import StructuredEnv
-from .envs.spaces import LegalActionBatch, LegalActions
 from .envs.vector import StructuredVectorEnv
 from .narrowing import allowed, costs_among, mask_method, narrowed, subset
+from .spaces import LegalActionBatch, LegalActions
 
 
 class CheckedEnv(gymnasium.Wrapper[Any, Any, Any, Any]):

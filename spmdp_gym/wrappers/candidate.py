@@ -18,9 +18,9 @@ from gymnasium.utils import RecordConstructorArgs
 
 from ..core.adapter import AdaptedProblem, Adapter
 from ..core.candidates import Candidates
-from ..core.envs.spaces import CandidatesSpace, LegalActions
 from ..core.listener import STEP_LISTENER
 from ..core.settings import check_bounds, check_count
+from ..core.spaces import CandidatesSpace, LegalActions
 from ..errors import InputError, check_choice
 from ..features.factors import NO_ENDS, NO_LINKS, Factors
 from ..features.ids import stable_hash

@@ -21,9 +21,9 @@ from ..listener import STEP_LISTENER
 from ..losses import FunctionLossBatch, LossFunction, loss_name, unknown_loss
 from ..problem import Examples, Problem, Splits, digest
 from ..settings import check_count
+from ..spaces import CandidatesSpace, LegalActions
 from ..user_values import fingerprint
 from .illegal import MANY, ON_ILLEGAL, Penalties, tell_of_fallbacks
-from .spaces import CandidatesSpace, LegalActions
 
 Env = TypeVar("Env")
 

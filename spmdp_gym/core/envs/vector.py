@@ -15,10 +15,10 @@ from ..batch import Batch, Oracle, Transition, illegal_action, require
 from ..candidates import CandidateBatch, Candidates
 from ..listener import STEP_LISTENER
 from ..settings import check_count
+from ..spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
 from ..time_limit import TimeLimitBatch
 from .illegal import Penalties
 from .single import HasSpec, StructuredEnv, check_options, copy_sharing, prediction
-from .spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
 
 
 @functools.cache

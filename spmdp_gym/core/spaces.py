@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 import numpy as np
 from gymnasium import spaces
 
-from ...errors import InputError
-from ...features.factors import unshared
-from ...features.ids import FeatureSpace
-from ..candidates import CandidateBatch, Candidates
+from ..errors import InputError
+from ..features.factors import unshared
+from ..features.ids import FeatureSpace
+from .candidates import CandidateBatch, Candidates
 
 _ZERO = np.int64(0)  # Adding to it is quicker than calling `np.int64`.
 
