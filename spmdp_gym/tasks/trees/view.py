@@ -6,7 +6,7 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...core.problem import Examples
 from ...data.tree import Tree
@@ -108,14 +108,6 @@ class Review(scenes.Review):
         note = "Before respelling and constants. Press T for the finished outputs."
         key = [("", note)] if self.problem.rewriting else []
         return Outlines([("", list(_tree_lines(self._goal, marks)))], key)
-
-
-class Placed(NamedTuple):
-    """A text of a tree. `address` has its ancestors' positions, which tell namesakes apart."""
-
-    path: LabelPath
-    text: str
-    address: tuple[int, ...]
 
 
 class _GoalComparison:
