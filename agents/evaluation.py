@@ -27,7 +27,7 @@ from spmdp_gym.core.plain_tasks.env import TaskProblem
 from spmdp_gym.core.problem import Examples, Problem
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.errors import check_choice, notice
-from spmdp_gym.wrappers.views import vectorised
+from spmdp_gym.wrappers.arrays import vectorised
 
 from .base.agent import Agent
 from .base.scoring_agent import ScoringAgent

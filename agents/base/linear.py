@@ -18,7 +18,7 @@ from spmdp_gym.features.jit import kernel
 
 from ..search.decoding import play_examples
 from ..search.scorer import FunctionScorer, linear_scorer
-from ..search.selection import best, diverged
+from ..search.selection import diverged
 from ..storage.model_file import MAX_WEIGHT, checked_array
 from ..training.plan import Plan
 from ..training.run import Run
@@ -100,7 +100,7 @@ class LinearAgent(ScoringAgent):
         self.check_observation(observation)
         scores = observation.scores(self.learned_theta())
         if isinstance(observation, CandidateBatch):
-            return np.maximum(best(observation, scores).actions, 0)
+            return np.maximum(observation.argmax(scores).actions, 0)
         if not len(scores):
             raise InputError("The episode is over, so there is no action to choose.")
         return int(observation.actions[scores.argmax()])
@@ -110,7 +110,7 @@ class LinearAgent(ScoringAgent):
         scores = candidates.scores(self.learned_theta())
         if batch.on_scores:
             batch.on_scores(candidates, scores)
-        return best(candidates, scores).actions
+        return candidates.argmax(scores).actions
 
     def play(self, batch: Batch) -> list[Any]:
         if isinstance(batch, Greedy):  # The task has a compiled shortcut.

@@ -13,7 +13,7 @@ from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.gym_batch import ResolvedEnv, is_native, structured
 from spmdp_gym.core.narrowing import allowed, mask_method, owners
 from spmdp_gym.core.settings import parse_settings
-from spmdp_gym.wrappers.views import VectorView, ViewWrapper, features_of, single_space
+from spmdp_gym.wrappers.arrays import ArrayWrapper, VectorArrayWrapper, features_of, single_space
 
 from ..base.agent import Agent, origin_of
 from ..training.plan import Plan
@@ -139,11 +139,11 @@ class _Shown:
 
     def __init__(self, env: Any) -> None:
         self._inner = structured(env)
-        self.steps: list[Any] = []  # Views and observation wrappers, the innermost first.
+        self.steps: list[Any] = []  # Array builders and observation wrappers, the innermost first.
         others, layer = [], env
         while isinstance(layer, gymnasium.Wrapper | VectorWrapper) and not is_native(layer):
-            if isinstance(layer, ViewWrapper | VectorView):
-                self.steps.insert(0, layer.view)
+            if isinstance(layer, ArrayWrapper | VectorArrayWrapper):
+                self.steps.insert(0, layer.builder)
             elif isinstance(layer, gymnasium.ObservationWrapper):
                 self.steps.insert(0, layer)
             else:

@@ -9,7 +9,6 @@ from spmdp_gym.core.batch import Oracle, require
 from spmdp_gym.core.settings import bounded
 
 from ..base.linear import LinearAgent
-from ..search.selection import best
 from ..training.run import Run
 from .imitation import (
     Classifier,
@@ -63,7 +62,7 @@ class Lols(LinearAgent):
         while run.going:
             candidates = batch.candidates()
             scores = candidates.scores(theta)
-            choice, reference = best(candidates, scores), None
+            choice, reference = candidates.argmax(scores), None
             if has_reference:
                 costs = batch.oracle_costs()
                 advice = cheapest(candidates, scores, costs)
@@ -87,7 +86,7 @@ class Lols(LinearAgent):
             candidates = trials.candidates()
             scores = candidates.scores(theta)
             if not guided.any():
-                return best(candidates, scores).actions
+                return candidates.argmax(scores).actions
             return cheapest(candidates, scores, trials.oracle_costs(), guided[origins]).actions
 
         return policy

@@ -11,7 +11,6 @@ from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
 
 from ..base.linear import LinearAgent
-from ..search.selection import best
 from ..training.run import Run
 from .imitation import (
     Classifier,
@@ -127,7 +126,7 @@ class _Mixture:
         for share, theta in self._classifiers:
             left -= share
             if left < 0:
-                return best(candidates, candidates.scores(theta)).actions
+                return candidates.argmax(candidates.scores(theta)).actions
         return self.reference(candidates, costs)
 
     def reference(self, candidates: CandidateBatch, costs: np.ndarray) -> np.ndarray:

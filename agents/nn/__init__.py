@@ -5,16 +5,13 @@ from typing import TYPE_CHECKING, Any
 from spmdp_gym.errors import import_extra
 
 if TYPE_CHECKING:
-    from .scorer import CandidateScorer
-    from .value import StateValue
+    from .modules import CandidateScorer, StateValue
 
 __all__ = ["CandidateScorer", "StateValue"]
 
-# Imported on first use, so that listing the names needs no torch.
-_MODULES = {"CandidateScorer": "scorer", "StateValue": "value"}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    """Import on first use, so that listing the names needs no torch."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_extra(f"{__name__}.{_MODULES[name]}", "neural"), name)
+    return getattr(import_extra(f"{__name__}.modules", "neural"), name)

@@ -16,8 +16,7 @@ from spmdp_gym.errors import import_extra
 
 from ..base.scoring_agent import ScoringAgent
 from ..search.decoding import walk
-from ..search.follower import Follower
-from ..search.scorer import Scorer
+from ..search.scorer import EpisodeScorer, Scorer
 from ..training.plan import Plan
 from ..training.run import Run
 from .settings import RecurrentSettings
@@ -38,7 +37,7 @@ class Recurrent(ScoringAgent):
     resumable = True
 
     _model: "Model | None" = None
-    _episode: tuple[list[int], Follower] | None = None  # The episode that `act` last saw.
+    _episode: tuple[list[int], EpisodeScorer] | None = None  # The episode that `act` last saw.
 
     @property
     def learns_from(self) -> str:
@@ -68,7 +67,7 @@ class Recurrent(ScoringAgent):
         if not observation:
             raise InputError("The episode is over, so there is no action to choose.")
         if self._episode is None or self._episode[0] is not played:
-            self._episode = played, Follower(problem, x, self.scorer)
+            self._episode = played, EpisodeScorer(problem, x, self.scorer)
         return int(observation.actions[self._episode[1].scores(played[:count]).argmax()])
 
     def choose(self, batch: Batch) -> np.ndarray:

@@ -18,9 +18,9 @@ from spmdp_gym.core.problem import Problem
 from spmdp_gym.features.ids import FeatureSpace, aligned_zeros
 
 from ..storage.model_file import MAX_UNPACKED_BYTES
+from .encoder import SparseEmbedding
 from .network import Inputs, Network, RecurrentState, Step
 from .settings import Architecture, RecurrentSettings, TaskSizes
-from .table import Table
 
 _MAX_BYTES = MAX_UNPACKED_BYTES * 3 // 4  # The rest is for the vocabulary.
 _NO_FOCUS = np.empty(0, np.int64)
@@ -35,7 +35,9 @@ class Model:
         self.theta: np.ndarray | None = None
         encoder = self.network.encoder
         tables = {"features": self.network.table, "elements": encoder.table if encoder else None}
-        self.tables: dict[str, Table] = {name: each for name, each in tables.items() if each}
+        self.tables: dict[str, SparseEmbedding] = {
+            name: each for name, each in tables.items() if each
+        }
         self._shapes = {name: each.shape for name, each in self.network.state_dict().items()}
         self._shapes |= {name: table.shape for name, table in self.tables.items()}
         self._shapes |= {"theta": (space.n_features,)} if settings.linear else {}

@@ -22,9 +22,8 @@ from spmdp_gym.features.factors import ENTRIES, RUNS, START, STOP
 from spmdp_gym.features.ids import SLACK, FeatureSpace
 from spmdp_gym.features.terms import expand
 
-from .encoder import Encoder, Encodings, dropout, take
+from .encoder import Bags, Encoder, Encodings, SparseEmbedding, dropout, take
 from .settings import Architecture, RecurrentSettings, TaskSizes
-from .table import Bags, Table
 
 
 class Runs(NamedTuple):
@@ -134,7 +133,9 @@ class Network(nn.Module):
         self.sizes = sizes
         self.encoder = Encoder(sizes, shape) if sizes.reads_input else None
         n_rows = space.n_features // space.stride + 1 if space.exact else space.n_features
-        self.table = Table(n_rows, shape.feature_embedding) if shape.embed_features else None
+        self.table = (
+            SparseEmbedding(n_rows, shape.feature_embedding) if shape.embed_features else None
+        )
         run = shape.feature_embedding * shape.embed_features + shape.input_hidden * sizes.focused
         attended = shape.input_hidden * sizes.attends
         self.decision_size = shape.embedding + (0 if sizes.fixed_actions else run)

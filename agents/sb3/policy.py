@@ -16,11 +16,10 @@ from torch import Tensor, nn
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.wrappers import unpad
+from spmdp_gym.wrappers.arrays import features_of
 from spmdp_gym.wrappers.padded import Padded
-from spmdp_gym.wrappers.views import features_of
 
-from ..nn.bags import BUCKETS, ILLEGAL, FeatureBag
-from ..nn.value import StateValue
+from ..nn.modules import BUCKETS, ILLEGAL, FeatureBag, StateValue
 
 
 class CandidatePolicy(MaskableActorCriticPolicy):

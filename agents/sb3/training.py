@@ -9,7 +9,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from spmdp_gym.errors import notice
-from spmdp_gym.wrappers.padded import PaddedView
+from spmdp_gym.wrappers.padded import PaddedBuilder
 
 from ..search.selection import diverged
 from ..training.run import Run
@@ -23,9 +23,9 @@ ROLLOUT_BYTES = 2**29
 class RunVecEnv(LockstepVecEnv):
     """A run's slots. Once they are idle they show no candidates, and teach the policy nothing."""
 
-    def __init__(self, run: Run, view: PaddedView) -> None:
-        super().__init__(run.env.ours, run.batch.size, view.space)
-        self._run, self._view = run, view
+    def __init__(self, run: Run, builder: PaddedBuilder) -> None:
+        super().__init__(run.env.ours, run.batch.size, builder.space)
+        self._run, self._builder = run, builder
         self._observation: dict[str, np.ndarray] = {}
 
     def reset(self) -> Any:
@@ -47,27 +47,27 @@ class RunVecEnv(LockstepVecEnv):
         return masks
 
     def _observe(self) -> dict[str, np.ndarray]:
-        self._observation = self._view.many(self._run.batch.candidates())
+        self._observation = self._builder.many(self._run.batch.candidates())
         return self._observation
 
 
 def train(run: Run, theta: np.ndarray, settings: PpoSettings) -> None:
     """Improve `theta` in place, a rollout at a time, while `run.going`."""
     env = run.env.env
-    view = PaddedView(
+    builder = PaddedBuilder(
         env,
         max_entries=settings.max_entries,
         max_runs=settings.max_runs,
         max_links=settings.max_links,
     )
     if not run.env.is_native and settings.max_runs is None:  # A narrowed mask splits runs up.
-        runs = view.sizes.max_runs + run.env.ours.max_actions // 2
-        view = PaddedView(env, **view.sizes._replace(max_runs=runs)._asdict())
-    horizon = _horizon(settings.horizon, run.batch.size, view)
+        runs = builder.sizes.max_runs + run.env.ours.max_actions // 2
+        builder = PaddedBuilder(env, **builder.sizes._replace(max_runs=runs)._asdict())
+    horizon = _horizon(settings.horizon, run.batch.size, builder)
     rollout = horizon * run.batch.size
     model = MaskablePPO(
         CandidatePolicy,
-        RunVecEnv(run, view),
+        RunVecEnv(run, builder),
         learning_rate=lambda _: run.decayed(settings.rate, settings.decay),
         n_steps=horizon,
         batch_size=_minibatch(rollout, settings.minibatches),
@@ -95,9 +95,9 @@ def train(run: Run, theta: np.ndarray, settings: PpoSettings) -> None:
             raise diverged()
 
 
-def _horizon(wanted: int, n_slots: int, view: PaddedView) -> int:
+def _horizon(wanted: int, n_slots: int, builder: PaddedBuilder) -> int:
     """`wanted`, or less where states are so large that the rollout would not fit in memory."""
-    boxes: Any = view.space
+    boxes: Any = builder.space
     step = 4 * n_slots * sum(box.shape[0] for box in [*boxes.values(), boxes["ends"]])
     horizon = min(wanted, max(2, ROLLOUT_BYTES // step))
     if horizon < wanted:

@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from spmdp_gym import InputError
 from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.settings import check_count
-from spmdp_gym.wrappers.views import vectorised
+from spmdp_gym.wrappers.arrays import vectorised
 
 
 class SlotActions(spaces.Discrete):

@@ -13,8 +13,6 @@ from spmdp_gym.features.jit import kernel
 
 Array = np.ndarray
 
-gibbs = CandidateBatch.softmax
-
 
 def log_softmax(candidates: CandidateBatch, scores: Array, temperature: float = 1.0) -> Array:
     """The logarithm of `candidates.softmax(scores, temperature)`, in float64."""
@@ -35,14 +33,9 @@ def _subtract(values: Array, offsets: Array, amounts: Array) -> None:
             values[k] -= amount
 
 
-def best(candidates: CandidateBatch, scores: Array) -> Choice:
-    """`candidates.argmax(scores)`, without its checks."""
-    return pick(candidates, scores, kernels.argmax(scores, candidates.factors.offsets))
-
-
 def any_best(candidates: CandidateBatch, scores: Array, rng: np.random.Generator) -> Choice:
     """Each state's highest score, and among equals a random one."""
-    tied = scores == spread(candidates, best(candidates, scores).values)
+    tied = scores == spread(candidates, candidates.argmax(scores).values)
     noise = tied * (1 + rng.random(len(scores), np.float32))
     return pick(candidates, scores, kernels.argmax(noise, candidates.factors.offsets))
 

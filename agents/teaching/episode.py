@@ -18,7 +18,7 @@ from ..base.agent import Agent
 from ..base.linear import LinearAgent
 from ..base.scoring_agent import ScoringAgent
 from ..evaluation import problem_for
-from ..search.follower import Follower
+from ..search.scorer import EpisodeScorer
 
 TOLERANCE = 1e-6  # Costs and losses below this are 0.
 
@@ -43,7 +43,7 @@ class Episode:
         self.batch = (env.rewarding(batch, example) if env else batch).replay(0, [])
         self.played: list[int] = []
         self.rewards: list[float] = []
-        self._follower: Follower | None = None
+        self._scorer: EpisodeScorer | None = None
         if not self.running:
             raise InputError("This example has no action in its initial state.")
 
@@ -106,8 +106,8 @@ class Episode:
             return None
         if self.theta is not None:  # Which needs no second batch to follow the episode.
             return self.candidates().scores(self.theta)
-        self._follower = self._follower or Follower(self.problem, self.x, self.agent.scorer)
-        return self._follower.scores(self.played)
+        self._scorer = self._scorer or EpisodeScorer(self.problem, self.x, self.agent.scorer)
+        return self._scorer.scores(self.played)
 
     def agent_action(self) -> int:
         """What the agent plays here."""

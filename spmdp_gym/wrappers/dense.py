@@ -10,9 +10,9 @@ from ..errors import InputError
 from ..features.factors import ENTRIES, RUNS, START, STOP
 from ..features.ids import SLACK
 from ..features.jit import inner, kernel
-from .views import (
+from .arrays import (
     ArrayBuilder,
-    ViewWrapper,
+    ArrayWrapper,
     as_candidates,
     inner_env_with_candidates,
     with_vocabulary,
@@ -57,7 +57,7 @@ class DenseBuilder(ArrayBuilder):
         return _by_state(rows, values, bounds, self._stride if self.exact else 0, self.size)
 
 
-class DenseObservation(ViewWrapper):
+class DenseObservation(ArrayWrapper):
     """Gives the state as one float32 vector. Each action id must mean the same in every state.
 
     `size` is the vector's length: by default the number of features, up to 4,096. If the features

@@ -6,7 +6,14 @@ import numpy as np
 from gymnasium import spaces
 
 from ..errors import InputError, check_choice
-from .views import ArrayBuilder, ViewWrapper, features_of, inner_env, single_space, with_vocabulary
+from .arrays import (
+    ArrayBuilder,
+    ArrayWrapper,
+    features_of,
+    inner_env,
+    single_space,
+    with_vocabulary,
+)
 
 
 class LibraryKeys(NamedTuple):
@@ -54,7 +61,7 @@ class MaskedBuilder(ArrayBuilder):
         return self.one(observations, masks)
 
 
-class MaskedObservation(ViewWrapper):
+class MaskedObservation(ArrayWrapper):
     """A `Dict` of the wrapped env's observation and its action mask.
 
     `layout` is `tianshou` (keys `obs` and `mask`), `torchrl` (`observation` and `action_mask`),

@@ -34,15 +34,15 @@ from ..features.factors import (
 from ..features.ids import MAX_FEATURES, SLACK, FeatureSpace
 from ..features.intrinsics import copy_items
 from ..features.jit import kernel
-from .dense import LARGEST
-from .views import (
+from .arrays import (
     ArrayBuilder,
-    ViewWrapper,
+    ArrayWrapper,
     as_candidates,
     features_of,
     inner_env_with_candidates,
     with_vocabulary,
 )
+from .dense import LARGEST
 
 Array = np.ndarray
 
@@ -71,7 +71,7 @@ class Padded(NamedTuple):
     counts: Array  # [N, 3] How many entries, runs and links are in use. The rest are 0.
 
 
-class PaddedView(ArrayBuilder):
+class PaddedBuilder(ArrayBuilder):
     """Copies each state's factors to the front of arrays of zeros."""
 
     def __init__(self, env: Any, **settings: int | None) -> None:
@@ -116,7 +116,7 @@ class PaddedView(ArrayBuilder):
         return self._too_many(int(actions.max()))
 
 
-class PaddedCandidates(ViewWrapper):
+class PaddedCandidates(ArrayWrapper):
     """A flat `Dict` of one-dimensional arrays that holds every candidate's features, for any task.
 
     The `max_` sizes set the arrays' lengths. By default they are measured on the training examples,
@@ -124,8 +124,8 @@ class PaddedCandidates(ViewWrapper):
     `unpad` turns the arrays back into candidates.
     """
 
-    builder_class = PaddedView
-    view: PaddedView
+    builder_class = PaddedBuilder
+    builder: PaddedBuilder
 
     def __init__(
         self,
@@ -140,7 +140,7 @@ class PaddedCandidates(ViewWrapper):
     @property
     def sizes(self) -> dict[str, int]:
         """The keyword arguments that give another env the same shapes."""
-        return self.view.sizes._asdict()
+        return self.builder.sizes._asdict()
 
 
 def unpad(observations: Mapping[str, Any], space: spaces.Space[Any]) -> CandidateBatch:

@@ -24,7 +24,7 @@ from ..core.problem import Problem
 from ..errors import InputError, printable
 from ..language import chat
 from ..language.text_task import describe, form_function
-from .views import MaskTracker, inner_env_with_candidates
+from .arrays import MaskTracker, inner_env_with_candidates
 
 _OVER = "The episode is over."
 _MOST_LINES = 20  # With more actions, those that begin alike share a line.

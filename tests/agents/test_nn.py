@@ -42,7 +42,7 @@ def test_linear_scores_and_gradients_equal_the_sparse_product(states):
 
 @pytest.mark.parametrize("hidden", [0, 3])
 def test_a_state_scores_the_same_alone_and_no_feature_vector_is_built(states, hidden, monkeypatch):
-    monkeypatch.setattr("spmdp_agents.nn.bags.expand", None)
+    monkeypatch.setattr("spmdp_agents.nn.modules.expand", None)
     module = scorer(states, hidden)
     with torch.no_grad():
         for state, row in zip(states, module.logits(states), strict=True):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.features.factors import NO_ENDS, NO_LINKS, Factors, join
 from spmdp_gym.features.ids import MAX_FEATURES, FeatureSpace, stable_hash
-from spmdp_gym.features.shapes import character_types, pattern
+from spmdp_gym.features.word_shapes import character_types, pattern
 
 SPACE = FeatureSpace.hashed(9, 100, "test")
 

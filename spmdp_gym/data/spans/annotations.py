@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...errors import InputError, notice
-from ...features.shapes import character_kind
+from ...features.word_shapes import character_kind
 
 _START_KEYS = ("start", "start_offset", "startOffset", "start_char", "start_idx", "begin")
 _END_KEYS = ("end", "end_offset", "endOffset", "end_char", "end_idx")

@@ -16,7 +16,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from ...features.shapes import folded
+from ...features.word_shapes import folded
 from ..limits import MAX_TOKENS, check_length
 from .conllu import Token, Written
 from .plain_text import tokenise

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...data.tokens.bitext import Link
-from ...features.shapes import folded
+from ...features.word_shapes import folded
 from .lexicon import Lexicon
 
 _FREQUENT = 40  # Features name this many of each language's commonest words.

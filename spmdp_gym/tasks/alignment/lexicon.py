@@ -14,7 +14,7 @@ from scipy.sparse import csr_matrix
 
 from ...data.tokens.bitext import Pair
 from ...features.jit import kernel
-from ...features.shapes import folded
+from ...features.word_shapes import folded
 
 Array = np.ndarray
 

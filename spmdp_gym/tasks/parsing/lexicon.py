@@ -11,7 +11,7 @@ import numpy as np
 from ...core.settings import is_sequence
 from ...errors import InputError, check_choice
 from ...features.ids import stable_hash
-from ...features.shapes import folded, pattern
+from ...features.word_shapes import folded, pattern
 
 Word = tuple[str, ...]  # (form, tag), or (form, tag, lemma, features).
 

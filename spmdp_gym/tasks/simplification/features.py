@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...features.ids import FeatureSpace, stable_hash
-from ...features.shapes import folded, pattern
+from ...features.word_shapes import folded, pattern
 
 Word = tuple[str, str, int, str]  # (form, tag, head, label)
 

@@ -7,7 +7,6 @@ import pytest
 from spmdp_agents import Laso, Lols, Searn, evaluate, make_agent
 from spmdp_agents.learners import searn
 from spmdp_agents.learners.imitation import RollOutSettings, roll_out_costs
-from spmdp_agents.search.selection import best
 
 from examples import label_bias, roll_in
 from spmdp_gym import InputError, TaskEnv
@@ -101,7 +100,7 @@ def test_roll_outs_with_an_optimal_reference_find_its_own_costs():
     batch, candidates = started()
 
     def reference(trials, origins):
-        return best(trials.candidates(), -trials.oracle_costs()).actions
+        return trials.candidates().argmax(-trials.oracle_costs()).actions
 
     costs = roll_out_costs(run_of(batch), candidates, None, reference, RollOutSettings())
     assert costs.tolist() == batch.oracle_costs().tolist()

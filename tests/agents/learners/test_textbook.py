@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 from spmdp_agents import Dagger, Incremental, Olpomdp, Sarsa
-from spmdp_agents.search.selection import gibbs
 
 from tests.own_data import tagged
 
@@ -174,4 +173,4 @@ def test_the_fast_exponential_gives_the_softmax():
     scores = np.random.default_rng(0).normal(0, 30, len(candidates.actions)).astype(np.float32)
     parts = np.split(scores / 1.5, candidates.offsets[1:-1])
     expected = np.concatenate([softmax(part.astype(float)) for part in parts if len(part)])
-    np.testing.assert_allclose(gibbs(candidates, scores, 1.5), expected, rtol=3e-5, atol=1e-30)
+    np.testing.assert_allclose(candidates.softmax(scores, 1.5), expected, rtol=3e-5, atol=1e-30)

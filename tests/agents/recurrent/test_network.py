@@ -8,9 +8,15 @@ import pytest
 import torch
 from spmdp_agents import Recurrent, load
 from spmdp_agents.recurrent import objectives
-from spmdp_agents.recurrent.encoder import Encodings, _BiLstm, _shifted, dropout
+from spmdp_agents.recurrent.encoder import (
+    Bags,
+    Encodings,
+    SparseEmbedding,
+    _BiLstm,
+    _shifted,
+    dropout,
+)
 from spmdp_agents.recurrent.network import Step, _attend
-from spmdp_agents.recurrent.table import Bags, Table
 
 from tests.own_data import tagged
 
@@ -85,7 +91,7 @@ def test_the_padded_bilstm_reads_each_sequence_as_if_alone():
 
 
 def test_a_table_moves_only_the_rows_that_were_read():
-    table, squares = Table(5, 2), np.zeros(5, np.float32)
+    table, squares = SparseEmbedding(5, 2), np.zeros(5, np.float32)
     table.vectors = np.ones(table.shape, np.float32)
     bags = Bags(np.array([1, 0, 4]), np.array([3, 3, 1, 1, 1]), np.array([2, 2, 1, 1, 1], "f4"))
     sums = table.embed(bags, torch.device("cpu"))

@@ -4,7 +4,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from spmdp_agents import evaluate
-from spmdp_agents.nn.bags import FeatureBag
+from spmdp_agents.nn.modules import FeatureBag
 from spmdp_agents.sb3 import CandidatePolicy, NativeVecEnv
 
 from spmdp_gym import InputError, TaskEnv

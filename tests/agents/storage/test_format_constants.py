@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from spmdp_agents.recurrent.table import Bags, Table
+from spmdp_agents.recurrent.encoder import Bags, SparseEmbedding
 
 from spmdp_gym.encoders import pretrained
 from spmdp_gym.features.ids import FeatureSpace, stable_hash
@@ -16,7 +16,7 @@ def test_rows_beyond_the_exact_ids_hash_as_in_format_1():
 
 
 def test_a_neural_tables_rows_are_shared_as_in_format_1():
-    table = Table(10**6, 1)
+    table = SparseEmbedding(10**6, 1)
     table.vectors = np.arange(table.shape[0], dtype=np.float32)[:, None]
     bags = Bags(np.array([1]), np.array([999_999]), np.ones(1, np.float32))
     assert table.embed(bags, torch.device("cpu")).item() == 999_999 - 3 * 262_139

@@ -28,7 +28,7 @@ from typing import Any, Self
 import numpy as np
 
 from ....features.ids import MAX_FEATURES, padded
-from ....features.shapes import character_kind
+from ....features.word_shapes import character_kind
 from ..kernels.feature_index import Index, find_rows, make_index
 from ..spans.schemes import marks_spans, spans
 from .content import Entries

@@ -18,7 +18,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ....features.shapes import character_types, pattern
+from ....features.word_shapes import character_types, pattern
 from ..kernels.feature_index import Index, find_rows, make_index
 from .content import Content, Entries, bad_element
 

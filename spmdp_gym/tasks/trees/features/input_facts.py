@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....features.shapes import character_types, pattern, without_repeats
+from ....features.word_shapes import character_types, pattern, without_repeats
 from ..inputs.leaves import BREAK, Ancestor, Leaf
 from ..inputs.outline import (
     LONGEST_TEXT,

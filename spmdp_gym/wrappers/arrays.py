@@ -64,60 +64,60 @@ class MaskTracker:
         return mask if self._latest is None else np.logical_and(mask, self._latest)
 
 
-class ViewWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class ArrayWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Applies a builder to a single env. Given a vector env, it gives the vector wrapper."""
 
     builder_class: ClassVar[Callable[..., ArrayBuilder]]
 
     def __new__(cls, env: Any = None, *arguments: Any, **settings: Any) -> Any:
         if isinstance(env, VectorEnv):
-            return VectorView(env, cls.builder_class(env, *arguments, **settings))
+            return VectorArrayWrapper(env, cls.builder_class(env, *arguments, **settings))
         return super().__new__(cls)
 
     def __init__(self, env: Any, **settings: Any) -> None:
-        self.view = type(self).builder_class(env, **settings)
+        self.builder = type(self).builder_class(env, **settings)
         # NumPy's values become Python's, so that the env's spec can be written as JSON.
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in settings.items()}
         RecordConstructorArgs.__init__(self, **plain)
         gymnasium.Wrapper.__init__(self, env)
-        self.observation_space = self.view.space
+        self.observation_space = self.builder.space
         self._masks = MaskTracker(env)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        return self.view.one(observation, self._masks.read(info)), info
+        return self.builder.one(observation, self._masks.read(info)), info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        for key in self.view.hidden:
+        for key in self.builder.hidden:
             info.pop(key, None)
         mask = self._masks.read(info)
-        return self.view.one(observation, mask), reward, terminated, truncated, info
+        return self.builder.one(observation, mask), reward, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """Which actions are legal."""
         return self._masks.narrow(self.env.get_wrapper_attr("action_masks")())
 
 
-class VectorView(VectorWrapper):
+class VectorArrayWrapper(VectorWrapper):
     """Applies a builder to a vector env, in any autoreset mode."""
 
-    def __init__(self, env: VectorEnv, view: ArrayBuilder) -> None:
+    def __init__(self, env: VectorEnv, builder: ArrayBuilder) -> None:
         super().__init__(env)
-        self.view = view
-        self.single_observation_space = view.space
-        self.observation_space = batch_space(view.space, env.num_envs)
+        self.builder = builder
+        self.single_observation_space = builder.space
+        self.observation_space = batch_space(builder.space, env.num_envs)
         self._masks = MaskTracker(env)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observations, info = self.env.reset(seed=seed, options=options)
         self._masks.read(info)
         # After a partial reset, the info of Gymnasium's own vector envs lacks the other slots.
-        return self.view.many(observations, self.action_masks()), info
+        return self.builder.many(observations, self.action_masks()), info
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
-        for key in self.view.hidden:
+        for key in self.builder.hidden:
             info.pop(key, None)
         masks = self._masks.read(info)
         for each in (info, info.get("final_info", {})):
@@ -127,9 +127,9 @@ class VectorView(VectorWrapper):
             final_masks = info["final_info"]["action_mask"]
             finals = np.full(self.num_envs, None).view(_FinalObservations)
             for slot in np.flatnonzero(info["_final_obs"]).tolist():
-                finals[slot] = self.view.one(info["final_obs"][slot], final_masks[slot])
+                finals[slot] = self.builder.one(info["final_obs"][slot], final_masks[slot])
             info = info | {"final_obs": finals}
-        return self.view.many(observations, masks), rewards, terminated, truncated, info
+        return self.builder.many(observations, masks), rewards, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """Which actions are legal, a row for each slot."""
@@ -142,10 +142,10 @@ class VectorView(VectorWrapper):
 def vectorised(env: Any, size: int, mode: AutoresetMode) -> VectorEnv | None:
     """A native vector env with the same wrappers as `env`. None if one of them is the user's."""
     kind: Any = type(env)
-    if isinstance(env, ViewWrapper):
-        plain = kind.step is ViewWrapper.step and kind.reset is ViewWrapper.reset
+    if isinstance(env, ArrayWrapper):
+        plain = kind.step is ArrayWrapper.step and kind.reset is ArrayWrapper.reset
         below = vectorised(env.env, size, mode) if plain else None
-        return None if below is None else VectorView(below, env.view)
+        return None if below is None else VectorArrayWrapper(below, env.builder)
     return StructuredVectorEnv(structured(env), size, mode) if is_native(env) else None
 
 
