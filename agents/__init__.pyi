@@ -16,7 +16,7 @@ from .learners.vine import Vine
 from .loading import load
 from .recurrent.agent import Recurrent
 from .sb3.agent import Ppo
-from .teaching.exercises.check import check_exercise
+from .teaching.exercise_checks import check_exercise
 from .teaching.replay import replay
 from .teaching.state_space import state_space
 from .teaching.widget import play

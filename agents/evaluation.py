@@ -17,14 +17,13 @@ from gymnasium.wrappers import TimeLimit
 
 from spmdp_gym import InputError
 from spmdp_gym.core.adapter import Adapter
-from spmdp_gym.core.batch import Reference
+from spmdp_gym.core.batch import Reference, steps_counted_by
 from spmdp_gym.core.envs.single import StructuredEnv
-from spmdp_gym.core.gym_batch import ResolvedEnv
-from spmdp_gym.core.listener import steps_go_to
 from spmdp_gym.core.losses import InputAsGold
-from spmdp_gym.core.narrowing import mask_method
+from spmdp_gym.core.masks import mask_method
 from spmdp_gym.core.plain_tasks.env import TaskProblem
 from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.errors import check_choice, notice
 from spmdp_gym.wrappers.arrays import vectorised
@@ -44,7 +43,7 @@ _ENDLESS = 200_000
 _FIRST_SEED = 2**30
 
 
-@steps_go_to(None)  # If a user's `learn` calls this, its steps are not training steps.
+@steps_counted_by(None)  # If a user's `learn` calls this, its steps are not training steps.
 def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
     """Play every example of the env's split once, and give the task's metrics as percentages.
 

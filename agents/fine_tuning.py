@@ -5,8 +5,8 @@ from typing import Any
 
 from spmdp_gym import InputError
 from spmdp_gym.core.envs.single import StructuredEnv
-from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.resolved import structured
 from spmdp_gym.errors import notice
 
 from .base.agent import Agent

@@ -116,3 +116,46 @@ def test_no_module_is_in_an_import_circle():
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     assert "spmdp_gym.core.candidates" in imports["spmdp_gym.core.batch"]
     graphlib.TopologicalSorter(imports).prepare()  # Its error lists a circle.
+
+
+# The versions that Google Colab ships, by its own list (googlecolab/backend-info, 003ff57).
+COLAB = """ale-py==0.12.1 babel==2.18.0 chardet==5.2.0 dask==2026.1.1 gymnasium==1.4.0
+ipython==7.34.0 ipywidgets==7.7.1 joblib==1.6.0 lazy-loader==0.6 llvmlite==0.44.0 lxml==6.1.3
+markdown-it-py==4.2.0 matplotlib==3.10.0 numba==0.61.2 numpy==2.1.3 pillow==11.3.0
+platformdirs==4.13.6 requests==2.32.4 rich==13.9.4 scikit-learn==1.6.1 scipy==1.16.3
+tensorboard==2.21.0 threadpoolctl==3.7.0 torch==2.11.0 transformers==5.21.0 typer==0.27.3
+urllib3==2.5.0"""
+
+
+def allows(name, version, **platform):
+    """Whether the base install and every extra for users accept this version on this platform."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    lines = [line for key in extras.keys() - {"dev", "benchmarks"} for line in extras[key]]
+    return all(
+        version in each.specifier
+        for each in map(Requirement, project["dependencies"] + lines)
+        if canonicalize_name(each.name) == name
+        and (not each.marker or each.marker.evaluate(platform))
+    )
+
+
+@pytest.mark.parametrize("pin", COLAB.split())
+def test_a_hosted_notebook_keeps_its_own_libraries(pin):
+    """Upgrading one that the notebook has imported makes it restart."""
+    assert allows(*pin.split("=="), sys_platform="linux", platform_machine="x86_64")
+
+
+@pytest.mark.parametrize(
+    ("name", "last_wheel", "next_release"),
+    [
+        ("numba", "0.62.1", "0.63.0"),
+        ("llvmlite", "0.45.1", "0.46.0"),
+        ("ale-py", "0.11.2", "0.12.0"),
+        ("python-crfsuite", "0.9.10", "0.9.11"),
+    ],
+)
+def test_an_intel_mac_gets_releases_that_have_wheels(name, last_wheel, next_release):
+    intel = {"sys_platform": "darwin", "platform_machine": "x86_64", "python_version": "3.12"}
+    assert allows(name, last_wheel, **intel) and not allows(name, next_release, **intel)
+    assert allows(name, next_release, **intel | {"platform_machine": "arm64"})

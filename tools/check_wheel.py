@@ -31,7 +31,8 @@ TESTS = [
 def floors() -> list[str]:
     """Each dependency, pinned to the lowest version that is declared."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    return [re.sub(r">=([^,]+).*", r"==\1", each) for each in project["dependencies"]]
+    everywhere = (each for each in project["dependencies"] if ";" not in each)
+    return [re.sub(r">=([^,]+).*", r"==\1", each) for each in everywhere]
 
 
 def copy(names: list[str], folder: Path) -> Path:

@@ -14,10 +14,9 @@ import numpy as np
 import spmdp_gym
 from envs_registry import ENVS
 from spmdp_gym import CandidateBatch, Candidates, InputError
-from spmdp_gym.core.batch import Batch
-from spmdp_gym.core.gym_batch import ResolvedEnv
-from spmdp_gym.core.listener import steps_go_to
+from spmdp_gym.core.batch import Batch, steps_counted_by
 from spmdp_gym.core.problem import Examples, Problem, digest
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import check_count, parse_settings
 from spmdp_gym.errors import check_choice, notice
 
@@ -127,21 +126,25 @@ class Agent(ABC):
             self.history, self.train_steps, self.train_seconds = totals
             self.origin = origin_of(resolved)
 
-        limits = {"passes": passes, "steps": steps, "callback_steps": callback_steps}
+        def limit(name: str, value: int | None) -> int | None:
+            return None if value is None else check_count(name, value)
+
         plan = Plan(
             name=self.name,
             seed=check_count("seed", seed, low=0),
             progress=progress,
             before=Totals([], 0, 0.0) if self.starts_afresh else self._totals(),
             report=report,
-            **{k: check_count(k, limit) for k, limit in limits.items() if limit is not None},
+            passes=limit("passes", passes),
+            steps=limit("steps", steps),
+            callback_steps=limit("callback_steps", callback_steps),
         )
         if plan.passes and hasattr(chosen, "passes"):
             chosen = self.parsed(vars(chosen) | {"passes": plan.passes})
         with self._undone_on_failure(), logging_to(tensorboard, plan.before) as log:
 
             def call_back() -> Any:
-                with steps_go_to(None):
+                with steps_counted_by(None):
                     verdict = callback(self) if callback else None
                 log(self._totals(), verdict)
                 return verdict

@@ -11,7 +11,7 @@ import numpy as np
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.batch import Batch, Greedy
-from spmdp_gym.core.gym_batch import ResolvedEnv
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
 from spmdp_gym.features.jit import kernel

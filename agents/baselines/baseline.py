@@ -9,8 +9,8 @@ import numpy as np
 
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Batch
-from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.problem import Examples, Problem, rebuilt
+from spmdp_gym.core.resolved import ResolvedEnv
 
 from ..base.agent import Agent
 from ..training.plan import Plan, Totals, clock

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from spmdp_gym import InputError
-from spmdp_gym.core.gym_batch import ResolvedEnv
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.errors import notice
 from spmdp_gym.features.jit import kernel
 from spmdp_gym.tasks.labelling.batch import LabellingBatch

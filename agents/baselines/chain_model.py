@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmdp_gym import InputError
-from spmdp_gym.core.gym_batch import ResolvedEnv
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.jit import kernel
 

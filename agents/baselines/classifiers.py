@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from spmdp_gym import InputError
-from spmdp_gym.core.gym_batch import ResolvedEnv
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.errors import import_extra
 

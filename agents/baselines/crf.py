@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spmdp_gym.core.gym_batch import ResolvedEnv
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.data.files import reporting, temporary_folder
 from spmdp_gym.errors import import_extra

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from spmdp_gym import InputError
-from spmdp_gym.core.gym_batch import ResolvedEnv
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.data.limits import MAX_DEPTH
 from spmdp_gym.data.tree import Tree

@@ -9,8 +9,8 @@ import numpy as np
 from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core import batch as capabilities
 from spmdp_gym.core.batch import Batch, require
-from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.resolved import ResolvedEnv
 
 from ..base.agent import Agent
 from ..search.selection import any_best

@@ -34,7 +34,7 @@ def evaluate(
     as_json: shared.Json = False,
 ) -> None:
     """Score a saved model on its corpus's test split, or on your data."""
-    from spmdp_gym.core.gym_batch import structured
+    from spmdp_gym.core.resolved import structured
     from spmdp_gym.task_files import breakdown
 
     from .. import evaluation

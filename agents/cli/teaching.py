@@ -37,7 +37,7 @@ def play(
     import random
 
     from spmdp_gym import InputError
-    from spmdp_gym.core.gym_batch import structured
+    from spmdp_gym.core.resolved import structured
 
     from ..preparation import make_env
     from ..teaching.episode import Episode

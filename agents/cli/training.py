@@ -54,7 +54,7 @@ def train(
     """Train an agent, and score it on the test split."""
     from envs_registry import ENVS
     from spmdp_gym import InputError
-    from spmdp_gym.core.gym_batch import structured
+    from spmdp_gym.core.resolved import structured
 
     from ..catalogue import make_agent
     from ..evaluation import evaluate
@@ -151,7 +151,7 @@ def _learn(agent: Any, env: Any, out: Path | None, resume: bool, **plan: Any) ->
 
     Once learning has finished there is nothing left to stop, so the last save ignores Ctrl-C.
     """
-    from spmdp_gym.core.gym_batch import is_native
+    from spmdp_gym.core.resolved import is_native
 
     from ..training.stopping import exiting_at_once, ignoring_signals, sigterm_as_ctrl_c
 

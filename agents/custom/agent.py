@@ -10,10 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
-from spmdp_gym.core.batch import Batch
-from spmdp_gym.core.gym_batch import ResolvedEnv
-from spmdp_gym.core.listener import steps_go_to
+from spmdp_gym.core.batch import Batch, steps_counted_by
 from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import parse_settings
 from spmdp_gym.errors import notice
 
@@ -103,7 +102,7 @@ class CustomAgent(Agent):
             plan = dataclasses.replace(plan, passes=None)
         run = Run(env, plan)
         counter = _StepCounter(run)
-        with run.running(lambda: None), steps_go_to(counter):
+        with run.running(lambda: None), steps_counted_by(counter):
             try:
                 self.learner.learn(env.env, seed=plan.seed)
                 counter.flush()
@@ -144,8 +143,8 @@ class CustomAgent(Agent):
             x, played = examples.inputs[example[0]], []
 
         def choose(state: CandidateBatch) -> tuple[list[int], list[bool]]:
-            trail = (problem, x, played, len(played))
-            seen = Candidates(state.factors, state.actions, state.space, trail)
+            episode = (problem, x, played, len(played))
+            seen = Candidates(state.factors, state.actions, state.space, episode)
             action, illegal = self._learner.action(seen)
             played.append(action)
             return [action], [illegal]

@@ -10,8 +10,8 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
-from spmdp_gym.core.gym_batch import ResolvedEnv, is_native, structured
-from spmdp_gym.core.narrowing import allowed, mask_method, owners
+from spmdp_gym.core.masks import allowed, mask_method, owners
+from spmdp_gym.core.resolved import ResolvedEnv, is_native, structured
 from spmdp_gym.core.settings import parse_settings
 from spmdp_gym.wrappers.arrays import ArrayWrapper, VectorArrayWrapper, features_of, single_space
 

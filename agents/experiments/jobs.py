@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmdp_gym import InputError
-from spmdp_gym.core.gym_batch import structured
 from spmdp_gym.core.problem import Examples
+from spmdp_gym.core.resolved import structured
 
 from ..base.agent import PATH_KEYWORDS, Agent, class_path
 from ..catalogue import make_agent

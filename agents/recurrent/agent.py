@@ -10,8 +10,8 @@ import numpy as np
 
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Batch
-from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.problem import Problem
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.errors import import_extra
 
 from ..base.scoring_agent import ScoringAgent
@@ -112,13 +112,13 @@ class Recurrent(ScoringAgent):
 
 def _history(observation: Any) -> tuple[Problem, Any, list[int], int]:
     """The input and the actions that led to an observation. Only a single env records them."""
-    if getattr(observation, "trail", None) is None:
+    if getattr(observation, "episode", None) is None:
         raise InputError(
             "recurrent needs the earlier actions of the episode, and this observation does not "
             "record them. Pass one straight from a single env: not from a vector env, not one "
             "that a wrapper made, and not one that was pickled."
         )
-    return observation.trail
+    return observation.episode
 
 
 def _module(name: str) -> ModuleType:

@@ -1,10 +1,11 @@
 """`Ppo`: sb3-contrib's MaskablePPO as one of our agents."""
 
 import dataclasses
+from types import ModuleType
 
 import numpy as np
 
-from spmdp_gym.core.gym_batch import ResolvedEnv
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.errors import import_extra
 
@@ -69,10 +70,11 @@ class Ppo(LinearAgent):
     resumable = False  # Stable-Baselines3 draws from global generators, and owns the loop.
 
     def check_env(self, env: ResolvedEnv) -> None:
-        import_extra("sb3_contrib", "sb3")
+        self._training()  # Say at once if the extra is missing.
         super().check_env(env)
 
     def train(self, run: Run, theta: np.ndarray) -> None:
-        from .training import train
+        self._training().train(run, theta, self.settings)
 
-        train(run, theta, self.settings)
+    def _training(self) -> ModuleType:
+        return import_extra(f"{__package__}.training", "sb3")

@@ -12,7 +12,7 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.vec_env import VecEnv
 
 from spmdp_gym import InputError
-from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.core.resolved import structured
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.wrappers.arrays import vectorised
 

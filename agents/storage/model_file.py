@@ -174,7 +174,7 @@ class _Archive:
         self._limit = self._room = limit
         self._spend(stream.seek(0, io.SEEK_END))
         self._zip, self._room = zipfile.ZipFile(stream), limit
-        self._unread = {member.filename: member for member in self._zip.infolist()}
+        self._members = {member.filename: member for member in self._zip.infolist()}
 
     def index(self) -> Any:
         member, size = self._open(_INDEX)
@@ -231,7 +231,7 @@ class _Archive:
         return npy.read_array(member, allow_pickle=False)
 
     def _open(self, name: str) -> tuple[IO[bytes], int]:
-        member = self._unread.pop(name)
+        member = self._members.pop(name)
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError("it is packed by an unknown method")
         return self._zip.open(member), member.file_size

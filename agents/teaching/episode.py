@@ -10,8 +10,8 @@ from envs_registry import FAMILIES
 from spmdp_gym import Candidates, InputError
 from spmdp_gym.core.batch import Forkable, Oracle, require
 from spmdp_gym.core.envs.single import StructuredEnv
-from spmdp_gym.core.gym_batch import is_native, structured
 from spmdp_gym.core.problem import Examples, Problem
+from spmdp_gym.core.resolved import is_native, structured
 from spmdp_gym.data.tree import Tree
 
 from ..base.agent import Agent

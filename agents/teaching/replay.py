@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmdp_gym import InputError
-from spmdp_gym.core.gym_batch import structured
+from spmdp_gym.core.resolved import structured
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.data.files import write_atomically
 from spmdp_gym.render import page

@@ -9,8 +9,8 @@ import numpy as np
 from envs_registry import ENVS
 from spmdp_gym.core.batch import Batch
 from spmdp_gym.core.envs.single import StructuredEnv
-from spmdp_gym.core.gym_batch import ResolvedEnv
 from spmdp_gym.core.problem import Examples
+from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.user_values import fingerprint
 from spmdp_gym.errors import notice
 

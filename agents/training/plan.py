@@ -33,9 +33,9 @@ class Plan:
     progress: bool  # Whether to show that bar.
     before: Totals  # Where this run starts counting.
     report: Callable[[Totals], None]  # Called before each callback, and when the run ends.
-    passes: int | None = None
-    steps: int | None = None
-    callback_steps: int | None = None  # With None, the callback runs after each pass.
+    passes: int | None
+    steps: int | None
+    callback_steps: int | None  # With None, the callback runs after each pass.
     callback: Callable[[], Any] | None = None
     checkpoint: Checkpoint | None = None
 

@@ -14,10 +14,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmdp_gym import CandidateBatch, InputError
-from spmdp_gym.core.batch import Batch, Copyable, Transition, indices, require
+from spmdp_gym.core.batch import (
+    STEP_COUNTER,
+    Batch,
+    Copyable,
+    Transition,
+    indices,
+    require,
+    steps_counted_by,
+)
 from spmdp_gym.core.envs.vector import check_group, copies_for, examples_for
-from spmdp_gym.core.gym_batch import ResolvedEnv
-from spmdp_gym.core.listener import STEP_LISTENER, steps_go_to
+from spmdp_gym.core.resolved import ResolvedEnv
 
 from ..search.selection import Choice
 from ..storage.model_file import distrusting
@@ -86,7 +93,7 @@ class Run:
         if self._saved:
             self._restore(self._saved)
         self._called_at = self.steps
-        self._listener = STEP_LISTENER.get()  # Set if a user's `learn` has started this run.
+        self._outer_counter = STEP_COUNTER.get()  # Set if a user's `learn` has started this run.
 
     @property
     def going(self) -> bool:
@@ -242,8 +249,8 @@ class Run:
 
     def count(self, steps: int, losses: np.ndarray) -> None:
         """Record that `steps` decisions were taken, and that episodes ended with these losses."""
-        if self._listener:
-            self._listener(steps, losses)
+        if self._outer_counter:
+            self._outer_counter(steps, losses)
         self.steps += steps
         if len(losses):
             self.episodes += len(losses)
@@ -284,7 +291,7 @@ class Run:
             note = "pass {passes:.0f}, loss {loss:.3g}".format_map
             self._show = lambda: show(self.progress, "".join(map(note, self._history.records[-1:])))
             try:
-                with steps_go_to(None):  # `count` reports them.
+                with steps_counted_by(None):  # `count` reports them.
                     yield
             finally:
                 self._stop.saving = True

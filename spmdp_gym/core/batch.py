@@ -1,8 +1,10 @@
 """`Batch`: N episodes that step together. Learners train on one, and a single env has N = 1."""
 
+import contextlib
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -308,3 +310,23 @@ class Reference(Protocol):
 
         Playing these from the start writes the gold output, which is teacher forcing.
         """
+
+
+# Called after a step, with the number of decisions and the losses of the episodes that ended.
+StepCounter = Callable[[int, np.ndarray], None]
+
+STEP_COUNTER: ContextVar[StepCounter | None] = ContextVar("step counter", default=None)
+
+
+@contextlib.contextmanager
+def steps_counted_by(counter: StepCounter | None) -> Iterator[None]:
+    """Inside this block, every env of ours reports its steps to `counter`, or to nobody.
+
+    That holds a user's own `learn` to its budget. A wrapper could not: `learn` may step
+    `env.unwrapped`, another split, or an env that it makes from the id.
+    """
+    token = STEP_COUNTER.set(counter)
+    try:
+        yield
+    finally:
+        STEP_COUNTER.reset(token)

@@ -139,16 +139,17 @@ class Candidates(_Snapshot, Mapping[int, dict[int, float]]):
     Dictionaries are built only when asked for; `scores` and `add_features` need none.
     """
 
-    __slots__ = ("trail",)
+    __slots__ = ("episode",)
 
     def __init__(
-        self, factors: Factors, actions: np.ndarray, space: FeatureSpace, trail: Any = None
+        self, factors: Factors, actions: np.ndarray, space: FeatureSpace, episode: Any = None
     ) -> None:
         self._factors = factors
         self._actions = actions
         self._space = space
-        # How a single env reached this state, for `problem.rebuilt`. Pickling drops it.
-        self.trail = trail
+        # How a single env reached this state: (problem, input, actions, how many of them were
+        # played). `problem.rebuilt` replays it. Pickling drops it.
+        self.episode = episode
 
     def __getitem__(self, action: int) -> dict[int, float]:
         index = self._index(action)

@@ -190,9 +190,9 @@ def rebuilt(observation: Candidates) -> Batch | None:
 
     It has no gold output. Gives None unless the observation came straight from a single env.
     """
-    if observation.trail is None:
+    if observation.episode is None:
         return None
-    problem, x, played, count = observation.trail
+    problem, x, played, count = observation.episode
     return problem.replay(x, played[:count])
 
 

@@ -120,7 +120,7 @@ def endings(line: str) -> Iterator[str]:
         yield line[found.end() :]
 
 
-def undressed(text: str) -> Iterator[str]:
+def without_marks(text: str) -> Iterator[str]:
     """The text, and then with more and more of the quotes and marks around it taken off.
 
     They come off one at a time, since a name may itself be a mark, as the tag `.` is.
@@ -135,7 +135,7 @@ def undressed(text: str) -> Iterator[str]:
 def says(text: str, phrase: str) -> bool:
     """Whether the first or the last line is this phrase, which is in lower case."""
     lines = lines_of(text.lower())
-    return any(phrase in undressed(end) for x in lines[:1] + lines[-1:] for end in endings(x))
+    return any(phrase in without_marks(end) for x in lines[:1] + lines[-1:] for end in endings(x))
 
 
 def json_in(text: str, kind: type) -> Any:
@@ -196,5 +196,5 @@ class Labels(Names[Any]):
 
     def read(self, text: str) -> Any:
         """The label that the text names, or None."""
-        name = self.first(undressed(text))
+        name = self.first(without_marks(text))
         return None if name is None else self.meanings[name]

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from envs_registry import FAMILIES
 
 from ..core.envs.single import StructuredEnv
-from ..core.gym_batch import structured
 from ..core.problem import Problem
+from ..core.resolved import structured
 from ..errors import InputError, check_choice
 from .chat import final_answers
 

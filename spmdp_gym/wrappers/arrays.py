@@ -19,8 +19,8 @@ from gymnasium.vector.utils import batch_space
 from ..core.candidates import CandidateBatch, Candidates
 from ..core.envs.single import StructuredEnv
 from ..core.envs.vector import StructuredVectorEnv
-from ..core.gym_batch import is_native, structured
-from ..core.narrowing import allowed, mask_method
+from ..core.masks import allowed, mask_method
+from ..core.resolved import is_native, structured
 from ..core.spaces import CandidatesSpace
 from ..errors import InputError
 from ..features.ids import FeatureSpace

@@ -17,8 +17,8 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
 from ..core.adapter import AdaptedProblem, Adapter
+from ..core.batch import STEP_COUNTER
 from ..core.candidates import Candidates
-from ..core.listener import STEP_LISTENER
 from ..core.settings import check_bounds, check_count
 from ..core.spaces import CandidatesSpace, LegalActions
 from ..errors import InputError, check_choice
@@ -99,7 +99,7 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
         self.action_space = self._choices = LegalActions(count)
         self.observation_space = CandidatesSpace(count, self.problem.space)
         self._all = self._shown = np.arange(count, dtype=np.int32)
-        self._return = 0.0  # The episode's return so far, for a step listener.
+        self._return = 0.0  # The episode's return so far, for a step counter.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copied action space forgets which actions are legal, but a copied env does not."""
@@ -123,9 +123,9 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
         played = self._start + operator.index(action)
         observation, reward, terminated, truncated, info = self.env.step(played)
         legal = self._all[:0] if terminated else self._legal(info, needed=not truncated)
-        if listener := STEP_LISTENER.get():
+        if counter := STEP_COUNTER.get():
             self._return += float(reward)
-            listener(1, np.array([-self._return] if terminated or truncated else []))
+            counter(1, np.array([-self._return] if terminated or truncated else []))
         return self._candidates(observation, legal), reward, terminated, truncated, info
 
     def _legal(self, info: dict[str, Any], needed: bool) -> np.ndarray:

@@ -19,7 +19,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper, utils
 from ..core.batch import Batch
 from ..core.envs.single import StructuredEnv
 from ..core.envs.vector import StructuredVectorEnv
-from ..core.narrowing import narrowed
+from ..core.masks import narrowed
 from ..core.problem import Problem
 from ..errors import InputError, printable
 from ..language import chat
@@ -183,9 +183,9 @@ def _readings(answer: str) -> Iterator[str]:
     )
     for line in [*chosen, *lines[-1:]]:
         for end in chat.endings(line[-_LONGEST_LINE:]):
-            yield from chat.undressed(end)
+            yield from chat.without_marks(end)
     if lines and not marked:
-        yield from chat.undressed(lines[0])
+        yield from chat.without_marks(lines[0])
     record = chat.json_in("\n".join(lines), dict) or {}
     yield from (str(record[key]) for key in ("action", "answer", "label") if key in record)
 

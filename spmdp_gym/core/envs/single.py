@@ -15,9 +15,8 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
 from ...errors import InputError, check_choice
-from ..batch import Batch, Oracle, require
+from ..batch import STEP_COUNTER, Batch, Oracle, require
 from ..candidates import Candidates
-from ..listener import STEP_LISTENER
 from ..losses import FunctionLossBatch, LossFunction, loss_name, unknown_loss
 from ..problem import Examples, Problem, Splits, digest
 from ..settings import check_count
@@ -270,8 +269,8 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         ended = not self._running
         if ended:
             info["prediction"], info["loss"] = prediction(batch, 0), loss
-        if listener := STEP_LISTENER.get():
-            listener(1, batch.loss[: int(ended)].copy())
+        if counter := STEP_COUNTER.get():
+            counter(1, batch.loss[: int(ended)].copy())
         return observation, batch.reward(before, loss, ended), ended, False, info
 
     def _stand_in(self, action: int) -> int:
@@ -375,8 +374,8 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
             self._mask[legal.astype(np.intp)] = 1
         self._running = count > 0
         self.action_space.legal = legal
-        trail = (self.problem, self._input, self.played, len(self.played))
-        self.shown = shown = Candidates(snapshot._factors, legal, snapshot._space, trail)
+        episode = (self.problem, self._input, self.played, len(self.played))
+        self.shown = shown = Candidates(snapshot._factors, legal, snapshot._space, episode)
         return shown
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

@@ -11,14 +11,13 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from ...errors import InputError, check_choice
-from ..batch import Batch, Oracle, Transition, illegal_action, require
+from ..batch import STEP_COUNTER, Batch, Oracle, Transition, illegal_action, require
 from ..candidates import CandidateBatch, Candidates
-from ..listener import STEP_LISTENER
 from ..settings import check_count
 from ..spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
-from ..time_limit import TimeLimitBatch
 from .illegal import Penalties
 from .single import HasSpec, StructuredEnv, check_options, copy_sharing, prediction
+from .time_limit import TimeLimitBatch
 
 
 @functools.cache
@@ -135,8 +134,8 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         loss, ended = self.live_batch.loss.copy(), terminated | truncated
         outcome = reward.copy(), terminated.copy(), truncated.copy()
         self.last_step = Step(given, *outcome, loss, illegal)
-        if listener := STEP_LISTENER.get():
-            listener(int(np.count_nonzero(playing)), loss[ended])
+        if counter := STEP_COUNTER.get():
+            counter(int(np.count_nonzero(playing)), loss[ended])
         ending = self._endings(terminated) if self.reports_endings else {}
         if mode is AutoresetMode.SAME_STEP:
             if self.reports_endings and ended.any():

@@ -113,7 +113,7 @@ class TokenForm(AnswerForm):
                 bare = left.strip(_JOINS)
                 forms = (left, left.removesuffix(":"), bare, bare.rpartition(" (")[0])
                 ends = (end for form in forms for end in chat.endings(form))
-                if word := words.first(x for end in ends for x in chat.undressed(end)):
+                if word := words.first(x for end in ends for x in chat.without_marks(end)):
                     return word, label
         return None
 

@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .batch import Batch, ForwardingBatch, Oracle, Transition
-from .candidates import CandidateBatch
-from .narrowing import owners, subset
+from ..batch import Batch, ForwardingBatch, Oracle, Transition
+from ..candidates import CandidateBatch
+from ..masks import owners, subset
 
 
 class TimeLimitBatch(ForwardingBatch):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from spmdp_agents import Dagger, Sarsa, evaluate, load, make_agent
 
 from spmdp_gym import CandidateBatch, InputError, TaskEnv
-from spmdp_gym.core.narrowing import subset
+from spmdp_gym.core.masks import subset
 from spmdp_gym.wrappers import (
     CandidateObservation,
     DenseObservation,

@@ -14,7 +14,7 @@ from .batch import Batch, ForwardingBatch, Oracle, Transition
 from .candidates import CandidateBatch, Candidates
 from .envs.single import StructuredEnv
 from .envs.vector import StructuredVectorEnv
-from .narrowing import allowed, costs_among, mask_method, narrowed, subset
+from .masks import allowed, costs_among, mask_method, narrowed, subset
 from .spaces import LegalActionBatch, LegalActions
 
 

@@ -16,7 +16,7 @@ from .batch import Batch
 from .envs.single import StructuredEnv
 from .losses import FunctionLossBatch
 from .spaces import CandidatesSpace
-from .wrapped_batch import CheckedEnv, CheckedVectorEnv, batch_through
+from .wrapped import CheckedEnv, CheckedVectorEnv, batch_through
 
 
 class ResolvedEnv:
