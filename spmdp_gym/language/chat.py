@@ -10,11 +10,9 @@ from ..errors import printable
 
 T = TypeVar("T")
 
-END_OF_THOUGHT = "</think>"
-
 # How the common reasoning models end their reasoning, and the tags that they put an answer in.
 _THOUGHT_ENDS = (
-    END_OF_THOUGHT,
+    "</think>",
     "</thinking>",
     "</thought>",
     "</reasoning>",
@@ -44,14 +42,14 @@ _MOST_MARKS = 6  # Around one name.
 _MOST_TRIES = 100  # Of places where JSON might begin.
 
 
-def final_answers(text: str, prompt: str, gold: str) -> Iterator[str]:
+def final_answers(text: str, prompt: str, gold: str, spare: int = _SPARE) -> Iterator[str]:
     """Where the answer may be, the likeliest first: in a box, in tags, or after the reasoning.
 
     A mark that the `prompt` or the `gold` answer has, such as an XML element named `answer`, is
-    taken for data. Text that is far longer than those two is no answer.
+    taken for data. Text that is far longer than those two, even with `spare`, is no answer.
     """
     data = prompt + gold
-    longest = _SPARE + 4 * len(data)
+    longest = spare + 4 * len(data)
     for end in _THOUGHT_ENDS:
         text = text if end in data else text.rpartition(end)[2]
     text = text[-2 * longest :]  # Which bounds the time that the searches take.

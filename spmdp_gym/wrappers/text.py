@@ -28,6 +28,7 @@ from .arrays import MaskTracker, inner_env_with_candidates
 
 _OVER = "The episode is over."
 _MOST_LINES = 20  # With more actions, those that begin alike share a line.
+_LONGEST_ANSWER = 40_000  # Only the end of a longer answer is searched.
 _LONGEST_LINE = 2000  # Only the end of a longer line of an answer is searched.
 _ANSWER = re.compile(r"\W*(the |my )?(final |correct )?(answer|action|label)(\W*:| is\b)", re.I)
 _LAST_PART = re.compile(r"(.*[ /])(.+)")
@@ -153,9 +154,11 @@ class ActionMenu:
 
     def read(self, answer: str) -> int | None:
         """The id of the action that an answer names, or None."""
-        for ids in (self.ids, self._short_ids()):
-            if (name := chat.Names(ids).first(_readings(answer))) is not None:
-                return ids[name]
+        answer, names = answer.strip()[-_LONGEST_ANSWER:], "\n".join(self.ids)
+        for text in chat.final_answers(answer, names, "", spare=_LONGEST_ANSWER):
+            for ids in (self.ids, self._short_ids()):
+                if (name := chat.Names(ids).first(_readings(text))) is not None:
+                    return ids[name]
         return None
 
     def _short_ids(self) -> dict[str, int]:
@@ -170,12 +173,11 @@ def _any_of(choices: list[str]) -> str:
     return f"{{{' | '.join(choices)}}}" if len(choices) > 1 else choices[0]
 
 
-def _readings(answer: str) -> Iterator[str]:
-    """What an answer may mean, the likeliest first: a line of it, or a value in JSON."""
-    last = answer.strip().rpartition("\n")[2].strip()
+def _readings(text: str) -> Iterator[str]:
+    """What a final answer may mean, the likeliest first: a line of it, or a value in JSON."""
+    last = text.strip().rpartition("\n")[2].strip()
     yield from (last, last.strip(" \t`'\"*"))
-    text = answer.rpartition(chat.END_OF_THOUGHT)[2]
-    lines = chat.lines_of(text[-20 * _LONGEST_LINE :])
+    lines = chat.lines_of(text)
     # `Answer: PER`, or a bare name on the first line, may be followed by the reasons for it.
     marked = [k for k, line in enumerate(lines) if _ANSWER.match(line)]
     chosen = (

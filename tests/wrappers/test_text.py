@@ -74,6 +74,31 @@ def test_an_answer_may_be_dressed_up(answer):
 @pytest.mark.parametrize(
     "answer",
     [
+        "O is wrong. <answer>PER</answer> That is all.",
+        "<solution>PER</solution>",
+        "<solution>\nPER\n</solution>\nO",
+        "So: $\\boxed{\\text{PER}}$\nO",
+        "Answer: O</reasoning>PER<|im_end|>",
+        "O? " * 10**5 + "\nAnswer: PER\n" + "It is a name.\n" * 1000,
+    ],
+    ids=lambda text: text[:20],
+)
+def test_the_final_answer_is_found_as_text_task_finds_it(answer):
+    _, reward, _, _, info = started()[0].step(answer)
+    assert (reward, info["illegal_action"]) == (1, False)
+
+
+def test_a_label_that_looks_like_a_models_mark_is_still_a_label():
+    labels = ("</think>", "<answer>", "<|im_end|>", "\\boxed{O}", "O")
+    env, _, _ = started([(list("abcde"), labels)], on_illegal="raise")
+    for label in labels:
+        info = env.step(label)[4]
+    assert info["prediction"] == labels
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
         "",
         "1",
         "PER or O",
