@@ -8,7 +8,7 @@ import sqlite3
 import sys
 import tempfile
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +27,7 @@ _CHUNK = 256  # How many sentences are encoded between two writes to the cache.
 _IN_MEMORY = 2**28  # Vectors of more bytes than this are memory-mapped.
 
 _pretrained = functools.lru_cache(maxsize=2)(Pretrained)
+_notice_once = functools.cache(notice)
 
 
 class Encoder:
@@ -57,7 +58,8 @@ class Encoder:
         if not 1 <= layer <= model.depth:
             raise InputError(f"encoder_layer is {layer}, but {name} has layers 1 to {model.depth}.")
         sample = _sentences(inputs[:: -(-len(inputs) // _SAMPLE)])
-        found = dict(_vectors(model, layer, sample, keep=True))
+        _fill_cache(model, layer, sample)
+        found = dict(_vectors(model, layer, sample))
         matrix = np.concatenate([found[words] for words in sample if words], dtype=np.float32)
         spread = matrix.std(axis=0)
         spread = np.maximum(spread, spread.mean() / 10 or 1)
@@ -68,12 +70,7 @@ class Encoder:
 
     def prepare(self, inputs: Sequence[Any]) -> None:
         """Put these inputs' vectors in the cache, if there is one."""
-        cache = VectorCache(_cache_path(self._model.checksum, self.layer))
-        if cache.is_usable():
-            for _ in _vectors(
-                self._model, self.layer, cache.lacking(_sentences(inputs)), keep=True
-            ):
-                pass
+        _fill_cache(self._model, self.layer, _sentences(inputs))
 
     def encode(self, inputs: Sequence[Any]) -> np.ndarray:
         """Each token's vector, as [tokens, width] float32. It reads the cache, but never adds."""
@@ -84,7 +81,7 @@ class Encoder:
             starts.setdefault(words, []).append(total)
             total += len(words)
         matrix = _matrix(total, self.width)
-        for words, vectors in _vectors(self._model, self.layer, sentences, keep=False):
+        for words, vectors in _vectors(self._model, self.layer, sentences):
             if vectors.shape[1] != self.width:
                 raise InputError(f"{self.name} gives other vectors than the model learned with.")
             standard = (vectors - self.mean) * self.scale
@@ -134,50 +131,47 @@ def _sentences(inputs: Sequence[Any]) -> list[Words]:
     ]
 
 
-def _cache_path(checksum: str, layer: int) -> Path:
-    return (
-        writable_cache("vectors") or cache_root() / "vectors"
-    ) / f"{checksum[:16]}-{layer}.sqlite"
+def _cache(model: Pretrained, layer: int) -> "VectorCache":
+    folder = writable_cache("vectors") or cache_root() / "vectors"
+    return VectorCache(folder / f"{model.checksum[:16]}-{layer}.sqlite")
+
+
+def _fill_cache(model: Pretrained, layer: int, sentences: list[Words]) -> None:
+    cache = _cache(model, layer)
+    lacking = cache.lacking(filter(None, dict.fromkeys(sentences)))
+    for chunk in _chunks(lacking, model, always=True):
+        cache.put(chunk, model.vectors(chunk, layer))
 
 
 def _vectors(
-    model: Pretrained, layer: int, sentences: list[Words], *, keep: bool
+    model: Pretrained, layer: int, sentences: list[Words]
 ) -> Iterator[tuple[Words, np.ndarray]]:
     """The vectors of each distinct sentence that has words, from the cache or else the model."""
-    cache = VectorCache(_cache_path(model.checksum, layer))
-    missing = []
-    for chunk in _chunks([words for words in dict.fromkeys(sentences) if words]):
-        for words, vectors in zip(chunk, cache.get(chunk), strict=True):
-            if vectors is None:
-                missing.append(words)
-            else:
-                yield words, vectors
-    missing.sort(key=lambda words: sum(map(len, words)) + len(words))
-    for chunk in _with_progress(_chunks(missing), f"Encoding with {Path(model.name).name}", keep):
-        found = model.vectors(chunk, layer)
-        if keep:
-            cache.put(chunk, found)
-        yield from zip(chunk, found, strict=True)
+    missing = dict.fromkeys(filter(None, sentences))
+    for words, vectors in _cache(model, layer).get(list(missing)):
+        del missing[words]
+        yield words, vectors
+    for chunk in _chunks(missing, model, always=False):
+        yield from zip(chunk, model.vectors(chunk, layer), strict=True)
 
 
-def _chunks(sentences: list[Words]) -> list[list[Words]]:
-    return [sentences[start : start + _CHUNK] for start in range(0, len(sentences), _CHUNK)]
-
-
-def _with_progress(chunks: list[list[Words]], title: str, shown: bool) -> Iterator[list[Words]]:
-    if len(chunks) < 2 or not (shown or sys.stderr.isatty()):
+def _chunks(sentences: Iterable[Words], model: Pretrained, always: bool) -> Iterator[list[Words]]:
+    """Lists of sentences of similar length, with a progress bar in a terminal or `always`."""
+    ordered = sorted(sentences, key=lambda words: sum(map(len, words)) + len(words))
+    chunks = [ordered[start : start + _CHUNK] for start in range(0, len(ordered), _CHUNK)]
+    if len(chunks) < 2 or not (always or sys.stderr.isatty()):
         yield from chunks
         return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    sizes = [sum(map(len, chunk)) for chunk in chunks]
+    title = escape(f"Encoding with {Path(model.name).name}")
     with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task(escape(title), total=sum(sizes))
-        for chunk, size in zip(chunks, sizes, strict=True):
+        task = bar.add_task(title, total=sum(map(len, ordered)))
+        for chunk in chunks:
             yield chunk
-            bar.advance(task, size)
+            bar.advance(task, sum(map(len, chunk)))
 
 
 def _matrix(rows: int, width: int) -> np.ndarray:
@@ -203,23 +197,20 @@ class VectorCache:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._told = False
 
-    def get(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray | None]:
-        """Each sentence's float16 vectors, if they are here."""
-        found: list[np.ndarray | None] = [None] * len(sentences)
+    def get(self, sentences: Iterable[Words]) -> Iterator[tuple[Words, np.ndarray]]:
+        """The sentences that are here, with their float16 vectors."""
         if not self.path.is_file():
-            return found
-        with self._reporting(), contextlib.closing(self._connect()) as database:
-            for number, words in enumerate(sentences):
+            return
+        with self._reporting(), self._connect() as database:
+            for words in sentences:
                 query = database.execute("SELECT data FROM vectors WHERE key = ?", [_key(words)])
-                for (data,) in query:
-                    found[number] = np.frombuffer(data, "<f2").reshape(len(words), -1)
-        return found
+                for (data,) in query.fetchall():
+                    yield words, np.frombuffer(data, "<f2").reshape(len(words), -1)
 
-    def lacking(self, sentences: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-        """The sentences whose vectors are not here. It reads only the index of keys."""
-        with self._reporting(), contextlib.closing(self._connect()) as database:
+    def lacking(self, sentences: Iterable[Words]) -> list[Words]:
+        """The sentences to add, which are none if the file fails. It reads only the keys' index."""
+        with self._reporting(), self._connect() as database:
             query = "SELECT 1 FROM vectors WHERE key = ?"
             return [x for x in sentences if not database.execute(query, [_key(x)]).fetchone()]
         return []
@@ -227,31 +218,22 @@ class VectorCache:
     def put(self, sentences: Sequence[Sequence[str]], vectors: Sequence[np.ndarray]) -> None:
         """Store each sentence's vectors, in one transaction."""
         rows = zip(map(_key, sentences), (v.astype("<f2").tobytes() for v in vectors), strict=True)
-        with self._reporting():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            if not self.path.exists():
-                self.path.touch()  # SQLite alone would not let a group write, whatever the umask.
-            with contextlib.closing(self._connect()) as database, database:
-                database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+        with self._reporting(), self._connect() as database, database:
+            database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
 
-    def is_usable(self) -> bool:
-        """Whether vectors can be kept."""
-        self.put([], [])
-        return not self._told
-
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self) -> contextlib.closing[sqlite3.Connection]:
+        if not self.path.exists():
+            self.path.touch()  # SQLite alone would not let a group write, whatever the umask.
         database = sqlite3.connect(self.path, timeout=60)
         database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, data BLOB)")
-        return database
+        return contextlib.closing(database)
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:
-            if not self._told:
-                notice(f"{self.path}: cannot be used ({error}), so vectors are not cached.")
-            self._told = True
+            _notice_once(f"{self.path}: cannot be used ({error}), so vectors are not cached.")
 
 
 def _key(words: Sequence[str]) -> bytes:
