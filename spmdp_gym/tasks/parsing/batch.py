@@ -9,10 +9,10 @@ from ...core.candidates import CandidateBatch
 from ...core.problem import Examples
 from ...data.tokens.conllu import Arc
 from ...features.factors import START, STOP, as_factors, ones
-from ...features.ids import FeatureSpace, stable_hash
+from ...features.ids import stable_hash
 from . import features, rules
-from .lexicon import NONE, Lexicon, Word
-from .templates import Templates, parts
+from .lexicon import NONE, Word
+from .templates import parts
 
 _ELEMENT_ROWS = 65_521  # For a network, words' attributes are hashed to this many rows. A prime.
 
@@ -43,36 +43,26 @@ class Configuration(NamedTuple):
         return self.buffer[0] if self.buffer else len(self.arcs) + 1
 
 
-class Parser(NamedTuple):
-    """What a batch needs of its problem."""
-
-    labels: list[str]
-    root_labels: list[str]
-    projective: bool
-    lexicon: Lexicon
-    templates: Templates
-    space: FeatureSpace
-    arrays: features.TemplateArrays
-    vector_rows: np.ndarray  # From `features.vector_rows`.
-
-
 class ParsingBatch(Batch):
-    """Parsing episodes, over the kernels of `rules`. Its oracle works from any state."""
+    """Parsing episodes, over the kernels of `rules`. Its oracle works from any state.
 
-    def __init__(self, parser: Parser, encoded: Encoded, size: int) -> None:
+    `problem` is a `ParsingProblem`.
+    """
+
+    def __init__(self, problem: Any, encoded: Encoded, size: int) -> None:
         super().__init__(size, len(encoded.examples))
-        self.parser, self.encoded = parser, encoded
-        self.oracle_is_optimal, self.n_symbols = encoded.exact, parser.space.stride
+        self.problem, self.encoded = problem, encoded
+        self.oracle_is_optimal, self.n_symbols = encoded.exact, problem.space.stride
         self._slots = rules.Slots(
             cursor=np.zeros((size, rules.KEY + 1), np.int64),
             tree=np.zeros((size, encoded.longest + 1, rules.COLUMNS), np.int64),
-            n_labels=len(parser.labels),
-            n_root_labels=len(parser.root_labels),
-            projective=parser.projective,
+            n_labels=len(problem.labels),
+            n_root_labels=len(problem.root_labels),
+            projective=problem.projective,
         )
         self._slots.cursor[:, rules.NEXT] = 1
         self._scored = encoded.gold[:0] if encoded.examples.golds is None else encoded.gold
-        self._labels = [*parser.labels, *parser.root_labels]
+        self._labels = [*problem.labels, *problem.root_labels]
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         firsts, gold = self.encoded.firsts, self.encoded.gold
@@ -84,15 +74,15 @@ class ParsingBatch(Batch):
             raise illegal_action(actions[slot], slot)
 
     def candidates(self) -> CandidateBatch:
-        found = features.candidates(self.parser.arrays, self.encoded.words, self._slots)
+        found = features.candidates(self.problem.arrays, self.encoded.words, self._slots)
         rows, runs, links, ends, bounds, offsets, actions = found
         factors = as_factors((rows, ones(len(rows)), runs, links, ends, bounds, offsets))
-        if self.parser.vector_rows.size:
+        if self.problem.vector_rows.size:
             found = features.with_vectors(
-                factors, self._slots, self.encoded.dense, self.parser.vector_rows
+                factors, self._slots, self.encoded.dense, self.problem.vector_rows
             )
             factors = as_factors((*found[:3], links, ends, found[3], offsets))
-        return CandidateBatch(factors, actions, self.parser.space)
+        return CandidateBatch(factors, actions, self.problem.space)
 
     def output(self, slot: int) -> list[Arc | None]:
         """Each word's (head, label), or None while it has no head."""
@@ -118,7 +108,7 @@ class ParsingBatch(Batch):
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
         texts, (move, label), alone = self._atoms(slot), self._parts(action), self.fork([slot])
-        factors, focus, chosen = alone.candidates().factors, alone.focus(), self.parser.templates
+        factors, focus, chosen = alone.candidates().factors, alone.focus(), self.problem.templates
         terms = [(0, chosen.move, features.OFFSETS[move], rules.MOVES[move])]
         if label >= 0:
             run, side = (1, chosen.left) if move == rules.LEFT else (-1, chosen.right)
@@ -155,9 +145,11 @@ class ParsingBatch(Batch):
 
     def fork(self, slots: Any) -> Self:
         twin, slots = self.forked(slots)
-        twin._slots = self._slots._replace(
-            cursor=self._slots.cursor[slots], tree=rules.copied_trees(self._slots, slots)
-        )
+        cursor = self._slots.cursor[slots]
+        tree = np.empty((len(slots), *self._slots.tree.shape[1:]), np.int64)
+        used = cursor[:, rules.LENGTH].max(initial=0) + 1
+        tree[:, :used] = self._slots.tree[slots, :used]
+        twin._slots = self._slots._replace(cursor=cursor, tree=tree)
         return twin
 
     def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
@@ -190,12 +182,12 @@ class ParsingBatch(Batch):
 
     def _atoms(self, slot: int) -> dict[str, str]:
         """`atom=value` for each atom: the kernel's own numbers, turned back into words."""
-        lexicon, arrays = self.parser.lexicon, self.parser.arrays
-        attributes = lexicon.attributes(self._sentence(slot))
-        texts = {stable_hash(text): text for row in [(NONE,), *attributes] for text in row}
+        lexicon, arrays = self.problem.lexicon, self.problem.arrays
+        attributes = lexicon.attributes([self._sentence(slot)])
+        texts = {stable_hash(text): text for row in attributes for text in row}
         values = features.atom_values(arrays.atoms, self.encoded.words, self._slots, slot)
         named = {}
-        for atom, value in zip(self.parser.templates.atoms, values.tolist(), strict=True):
+        for atom, value in zip(self.problem.templates.atoms, values.tolist(), strict=True):
             attribute = parts(atom)[2]
             if attribute in lexicon.names:
                 value = texts[value]

@@ -71,24 +71,20 @@ class Lexicon:
         words = list(dict.fromkeys(self.words + other.words))
         return type(self)(words, sorted({*self.tags, *other.tags}), self.reads)
 
-    def attributes(self, sentence: Sequence[Word]) -> list[tuple[str, ...]]:
-        """Each word's value for each of `names`."""
-        own = list(map(self._own, sentence))
-        following = _following([each[1] for each in own])
-        return [each[:5] + rest + each[5:] for each, rest in zip(own, following, strict=True)]
+    def attributes(self, sentences: Sequence[Sequence[Word]]) -> list[tuple[str, ...]]:
+        """Each word's value for each of `names`, after a row that stands for no word."""
+        rows, own_of = [(NONE,) * len(self.names)], functools.cache(self._own)
+        for sentence in sentences:
+            own = [own_of(tuple(word)) for word in sentence]
+            following = _following([each[1] for each in own])
+            rows += [each[:5] + rest + each[5:] for each, rest in zip(own, following, strict=True)]
+        return rows
 
     def encode(self, sentences: Sequence[Sequence[Word]]) -> np.ndarray:
-        """The hashes of `attributes`, [tokens + 1, names], after a row that stands for no word."""
-        words, numbers = _numbered([tuple(word) for x in sentences for word in x])
-        own = list(map(self._own, words))
-        tags = iter([own[number][1] for number in numbers.tolist()])
-        found = (_following(list(itertools.islice(tags, len(x)))) for x in sentences)
-        following, places = _numbered(list(itertools.chain.from_iterable(found)))
-        table = np.full((len(numbers) + 1, len(self.names)), stable_hash(NONE), np.uint32)
-        if len(numbers):
-            table[1:, np.r_[:5, 7 : len(self.names)]] = _hashed(own)[numbers]
-            table[1:, 5:7] = _hashed(following)[places]
-        return table
+        """The hashes of `attributes`, as [tokens + 1, names]."""
+        texts = itertools.chain.from_iterable(self.attributes(sentences))
+        hashes = np.fromiter(map(functools.cache(stable_hash), texts), np.uint32)
+        return hashes.reshape(-1, len(self.names))
 
     def _own(self, word: Word) -> tuple[str, ...]:
         """A `kind` is finer than a tag. Without features, the ending stands in for them."""
@@ -138,17 +134,6 @@ def _following(tags: Sequence[str]) -> list[tuple[str, str]]:
         if tag not in _MODIFIERS and tag != head:
             phrase, head = f"{tag} {head}", tag
     return found[::-1]
-
-
-def _numbered(values: list[Any]) -> tuple[list[Any], np.ndarray]:
-    """The distinct values, and the place of each of `values` among them."""
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
-
-
-def _hashed(rows: Sequence[Sequence[str]]) -> np.ndarray:
-    texts, places = _numbered(list(itertools.chain.from_iterable(rows)))
-    return np.fromiter(map(stable_hash, texts), np.uint32)[places].reshape(len(rows), -1)
 
 
 class RequiredColumns(NamedTuple):

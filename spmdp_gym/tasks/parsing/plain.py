@@ -64,9 +64,8 @@ class PlainParsing:
         if move not in ("shift", "swap"):
             side = self.templates.left if move == "left" else self.templates.right
             chosen += [(template, f"{move} {label}") for template in side]
-        names = self.lexicon.names
-        words = [dict.fromkeys(names, NONE)]
-        words += [dict(zip(names, each, strict=True)) for each in self.lexicon.attributes(x)]
+        rows = self.lexicon.attributes([x])
+        words = [dict(zip(self.lexicon.names, row, strict=True)) for row in rows]
         found = {}
         for template, name in chosen:
             atoms = " ".join(f"{atom}={self._value(words, y, atom)}" for atom in template)

@@ -16,7 +16,7 @@ from ...encoders.encoder import Encoder
 from ...errors import InputError
 from ...features.ids import FeatureSpace, padded
 from . import rules, templates, treebanks
-from .batch import Encoded, Parser, ParsingBatch
+from .batch import Encoded, ParsingBatch
 from .features import MOVE_ROLES, N_MOVES, n_vector_weights, template_arrays, vector_rows
 from .lexicon import Lexicon, RequiredColumns, Word, checked_reads, has_morphology
 
@@ -65,7 +65,7 @@ class ParsingProblem(Problem):
         self.hashed_for = hashed_for
         check_bounds("hashed_for", check_count("hashed_for", hashed_for or 1), 1, n_labels)
         self.n_actions = 1 + len(labels) + n_labels + (not projective)
-        chosen = templates.chosen(has_morphology(lexicon.reads))
+        self.templates = chosen = templates.chosen(has_morphology(lexicon.reads))
         named = {"templates": chosen.all} | ({"encoder": encoder.identity()} if encoder else {})
         meaning = {key: value for key, value in self.state().items() if key != "splitter"}
         first = FeatureSpace.hashed(bits, max(hashed_for or n_labels, 4), digest(meaning | named))
@@ -78,11 +78,8 @@ class ParsingProblem(Problem):
         more = stride - first.stride + n_vector_weights(width, stride) - reserved
         self.space = first._replace(n_features=2**bits + more, stride=stride)
         limit = first.row_limit - reserved
-        arrays = template_arrays(chosen, 2**bits - reserved, limit)
-        rows = vector_rows(limit + stride - 1, width, stride)
-        self._parser = Parser(
-            labels, root_labels, projective, lexicon, chosen, self.space, arrays, rows
-        )
+        self.arrays = template_arrays(chosen, 2**bits - reserved, limit)
+        self.vector_rows = vector_rows(limit + stride - 1, width, stride)
 
     @classmethod
     def fit(
@@ -124,11 +121,9 @@ class ParsingProblem(Problem):
         return Extension(grown, functools.partial(grown._moved, self), new, train)
 
     def _moved(self, old: "ParsingProblem", theta: np.ndarray) -> np.ndarray:
-        weights, hashed = np.zeros(self.space.n_features, np.float32), old._parser.arrays.limit
+        weights, hashed = np.zeros(self.space.n_features, np.float32), old.arrays.limit
         weights[: hashed + old.space.stride - 1] = theta[: hashed + old.space.stride - 1]
-        for role, (before, after) in enumerate(
-            zip(old._parser.vector_rows, self._parser.vector_rows, strict=True)
-        ):
+        for role, (before, after) in enumerate(zip(old.vector_rows, self.vector_rows, strict=True)):
             offsets = np.arange(N_MOVES if role in MOVE_ROLES else len(old.labels))
             weights[after[:, None] + offsets] = theta[before[:, None] + offsets]
         return weights
@@ -174,7 +169,7 @@ class ParsingProblem(Problem):
         )
 
     def batch(self, encoded: Encoded, size: int) -> ParsingBatch:
-        return ParsingBatch(self._parser, encoded, size)
+        return ParsingBatch(self, encoded, size)
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         """Over all words, punctuation included. Only `las_conll18` ignores a label's subtype."""

@@ -219,17 +219,6 @@ def keys_after(slots: Slots, chosen: Array, actions: Array) -> Array:
 
 
 @kernel
-def copied_trees(slots: Slots, chosen: Array) -> Array:
-    """The chosen slots' rows of `tree`, copying only what their sentences use."""
-    trees = np.empty((len(chosen), slots.tree.shape[1], COLUMNS), np.int64)
-    for i, slot in enumerate(chosen):
-        for word in range(slots.cursor[slot, LENGTH] + 1):
-            for column in range(COLUMNS):
-                trees[i, word, column] = slots.tree[slot, word, column]
-    return trees
-
-
-@kernel
 def overwrite(slots: Slots, targets: Array, sources: Array, steps: Array) -> None:
     """Copy the words that either slot changed in its last `steps`.
 
