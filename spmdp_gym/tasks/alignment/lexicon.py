@@ -99,20 +99,14 @@ def _numbered(sentences: Sequence[Sequence[str]]) -> tuple[list[str], csr_matrix
 def _cells(text: tuple[Array, Array, Array, Array], starts: Array, columns: Array) -> Array:
     """The table's row for each cell of each pair's matrix."""
     source_ids, source_starts, target_ids, target_starts = text
-    total = 0
-    for k in range(len(source_starts) - 1):
-        m, n = source_starts[k + 1] - source_starts[k], target_starts[k + 1] - target_starts[k]
-        total += m * n
+    total = (np.diff(source_starts) * np.diff(target_starts)).sum()
     cells, at = np.empty(total, np.int32), 0
     for k in range(len(source_starts) - 1):
+        targets = target_ids[target_starts[k] : target_starts[k + 1]]
         for source in source_ids[source_starts[k] : source_starts[k + 1]]:
-            for target in target_ids[target_starts[k] : target_starts[k + 1]]:
-                low, size = starts[source], starts[source + 1] - starts[source]
-                while size > 1:
-                    low += (columns[low + size // 2] <= target) * (size // 2)
-                    size -= size // 2
-                cells[at] = low
-                at += 1
+            low, high = starts[source], starts[source + 1]
+            cells[at : at + len(targets)] = low + np.searchsorted(columns[low:high], targets)
+            at += len(targets)
     return cells
 
 

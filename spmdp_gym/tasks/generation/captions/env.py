@@ -129,8 +129,8 @@ def convert(problem: Problem, job: Job) -> None:
 class Emoji(NamedTuple):
     """One emoji in one style."""
 
-    name: str
     pixels: np.ndarray  # [SIDE, SIDE, 3] uint8, on white.
+    name: str
 
 
 def emoji() -> list[Emoji]:
@@ -151,7 +151,7 @@ def emoji() -> list[Emoji]:
             name = names.get(text.replace("\ufe0f", ""))
             top, left = entry["sheet_y"] * _PITCH + 1, entry["sheet_x"] * _PITCH + 1
             found += [
-                Emoji(name, sheet[top : top + SIDE, left : left + SIDE].copy())
+                Emoji(sheet[top : top + SIDE, left : left + SIDE].copy(), name)
                 for style, sheet in sheets.items()
                 if name and entry[f"has_img_{style}"]
             ]
@@ -184,8 +184,4 @@ def emoji_splits() -> Splits:
     seen = {each.pixels.tobytes() for each in parts["train"]}
     for split in ("dev", "test"):
         parts[split] = [each for each in parts[split] if each.pixels.tobytes() not in seen]
-    return Splits(**{split: _examples(each, split) for split, each in parts.items()})
-
-
-def _examples(part: list[Emoji], split: str) -> Examples:
-    return captioned([(each.pixels, each.name) for each in part], split)
+    return Splits(**{split: captioned(each, split) for split, each in parts.items()})

@@ -95,7 +95,8 @@ def _codebook(offsets: np.ndarray, count: int) -> np.ndarray:
     shares = np.sqrt(weights) / np.sqrt(weights).sum()
     codes = points[np.random.RandomState(0).choice(len(keys), min(count, len(keys)), False, shares)]
     for _ in range(_ROUNDS):
-        cells = _nearest_of_each(points, codes)
+        # The squared distances, less each point's own square, which is the same for every code.
+        cells = ((codes**2).sum(axis=1) - 2.0 * points @ codes.T).argmin(axis=1)
         mass = np.bincount(cells, weights, len(codes))
         sums = np.column_stack([np.bincount(cells, weights * v, len(codes)) for v in points.T])
         codes[mass > 0] = np.rint(sums[mass > 0] / mass[mass > 0, None])
@@ -110,14 +111,6 @@ def _nearest(codes: np.ndarray, dx: int, dy: int) -> int:
         if distance < least:
             best, least = k, distance
     return best
-
-
-@kernel
-def _nearest_of_each(points: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    cells = np.empty(len(points), np.int64)
-    for k in range(len(points)):
-        cells[k] = _nearest(codes, points[k, 0], points[k, 1])
-    return cells
 
 
 @kernel
