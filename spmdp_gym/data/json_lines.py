@@ -10,25 +10,26 @@ from typing import Any
 
 from ..errors import InputError
 from .limits import MAX_LINE
-from .text import TextStream, count_lines
+from .text import TextStream, count_lines, in_parts
 
 _OBJECT = re.compile(r'\s*\{\s*"[^"\r\n]+"\s*:')
 _ARRAY = re.compile(r'\s*\[\s*(?:\{\s*"|\[\s*["\[])')
 _PAIR = re.compile(r'\s*\["(?:[^"\\]|\\.)*+"\s*,\s*[\[{]')  # A line such as ["text", [...]].
-_INDENTED = re.compile(r"\s*\{[ \t]*[\r\n]")
-_SPACE = re.compile(r"\s*")
+_SPACE, _SEPARATOR = re.compile(r"\s*"), re.compile(r"\s*[\[,]?\s*")
+_LINE_END = re.compile(r"[ \t]*\r?\n|")
 _ADVICE = 'Each example must be one object, such as {"tokens": ["Hi"], "tags": ["O"]}.'
-_TOO_DEEP = "holds too long a number, or is nested too deep."
+
+# Some of a file's text, where that is, and the object that it spells, if any.
+Piece = tuple[str, str, dict[str, Any] | None]
 
 
 @dataclass
 class Records:
-    """A part of a file. `lines` are its lines or, for an array, its items and what lies between."""
+    """A part of a file. Joined, `lines` are its text: the objects, and what lies between them."""
 
     source: str
-    first: int = 0  # The number of `lines[0]` in the file, from 0.
-    lines: list[str] = field(default_factory=list)  # Joined, they are its part of the file.
-    objects: dict[int, dict[str, Any]] = field(default_factory=dict)  # By the same numbers.
+    lines: list[str] = field(default_factory=list)
+    objects: dict[int, dict[str, Any]] = field(default_factory=dict)  # By their index in `lines`.
     places: dict[int, str] = field(default_factory=dict)  # Where each is, if not on that line.
 
     def where(self, number: int) -> str:
@@ -45,16 +46,12 @@ class Records:
         for (number, found), value in zip(self.objects.items(), values, strict=True):
             names = itertools.chain([key], (f"{key}_{n}" for n in itertools.count(2)))
             name = next(name for name in names if name not in found)
-            line = lines[number - self.first]
-            body = line.rstrip()
-            after = line[len(body) :]
+            body = lines[number].rstrip()
+            after = lines[number][len(body) :]
             if not body.endswith("}"):  # A pair or a string becomes the object that it stands for.
                 body = json.dumps(found, ensure_ascii=False)
             added = json.dumps({name: value}, ensure_ascii=False)[1:]
-            after += "" if self.places or after.endswith(("\r", "\n")) else "\n"
-            lines[number - self.first] = (
-                body[:-1].rstrip("\r\n") + ", " * bool(found) + added + after
-            )
+            lines[number] = body[:-1].rstrip("\r\n") + ", " * bool(found) + added + after
         return "".join(lines)
 
 
@@ -66,24 +63,10 @@ def is_json(stream: TextStream) -> bool:
 
 def stream_json(stream: TextStream, size: float = math.inf) -> Iterator[Records]:
     """Read JSON Lines, an array or indented objects, in parts of about `size` characters."""
-    is_array = stream.opening.lstrip().startswith("[") and not _PAIR.match(stream.opening)
-    if is_array or _INDENTED.match(stream.opening):
-        return _ValueReader(stream).parts(is_array, size)
-    return stream_json_lines(stream, size)
-
-
-def stream_json_lines(stream: TextStream, size: float = math.inf) -> Iterator[Records]:
-    """Read a file in parts of whole lines, each about `size` characters long."""
-    records, held = Records(stream.source), 0
-    for number, line in enumerate(stream.lines()):
-        if held >= size:
-            yield records
-            records, held = Records(stream.source, number), 0
-        records.lines.append(line)
-        held += len(line)
-        if line.strip():
-            records.objects[number] = _parsed(records, number, line)
-    yield records
+    for part in in_parts(_pieces(stream), size, lambda piece: len(piece[0])):
+        objects = {k: found for k, (_, _, found) in enumerate(part) if found is not None}
+        places = {k: part[k][1] for k in objects}
+        yield Records(stream.source, [text for text, _, _ in part], objects, places)
 
 
 def as_object(value: Any) -> dict[str, Any] | None:
@@ -100,91 +83,50 @@ def as_object(value: Any) -> dict[str, Any] | None:
     return None
 
 
-def _parsed(records: Records, number: int, line: str) -> dict[str, Any]:
-    try:
-        found = as_object(json.loads(line.rstrip("\r\n")))
-    except json.JSONDecodeError as error:
-        cause = f"not JSON ({error.msg.removesuffix(' at')} at column {error.colno})."
-        raise records.error(number, f"{cause} {_ADVICE}") from None
-    except (ValueError, RecursionError):
-        raise records.error(number, _TOO_DEEP) from None
-    if found is None:
-        raise records.error(number, f"not a JSON object. {_ADVICE}")
-    return found
+def _pieces(stream: TextStream) -> Iterator[Piece]:
+    """Each value and the gap before it, however they are spread over lines."""
+    is_array = stream.opening.lstrip().startswith("[") and not _PAIR.match(stream.opening)
+    unread, decoder = filter(None, stream.pieces()), json.JSONDecoder()
+    text, at, line, item = "", 0, 1, 1
 
+    def error(cause: str) -> InputError:
+        return InputError(f"{stream.source}, {place}: {cause}")
 
-class _ValueReader:
-    """Reads JSON values one at a time, however they are spread over lines."""
-
-    def __init__(self, stream: TextStream) -> None:
-        self.source, self.pieces = stream.source, stream.pieces()
-        self.text, self.at, self.line = "", 0, 1
-        self.records = Records(stream.source)
-
-    def parts(self, is_array: bool, size: float) -> Iterator[Records]:
-        held, end = 0, "]" if is_array else ""
-        if is_array:
-            self._expect("[")
-        for item in itertools.count(1):
-            if self._next_character() == end:
+    while True:
+        start = (_SEPARATOR if is_array else _SPACE).match(text, at).end()  # type: ignore[union-attr]
+        gap, mark = text[at:start], ("[" if item == 1 else ",") * is_array
+        first = line + count_lines(gap)
+        place = f"line {first}, item {item}" if is_array else f"line {first}"
+        try:
+            if gap.strip() != mark:
+                raise json.JSONDecodeError(
+                    "Expecting ',', or ']' at the end of the file", text, start
+                )
+            value, stop = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as fault:
+            is_end = gap.strip() == mark.strip(",") and text[start:].rstrip() == "]" * is_array
+            # With a line end after the fault, the value is not merely cut off.
+            if (is_end or "\n" not in text[fault.pos :]) and (more := next(unread, "")):
+                if len(text) - at > MAX_LINE:
+                    raise error(
+                        f"not JSON, or longer than the limit of {MAX_LINE:,} characters."
+                    ) from None
+                text, at = text[at:] + more, 0
+                continue
+            if is_end:
                 break
-            if is_array and item > 1:
-                self._expect(",")
-            if held >= size:
-                yield self.records
-                self.records, held = Records(self.source), 0
-            held += self._read_value(item)
-        self._expect(end)
-        self._expect("")
-        yield self.records
-
-    def _read_value(self, item: int) -> int:
-        self._next_character()
-        number = len(self.records.lines)
-        self.records.places[number] = f"line {self.line}, item {item}"
-        while True:
-            try:
-                value, stop = json.JSONDecoder().raw_decode(self.text, self.at)
-                break
-            except json.JSONDecodeError as error:
-                line = self.line + count_lines(self.text[self.at : error.pos])
-                cause = f"not JSON ({error.msg.removesuffix(' at')})"
-                if len(self.text) - self.at > MAX_LINE:
-                    cause += f", or an item is longer than the limit of {MAX_LINE:,} characters"
-                elif self._read_more():
-                    continue
-                raise InputError(f"{self.source}, line {line}, item {item}: {cause}.") from None
-            except (ValueError, RecursionError):
-                raise self.records.error(number, _TOO_DEEP) from None
-        found = {"text": value} if isinstance(value, str) else as_object(value)
+            where = f"line {first + count_lines(text[start : fault.pos])}"
+            where += f", column {fault.colno}" * (not is_array)
+            raise error(
+                f"not JSON ({fault.msg.removesuffix(' at')}, in {where}). {_ADVICE}"
+            ) from None
+        except (ValueError, RecursionError):
+            raise error("holds too long a number, or is nested too deep.") from None
+        found = {"text": value} if is_array and isinstance(value, str) else as_object(value)
         if found is None:
-            raise self.records.error(number, f"not a JSON object. {_ADVICE}")
-        self.records.objects[number] = found
-        return self._take(stop)
-
-    def _expect(self, wanted: str) -> None:
-        if (found := self._next_character()) != wanted:
-            names = [repr(each) if each else "the end of the file" for each in (wanted, found)]
-            cause = "not JSON ({} should come next, not {}).".format(*names)
-            raise InputError(f"{self.source}, line {self.line}: {cause}")
-        self._take(self.at + len(wanted))
-
-    def _next_character(self) -> str:
-        """Pass over white space. Gives "" at the end of the file."""
-        while (stop := _SPACE.match(self.text, self.at).end()) == len(self.text):  # type: ignore[union-attr]
-            if not self._read_more():
-                break
-        self._take(stop)
-        return self.text[self.at : self.at + 1]
-
-    def _take(self, stop: int) -> int:
-        taken, self.at = self.text[self.at : stop], stop
-        self.records.lines.append(taken)
-        self.line += count_lines(taken)
-        return len(taken)
-
-    def _read_more(self) -> bool:
-        piece = next(filter(None, self.pieces), "")
-        if piece:
-            self.text, self.at = self.text[self.at :] + piece, 0
-        return bool(piece)
+            raise error(f"not a JSON object. {_ADVICE}")
+        at = _LINE_END.match(text, stop).end()  # type: ignore[union-attr]
+        yield from ((gap, "", None), (text[start:at], place, found))
+        line, item = first + count_lines(text[start:at]), item + 1
+    lacks_line_end = not is_array and item > 1 and text[-1] not in "\r\n"
+    yield text[at:] + "\n" * lacks_line_end, "", None

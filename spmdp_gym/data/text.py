@@ -5,9 +5,10 @@ import functools
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from w3lib.encoding import html_encoding, read_bom
 from xopen import xopen
@@ -16,6 +17,8 @@ from ..errors import InputError, notice
 from .files import opened, read_bytes, source_name, unpacked_suffix
 from .limits import MAX_LINE, MAX_UNPACKED_BYTES
 
+Item = TypeVar("Item")
+
 BLOCK = 2**18
 """About how many bytes are decoded at a time."""
 
@@ -23,9 +26,10 @@ NOT_TEXT = (
     "holds a NUL, so it is not a text file. For UTF-16, pass --encoding utf-16-le or utf-16-be."
 )
 
+LIKE_UTF8 = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
+
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Zip files, and Excel's old format.
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_LIKE_UTF8 = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 # w3lib guesses as a browser does, by the site's country too. With a Western one, a short file is
 # Windows-1252 unless it is clearly something else. The address is never opened.
 _WESTERN_SITE = "http://example.fr/"
@@ -54,7 +58,7 @@ class TextStream:
     def open(cls, path: Path, encoding: str | None = None) -> "TextStream":
         """A file of any size, or standard input for `-`."""
         source = source_name(path)
-        return cls(source, _decoded(_blocks_of(path), source, encoding))
+        return cls(source, _decoded(_unpacked(opened(path), source), source, encoding))
 
     @classmethod
     def of(cls, text: str, source: str) -> "TextStream":
@@ -84,14 +88,37 @@ def count_lines(text: str) -> int:
     return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
+def in_parts(
+    items: Iterable[Item], size: float, length: Callable[[Item], int]
+) -> Iterator[list[Item]]:
+    """Gather items until their lengths add up to `size`. The last part may be empty."""
+    part, held = [], 0
+    for item in items:
+        part.append(item)
+        held += length(item)
+        if held >= size:
+            yield part
+            part, held = [], 0
+    yield part
+
+
 def decode(data: bytes, source: str, encoding: str | None = None) -> str:
     """Unpack and decode. Without a byte-order mark or `encoding`, the encoding is detected."""
-    return "".join(_decoded(_bounded(data, source, MAX_UNPACKED_BYTES), source, encoding))
+    data = unpack(data, source, MAX_UNPACKED_BYTES)
+    blocks = (data[at : at + BLOCK] for at in range(0, len(data), BLOCK))
+    return "".join(_decoded(blocks, source, encoding))
 
 
 def unpack(data: bytes, source: str, limit: int) -> bytes:
     """Unpack `data` if it is compressed, to at most `limit` bytes."""
-    return b"".join(_bounded(data, source, limit))
+    unpacked = io.BytesIO()
+    for block in _unpacked(io.BytesIO(data), source):
+        unpacked.write(block)
+        if unpacked.tell() > max(limit, len(data)):
+            raise InputError(
+                f"{source}: unpacks to more than the limit of {limit:,} bytes. Split it."
+            )
+    return unpacked.getvalue()
 
 
 def is_utf8(data: bytes) -> bool:
@@ -139,25 +166,13 @@ def telling_word(text: str, at: int | None = None) -> tuple[int, str]:
     return at, before + text[at : at + 1] + after
 
 
-def _blocks_of(path: Path) -> Iterator[bytes]:
-    with opened(path) as file:
-        yield from _unpacked(file, source_name(path))
-
-
-def _unpacked(file: BinaryIO, source: str) -> Iterator[bytes]:
-    try:
-        stream = xopen(file, "rb", threads=0)
-        yield from iter(lambda: stream.read(BLOCK), b"")
-    except Exception as error:  # The libraries of gzip, bzip2, xz and zstd share no error class.
-        raise InputError(f"{source}: a damaged file ({error}).") from None
-
-
-def _bounded(data: bytes, source: str, limit: int) -> Iterator[bytes]:
-    """The data is unpacked twice, so that its size is checked before any of it is kept."""
-    sizes = itertools.accumulate(map(len, _unpacked(io.BytesIO(data), source)))
-    if any(size > max(limit, len(data)) for size in sizes):
-        raise InputError(f"{source}: unpacks to more than the limit of {limit:,} bytes. Split it.")
-    return _unpacked(io.BytesIO(data), source)
+def _unpacked(file: AbstractContextManager[BinaryIO], source: str) -> Iterator[bytes]:
+    with file as packed:
+        try:
+            stream = xopen(packed, "rb", threads=0)
+            yield from iter(lambda: stream.read(BLOCK), b"")
+        except Exception as error:  # The libraries of gzip, bzip2, xz and zstd share no class.
+            raise InputError(f"{source}: a damaged file ({error}).") from None
 
 
 def _decoded(blocks: Iterator[bytes], source: str, given: str | None) -> Iterator[str]:
@@ -206,7 +221,7 @@ def _decoded(blocks: Iterator[bytes], source: str, given: str | None) -> Iterato
         if (nul := text.find("\0")) >= 0:
             raise InputError(f"{source}, line {line_after(text[:nul])}: {NOT_TEXT}")
         # Nearly any bytes are valid Windows-1252, so a part that is UTF-8 gives no error.
-        if encoding == "cp1252" and not is_told_of_mix and (garbled := _LIKE_UTF8.search(data)):
+        if encoding == "cp1252" and not is_told_of_mix and (garbled := LIKE_UTF8.search(data)):
             tell(text, garbled.start(), " If it is partly UTF-8, save it all as one.")
             is_told = is_told_of_mix = True
         elif name != "UTF-8" and not is_told:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spmdp_gym import InputError
-from spmdp_gym.data.json_lines import stream_json_lines
+from spmdp_gym.data.json_lines import stream_json
 from spmdp_gym.data.text import TextStream, split_lines
 
 KEY = st.sampled_from(["tokens", "predicted", "}", "é"])
@@ -17,7 +17,7 @@ OBJECT = st.dictionaries(KEY, st.integers() | st.lists(st.text(max_size=3), max_
 )
 def test_objects_gain_a_key_and_keep_their_spelling(objects, ascii_only, end, size):
     lines = [json.dumps(each, ensure_ascii=ascii_only, separators=(" ,", ":")) for each in objects]
-    parts = list(stream_json_lines(TextStream.of("".join(x + end for x in lines), "f"), size))
+    parts = list(stream_json(TextStream.of("".join(x + end for x in lines), "f"), size))
     assert [each for part in parts for each in part.objects.values()] == objects
     text = "".join(part.with_key("predicted", [["é"]] * len(part.objects)) for part in parts)
     written = [line for line in split_lines(text) if line.strip()]
@@ -38,4 +38,4 @@ def test_objects_gain_a_key_and_keep_their_spelling(objects, ascii_only, end, si
 )
 def test_a_bad_line_is_named(line, cause):
     with pytest.raises(InputError, match=f"f, line 3: .*{cause}"):
-        list(stream_json_lines(TextStream.of(f"{{}}\n\n{line}\n", "f"), 1))
+        list(stream_json(TextStream.of(f"{{}}\n\n{line}\n", "f"), 1))

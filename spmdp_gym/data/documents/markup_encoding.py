@@ -1,5 +1,6 @@
 """From the bytes of HTML or XML, which may declare their encoding, to text that XML can hold."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -7,6 +8,7 @@ from w3lib.encoding import html_to_unicode, to_unicode
 
 from ...errors import InputError, notice
 from ..text import (
+    LIKE_UTF8,
     NOT_TEXT,
     check_encoding,
     decode,
@@ -64,8 +66,8 @@ def decode_markup(data: bytes, source: str) -> str:
         raise InputError(
             f"{source}: declares the unknown encoding {declared}. Name it with --encoding."
         ) from None
-    if codec.startswith("utf"):
-        return decode(data, source, "utf-8" if _has_stray_bytes(data) else None)
+    if codec.startswith("utf"):  # A guess would garble any part that is UTF-8, so none is made.
+        return decode(data, source, "utf-8" if LIKE_UTF8.search(data) else None)
     if not data.isascii() and is_utf8(data):
         notice(f"{source}: declares {declared} but holds UTF-8, so it is read as UTF-8.")
         return decode(data, source)
@@ -87,33 +89,19 @@ def _tell(source: str, cause: str, text: str, at: int | None = None) -> None:
     notice(f"{source}, line {line}: {cause.format(word)}. If that is wrong, pass --encoding.")
 
 
-def _has_stray_bytes(data: bytes) -> bool:
-    """Whether valid UTF-8 is mixed with other bytes, so that Windows-1252 would garble it."""
-    lenient = data.decode("utf-8", "replace")
-    invalid = lenient.count("\ufffd")
-    return 20 * (len(lenient) - len(lenient.encode("ascii", "ignore")) - invalid) > invalid > 0
-
-
 def page_bytes(text: str, source: str) -> bytes:
     """A page in UTF-8, without control characters. NUL stays, since HTML has rules for it."""
-    try:
-        data = text.encode()
-    except UnicodeEncodeError:  # Half of a surrogate pair.
-        return _replace_controls(text, source, _CONTROL_BUT_NUL).encode()
-    # These tests take a small part of the time that a search with `NOT_IN_XML` does.
-    codes = np.frombuffer(data, np.uint8)
-    ordinary = sum(np.count_nonzero(codes == code) for code in b"\t\n\r")
-    if np.count_nonzero(codes < 32) > ordinary or "\ufffe" in text or "\uffff" in text:
-        return _replace_controls(text, source, _CONTROL_BUT_NUL).encode()
-    return data
+    with contextlib.suppress(UnicodeEncodeError):  # Half of a surrogate pair.
+        # These tests take a small part of the time that a search with `NOT_IN_XML` does.
+        codes = np.frombuffer(data := text.encode(), np.uint8)
+        ordinary = sum(np.count_nonzero(codes == code) for code in b"\t\n\r")
+        if not (np.count_nonzero(codes < 32) > ordinary or "\ufffe" in text or "\uffff" in text):
+            return data
+    return without_controls(text, source, _CONTROL_BUT_NUL).encode()
 
 
-def without_controls(text: str, source: str) -> str:
+def without_controls(text: str, source: str, controls: re.Pattern[str] = NOT_IN_XML) -> str:
     """Replace the characters that XML forbids: white space by a space, and others by U+FFFD."""
-    return _replace_controls(text, source, NOT_IN_XML)
-
-
-def _replace_controls(text: str, source: str, controls: re.Pattern[str]) -> str:
     odd = next((found for found in controls.finditer(text) if not found[0].isspace()), None)
     if odd:
         line = text.count("\n", 0, odd.start()) + 1

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError, printable
-from ..text import TextStream, read_text
+from ..text import TextStream, in_parts, read_text
 from .annotations import Annotated, Mark, Tally, label_name
 
 _ENTITY = re.compile(r"T\S*\s+(\S+) +(\d{1,9} +\d{1,9}(?: *; *\d{1,9} +\d{1,9})*)(?:\s(.*))?")
@@ -95,14 +95,7 @@ def is_pubtator(stream: TextStream) -> bool:
 
 def stream_pubtator(stream: TextStream, size: float = math.inf) -> Iterator[Documents]:
     """Read a file in parts of whole documents, each with about `size` characters of text."""
-    part, held = Documents(), 0
-    for document in _documents(stream):
-        if held >= size:
-            yield part
-            part, held = Documents(), 0
-        part.append(document)
-        held += len(document.annotated.text)
-    yield part
+    return map(Documents, in_parts(_documents(stream), size, lambda each: len(each.annotated.text)))
 
 
 def _documents(stream: TextStream) -> Iterator[Document]:

@@ -6,13 +6,12 @@ A link is `i-j`, or `i?j` if it is only possible, between source word i and targ
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
 from ..files import source_name
-from ..text import TextStream, read_text
+from ..text import TextStream, in_parts, read_text
 
 Link = tuple[int, int]
 Pair = tuple[list[str], list[str]]
@@ -29,14 +28,15 @@ class Links(NamedTuple):
     possible: frozenset[Link]
 
 
-@dataclass
 class Bitext:
-    """Lines of a file, from the line `first` on. Blank ones hold no pair."""
+    """Lines of a file, with their ends, by their numbers from 0. Blank ones hold no pair."""
 
-    source: str
-    lines: list[str]  # With their ends.
-    fields: dict[int, list[str]]  # By line, from 0.
-    first: int = 0
+    def __init__(self, source: str, lines: Iterable[tuple[int, str]]) -> None:
+        self.source, self.lines = source, dict(lines)
+        self.fields = {n: _BAR.split(x.rstrip("\r\n")) for n, x in self.lines.items() if x.strip()}
+        for number, fields in self.fields.items():
+            if len(fields) not in (2, 3):
+                raise self.error(number, "expected `source ||| target`, and perhaps `||| links`.")
 
     def pairs(self) -> list[Pair]:
         """The words of each pair."""
@@ -50,13 +50,10 @@ class Bitext:
         """The file's text with these links in each pair's third field."""
         lines = self.lines.copy()
         for (number, fields), found in zip(self.fields.items(), links, strict=True):
-            line = lines[number - self.first]
-            ending = line[len(line.rstrip("\r\n")) :] or "\n"
+            ending = lines[number][len(lines[number].rstrip("\r\n")) :] or "\n"
             pair = "|||".join(fields[:2]).rstrip(" \t")
-            lines[number - self.first] = (
-                " ".join([pair, "|||", *(f"{i}-{j}" for i, j in found)]) + ending
-            )
-        return "".join(lines)
+            lines[number] = " ".join([pair, "|||", *(f"{i}-{j}" for i, j in found)]) + ending
+        return "".join(lines.values())
 
     def error(self, line: int, cause: str) -> InputError:
         """An error that names the file and the line (given from 0)."""
@@ -86,14 +83,5 @@ def read_bitext(path: Path, encoding: str | None = None) -> Bitext:
 
 def stream_bitext(stream: TextStream, most_lines: float = math.inf) -> Iterator[Bitext]:
     """A file in one or more parts."""
-    bitext = Bitext(stream.source, [], {})
-    for number, line in enumerate(stream.lines()):
-        if len(bitext.lines) >= most_lines:
-            yield bitext
-            bitext = Bitext(stream.source, [], {}, number)
-        bitext.lines.append(line)
-        if line.strip():
-            bitext.fields[number] = _BAR.split(line.rstrip("\r\n"))
-            if len(bitext.fields[number]) not in (2, 3):
-                raise bitext.error(number, "expected `source ||| target`, and perhaps `||| links`.")
-    yield bitext
+    parts = in_parts(enumerate(stream.lines()), most_lines, lambda line: 1)
+    return (Bitext(stream.source, part) for part in parts)

@@ -315,15 +315,7 @@ def tree_fault(heads: Sequence[Any]) -> tuple[int, str] | None:
 
 def is_projective(heads: Sequence[int]) -> bool:
     """Whether there is one root, and no two arcs cross, the root's included."""
-    spans = sorted((min(w, h), -max(w, h)) for w, h in enumerate(heads, 1))
-    open_ends: list[int] = []
-    for low, negated in spans:
-        while open_ends and open_ends[-1] <= low:
-            open_ends.pop()
-        if open_ends and -negated > open_ends[-1]:
-            return False
-        open_ends.append(-negated)
-    return list(heads).count(0) <= 1
+    return list(heads).count(0) <= 1 and projective_ranks(heads) == [*range(1, len(heads) + 1)]
 
 
 def projective_ranks(heads: Sequence[int]) -> list[int]:

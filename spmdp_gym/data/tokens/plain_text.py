@@ -12,7 +12,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any
 
 from ..limits import MAX_TOKENS, check_length
-from ..text import TextStream, split_lines
+from ..text import TextStream, in_parts, split_lines
 
 _WORD = re.compile(r"(?:\S|(?<=\d)[\xa0\u202f](?=\d))+")  # A number may hold no-break spaces.
 _UNSPACED = re.compile(
@@ -33,16 +33,9 @@ def stream_plain_text(
 
     `split` takes a line, and what messages call it.
     """
-    sentences: list[tuple[str, list[Any]]] = []
-    held = 0
-    for number, line in enumerate(stream.lines(), 1):
-        if tokens := split(line, f"{stream.source}, line {number}"):
-            sentences.append((line, tokens))
-            held += len(line)
-        if held >= size:
-            yield sentences
-            sentences, held = [], 0
-    yield sentences
+    lines = enumerate(stream.lines(), 1)
+    sentences = ((line, split(line, f"{stream.source}, line {number}")) for number, line in lines)
+    return in_parts((each for each in sentences if each[1]), size, lambda each: len(each[0]))
 
 
 def tokenise(line: str, known: Container[str] = (), where: str = "The text") -> list[str]:

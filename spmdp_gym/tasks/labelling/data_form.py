@@ -72,10 +72,10 @@ class ExpectedInput(NamedTuple):
         return cls.of(inputs[0][0])._replace(words=words)
 
     @classmethod
-    def of(cls, element: Any, labels: Collection[str] = ()) -> "ExpectedInput":
+    def of(cls, element: Any) -> "ExpectedInput":
         """What a model expects if its elements are like this one."""
         cells = np.ravel(np.array(element, object))
-        return cls(len(cells), len(cells), not (len(cells) and isinstance(cells[0], str)), labels)
+        return cls(len(cells), len(cells), not (len(cells) and isinstance(cells[0], str)))
 
     @property
     def reads_words_only(self) -> bool:

@@ -58,7 +58,7 @@ def test_a_form_is_read_as_the_clean_file_and_written_back_in_kind(text, label_c
         ('{"tokens": "a b", "tags": ["N"]}', None, "'tokens' is 'a b', but a list"),
         ('{"tokens": ["a", null], "tags": [1, 2]}', None, "token 2 is None, but a string"),
         ('{"tokens": ["a"], "tags": [null]}', None, "the label None is not"),
-        ('[\n {"tokens": ["a"], "tags": ["N"]}\n', None, "line 3: not JSON.*end of the file"),
+        ('[\n {"tokens": ["a"], "tags": ["N"]}\n', None, "line 3, .*not JSON.*end of the file"),
         ("Bo ran all the way to town.\n", None, "looks like plain text"),
         ("Bo ran all the way to town.\nSo did the rest of us.", None, "looks like plain text"),
         ("Bo B-PER\n", 3, "no label_column 3. Choose from: 1, 2"),
