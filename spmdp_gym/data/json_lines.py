@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import InputError
 from .limits import MAX_LINE
-from .text import TextStream, count_lines, in_parts
+from .text import TextStream, count_lines
 
 _OBJECT = re.compile(r'\s*\{\s*"[^"\r\n]+"\s*:')
 _ARRAY = re.compile(r'\s*\[\s*(?:\{\s*"|\[\s*["\[])')
@@ -18,9 +18,8 @@ _PAIR = re.compile(r'\s*\["(?:[^"\\]|\\.)*+"\s*,\s*[\[{]')  # A line such as ["t
 _SPACE, _SEPARATOR = re.compile(r"\s*"), re.compile(r"\s*[\[,]?\s*")
 _LINE_END = re.compile(r"[ \t]*\r?\n|")
 _ADVICE = 'Each example must be one object, such as {"tokens": ["Hi"], "tags": ["O"]}.'
-
-# Some of a file's text, where that is, and the object that it spells, if any.
-Piece = tuple[str, str, dict[str, Any] | None]
+_NO_COMMA = "Expecting ',', or ']' and the end of the file,"
+_TOO_LONG = f"not JSON, or longer than the limit of {MAX_LINE:,} characters."
 
 
 @dataclass
@@ -63,10 +62,53 @@ def is_json(stream: TextStream) -> bool:
 
 def stream_json(stream: TextStream, size: float = math.inf) -> Iterator[Records]:
     """Read JSON Lines, an array or indented objects, in parts of about `size` characters."""
-    for part in in_parts(_pieces(stream), size, lambda piece: len(piece[0])):
-        objects = {k: found for k, (_, _, found) in enumerate(part) if found is not None}
-        places = {k: part[k][1] for k in objects}
-        yield Records(stream.source, [text for text, _, _ in part], objects, places)
+    is_array = stream.opening.lstrip().startswith("[") and not _PAIR.match(stream.opening)
+    between, decoder = _SEPARATOR if is_array else _SPACE, json.JSONDecoder()
+    unread, text, at, line, item = filter(None, stream.pieces()), "", 0, 1, 1
+    records, held = Records(stream.source), 0
+
+    def error(cause: str) -> InputError:
+        return InputError(f"{stream.source}, {place}: {cause}")
+
+    while True:
+        start = between.match(text, at).end()  # type: ignore[union-attr]
+        gap, mark = text[at:start], ("[" if item == 1 else ",") * is_array
+        first = line + count_lines(gap) if gap else line
+        place = f"line {first}, item {item}" if is_array else f"line {first}"
+        try:
+            if gap.strip() != mark:
+                raise json.JSONDecodeError(_NO_COMMA, text, start)
+            value, stop = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as fault:
+            is_end = gap.strip() == mark.strip(",") and text[start:].rstrip() == "]" * is_array
+            # Unless a line end follows the fault, the value may only be cut off.
+            if (is_end or "\n" not in text[fault.pos :]) and (more := next(unread, "")):
+                if len(text) - at > MAX_LINE:
+                    raise error(_TOO_LONG) from None
+                text, at = text[at:] + more, 0
+                continue
+            if is_end:
+                break
+            cause = f"{fault.msg.removesuffix(' at')} at line "
+            cause += str(first + count_lines(text[start : fault.pos]))
+            column = "" if is_array else f", column {fault.colno}"
+            raise error(f"not JSON ({cause}{column}). {_ADVICE}") from None
+        except (ValueError, RecursionError):
+            raise error("holds too long a number, or is nested too deep.") from None
+        found = {"text": value} if is_array and isinstance(value, str) else as_object(value)
+        if found is None:
+            raise error(f"not a JSON object. {_ADVICE}")
+        if held >= size:
+            yield records
+            records, held = Records(stream.source), 0
+        at = _LINE_END.match(text, stop).end()  # type: ignore[union-attr]
+        number, typed = len(records.lines) + 1, text[start:at]
+        records.lines += gap, typed
+        records.objects[number], records.places[number] = found, place
+        line, item, held = first + count_lines(typed), item + 1, held + len(typed)
+    lacks_line_end = not is_array and item > 1 and text[-1] not in "\r\n"
+    records.lines.append(text[at:] + "\n" * lacks_line_end)
+    yield records
 
 
 def as_object(value: Any) -> dict[str, Any] | None:
@@ -81,52 +123,3 @@ def as_object(value: Any) -> dict[str, Any] | None:
         case [list(tokens), list(labels)]:
             return {"tokens": tokens, "tags": labels}
     return None
-
-
-def _pieces(stream: TextStream) -> Iterator[Piece]:
-    """Each value and the gap before it, however they are spread over lines."""
-    is_array = stream.opening.lstrip().startswith("[") and not _PAIR.match(stream.opening)
-    unread, decoder = filter(None, stream.pieces()), json.JSONDecoder()
-    text, at, line, item = "", 0, 1, 1
-
-    def error(cause: str) -> InputError:
-        return InputError(f"{stream.source}, {place}: {cause}")
-
-    while True:
-        start = (_SEPARATOR if is_array else _SPACE).match(text, at).end()  # type: ignore[union-attr]
-        gap, mark = text[at:start], ("[" if item == 1 else ",") * is_array
-        first = line + count_lines(gap)
-        place = f"line {first}, item {item}" if is_array else f"line {first}"
-        try:
-            if gap.strip() != mark:
-                raise json.JSONDecodeError(
-                    "Expecting ',', or ']' at the end of the file", text, start
-                )
-            value, stop = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as fault:
-            is_end = gap.strip() == mark.strip(",") and text[start:].rstrip() == "]" * is_array
-            # With a line end after the fault, the value is not merely cut off.
-            if (is_end or "\n" not in text[fault.pos :]) and (more := next(unread, "")):
-                if len(text) - at > MAX_LINE:
-                    raise error(
-                        f"not JSON, or longer than the limit of {MAX_LINE:,} characters."
-                    ) from None
-                text, at = text[at:] + more, 0
-                continue
-            if is_end:
-                break
-            where = f"line {first + count_lines(text[start : fault.pos])}"
-            where += f", column {fault.colno}" * (not is_array)
-            raise error(
-                f"not JSON ({fault.msg.removesuffix(' at')}, in {where}). {_ADVICE}"
-            ) from None
-        except (ValueError, RecursionError):
-            raise error("holds too long a number, or is nested too deep.") from None
-        found = {"text": value} if is_array and isinstance(value, str) else as_object(value)
-        if found is None:
-            raise error(f"not a JSON object. {_ADVICE}")
-        at = _LINE_END.match(text, stop).end()  # type: ignore[union-attr]
-        yield from ((gap, "", None), (text[start:at], place, found))
-        line, item = first + count_lines(text[start:at]), item + 1
-    lacks_line_end = not is_array and item > 1 and text[-1] not in "\r\n"
-    yield text[at:] + "\n" * lacks_line_end, "", None

@@ -39,3 +39,17 @@ def test_objects_gain_a_key_and_keep_their_spelling(objects, ascii_only, end, si
 def test_a_bad_line_is_named(line, cause):
     with pytest.raises(InputError, match=f"f, line 3: .*{cause}"):
         list(stream_json(TextStream.of(f"{{}}\n\n{line}\n", "f"), 1))
+
+
+@given(st.lists(OBJECT), st.sampled_from([None, 1]), st.integers(2, 30))
+def test_an_array_comes_back_wherever_its_text_is_cut(objects, indent, step):
+    text = json.dumps(objects, indent=indent)
+    pieces = (text[at : at + step] for at in range(0, len(text), step))
+    parts = list(stream_json(TextStream("f", pieces), step))
+    assert [each for part in parts for each in part.objects.values()] == objects
+    assert "".join(line for part in parts for line in part.lines) == text
+
+
+def test_a_line_that_lacks_its_end_is_the_one_named():
+    with pytest.raises(InputError, match="f, line 2: not JSON"):
+        list(stream_json(TextStream.of('{}\n{"a": [1]\n{}\n', "f")))

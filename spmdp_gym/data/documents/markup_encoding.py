@@ -19,6 +19,7 @@ from ..text import (
 )
 from ..tree import NOT_IN_XML
 
+# w3lib and lxml pass over names that Python knows and XML files use, such as latin-1 and IBM437.
 _DECLARED = re.compile(
     rb"""<!--.*?(?:-->|\Z)|(?:<\?xml\s[^>]*?encoding|<meta\s[^>]*?charset)\s*=\s*["']?([\w.:-]+)""",
     re.S | re.I,
