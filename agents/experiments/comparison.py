@@ -22,8 +22,7 @@ from ..custom.user_code import exit_error, importable
 from .jobs import Job, env_job, pairs
 from .report import (
     PAGES,
-    Line,
-    Plot,
+    Panel,
     csv_file,
     failure_section,
     literal,
@@ -32,7 +31,7 @@ from .report import (
     write_report,
 )
 from .runner import Results, run_jobs
-from .scores import interquartile_mean, lower_is_better, mean
+from .scores import Estimate, interquartile_mean, lower_is_better, mean
 
 Row = dict[str, Any]
 
@@ -46,15 +45,10 @@ is the interquartile mean: the mean of the middle half of an agent's scaled scor
 and seeds. An env without an oracle is left out, and an agent with a failed run has no IQM."""
 
 
-class EnvJobs(NamedTuple):
-    """The jobs of one env."""
-
-    runs: Mapping[str, list[Job]]  # For each agent's label, a job for each seed.
-    scale: list[Job]  # Those of `random` and `oracle`, or none if the env has no oracle.
-
-    def all(self) -> list[Job]:
-        """Those of the agents, and then those of the scale."""
-        return [*(job for jobs in self.runs.values() for job in jobs), *self.scale]
+# One env's jobs: a job for each seed by the agent's label, and under `_SCALE` those of `random` and
+# `oracle`, if the env has an oracle.
+EnvJobs = dict[str, list[Job]]
+_SCALE = ""
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -116,7 +110,7 @@ def summarise(
             *(env.section() for env in envs),
         ]
         rows = ((row | {"seconds": round(row["seconds"], 3)}).values() for row in found.runs)
-        curves = png_file([env.plot() for env in envs])
+        curves = png_file([env.panel() for env in envs])
         write_report(out, sections, {"runs.csv": csv_file(COLUMNS, rows), _CURVES: curves})
     return found
 
@@ -136,18 +130,20 @@ class _EnvResults:
     """How each agent did on one env."""
 
     def __init__(self, label: str, jobs: EnvJobs, results: Results) -> None:
-        self.label, self.job = label, jobs.all()[0]  # All jobs agree on the env and the budget.
-        self.split, self.seeds = self.job.scored[0], len(next(iter(jobs.runs.values())))
+        every = [job for runs in jobs.values() for job in runs]
+        self.label, self.job = label, every[0]  # All jobs agree on the env and the budget.
+        self.split, self.seeds = self.job.scored[0], len(next(iter(jobs.values())))
         # For each agent, the results of its runs that succeeded, by their seeds.
         self.done = {
             agent: {job.seed: results.done[job] for job in runs if job in results.done}
-            for agent, runs in jobs.runs.items()
+            for agent, runs in jobs.items()
+            if agent != _SCALE
         }
-        finals = {j: results.done[j].scores(self.split) for j in jobs.all() if j in results.done}
+        finals = {j: results.done[j].scores(self.split) for j in every if j in results.done}
         # The first that all runs have. A random policy has no perplexity, for one.
         shared = (m for each in finals.values() for m in each)
         self.metric = next((m for m in shared if all(m in f for f in finals.values())), "")
-        ends = [finals[job][self.metric] for job in jobs.scale if job in finals and self.metric]
+        ends = [finals[job][self.metric] for job in jobs[_SCALE] if job in finals and self.metric]
         self.random: Any = ends[0] if len(ends) == 2 else None
         self.oracle: Any = ends[1] if len(ends) == 2 else None
         self._span = ends[1] - ends[0] if len(ends) == 2 else 0
@@ -182,12 +178,12 @@ class _EnvResults:
             for score in scores[self.split].items()
         ]
 
-    def plot(self) -> Plot:
+    def panel(self) -> Panel:
         """The learning curves."""
         agents = [agent for agent, runs in self.done.items() if runs and self.metric]
-        return Plot(self.label, "steps", self.metric, list(map(self._mean_curve, agents)))
+        return Panel(self.label, "steps", self.metric, {a: self._mean_curve(a) for a in agents})
 
-    def _mean_curve(self, agent: str) -> Line:
+    def _mean_curve(self, agent: str) -> list[tuple[int, Estimate]]:
         """Seeds are scored at slightly different steps, so each is read at those of the longest."""
         curves = [run.curve for run in self.done[agent].values()]
         xs = [point.steps for point in max(curves, key=lambda curve: curve[-1].steps)]
@@ -195,7 +191,7 @@ class _EnvResults:
         for curve in curves:
             values = [point.scores[self.split].get(self.metric, math.nan) for point in curve]
             ys.append(np.interp(xs, [point.steps for point in curve], values))
-        return Line(agent, list(zip(xs, map(mean, zip(*ys, strict=True)), strict=True)), agent)
+        return list(zip(xs, map(mean, zip(*ys, strict=True)), strict=True))
 
     def section(self) -> str:
         """The env's table, with a row for each agent."""
@@ -371,7 +367,7 @@ def run_comparison(
         by_env = _labelled(_env_jobs(envs, keywords, learners, seeds, steps, split))
     except SystemExit as stop:
         raise exit_error(stop) from stop
-    jobs = [job for each in by_env.values() for job in each.all()]
+    jobs = [job for env in by_env.values() for runs in env.values() for job in runs]
     results = run_jobs(jobs, out, n_jobs, scheduler, FILES)
     is_suite = len(envs) == 1 and envs[0][0] in SUITES and steps is None
     suite = (LATEST if envs[0][0] == "suite" else envs[0][0]) if is_suite else None
@@ -435,4 +431,4 @@ def _env_jobs(
             # Random and the oracle have one seed, so the scale is the same in every comparison.
             scale = [like(agent="random"), like(agent="oracle")]
             has_oracle = isinstance(scored.live_batch, Oracle)
-            yield _label(env_id, own), EnvJobs(runs, scale if has_oracle else [])
+            yield _label(env_id, own), runs | {_SCALE: scale if has_oracle else []}

@@ -1,5 +1,6 @@
 """A job trains one agent on one env with one seed, and scores it."""
 
+import contextlib
 import dataclasses
 import os
 import time
@@ -146,84 +147,54 @@ def env_job(env_id: str, keywords: Mapping[str, Any], split: str) -> tuple[Job, 
 
 def run(job: Job) -> Result:
     """Train and score."""
-    began, env = time.process_time(), job.make_env()
-    env.examples = _quick_sample(job, env)
+    began, env = time.process_time(), _sampled(job, job.make_env())
     if job.agent is None:
         return Result([Point(0, 0.0, _counts(job, env))], {}, {})
     agent = make_agent(job.agent, **job.settings)
-    curve = _Curve(agent, {split: _scored_env(job, env, split) for split in job.scored})
+    # An object of a user's class may be unable to play until its own `learn` ends.
+    plays_late = hasattr(agent, "learner")
+    scored = {split: _sampled(job, env.for_split(split), job.sample) for split in job.scored}
+    curve: dict[int, Point] = {}  # By their steps, so the last replaces its twin.
+    start = clock()
+
+    def add_point(seconds: float) -> None:
+        scores = {split: dict(evaluate(agent, each)) for split, each in scored.items()}
+        curve[agent.train_steps] = Point(agent.train_steps, seconds, scores)
+
+    def pause(_: Agent) -> None:
+        nonlocal start
+        seconds = clock() - start
+        with contextlib.suppress(InputError) if plays_late else contextlib.nullcontext():
+            add_point(seconds)
+        start = clock() - seconds
+
     if job.steps:
         every = max(1, job.steps // CURVE_POINTS)
-        agent.learn(env, steps=job.steps, seed=job.seed, callback=curve.pause, callback_steps=every)
+        agent.learn(env, steps=job.steps, seed=job.seed, callback=pause, callback_steps=every)
     else:
-        agent.learn(env, _passes(job, agent, env), seed=job.seed)
-    seconds = curve.seconds()
-    limiter = _learned(job, job.within, env) if job.within else agent
-    facts = {split: _narrow(job, agent, limiter, each) for split, each in curve.envs.items()}
+        _learned(job, agent, env)
+    seconds = clock() - start
+    limiter = _learned(job, make_agent(job.within), env) if job.within else agent
+    facts = {split: _narrow(job, agent, limiter, each) for split, each in scored.items()}
     try:
-        curve.add(seconds)
+        add_point(seconds)
     except InputError as error:
-        if _is_plain_class(agent) and job.steps and agent.train_steps >= job.steps:
+        if plays_late and job.steps and agent.train_steps >= job.steps:
             raise InputError(
                 f"{error} The budget of steps ended its learn. Can it play at any moment?"
             ) from error
         raise
-    points, settings = list(curve.points.values()), summary(vars(agent.settings))
+    points, settings = list(curve.values()), summary(vars(agent.settings))
     return Result(points, facts, settings, agent.learns_from, time.process_time() - began)
 
 
-class _Curve:
-    """An agent's scores on some envs while it learns, and the clock of that learning."""
-
-    def __init__(self, agent: Agent, envs: Mapping[str, Any]) -> None:
-        self.agent, self.envs = agent, envs
-        self.points: dict[int, Point] = {}  # By their steps, so the last replaces its twin.
-        self._left_out = clock()
-
-    def seconds(self) -> float:
-        return clock() - self._left_out
-
-    def add(self, seconds: float) -> None:
-        scores = {split: dict(evaluate(self.agent, env)) for split, env in self.envs.items()}
-        self.points[self.agent.train_steps] = Point(self.agent.train_steps, seconds, scores)
-
-    def pause(self, agent: Agent) -> None:
-        """The callback for `learn`."""
-        seconds = self.seconds()
-        try:
-            self.add(seconds)
-        except InputError:
-            # A user's class may be unable to play until its `learn` ends. If it still cannot
-            # then, the last point reports the error.
-            if not _is_plain_class(agent):
-                raise
-        self._left_out += self.seconds() - seconds
-
-
-def _is_plain_class(agent: Agent) -> bool:
-    """Whether the agent wraps an object of a user's class, with its own `learn`."""
-    return hasattr(agent, "learner")
-
-
-def _passes(job: Job, agent: Agent, env: Any) -> int | None:
-    """The job's share of the agent's usual passes. None leaves their number to the agent."""
-    share = job.effort * (_QUICK_SHARE if job.quick else 1)
-    default = getattr(agent.settings, "passes", None)
-    if share == 1 or default is None:
-        return None
-    usual = (preset(agent.name, env) | dict(job.settings)).get("passes", default)
-    return max(1, round(usual * share))
-
-
-def _learned(job: Job, name: str, env: Any) -> Agent:
-    agent = make_agent(name)
-    return agent.learn(env, _passes(job, agent, env), seed=job.seed)
-
-
-def _scored_env(job: Job, train: Any, split: str) -> Any:
-    env = train.for_split(split)
-    env.examples = _sample(_quick_sample(job, env), job.sample)
-    return env
+def _learned(job: Job, agent: Agent, env: Any) -> Agent:
+    """The agent, after the job's share of its usual passes."""
+    share, passes = job.effort * (_QUICK_SHARE if job.quick else 1), None
+    if share != 1 and (default := getattr(agent.settings, "passes", None)) is not None:
+        usual = (preset(agent.name, env) | dict(job.settings)).get("passes", default)
+        passes = max(1, round(usual * share))
+    return agent.learn(env, passes, seed=job.seed)
 
 
 def _narrow(job: Job, agent: Agent, limiter: Any, env: Any) -> dict[str, float]:
@@ -242,20 +213,19 @@ def _narrow(job: Job, agent: Agent, limiter: Any, env: Any) -> dict[str, float]:
     return facts
 
 
-def _quick_sample(job: Job, env: Any) -> Examples:
-    count = _QUICK_EXAMPLES.get(env.problem.family, _QUICK_DEFAULT)
-    return _sample(env.examples, count if job.quick else None)
-
-
-def _sample(examples: Examples, count: int | None) -> Examples:
-    if count is None or count >= len(examples):
-        return examples
-    return examples.take(np.sort(np.random.RandomState(0).permutation(len(examples))[:count]))
+def _sampled(job: Job, env: Any, count: int | None = None) -> Any:
+    """The env, cut to a fixed sample of `count` examples, or of a few if the job is quick."""
+    if job.quick:
+        count = _QUICK_EXAMPLES.get(env.problem.family, _QUICK_DEFAULT)
+    if count and count < env.n_examples:
+        kept = np.random.RandomState(0).permutation(env.n_examples)[:count]
+        env.examples = env.examples.take(np.sort(kept))
+    return env
 
 
 def _counts(job: Job, env: Any) -> BySplit:
     """The statistics of a corpus. The split "both" is train and test together."""
-    train, test = env.examples, _scored_env(job, env, "test").examples
+    train, test = env.examples, _sampled(job, env.for_split("test")).examples
     both = Examples([*train.inputs, *test.inputs], [*train.golds, *test.golds])
     splits = {"train": train, "test": test, "both": both}
     return {name: env.problem.statistics(splits[name]) for name in job.scored}

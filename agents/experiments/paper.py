@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .jobs import Job
-from .sections import Cell, Figure, Panel, Points, ScoreTable
+from .report import Panel
+from .sections import Cell, Figure, ScoreTable
 
 # Sequence labelling: the paper's section 5.
 
@@ -116,16 +117,15 @@ def _handwriting_cell(split: str, agent: str, keywords: Any, **settings: Any) ->
 def figure_4() -> Figure:
     """Per-decision against per-episode rewards."""
     rewards = {"per-decision": {}, "per-episode": PER_EPISODE}
-    speed: dict[str, Points] = {}
-    beta: dict[str, Points] = {}
+    speed, beta = {}, {}
     for name, keywords in rewards.items():
         speed[f"{name}, train"] = [
-            (None, _handwriting_cell("train", "olpomdp", keywords, passes=n))
+            _handwriting_cell("train", "olpomdp", keywords, passes=n)
             for n in (3, 10, 30, 100, 300, 1000)
         ]
         for split in ("train", "test"):
             beta[f"{name}, {split}"] = [
-                (b, _handwriting_cell(split, "olpomdp", keywords, beta=b, passes=200))
+                _handwriting_cell(split, "olpomdp", keywords, beta=b, passes=200)
                 for b in (0.0, 0.2, 0.5, 0.8, 0.9, 1.0)
             ]
     return Figure(
@@ -143,13 +143,13 @@ def figure_5() -> Figure:
     """Learning curves."""
     panels = []
     for corpus in ("NERSmall", "Handwritten"):
-        curves: dict[str, Points] = {}
+        curves = {}
         for agent, last in (("sarsa", 300), ("olpomdp", 300), ("searn", 30)):
             budgets = [n for n in (1, 2, 3, 5, 10, 30, 100, 300) if n <= last]
             runs = [
                 labelling_job(corpus, agent, settings={"passes": n}, sample=2000) for n in budgets
             ]
-            curves[agent] = [(None, Cell(run, "accuracy")) for run in runs]
+            curves[agent] = [Cell(run, "accuracy") for run in runs]
         panels.append(Panel(corpus, "passes", "test accuracy", curves))
     return Figure(
         "Figure 5: how many passes each learner needs",
@@ -163,10 +163,10 @@ def figure_6() -> Figure:
     """SARSA's discount."""
     panels = []
     for title, keywords in (("Left-to-right", {}), ("Order-free", FREE)):
-        curves: dict[str, Points] = {}
+        curves = {}
         for split, passes in (("train", 20), ("train", 200), ("test", 200)):
             curves[f"{split}, {passes} passes"] = [
-                (d, _handwriting_cell(split, "sarsa", keywords, discount=d, passes=passes))
+                _handwriting_cell(split, "sarsa", keywords, discount=d, passes=passes)
                 for d in (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
             ]
         panels.append(Panel(title, "discount", "accuracy", curves))
@@ -323,17 +323,18 @@ def table_7(own: Sequence[str]) -> ScoreTable:
     return _tree_scores("Table 7: large documents", note, _AGENTS_7, _TABLE_7, own)
 
 
+SAME_SCENES = tree_job("Shakespeare", "pcfg-me"), tree_job("Shakespeare", "sarsa", within="pcfg-me")
+
+
 def same_scenes() -> ScoreTable:
     """SARSA on what PCFG+ME covers."""
-    runs = {"pcfg-me": tree_job("Shakespeare", "pcfg-me")}
-    runs["sarsa"] = tree_job("Shakespeare", "sarsa", within="pcfg-me")
     columns = [*_TREE_METRICS, "covered", "predict_seconds"]
     return ScoreTable(
         "PCFG+ME and SARSA on the same scenes",
         "`covered` is the percentage of Shakespeare's test scenes within PCFG+ME's limit on "
         "leaves. Seconds are CPU seconds for all of them.",
         columns,
-        [(name, [Cell(run, column) for column in columns]) for name, run in runs.items()],
+        [(str(run.agent), [Cell(run, column) for column in columns]) for run in SAME_SCENES],
     )
 
 
@@ -347,11 +348,11 @@ def figure_9() -> Figure:
     """Learning curves."""
     panels = []
     for corpus in ("Movies", "Shakespeare"):
-        curves: dict[str, Points] = {}
+        curves = {}
         for agent in ("sarsa", "olpomdp"):
             runs = [_sampled_job(corpus, agent, effort) for effort in (0.01, 0.03, 0.1, 0.3, 1.0)]
             for split in ("train", "test"):
-                curves[f"{agent}, {split}"] = [(None, Cell(r, "f_structure", split)) for r in runs]
+                curves[f"{agent}, {split}"] = [Cell(r, "f_structure", split) for r in runs]
         panels.append(Panel(corpus, "passes", "F_structure", curves))
     return Figure(
         "Figure 9: learning curves on trees",
@@ -364,11 +365,11 @@ def figure_10() -> Figure:
     """SARSA's discount."""
     panels = []
     for corpus in ("Movies", "Shakespeare"):
-        curves: dict[str, Points] = {}
+        curves = {}
         for name, effort in (("train, short", 0.05), ("train, long", 0.5), ("test, long", 0.5)):
             split = name.partition(",")[0]
             curves[name] = [
-                (d, Cell(_sampled_job(corpus, "sarsa", effort, discount=d), "f_structure", split))
+                Cell(_sampled_job(corpus, "sarsa", effort, discount=d), "f_structure", split)
                 for d in (0.0, 0.5, 0.8, 0.95, 1.0)
             ]
         panels.append(Panel(corpus, "discount", "F_structure", curves))

@@ -18,8 +18,6 @@ from matplotlib.ticker import EngFormatter, FuncFormatter
 from spmdp_gym.data.files import as_text
 from spmdp_gym.data.outputs import Outputs
 
-from .scores import Estimate
-
 PAGES = ("report.md", "report.html")
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -49,13 +47,10 @@ def write_report(out: Path, sections: Iterable[str], files: Mapping[str, bytes])
 
 def _page(text: str, files: Mapping[str, bytes]) -> str:
     """Markdown as one HTML page, with the figures that it names inside it."""
-
-    def embedded(found: re.Match[str]) -> str:
-        data = base64.b64encode(files[found[1]]).decode()
-        return f'<img src="data:image/png;base64,{data}"'
-
     body = MarkdownIt("commonmark", {"html": False}).enable("table").render(text)
-    body = re.sub(r'<img src="(figures/[\w-]+\.png)"', embedded, body)
+    for name, content in files.items():
+        data = base64.b64encode(content).decode()
+        body = body.replace(f'<img src="{name}"', f'<img src="data:image/png;base64,{data}"')
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width">\n'
@@ -89,42 +84,37 @@ def csv_file(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
     return stream.getvalue().encode(errors="backslashreplace")
 
 
-class Line(NamedTuple):
-    """One curve of a plot. The intervals of its points are drawn as a band."""
-
-    name: str
-    points: Sequence[tuple[float, Estimate]]
-    group: str  # Lines of one group have the same colour, in every panel.
-    dashed: bool = False
-
-
-class Plot(NamedTuple):
-    """One panel of a figure."""
+class Panel(NamedTuple):
+    """Curves on one pair of axes, by their names."""
 
     title: str
     x_label: str
     y_label: str
-    lines: Sequence[Line]
+    curves: Mapping[str, Sequence[Any]]
 
 
 @matplotlib.rc_context({"text.parse_math": False})  # A `$` in a user's name is only a `$`.
-def png_file(plots: Sequence[Plot]) -> bytes:
-    """The plots side by side, under one legend. The same plots always give the same bytes."""
-    lines = [line for plot in plots for line in plot.lines]
-    groups = dict.fromkeys(line.group for line in lines)
-    looks = dict(zip(groups, itertools.cycle(itertools.product("osD^v", _COLOURS)), strict=False))
-    across = 2 if len(plots) == 4 else min(len(plots), 3)
-    down, width = math.ceil(len(plots) / across), {1: 6, 2: 10, 3: 12}[across]  # In inches.
-    names = {line.name for line in lines}
+def png_file(panels: Sequence[Panel], by_split: bool = False) -> bytes:
+    """The panels side by side, under one legend. A curve is a list of (x, `Estimate`).
+
+    Intervals are drawn as bands. With `by_split`, curves that differ only in their split share a
+    colour, and the test curve is dashed. The same panels always give the same bytes.
+    """
+    names = dict.fromkeys(name for panel in panels for name in panel.curves)
+    group = {name: re.sub("train|test", "", name) if by_split else name for name in names}
+    styles = itertools.cycle(itertools.product("osD^v", _COLOURS))
+    looks = dict(zip(dict.fromkeys(group.values()), styles, strict=False))
+    across = 2 if len(panels) == 4 else min(len(panels), 3)
+    down, width = math.ceil(len(panels) / across), {1: 6, 2: 10, 3: 12}[across]  # In inches.
     # An inch holds about 12 characters of the legend.
     columns = max(1, 12 * width // (max(map(len, names), default=0) + 10))
     height = 3.4 * down + 0.25 * math.ceil(len(names) / columns)
     figure, drawn = Figure(figsize=(width, height), layout="constrained"), {}
-    for number, plot in enumerate(plots, 1):
+    for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, number)
-        for line in plot.lines:
-            drawn[line.name] = _draw(axes, line, *looks[line.group])
-        _label(axes, plot)
+        for name, points in panel.curves.items():
+            drawn[name] = _draw(axes, points, *looks[group[name]], by_split and "test" in name)
+        _label(axes, panel)
     place: dict[str, Any] = {"loc": "outside upper center", "ncols": columns, "handlelength": 3}
     if drawn:
         figure.legend(drawn.values(), list(drawn), frameon=False, **place)
@@ -133,29 +123,31 @@ def png_file(plots: Sequence[Plot]) -> bytes:
     return stream.getvalue()
 
 
-def _draw(axes: Any, line: Line, marker: str, colour: str) -> Any:
-    xs, estimates = zip(*line.points, strict=True)
+def _draw(axes: Any, points: Any, marker: str, colour: str, dashed: bool) -> Any:
+    xs, estimates = zip(*points, strict=True)
     values, lows, highs = zip(*estimates, strict=True)
     if None not in lows and len(xs) > 1:
         axes.fill_between(xs, lows, highs, color=colour, alpha=0.2, linewidth=0)
     elif None not in lows:
         axes.vlines(xs, lows, highs, color=colour)
-    style = {"color": colour, "marker": marker, "linestyle": "--" if line.dashed else "-"}
+    style = {"color": colour, "marker": marker, "linestyle": "--" if dashed else "-"}
     return axes.plot(xs, values, markersize=4, clip_on=False, **style)[0]
 
 
-def _label(axes: Any, plot: Plot) -> None:
-    axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
-    title = plot.title if len(plot.title) < 48 else f"{plot.title[:45]}..."
+def _label(axes: Any, panel: Panel) -> None:
+    axes.set(xlabel=panel.x_label, ylabel=panel.y_label)
+    title = panel.title if len(panel.title) < 48 else f"{panel.title[:45]}..."
     axes.set_title(title, fontsize="medium")
-    if plot.x_label == "steps":
+    if panel.x_label == "steps":
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    elif plot.x_label == "passes" and plot.lines:
+    elif panel.x_label == "passes" and panel.curves:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
     # With few seeds a band can be so wide that, shown whole, it would flatten the curves.
-    values = [y.value for line in plot.lines for _, y in line.points if math.isfinite(y.value)]
+    values = [
+        y.value for curve in panel.curves.values() for _, y in curve if math.isfinite(y.value)
+    ]
     if values and (room := (max(values) - min(values)) / 4):
         bottom, top = axes.get_ylim()
         axes.set_ylim(max(bottom, min(values) - room), min(top, max(values) + room))

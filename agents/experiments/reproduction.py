@@ -144,9 +144,9 @@ def _csv_row(row: str, column: str, cell: Cell, numbers: Numbers) -> list[object
     if value and cell.published is not None:
         # Both may be infinite.
         difference = 0 if value.mean == cell.published else value.mean - cell.published
-    settings = numbers.results[job][0].settings if value else job.settings
+    settings = value.settings if value else job.settings
     described = [job.env, " ".join(pairs(job.keywords)), job.agent, cell.split, cell.metric]
-    figures = [*(value or (None, None, 0)), cell.published, difference]
+    figures = [*(value[:3] if value else (None, None, 0)), cell.published, difference]
     return [row.replace("*", ""), column, *described, *figures, " ".join(pairs(settings))]
 
 

@@ -6,10 +6,10 @@ Each is described by the jobs behind its numbers, and turns their results into M
 import dataclasses
 import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .jobs import Job, Result
-from .report import Line, Plot, literal, markdown_table, png_file
+from .report import Panel, literal, markdown_table, png_file
 from .scores import Estimate
 
 
@@ -23,16 +23,13 @@ class Cell(NamedTuple):
     digits: int = 2
 
 
-# A curve's cells, each with its x. None stands for the passes that the cell's job really ran.
-Points = Sequence[tuple[float | None, Cell]]
-
-
 class Average(NamedTuple):
     """A cell's value over the seeds."""
 
     mean: float
     spread: float | None  # The sample standard deviation. One seed has none.
     seeds: int
+    settings: Mapping[str, Any]  # All those that the agent really ran with.
 
 
 class Numbers(NamedTuple):
@@ -42,20 +39,13 @@ class Numbers(NamedTuple):
 
     def average(self, cell: Cell) -> Average | None:
         """A cell's value, if any of its seeds succeeded."""
-        found = [r.facts.get(cell.split, {}) | r.scores(cell.split) for r in self.results[cell.job]]
+        runs = self.results[cell.job]
+        found = [run.facts.get(cell.split, {}) | run.scores(cell.split) for run in runs]
         if not found or any(cell.metric not in each for each in found):
             return None
         values = [each[cell.metric] for each in found]
         spread = statistics.stdev(values) if len(values) > 1 else None
-        return Average(statistics.fmean(values), spread, len(values))
-
-    def curve(self, points: Points) -> list[tuple[float, Average]]:
-        """The points that have a value."""
-        return [
-            (self.results[cell.job][0].settings["passes"] if x is None else x, value)
-            for x, cell in points
-            if (value := self.average(cell))
-        ]
+        return Average(statistics.fmean(values), spread, len(values), runs[0].settings)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,18 +85,9 @@ def _cell_text(cell: Cell | None, numbers: Numbers) -> str:
     return f"{text} ({cell.published:{form}}, {value.mean - cell.published:+{form}})"
 
 
-class Panel(NamedTuple):
-    """Curves on one pair of axes, by their names."""
-
-    title: str
-    x_label: str
-    y_label: str
-    curves: Mapping[str, Points]
-
-
 @dataclasses.dataclass(frozen=True)
 class Figure:
-    """Panels side by side."""
+    """Panels side by side. A curve is a list of cells, and `x_label` names the setting on x."""
 
     title: str
     note: str
@@ -115,9 +96,10 @@ class Figure:
     def cells(self) -> Iterator[tuple[str, str, Cell]]:
         """Each cell, after the name of its curve and its place on that."""
         for panel in self.panels:
-            for name, points in panel.curves.items():
-                for x, cell in points:
-                    place = "" if x is None else f"{panel.x_label} {x}"
+            for name, curve in panel.curves.items():
+                for cell in curve:
+                    x = panel.x_label
+                    place = "" if x == "passes" else f"{x} {cell.job.settings[x]}"
                     yield f"{panel.title}: {name}", place, cell
 
     def markdown(self, name: str, numbers: Numbers) -> str:
@@ -126,28 +108,32 @@ class Figure:
 
     def png(self, numbers: Numbers) -> bytes:
         """The picture."""
-        plots = []
-        for title, x_label, y_label, curves in self.panels:
-            lines = [_line(name, numbers.curve(points)) for name, points in curves.items()]
-            plots.append(Plot(title, x_label, y_label, [line for line in lines if line.points]))
-        return png_file(plots)
+        return png_file([_measured(panel, numbers) for panel in self.panels], by_split=True)
 
 
-def _line(name: str, curve: Sequence[tuple[float, Average]]) -> Line:
-    """Curves that differ only in their split share a colour, and the test curve is dashed."""
-    points = [
-        (x, Estimate(y.mean, y.mean - (y.spread or 0), y.mean + (y.spread or 0))) for x, y in curve
-    ]
-    return Line(name, points, name.replace("train", "").replace("test", ""), "test" in name)
+def _measured(panel: Panel, numbers: Numbers) -> Panel:
+    """The panel with a point for each cell that has a value."""
+    curves: dict[str, list[tuple[float, Estimate]]] = {}
+    for name, cells in panel.curves.items():
+        for y, spread, _, settings in filter(None, map(numbers.average, cells)):
+            band = y - (spread or 0), y + (spread or 0)
+            curves.setdefault(name, []).append((settings[panel.x_label], Estimate(y, *band)))
+    return panel._replace(curves=curves)
 
 
 class Claim(NamedTuple):
     """Something that the paper says in words."""
 
     statement: str
-    cells: Sequence[Cell]
-    # Whether it holds, and the evidence. It is called only if all the `cells` have values.
-    check: Callable[[Numbers], tuple[bool, str]]
+    groups: Mapping[Any, Sequence[Cell]]  # The cells that it is about.
+    judge: Callable[[Any], tuple[bool, str]]  # Takes `groups` with each cell's `Average`.
+
+    def check(self, numbers: Numbers) -> tuple[bool | None, str]:
+        """Whether it holds, or None if that cannot be told, and the evidence."""
+        found = {key: list(map(numbers.average, cells)) for key, cells in self.groups.items()}
+        if not all(map(all, found.values())):
+            return None, "A job that it needs failed."
+        return self.judge(found)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -160,19 +146,15 @@ class Claims:
 
     def cells(self) -> Iterator[tuple[str, str, Cell]]:
         """Each cell, after its claim and its metric."""
-        return ((claim.statement, c.metric, c) for claim in self.claims for c in claim.cells)
+        for statement, groups, _ in self.claims:
+            yield from ((statement, c.metric, c) for cells in groups.values() for c in cells)
 
     def markdown(self, name: str, numbers: Numbers) -> str:
         """Each claim with its verdict."""
-        rows = [[claim.statement, *_verdict(claim, numbers)] for claim in self.claims]
+        words = {True: "**holds**", False: "**does not hold**", None: "not checked"}
+        checked = ((claim.statement, *claim.check(numbers)) for claim in self.claims)
+        rows = [[statement, words[holds], evidence] for statement, holds, evidence in checked]
         return markdown_table(["Claim", "Verdict", "Evidence"], rows, figures=False)
-
-
-def _verdict(claim: Claim, numbers: Numbers) -> tuple[str, str]:
-    if not all(map(numbers.average, claim.cells)):
-        return "not checked", "A job that it needs failed."
-    holds, evidence = claim.check(numbers)
-    return "**holds**" if holds else "**does not hold**", evidence
 
 
 Section = ScoreTable | Figure | Claims

@@ -12,8 +12,8 @@ from spmdp_gym.errors import check_choice
 
 from ..catalogue import make_agent
 from ..custom.user_code import importable
-from .jobs import Job, env_job
-from .runner import Results, run_jobs
+from .jobs import env_job
+from .runner import run_jobs
 from .scores import lower_is_better
 
 Grid = Mapping[str, Sequence[Any]]  # The values to try for each setting.
@@ -53,14 +53,6 @@ class Trial(NamedTuple):
     error: str | None
 
 
-class Ranking(NamedTuple):
-    """The trials, best first."""
-
-    metric: str
-    lower_is_better: bool
-    trials: list[Trial]
-
-
 def tune(
     env_id: str,
     keywords: Mapping[str, Any],
@@ -73,28 +65,22 @@ def tune(
     out: Path | None,
     n_jobs: int,
     scheduler: str | None,
-) -> Ranking:
-    """Run a job for each point of the grid. The `metric` is by default the task's first."""
+) -> tuple[str, bool, list[Trial]]:
+    """Run a job for each point of the grid. An empty one is the agent's default, less `settings`.
+
+    Gives the metric (by default the task's first), whether lower is better, and the ranked trials.
+    """
     agent = importable(agent)
-    points = _points(agent, settings, grid)
-    base, _ = env_job(env_id, keywords, "dev")
-    jobs = [dataclasses.replace(base, agent=agent, settings=each, seed=seed) for each in points]
-    return _ranked(jobs, run_jobs(jobs, out, n_jobs, scheduler), metric)
-
-
-def _points(agent: str, fixed: Mapping[str, Any], grid: Grid) -> list[dict[str, Any]]:
-    """Each trial's settings. An empty `grid` is the agent's default, less what is `fixed`."""
-    grid = grid or {k: v for k, v in GRIDS.get(agent, {}).items() if k not in fixed}
+    grid = grid or {k: v for k, v in GRIDS.get(agent, {}).items() if k not in settings}
     combinations = itertools.product(*grid.values())
-    points = [{**fixed, **dict(zip(grid, values, strict=True))} for values in combinations]
+    points = [{**settings, **dict(zip(grid, values, strict=True))} for values in combinations]
     for point in points:
         make_agent(agent, **point)  # A wrong name or setting fails now, not in every job.
     if not grid:
         raise InputError(f"{agent} has nothing to tune by default. Pass --grid KEY=A,B,C.")
-    return points
-
-
-def _ranked(jobs: Sequence[Job], results: Results, metric: str | None) -> Ranking:
+    base, _ = env_job(env_id, keywords, "dev")
+    jobs = [dataclasses.replace(base, agent=agent, settings=each, seed=seed) for each in points]
+    results = run_jobs(jobs, out, n_jobs, scheduler)
     scores = {job: result.scores("dev") for job, result in results.done.items()}
     if not scores:
         raise InputError(results.errors[jobs[0]])
@@ -114,4 +100,4 @@ def _ranked(jobs: Sequence[Job], results: Results, metric: str | None) -> Rankin
         raise InputError(f"No trial's {metric} is a number.")
     is_lower = lower_is_better(jobs[0], metric, [trial.score or 0 for trial in scored])
     scored.sort(key=lambda trial: trial.score or 0, reverse=not is_lower)
-    return Ranking(metric, is_lower, scored + failed)
+    return metric, is_lower, scored + failed
