@@ -6,7 +6,7 @@
 import contextlib
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from rich.cells import cell_len, set_cell_size
@@ -25,7 +25,7 @@ _ADVISERS = {
     "greedy": "There is no oracle. The best immediate reward",
 }
 
-
+_COMMANDS = ("all", "auto", "hint", "help", "quit", "undo", "why")
 _HELP = """\
 NAME or #N    play the action with that name or number
 /WORDS        list the actions whose names have all those words
@@ -114,10 +114,10 @@ def play(episode: Episode) -> None:
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  Importing it gives `input` editing and history.
-    terminal = Terminal(episode)
+    game = Game(episode)
     print("Type an action's name or #number. :hint, :undo and :quit also work; ? lists the rest.")
-    terminal.show()
-    while terminal.going:
+    _show(game)
+    while True:
         try:
             line = input("> ")
         except EOFError:
@@ -125,94 +125,75 @@ def play(episode: Episode) -> None:
             return
         if not sys.stdin.isatty():
             print(printable(line))
-        terminal.obey(line)
+        if not _obey(game, printable(line.strip())):
+            return
 
 
-class Terminal:
-    """Prints the state, and obeys one line at a time."""
-
-    def __init__(self, episode: Episode) -> None:
-        self.episode, self.game = episode, Game(episode)
-        self.going = True
-        self._commands: dict[str, Callable[[str], None]] = {
-            "all": lambda _: self._list(list(self.game.names), len(self.game.names)),
-            "auto": self._auto,
-            "hint": self._hint,
-            "help": lambda _: print(_HELP),
-            "quit": self._quit,
-            "undo": self._undo,
-            "why": self._why,
-        }
-
-    def show(self) -> None:
-        """The input, the partial output, and the actions or the result."""
-        print(f"\n{self.episode.show()}\n")
-        if self.episode.running:
-            print(f"{self.game.status()} Actions:")
-            self._list(list(self.game.names), LISTED)
-        else:
-            print(self.game.status())
-            print("Press Enter to leave, or :undo to go back.")
-
-    def obey(self, line: str) -> None:
-        """An action's name comes before a number, a search or a command without its colon."""
-        text = printable(line.strip())
-        word, _, rest = text.removeprefix(":").partition(" ")
-        commands = [name for name in self._commands if word and name.startswith(word.lower())]
-        if text.startswith(":") and commands:
-            self._commands[commands[0]](rest.strip())
-        elif (action := self.game.named(text)) is not None:
-            print(self.game.play(action))
-            self.show()
-        elif word in self._commands or text == "?":
-            self._commands.get(word, self._commands["help"])(rest.strip())
-        elif self.episode.running:
-            self._search(text.removeprefix("/"))
-        elif text:
-            print("The episode is over. Type :undo or :quit.")
-        else:
-            self.going = False
-
-    def _search(self, text: str) -> None:
-        if found := self.game.search(text):
-            self._list(found, LISTED)
-        else:
-            print(f"No legal action matches {text}. Type :all to list them, or ? for help.")
-
-    def _list(self, actions: Sequence[int], limit: int) -> None:
-        _print_columns([f"#{a} {self.game.names[a]}" for a in actions[:limit]])
-        if len(actions) > limit:
-            print(f"  and {len(actions) - limit:,} more. Search with /WORDS, or type :all.")
-
-    def _hint(self, _: str) -> None:
-        print(self.game.hint() if self.episode.running else "The episode is over.")
-
-    def _why(self, text: str) -> None:
-        if not self.episode.running:
-            print("The episode is over.")
-        elif self.episode.theta is None:
-            print("This needs a linear model, with a weight for each feature: --model MODEL.")
-        elif (action := self.game.named(text) if text else self.game.advised()) is None:
-            self._search(text)
-        else:
-            print(self.game.why(action))
-
-    def _auto(self, text: str) -> None:
-        if count := _count(text, sys.maxsize):
-            while count and self.episode.running:
-                print(self.game.play(self.game.advised()))
-                count -= 1
-            self.show()
-
-    def _undo(self, text: str) -> None:
-        if not self.episode.played:
+def _obey(game: Game, text: str) -> bool:
+    """Obey one line, and say whether to go on. An action's name comes before a number, a search
+    or a command without its colon."""
+    episode, (word, _, rest) = game.episode, text.removeprefix(":").partition(" ")
+    command, rest = "help" if text == "?" else word, rest.strip()
+    started = [name for name in _COMMANDS if word and name.startswith(word.lower())]
+    if text.startswith(":") and started:
+        command = started[0]
+    elif (action := game.named(text)) is not None:
+        print(game.play(action))
+        _show(game)
+        return True
+    match command:
+        case "quit":
+            return False
+        case "help":
+            print(_HELP)
+        case "all":
+            _list(game, "", len(game.names))
+        case "auto":
+            if count := _count(rest, sys.maxsize):
+                while count and episode.running:
+                    print(game.play(game.advised()))
+                    count -= 1
+                _show(game)
+        case "undo" if not episode.played:
             print("There is nothing to undo.")
-        elif count := _count(text, 1):
-            self.game.undo(count)
-            self.show()
+        case "undo":
+            if count := _count(rest, 1):
+                game.undo(count)
+                _show(game)
+        case _ if not episode.running:
+            if not text:
+                return False
+            print("The episode is over. Type :undo or :quit.")
+        case "hint":
+            print(game.hint())
+        case "why" if episode.theta is None:
+            print("This needs a linear model, with a weight for each feature: --model MODEL.")
+        case "why" if (action := game.named(rest) if rest else game.advised()) is not None:
+            print(game.why(action))
+        case _:
+            _list(game, rest if command == "why" else text.removeprefix("/"))
+    return True
 
-    def _quit(self, _: str) -> None:
-        self.going = False
+
+def _show(game: Game) -> None:
+    """The input, the partial output, and the actions or the result."""
+    print(f"\n{game.episode.show()}\n")
+    if game.episode.running:
+        print(f"{game.status()} Actions:")
+        _list(game, "")
+    else:
+        print(game.status())
+        print("Press Enter to leave, or :undo to go back.")
+
+
+def _list(game: Game, words: str, limit: int = LISTED) -> None:
+    """The first actions whose names have all the `words`."""
+    actions = game.search(words)
+    _print_columns([f"#{a} {game.names[a]}" for a in actions[:limit]])
+    if len(actions) > limit:
+        print(f"  and {len(actions) - limit:,} more. Search with /WORDS, or type :all.")
+    elif words and not actions:
+        print(f"No legal action matches {words}. Type :all to list them, or ? for help.")
 
 
 def _count(text: str, default: int) -> int:

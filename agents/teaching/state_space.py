@@ -54,10 +54,11 @@ def state_space(
     """
     episode = Episode.of(env, index, policy if isinstance(policy, Agent) else None)
     states = explore(episode, check_count("max_states", max_states))
+    columns = _layout(states)  # Before the policy plays, since this refuses an endless episode.
     heading = episode.show() if (picture := episode.draw()) is None else picture
     path = [] if policy is None else list(_path(episode, states, policy))
     texts = [shortened((label or one_line)(state.output), 60) for state in states]
-    return _draw(states, texts, path, heading)
+    return _draw(states, columns, texts, path, heading)
 
 
 def explore(episode: Episode, limit: int) -> list[State]:
@@ -83,7 +84,6 @@ def explore(episode: Episode, limit: int) -> list[State]:
                 f"This example has more than {limit} states. Take a shorter one or fewer labels, "
                 "or raise max_states."
             )
-    _depths(states)
     return states
 
 
@@ -100,54 +100,47 @@ def _path(episode: Episode, states: list[State], policy: Any) -> Iterator[tuple[
         at = states[at].moves[int(action)][1]
 
 
-def _depths(states: list[State]) -> list[int]:
-    """The most steps that lead to each state, so that every edge points right."""
-    children = {k: [to for _, to in state.moves.values()] for k, state in enumerate(states)}
+def _layout(states: list[State]) -> list[dict[int, float]]:
+    """Each column's states, with their heights in 0..1. A state is in the column after its last
+    parent's, so that every edge points right, and is as near its parents' height as it can be."""
+    parents: dict[int, list[int]] = {k: [] for k in range(len(states))}
+    for k, state in enumerate(states):
+        for _, child in state.moves.values():
+            parents[child].append(k)
+    sorter, columns, heights = graphlib.TopologicalSorter(parents), [], dict[int, float]()
     try:
-        order = list(graphlib.TopologicalSorter(children).static_order())
+        sorter.prepare()
     except graphlib.CycleError:
         raise InputError(
             "A state can be reached from itself, so an episode may never end."
         ) from None
-    depths = [0] * len(states)
-    for k in reversed(order):
-        for child in children[k]:
-            depths[child] = max(depths[child], depths[k] + 1)
-    return depths
-
-
-def _layout(states: list[State]) -> tuple[list[int], list[float], int]:
-    """Each state's column and height in 0..1, near its parents, and the tallest column's size."""
-    depths, heights = _depths(states), [0.5] * len(states)
-    parents: list[list[int]] = [[] for _ in states]
-    for k, state in enumerate(states):
-        for _, child in state.moves.values():
-            parents[child].append(k)
-    for depth in range(1, max(depths) + 1):
-        column = [k for k in range(len(states)) if depths[k] == depth]
-        column.sort(key=lambda k: statistics.fmean(heights[parent] for parent in parents[k]))
-        for row, k in enumerate(column):
-            heights[k] = (row + 0.5) / len(column)
-    return depths, heights, max(map(depths.count, set(depths)))
+    while column := sorted(sorter.get_ready()):
+        column.sort(key=lambda k: statistics.fmean([heights[p] for p in parents[k]] or [0]))
+        columns.append({k: (row + 0.5) / len(column) for row, k in enumerate(column)})
+        heights |= columns[-1]
+        sorter.done(*column)
+    return columns
 
 
 def _draw(
     states: list[State],
+    columns: list[dict[int, float]],
     texts: list[str],
     path: list[tuple[int, int, float]],
     heading: np.ndarray | str,
 ) -> Figure:
     """One unit of the axes is an inch, so that text and boxes can be sized by their letters."""
-    depths, heights, rows = _layout(states)
     names = [shortened(name, 40) for state in states for name, _ in state.moves.values()]
     half = [_LETTER * len(text) / 2 + 0.07 for text in texts]
-    columns = range(max(depths) + 1)
-    widths = [2 * max(h for h, d in zip(half, depths, strict=True) if d == c) for c in columns]
+    widths = [2 * max(half[k] for k in column) for column in columns]
     gap = 1.1 + _LETTER * max(map(len, names))
-    middles = [sum(widths[:c]) + c * gap + widths[c] / 2 + 0.2 for c in columns]
-    width, height = max(middles[-1] + widths[-1] / 2 + 0.95, 5.0), max(rows * _ROW, 1.8)
+    middles = [sum(widths[:c]) + c * gap + widths[c] / 2 + 0.2 for c in range(len(columns))]
+    width = max(middles[-1] + widths[-1] / 2 + 0.95, 5.0)
+    height = max(max(map(len, columns)) * _ROW, 1.8)
     figure, axes = _canvas(width, height, heading)
-    places = [(middles[d], h * height) for d, h in zip(depths, heights, strict=True)]
+    places = {
+        k: (middles[c], h * height) for c, each in enumerate(columns) for k, h in each.items()
+    }
     rewards = {(state, action): reward for state, action, reward in path}
     visited = {0, *(states[state].moves[action][1] for state, action in rewards)} if path else ()
     for k, state in enumerate(states):

@@ -38,10 +38,14 @@ class Play:
                 "play needs ipywidgets. Run `%pip install ipywidgets`, and reload the page."
             ) from None
 
-        def button(label: str, does: Callable[[], str], **layout: str) -> Any:
+        def button(label: str, does: Callable[[], str | None], **layout: str) -> Any:
             made = ui.Button(description=label, layout={"width": "auto", **layout})
-            made.on_click(lambda _: self._click(does))
+            # A fast second click can come from a button that the new state has disabled.
+            made.on_click(lambda _: None if made.disabled else self._click(does))
             return made
+
+        def play_listed(k: int) -> str:
+            return game.play(self._listed[k])
 
         def row(children: list[Any]) -> Any:
             return ui.HBox(children, layout={"flex_flow": "row wrap"})
@@ -52,11 +56,16 @@ class Play:
         self._as_text = ui.Checkbox(description="As text", indent=False, layout={"width": "auto"})
         # The browser keeps every widget that is ever made, so all the states share these buttons.
         self._actions = [
-            button("", functools.partial(self._play_listed, k), min_width="2.5em")
-            for k in range(LISTED)
+            button("", functools.partial(play_listed, k), min_width="2.5em") for k in range(LISTED)
         ]
-        self._back = [button("Undo", self._undo), button("Start again", self._restart)]
-        self._advice = [button("Hint", game.hint), button("Play for me", self._play_advised)]
+        self._back = [
+            button("Undo", lambda: game.undo(1)),
+            button("Start again", lambda: game.undo(len(self.rewards))),
+        ]
+        self._advice = [
+            button("Hint", game.hint),
+            button("Play for me", lambda: game.play(game.advised())),
+        ]
         if game.episode.theta is not None:
             self._advice.append(button("Why?", lambda: game.why(game.advised())))
         for control in (self._search, self._as_text):
@@ -90,32 +99,15 @@ class Play:
         self._say(self._game.play(action))
         return self.rewards[-1]
 
-    def _play_listed(self, k: int) -> str:
-        # A fast second click can come from a button that the new state has hidden.
-        return self._game.play(self._listed[k]) if k < len(self._listed) else ""
-
-    def _play_advised(self) -> str:
-        return self._game.play(self._game.advised())
-
-    def _undo(self) -> str:
-        self._game.undo(1)
-        return ""
-
-    def _restart(self) -> str:
-        self._game.undo(len(self.rewards))
-        return ""
-
-    def _click(self, does: Callable[[], str]) -> None:
+    def _click(self, does: Callable[[], str | None]) -> None:
         """A notebook does not show what a button raises, so an error goes into the widget."""
-        if self.finished and does not in (self._undo, self._restart):
-            return
         try:
             self._say(does())
         except Exception as error:
             self._said.value = _as_text(printable(f"{type(error).__name__}: {error}"))
             raise
 
-    def _say(self, text: str) -> None:
+    def _say(self, text: str | None) -> None:
         self._said.value = _as_text(text) if text else ""
         self._search.value = ""  # A search may not fit the new state.
         self._refresh()
@@ -137,7 +129,8 @@ class Play:
             button.tooltip = f"#{action} {game.names[action]}"
             button.description = shortened(game.names[action].strip(), _LABEL) or f"#{action}"
         for k, button in enumerate(self._actions):
-            _show(button, k < len(self._listed))
+            button.disabled = k >= len(self._listed)
+            _show(button, not button.disabled)
         self._more.value = f"and {hidden:,} more. Search to find them." if hidden > 0 else ""
         if game.names and not found:
             self._more.value = "No legal action matches."
