@@ -31,19 +31,14 @@ app.command()(experiments.reproduce)
 app.add_typer(catalogues.data, name="data")
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"spmdp-gym {importlib.metadata.version('spmdp-gym')}")
-        raise typer.Exit
-
-
 @app.callback(invoke_without_command=True)
 def _options(
     context: typer.Context,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
+    if version:
+        print(f"spmdp-gym {importlib.metadata.version('spmdp-gym')}")
+        raise typer.Exit
     if not context.invoked_subcommand:
         print(context.get_help())
 
@@ -67,17 +62,14 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(130)
     except typer.Abort as error:  # Typer takes any EOFError for a closed prompt, and hides it.
         raise error.__cause__ or error from None
-    except OutputError as error:
-        if isinstance(error.__cause__, BrokenPipeError):  # The reader has enough, as `head` has.
-            sys.exit(1)
-        complain(error)
-        sys.exit(2)
     except Exception as error:
         from spmdp_gym import InputError
 
+        if isinstance(error, OutputError) and isinstance(error.__cause__, BrokenPipeError):
+            sys.exit(1)  # The reader has enough, as `head` has.
         if hasattr(error, "format_message"):  # The argument parser's errors share no public class.
             complain(f"{error.format_message()} See --help.")
-        elif isinstance(error, InputError):
+        elif isinstance(error, InputError | OutputError):
             complain(error)
         else:
             raise
