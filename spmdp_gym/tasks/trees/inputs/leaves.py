@@ -6,7 +6,7 @@ import functools
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ....data.documents.html5 import LINKED_DATA
 from ....data.documents.reading import TEXT_ROOT
@@ -56,6 +56,8 @@ class Ancestor:
     """Its place among its parent's elements, from 1."""
     icon: str = ""
     """The classes of its first element, if that is an `i` or an `svg` with no text."""
+    language: str = ""
+    """Its `lang`, if it is the root."""
 
     def lineage(self) -> Iterator[Ancestor]:
         """This element, its parent, and so on to the root."""
@@ -72,13 +74,6 @@ class Ancestor:
             assert ours.parent is not None
             ours = ours.parent
         return ours
-
-
-class Root(Ancestor):
-    """The document's own element."""
-
-    __slots__ = ("language",)
-    language: str
 
 
 class Leaf(NamedTuple):
@@ -111,7 +106,7 @@ def as_one(leaves: Sequence[Leaf]) -> Leaf:
 def language_of(leaf: Leaf) -> str:
     """The language that the leaf's document declares, as `de` or `en_GB`, if Babel knows it."""
     *_, root = leaf.parent.lineage()
-    return _known_language(root.language) if isinstance(root, Root) else ""
+    return _known_language(root.language) if root.language else ""
 
 
 @functools.lru_cache(maxsize=256)
@@ -167,8 +162,8 @@ def leaves_of(document: Tree, reading: InputReading | None = None) -> tuple[Leaf
     """The document's leaves, in order."""
     if document.label == TEXT_ROOT and all(isinstance(c, str) for c in document.children):
         return _lines(document)
-    walk = _TreeWalk(is_page(document), reading or InputReading())
-    walk.visit(document, None, 1, inline=False, verbatim=False)
+    walk = Walk(reading or InputReading(), is_page(document))
+    walk.element(document, plain_name(document.label), document.attributes, None, 1)
     return tuple(walk.leaves)
 
 
@@ -200,29 +195,65 @@ def describe(
 
 
 class Walk:
-    """Collects leaves, and the spacing between them, in a way that indentation does not change."""
+    """Collects leaves, and the spacing between them, in a way that indentation does not change.
 
-    def __init__(self, reading: InputReading) -> None:
-        self.reading = reading
+    Only `children` looks into a node, so a subclass can walk another parser's nodes.
+    """
+
+    def __init__(self, reading: InputReading, page: bool) -> None:
+        self.reading, self.page = reading, page
         self.leaves: list[Leaf] = []
         self.blank = ""  # The white space since the last leaf, or since the last break.
         self.broken = True  # Whether a block has started or ended since the last leaf.
 
     def element(
         self,
+        node: Any,
         name: str,
-        attributes: Iterable[tuple[str, str]],
+        attributes: Sequence[tuple[str, str]],
         parent: Ancestor | None,
         position: int,
+        verbatim: bool = False,
+        inline: bool = False,
+    ) -> None:
+        """Add an element's leaves. On a page, its own name says whether it is `inline`."""
+        if self.page and name in NOT_CONTENT:
+            self._ancestor(name, linked_data(attributes), parent, position)
+            return
+        inline = name in INLINE if self.page else inline
+        if self.page and name == "br" and verbatim:
+            self.blank += "\n"
+        elif not inline:
+            self.blank, self.broken = "", True
+        ancestor = self._ancestor(name, attributes, parent, position)
+        verbatim = verbatim or (self.page and name == "pre") or _XML_SPACE in attributes
+        before = len(self.leaves)
+        self.children(node, ancestor, inline, verbatim)
+        if parent and position == 1 and name in ICONS and len(self.leaves) == before:
+            parent.icon = dict(attributes).get("class", "")
+        if not inline and not (name == "br" and verbatim):
+            self.blank, self.broken = "", True
+
+    def children(self, node: Any, parent: Ancestor, inline: bool, verbatim: bool) -> None:
+        """Add the leaves below a `Tree`'s element, which `parent` describes."""
+        inline = self.page or inline or parent.name in self.reading.running_text or holds_text(node)
+        position = 0
+        for child in node.children:
+            if isinstance(child, str):
+                self.text(child, parent, verbatim)
+            else:
+                name, position = plain_name(child.label), position + 1
+                self.element(child, name, child.attributes, parent, position, verbatim, inline)
+
+    def _ancestor(
+        self, name: str, pairs: Iterable[tuple[str, str]], parent: Ancestor | None, position: int
     ) -> Ancestor:
         """Describe an element, and add those of its attributes that are leaves."""
         depth = parent.depth + 1 if parent else 0
-        attributes = [(plain_name(key), value) for key, value in attributes]
+        attributes = [(plain_name(key), value) for key, value in pairs]
         label, marks, signature = describe(name, attributes, self.reading.label_attributes)
-        ancestor = (Ancestor if parent else Root)(
-            name, label, marks, signature, parent, depth, position
-        )
-        if isinstance(ancestor, Root):
+        ancestor = Ancestor(name, label, marks, signature, parent, depth, position)
+        if parent is None:
             ancestor.language = dict(attributes).get("lang", "")[:35]
         for key, value in attributes:
             if (name, key) in self.reading.leaf_attributes and value.strip():
@@ -244,38 +275,3 @@ class Walk:
             spacing = " " if "\n" in spacing else spacing
         self.leaves.append(Leaf(normalise(typed), typed, BREAK if self.broken else spacing, parent))
         self.blank, self.broken = after, False
-
-
-class _TreeWalk(Walk):
-    def __init__(self, page: bool, reading: InputReading) -> None:
-        super().__init__(reading)
-        self.page = page
-
-    def visit(
-        self, element: Tree, parent: Ancestor | None, position: int, inline: bool, verbatim: bool
-    ) -> None:
-        name = plain_name(element.label)
-        if self.page:
-            if name in NOT_CONTENT:
-                self.element(name, linked_data(element.attributes), parent, position)
-                return
-            inline = name in INLINE
-        if self.page and name == "br" and verbatim:
-            self.blank += "\n"
-        elif not inline:
-            self.blank, self.broken = "", True
-        ancestor = self.element(name, element.attributes, parent, position)
-        verbatim = verbatim or (self.page and name == "pre") or _XML_SPACE in element.attributes
-        # On a page, an element's own name says whether it is inline.
-        running = self.page or inline or name in self.reading.running_text or holds_text(element)
-        number, before = 0, len(self.leaves)
-        for child in element.children:
-            if isinstance(child, str):
-                self.text(child, ancestor, verbatim)
-            else:
-                number += 1
-                self.visit(child, ancestor, number, running, verbatim)
-        if parent and position == 1 and name in ICONS and len(self.leaves) == before:
-            parent.icon = dict(element.attributes).get("class", "")
-        if not inline and not (name == "br" and verbatim):
-            self.blank, self.broken = "", True

@@ -24,7 +24,6 @@ from .leaves import (
     Walk,
     describe,
     leaves_of,
-    linked_data,
 )
 
 
@@ -71,7 +70,9 @@ def as_leaves(
     """The leaves of anything that `as_document` takes."""
     text = _source(given, source, format, encoding, html)
     if text and text.is_html5:
-        return Leaves(page_leaves(parse_page(text.text, text.name), text.name, reading))
+        root, walk = parse_page(text.text, text.name), _PageWalk(reading, text.name)
+        walk.element(root, "html", attributes_of(root), None, 1)
+        return Leaves(walk.leaves)
     return Leaves(leaves_of(text.tree() if text else as_document(given, source, format), reading))
 
 
@@ -105,17 +106,6 @@ def _is_path(given: Any) -> bool:
     return isinstance(given, os.PathLike)
 
 
-def page_leaves(root: LexborNode, source: str, reading: InputReading) -> list[Leaf]:
-    """The leaves of a page that `parse_page` has read, by a fast way that builds no `Tree`.
-
-    They are the same as `leaves_of` gives for the page's `Tree`, and a test compares the two.
-    """
-    walk = _PageWalk(reading, source)
-    html = walk.element("html", attributes_of(root), None, 1)
-    walk.visit(root.first_child, html, False)
-    return walk.leaves
-
-
 class _Kind(NamedTuple):
     """What is the same for all elements of one name."""
 
@@ -128,15 +118,24 @@ class _Kind(NamedTuple):
 
 
 class _PageWalk(Walk):
+    """Walks a page that `parse_page` has read, three times as fast as by way of its `Tree`.
+
+    The leaves are the same as `leaves_of` gives for that `Tree`, and a test compares the two.
+    """
+
     def __init__(self, reading: InputReading, source: str) -> None:
-        super().__init__(reading)
+        super().__init__(reading, page=True)
         self.source = source
         self.kinds: dict[int, _Kind] = {}  # By Lexbor's id for the tag.
         self.holders = {name for name, _ in reading.leaf_attributes}
         self.unusual = HIDDEN | {"pre", *ICONS} | self.holders
 
-    def visit(self, node: LexborNode | None, parent: Ancestor, verbatim: bool) -> None:
-        """Walk `node` and its later siblings. Reading a page spends most of its time here."""
+    def children(self, node: Any, parent: Ancestor, inline: bool, verbatim: bool) -> None:
+        if parent.name not in HIDDEN:
+            self._siblings(node.first_child, parent, verbatim)
+
+    def _siblings(self, node: LexborNode | None, parent: Ancestor, verbatim: bool) -> None:
+        """Reading a page spends most of its time here, so usual elements bypass `element`."""
         kinds, leaves = self.kinds, self.leaves
         depth, position, run = parent.depth + 1, 0, ""
         while node is not None:
@@ -154,17 +153,16 @@ class _PageWalk(Walk):
                 position += 1
                 name, block, unusual, keys = kinds.get(node.tag_id) or self._kind(node)
                 if unusual or verbatim:
-                    self._visit_unusual(node, name, parent, position, verbatim)
+                    if name not in NOT_CONTENT or name in self.holders:
+                        self.element(node, name, attributes_of(node), parent, position, verbatim)
                     node = node.next
                     continue
                 if block:
                     self.blank, self.broken = "", True
                 if (child := node.first_child) is not None:
-                    element, before = (
-                        Ancestor(name, name, (), name, parent, depth, position),
-                        len(leaves),
-                    )
-                    self.visit(child, element, False)
+                    element = Ancestor(name, name, (), name, parent, depth, position)
+                    before = len(leaves)
+                    self._siblings(child, element, False)
                     # Attributes are slow to fetch, and only matter above a leaf.
                     if len(leaves) > before and (attributes := node.attributes):
                         get = attributes.get
@@ -178,27 +176,6 @@ class _PageWalk(Walk):
             self.blank += run
         elif run:
             self.text(run, parent, verbatim)
-
-    def _visit_unusual(
-        self, node: LexborNode, name: str, parent: Ancestor, position: int, verbatim: bool
-    ) -> None:
-        if name in NOT_CONTENT:
-            if name in self.holders:
-                self.element(name, linked_data(attributes_of(node)), parent, position)
-            return
-        block = name not in INLINE
-        if verbatim and name == "br":
-            self.blank, block = self.blank + "\n", False
-        elif block:
-            self.blank, self.broken = "", True
-        element = self.element(name, attributes_of(node), parent, position)
-        before = len(self.leaves)
-        if name not in HIDDEN:
-            self.visit(node.first_child, element, verbatim or name == "pre")
-        if position == 1 and name in ICONS and len(self.leaves) == before:
-            parent.icon = node.attributes.get("class") or ""
-        if block:
-            self.blank, self.broken = "", True
 
     def _kind(self, node: LexborNode) -> _Kind:
         name = element_name(str(node.tag), self.source)
