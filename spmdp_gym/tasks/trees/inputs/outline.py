@@ -203,14 +203,7 @@ def _number_elements(
             for element in reversed(new):
                 elements += number, len(parents), element.position
                 numbers[element] = number = len(kinds)
-                kind = _kind(
-                    element.name,
-                    element.label,
-                    element.marks,
-                    element.signature,
-                    element.icon,
-                    kind,
-                )
+                kind = _kind_under(kind, element)
                 kinds.append(kind)
             parents.append(number)
     return parents, shared, elements, kinds
@@ -218,22 +211,14 @@ def _number_elements(
 
 def kind_of(element: Ancestor) -> Ancestor:
     """See `Outline`."""
-    above = kind_of(element.parent) if element.parent else None
-    return _kind(element.name, element.label, element.marks, element.signature, element.icon, above)
+    return _kind_under(element.parent and kind_of(element.parent), element)
 
 
-@functools.lru_cache(maxsize=2**14)
-def _kind(
-    name: str,
-    label: str,
-    marks: tuple[str, ...],
-    signature: str,
-    icon: str,
-    parent: Ancestor | None,
-) -> Ancestor:
-    return Ancestor(
-        name, label, marks, signature, parent, parent.depth + 1 if parent else 0, 1, icon
-    )
+def _kind_under(above: Ancestor | None, own: Ancestor) -> Ancestor:
+    return _shared(own.name, own.label, own.marks, own.signature, above, own.depth, 1, own.icon)
+
+
+_shared = functools.lru_cache(maxsize=2**14)(Ancestor)  # Equal fields give the same object.
 
 
 @functools.lru_cache(maxsize=2**14)

@@ -45,6 +45,8 @@ class Cut(NamedTuple):
     which: str  # The `first` such point of a leaf, the `last`, or `every` one.
 
 
+_Kind = tuple[str, str, bool]  # A `Cut` without its `which`.
+
 Cuts = Mapping[str, Sequence[Collection[Cut]]]
 """For each kind of input element, the rules for each use of its leaves. Most have one use."""
 
@@ -74,10 +76,8 @@ def cut_leaf(leaf: Leaf, uses: Sequence[Collection[Cut]], room: int = MAX_LEAVES
 
 
 def _pieces(leaf: Leaf, rules: Collection[Cut], room: int) -> list[Leaf]:
-    typed, pieces = leaf.typed, []
-    possible = any(rule.token in leaf.text for rule in rules)
-    gaps = []
-    if possible:
+    typed, pieces, gaps = leaf.typed, [], []
+    if any(rule.token in leaf.text for rule in rules):
         own = frozenset(rules)
         gaps = _remembered_gaps(typed, own) if len(typed) < 200 else _gaps(typed, own, room)
     if not gaps:
@@ -90,46 +90,39 @@ def _pieces(leaf: Leaf, rules: Collection[Cut], room: int) -> list[Leaf]:
     return pieces
 
 
-def _gaps(text: str, rules: frozenset[Cut], most: int = MAX_LEAVES) -> list[Span]:
-    """Where the rules cut. Nothing is kept for other tokens, of which there may be millions."""
-    wanted = defaultdict[tuple[str, str, bool], set[str]](set)
-    for rule in rules:
-        wanted[rule.side, rule.token, rule.spaced].add(rule.which)
-    gaps, lasts = set[Span](), dict[tuple[str, str, bool], Span]()
+def _points(text: str) -> Iterator[tuple[Span, list[_Kind]]]:
+    """The gap between each two tokens, with the kinds of point that it is."""
     words = ((token.span(), normalise(token[0])) for token in TOKEN.finditer(text))
     for ((_, stop), left), ((start, _), right) in pairwise(words):
-        for side, token in _sides(left, right):
-            if (kind := (side, token, stop < start)) in wanted:
-                if "every" in wanted[kind] or ("first" in wanted[kind] and kind not in lasts):
-                    gaps.add((stop, start))
-                lasts[kind] = stop, start
+        sides = ("after", left), ("before", right), ("between", "")
+        yield (stop, start), [(side, token, stop < start) for side, token in sides]
+
+
+def _gaps(text: str, rules: frozenset[Cut], most: int = MAX_LEAVES) -> list[Span]:
+    """Where the rules cut. Nothing is kept for other tokens, of which there may be millions."""
+    wanted, gaps, lasts = {rule[:3] for rule in rules}, set[Span](), dict[_Kind, Span]()
+    for gap, kinds in _points(text):
+        for kind in wanted.intersection(kinds):
+            if (*kind, "every") in rules or ((*kind, "first") in rules and kind not in lasts):
+                gaps.add(gap)
+            lasts[kind] = gap
         if len(gaps) > most:
             break
-    return sorted(gaps.union(gap for kind, gap in lasts.items() if "last" in wanted[kind]))
+    return sorted(gaps.union(gap for kind, gap in lasts.items() if (*kind, "last") in rules))
 
 
 _remembered_gaps = functools.lru_cache(1024)(_gaps)  # A site's pages repeat their short texts.
 
 
-def _points(text: str) -> Iterator[tuple[Span, list[Cut]]]:
+def _possible_cuts(text: str) -> Iterator[tuple[Span, list[Cut]]]:
     """The gap between each two tokens, with every rule that would cut there."""
-    tokens = list(TOKEN.finditer(text))
-    words = [normalise(token[0]) for token in tokens]
-    gaps = [(left.end(), right.start()) for left, right in pairwise(tokens)]
-    kinds = [
-        [(side, token, start < stop) for side, token in _sides(words[n], words[n + 1])]
-        for n, (start, stop) in enumerate(gaps)
-    ]
-    totals, seen = Counter(kind for own in kinds for kind in own), Counter[tuple]()
-    for gap, own in zip(gaps, kinds, strict=True):
-        seen.update(own)
-        rules = [Cut(*kind, "every") for kind in own]
-        rules += [Cut(*kind, "first") for kind in own if seen[kind] == 1]
-        yield gap, rules + [Cut(*kind, "last") for kind in own if seen[kind] == totals[kind]]
-
-
-def _sides(left: str, right: str) -> list[tuple[str, str]]:
-    return [("after", left), ("before", right), ("between", "")]
+    points = list(_points(text))
+    firsts = {kind: gap for gap, kinds in reversed(points) for kind in kinds}
+    lasts = {kind: gap for gap, kinds in points for kind in kinds}
+    for gap, kinds in points:
+        rules = [Cut(*kind, "every") for kind in kinds]
+        rules += [Cut(*kind, "first") for kind in kinds if firsts[kind] == gap]
+        yield gap, rules + [Cut(*kind, "last") for kind in kinds if lasts[kind] == gap]
 
 
 def fit_cuts(
@@ -170,7 +163,7 @@ def _fewest_rules(texts: Sequence[tuple[str, Sequence[Span]]], is_list: bool) ->
     needless, rank = Counter[Cut](), dict[Cut, tuple]()
     for number, (text, spans) in enumerate(texts):
         starts, stops = ({span[end] for span in spans} for end in (0, 1))
-        for (stop, start), rules in _points(text):
+        for (stop, start), rules in _possible_cuts(text):
             if stop in stops or start in starts:
                 parts_items = is_list and min(stops) <= stop and start <= max(starts)
                 for rule in rules:
@@ -198,13 +191,8 @@ def _preference(
 ) -> tuple[int, ...] | None:
     """How likely a rule is to hold in new documents. A value's own words will not come again."""
     kept = keeps_left if rule.side == "after" else keeps_right
-    usual = (
-        "every"
-        if parts_items or (keeps_left and keeps_right)
-        else "last"
-        if keeps_left
-        else "first"
-    )
+    is_inner = parts_items or (keeps_left and keeps_right)
+    usual = "every" if is_inner else "last" if keeps_left else "first"
     if rule.side == "between":
         return (1 if rule.which == "every" else 3), 0, rule.which == usual
     if not rule.token[0].isalnum():
