@@ -57,6 +57,16 @@ def fit_constants(
     return dict(constants)
 
 
+def with_constants(element: Tree, constants: Sequence[Constant]) -> list[Any]:
+    """The element's children, with each constant behind those that came before it in training."""
+    parts, at = list[Any](element.children), 0
+    for added, constant in enumerate(constants):
+        before = (n for n, own in enumerate(element.children) if label_of(own) in constant.after)
+        at = max(at, max(before, default=-1) + 1)
+        parts.insert(at + added, constant)
+    return parts
+
+
 def declared_constants(
     given: Any, outputs: Sequence[Tree], sources: Sequence[str], schema: Schema | None, cut: bool
 ) -> set[LabelPath]:

@@ -55,11 +55,14 @@ def splitter(texts: Sequence[str]) -> Callable[[str], Sequence[str]]:
 
     A long run may pass over some, as an article's text passes over an advert.
     """
-    known = set(texts)
+    known, page = set(texts), "\n".join(texts)
     packed = [text.replace(" ", "") for text in texts]
     starts: defaultdict[str, list[int]] = defaultdict(list)
     for index in range(len(packed) - 1):
         starts[(packed[index] + packed[index + 1])[:24]].append(index)
+    openings: defaultdict[str, list[int]] = defaultdict(list)
+    for index, text in enumerate(packed):
+        openings[text[:_OPENING]].append(index)
     last = 0
 
     def split(run: str) -> Sequence[str]:
@@ -78,20 +81,9 @@ def splitter(texts: Sequence[str]) -> Callable[[str], Sequence[str]]:
                 if done == len(whole):
                     last = end
                     return texts[first:end]
-        if text.count(" ") >= _LONG_RUN and text not in page():
-            return [texts[at] for at in _with_gaps(whole, packed, openings())] or (run,)
+        if text.count(" ") >= _LONG_RUN and text not in page:
+            return [texts[at] for at in _with_gaps(whole, packed, openings)] or (run,)
         return (run,)
-
-    @functools.cache
-    def page() -> str:
-        return "\n".join(texts)
-
-    @functools.cache
-    def openings() -> dict[str, list[int]]:
-        found = defaultdict(list)
-        for index, text in enumerate(packed):
-            found[text[:_OPENING]].append(index)
-        return found
 
     return split
 

@@ -8,7 +8,6 @@ import contextlib
 import datetime
 import functools
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -88,9 +87,11 @@ class Number(NamedTuple):
         return -value if marks & {"-", "("} else value
 
 
-def numbers_of(text: str) -> Iterator[Number]:
+@functools.lru_cache(maxsize=1024)
+def numbers_of(text: str) -> tuple[Number, ...]:
     """Each number of a text."""
-    for found in _DIGITS.finditer(text):
+
+    def number(found: re.Match[str]) -> Number:
         start, end = found.span()
         before, after = text[max(start - 12, 0) : start], text[end : end + 16]
         around, scale, power = f"{before}\0{after}", _SCALE.match(after), None
@@ -103,7 +104,9 @@ def numbers_of(text: str) -> Iterator[Number]:
             scale = None
         signs = _MINUS.search(before), _BRACKETS.search(around), scale, _LOOSE_DASH.search(around)
         marks = "".join(mark for mark, sign in zip(MARKS, signs, strict=True) if sign)
-        yield Number(found.span(), found[0], marks, power, money)
+        return Number(found.span(), found[0], marks, power, money)
+
+    return tuple(map(number, _DIGITS.finditer(text)))
 
 
 def locale_of(language: str) -> str:

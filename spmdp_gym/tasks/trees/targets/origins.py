@@ -5,15 +5,14 @@ the place that the field comes from.
 """
 
 import functools
-from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import islice
 from typing import NamedTuple
 
 from ..inputs.leaves import Leaf
 from ..inputs.outline import places
-from ..inputs.pieces import TOKEN, Span, overlap
+from ..inputs.pieces import TOKEN, Span, overlap, possible_joins
 from .numbers_and_dates import LANGUAGES
 from .respelling import (
     Excerpt,
@@ -29,6 +28,9 @@ from .respelling import (
 
 _MOST_FINDS = 200  # Of one value in one page. It keeps the search linear.
 
+Search = Callable[[str, str], Iterable[Span]]
+"""Given a text and a value, the parts of the text that may be that value."""
+
 
 class Find(NamedTuple):
     """One possible origin of a value."""
@@ -43,6 +45,13 @@ class Page:
     def __init__(self, leaves: Sequence[Leaf]) -> None:
         self.leaves = leaves
         self.used: defaultdict[int, list[Span]] = defaultdict(list)
+        self.joins: dict[str, Page] = {}
+
+    def joined(self, kind: str) -> "Page":
+        """The leaves that joining would give, for a `number` or a `date`."""
+        if kind not in self.joins:
+            self.joins[kind] = Page(possible_joins(self.leaves, kind))
+        return self.joins[kind]
 
     @functools.cached_property
     def places(self) -> list[list[str]]:
@@ -53,28 +62,11 @@ class Page:
         """How many leaves each place has."""
         return Counter(place for own in self.places for place in own)
 
-    @functools.cached_property
-    def _text(self) -> tuple[str, list[int]]:
-        """All the leaves as one text to search, and where each begins."""
-        texts = [leaf.text for leaf in self.leaves]
-        return "\n".join(texts), [0, *accumulate(len(text) + 1 for text in texts)]
-
-    def verbatim(self, value: str) -> Iterator[Find]:
-        """Where `value` is some whole tokens of a leaf."""
-        (whole, starts), at = self._text, -1
-        while (at := whole.find(value, at + 1)) >= 0:
-            leaf = bisect_right(starts, at) - 1
-            span = (at - starts[leaf], at - starts[leaf] + len(value))
-            if _edges(self.leaves[leaf].text).issuperset(span):
-                yield Find(leaf, span)
-
-    def respelled(
-        self, search: Callable[..., Iterable[Span]], *arguments: object
-    ) -> Iterator[Find]:
-        """What `search(text, *arguments)` finds in the leaves."""
+    def finds(self, search: Search, value: str) -> Iterator[Find]:
+        """Where `search` finds the value in the leaves."""
         for index, leaf in enumerate(self.leaves):
-            if not leaf.text.isalpha():
-                yield from (Find(index, span) for span in search(leaf.text, *arguments))
+            for span in search(leaf.text, value):
+                yield Find(index, span)
 
     def excerpt(self, find: Find) -> Excerpt:
         return Excerpt.at(self.leaves, range(find.leaf, find.leaf + 1), find.span)
@@ -89,8 +81,8 @@ def origins(values: Values, typed: bool) -> tuple[list[Find | None], Respelling 
     numbers = mostly(is_number, values)
     best: list[Find | None] = [None] * len(values)
     best_score, options = 0.0, list[Respelling]()
-    for search, own_options in _searches(values, numbers, typed):
-        finds = [list(islice(search(*each), _MOST_FINDS)) for each in values]
+    for search, own_options in _searches(values, typed):
+        finds = [list(islice(page.finds(search, value), _MOST_FINDS)) for page, value in values]
         chosen, score = _choose(values, finds)
         if score > best_score:
             best, best_score, options = chosen, score, own_options
@@ -109,23 +101,26 @@ def origins(values: Values, typed: bool) -> tuple[list[Find | None], Respelling 
     return best, how and how._replace(words=words)
 
 
-def _searches(
-    values: Values, numbers: bool, typed: bool
-) -> Iterator[tuple[Callable[..., Iterator[Find]], list[Respelling]]]:
+def _searches(values: Values, typed: bool) -> Iterator[tuple[Search, list[Respelling]]]:
     """The ways to look for a value, the plainest first, with the respellings that each allows."""
+    numbers = mostly(is_number, values)
     if not (numbers and typed):
-        yield Page.verbatim, []
+        yield _verbatim_in, []
     if numbers:
-        yield lambda page, value: page.respelled(numbers_in, value), number_respellings(typed)
-    if mostly(is_date, values):
-        for language in LANGUAGES:
-            dates = islice((each for each in values if is_date(each[1])), 2)
-            if any(any(page.respelled(dates_in, value, language)) for page, value in dates):
-                options = date_respellings(language)
-                yield (
-                    lambda page, value, own=language: page.respelled(dates_in, value, own),
-                    options,
-                )
+        yield numbers_in, number_respellings(typed)
+    for language in LANGUAGES if mostly(is_date, values) else ():
+        search = functools.partial(dates_in, language=language)
+        dates = islice((each for each in values if is_date(each[1])), 2)
+        if any(any(page.finds(search, value)) for page, value in dates):
+            yield search, date_respellings(language)
+
+
+def _verbatim_in(text: str, value: str) -> Iterator[Span]:
+    """Where `value` is some whole tokens of `text`."""
+    at = -1
+    while (at := text.find(value, at + 1)) >= 0:
+        if _edges(text).issuperset(span := (at, at + len(value))):
+            yield span
 
 
 def mostly(test: Callable[[str], bool], values: Values) -> bool:

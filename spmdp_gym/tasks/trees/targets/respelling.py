@@ -86,7 +86,7 @@ class Excerpt(NamedTuple):
         found = []
         for start, stop in ((0, len(self.text)), self.own):
             span = self.span[0] - start, self.span[1] - start
-            numbers = [n for n in _numbers_of(self.text[start:stop]) if overlap(n.span, span)]
+            numbers = [n for n in numbers_of(self.text[start:stop]) if overlap(n.span, span)]
             if (
                 len(numbers) != 1
                 or not span[0] <= numbers[0].span[0] < numbers[0].span[1] <= span[1]
@@ -94,11 +94,6 @@ class Excerpt(NamedTuple):
                 return None
             found += numbers
         return found[0], found[1]
-
-
-@functools.lru_cache(maxsize=1024)
-def _numbers_of(text: str) -> tuple[Number, ...]:
-    return tuple(numbers_of(text))
 
 
 class Respelling(NamedTuple):
@@ -215,10 +210,10 @@ def date_respellings(language: str) -> list[Respelling]:
 
 def numbers_in(text: str, value: str) -> Iterator[Span]:
     """Each part of `text` that may be `value` in another spelling. A lone number has all of it."""
-    if _significant(value) not in re.sub(r"\D", "", text):
+    if text.isalpha() or _significant(value) not in re.sub(r"\D", "", text):
         return
-    found = _numbers_of(text)
-    wanted = {each for number in _numbers_of(value) for each in number.values("")}
+    found = numbers_of(text)
+    wanted = {each for number in numbers_of(value) for each in number.values("")}
     for number in found:
         scales = (1, 10 ** (number.power or 0))
         if any(each * scale in wanted for each in number.values("") for scale in scales):
@@ -227,6 +222,8 @@ def numbers_in(text: str, value: str) -> Iterator[Span]:
 
 def dates_in(text: str, value: str, language: str) -> Iterator[Span]:
     """The same for a date. It is all of `text`, or some tokens that begin or end with its year."""
+    if text.isalpha():
+        return
     year = _year_in(value)
     marks = (str(year), str(year)[2:]) if year else (value[-2:].lstrip("0"), value[-2:])
     days = {int(n) for n in re.findall(r"(?<!\d)\d\d?(?!\d)", value)}

@@ -17,19 +17,10 @@ from ....data.documents.reading import TEXT_ROOT
 from ....data.tree import Tree
 from ..grammar import LabelPath, label_of, labelled_texts
 from ..inputs.leaves import BREAK, Leaf, as_one, normalise
-from ..inputs.pieces import (
-    MOST_USES,
-    Cut,
-    Cuts,
-    Joins,
-    cut_leaves,
-    fit_cuts,
-    join_leaves,
-    possible_joins,
-)
+from ..inputs.pieces import MOST_USES, Cut, Cuts, Joins, cut_leaves, fit_cuts, join_leaves
 from . import constants
 from .alignment import Aligned
-from .constants import Constant, Node, fit_constants
+from .constants import Constant, Node, fit_constants, with_constants
 from .mismatches import splitter
 from .origins import Page, mostly, origins
 from .respelling import LONGEST_DATE, Excerpt, Respelling, is_date, is_number
@@ -71,13 +62,13 @@ class Rewriting:
                 if path not in declared:
                     fields[path].append((page, text, source))
         wanted = {path: _not_whole(values, path in numbers) for path, values in fields.items()}
-        respellings, joins, small = dict[LabelPath, Any](), dict[str, str](), _SmallElements()
+        respellings, joins = dict[LabelPath, Any](), dict[str, str]()
         lists = set[str]()  # The kinds of element that have several values of one field.
         for path, values in filter(lambda item: item[1], wanted.items()):
             finds, respelling = origins(values, path in numbers)
             kind = "number" if mostly(is_number, values) else "date" * mostly(is_date, values)
             if kind and 2 * sum(map(bool, finds)) <= len(finds):
-                joined = [(small[page, kind], text) for page, text in values]
+                joined = [(page.joined(kind), text) for page, text in values]
                 others, how = origins(joined, path in numbers)
                 if sum(map(bool, others)) > sum(map(bool, finds)):
                     values, finds, respelling = joined, others, how
@@ -89,7 +80,7 @@ class Rewriting:
             kinds = sorted({page.leaves[find.leaf].parent.signature for page, find in found})
             joins |= dict.fromkeys(kinds, kind) if values is not wanted[path] else {}
             respellings |= {path: (respelling, kinds)} if respelling else {}
-        pages += small.values()
+        pages += [joined for page in pages for joined in page.joins.values()]
         used = [(page.leaves[at], spans) for page in pages for at, spans in page.used.items()]
         return cls(
             fit_cuts(used, lists - {TEXT_ROOT}),
@@ -146,32 +137,19 @@ class Rewriting:
                 return [found[0]._replace(text=normalise(text), typed=text)] if is_read else found
             return found
 
-        def add(node: Node, path: LabelPath) -> Node:
-            if isinstance(node, str):
-                leaves.append(Leaf(node, node, BREAK, pieces[0].parent))
-                return node
-            return Tree(node.label, tuple(add(child, path) for child in node.children))
+        def add(constant: Node) -> Node:
+            texts = (text for _, text in labelled_texts(constant))
+            leaves.extend(Leaf(text, text, BREAK, pieces[0].parent) for text in texts)
+            return constant
 
         def rewrite(element: Tree, path: LabelPath) -> Tree:
             path, children = (*path, element.label), list[Node]()
-            labels = list(map(label_of, element.children))
-            waiting = [
-                (max((n + 1 for n, label in enumerate(labels) if label in c.after), default=0), c)
-                for c in self.constants.get(path, ())
-            ]
-            done = 0
-            for is_text, group in groupby(element.children, lambda child: isinstance(child, str)):
-                for chunk in [list(group)] if is_text else ([child] for child in group):
-                    while waiting and waiting[0][0] <= done:
-                        children.append(add(waiting.pop(0)[1].node, path))
-                    done += len(chunk)
-                    if isinstance(chunk[0], Tree):
-                        children.append(rewrite(chunk[0], path))
-                        continue
-                    for leaf in joined([next(placed) for _ in chunk], path):
-                        leaves.append(leaf)
-                        children.append(leaf.text)
-            children += [add(constant.node, path) for _, constant in waiting]
+            for kind, group in groupby(with_constants(element, self.constants.get(path, ())), type):
+                if kind is str:
+                    leaves.extend(own := joined([next(placed) for _ in group], path))
+                    children += [leaf.text for leaf in own]
+                else:
+                    children += [rewrite(x, path) if kind is Tree else add(x.node) for x in group]
             return Tree(element.label, tuple(children))
 
         return rewrite(output, ()), range(len(leaves)), leaves
@@ -293,13 +271,6 @@ def _spellings(
             at for at in firsts if at + length < len(pieces) and pieces[at + length].piece > 1
         ]
     return found
-
-
-class _SmallElements(dict[tuple[Page, str], Page]):
-    """For a page, and `number` or `date`, the leaves that joining would give."""
-
-    def __missing__(self, key: tuple[Page, str]) -> Page:
-        return self.setdefault(key, Page(possible_joins(key[0].leaves, key[1])))
 
 
 def _settled(found: dict[LabelPath, tuple[Respelling, list[str]]]) -> dict[LabelPath, Any]:
