@@ -7,7 +7,6 @@ import contextlib
 import dataclasses
 import re
 import sys
-from collections.abc import Callable
 from html import escape
 from html.entities import html5
 from urllib.parse import quote
@@ -25,8 +24,6 @@ from ..limits import (
     check_leaves,
 )
 from ..tree import DOCTYPE, UNDECLARED, Declarations, Tree
-
-Rename = Callable[[str, etree._Element], str]
 
 _VERBATIM = r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z)"
 _HTML_REPAIR = re.compile(
@@ -93,17 +90,25 @@ def _explain(message: str) -> str:
     return f"malformed XML: {cause}."
 
 
-def to_tree(root: etree._Element, source: str, rename: Rename | None = None) -> Tree:
-    """The element as a `Tree`. `rename(name, element)` may correct each name."""
+def to_tree(root: etree._Element, source: str, undeclared: bool = False) -> Tree:
+    """The element as a `Tree`. With `undeclared`, a prefix that has no namespace is given one."""
     check_leaves(sum(1 for run in root.itertext() if run.strip()), source)
-    prefixes: dict[str, str] = {}
+    prefixes: dict[str, str] = {}  # By uri.
+    assumed: dict[str, str] = {}  # The uri of each undeclared prefix.
 
     def name_of(typed: object, element: etree._Element) -> str:
         name = str(typed)
         if name.startswith("{") and (uri := name[1:].rpartition("}")[0]) not in prefixes:
             spelled = [prefix or "" for prefix, known in element.nsmap.items() if known == uri]
             prefixes[uri] = spelled[0] if spelled else "xml"
-        name = rename(name, element) if rename else name
+        if undeclared and ":" in name and not name.startswith("{"):
+            prefix, _, local = name.partition(":")
+            if not re.fullmatch(r"[^\W\d][\w.-]*:[^\W\d][\w.-]*", name):
+                place = f"{source}, line {element.sourceline}"
+                raise InputError(f"{place}: malformed XML: {name[:100]} is not a valid name.")
+            # libxml2 does not look outside an entity for the prefixes of the tags inside it.
+            usual = _USUAL_NAMESPACES.get(prefix, UNDECLARED + quote(prefix))
+            name = f"{{{assumed.setdefault(prefix, element.nsmap.get(prefix) or usual)}}}{local}"
         if len(name) > MAX_NAME:
             raise InputError(f"{source}, line {element.sourceline}: {LONG_NAME}")
         return sys.intern(name)
@@ -122,6 +127,7 @@ def to_tree(root: etree._Element, source: str, rename: Rename | None = None) -> 
 
     tree = convert(root, 1)
     spellings = tuple((prefix, uri) for uri, prefix in prefixes.items() if prefix != "xml")
+    spellings += tuple((prefix, uri) for prefix, uri in assumed.items() if uri not in prefixes)
     return Tree(tree.label, tree.children, tree.attributes, spellings)
 
 
@@ -143,23 +149,17 @@ def parse_xml(text: str, source: str, advice: str = "") -> Tree:
         own, sets = _self_contained(doctype[0])
         text = text[: doctype.start()] + own + text[doctype.end() :]
     root, faults = _parse(_with_characters(text).encode(), source, advice)
-    undeclared = _Undeclared(source)
-    tree = to_tree(root, source, undeclared.rename if faults else None)
+    tree = to_tree(root, source, undeclared=bool(faults))
     if sets:
         notice(
             f"{source}: the DOCTYPE's {sets[0]} is skipped, since the text needs nothing from it."
         )
     for fault in faults:
         notice(fault)
-    added = [
-        (prefix, uri)
-        for prefix, uri in undeclared.uris.items()
-        if uri not in dict(tree.prefixes).values()
-    ]
-    prefixes, values = (*tree.prefixes, *added), _value_prefixes(root, text)
-    inner = {uri for _, uri in prefixes + values if doctype} - set(root.nsmap.values())
+    values = _value_prefixes(root, text)
+    inner = {uri for _, uri in tree.prefixes + values if doctype} - set(root.nsmap.values())
     declared = Declarations(doctype[0] if doctype else "", values, tuple(sorted(inner)))
-    return dataclasses.replace(tree, prefixes=prefixes, declarations=declared)
+    return dataclasses.replace(tree, declarations=declared)
 
 
 def is_well_formed(text: str) -> bool:
@@ -229,27 +229,6 @@ def _parse(data: bytes, source: str, advice: str) -> tuple[etree._Element, list[
     if not faults:
         raise InputError(f"{source}, line 1: malformed XML: the document is empty.{advice}")
     return etree.fromstring(data, _parser(recover=True)), list(faults.values())
-
-
-class _Undeclared:
-    """Gives a namespace to each name whose prefix the document does not declare."""
-
-    def __init__(self, source: str) -> None:
-        self.source = source
-        self.uris: dict[str, str] = {}
-
-    def rename(self, name: str, element: etree._Element) -> str:
-        if name.startswith("{") or ":" not in name:
-            return name
-        prefix, _, local = name.partition(":")
-        if not re.fullmatch(r"[^\W\d][\w.-]*:[^\W\d][\w.-]*", name):
-            place = f"{self.source}, line {element.sourceline}"
-            raise InputError(f"{place}: malformed XML: {name[:100]} is not a valid name.")
-        if prefix not in self.uris:
-            # libxml2 does not look outside an entity for the prefixes of the tags inside it.
-            usual = _USUAL_NAMESPACES.get(prefix, UNDECLARED + quote(prefix))
-            self.uris[prefix] = element.nsmap.get(prefix) or usual
-        return f"{{{self.uris[prefix]}}}{local}"
 
 
 def _value_prefixes(root: etree._Element, text: str) -> tuple[tuple[str, str], ...]:

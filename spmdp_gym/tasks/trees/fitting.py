@@ -29,7 +29,7 @@ from .targets.examples import NamedExamples, target_trees
 from .targets.markup import MarkupRules
 from .targets.mismatches import list_starts, without
 from .targets.rewriting import Rewriting, listed
-from .targets.schema import Schema, blank_items_report, field_name
+from .targets.schema import Schema, blank_items, field_name
 
 _TEXT_CONTEXT = Context(6, 0, 5, 6)
 _MARKUP_CONTEXT = Context(2, 6, 6, 4)
@@ -112,7 +112,9 @@ def fit_problem(
     parts = sum(1 for goal in goals for _ in goal.elements()) / sum(map(len, inputs))
     problem = TreeProblem(settings, markup, rewriting, schema, grammar, vocabulary, profile, parts)
     report[_SHOWN:] = _report(problem, examples, with_empties)
-    return problem, documents, report + blank_items_report(given.golds)
+    if blank := sum(map(blank_items, given.golds)):
+        report.append(f"Null or empty items of lists cannot be produced, and are dropped: {blank}.")
+    return problem, documents, report
 
 
 def _breaks(targets: Iterable[Tree], inputs: Sequence[Sequence[Leaf]]) -> dict[LabelPath, str]:

@@ -176,7 +176,7 @@ def _contents(targets: Iterable[Tree], markup: MarkupRules) -> list[str]:
 
     def tag(label: str, attributes: Iterable[str] = ()) -> str:
         _, joined = markup.spellings.get(label, ("", ()))
-        fixed = [f"{_spelled(key, markup)}={quoteattr(value)}" for key, value in joined]
+        fixed = [f"{markup.short(key)}={quoteattr(value)}" for key, value in joined]
         free = [f'{key[1:]}="…"' for key in attributes]
         return f"<{' '.join([label.partition('[')[0], *fixed, *free])}>"
 
@@ -190,12 +190,6 @@ def _contents(targets: Iterable[Tree], markup: MarkupRules) -> list[str]:
         ]
         lines.append(f"{tag(label, attributes)}: {' '.join(parts) or 'nothing'}")
     return lines
-
-
-def _spelled(name: str, markup: MarkupRules) -> str:
-    """An attribute's name, with its prefix in place of its namespace."""
-    uri, _, local = name[1:].rpartition("}")
-    return f"{markup.prefixes.get(uri, 'xml')}:{local}" if name.startswith("{") else name
 
 
 def _shape(field: Field) -> Any:

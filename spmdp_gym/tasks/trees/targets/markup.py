@@ -71,22 +71,22 @@ class MarkupRules:
         """
         reading = _fit_reading(examples, cut, names)
         labelling, lost = _fit_target_attributes(examples, reading, cut, strict)
-        elements = [element for _, target in examples for element in target.elements()]
+        targets = [target for _, target in examples]
+        elements = [element for target in targets for element in target.elements()]
         running = frozenset(element.label for element in elements if holds_text(element))
-        prefixes = _fit_prefixes(target for _, target in examples)
-        declared = _fit_declarations(target for _, target in examples)
+        prefixes, declared = _fit_prefixes(targets), _fit_declarations(targets)
         markup = cls(reading, labelling, lost, running, prefixes, {}, declared)
         for element in elements:
             joined = markup._joined(element)
             markup.spellings[markup._label(element)] = (element.label, joined)
             for name, _ in markup._as_children(element):
-                markup.spellings["@" + markup._short(name)] = (name, ())
+                markup.spellings["@" + markup.short(name)] = (name, ())
         return markup
 
     def to_bare(self, target: Tree, keep_empty: bool = False) -> Tree:
         """A target as a bare tree, by default without the elements that have no text."""
         children: list[Tree | str] = [
-            Tree("@" + self._short(name), (normalise(value),))
+            Tree("@" + self.short(name), (normalise(value),))
             for name, value in self._as_children(target)
         ]
         for child in target.children:
@@ -99,7 +99,7 @@ class MarkupRules:
 
     def lost(self) -> list[str]:
         """The target attributes that cannot be produced, as `element/@name`."""
-        return sorted(f"{self._short(e)}/@{self._short(a)}" for e, a in self.lost_attributes)
+        return sorted(f"{self.short(e)}/@{self.short(a)}" for e, a in self.lost_attributes)
 
     def check_spellings(self, labels: Iterable[str]) -> None:
         """Raise unless each of these labels can be written as XML."""
@@ -108,8 +108,8 @@ class MarkupRules:
             Tree(name, (), attributes, prefixes, self.declarations).to_xml()
 
     def _label(self, element: Tree) -> str:
-        joined = (f"[{self._short(name)}={value!r}]" for name, value in self._joined(element))
-        return self._short(element.label) + "".join(joined)
+        joined = (f"[{self.short(name)}={value!r}]" for name, value in self._joined(element))
+        return self.short(element.label) + "".join(joined)
 
     def _joined(self, element: Tree) -> Attributes:
         pairs = sorted(element.attributes)
@@ -121,7 +121,8 @@ class MarkupRules:
             if value.strip() and not (key in self.label_attributes or key in self.lost_attributes):
                 yield name, value
 
-    def _short(self, name: str) -> str:
+    def short(self, name: str) -> str:
+        """A name with its prefix in place of its namespace."""
         uri, _, local = name[1:].rpartition("}")
         prefix = "xml" if uri == _XML_NAMESPACE else self.prefixes.get(uri)
         if prefix is None:
@@ -285,9 +286,8 @@ def _is_structure(key: AttributeKey) -> bool:
     return key[1].startswith("{") or key[1].lower() in _STRUCTURE
 
 
-def _fit_prefixes(targets: Iterable[Tree]) -> dict[str, str]:
+def _fit_prefixes(targets: Sequence[Tree]) -> dict[str, str]:
     """The first prefix seen for each namespace, made unique."""
-    targets = list(targets)
     names = {element.label for target in targets for element in target.elements()}
     attributes = {n for target in targets for e in target.elements() for n, _ in e.attributes}
     spelled = {uri: prefix for target in reversed(targets) for prefix, uri in target.prefixes}
@@ -328,35 +328,30 @@ def to_document(
     `order` gives the index in `leaves` of each of the output's leaves, from left to right.
     Running text keeps the input's spacing. Elements outside it are indented.
     """
-    _, root = _DocumentBuilder(order, leaves, markup).element(output, 0, inline=False)
-    prefixes = tuple((prefix, uri) for uri, prefix in markup.prefixes.items())
-    return Tree(root.label, root.children, root.attributes, prefixes, markup.declarations)
+    placed, previous = iter(order), -1
 
+    def text() -> tuple[str, str]:
+        """The next leaf, and the spacing before it."""
+        nonlocal previous
+        before, previous = previous, next(placed)
+        return "" if before < 0 else _spacing(leaves, before, previous), leaves[previous].typed
 
-class _DocumentBuilder:
-    def __init__(self, order: Iterable[int], leaves: Sequence[Leaf], markup: MarkupRules):
-        self.order = iter(order)
-        self.leaves = leaves
-        self.markup = markup
-        self.previous: int | None = None
-
-    def element(self, output: Tree, depth: int, inline: bool) -> tuple[str, Tree]:
+    def element(output: Tree, depth: int, inline: bool) -> tuple[str, Tree]:
         """The element, and the spacing before it, which belongs to an ancestor."""
-        name, joined = self.markup.spellings[output.label]
-        inline = inline or name in self.markup.running_text
+        name, joined = markup.spellings[output.label]
+        inline = inline or name in markup.running_text
         attributes = dict(joined)
         parts: list[tuple[str, Tree | str]] = []
         for child in output.children:
             if isinstance(child, str):
-                parts.append(self._text())
+                parts.append(text())
             elif child.label.startswith("@"):
-                key = self.markup.spellings[child.label][0]
-                values = [self.leaves[next(self.order)].typed for _ in child.children]
-                attributes[key] = " ".join(
-                    [attributes[key], *values] if key in attributes else values
-                )
+                key = markup.spellings[child.label][0]
+                values = [attributes[key]] if key in attributes else []
+                values += [leaves[next(placed)].typed for _ in child.children]
+                attributes[key] = " ".join(values)
             else:
-                parts.append(self.element(child, depth + 1, inline))
+                parts.append(element(child, depth + 1, inline))
         children: list[Tree | str] = []
         for index, (spacing, part) in enumerate(parts):
             before = "\n" + "  " * (depth + 1) if not inline else spacing if index else ""
@@ -365,17 +360,15 @@ class _DocumentBuilder:
             children.append("\n" + "  " * depth)
         return parts[0][0] if parts else "", Tree(name, tuple(children), tuple(attributes.items()))
 
-    def _text(self) -> tuple[str, str]:
-        previous, index = self.previous, next(self.order)
-        self.previous = index
-        leaf = self.leaves[index]
-        if previous is None:
-            return "", leaf.typed
-        neighbours = previous < index and all(
-            self.leaves[between].is_attribute for between in range(previous + 1, index)
-        )
-        if neighbours and not leaf.spacing.startswith(BREAK):
-            return leaf.spacing, leaf.typed
-        # The input does not say, so space the two as prose would.
-        tight = leaf.typed[0] in _CLOSERS or self.leaves[previous].typed[-1] in _OPENERS
-        return "" if tight else " ", leaf.typed
+    _, root = element(output, 0, inline=False)
+    prefixes = tuple((prefix, uri) for uri, prefix in markup.prefixes.items())
+    return Tree(root.label, root.children, root.attributes, prefixes, markup.declarations)
+
+
+def _spacing(leaves: Sequence[Leaf], left: int, right: int) -> str:
+    """What stands between two leaves that follow each other in an output."""
+    neighbours = left < right and all(leaves[at].is_attribute for at in range(left + 1, right))
+    if neighbours and not leaves[right].spacing.startswith(BREAK):
+        return leaves[right].spacing
+    # The input does not say, so space the two as prose would.
+    return "" if leaves[right].typed[0] in _CLOSERS or leaves[left].typed[-1] in _OPENERS else " "

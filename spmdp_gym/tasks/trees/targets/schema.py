@@ -14,10 +14,10 @@ import json
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from typing import Any
 
@@ -86,7 +86,10 @@ class Schema:
 
     @classmethod
     def fit(cls, records: Sequence[Record]) -> Schema:
-        root = _fit_field(ROOT, records, _Labels())
+        # A key that has a list in one place and a single value in another gets two labels, because
+        # the grammar learns which labels may repeat, whatever their parents are.
+        taken = {ROOT}
+        root = _fit_field(ROOT, records, cache(lambda key, repeats: _new_name(key, taken)))
         blanks = [record for record in records if not has_text(record)]
         empty = [] if isinstance(records[0], list) else _object(root, defaultdict(list))
         root.blank = _commonest(blanks) or [empty]
@@ -167,43 +170,20 @@ def has_text(value: Any) -> bool:
     return bool(value.strip()) if isinstance(value, str) else value is not None
 
 
-def blank_items_report(records: Sequence[Any]) -> list[str]:
-    """A line for the user, if lists have items with no text. No step can produce those."""
-
-    def count_in(value: Any) -> int:
-        if isinstance(value, Mapping):
-            return sum(map(count_in, value.values()))
-        return sum(count_in(x) if has_text(x) else 1 for x in value) if is_record(value) else 0
-
-    blanks = sum(map(count_in, records))
-    return [f"Null or empty items of lists cannot be produced, and are dropped: {blanks}."] * (
-        blanks > 0
-    )
+def blank_items(value: Any) -> int:
+    """How many items of lists have no text. No step can produce those."""
+    if isinstance(value, Mapping):
+        return sum(map(blank_items, value.values()))
+    return sum(blank_items(x) if has_text(x) else 1 for x in value) if is_record(value) else 0
 
 
-class _Labels:
-    """Gives each key an XML name of its own.
-
-    A key that has a list in one place and a single value in another gets two names, because the
-    grammar learns which labels may repeat, whatever their parents are.
-    """
-
-    def __init__(self) -> None:
-        self._given: dict[tuple[_Key, bool], str] = {}
-        self._taken = {ROOT}
-
-    def of(self, key: _Key, repeats: bool) -> str:
-        if (key, repeats) not in self._given:
-            self._given[key, repeats] = _free_name(key, self._taken)
-            self._taken.add(self._given[key, repeats])
-        return self._given[key, repeats]
-
-
-def _free_name(key: _Key, taken: Container[str]) -> str:
+def _new_name(key: _Key, taken: set[str]) -> str:
+    """An XML name for a key, which is added to those that are `taken`."""
     name = ITEM if key is None else _NOT_IN_NAME.sub("_", key[:100])
     name = name if re.match(r"[^\W\d]", name) else "_" + name
     numbered = (f"{name}_{number}" for number in count(2))
-    return name if name not in taken else next(each for each in numbered if each not in taken)
+    taken.add(name := name if name not in taken else next(n for n in numbered if n not in taken))
+    return name
 
 
 def _members(value: Any) -> Mapping[Any, Any]:
@@ -215,7 +195,7 @@ def _items(value: Any) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _fit_field(label: str, values: Sequence[Any], labels: _Labels) -> Field:
+def _fit_field(label: str, values: Sequence[Any], label_of: Callable[[_Key, bool], str]) -> Field:
     """`values` has one entry for each element that will have this label path."""
     plain = [value for value in values if not is_record(value) and has_text(value)]
     types = frozenset(next(n for t, n in _TYPES.items() if isinstance(v, t)) for v in plain)
@@ -229,13 +209,11 @@ def _fit_field(label: str, values: Sequence[Any], labels: _Labels) -> Field:
         found = by_key[key]
         lists = [value for value in found if isinstance(value, list | tuple)]
         items = [item for value in found for item in _items(value)]
-        child = node.children[key] = _fit_field(labels.of(key, bool(lists)), items, labels)
+        child = node.children[key] = _fit_field(label_of(key, bool(lists)), items, label_of)
         singles = sum(has_text(value) for value in found if not isinstance(value, list | tuple))
         child.lists_one = bool(lists) and sum(len(each) == 1 for each in lists) >= singles
-        blanks, absent = (
-            [value for value in found if not has_text(value)],
-            len(objects) - len(found),
-        )
+        blanks = [value for value in found if not has_text(value)]
+        absent = len(objects) - len(found)
         if blanks and len(blanks) >= absent:
             child.blank = _commonest(blanks)
         elif lists and not absent:
@@ -269,10 +247,8 @@ def _element(node: Field, value: Any) -> Tree:
         return Tree(node.label, (node.text(value),))
     members, fields = _members(value), node.children
     if unknown := members.keys() - fields.keys():  # Only a test example has such keys.
-        taken, fields = {child.label for child in fields.values()}, dict(fields)
-        for key in sorted(unknown, key=str):
-            fields[key] = Field(_free_name(key, taken))
-            taken.add(fields[key].label)
+        taken = {child.label for child in fields.values()}
+        fields = fields | {key: Field(_new_name(key, taken)) for key in sorted(unknown, key=str)}
     items = ((child, item) for key, child in fields.items() for item in _items(members.get(key)))
     return Tree(node.label, tuple(_element(child, item) for child, item in items if has_text(item)))
 
