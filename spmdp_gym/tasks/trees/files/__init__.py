@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,7 +19,7 @@ from ..problem import TreeProblem
 from ..targets.examples import RECORDS, read_examples
 from . import writing
 from .converter import MAX_JOBS, Converter, in_groups, map_in_order
-from .report import Report
+from .report import Entry, add_entry, report_page
 from .writing import FORMATS, TABLES, Result
 
 
@@ -80,21 +81,29 @@ def convert(
         raise InputError(f"{report}: would lie among the inputs. Name another folder.")
     targets = writing.claim_targets(job, to, paths)
     job.outputs.claim(report)
-    least, entries = least_confidence(min_confidence), Report()
+    least, entries = least_confidence(min_confidence), list[Entry]()
     converter = Converter(problem, job.predict, to, format, encoding, strict, least, bool(report))
 
-    def results(groups: Iterable[list[Result]]) -> Iterator[Result]:
-        for group in groups:
-            for entry in filter(None, (result.entry for result in group)):
-                entries.add(entry)
-            yield from group
+    def successes(groups: Iterable[list[Result]]) -> Iterator[Result]:
+        """Show each file's messages. A bad file is left out of a folder. Alone, it is an error."""
+        for result in chain.from_iterable(groups):
+            if result.entry:
+                add_entry(entries, result.entry)
+            for message in result.notices:
+                notice(message)
+            if result.error is None:
+                yield result
+            elif job.source.is_dir():
+                job.report(result.error)
+            else:
+                raise result.error
 
     with contextlib.closing(map_in_order(converter, in_groups(paths), jobs)) as groups:
         try:
             if to in TABLES:
-                writing.write_table(problem, job, to, targets[paths[0]], results(groups))
+                writing.write_table(problem, job, to, targets[paths[0]], successes(groups))
             else:
-                writing.write_files(job, to, targets, results(groups))
+                writing.write_files(job, to, targets, successes(groups))
         finally:  # The report of a page that failed is the most useful.
             if report and entries:
-                job.outputs.write(report, entries.html())
+                job.outputs.write(report, report_page(entries))

@@ -1,5 +1,6 @@
 """`predict --report`: a page that shows where each value came from, the least sure pages first."""
 
+import bisect
 import heapq
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -102,31 +103,22 @@ def _text(text: str) -> str:
     return escape(printable(" ".join(text.split()) if "\n" in text else text))
 
 
-class Report:
-    """Collects entries, and keeps the whole text of the least sure ones alone."""
+def add_entry(entries: list[Entry], new: Entry) -> None:
+    """Keep the entries in order of confidence, and the whole text of the least sure ones alone."""
+    at = bisect.bisect(entries, new.confidence, key=lambda each: each.confidence)
+    entries.insert(at, new)
+    if (surplus := max(at, _WITH_TEXT)) < len(entries):
+        entries[surplus] = entries[surplus]._replace(text="")
 
-    def __init__(self) -> None:
-        self._entries: list[Entry] = []
-        self._whole: list[tuple[float, int]] = []
 
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def add(self, new: Entry) -> None:
-        heapq.heappush(self._whole, (-new.confidence, -len(self._entries)))
-        self._entries.append(new)
-        if len(self._whole) > _WITH_TEXT:
-            at = -heapq.heappop(self._whole)[1]
-            self._entries[at] = self._entries[at]._replace(text="")
-
-    def html(self) -> Iterator[str]:
-        """The page, a part at a time. It has no script, and its policy blocks all requests."""
-        yield (resources.files(__package__) / "report.html").read_text("utf-8")
-        for number, each in enumerate(sorted(self._entries, key=lambda each: each.confidence)):
-            text = f'<pre dir="auto">{each.text}</pre>'
-            text = f"<details><summary>The page's text</summary>{text}</details>"
-            yield (
-                f'<details class="page"{" open" * (number < 5)}><summary>'
-                f"<b>{each.confidence:.2f}</b> <code>{_text(each.name)}</code> {each.summary}"
-                f"</summary>{each.values}{text * bool(each.text)}</details>\n"
-            )
+def report_page(entries: Sequence[Entry]) -> Iterator[str]:
+    """The page, a part at a time. It has no script, and its policy blocks all requests."""
+    yield (resources.files(__package__) / "report.html").read_text("utf-8")
+    for number, each in enumerate(entries):
+        text = f'<pre dir="auto">{each.text}</pre>'
+        text = f"<details><summary>The page's text</summary>{text}</details>"
+        yield (
+            f'<details class="page"{" open" * (number < 5)}><summary>'
+            f"<b>{each.confidence:.2f}</b> <code>{_text(each.name)}</code> {each.summary}"
+            f"</summary>{each.values}{text * bool(each.text)}</details>\n"
+        )

@@ -54,7 +54,8 @@ def claim_targets(job: Job, to: str, paths: Sequence[Path]) -> dict[Path, Path |
     """Where each document's result goes. A table in a folder is called `predictions`."""
     target, in_folder = job.target, job.source.is_dir()
     if to in TABLES:
-        in_folder = bool(target and (target.is_dir() or (in_folder and _is_new_folder(target))))
+        is_new_folder = in_folder and target and not (target.suffix or target.exists())
+        in_folder = bool(is_new_folder or (target and target.is_dir()))
         table = target / f"predictions.{to}" if target and in_folder else target
         job.outputs.claim(table, in_folder=in_folder)
         return dict.fromkeys(paths, table)
@@ -75,9 +76,7 @@ def write_table(
     problem: TreeProblem, job: Job, to: str, target: Path | None, results: Iterable[Result]
 ) -> None:
     """One table for all the documents."""
-    rows: Iterator[tuple[str, Any]] = (
-        (result.path.name, result.output) for result in successes(job, results)
-    )
+    rows: Iterator[tuple[str, Any]] = ((result.path.name, result.output) for result in results)
     if (first := next(rows, None)) is None:  # An earlier table stays as it is.
         raise InputError(f"{job.source}: no file could be converted, so no table is written.")
     rows = chain([first], rows)
@@ -90,28 +89,11 @@ def write_files(
 ) -> None:
     """A file for each document."""
     with job.outputs.together():
-        for result in successes(job, results):
+        for result in results:
             text, target = result.output, targets[result.path]
             if not target and to == "xml" and not _is_utf8(job.stdout):
                 text = text.encode("ascii", "xmlcharrefreplace").decode()
             job.outputs.deliver(text, target, job.stdout)
-
-
-def successes(job: Job, results: Iterable[Result]) -> Iterator[Result]:
-    """Show each file's messages. A bad file is left out of a folder, and alone it is an error."""
-    for result in results:
-        for message in result.notices:
-            notice(message)
-        if result.error is None:
-            yield result
-        elif job.source.is_dir():
-            job.report(result.error)
-        else:
-            raise result.error
-
-
-def _is_new_folder(target: Path) -> bool:
-    return not (target.suffix or target.exists())
 
 
 def _output_name(path: Path, to: str) -> str:
