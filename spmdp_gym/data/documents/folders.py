@@ -4,14 +4,14 @@ An example is `input/NAME.(html|xml|txt)` with `target/NAME.xml`, with `target/N
 a row of a table beside `input/`.
 """
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Callable, Collection
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from ...errors import InputError, notice
-from ..files import unpacked_suffix
+from ..files import read_bytes, unpacked_suffix
+from ..text import is_utf8
 from .reading import FORMATS, name_and_format
 from .records import Row, read_table
 
@@ -45,10 +45,8 @@ def list_documents(
     return dict(sorted(documents.items()))
 
 
-def list_examples(
-    folder: Path, encoding_of: Callable[[Path], str | None] = lambda table: None
-) -> list[tuple[Path, Path]] | list[tuple[Path, Row]]:
-    """Each input with its target, in order of name. `encoding_of` gives a table's encoding."""
+def list_examples(folder: Path, encoding: str | None = None) -> list[Any]:
+    """Each input with its target's file or `Row`, in order of name."""
     if not folder.exists():
         raise InputError(f"{folder}: no such folder.")
     paths = _visible(folder) if folder.is_dir() else []
@@ -67,7 +65,12 @@ def list_examples(
         return _with_files(inputs, folder)
     if len(tables) > 1:
         raise InputError(f"{folder}: has both {tables[0].name} and {tables[1].name}. Keep one.")
-    return _with_rows(inputs, tables[0], encoding_of(tables[0]))
+    return _with_rows(inputs, tables[0], target_encoding(tables[0], encoding))
+
+
+def target_encoding(path: Path, encoding: str | None) -> str | None:
+    """Old pages often have new targets, so `encoding` is only for those that are not UTF-8."""
+    return None if encoding and is_utf8(read_bytes(path)) else encoding
 
 
 def is_of_an_example(path: Path) -> bool:

@@ -3,20 +3,21 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ...core.envs.corpus import CorpusEnv, Data
 from ...core.envs.vector import vector_entry_point
-from ...core.problem import Examples, Splits
+from ...core.problem import Examples
+from ...data.documents.folders import list_examples
 from ...data.held_out import HeldOut
 from ...errors import notice
 from .corpora import CORPORA, load
 from .fitting import fit_problem
 from .problem import TreeProblem
 from .settings import Settings
-from .targets.examples import pairs_in, read_examples
+from .targets.examples import read_examples
 
 
 class TreeTransformEnv(CorpusEnv):
@@ -108,17 +109,35 @@ class TreeTransformEnv(CorpusEnv):
         **options: Any,
     ) -> None:
         loss = self.named_loss(loss, "f_structure", "parts")
-        given = {"features": features, "max_move": max_move, "skip": skip, "context": context}
-        given |= {"min_path_count": min_path_count, "oracle": oracle, "drop_missing": drop_missing}
-        given |= {"loss": loss, "align": align, "positions": positions, "html": html}
-        given |= {"template": template, "cut": cut, "names": names}
-        given = {name: value for name, value in given.items() if value is not None}
+        passed = locals()  # Each setting is a keyword of the same name.
+        keys = (field.name for field in dataclasses.fields(Settings))
+        given = {key: passed[key] for key in keys if passed[key] is not None}
         settings = Settings.parse(CORPORA[corpus].settings | given if corpus in CORPORA else given)
+        held_out, root = HeldOut(options), None
+
+        def read(data: Any, split: str) -> Examples:
+            """The targets of all the splits must have the root of the first."""
+            nonlocal root
+            if split == "train" and isinstance(data, str | os.PathLike):
+                listed = functools.partial(list_examples, encoding=encoding)
+                data = held_out.removed_from(Path(data), listed, lambda pair: [pair[0]])
+            examples = read_examples(
+                data, split, root, encoding, settings.html, settings.drop_missing, settings.cut
+            )
+            root = examples.root
+            return examples
 
         def fit(data: Data) -> TreeProblem:
             if data.corpus:
                 return _fit_corpus(data.corpus, data.split == "fit", settings)
-            problem, self.splits = _fit_own(data, settings, constants)
+            problem, inputs, report = fit_problem(fitted := data.fitted, settings, constants)
+            # The training pages have lost the items that nobody typed.
+            pruned = dict(zip(map(id, fitted.inputs), inputs, strict=True))
+            inputs = [pruned.get(id(x), x) for x in self.splits.train.inputs]
+            train = dataclasses.replace(self.splits.train, inputs=inputs)
+            self.splits = dataclasses.replace(self.splits, train=train)
+            for line in report if data.split in ("train", "fit") else ():
+                notice(line)
             return problem
 
         own_only = {
@@ -127,7 +146,6 @@ class TreeTransformEnv(CorpusEnv):
             "constants": constants,
         }
         read_corpus = functools.partial(load, html=settings.html)
-        read = _reader(settings, encoding, HeldOut(options))
         super().__init__(corpus, read_corpus, read, fit, own_only, **options)
 
     @property
@@ -143,37 +161,6 @@ class TreeTransformEnv(CorpusEnv):
 def _fit_corpus(corpus: str, part: bool, settings: Settings) -> TreeProblem:
     examples = load(corpus, settings.html).fitted_on("fit" if part else "train")
     return fit_problem(examples, settings)[0]
-
-
-def _reader(
-    settings: Settings, encoding: str | None, held_out: HeldOut
-) -> Callable[[Any, str], Examples]:
-    """Reads splits whose targets all have the root of the first."""
-    root: Any = None
-
-    def read(data: Any, split: str) -> Examples:
-        nonlocal root
-        if split == "train" and isinstance(data, str | os.PathLike):
-            listed = functools.partial(pairs_in, encoding=encoding)
-            data = held_out.removed_from(Path(data), listed, lambda pair: [pair[0]])
-        examples = read_examples(
-            data, split, root, encoding, settings.html, settings.drop_missing, settings.cut
-        )
-        root = examples.root
-        return examples
-
-    return read
-
-
-def _fit_own(data: Data, settings: Settings, constants: Any) -> tuple[TreeProblem, Splits]:
-    """Also gives the splits, whose training pages have lost the items that nobody typed."""
-    problem, inputs, report = fit_problem(fitted := data.fitted, settings, constants)
-    pruned, train = dict(zip(map(id, fitted.inputs), inputs, strict=True)), data.splits.train
-    train = dataclasses.replace(train, inputs=[pruned.get(id(x), x) for x in train.inputs])
-    if data.split in ("train", "fit"):
-        for line in report:
-            notice(line)
-    return problem, dataclasses.replace(data.splits, train=train)
 
 
 make_vector = vector_entry_point(TreeTransformEnv)

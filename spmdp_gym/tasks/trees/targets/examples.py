@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ....core.problem import Examples
-from ....data.documents.folders import list_examples
+from ....data.documents.folders import list_examples, target_encoding
 from ....data.documents.reading import HtmlParser
 from ....data.documents.records import (
     Record,
@@ -22,8 +22,6 @@ from ....data.documents.records import (
     read_record,
     to_json,
 )
-from ....data.files import read_bytes
-from ....data.text import is_utf8
 from ....data.tree import Tree
 from ....errors import InputError
 from ..inputs.leaves import content_elements, holds_text
@@ -64,7 +62,7 @@ def read_examples(
     All targets must have one `root`. With `prune`, a target loses the text that its input lacks.
     """
     if isinstance(given, str | os.PathLike):
-        given = pairs_in(Path(given), encoding)
+        given = list_examples(Path(given), encoding)
     if not isinstance(given, Iterable):
         raise InputError(f"{what} must be a folder, or (input, target) pairs.")
     inputs, targets, names, table = [], [], [], None
@@ -94,11 +92,6 @@ def read_examples(
     if not inputs:
         raise InputError(f"{what} has no examples.")
     return NamedExamples(inputs, targets, tuple(names), root, table)
-
-
-def pairs_in(folder: Path, encoding: str | None) -> list[Any]:
-    """A folder's inputs, each with its target's file or row."""
-    return list_examples(folder, lambda table: _target_encoding(table, encoding))
 
 
 def _without_missing(source: Tree, record: Record, cut: bool) -> Record:
@@ -153,14 +146,9 @@ def target_trees(examples: Examples, schema: Schema | None) -> list[Tree]:
     return [split_joined(as_document(source, "input"), tree) for source, tree in pairs]
 
 
-def _target_encoding(path: Path, encoding: str | None) -> str | None:
-    """Old pages often have new targets, so `encoding` is only for those that are not UTF-8."""
-    return None if encoding and is_utf8(read_bytes(path)) else encoding
-
-
 def _target(given: Any, name: str, encoding: str | None) -> Tree | Record:
     if isinstance(given, os.PathLike):
-        encoding = _target_encoding(Path(given), encoding)
+        encoding = target_encoding(Path(given), encoding)
     if is_record(given):
         return checked_record(given, name)
     if isinstance(given, str | os.PathLike) and _JSON_FILE.fullmatch(os.fspath(given)):
