@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...core.batch import Batch, Elements, illegal_action, indices
+from ...core.batch import Batch, Elements, illegal_action
 from ...core.candidates import CandidateBatch
 from ...core.problem import Examples
 from ...errors import InputError
@@ -36,6 +36,8 @@ class Progress(NamedTuple):
 class LabellingBatch(Batch):
     """Labelling episodes with the Hamming loss. `fits` is the table of `transitions`."""
 
+    _copied: tuple[str, ...] = ()  # The arrays in which a subclass has a row for each slot.
+
     def __init__(
         self, feature_map: FeatureMap, encoded: Encoded, size: int, fits: np.ndarray
     ) -> None:
@@ -59,9 +61,8 @@ class LabellingBatch(Batch):
         rules.begin(self._slots, self.active, self.loss, self.encoded.firsts, slots, examples)
 
     def advance(self, actions: np.ndarray) -> None:
-        slot = rules.first_invalid(self._slots, self._fits, actions) if self._constrained else -1
-        if slot < 0:
-            slot = rules.advance(self._slots, self.active, self.loss, self.encoded.gold, actions)
+        gold = self.encoded.gold
+        slot = rules.advance(self._slots, self._fits, self.active, self.loss, gold, actions)
         if slot >= 0:
             raise illegal_action(actions[slot], slot)
 
@@ -136,17 +137,20 @@ class LabellingBatch(Batch):
         return rules.open_positions(self._slots, 0)
 
     def fork(self, slots: Any) -> Self:
-        twin, slots = self.forked(slots)
-        twin._slots = self._slots._replace(
-            cursor=self._slots.cursor[slots], places=rules.copied_places(self._slots, slots)
-        )
+        (twin, slots), old = self.forked(slots, *self._copied), self._slots
+        places = np.empty((len(slots), old.places.shape[1]), np.int16)
+        used = self._places_used(slots)
+        places[:, :used] = old.places[slots, :used]
+        twin._slots = old._replace(cursor=old.cursor[slots], places=places)
         return twin
 
     def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
-        (targets, sources), slots = self.overwritten(targets, sources), self._slots
-        used = slots.cursor[sources, rules.LENGTH].max(initial=0) + 2 * slots.margin
-        for rows in slots.cursor, slots.places[:, :used]:
+        targets, sources = self.overwritten(targets, sources, *self._copied)
+        for rows in self._slots.places[:, : self._places_used(sources)], self._slots.cursor:
             rows[targets] = rows[sources]
+
+    def _places_used(self, slots: np.ndarray) -> int:
+        return self._slots.cursor[slots, rules.LENGTH].max(initial=0) + 2 * self._slots.margin
 
     def keys(self) -> np.ndarray:
         return rules.keys(self._slots)
@@ -159,7 +163,7 @@ class LabellingBatch(Batch):
         return twin.keys()
 
     def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
-        rules.overwrite(self._slots, *self.overwritten(targets, sources), steps)
+        rules.overwrite(self._slots, *self.overwritten(targets, sources, *self._copied), steps)
 
     def play_greedily(self, theta: np.ndarray) -> None:
         theta = np.ascontiguousarray(self.feature_map.space.sized(theta), np.float32)
@@ -177,14 +181,19 @@ class SpanLossBatch(LabellingBatch):
     adds 1 / `reward_scale` to the loss, so a harmless label earns 1 once scaled, as with Hamming.
     """
 
+    _copied = ("_counts",)
+
     def __init__(
         self, feature_map: FeatureMap, encoded: Encoded, size: int, fits: np.ndarray, density: float
     ) -> None:
         super().__init__(feature_map, encoded, size, fits)
-        assert encoded.codes is not None
-        self._spans = span_loss.Spans(*encoded.codes, np.zeros((size, 4), np.int64))
-        self._density = density
+        self._counts, self._density = np.zeros((size, 4), np.int64), density
         self.oracle_is_optimal = False  # It sees what one label does to F1, not what follows.
+
+    @property
+    def _spans(self) -> span_loss.Spans:
+        assert self.encoded.codes is not None
+        return span_loss.Spans(*self.encoded.codes, self._counts)
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         super().begin(slots, examples)
@@ -206,19 +215,6 @@ class SpanLossBatch(LabellingBatch):
         costs = rules.oracle_costs(self._slots, self.encoded.gold)
         span_loss.losses_after(self._spans, self._slots, self.reward_scale, costs)
         return rules.regrets(self._slots, self._fits, costs)
-
-    def fork(self, slots: Any) -> Self:
-        twin = super().fork(slots)
-        twin._spans = self._spans._replace(counts=self._spans.counts[indices(slots, self.size)])
-        return twin
-
-    def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
-        super().copy_slots(targets, sources)
-        self._spans.counts[targets] = self._spans.counts[sources]
-
-    def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
-        super().overwrite(targets, sources, steps)
-        self._spans.counts[targets] = self._spans.counts[sources]
 
     def play_greedily(self, theta: np.ndarray) -> None:
         super().play_greedily(theta)

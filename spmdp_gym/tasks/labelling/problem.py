@@ -60,30 +60,28 @@ class SpanFacts:
 _OF_FEATURES = ("order", "features", "context", "label_column")
 
 
+@dataclasses.dataclass(eq=False, repr=False)
 class LabellingProblem(Problem):
     """An input is a sequence of elements, and an output is a list with a label for each."""
 
     family = "labelling"
 
-    def __init__(
-        self,
-        settings: Settings,
-        labels: list[Any],
-        content: Content,
-        columns: int,
-        facts: SpanFacts,
-        form: DataForm,
-        encoder: Encoder | None = None,
-    ) -> None:
+    settings: Settings
+    labels: list[Any]
+    content: Content
+    columns: int
+    facts: SpanFacts
+    form: DataForm
+    encoder: Encoder | None = None
+
+    def __post_init__(self) -> None:
+        settings, labels, order = self.settings, self.labels, self.settings.order
         _check_labels(labels)
-        self.settings, self.labels, self.content, self.columns = settings, labels, content, columns
-        self.encoder, self.facts, self.form = encoder, facts, form
-        self.scheme = Scheme(facts.scheme, labels) if facts.scheme else None
-        rich = settings.features == "rich"
-        self.context = context = Context(settings.order, settings.context, rich, labels)
-        self.fixed_actions = settings.order != "free"
+        self.scheme = Scheme(self.facts.scheme, labels) if self.facts.scheme else None
+        self.fixed_actions = order != "free"
+        context = Context(order, settings.context, settings.features == "rich", labels)
         meaning = self._digest()
-        self.feature_map = FeatureMap(labels, settings.order, content, context, encoder, meaning)
+        self.feature_map = FeatureMap(labels, order, self.content, context, self.encoder, meaning)
         self.space = self.feature_map.space
 
     @classmethod
@@ -121,9 +119,7 @@ class LabellingProblem(Problem):
         """This problem, with a pretrained model's vector added to each token's features."""
         if not isinstance(self.content, TextContent):
             raise InputError(f"encoder needs text, but these inputs are {self.content.kind}.")
-        encoder = Encoder.fit(name, layer, train.inputs)
-        fitted = self.labels, self.content, self.columns, self.facts, self.form
-        return type(self)(self.settings, *fitted, encoder)
+        return dataclasses.replace(self, encoder=Encoder.fit(name, layer, train.inputs))
 
     @property
     def reading(self) -> dict[str, Any]:

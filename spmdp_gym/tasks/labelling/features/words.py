@@ -304,12 +304,7 @@ class WordWindows(TextContent):
 def _distinct_keys(
     parts: list[tuple[int, int, int]], numbers: np.ndarray, places: np.ndarray
 ) -> np.ndarray:
-    """The keys that a template takes, ascending. Both ways are faster than `np.unique`."""
-    if len(parts) == 1:
-        view, distance, radix = parts[0]
-        seen = np.zeros(radix, np.bool_)
-        seen[numbers[view].take(places + distance)] = True
-        return np.flatnonzero(seen)
+    """The keys that a template takes, ascending. Sorting is faster than `np.unique`."""
     keys = np.zeros(len(places), np.int64)
     for view, distance, radix in parts:
         keys *= radix

@@ -74,7 +74,9 @@ def reach(cursor: Array, order: int, slot: int) -> tuple[int, int]:
 
 
 @unchecked
-def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Array) -> int:
+def advance(
+    slots: Slots, fits: Array, active: Array, loss: Array, gold: Array, actions: Array
+) -> int:
     """Play each active slot's action. Gives the first slot whose action is illegal, or -1."""
     cursor, places, n_labels, order, margin = slots
     for slot in range(len(actions)):
@@ -85,9 +87,12 @@ def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Arra
             position, label = divmod(label, n_labels)
         if not (0 <= label < n_labels and 0 <= position < stop):
             return slot
-        if places[slot, margin + position] != n_labels:
+        place = margin + position
+        if places[slot, place] != n_labels:
             return slot
-        places[slot, margin + position] = label
+        if fits.size and not is_allowed(fits, rows_at(places, slot, place, n_labels), label):
+            return slot
+        places[slot, place] = label
         loss[slot] -= gold[cursor[slot, FIRST] + position] == label
         cursor[slot, DONE] += 1
         active[slot] = cursor[slot, DONE] < cursor[slot, LENGTH]
@@ -230,21 +235,6 @@ def open_positions(slots: Slots, shift: int) -> Array:
     return found[:count]
 
 
-@unchecked
-def first_invalid(slots: Slots, fits: Array, actions: Array) -> int:
-    """The first slot whose action gives an open position a label that `fits` rules out, or -1."""
-    cursor, places, n_labels, order, margin = slots
-    for slot in range(len(actions)):
-        (position, stop), label = reach(cursor, order, slot), actions[slot]
-        if order == FREE:
-            position, label = divmod(label, n_labels)
-        if 0 <= label < n_labels and 0 <= position < stop:
-            rows = rows_at(places, slot, margin + position, n_labels)
-            if not is_allowed(fits, rows, label):
-                return slot
-    return -1
-
-
 @kernel
 def regrets(slots: Slots, fits: Array, costs: Array) -> Array:
     """Given a cost for every label of every open position: the allowed ones, less their least."""
@@ -341,16 +331,6 @@ def count_errors(slots: Slots, loss: Array, gold: Array) -> None:
 
 
 # Beams and roll-outs copy and compare states.
-
-
-@kernel
-def copied_places(slots: Slots, chosen: Array) -> Array:
-    """The chosen slots' rows of `places`, copying only what their sequences use."""
-    places = np.empty((len(chosen), slots.places.shape[1]), np.int16)
-    for i, slot in enumerate(chosen):
-        for place in range(slots.cursor[slot, LENGTH] + 2 * slots.margin):
-            places[i, place] = slots.places[slot, place]
-    return places
 
 
 @kernel
