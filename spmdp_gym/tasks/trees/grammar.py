@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise, takewhile
+from itertools import accumulate, chain, pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,21 +102,14 @@ class Grammar:
     """Unless `max_move` was given, the bounds of the paths that move. The others are `FIXED`."""
 
     @classmethod
-    def fit(cls, outputs: Iterable[Tree], min_path_count: int = 0) -> Grammar:
-        counts = Counter[LabelPath]()
+    def fit(cls, outputs: Sequence[Tree], min_path_count: int = 0) -> Grammar:
+        counts = Counter((*path, TEXT) for tree in outputs for path, _ in labelled_texts(tree))
         follows: set[tuple[str, str]] = set()
-        pending: list[tuple[Tree, LabelPath]] = [(tree, (tree.label,)) for tree in outputs]
-        while pending:
-            element, path = pending.pop()
+        for element in chain.from_iterable(tree.elements() for tree in outputs):
             seen: set[str] = set()
-            for child in element.children:
-                label = label_of(child)
+            for label in map(label_of, element.children):
                 follows.update((left, label) for left in seen)
                 seen.add(label)
-                if isinstance(child, str):
-                    counts[(*path, TEXT)] += 1
-                else:
-                    pending.append((child, (*path, label)))
         if not counts:
             raise InputError("The training targets hold no text, so there is nothing to learn.")
         if max(counts.values()) < min_path_count:
@@ -172,9 +165,9 @@ class Grammar:
     def most_actions(self, max_move: int) -> int:
         """A bound on the number of actions in any state, Skip included."""
         below = Counter(p[:n] for p in self.paths for n in range(1, len(p)))
-        chain = max(sum(below[p[:n]] for n in range(1, len(p))) for p in self.paths)
+        on_a_path = max(sum(below[p[:n]] for n in range(1, len(p))) for p in self.paths)
         # Each leaf that may be passed opens at most two places at each of its ancestors.
-        most = chain * (1 + 2 * max_move)
+        most = on_a_path * (1 + 2 * max_move)
         if self.move_bounds is None:
             return most + 1
         # The actions in a node: those at its end, in its last child, and wherever a child moves.

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from ...data.tree import Tree
 from ...task_files import Breakdown
-from .grammar import LabelPath
+from .grammar import LabelPath, labelled_texts
 from .targets.schema import Schema, field_name
 
 METRICS = ("f_structure", "f_path", "f_content")
@@ -21,20 +21,15 @@ SUBTREE_WEIGHT = 0.3
 _MISTAKES = 2  # How many are shown for each field.
 _MOST_MISTAKES = 20
 
-_Parts = tuple[Counter[Hashable], Counter[Hashable], Counter[Hashable]]
-
 
 def similarities(output: Tree, gold: Tree) -> dict[str, float]:
     """F_structure, F_path and F_content of one document, each from 0 to 1."""
-    numbers: dict[Hashable, int] = {}
-    pairs = zip(METRICS, _parts(output, numbers), _parts(gold, numbers), strict=True)
-    return {metric: _f1(ours, theirs) for metric, ours, theirs in pairs}
+    return dict(zip(METRICS, map(_f1, _parts(output), _parts(gold)), strict=True))
 
 
 def parts_loss(output: Tree, gold: Tree) -> float:
     """The parts that only one of the two has. Like the Hamming loss, it counts mistakes."""
-    numbers: dict[Hashable, int] = {}
-    pairs = zip(_parts(output, numbers), _parts(gold, numbers), strict=True)
+    pairs = zip(_parts(output), _parts(gold), strict=True)
     subtrees, paths, _ = (
         (ours - theirs).total() + (theirs - ours).total() for ours, theirs in pairs
     )
@@ -47,29 +42,19 @@ def mean_similarities(outputs: Iterable[Tree], golds: Iterable[Tree]) -> dict[st
     return {m: 100 * sum(score[m] for score in scores) / max(len(scores), 1) for m in METRICS}
 
 
-def _parts(tree: Tree, numbers: dict[Hashable, int]) -> _Parts:
-    """Subtrees, (label path, text) and (parent label, text). Equal subtrees get equal numbers."""
-    subtrees, paths, contents = parts = (
-        Counter[Hashable](),
-        Counter[Hashable](),
-        Counter[Hashable](),
-    )
+def _parts(tree: Tree) -> list[Counter[Hashable]]:
+    """Subtrees, (label path, text) and (parent label, text)."""
+    subtrees, paths = Counter[Hashable](), list(labelled_texts(tree))
 
-    def visit(element: Tree, path: tuple[str, ...]) -> int:
-        children: list[int | str] = []
-        for child in element.children:
-            if isinstance(child, str):
-                paths[path, child] += 1
-                contents[element.label, child] += 1
-                children.append(child)
-            else:
-                children.append(visit(child, (*path, child.label)))
-        number = numbers.setdefault((element.label, *children), len(numbers))
-        subtrees[number] += 1
-        return number
+    def visit(node: Tree | str) -> Hashable:
+        if isinstance(node, str):
+            return node
+        subtree = node.label, *map(visit, node.children)
+        subtrees[subtree] += 1
+        return subtree
 
-    visit(tree, (tree.label,))
-    return parts
+    visit(tree)
+    return [subtrees, Counter(paths), Counter((path[-1], text) for path, text in paths)]
 
 
 def _f1(ours: Counter[Hashable], theirs: Counter[Hashable]) -> float:

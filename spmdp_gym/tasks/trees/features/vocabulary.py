@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -44,14 +44,17 @@ class Vocabulary:
     def fit(cls, inputs: Sequence[Sequence[Leaf]], feature_set: FeatureSet) -> "Vocabulary":
         outline = Outline(inputs)
         names, (numbers, _) = all_facts(outline, feature_set)
-        counts, firsts = np.zeros(len(names), np.int64), np.full(len(names), len(numbers))
-        _count(numbers, counts, firsts)
+        counts, firsts = (
+            np.bincount(numbers, minlength=len(names)),
+            np.full(len(names), len(numbers)),
+        )
+        np.minimum.at(firsts, numbers, np.arange(len(numbers)))
         # The frequent ones come first, so that their weights share the cache.
         order = np.lexsort((firsts, -counts))[: np.count_nonzero(counts)]
         facts = tuple(
             names[fact]
-            for fact, count in zip(order.tolist(), counts[order].tolist(), strict=True)
-            if count > 1
+            for fact, seen in zip(order.tolist(), counts[order].tolist(), strict=True)
+            if seen > 1
             or names[fact].startswith("named")
             or (feature_set.template is not None and not names[fact].startswith(_WORDS))
         )
@@ -64,42 +67,24 @@ class Vocabulary:
 
     def encoded(self, outline: Outline, found: Sequence[Sequence[Match]] | None = None) -> Facts:
         """Each leaf's known facts. See `columns`."""
-
-        def look_up(prefix: str, values: Iterable[str]) -> Iterable[int]:
-            return map(self._by_prefix.get(prefix, {}).get, values, repeat(UNKNOWN))
-
-        return _numbered(columns(outline, self.feature_set, found), look_up)
-
-    @functools.cached_property
-    def _by_prefix(self) -> dict[str, dict[str, int]]:
-        """With these, a fact is looked up without being spelled out."""
-        tables = defaultdict(dict, {"": self.numbers})
-        for number, fact in enumerate(self.facts):
-            name, _, value = fact.partition("=")
-            tables[f"{name}="][value] = number
-        return dict(tables)
+        own = columns(outline, self.feature_set, found)
+        return _numbered(own, lambda facts: map(self.numbers.get, facts, repeat(UNKNOWN)))
 
 
 def all_facts(outline: Outline, feature_set: FeatureSet) -> tuple[list[str], Facts]:
     """Each leaf's facts, as numbers in a list of names. The list may have others too."""
-    seen: dict[str, int] = {}
-
-    def add(prefix: str, values: Iterable[str]) -> Iterable[int]:
-        return [seen.setdefault(prefix + value, len(seen)) for value in values]
-
-    facts = _numbered(columns(outline, feature_set), add)
+    seen = defaultdict[str, int](count().__next__)
+    facts = _numbered(columns(outline, feature_set), functools.partial(map, seen.__getitem__))
     return list(seen), facts
 
 
-def _numbered(
-    columns: Iterable[Column], number: Callable[[str, Iterable[str]], Iterable[int]]
-) -> Facts:
-    """`number(prefix, values)` gives the number of each `prefix + value`, or `UNKNOWN`."""
+def _numbered(columns: Iterable[Column], number: Callable[[Iterable[str]], Iterable[int]]) -> Facts:
+    """`number(facts)` gives the number of each fact, or `UNKNOWN`."""
     codes, numbers, sizes = [], [], []
     for prefix, (values, own), several in columns:
         codes.append(own)
         members = chain.from_iterable(values) if several else map(str, values)
-        numbers.append(np.fromiter(number(prefix, members), np.int32))
+        numbers.append(np.fromiter(number(map(prefix.__add__, members)), np.int32))
         sizes.append(np.fromiter(map(len, values), int) if several else np.ones(len(values), int))
     firsts = np.cumsum([0, *map(len, sizes)])
     bounds = np.cumsum(np.concatenate([[0], *sizes]))
@@ -136,11 +121,3 @@ def _deal(
                         found[u(ends[leaf])] = numbers[k]
                         ends[leaf] += 1
     return found, starts
-
-
-@kernel
-def _count(numbers: np.ndarray, counts: np.ndarray, firsts: np.ndarray) -> None:
-    """How often each number occurs, and where it first does."""
-    for at, number in enumerate(numbers):
-        counts[number] += 1
-        firsts[number] = min(firsts[number], at)

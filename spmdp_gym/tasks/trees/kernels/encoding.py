@@ -5,7 +5,7 @@ This is the work that every episode would otherwise repeat.
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from ..features.triplets import (
     triplet_kind,
 )
 from ..features.vocabulary import Vocabulary
-from ..grammar import FIXED, TEXT, Grammar, LabelPath
+from ..grammar import FIXED, TEXT, Grammar, LabelPath, label_of
 from ..inputs.leaves import Leaf
 from ..inputs.outline import Outline
 from ..naming.matching import Match, named_leaves
@@ -36,7 +36,6 @@ from .arrays import (
     LEAF,
     NONE,
     ROOT,
-    TEXT_LABEL,
     Documents,
     FeatureRows,
     Rules,
@@ -217,15 +216,11 @@ def encode(
 
 
 def _elements(outline: Outline, signatures: Sequence[str]) -> np.ndarray:
-    elements, (kinds, codes) = (
-        np.empty(len(outline.element_parents), ELEMENT),
-        outline.element_kinds,
-    )
+    elements = np.empty(len(outline.element_parents), ELEMENT)
+    elements["parent"] = outline.element_parents
+    elements["first_leaf"] = outline.element_first_leaves
     numbers = {name: number for number, name in enumerate(signatures)}
-    elements["parent"], elements["first_leaf"] = (
-        outline.element_parents,
-        outline.element_first_leaves,
-    )
+    kinds, codes = outline.element_kinds
     elements["kin"] = np.array([numbers.get(kind.signature, NONE) for kind in kinds], int)[codes]
     return elements
 
@@ -234,10 +229,7 @@ class _Encoder:
     """Numbers each example's texts, and tabulates its gold output."""
 
     def __init__(self, tables: KernelTables, n_leaves: int) -> None:
-        self.labels = dict(tables.label_numbers)
-        self.paths = {
-            key: n for n, key in enumerate(tables.rules.paths[["parent", "label"]].tolist())
-        }
+        self.labels, self.paths = dict(tables.label_numbers), tables.path_numbers
         self.examples: list[tuple[int, ...]] = []
         self.leaves = np.zeros(n_leaves, LEAF)
         self.gold: list[tuple[int, ...]] = []
@@ -247,35 +239,42 @@ class _Encoder:
         self.n_leaves = self.n_parts = 0
 
     def add(self, leaves: Sequence[Leaf], gold: Tree | None, sources: Sources | None) -> None:
-        texts = dict[str, int]()
-        nodes = [] if gold is None else self._flatten(gold, texts)
-        n_texts = sum(text != NONE for _, _, _, text in nodes)
         first_leaf, first_part, first_gold = self.n_leaves, self.n_parts, len(self.gold)
-        self._add_parts(nodes, n_texts)
+        texts = dict[str, int]()
+        nodes = [] if gold is None else self._add_gold(gold, texts)
+        wanted = {at: text for at, (_, _, _, text) in enumerate(nodes) if text != NONE}
+        self._add_parts(nodes, len(wanted))
         self.n_leaves += len(leaves)
         own = self.leaves[first_leaf : self.n_leaves]
         # Leaves and gold leaves belong together if their keys are equal.
         own["text"] = keys = [texts.setdefault(leaf.text, len(texts)) for leaf in leaves]
-        gold_keys: Sources = [text for _, _, _, text in nodes if text != NONE]
+        gold_keys: Sources = list(wanted.values())
         if sources is not None:
             keys, gold_keys = list(range(len(leaves))), sources
-        _add_twins(own, keys, self._add_gold(nodes, iter(gold_keys)))
+        twins: defaultdict[int, list[int]] = defaultdict(list)
+        for at, key in zip(wanted, gold_keys, strict=True):
+            if key is not None and self.gold[first_gold + at][0] != NONE:
+                twins[key].append(at)
+        self._add_twins(own, keys, twins)
         ranges = first_leaf, self.n_leaves, first_part, self.n_parts, first_gold, len(self.gold)
-        self.examples.append((*ranges, n_texts))
+        self.examples.append((*ranges, len(wanted)))
 
-    def _flatten(self, gold: Tree, texts: dict[str, int]) -> list[_Node]:
+    def _add_gold(self, gold: Tree, texts: dict[str, int]) -> list[_Node]:
+        """Also gives the nodes as `tabulate` takes them, and numbers their `texts`."""
         nodes: list[_Node] = []
+        first = len(self.gold)
 
-        def visit(element: Tree, parent: int, position: int) -> None:
-            own, label = len(nodes), self.labels.setdefault(element.label, len(self.labels))
-            nodes.append((parent, position, label, NONE))
-            for at, child in enumerate(element.children):
-                if isinstance(child, str):
-                    nodes.append((own, at, TEXT_LABEL, texts.setdefault(child, len(texts))))
-                else:
-                    visit(child, own, at)
+        def visit(node: Tree | str, above: LabelPath, parent: int, position: int) -> None:
+            own, path = len(nodes), (*above, label_of(node))
+            text = texts.setdefault(node, len(texts)) if isinstance(node, str) else NONE
+            label = self.labels.setdefault(path[-1], len(self.labels))
+            nodes.append((parent, position, label, text))
+            self.gold.append(())  # It comes before its children, but needs to know where they stop.
+            for at, child in enumerate(() if isinstance(node, str) else node.children):
+                visit(child, path, own, at)
+            self.gold[first + own] = self.paths.get(path, NONE), parent, len(nodes)
 
-        visit(gold, NONE, 0)
+        visit(gold, (), NONE, 0)
         return nodes
 
     def _add_parts(self, nodes: list[_Node], n_texts: int) -> None:
@@ -286,35 +285,16 @@ class _Encoder:
         if nodes:
             tabulate(np.array(nodes, np.int64).T.copy(), self.parts[-1], self.counts[-1])
 
-    def _add_gold(
-        self, nodes: list[_Node], keys: Iterator[int | None]
-    ) -> dict[int, tuple[int, int]]:
-        """Gives each key's range of `twins`."""
-        paths: list[int] = []
-        by_key: defaultdict[int, list[int]] = defaultdict(list)
-        for number, (parent, _, label, text) in enumerate(nodes):
-            above = NONE if parent == NONE else paths[parent]
-            reachable = parent == NONE or above != NONE
-            paths.append(self.paths.get((above, label), NONE) if reachable else NONE)
-            if text != NONE and (key := next(keys)) is not None and paths[-1] != NONE:
-                by_key[key].append(number)
-        stops = list(range(1, len(nodes) + 1))
-        for number in range(len(nodes) - 1, 0, -1):
-            stops[nodes[number][0]] = max(stops[nodes[number][0]], stops[number])
-        self.gold += zip(paths, (node[0] for node in nodes), stops, strict=True)
-        ranges = {}
-        for key, twins in by_key.items():
-            ranges[key] = (len(self.twins), len(self.twins) + len(twins))
-            self.twins.extend(twins)
-        return ranges
-
-
-def _add_twins(leaves: np.ndarray, keys: list[int], twins: dict[int, tuple[int, int]]) -> None:
-    """Say which gold leaves each of an example's leaves may supply."""
-    leaves["spare"], later = True, Counter[int]()
-    for number in reversed(range(len(keys)) if twins else ()):
-        if (key := keys[number]) in twins:
-            leaf, (first, stop) = leaves[number], twins[key]
-            leaf["first_twin"], leaf["stop_twin"] = first, stop
-            leaf["spare"] = later[key] >= stop - first
-            later[key] += 1
+    def _add_twins(self, leaves: np.ndarray, keys: list[int], twins: dict[int, list[int]]) -> None:
+        """Say which gold leaves each of an example's leaves may supply."""
+        firsts = {}
+        for key, own in twins.items():
+            firsts[key] = len(self.twins)
+            self.twins.extend(own)
+        leaves["spare"], later = True, Counter[int]()
+        for number in reversed(range(len(keys)) if twins else ()):
+            if (key := keys[number]) in twins:
+                leaf, count = leaves[number], len(twins[key])
+                leaf["first_twin"], leaf["stop_twin"] = firsts[key], firsts[key] + count
+                leaf["spare"] = later[key] >= count
+                later[key] += 1

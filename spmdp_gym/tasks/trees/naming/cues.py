@@ -4,9 +4,9 @@ A cue is a (name, value) pair. `("in", ".offer")` says that an element of the cl
 the leaf, and `("label", "price/1")` that the leaf follows the label `Price`, one block away.
 """
 
-import functools
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache, partial
 from itertools import islice
 from operator import attrgetter
 
@@ -51,9 +51,9 @@ class Cues:
         is_part = (outline.shared[1:] == parents[:-1]) & (parents[1:] > parents[:-1])
         begins = texts.holds(lambda text: text.startswith(_COLONS))[1:]
         colon[:-1] |= begins & ~(is_part & self.worded[1:])
-        self.formal = self.worded & (colon | outline.kinds.holds(_is_label))
+        self.formal = self.worded & (colon | outline.kinds.holds(partial(_is_in, _LABEL_TAGS)))
         """Whether a leaf is written as a label, with a colon or in an element such as `th`."""
-        is_heading = outline.kinds.holds(_is_heading)
+        is_heading = outline.kinds.holds(partial(_is_in, _HEADINGS))
         starts = np.cumsum([leaf.spacing == BREAK for leaf in outline.leaves])
         is_label = self.formal | (is_heading & (starts[self.after] != starts))
         is_known = self.keys.holds(labels.__contains__)
@@ -149,7 +149,7 @@ def marks_of(element: Ancestor) -> list[str]:
     return [mark for mark in stems if not _SERIAL.search(mark)]
 
 
-@functools.lru_cache(maxsize=2**14)
+@lru_cache(maxsize=2**14)
 def markup_of(kind: Ancestor) -> frozenset[Cue]:
     """A new wrapper or a further class takes few of these away."""
     names = [element.name for element in islice(kind.lineage(), 3)]
@@ -159,19 +159,15 @@ def markup_of(kind: Ancestor) -> frozenset[Cue]:
     return frozenset(cues | {("path", "<".join(names)), ("marks", "".join(marks_of(kind)))})
 
 
-@functools.lru_cache(maxsize=2**14)
-def _is_label(kind: Ancestor) -> bool:
-    return any(element.name in _LABEL_TAGS for element in islice(kind.lineage(), 3))
+@lru_cache(maxsize=2**14)
+def _is_in(tags: frozenset[str], kind: Ancestor) -> bool:
+    """Whether an element or one of the two above it has one of these tags."""
+    return any(element.name in tags for element in islice(kind.lineage(), 3))
 
 
-@functools.lru_cache(maxsize=2**14)
+@lru_cache(maxsize=2**14)
 def _is_struck(kind: Ancestor) -> bool:
     return any(("in", tag) in markup_of(kind) for tag in STRUCK)
-
-
-@functools.lru_cache(maxsize=2**14)
-def _is_heading(kind: Ancestor) -> bool:
-    return any(element.name in _HEADINGS for element in islice(kind.lineage(), 3))
 
 
 def _shape(text: str) -> str | None:
