@@ -109,9 +109,11 @@ def compare(
     """Train agents on envs with several seeds, and report their scores. A stopped run resumes."""
     from ..experiments import comparison
 
+    # `--agent a b` leaves b among the envs. An id ends with its version, and an agent does not.
+    strays = [each for each in envs if _is_agent(_with_pairs(each)[0])]
     found = comparison.run_comparison(
-        list(map(_with_pairs, envs)),
-        list(map(_with_pairs, agents)),
+        [_with_pairs(each) for each in envs if each not in strays],
+        [_with_pairs(each) for each in (*agents, *strays)],
         shared.env_keywords(env_pairs, train=train, dev=dev, test=test, encoding=encoding),
         shared.parse_pairs(set_pairs),
         seeds,
@@ -135,6 +137,12 @@ def _with_pairs(text: str) -> tuple[str, dict[str, Any]]:
     """NAME,KEY=VALUE,KEY=VALUE"""
     name, *pairs = re.split(r",(?=\s*\w+\s*=)", text)
     return name.strip(), shared.parse_pairs(pairs)
+
+
+def _is_agent(name: str) -> bool:
+    from ..catalogue import AGENTS
+
+    return name in AGENTS or (":" in name and not re.search(r"-v\d+$", name))
 
 
 def reproduce(

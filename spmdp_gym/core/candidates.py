@@ -1,13 +1,12 @@
 """The observation: the legal actions of a state, each with its sparse features phi(s, a)."""
 
-import functools
 import operator
 from collections.abc import Iterator, Mapping, Sequence
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
+from .. import features
 from ..errors import InputError
 from ..features.factors import Factors, cut, join
 from ..features.ids import FeatureSpace
@@ -16,28 +15,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 DIVERGED = "Lower the rate (try a tenth), set normalise=true, or scale down large feature values."
-
-
-@functools.cache
-def _kernels() -> ModuleType:
-    """Imported on first use, so that `import spmdp_gym` does not import numba."""
-    from ..features import kernels
-
-    return kernels
-
-
-@functools.cache
-def _terms() -> ModuleType:
-    from ..features import terms
-
-    return terms
-
-
-@functools.cache
-def _selection() -> ModuleType:
-    from ..features import selection
-
-    return selection
 
 
 class Choice(NamedTuple):
@@ -87,13 +64,13 @@ class _Snapshot:
         """<theta, phi(s, a)> for every candidate."""
         if not _is_native(theta):
             theta = np.ascontiguousarray(theta, np.float64)
-        return _kernels().scores(self._factors, self._space.sized(theta))
+        return features.kernels.scores(self._factors, self._space.sized(theta))
 
     def add_features(self, theta: np.ndarray, weights: Any, scales: Any = None) -> None:
         """Add weights[k] * phi(s, a_k) to `theta` in place, times `scales[s]` if given."""
         n_states = len(self._factors.offsets) - 1
         scales = np.ones(n_states, np.float32) if scales is None else scales
-        _kernels().add_features(
+        features.kernels.add_features(
             self._factors,
             self._writable(theta),
             _vector("weights", weights, len(self._actions), theta.dtype),
@@ -102,7 +79,7 @@ class _Snapshot:
 
     def squared_norms(self) -> np.ndarray:
         """|phi(s, a)|^2 for every candidate, as if no two of its features shared an id."""
-        return _kernels().squared_norms(self._factors)
+        return features.kernels.squared_norms(self._factors)
 
     def to_csr(self) -> "csr_matrix":
         """The feature vectors as a matrix with one row for each candidate."""
@@ -110,7 +87,7 @@ class _Snapshot:
 
         counts = np.diff(self._factors.offsets)
         states = np.repeat(np.arange(len(counts)), counts)
-        parts = _terms().expand(self._factors, states, np.arange(len(states)))
+        parts = features.terms.expand(self._factors, states, np.arange(len(states)))
         matrix = csr_matrix(parts, shape=(len(states), self._space.n_features))
         matrix.sum_duplicates()
         return matrix
@@ -155,13 +132,13 @@ class Candidates(_Snapshot, Mapping[int, dict[int, float]]):
         index = self._index(action)
         if index < 0:
             raise KeyError(action)
-        values, ids, _ = _terms().expand(self._factors, np.array([0]), np.array([index]))
-        features = dict(zip(ids.tolist(), values.tolist(), strict=True))
-        if len(features) < len(ids):  # Hashed ids collided.
-            features = dict.fromkeys(features, 0.0)
+        values, ids, _ = features.terms.expand(self._factors, np.array([0]), np.array([index]))
+        phi = dict(zip(ids.tolist(), values.tolist(), strict=True))
+        if len(phi) < len(ids):  # Hashed ids collided.
+            phi = dict.fromkeys(phi, 0.0)
             for feature, value in zip(ids.tolist(), values.tolist(), strict=True):
-                features[feature] += value
-        return features
+                phi[feature] += value
+        return phi
 
     def __contains__(self, action: object) -> bool:
         return self._index(action) >= 0
@@ -212,7 +189,7 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
 
     def argmax(self, scores: Any) -> Choice:
         """Each state's candidate with the highest score. Among equals, the lowest action id."""
-        kernels, scores = _selection(), self._flat("scores", scores)
+        kernels, scores = features.selection, self._flat("scores", scores)
         if kernels.has_nan(scores):
             raise _wild_scores()
         return self._chosen(scores, kernels.argmax(scores, self._factors.offsets))
@@ -220,7 +197,7 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
     def softmax(self, scores: Any, temperature: float = 1.0) -> np.ndarray:
         """Each candidate's probability in its state, in proportion to exp(score / temperature)."""
         scores, offsets = self._flat("scores", scores), self._factors.offsets
-        probabilities, sane = _selection().softmax(scores, offsets, _inverse(temperature))
+        probabilities, sane = features.selection.softmax(scores, offsets, _inverse(temperature))
         if not sane:
             raise _wild_scores()
         return probabilities
@@ -241,11 +218,13 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         uniforms = rng.random(len(offsets) - 1)
         if probabilities is not None:
             probabilities = self._flat("probabilities", probabilities)
-            if _selection().has_nan(probabilities):
+            if features.selection.has_nan(probabilities):
                 raise InputError("probabilities has a NaN.")
-            return self._chosen(scores, _selection().draw(probabilities, offsets, uniforms))
+            return self._chosen(scores, features.selection.draw(probabilities, offsets, uniforms))
         coldness = _inverse(temperature)
-        *chosen, sane = _selection().explore(self.actions, scores, offsets, coldness, uniforms)
+        *chosen, sane = features.selection.explore(
+            self.actions, scores, offsets, coldness, uniforms
+        )
         if not sane:
             raise _wild_scores()
         return Choice(self, *chosen)
@@ -253,7 +232,7 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
     def totals(self, values: Any) -> np.ndarray:
         """The sum of `values` over each state's candidates. So `totals(pi * q)` is the expected
         value of each state under the policy `pi`."""
-        return _selection().totals(self._flat("values", values), self._factors.offsets)
+        return features.selection.totals(self._flat("values", values), self._factors.offsets)
 
     def _flat(self, name: str, values: Any) -> np.ndarray:
         """One float32 or float64 for each candidate."""
@@ -262,7 +241,7 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         return _vector(name, values, len(self._actions), np.float64)
 
     def _chosen(self, scores: np.ndarray, indices: np.ndarray) -> Choice:
-        return Choice(self, indices, *_selection().gather(self.actions, scores, indices))
+        return Choice(self, indices, *features.selection.gather(self.actions, scores, indices))
 
     def regress(
         self,
@@ -288,7 +267,7 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         targets = _vector("targets", targets, count, np.float64)
         errors = theta[:0] if errors is None else self._writable(errors)
         rule = float(rate), bool(normalise), errors
-        if not _terms().regress(self._factors, theta, chosen, targets, *rule):
+        if not features.terms.regress(self._factors, theta, chosen, targets, *rule):
             raise InputError("Each chosen index must be one of its own state's candidates, or -1.")
 
     def reinforce(
@@ -311,7 +290,7 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         advantages = _vector("advantages", advantages, len(self._actions), np.float32)
         errors = theta[:0] if errors is None else self._writable(errors)
         rule = float(rate), float(entropy), bool(normalise)
-        if not _selection().reinforce(self._factors, theta, errors, advantages, rule):
+        if not features.selection.reinforce(self._factors, theta, errors, advantages, rule):
             raise _wild_scores()
 
     @overload

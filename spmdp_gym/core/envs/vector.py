@@ -1,8 +1,6 @@
 """The native vector env: a `Batch` of N behind Gymnasium's vector interface."""
 
-import functools
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 
+from ... import features
 from ...errors import InputError, check_choice
 from ..batch import STEP_COUNTER, Batch, Oracle, Transition, illegal_action, require
 from ..candidates import CandidateBatch, Candidates
@@ -18,14 +17,6 @@ from ..spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
 from .illegal import Penalties
 from .single import HasSpec, StructuredEnv, check_options, copy_sharing, prediction
 from .time_limit import TimeLimitBatch
-
-
-@functools.cache
-def _kernels() -> ModuleType:
-    """Imported on first use, so that `import spmdp_gym` does not import numba."""
-    from ...features import selection
-
-    return selection
 
 
 class Step(NamedTuple):
@@ -276,7 +267,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         if given.shape != (self.num_envs,) or given.dtype.kind not in "iu":
             raise InputError(f"{self.num_envs} whole-number actions are needed, not {given!r}.")
         actions, illegal = given.astype(np.int64), np.zeros(self.num_envs, np.bool_)
-        count = _kernels().legalise(self.masks, self.live_batch.active, actions, illegal)
+        count = features.selection.legalise(self.masks, self.live_batch.active, actions, illegal)
         if count < 0:
             limit = self.single_env.max_actions
             raise InputError(
@@ -328,7 +319,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         observation, self.shown = self.live_batch.candidates(), None
         actions, offsets = observation._actions, observation.factors.offsets
         masks = np.zeros(self.masks.shape, np.int8)
-        if (highest := _kernels().fill_masks(masks, actions, offsets)) >= masks.shape[1]:
+        if (highest := features.selection.fill_masks(masks, actions, offsets)) >= masks.shape[1]:
             raise self.single_env.too_many_actions(highest)
         self.masks = masks
         self.action_space.legal = actions, offsets

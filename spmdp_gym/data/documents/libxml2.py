@@ -149,7 +149,7 @@ def parse_xml(text: str, source: str, advice: str = "") -> Tree:
         own, sets = _self_contained(doctype[0])
         text = text[: doctype.start()] + own + text[doctype.end() :]
     root, faults = _parse(_with_characters(text).encode(), source, advice)
-    tree = to_tree(root, source, undeclared=bool(faults))
+    tree = to_tree(root, source, undeclared=True)
     if sets:
         notice(
             f"{source}: the DOCTYPE's {sets[0]} is skipped, since the text needs nothing from it."

@@ -22,7 +22,7 @@ def test_the_files_hold_curves_by_steps_and_scores_scaled_from_random_to_the_ora
 ):
     paths, out = own_keywords("labelling", tmp_path), tmp_path / "out"
     flags = ["--train", paths["train"], "--test", paths["test"], "--seeds", 3, "--steps", 60]
-    agents = ["--agent", "sarsa,rate=0.05", "--agent", "dagger", "--set", "batch_size=2"]
+    agents = ["--agent", "sarsa,rate=0.05", "dagger", "--set", "batch_size=2"]
     code, printed, err = spmdp("compare", "SeqLabel-v1", *agents, *flags, "--out", out, "--json")
     assert code == 0, err
     with (out / "runs.csv").open() as stream:

@@ -3,6 +3,7 @@
 import pytest
 
 from spmdp_gym import InputError
+from spmdp_gym.data.documents.libxml2 import parse_xml
 from spmdp_gym.data.documents.reading import parse_document, read_document
 from spmdp_gym.data.tree import Tree
 
@@ -87,3 +88,8 @@ def test_a_declared_encoding_is_named_with_a_word(tmp_path, caplog):
     )
     assert list(read_document(path).texts()) == ["Цена"]
     assert 'line 2: read as koi8-r, which gives "Цена"' in caplog.text
+
+
+def test_an_invalid_name_is_refused_even_if_a_later_warning_hides_it_from_libxml2():
+    with pytest.raises(InputError, match=r"a\.xml, line 1: malformed XML: p:1 is not a valid name"):
+        parse_xml('<a><p:1/><b xmlns="d"/></a>', "a.xml")
