@@ -1,4 +1,8 @@
-"""Linear SARSA with Gibbs exploration (the paper's section 3.4)."""
+"""Linear SARSA with Gibbs exploration.
+
+It follows section 3.4 of Maes, Denoyer and Gallinari, "Structured Prediction with Reinforcement
+Learning". An env's presets (`presets/*.toml`) override the defaults below.
+"""
 
 import dataclasses
 from typing import TYPE_CHECKING, Literal

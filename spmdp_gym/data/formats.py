@@ -1,9 +1,11 @@
 """The formats of files of sentences: how each is recognised, and what reads it.
 
-To add a format, write a reader under `tokens/` or `spans/`, and give it a row in `FORMATS`. A
-reader yields a file in *parts* of whole sentences, so that memory stays flat. If the parts are of a
-class in `Part`, or of a subclass that writes predictions back in its own way, taggers can then
-learn from the format and predict for it.
+To add a format, write a reader under `tokens/` or `spans/`, and give it a row in `FORMATS`,
+above `columns`, which takes any labelled file. If `_check_opening` refuses the format by name, take
+it out there. A reader yields a file in *parts* of whole sentences, so that memory stays flat.
+
+Taggers take every class in `Part`, and parsers a `Treebank`, a `TokenTable` or plain text. To write
+predictions in the format's own way, subclass one and override its writer, as `Records.with_key`.
 
 brat has no row, since each of its documents is a pair of files. `documents/` reads HTML and XML.
 """

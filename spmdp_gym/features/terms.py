@@ -128,6 +128,7 @@ def regress(
     for k, index in enumerate(chosen):
         if not (index == -1 or f.offsets[k] <= index < f.offsets[k + 1]):
             return False
+    # `lane` is where `sum_rows` puts a term's score, and where `add_rows` finds the step's size.
     rows, values, lane = f.rows, f.values, np.empty(1, theta.dtype)
     adaptation = Adaptation(errors, np.empty_like(values) if len(errors) else values)
     (states,) = np.nonzero(~np.isnan(targets))
@@ -146,7 +147,7 @@ def regress(
         if norm == 0:
             continue
         lane[0] = rate * error / (norm if normalise else 1)
-        for term in range(starts[k], starts[k + 1]):
+        for term in range(starts[k], starts[k + 1]):  # theta += lane[0] * phi(s, a)
             start, stop, offset = terms[term, START], terms[term, STOP], terms[term, OFFSET]
             add_rows(theta, rows, adaptation.steps, lane, start, stop, offset, 0, 1)
     return True

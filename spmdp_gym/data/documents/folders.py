@@ -12,7 +12,7 @@ from typing import Any
 from ...errors import InputError, notice
 from ..files import read_bytes, unpacked_suffix
 from ..text import is_utf8
-from .reading import FORMATS, name_and_format
+from .reading import BY_SUFFIX, name_and_format
 from .records import Row, read_table
 
 TARGET_TABLES = ("targets.csv", "targets.jsonl")  # In a folder of examples, beside `input/`.
@@ -21,7 +21,7 @@ _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
 def list_documents(
-    folder: Path, suffixes: Collection[str] = FORMATS, tell: Callable[[str], object] = notice
+    folder: Path, suffixes: Collection[str] = BY_SUFFIX, tell: Callable[[str], object] = notice
 ) -> dict[str, Path]:
     """The folder's documents by name, in order. `tell` hears of its other files, but for hidden
     ones and backups."""
@@ -75,7 +75,7 @@ def target_encoding(path: Path, encoding: str | None) -> str | None:
 
 def is_of_an_example(path: Path) -> bool:
     """Whether writing this file would replace part of an example, or give it a second target."""
-    if path.parent.name == "input" and unpacked_suffix(path) in FORMATS and path.exists():
+    if path.parent.name == "input" and unpacked_suffix(path) in BY_SUFFIX and path.exists():
         return any(path.parent.with_name(name).exists() for name in ("target", *TARGET_TABLES))
     if path.name.lower() in TARGET_TABLES:
         return path.exists() and path.with_name("input").is_dir()
@@ -101,10 +101,10 @@ def _with_files(inputs: dict[str, Path], folder: Path) -> list[tuple[Path, Path]
     """Targets are JSON files if there are some, unless each input has an XML target."""
     paths = _visible(folder / "target")
     is_complete = inputs.keys() <= {
-        _name(path) for path in paths if unpacked_suffix(path) in FORMATS
+        _name(path) for path in paths if unpacked_suffix(path) in BY_SUFFIX
     }
     has_json = not is_complete and ".json" in map(unpacked_suffix, paths)
-    targets = list_documents(folder / "target", [*FORMATS, ".json"] if has_json else FORMATS)
+    targets = list_documents(folder / "target", [*BY_SUFFIX, ".json"] if has_json else BY_SUFFIX)
     for name, path in inputs.items():
         if name not in targets:
             partner = folder / "target" / (name + (".json" if has_json else ".xml"))

@@ -14,7 +14,7 @@ from .markup_encoding import as_browsers_decode, decode_markup, decode_page, wit
 
 Format = Literal["html", "xml", "text"]
 HtmlParser = Literal["html5", "libxml2"]
-FORMATS: dict[str, Format] = {
+BY_SUFFIX: dict[str, Format] = {
     ".html": "html",
     ".htm": "html",
     ".xhtml": "xml",
@@ -100,7 +100,7 @@ def limited_bytes(path: Path) -> bytes:
 def name_and_format(path: Path) -> tuple[str, Format | None]:
     """A file's name without its extension and any .gz, and the format that this stands for."""
     inner = Path(unpacked_name(path))
-    return inner.stem, FORMATS.get(inner.suffix.lower())
+    return inner.stem, BY_SUFFIX.get(inner.suffix.lower())
 
 
 def read_document(

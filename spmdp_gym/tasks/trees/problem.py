@@ -111,9 +111,9 @@ class TreeProblem(Problem):
         min_confidence: float | None = None,
         quiet: bool = False,
     ) -> list[Any]:
-        """Read each input, play an episode on it, and check the result with `conversion`.
+        """For raw inputs: read each, play an episode, and check the result with `conversion`.
 
-        For `Leaves` it gives the unchecked `Draft`s, since `Converter` checks them itself.
+        For `Leaves`, it only plays. `Converter` has read those, and checks the `Draft`s itself.
         """
         if inputs and isinstance(inputs[0], Leaves):
             return predict(inputs)

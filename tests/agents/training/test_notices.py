@@ -33,3 +33,11 @@ def test_commands_notice_a_dev_file_that_is_the_training_file(command, spmdp, tm
     flags = ["--train", path, "--dev", path, "--agent", "sarsa", "--passes", 1]
     assert spmdp(*command, "SeqLabel-v1", *flags).code == 0
     assert "12 of the 12 dev examples" in caplog.text
+
+
+def test_the_comparison_with_chance_plays_few_episodes_of_long_inputs(monkeypatch):
+    env = gym.make("SeqLabel-v1", train=[(["a", "b"] * 2500, ["A", "B"] * 2500)]).unwrapped
+    sizes, batch = [], env.batch
+    monkeypatch.setattr(env, "batch", lambda size: sizes.append(size) or batch(size))
+    Sarsa().learn(env, 1)
+    assert max(sizes) == 4

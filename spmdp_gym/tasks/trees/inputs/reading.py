@@ -9,7 +9,7 @@ from lxml import etree
 from selectolax.lexbor import LexborNode
 
 from ....data.documents.html5 import HIDDEN, as_html, attributes_of, element_name, parse_page
-from ....data.documents.reading import FORMATS, TEXT_ROOT, Format, HtmlParser, Source
+from ....data.documents.reading import BY_SUFFIX, TEXT_ROOT, Format, HtmlParser, Source
 from ....data.files import source_name, unpacked_suffix
 from ....data.limits import MAX_DEPTH, TOO_DEEP, check_limits
 from ....data.tree import Tree
@@ -102,7 +102,7 @@ def input_name(given: Any, otherwise: str) -> str:
 def _is_path(given: Any) -> bool:
     """One line that ends like a document's name is a path too, whether or not the file exists."""
     if isinstance(given, str) and "<" not in given and "\n" not in given:
-        return unpacked_suffix(given) in FORMATS
+        return unpacked_suffix(given) in BY_SUFFIX
     return isinstance(given, os.PathLike)
 
 
