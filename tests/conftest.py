@@ -4,6 +4,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")
 
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -28,6 +29,14 @@ def pytest_runtest_setup(item):
         for name in marker.args:
             if not catalogue.is_present(name):
                 pytest.skip(f"the corpus {name} is not here")
+
+
+@pytest.fixture
+def usual_ctrl_c():
+    """A shell's background jobs start with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
 
 
 class Result(NamedTuple):

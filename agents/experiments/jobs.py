@@ -52,8 +52,8 @@ class Job:
     quick: bool = False  # A few examples and passes, only to see that it runs.
 
     def make_env(self) -> Any:
-        """The env to learn on, without wrappers."""
-        return structured(make_env(self.env, {**self.keywords, "split": self.train}))
+        """The env to learn on, with any wrappers that its id or `max_episode_steps` brings."""
+        return make_env(self.env, {**self.keywords, "split": self.train})
 
     @property
     def description(self) -> dict[str, Any]:
@@ -140,20 +140,21 @@ def env_job(env_id: str, keywords: Mapping[str, Any], split: str) -> tuple[Job, 
     }
     train = "fit" if split == "dev" else "train"
     job = Job(importable(env_id), None, {**keywords, **paths}, train=train, scored=(split,))
-    scored = job.make_env().for_split(split)
+    scored = structured(job.make_env()).for_split(split)
     check_dev(scored, train)
     return job, scored
 
 
 def run(job: Job) -> Result:
     """Train and score."""
-    began, env = time.process_time(), _sampled(job, job.make_env())
+    began, env = time.process_time(), job.make_env()
+    bare = _sampled(job, structured(env))
     if job.agent is None:
-        return Result([Point(0, 0.0, _counts(job, env))], {}, {})
+        return Result([Point(0, 0.0, _counts(job, bare))], {}, {})
     agent = make_agent(job.agent, **job.settings)
     # An object of a user's class may be unable to play until its own `learn` ends.
     plays_late = hasattr(agent, "learner")
-    scored = {split: _sampled(job, env.for_split(split), job.sample) for split in job.scored}
+    scored = {split: _sampled(job, bare.for_split(split), job.sample) for split in job.scored}
     curve: dict[int, Point] = {}  # By their steps, so the last replaces its twin.
     start = clock()
 
@@ -192,7 +193,7 @@ def _learned(job: Job, agent: Agent, env: Any) -> Agent:
     """The agent, after the job's share of its usual passes."""
     share, passes = job.effort * (_QUICK_SHARE if job.quick else 1), None
     if share != 1 and (default := getattr(agent.settings, "passes", None)) is not None:
-        usual = (preset(agent.name, env) | dict(job.settings)).get("passes", default)
+        usual = (preset(agent.name, structured(env)) | dict(job.settings)).get("passes", default)
         passes = max(1, round(usual * share))
     return agent.learn(env, passes, seed=job.seed)
 

@@ -61,7 +61,7 @@ def lower_is_better(job: Job, metric: str, scores: Sequence[float]) -> bool:
     """
     if metric in _LOWER_IS_BETTER or job.env.rpartition(":")[2] in ENVS:
         return metric in _LOWER_IS_BETTER
-    env = job.make_env().for_split(job.scored[0])
+    env = job.make_env().unwrapped.for_split(job.scored[0])
     golds = env.examples.golds[:_EXAMPLES]
     best, worst = (env.problem.metrics(each, golds) for each in _random_extremes(env, len(golds)))
     if metric not in best.keys() & worst.keys():

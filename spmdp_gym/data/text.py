@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from w3lib.encoding import html_encoding, read_bom
+from w3lib.encoding import read_bom
 from xopen import xopen
 
 from ..errors import InputError, notice
@@ -26,13 +26,10 @@ NOT_TEXT = (
     "holds a NUL, so it is not a text file. For UTF-16, pass --encoding utf-16-le or utf-16-be."
 )
 
-LIKE_UTF8 = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
+_LIKE_UTF8 = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Zip files, and Excel's old format.
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-# w3lib guesses as a browser does, by the site's country too. With a Western one, a short file is
-# Windows-1252 unless it is clearly something else. The address is never opened.
-_WESTERN_SITE = "http://example.fr/"
 
 
 class TextStream:
@@ -121,10 +118,10 @@ def unpack(data: bytes, source: str, limit: int) -> bytes:
     return unpacked.getvalue()
 
 
-def is_utf8(data: bytes) -> bool:
-    """Whether these bytes are valid UTF-8."""
+def is_utf8(data: bytes, whole: bool = True) -> bool:
+    """Whether these bytes are valid UTF-8. Unless `whole`, they may end inside a character."""
     try:
-        data.decode()
+        codecs.getincrementaldecoder("utf-8")().decode(data, final=whole)
     except UnicodeDecodeError:
         return False
     return True
@@ -202,10 +199,10 @@ def _decoded(blocks: Iterator[bytes], source: str, given: str | None) -> Iterato
 
     for data, following in itertools.pairwise(itertools.chain([first], blocks, [b""])):
         if not (encoding or data.isascii()):
-            # This is no web page, so a <meta> tag that it quotes must not count.
-            encoding = html_encoding(
-                None, (data + following).replace(b"<", b" "), url=_WESTERN_SITE
-            )
+            # A guess among more encodings takes "5 µg" for Chinese, and "5 €" for Russian.
+            # UTF-8 that was cut short still counts as that, and so gives an error.
+            whole = not following and data[:-3].isascii()
+            encoding = "utf-8" if is_utf8(data + following[:3], whole) else "cp1252"
             decoder = codecs.getincrementaldecoder(encoding)()
         name = display_name(encoding or "utf-8")
         try:
@@ -221,7 +218,7 @@ def _decoded(blocks: Iterator[bytes], source: str, given: str | None) -> Iterato
         if (nul := text.find("\0")) >= 0:
             raise InputError(f"{source}, line {line_after(text[:nul])}: {NOT_TEXT}")
         # Nearly any bytes are valid Windows-1252, so a part that is UTF-8 gives no error.
-        if encoding == "cp1252" and not is_told_of_mix and (garbled := LIKE_UTF8.search(data)):
+        if encoding == "cp1252" and not is_told_of_mix and (garbled := _LIKE_UTF8.search(data)):
             tell(text, garbled.start(), " If it is partly UTF-8, save it all as one.")
             is_told = is_told_of_mix = True
         elif name != "UTF-8" and not is_told:

@@ -72,7 +72,7 @@ def test_a_learner_follows_the_function_and_its_model_predicts_without_it(agent,
     assert evaluate(loaded, env) == evaluate(loaded, labelling())
 
 
-def test_a_checkpoint_of_one_function_is_refused_for_another(tmp_path):
+def test_a_checkpoint_of_one_function_is_refused_for_another(tmp_path, usual_ctrl_c):
     path = tmp_path / "checkpoint"
     stopped(Sarsa(), labelling(loss=all_outside), 0.5, path)
     with pytest.raises(InputError, match="was 'all_outside', not 'by_length'"):

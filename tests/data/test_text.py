@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from spmdp_gym import InputError
 from spmdp_gym.data import text as module
+from spmdp_gym.data.documents.markup_encoding import decode_markup
 from spmdp_gym.data.text import TextStream, decode, read_text, split_lines
 
 TEXT = st.text(
@@ -94,7 +95,9 @@ def test_the_bytes_and_not_the_name_say_how_a_file_is_packed(pack, name, tmp_pat
         ("CAFÉ\u2019S O\ncafé €\n", "cp1252"),
         ("Logroñés B-ORG\n", "cp1252"),
         ("½ ¼ § ©\n", "cp1252"),
-        ("Москва B-LOC\nэто O\nстолица O\nРоссии B-LOC\n" * 3, "cp1251"),  # noqa: RUF001
+        ("Give 5 µg daily.\n" * 50, "cp1252"),
+        ("Chair 5,5\xa0€\n" * 50, "cp1252"),
+        ("It O\n\xb4s O\n" * 30, "cp1252"),
         ('{"text": "<meta charset=koi8-r> café"}\n', "utf-8"),
         ("→ ← ≤ ≥\n", "utf-8"),
     ],
@@ -127,3 +130,15 @@ def test_a_named_encoding_is_used_unless_there_is_a_mark(text, written, named, c
 def test_naming_another_encoding_for_utf8_is_obeyed_with_a_notice(caplog):
     assert decode("é".encode(), "f", "latin-1") == "Ã©"
     assert "looks like UTF-8" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ('<?xml version="1.0"?><a>' + "Die Größe der Häuser. " * 50 + "„Gruß“</a>", "cp1252"),
+        ('<?xml version="1.0" encoding="Shift_JIS"?><a>東京\u301c\u2212</a>', "shift_jis"),
+        ('<?xml version="1.0" encoding="ISO-8859-1"?><a>5 €</a>', "cp1252"),
+    ],
+)
+def test_xml_in_one_old_encoding_is_read_as_it_was_written(text, encoding):
+    assert decode_markup(text.encode(encoding), "f") == text

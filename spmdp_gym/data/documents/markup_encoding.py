@@ -8,7 +8,6 @@ from w3lib.encoding import html_to_unicode, to_unicode
 
 from ...errors import InputError, notice
 from ..text import (
-    LIKE_UTF8,
     NOT_TEXT,
     check_encoding,
     decode,
@@ -67,12 +66,14 @@ def decode_markup(data: bytes, source: str) -> str:
         raise InputError(
             f"{source}: declares the unknown encoding {declared}. Name it with --encoding."
         ) from None
-    if codec.startswith("utf"):  # A guess would garble any part that is UTF-8, so none is made.
-        return decode(data, source, "utf-8" if LIKE_UTF8.search(data) else None)
+    if codec.startswith("utf"):
+        return decode(data, source, "utf-8" if _is_partly_utf8(data) else None)
     if not data.isascii() and is_utf8(data):
         notice(f"{source}: declares {declared} but holds UTF-8, so it is read as UTF-8.")
         return decode(data, source)
-    text = to_unicode(data, codec)
+    # Like browsers, w3lib takes Latin-1 for Windows-1252, as most such files are.
+    is_western = codec in ("ascii", "iso8859-1", "cp1252")
+    text = to_unicode(data, "cp1252") if is_western else data.decode(codec, "replace")
     if "\ufffd" in text:
         line = text.count("\n", 0, text.index("\ufffd")) + 1
         raise InputError(
@@ -81,6 +82,13 @@ def decode_markup(data: bytes, source: str) -> str:
         )
     _tell(source, f'read as {declared}, which gives "{{}}"', text)
     return text
+
+
+def _is_partly_utf8(data: bytes) -> bool:
+    """Whether valid UTF-8 is mixed with other bytes. A stray pair, as in `ß“`, does not count."""
+    lenient = data.decode("utf-8", "replace")
+    invalid = lenient.count("\ufffd")
+    return 20 * (len(lenient) - len(lenient.encode("ascii", "ignore")) - invalid) > invalid > 0
 
 
 def _tell(source: str, cause: str, text: str, at: int | None = None) -> None:

@@ -22,13 +22,12 @@ from .lexicon import Lexicon, RequiredColumns, Word, checked_reads, has_morpholo
 
 MAX_LABELS = 1000
 
-# A state has only the keys whose values differ from these, so older models keep their digests.
-_DEFAULTS: dict[str, Any] = {
+# A vocabulary's digest leaves out the parts of the state that have these values.
+_PLAINEST: dict[str, Any] = {
     "projective": True,
     "reads": ["form", "upos"],
     "needs": {},
     "encoder": None,
-    "splitter": None,
     "hashed_for": None,
 }
 
@@ -67,7 +66,8 @@ class ParsingProblem(Problem):
         self.n_actions = 1 + len(labels) + n_labels + (not projective)
         self.templates = chosen = templates.chosen(has_morphology(lexicon.reads))
         named = {"templates": chosen.all} | ({"encoder": encoder.identity()} if encoder else {})
-        meaning = {key: value for key, value in self.state().items() if key != "splitter"}
+        meaning = {k: v for k, v in self.state().items() if _PLAINEST.get(k, ...) != v}
+        del meaning["splitter"]
         first = FeatureSpace.hashed(bits, max(hashed_for or n_labels, 4), digest(meaning | named))
         width, stride = encoder.width if encoder else 0, padded(max(n_labels, 4))
         reserved = n_vector_weights(width, first.stride)  # The last weights, not hashed to.
@@ -198,7 +198,12 @@ class ParsingProblem(Problem):
         return self.required.first_lack(sentences)
 
     def state(self) -> dict[str, Any]:
-        later = {
+        return {
+            "labels": self.labels,
+            "root_labels": self.root_labels,
+            "words": self.lexicon.words,
+            "tags": self.lexicon.tags,
+            "bits": self.bits,
             "projective": self.projective,
             "reads": list(self.lexicon.reads),
             "needs": self.required.tags,
@@ -206,17 +211,9 @@ class ParsingProblem(Problem):
             "splitter": self.splitter,
             "hashed_for": self.hashed_for,
         }
-        return {
-            "labels": self.labels,
-            "root_labels": self.root_labels,
-            "words": self.lexicon.words,
-            "tags": self.lexicon.tags,
-            "bits": self.bits,
-        } | {key: value for key, value in later.items() if value != _DEFAULTS[key]}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        state = _DEFAULTS | dict(state)
         labels, root_labels, words, tags = (
             list(map(str, state[key])) for key in ("labels", "root_labels", "words", "tags")
         )

@@ -50,8 +50,8 @@ def test_a_pipe_whose_reader_has_gone_does_not_cost_the_model():
 @pytest.mark.parametrize(
     ("arguments", "before", "unbuffered"),
     [
-        ("predict model train.txt > out", "ulimit -f 8;", "1"),
-        ("predict model train.txt > out", "ulimit -f 8;", ""),
+        ("predict model long.txt > out", "ulimit -f 2100;", "1"),
+        ("predict model long.txt > out", "ulimit -f 2100;", ""),
         ("predict model train.txt >&-", "", ""),
         ("evaluate model --test train.txt --json > /dev/full", "", ""),
         ("list > /dev/full", "", "1"),
@@ -60,6 +60,8 @@ def test_a_pipe_whose_reader_has_gone_does_not_cost_the_model():
 )
 def test_a_stdout_that_cannot_be_written_is_one_line(spmdp, arguments, before, unbuffered):
     spmdp("predict", "model", "train.txt")  # Compiles the kernels while files may still be large.
+    text = Path("train.txt").read_text("utf-8") + "\n"
+    Path("long.txt").write_text(text * (3_000_000 // len(text)), "utf-8")
     done = shell(arguments, before, unbuffered)
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert "Standard output cannot be written" in done.stderr

@@ -170,3 +170,9 @@ def test_a_suite_sets_each_envs_steps_and_scores_a_fixed_sample(monkeypatch):
 def test_the_suite_spans_the_families():
     families = {ENVS[env].family for env in SUITES["suite"]}
     assert families >= {"labelling", "trees", "parsing", "alignment", "simplification"}
+
+
+def test_an_agent_learns_under_the_envs_time_limit():
+    keywords = {"train": [(list("abcdefgh"), list("ABABABAB"))] * 4, "max_episode_steps": 3}
+    found = compare([("SeqLabel-v1", keywords)], [("sarsa", {"passes": 2})], seeds=1, split="dev")
+    assert {row["steps"] for row in found.runs} == {2 * 3 * 3}  # Passes, examples and decisions.
