@@ -5,6 +5,7 @@ needs the env's wrappers, plays the env.
 """
 
 import copy
+import functools
 import math
 import statistics
 from collections.abc import Callable, Iterator
@@ -167,10 +168,16 @@ class _Player:
 
     def __init__(self, policy: Any, env: ResolvedEnv) -> None:
         self.tally = Tally()
-        self._policy, self._resolved, self._env = policy, env, env.env
-        if is_sb3(policy):
-            self._policy = Sb3Model(policy, env.env)
-        elif not (isinstance(policy, Agent) or callable(policy)):
+        self._resolved, self._env = env, env.env
+        self._model = Sb3Model(policy, env.env) if is_sb3(policy) else None
+        self._act: Callable[[Any], Any]
+        if self._model:
+            self._act = functools.partial(self._model_action, self._model)
+        elif isinstance(policy, CustomAgent) and not isinstance(env.base, Adapter):
+            self._act = functools.partial(self._marked_action, policy)
+        elif isinstance(policy, Agent) or callable(policy):
+            self._act = policy.act if isinstance(policy, Agent) else policy
+        else:
             raise InputError(
                 "evaluate needs an agent, a Stable-Baselines3 model or a function, "
                 f"not {type(policy).__name__}. Make an agent of your own object with as_agent."
@@ -178,7 +185,7 @@ class _Player:
 
     def outputs(self, count: int) -> list[Any]:
         """The output for each of the env's first `count` examples."""
-        if isinstance(self._policy, Sb3Model) and not self._resolved.is_vector:
+        if self._model and not self._resolved.is_vector:
             # A network is much faster on many states at once.
             many = vectorised(self._env, min(LOCKSTEP, count), AutoresetMode.NEXT_STEP)
             self._env = many or self._env
@@ -236,22 +243,22 @@ class _Player:
     def _steps(self, **reset: Any) -> Iterator[tuple[Any, Any, Any]]:
         """Reset the env, and give (reward, terminated, truncated) of one step after another."""
         observation, _ = self._env.reset(**reset)
-        if isinstance(self._policy, Sb3Model):
-            self._policy.memory = None
+        if self._model:
+            self._model.memory = None
         while True:
-            observation, reward, ended, cut, _ = self._env.step(self._action(observation))
+            observation, reward, ended, cut, _ = self._env.step(self._act(observation))
             yield reward, ended, cut
 
-    def _action(self, observation: Any) -> Any:
-        policy, base = self._policy, self._env.unwrapped
-        if isinstance(policy, Sb3Model):
-            masks = (mask_method(self._env) or base.action_masks)() if policy.is_masked else None
-            return policy.act(observation, masks)
-        if isinstance(policy, CustomAgent) and not isinstance(self._resolved.base, Adapter):
-            # It replaces its illegal actions itself, so the env has to be told of them.
-            action, base.marked_illegal = policy.checked_action(observation)
-            return action
-        return policy.act(observation) if isinstance(policy, Agent) else policy(observation)
+    def _model_action(self, model: Sb3Model, observation: Any) -> Any:
+        if not model.is_masked:
+            return model.act(observation, None)
+        masks = mask_method(self._env) or self._env.unwrapped.action_masks
+        return model.act(observation, masks())
+
+    def _marked_action(self, agent: CustomAgent, observation: Any) -> Any:
+        """A user's agent replaces its illegal actions itself, so the env has to be told of them."""
+        action, self._env.unwrapped.marked_illegal = agent.checked_action(observation)
+        return action
 
     def _output(self, slot: int) -> Any:
         """A slot's output. With `on_illegal="worst"`, it is what came before any illegal action."""

@@ -116,9 +116,10 @@ class Trained(CustomAgent):
     def __init__(self, learner: Learner, env: Any) -> None:
         Agent.__init__(self)
         self.name, self._learner = learner.name, learner
-        self.problem = structured(env).problem
+        resolved = ResolvedEnv(env)
+        self.problem = resolved.ours.problem
         # It applies the wrappers itself, so it can predict without them.
-        self.origin = origin_of(ResolvedEnv(env)) | {"wrapped": False}
+        self.origin = origin_of(resolved) | {"wrapped": False}
 
     def parsed(self, given: Mapping[str, Any]) -> Any:
         return parse_settings(self.Settings, given)
