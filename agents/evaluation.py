@@ -19,6 +19,7 @@ from gymnasium.wrappers import TimeLimit
 from spmdp_gym import InputError
 from spmdp_gym.core.adapter import Adapter
 from spmdp_gym.core.batch import Reference, steps_counted_by
+from spmdp_gym.core.envs.seals import SEALS, TEST, Seal, sealed_by
 from spmdp_gym.core.envs.single import StructuredEnv
 from spmdp_gym.core.losses import InputAsGold
 from spmdp_gym.core.masks import mask_method
@@ -53,6 +54,9 @@ def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
     and gives one of each for every slot. `settings`, such as `beam=4`, are for our agents.
     `episodes=N` plays only the first N examples.
 
+    While the policy chooses, no env shows the gold outputs of this split or of `test`: their
+    `step`, `oracle_costs` and `examples.golds` raise an error. A planner uses `for_inputs`.
+
     If the policy chose any illegal action, `illegal_actions` is their percentage. An episode is
     then scored on what it built before the first one, unless the env has `on_illegal="fallback"`.
     On a generation task, an agent that scores its actions also gets a `perplexity`, per action.
@@ -72,7 +76,7 @@ def evaluate(policy: Any, env: Any, **settings: Any) -> dict[str, float]:
             check_dev(ours, policy.origin.get("split"))
         if resolved.is_native or policy.applies_wrappers:
             problem = problem_for(policy, ours.problem)
-            return score(policy, examples, problem, on_illegal=ours.on_illegal)
+            return score(policy, examples, problem, on_illegal=ours.on_illegal, seal=ours.seal)
     if settings:
         raise InputError(f"{next(iter(settings))} needs one of our agents, and no wrapper.")
     player = _Player(policy, resolved)
@@ -97,6 +101,7 @@ def score(
     problem: Problem,
     inspect_outputs: Callable[[Any, Any], object] = lambda outputs, golds: None,
     on_illegal: str = "worst",
+    seal: Seal = TEST,
 ) -> dict[str, float]:
     """The metrics of what `agent` predicts for raw examples. A learned policy sees no gold."""
     if hasattr(agent, "covers"):
@@ -108,15 +113,17 @@ def score(
     if agent.needs_gold:
         outputs = agent.decode(problem, examples)
     else:
-        outputs = problem.checked(
-            examples.inputs, lambda each: agent.decode(problem, Examples(each)), quiet=True
-        )
+        with sealed_by((*SEALS.get(), seal)):
+            outputs = problem.checked(
+                examples.inputs, lambda each: agent.decode(problem, Examples(each)), quiet=True
+            )
     metrics = problem.metrics(outputs, examples.golds or ())
     inspect_outputs(outputs, examples.golds or ())
     if problem.generates and isinstance(agent, ScoringAgent) and len(examples):
         batch = prediction_batch(problem, examples)
         if isinstance(batch, Reference):
-            metrics = {"perplexity": perplexity(batch, agent.scorer(batch))} | metrics
+            with sealed_by((*SEALS.get(), seal)):
+                metrics = {"perplexity": perplexity(batch, agent.scorer(batch))} | metrics
     return _with_illegal(metrics, tally)
 
 
@@ -171,6 +178,11 @@ class _Player:
         self._resolved, self._env = env, env.env
         self._model = Sb3Model(policy, env.env) if is_sb3(policy) else None
         self._act: Callable[[Any], Any]
+        # The oracle and its like are there to read gold outputs. So are the env's wrappers.
+        reads_gold = getattr(getattr(policy, "__self__", policy), "needs_gold", False)
+        self._seals = SEALS.get()
+        if not (reads_gold or isinstance(env.base, Adapter)):
+            self._seals += (env.ours.seal,)
         if self._model:
             self._act = functools.partial(self._model_action, self._model)
         elif isinstance(policy, CustomAgent) and not isinstance(env.base, Adapter):
@@ -246,7 +258,9 @@ class _Player:
         if self._model:
             self._model.memory = None
         while True:
-            observation, reward, ended, cut, _ = self._env.step(self._act(observation))
+            with sealed_by(self._seals):
+                action = self._act(observation)
+            observation, reward, ended, cut, _ = self._env.step(action)
             yield reward, ended, cut
 
     def _model_action(self, model: Sb3Model, observation: Any) -> Any:

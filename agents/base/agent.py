@@ -15,6 +15,7 @@ import spmdp_gym
 from envs_registry import ENVS
 from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core.batch import Batch, steps_counted_by
+from spmdp_gym.core.envs.seals import SEALS, TEST, sealed_by
 from spmdp_gym.core.problem import Examples, Problem, digest
 from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import check_count, parse_settings
@@ -141,10 +142,13 @@ class Agent(ABC):
         )
         if plan.passes and hasattr(chosen, "passes"):
             chosen = self.parsed(vars(chosen) | {"passes": plan.passes})
+        # A user's learner may not read the test split's gold, unless it was given that to learn.
+        outside = SEALS.get()
+        hides_test = self.user_class and getattr(resolved.base, "split", None) != "test"
         with self._undone_on_failure(), logging_to(tensorboard, plan.before) as log:
 
             def call_back() -> Any:
-                with steps_counted_by(None):
+                with steps_counted_by(None), sealed_by(outside):
                     verdict = callback(self) if callback else None
                 log(self._totals(), verdict)
                 return verdict
@@ -160,7 +164,8 @@ class Agent(ABC):
                     f"{self.name} learns from {_TEACHERS[self.learns_from]}, so per-episode "
                     "rewards make no difference to it. vine and rloo learn from those alone."
                 )
-            self.fit(resolved, plan)
+            with sealed_by((*outside, TEST) if hides_test else outside):
+                self.fit(resolved, plan)
             log(self._totals(), None)
         self._unfinished = None
         if self.learns_from == "reward":

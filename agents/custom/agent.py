@@ -1,4 +1,4 @@
-"""`CustomAgent`: makes an `Agent` of any class that has `learn`, and `act` or `scores`."""
+"""`CustomAgent`: makes an `Agent` of any class that has `learn`, and `act`, `scores` or `plan`."""
 
 import dataclasses
 import json
@@ -69,6 +69,11 @@ class CustomAgent(Agent):
         return self._learner.instance
 
     @property
+    def plans(self) -> bool:
+        """Whether it searches, for which `act` needs an observation that has its `episode`."""
+        return self._learner.plans
+
+    @property
     def user_class(self) -> type:
         return self.kind
 
@@ -132,7 +137,7 @@ class CustomAgent(Agent):
         return self._learner.actions(batch.candidates())[0]
 
     def decode(self, problem: Problem, examples: Examples) -> list[Any]:
-        if self._learner.batched or not (self._learner.acts and len(examples)):
+        if self._learner.batched or not ((self._learner.acts or self.plans) and len(examples)):
             return super().decode(problem, examples)
         # One episode after another, as a single env shows them, since `act` may have a memory.
         batch, played = problem.batch(problem.encode(examples), 1), list[int]()
@@ -204,7 +209,7 @@ class ScoringCustomAgent(ScoringAgent, CustomAgent):
 
     @property
     def plays_best_score(self) -> bool:  # type: ignore[override]
-        return not self._learner.acts
+        return not (self._learner.acts or self.plans)
 
     def scorer(self, batch: Batch) -> FunctionScorer:
         return FunctionScorer(self._learner.scores)

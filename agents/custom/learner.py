@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from spmdp_gym import CandidateBatch, Candidates, InputError
+from spmdp_gym.core.envs.single import planning_env
+from spmdp_gym.core.settings import check_count
 from spmdp_gym.errors import check_choice, notice
 
 from ..storage.model_file import MAX_WEIGHT
@@ -37,8 +39,14 @@ class Learner:
     def __init__(self, instance: Any, name: str) -> None:
         self.instance, self.name, self._warned = instance, name, False
         self.acts, self.scores_actions = has(instance, "act"), has(instance, "scores")
-        if not (self.acts or self.scores_actions):
-            raise InputError(f"{name} lacks a method: it needs act(obs) or scores(candidates).")
+        self.plans = has(instance, "plan")
+        # The episode of the latest plan, and all its actions from the start to the plan's end.
+        self._plan: tuple[list[int] | None, list[int]] = None, []
+        if not (self.acts or self.scores_actions or self.plans):
+            raise InputError(
+                f"{name} lacks a method: it needs act(obs) or scores(candidates), or "
+                "plan(make_envs) to search."
+            )
 
     @classmethod
     def made(cls, kind: type, keywords: Mapping[str, Any]) -> "Learner":
@@ -60,6 +68,8 @@ class Learner:
 
     def action(self, state: Candidates) -> tuple[int, bool]:
         """The action to play in one state, and whether it stands in for an illegal one."""
+        if self.plans:
+            return self._legal(self._planned(state), state.actions)
         if not self.acts:
             return int(state.actions[self.scores(state).argmax()]), False
         wanted = self._act(CandidateBatch.of([state]))[0] if self.batched else self._act(state)
@@ -68,6 +78,8 @@ class Learner:
     def actions(self, states: CandidateBatch) -> tuple[np.ndarray, np.ndarray]:
         """The same for many states. The action is -1 where the episode is over."""
         actions, illegal = np.full(len(states), -1), np.zeros(len(states), np.bool_)
+        if self.plans:
+            raise self._no_episode()
         if not self.acts:
             return states.argmax(self.scores(states)).actions, illegal
         wanted = self._act(states) if self.batched else None
@@ -76,6 +88,34 @@ class Learner:
                 action = self._act(states[k]) if wanted is None else int(wanted[k])
                 actions[k], illegal[k] = self._legal(action, legal)
         return actions, illegal
+
+    def _planned(self, state: Candidates) -> int:
+        """The plan's next action. It plans again when the plan ends, or when play has left it."""
+        if state.episode is None:
+            raise self._no_episode()
+        problem, x, episode, count = state.episode
+        (followed, actions), played = self._plan, episode[:count]
+        if followed is not episode or len(actions) <= count or actions[:count] != played:
+
+            def make_envs(slots: int, reward: str = "per-decision") -> Any:
+                inputs = [x] * check_count("slots", slots)
+                return planning_env(problem, inputs, played=played, reward=reward)
+
+            given = _called(f"{self.name}.plan", self.instance.plan, make_envs)
+            more = np.atleast_1d(_array(f"{self.name}.plan gave", given))
+            if more.ndim != 1 or not len(more) or more.dtype.kind not in "iu":
+                raise InputError(
+                    f"{self.name}.plan gave {given!r:.40}, but it must give the next action's id, "
+                    "or a list of the next ones."
+                )
+            self._plan = episode, played + more.tolist()
+        return self._plan[1][count]
+
+    def _no_episode(self) -> InputError:
+        return InputError(
+            f"{self.name}.plan needs to know the input, which only a single env's own observation "
+            "tells. Use predict, or evaluate on a single env whose wrappers keep the observations."
+        )
 
     def _legal(self, action: int, legal: np.ndarray) -> tuple[int, bool]:
         """An illegal action is replaced by the lowest legal one, as the env replaces it."""

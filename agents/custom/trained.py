@@ -26,10 +26,10 @@ _EPISODES_TRIED = 5
 def as_agent(policy: Any, env: Any) -> Agent:
     """An `Agent` that plays as `policy` does, so that it can `predict` and be replayed.
 
-    `policy` is a trained Stable-Baselines3 model, an object with `act` or `scores`, or a function
-    from an observation to an action. `env` is the env that it learned on, with the same wrappers.
-    The agent encodes every later input with that env's vocabulary, and applies those wrappers
-    itself. With an SB3 model or `scores`, it also has beams, `n_best` and `sample`.
+    `policy` is a trained Stable-Baselines3 model, an object with `act`, `scores` or `plan`, or a
+    function from an observation to an action. `env` is the env that it learned on, with the same
+    wrappers. The agent encodes every later input with that env's vocabulary, and applies those
+    wrappers itself. With an SB3 model or `scores`, it also has beams, `n_best` and `sample`.
     """
     if isinstance(policy, Agent):
         return policy
@@ -41,7 +41,7 @@ def as_agent(policy: Any, env: Any) -> Agent:
     if is_sb3(policy):
         learner = Learner(_Sb3(Sb3Model(policy, env), shown), name)
         learner.batched = not shown.one_at_a_time
-    elif (has(policy, "act") or has(policy, "scores")) and not shown.steps:
+    elif any(has(policy, method) for method in ("act", "scores", "plan")) and not shown.steps:
         learner = Learner(policy, name)
     elif callable(function := getattr(policy, "act", policy)):
         learner = Learner(_Function(function, shown), name)

@@ -107,7 +107,7 @@ class UserCode(NamedTuple):
         values = [import_class(str(agent)) if agent in names else agent, *values]
         task = gymnasium.registry.get(env)
         if task and isinstance(entry := task.entry_point, RegisteredTask):
-            values += [entry.task, entry.splits, dict(task.kwargs), *task.kwargs.values()]
+            values += [*entry.parts, dict(task.kwargs), *task.kwargs.values()]
         else:
             task = None
         objects = [value for value in (*named, *values) if not isinstance(value, SCALAR)]

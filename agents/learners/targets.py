@@ -131,7 +131,7 @@ class RewardBaseline:
     def __init__(self, run: "Run", whiten: bool = False) -> None:
         self._run, self._whiten = run, whiten
         self._mean, self._variance, self._seen, self._ended = 0.0, 0.0, 0, 0
-        self._length = run.lengths.mean() if run.per_episode else 1
+        self._length = float(run.lengths.mean()) if run.per_episode else 1
         self._beyond = np.zeros(run.n_examples)
         run.keep(baseline=self)
 
@@ -147,9 +147,11 @@ class RewardBaseline:
             lengths = self._run.lengths[examples]
             if not self._seen:
                 self._mean = reward[ended].sum() / lengths.sum()
-            surprise = reward[ended] - self._mean * lengths - self._beyond[examples]
+            beyond = 0 if self._run.fresh else self._beyond[examples]
+            surprise = reward[ended] - self._mean * lengths - beyond
             self._learn(surprise.sum(), int(lengths.sum()), int(_MEAN_EPISODES * self._length))
-            self._beyond[examples] += surprise / 2
+            if not self._run.fresh:  # A generated example never comes again.
+                self._beyond[examples] += surprise / 2
             self._ended = min(self._ended + len(examples), max(_SPREAD_EPISODES, len(examples)))
             self._variance += (surprise**2 - self._variance).sum() / self._ended
             centred[ended] = surprise / (np.sqrt(self._variance) + 1e-9 if self._whiten else 1)

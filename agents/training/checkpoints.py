@@ -28,6 +28,7 @@ from ..storage import model_file
 INTERVAL = 10.0  # The least time between two checkpoints, in seconds.
 SHARE = 0.01  # Large ones are written less often, to take under this share of the time.
 
+_DRAWS = 32
 _MAX_BYTES = 2**36  # SEARN keeps many classifiers, so a checkpoint can be many times its model.
 
 
@@ -175,7 +176,9 @@ def _digest(env: StructuredEnv) -> str:
             ]
         return fingerprint(value)
 
-    examples = env.examples.inputs, env.examples.golds
+    examples: Any = env.examples.inputs, env.examples.golds
+    if env.index_limit > env.n_examples:  # The first few tell one generator from another.
+        examples = env.n_examples, *(part[:_DRAWS] for part in examples)
     try:
         text = json.dumps(examples, default=plain, sort_keys=True)
     except (TypeError, ValueError):  # A user's values with odd keys, or cycles.

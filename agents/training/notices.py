@@ -81,6 +81,8 @@ def check_dev(env: StructuredEnv, learned_split: str | None) -> None:
     splits = env.splits
     if env.split != "dev" or splits is None or learned_split not in ("train", "fit"):
         return
+    if splits.train.index_limit > len(splits.train):  # A generator's draws are kept apart.
+        return
     if learned_split in (checked := _CHECKED.setdefault(env, set())):
         return
     checked.add(learned_split)

@@ -6,7 +6,6 @@ checkpoints, and stops at Ctrl-C.
 
 import contextlib
 import functools
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -16,27 +15,25 @@ import numpy as np
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.batch import (
     STEP_COUNTER,
-    Batch,
     Copyable,
     Transition,
-    indices,
     require,
     steps_counted_by,
 )
 from spmdp_gym.core.envs.vector import check_group, copies_for, examples_for
+from spmdp_gym.core.plain_tasks.generated import DrawError
 from spmdp_gym.core.resolved import ResolvedEnv
 
 from ..search.selection import Choice
 from ..storage.model_file import distrusting
 from .checkpoints import ActionLog, packed, restore, state_of, unpacked
+from .dealer import Dealer
 from .plan import History, Plan, clock
 from .progress import progress_bar
 from .stopping import StopFlag
 
 TICKS = 50  # How many times in a run `on_tick` is called, at most.
 _LEAST_ROUNDS = 50  # Each slot should play this many episodes, before examples share a batch.
-_NEIGHBOURS = 0.1  # `draw` takes examples of like length from a stretch of this share of them.
-
 
 # The attributes of a `Run` that a checkpoint stores as they are.
 _PLAIN = ("steps", "episodes", "group", "_ticks", "_restarts")
@@ -66,11 +63,14 @@ class Run:
             copies = max((plan.passes or 0) // _LEAST_ROUNDS, 1)
             size = min(size, copies * env.ours.n_examples)
         self.env, self.plan = env, plan
-        self.batch = batch = env.batch(size * group, plan.seed)
+        # On generated examples, a second call of `learn` must not meet those of the first.
+        seed = plan.seed + 2**32 * plan.before.steps * env.is_generated
+        self.batch = batch = env.batch(size * group, seed)
         self.rng = np.random.default_rng(plan.seed)  # Use it for every random choice.
         self.size = batch.size  # How many episodes are played side by side.
         self.group = group  # How many times a pass plays each example.
-        self.n_examples = batch.n_examples  # How many examples there are.
+        self.n_examples = batch.n_examples  # How many examples a pass has.
+        self.fresh = env.is_generated  # Whether they are generated, so that none comes twice.
         self.per_episode = batch.per_episode  # Whether an episode's only reward is at its end.
         self.finished = False  # `not going`, for use in the middle of an update.
         self.steps = 0
@@ -82,7 +82,7 @@ class Run:
         self._uncounted = idle.copy()  # The slots whose episodes are still to be counted.
         self._restarts = True  # Whether a group that has finished goes on to the next example.
         self._choice: tuple[np.ndarray, ...] = ()  # The arrays of the latest `choose`.
-        self._dealer, self._ticks = Dealer(batch, plan), 0
+        self._dealer, self._ticks = Dealer(batch, seed, plan.passes), 0
         self._history = History(plan.before)
         self._holding = self._late = False
         self._stop = StopFlag()
@@ -170,7 +170,8 @@ class Run:
         if index is not None:
             if np.ndim(index) and np.size(index) != self.size:
                 count = min(np.size(index) * group, self.size)
-            index = examples_for(index, count, 1 if count % group else group, self.n_examples)
+            limit = self.batch.index_limit
+            index = examples_for(index, count, 1 if count % group else group, limit)
         self.group, self._restarts = group, index is None
         self.batch.driven |= group > 1 or index is not None
         if index is None:
@@ -293,6 +294,8 @@ class Run:
             try:
                 with steps_counted_by(None):  # `count` reports them.
                     yield
+            except DrawError as error:
+                raise InputError(f"At training step {self.steps:,}: {error}") from error.__cause__
             finally:
                 self._stop.saving = True
                 self._record()
@@ -373,54 +376,3 @@ class Run:
             self._dealer.restore(state["dealer"])
             restore((self.index, self._uncounted), state["slots"])
             self._log.replay(state["actions"], self.index)
-
-
-class Dealer:
-    """Deals a batch's examples pass by pass, or draws them by their length."""
-
-    def __init__(self, batch: Batch, plan: Plan) -> None:
-        self._batch, self._seed, self._size = batch, plan.seed, batch.n_examples
-        self.total = plan.passes * self._size if plan.passes else sys.maxsize
-        self._rng, self._dealt = np.random.default_rng([plan.seed, 1]), 0
-        self._queue = np.empty(0, np.int64)
-
-    def deal(self, count: int) -> np.ndarray:
-        """The next examples, shuffled anew each pass. Fewer than `count` near the run's end."""
-        count = min(count, self.total - self._dealt)
-        self._dealt += count
-        while len(self._queue) < count:
-            self._queue = np.concatenate([self._queue, self._rng.permutation(self._size)])
-        dealt, self._queue = self._queue[:count], self._queue[count:]
-        return dealt
-
-    def draw(self, count: int, shortest: float, rng: np.random.Generator) -> np.ndarray:
-        """See `Run.draw`."""
-        ranked = self._by_length
-        if ranked is None:
-            return rng.choice(self._size, count, replace=count > self._size)
-        pool = min(max(round(shortest * self._size), count), self._size)
-        reach = min(max(round(_NEIGHBOURS * pool), count), pool)
-        places = rng.choice(reach, count, replace=count > reach) - reach // 2
-        places += rng.integers(pool)
-        # Places past either end are reflected, which keeps all examples equally likely.
-        return ranked[np.minimum(np.maximum(places, -1 - places), 2 * pool - 1 - places)]
-
-    @functools.cached_property
-    def lengths(self) -> np.ndarray:
-        """See `Run.lengths`."""
-        lengths = self._batch.lengths()
-        return np.ones(self._size) if lengths is None else np.maximum(lengths, 1)
-
-    @functools.cached_property
-    def _by_length(self) -> np.ndarray | None:
-        if self.lengths.min() == self.lengths.max():
-            return None
-        ties = np.random.default_rng([self._seed, 2]).random(self._size)
-        return np.lexsort((ties, self.lengths))
-
-    def state(self) -> list[Any]:
-        return [self._dealt, self._rng.bit_generator.state, self._queue]
-
-    def restore(self, state: list[Any]) -> None:
-        self._dealt, self._rng.bit_generator.state, queue = state
-        self._queue = indices(queue, self._size)

@@ -37,9 +37,14 @@ class Batch(ABC):
         # Times this, one good decision earns about 1. It never depends on the gold output.
         self.reward_scale = np.ones(size)
 
+    @property
+    def index_limit(self) -> int:
+        """Examples have numbers below this. If they are generated, it is above `n_examples`."""
+        return self.n_examples
+
     def start(self, slots: Any, examples: Any) -> None:
         """Put `examples[i]` in its initial state in `slots[i]`. An empty input ends at once."""
-        slots, examples = indices(slots, self.size), indices(examples, self.n_examples)
+        slots, examples = indices(slots, self.size), indices(examples, self.index_limit)
         if len(slots) != len(examples):
             raise InputError(f"{len(slots)} slots cannot start {len(examples)} examples.")
         self.begin(slots, examples)
@@ -149,7 +154,11 @@ class Batch(ABC):
 class ForwardingBatch(Batch):
     """Stands in front of the batch `behind`, and leaves to it all that is not overridden."""
 
-    behind: Any
+    behind: Any = None
+
+    @property
+    def index_limit(self) -> int:
+        return self.n_examples if self.behind is None else self.behind.index_limit
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         self.behind.begin(slots, examples)
@@ -174,6 +183,14 @@ class ForwardingBatch(Batch):
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
         return self.behind.describe(slot, action)
+
+
+def prediction(batch: Batch, slot: int) -> Any:
+    """A slot's output for `info`. Lists and arrays become tuples, which vector envs can hold."""
+    output = batch.output(slot)
+    if isinstance(output, np.ndarray):
+        output = output.tolist()
+    return tuple(output) if isinstance(output, list) else output
 
 
 def illegal_action(action: int, slot: int) -> InputError:

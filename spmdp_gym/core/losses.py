@@ -86,6 +86,7 @@ class FunctionLossBatch(ForwardingBatch):
         super().__init__(inner.size, inner.n_examples)
         self.function, self._name, self._golds = function, loss_name(function), golds
         self._examples = np.zeros(inner.size, np.int64)
+        self._wanted = np.empty(inner.size, object)  # Each slot's gold output.
         self._follow(inner)
 
     def _follow(self, inner: Batch) -> None:
@@ -108,6 +109,8 @@ class FunctionLossBatch(ForwardingBatch):
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         self.behind.begin(slots, examples)
         self._examples[slots] = examples
+        for slot, example in zip(slots.tolist(), examples.tolist(), strict=True):
+            self._wanted[slot] = given_gold(self._golds[example])
         self._measure(slots)
 
     def advance(self, actions: np.ndarray) -> None:
@@ -117,18 +120,18 @@ class FunctionLossBatch(ForwardingBatch):
 
     def _measure(self, slots: np.ndarray) -> None:
         for slot, example in zip(slots.tolist(), self._examples[slots].tolist(), strict=True):
-            output, gold = self.behind.output(slot), given_gold(self._golds[example])
+            output, gold = self.behind.output(slot), self._wanted[slot]
             self.loss[slot] = measured(self._name, self.function, example, output, gold)
 
     def fork(self, slots: Any) -> Self:
-        twin, slots = self.forked(slots, "_examples")
+        twin, slots = self.forked(slots, "_examples", "_wanted")
         twin._follow(self.behind.fork(slots))
         return twin
 
     def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
         # `active` is the inner batch's own array, so that batch must be the only one to copy it.
         self.behind.copy_slots(targets, sources)
-        for rows in self.loss, self._examples:
+        for rows in self.loss, self._examples, self._wanted:
             rows[targets] = rows[sources]
 
     def keys(self) -> np.ndarray:

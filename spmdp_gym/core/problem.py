@@ -35,6 +35,11 @@ class Examples:
     def __len__(self) -> int:
         return len(self.inputs)
 
+    @property
+    def index_limit(self) -> int:
+        """Examples have numbers below this. Generated ones go on beyond their `len`."""
+        return len(self)
+
     def golds_for_oracle(self) -> Sequence[Any]:
         """The gold outputs. Raises an error if there are none."""
         if self.golds is None:
@@ -98,6 +103,10 @@ class Problem(ABC):
     def replay(self, x: Any, actions: Sequence[int]) -> Batch:
         """A batch of one, without gold output, in the state that `actions` reach on input `x`."""
         return self.batch(self.encode(Examples([x])), 1).replay(0, actions)
+
+    def without_gold(self, inputs: Sequence[Any]) -> Examples:
+        """Examples of these inputs alone. They have `golds` only if the inputs judge an output."""
+        return Examples(inputs)
 
     def predictions(self, inputs: Sequence[Any], decode: Callable[[Any], list[Any]]) -> list[Any]:
         """What `predict` gives for a user's inputs. `decode` plays an episode on each of a list.

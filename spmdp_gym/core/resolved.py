@@ -13,6 +13,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 from ..errors import InputError
 from .adapter import Adapter, adapter_of
 from .batch import Batch
+from .envs.planning import PlanningEnv
 from .envs.single import StructuredEnv
 from .losses import FunctionLossBatch
 from .spaces import CandidatesSpace
@@ -23,6 +24,11 @@ class ResolvedEnv:
     """A user's env, with all that an agent needs to know of it."""
 
     def __init__(self, env: Any) -> None:
+        if isinstance(getattr(env, "unwrapped", None), PlanningEnv):
+            raise InputError(
+                "An env from for_inputs is for search, and has no gold output to learn from or to "
+                "score by. Use the env that it came from, or its for_split."
+            )
         adapter = adapter_of(env)
         # Beneath the wrappers: our single env, or the adapter around another library's.
         self.base: StructuredEnv | Adapter = adapter or structured(env)
@@ -45,6 +51,12 @@ class ResolvedEnv:
     def ours(self) -> StructuredEnv:
         """Our single env, for an agent that needs examples. Another library's env is refused."""
         return structured(self.base)
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether every episode can have a fresh example."""
+        base = self.base
+        return isinstance(base, StructuredEnv) and base.index_limit > base.n_examples
 
     def batch(self, size: int, seed: int) -> Batch:
         """Idle slots for a learner. A bare env gives `size` of them, in its own fast batch.

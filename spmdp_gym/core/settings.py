@@ -77,6 +77,13 @@ def check_count(name: str, value: Any, low: int = 1) -> int:
     return count
 
 
+def check_options(options: Any, *names: str) -> dict[str, Any]:
+    """The options of a `reset`, which may have only these names."""
+    for name in options or ():
+        check_choice("reset option", name, names)
+    return options or {}
+
+
 def is_sequence(value: Any) -> bool:
     """Whether `value` is a list, a tuple, an array or the like. Text does not count."""
     if isinstance(value, np.ndarray):

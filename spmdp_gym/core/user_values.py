@@ -7,6 +7,7 @@ import copy
 import dataclasses
 import enum
 import math
+import sys
 import types
 from collections.abc import Mapping, MutableMapping, MutableSequence, MutableSet, Set
 from typing import Any
@@ -91,6 +92,13 @@ def _contents(value: Any) -> Any:
     if isinstance(reduced, str):
         return reduced
     return [*reduced[1:3], *(list(items or ()) for items in reduced[3:5])]
+
+
+def written_out(value: Any) -> str:
+    """`repr`, but with no array cut short, and with the contents of an object that has no repr."""
+    with np.printoptions(threshold=sys.maxsize, linewidth=sys.maxsize):
+        text = repr(value)
+    return fingerprint(value, depth=10) if " object at 0x" in text else text
 
 
 def same(output: Any, gold: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from ...data.held_out import HeldOut
 from ...errors import InputError, check_choice
 from ..problem import SPLITS, Examples, Problem, Splits
+from .seals import sealed_by
 from .single import StructuredEnv
 
 
@@ -36,6 +37,7 @@ class CorpusEnv(StructuredEnv):
     own_id: ClassVar[str | None] = None
     splits: Splits
 
+    @sealed_by(())  # Fitting reads gold outputs, and shows none.
     def __init__(
         self,
         corpus: str | None,

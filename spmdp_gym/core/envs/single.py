@@ -1,103 +1,32 @@
 """The Gymnasium env that every task shares. It plays a `Batch` with one slot."""
 
 import copy
-import dataclasses
 import functools
 import inspect
 import operator
-import os
-import re
-from typing import Any, NamedTuple, Self, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
 from ...errors import InputError, check_choice
-from ..batch import STEP_COUNTER, Batch, Oracle, require
+from ..batch import STEP_COUNTER, Batch, Oracle, prediction, require
 from ..candidates import Candidates
 from ..losses import FunctionLossBatch, LossFunction, loss_name, unknown_loss
-from ..problem import Examples, Problem, Splits, digest
-from ..settings import check_count
+from ..problem import Examples, Problem
+from ..settings import check_count, check_options
 from ..spaces import CandidatesSpace, LegalActions
-from ..user_values import fingerprint
+from .copies import EnvState, HasSpec, StateMaker, copy_sharing
 from .illegal import MANY, ON_ILLEGAL, Penalties, tell_of_fallbacks
-
-Env = TypeVar("Env")
+from .planning import PlanningEnv
+from .seals import SEALS, HasGold
 
 _SLOT = np.zeros(1, np.int64)
 
 
-class EnvState(NamedTuple):
-    """An example and the actions played on it. Replaying them always reaches the same state."""
-
-    example: int
-    actions: tuple[int, ...]  # One that stood in for an illegal one, at a penalty, is -1 - its id.
-    source: str  # The family and the split, in words.
-    checksum: str  # Of the example and of the features.
-
-
-class StateMaker:
-    """Makes the states of one env, and tells them from those of others."""
-
-    def __init__(self, problem: Problem, examples: Examples) -> None:
-        self._problem, self._examples = problem, examples
-        self._checksums: dict[int, str] = {}
-
-    def make(self, split: str | None, example: int, actions: tuple[int, ...]) -> EnvState:
-        """The state that these actions reach."""
-        return EnvState(example, actions, self._source(split), self._checksum(example))
-
-    def check(self, split: str | None, state: Any) -> None:
-        """Refuse a state of an env with other data, another split or other features."""
-        if not isinstance(state, EnvState):
-            raise InputError(f"restore_state needs a value from clone_state, not {state!r:.60}.")
-        if state.source != (source := self._source(split)):
-            raise InputError(f"This state is from {state.source}, but the env is {source}.")
-        if state.example >= len(self._examples) or state.checksum != self._checksum(state.example):
-            raise InputError("This state is from an env with other examples or other features.")
-
-    def _source(self, split: str | None) -> str:
-        return self._problem.title + (f" (split={split})" if split else "")
-
-    def _checksum(self, example: int) -> str:
-        if example not in self._checksums:
-            problem, inputs, golds = self._problem, self._examples.inputs, self._examples.golds
-            gold = None if golds is None else golds[example]
-            # Not too deep: a user's objects may link to all of their data.
-            text = fingerprint(problem.contents(inputs[example], gold), depth=10)
-            text = re.sub(r" at 0x\w+", "", text)  # Addresses differ between processes.
-            self._checksums[example] = digest({"example": text, "space": problem.space})
-        return self._checksums[example]
-
-
-class HasSpec:
-    """An env's `spec`, which is Gymnasium's record of the id and the keywords that made it.
-
-    Paths among the keywords are kept as text, since `EnvSpec.to_json` refuses a `Path`.
-    """
-
-    _spec: EnvSpec | None = None
-
-    @property
-    def spec(self) -> Any:
-        """The id and the keywords that `gym.make` was given, or None."""
-        return self._spec
-
-    @spec.setter
-    def spec(self, spec: EnvSpec | None) -> None:
-        if spec is not None:
-            paths = {k: os.fspath(v) for k, v in spec.kwargs.items() if isinstance(v, os.PathLike)}
-            spec = dataclasses.replace(spec, kwargs=spec.kwargs | paths)
-        self._spec = spec
-
-    def _spec_with(self, keywords: dict[str, Any]) -> EnvSpec | None:
-        spec = self._spec
-        return spec and dataclasses.replace(spec, kwargs=spec.kwargs | keywords)
-
-
-class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
+class StructuredEnv(HasSpec, HasGold, gymnasium.Env[Candidates, np.int64]):
     """An SP-MDP (the paper's section 3.1) over a problem and some of its examples.
 
     `corpus` is the name of the built-in data, or None.
@@ -105,10 +34,6 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
     action_space: LegalActions
-    examples: Examples  # This split's inputs and gold outputs.
-    # Both are None for a `TaskEnv` that was given its examples directly.
-    split: str | None = None
-    splits: Splits | None = None
     loss_function: LossFunction | None = None  # The user's, in place of the family's loss.
 
     def __init__(
@@ -183,7 +108,12 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
     @property
     def n_examples(self) -> int:
         """How many examples this split has."""
-        return len(self.examples)
+        return len(self._examples)
+
+    @property
+    def index_limit(self) -> int:
+        """Examples have numbers below this. If they are generated, it is above `n_examples`."""
+        return self._examples.index_limit
 
     @property
     def traits(self) -> dict[str, Any]:
@@ -198,12 +128,13 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
     def encoded(self) -> Any:
         """The examples as the problem's batches read them, computed on first use."""
         if not self._encoded:
-            self._encoded.append(self.problem.encode(self.examples))
+            self._encoded.append(self.problem.encode(self._examples))
         return self._encoded[0]
 
     def batch(self, size: int) -> Batch:
         """`size` idle slots over this env's examples, with its loss and its kind of reward."""
-        return self.rewarding(self.problem.batch(self.encoded, size), self.examples)
+        self.check_open("Playing this env")
+        return self.rewarding(self.problem.batch(self.encoded, size), self._examples)
 
     def rewarding(self, batch: Batch, examples: Examples) -> Batch:
         """A problem's idle batch over `examples`, given this env's loss and kind of reward."""
@@ -223,15 +154,25 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         Weights that were learned on this env mean the same there. So, to tune settings, learn on
         an env with `split="fit"`, and score on its `for_split("dev")`.
         """
-        if self.splits is None:
+        if self._splits is None:
             raise InputError(
                 "This TaskEnv was given its examples directly, so it has no splits. "
                 "Use register_task, or make another TaskEnv of the same task."
             )
         twin = copy.copy(self)
-        twin._take(self.splits.examples(name))
+        twin._take(self._splits.examples(name))
         twin.split, twin.spec = name, self._spec_with(self.split_keywords(name))
         return twin
+
+    def for_inputs(self, inputs: Iterable[Any]) -> PlanningEnv:
+        """A vector env for a planner to search in, with a slot for each input, and with `fork`.
+
+        It has this env's vocabulary, and no gold output and no wrappers. So its rewards are 0,
+        unless the task has an `input_loss`.
+        """
+        settings: dict[str, Any] = {"on_illegal": self.on_illegal, "render_mode": self.render_mode}
+        settings["reward"] = "per-episode" if self.per_episode else "per-decision"
+        return planning_env(self.problem, inputs, self.max_actions, **settings)
 
     def split_keywords(self, name: str) -> dict[str, Any]:
         """The keywords with which `gym.make` gives the env that `for_split(name)` does."""
@@ -244,7 +185,7 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         index = check_options(options, "index").get("index") if options else None
         index = None if index is None else self.check_index(index)
         super().reset(seed=seed)
-        self._begin(int(self.np_random.random() * self.n_examples) if index is None else index)
+        self._begin(int(self.np_random.random() * self.index_limit) if index is None else index)
         if not self.live_batch.active[0]:
             raise InputError(f"Example {self._example} has no action in its initial state.")
         return self._observe(), {"action_mask": self._mask.copy(), "index": self._example}
@@ -253,6 +194,8 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         """Play `action`. The last step's info has the `prediction` and its `loss`."""
         if not self._running:
             raise ResetNeeded("There is no episode under way. Call reset().")
+        if SEALS.get():
+            self.check_open("step")
         action = self._check_id(action)
         illegal = self.was_illegal = self.marked_illegal or not self._mask.item(action)
         batch, penalties = self.live_batch, self.penalties
@@ -313,6 +256,7 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
 
     def oracle_costs(self) -> np.ndarray:
         """The oracle's cost of each of `obs.actions`, in that order. The best ones cost 0."""
+        self.check_open("oracle_costs")
         self._check_started()
         return require(self.live_batch, Oracle, "oracle_costs").oracle_costs()
 
@@ -339,8 +283,8 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
 
     def check_index(self, index: Any) -> int:
         """Check that `index` is the number of one of this split's examples, and give it."""
-        if check_count("index", index, low=0) >= self.n_examples:
-            raise InputError(f"index {index} is outside 0..{self.n_examples - 1}.")
+        if check_count("index", index, low=0) >= self.index_limit:
+            raise InputError(f"index {index} is outside 0..{self.index_limit - 1}.")
         return int(index)
 
     def too_many_actions(self, highest: int) -> InputError:
@@ -356,7 +300,7 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         self._penalised = set()
         self._action[0] = example
         self.live_batch.begin(_SLOT, self._action)
-        self._example, self._input, self.played = example, self.examples.inputs[example], []
+        self._example, self._input, self.played = example, self._examples.inputs[example], []
 
     def _observe(self) -> Candidates:
         snapshot = self.live_batch.candidates()
@@ -380,8 +324,8 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """A copy in the same state, which shares the corpus."""
-        corpus = self.problem, self.examples, self.splits, self._encoded, self._states, self._input
-        return copy_sharing(self, memo, *corpus, self._spec, self.loss_function)
+        corpus = self.problem, self._examples, self._splits, self._encoded, self._states
+        return copy_sharing(self, memo, *corpus, self._input, self._spec, self.loss_function)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copied action space forgets which actions are legal, but a copied env does not."""
@@ -410,22 +354,27 @@ class StructuredEnv(HasSpec, gymnasium.Env[Candidates, np.int64]):
         return number
 
 
-def check_options(options: Any, *names: str) -> dict[str, Any]:
-    """The options of a `reset`, which may have only these names."""
-    for name in options or ():
-        check_choice("reset option", name, names)
-    return options or {}
+def planning_env(
+    problem: Problem,
+    inputs: Iterable[Any],
+    max_actions: int = 1,
+    played: Iterable[int] = (),
+    **settings: Any,
+) -> PlanningEnv:
+    """The env that `for_inputs` gives. Its episodes start with the actions `played`.
 
-
-def copy_sharing(env: Env, memo: dict[int, Any], *shared: Any) -> Env:
-    """A deep copy of a single or vector env, but for `shared`. Its batch is forked."""
-    memo |= {id(each): each for each in shared}
-    if batch := vars(env).get("live_batch"):
-        memo[id(batch)] = batch.fork(np.arange(batch.size))
-    twin = memo[id(env)] = object.__new__(type(env))
-    state = copy.deepcopy(vars(env), memo)
-    getattr(twin, "__setstate__", vars(twin).update)(state)
-    return twin
+    It is made from the problem alone, which holds no corpus.
+    """
+    if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
+        raise InputError("for_inputs needs a list of inputs. Put a single one in brackets.")
+    if not (inputs := list(inputs)):
+        raise InputError("for_inputs needs one or more inputs.")
+    examples = problem.without_gold(inputs)
+    encoded = problem.encode(examples)  # First, since this is what names a bad input.
+    max_actions = max(max_actions, problem.most_actions(inputs))
+    env = StructuredEnv(problem, examples, max_actions=max_actions, **settings)
+    env._encoded.append(encoded)
+    return PlanningEnv(env, tuple(played))
 
 
 def _illegal(action: int) -> InputError:
@@ -437,14 +386,6 @@ def _range_mask(size: int, lowest: int, highest: int) -> np.ndarray:
     mask = np.zeros(size, np.int8)
     mask[lowest : highest + 1] = 1
     return mask
-
-
-def prediction(batch: Batch, slot: int) -> Any:
-    """A slot's output for `info`. Lists and arrays become tuples, which vector envs can hold."""
-    output = batch.output(slot)
-    if isinstance(output, np.ndarray):
-        output = output.tolist()
-    return tuple(output) if isinstance(output, list) else output
 
 
 def _keywords(env_class: type) -> list[str]:

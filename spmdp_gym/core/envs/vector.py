@@ -1,6 +1,6 @@
 """The native vector env: a `Batch` of N behind Gymnasium's vector interface."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,12 +10,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from ... import features
 from ...errors import InputError, check_choice
-from ..batch import STEP_COUNTER, Batch, Oracle, Transition, illegal_action, require
+from ..batch import STEP_COUNTER, Batch, Oracle, Transition, illegal_action, prediction, require
 from ..candidates import CandidateBatch, Candidates
-from ..settings import check_count
+from ..settings import check_count, check_options
 from ..spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
+from .copies import HasSpec, copy_sharing
 from .illegal import Penalties
-from .single import HasSpec, StructuredEnv, check_options, copy_sharing, prediction
+from .seals import SEALS
 from .time_limit import TimeLimitBatch
 
 
@@ -50,7 +51,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     def __init__(
         self,
-        env: StructuredEnv,
+        env: Any,  # A `StructuredEnv`, whose module imports this one.
         num_envs: int,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         group: int = 1,
@@ -78,7 +79,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         self._generators: dict[int, np.random.Generator] = {}  # Of slots with seeds of their own.
         self._final: Candidates | None = None  # Every episode's last observation, which is empty.
         self.shown: CandidateBatch | None = None  # The latest observation, before any wrapper.
-        self.masks = np.ones((num_envs, env.max_actions), np.int8)
+        self.masks: np.ndarray = np.ones((num_envs, env.max_actions), np.int8)
 
     def batch(self, shows_cut: bool = False) -> Batch:
         """`num_envs` idle slots with this env's time limit."""
@@ -98,7 +99,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         slots, examples = self._chosen(options.get("reset_mask")), options.get("index")
         if examples is not None:
             group = 1 if self.driven else self.group
-            examples = examples_for(examples, len(slots), group, self.n_examples)
+            examples = examples_for(examples, len(slots), group, self.single_env.index_limit)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             self._generators = {}
@@ -116,6 +117,8 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         """
         if self.shown is None:
             raise ResetNeeded("Some slots have no episode under way. Call reset().")
+        if SEALS.get():
+            self.single_env.check_open("step")
         mode, given = None if self.driven else self.autoreset_mode, np.array(actions)
         playing, due = self.live_batch.active.copy(), self._finished_groups()
         actions, illegal = self._legalise(given)
@@ -176,6 +179,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     def oracle_costs(self) -> np.ndarray:
         """The oracle's cost of each of `obs.actions`, in one array. Each slot's best cost 0."""
+        self.single_env.check_open("oracle_costs")
         self._check_started()
         return require(self.live_batch, Oracle, "oracle_costs").oracle_costs()
 
@@ -194,6 +198,11 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         twin = StructuredVectorEnv(env, *shape)
         twin.spec = self._spec_with(self.single_env.split_keywords(name))
         return twin
+
+    def for_inputs(self, inputs: Iterable[Any]) -> "StructuredVectorEnv":
+        """A vector env for a planner, with a slot for each input and no gold output, as a single
+        env's `for_inputs` gives it. It has no groups and no time limit."""
+        return self.single_env.for_inputs(inputs)
 
     def current(self, slot: int) -> tuple[Any, Any]:
         """A slot's raw input and partial output, as the problem's views take them."""
@@ -242,14 +251,15 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     def _draw(self, slots: np.ndarray) -> np.ndarray:
         """A random example for each of these slots, the same within a group."""
-        if self.dealer:
+        limit = self.single_env.index_limit
+        if self.dealer and limit == self.n_examples:  # Generated examples have no passes to deal.
             return self.dealer(len(slots))
         slots = slots[:: self.group]
         uniforms = self.np_random.random(len(slots))
         if self._generators:
             for k, slot in enumerate(slots.tolist()):
                 uniforms[k] = self._generators.get(slot, self.np_random).random()
-        return (uniforms * self.n_examples).astype(np.int64).repeat(self.group)
+        return (uniforms * limit).astype(np.int64).repeat(self.group)
 
     def _start(self, slots: np.ndarray, examples: np.ndarray | None = None) -> None:
         if not len(slots):
@@ -332,7 +342,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         return info | {"_action_mask": self._all.copy(), "_index": self._all.copy()}
 
 
-def vector_entry_point(make_env: Callable[..., StructuredEnv]) -> Callable[..., VectorEnv]:
+def vector_entry_point(make_env: Callable[..., Any]) -> Callable[..., VectorEnv]:
     """What `gymnasium.make_vec` calls to get the native vector env of `make_env`."""
 
     def make_vector(

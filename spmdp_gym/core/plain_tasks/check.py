@@ -15,7 +15,9 @@ from ...errors import InputError, notice, printable
 from ..losses import given_gold, has_input_loss
 from ..settings import check_count
 from ..user_values import fingerprint, same
-from .env import TaskProblem, as_examples
+from .env import TaskProblem, as_examples, check_methods
+from .features import checked_matrix, count_columns, has_matrix
+from .generated import Generate, Generated, Stream
 from .task import Task
 
 _STATES = 12  # How many states of an episode are examined closely.
@@ -35,17 +37,25 @@ class TaskReport(NamedTuple):
 
 def check_task(
     task: Task[Any, Any, Any],
-    examples: Iterable[tuple[Any, Any]],
+    examples: Iterable[tuple[Any, Any]] | None = None,
     *,
+    generate: Generate | None = None,
     max_examples: int = 20,
     max_steps: int = 2000,
     seed: int = 0,
 ) -> TaskReport:
     """Raise `InputError` at the first fault of `task` on a sample of `(x, gold)` pairs.
 
-    An episode that takes more than `max_steps` counts as endless. The examples are not changed.
+    Give it `examples`, or `generate` as `register_task` takes it. An episode that takes more than
+    `max_steps` counts as endless. The examples are not changed.
     """
-    problem, data = TaskProblem(task, 8), as_examples(examples, "examples", task)
+    check_methods(task)
+    if (examples is None) == (generate is None):
+        raise InputError("check_task needs either examples or generate=.")
+    if generate is not None:
+        examples = Generated.of(Stream(generate, "train"), 1000, task)  # type: ignore[assignment]
+    data = as_examples(examples, "examples", task)  # type: ignore[arg-type]
+    problem = TaskProblem(task, 8, count_columns(task, data.inputs) if has_matrix(task) else None)
     assert data.golds is not None
     rng = random.Random(check_count("seed", seed, low=0))
     size = min(len(data), check_count("max_examples", max_examples))
@@ -68,6 +78,11 @@ def check_task(
 def _check_overall(trials: list["_Trial"]) -> None:
     """The checks that need all the sampled examples."""
     if any(t.most_actions > 1 for t in trials) and not any(t.tells_apart for t in trials):
+        if trials[0].columns:
+            raise InputError(
+                "feature_matrix gives every action of a state the same row, so no policy can tell "
+                "them apart. Make the columns depend on the action."
+            )
         raise InputError(
             "features gives every action of a state the same features, so no policy can tell "
             "them apart. Put the action in the names, as in f'{word} -> {action}'."
@@ -95,7 +110,7 @@ class _Trial:
     def __init__(
         self, problem: TaskProblem, index: int, x: Any, gold: Any, limit: int, rng: random.Random
     ) -> None:
-        self.task, self.action_ids = problem.task, problem.action_ids
+        self.task, self.action_ids, self.columns = problem.task, problem.action_ids, problem.columns
         self.index, self.x, self.gold, self.limit, self.rng = index, x, gold, limit, rng
         self.longest = self.most_actions = 0
         self.tells_apart = self.met_gold = False
@@ -106,7 +121,7 @@ class _Trial:
     def run(self) -> None:
         """Play an episode with each of several policies, and examine some of its states."""
         start = self._watched("initial", x=self.x)
-        if not self._examine(start):
+        if not len(self._examine(start, 0)):
             raise self._fault("the initial state has no action, so there is nothing to decide.")
         policies: dict[str, Policy] = {
             "first": lambda y, actions: actions[0],
@@ -119,8 +134,9 @@ class _Trial:
         paths = {}
         for name, policy in policies.items():
             paths[name] = path = self._play(start, policy, name, watching=True)
-            for y in self._some(path[:-1], _STATES):
-                self._examine(y)
+            for step, y in self._some(list(enumerate(path[:-1])), _STATES):
+                self._examine(y, step)
+            self._examine(path[-1], len(path) - 1)
             self.final_losses[name] = self._check_final(path[-1])
             self.longest = max(self.longest, len(path) - 1)
         self._check_gold_itself(paths["greedy"][-1])
@@ -155,7 +171,7 @@ class _Trial:
             path.append(y)
         return path
 
-    def _examine(self, y: Any) -> Sequence[Any]:
+    def _examine(self, y: Any, step: int) -> Sequence[Any]:
         """Try every method on a state. Gives its actions."""
         self._watched("actions", x=self.x, y=y)
         if self.by_input:
@@ -166,12 +182,17 @@ class _Trial:
         if len(set(map(fingerprint, actions))) < len(actions):
             raise self._fault(f"actions lists an action twice for y = {_brief(y)}.")
         described = set()
+        if self.columns and len(actions):
+            given = self._watched("feature_matrix", x=self.x, y=y, actions=actions)
+            where, shape = f"example {self.index}, step {step}", (len(actions), self.columns)
+            described = {row.tobytes() for row in checked_matrix(self.task, given, shape, where)}
         for action in self._some(list(actions), _ACTIONS):
             if self.action_ids is not None and action not in self.action_ids:
                 raise self._fault(f"the action {_brief(action)} is not in all_actions.")
-            features = self._watched("features", x=self.x, y=y, action=action)
-            self._check_features(features)
-            described.add(fingerprint(features))
+            if not self.columns:
+                features = self._watched("features", x=self.x, y=y, action=action)
+                self._check_features(features)
+                described.add(fingerprint(features))
             if self._watched("apply", x=self.x, y=y, action=action) is None:
                 raise self._fault("apply gave None. It must return the new partial output.")
         self.tells_apart |= len(described) > 1
@@ -207,7 +228,6 @@ class _Trial:
         return float(loss)
 
     def _check_final(self, y: Any) -> float:
-        self._examine(y)
         output = self._output(y)
         if same(output, self.gold) or fingerprint(output) == fingerprint(self.gold):
             self._check_zero(y)

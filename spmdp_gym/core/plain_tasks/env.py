@@ -9,7 +9,7 @@ import gymnasium
 from gymnasium.envs.registration import parse_env_id
 
 from ...errors import InputError
-from ...features.ids import FeatureSpace
+from ...features.ids import SLACK, FeatureSpace
 from ...render.scenes import Passage
 from ..batch import Batch
 from ..envs.single import StructuredEnv
@@ -17,38 +17,43 @@ from ..envs.vector import vector_entry_point
 from ..losses import InputAsGold, given_gold, has_input_loss, measured
 from ..problem import Examples, Problem, Splits, digest
 from ..settings import check_bounds, check_count
-from ..user_values import copied, same
+from ..user_values import copied, same, written_out
+from .features import count_columns, has_matrix
+from .generated import Generate, Generated, drawn_splits
 from .task import OracleTaskBatch, Task, TaskBatch
 
-_METHODS = ("initial", "actions", "apply", "features")
+# The room for actions where nothing says how much is needed, as when a loaded planner predicts.
+_MANY_ACTIONS = 4096
 
 
 class TaskProblem(Problem):
     """Nothing is fitted: names are hashed, so any two problems of one task agree on ids.
 
+    A task with a `feature_matrix` has an id for each of its `columns` instead.
+
     A model file cannot hold the user's code, so a loaded one has no `task` until it is given one.
     """
 
     family = "task"
+    max_actions = _MANY_ACTIONS  # An env puts its own here.
 
-    def __init__(self, task: Any, bits: int) -> None:
+    def __init__(self, task: Any, bits: int, columns: int | None = None) -> None:
         check_bounds("bits", check_count("bits", bits), 8, 24)
-        self._task, self.bits = task, bits
+        self._task, self.bits, self.columns = task, bits, columns
         self.space = FeatureSpace.hashed(bits, 1, digest(self.state()))
+        if columns is not None:
+            check_bounds("columns", check_count("columns", columns), 1, 2**24 - SLACK)
+            self.space = self.space._replace(n_features=columns + SLACK)
         self.action_ids: dict[Any, int] | None = None
         if task is None:
             return
-        if isinstance(task, type):
-            raise InputError(f"Pass an instance of the task: {task.__name__}(), not the class.")
-        needed = _METHODS if has_input_loss(task) else (*_METHODS, "loss")
-        if missing := [name for name in needed if not callable(getattr(task, name, None))]:
-            raise InputError(f"The task {type(task).__name__} lacks: {', '.join(missing)}.")
+        check_methods(task, "features" if columns is None else "feature_matrix")
         if (listed := getattr(task, "all_actions", None)) is not None:
             actions = list(listed() if callable(listed) else listed)
             self.action_ids = {action: number for number, action in enumerate(actions)}
             if len(self.action_ids) < len(actions):
                 raise InputError("The task's all_actions lists an action twice.")
-            self.fixed_actions = True
+            self.fixed_actions, self.max_actions = True, len(actions)
 
     @property
     def task(self) -> Any:
@@ -66,14 +71,22 @@ class TaskProblem(Problem):
 
     @property
     def traits(self) -> dict[str, Any]:
-        return {"oracle": hasattr(self._task, "oracle_costs")}
+        matrix = {"matrix": True} if self.columns else {}
+        return {"oracle": hasattr(self._task, "oracle_costs")} | matrix
 
     def encode(self, examples: Examples) -> Examples:
         return examples
 
     def batch(self, encoded: Examples, size: int) -> Batch:
         kind = OracleTaskBatch if hasattr(self.task, "oracle_costs") else TaskBatch
-        return kind(self.task, encoded, size, self.space, self.action_ids)
+        return kind(self.task, encoded, size, self.space, self.action_ids, self.columns)
+
+    def without_gold(self, inputs: Sequence[Any]) -> Examples:
+        by_input = has_input_loss(self.task)
+        return Examples(inputs, [InputAsGold(x, None) for x in inputs] if by_input else None)
+
+    def most_actions(self, inputs: Sequence[Any]) -> int:
+        return self.max_actions
 
     def metrics(self, outputs: Sequence[Any], golds: Sequence[Any]) -> dict[str, float]:
         task, scores = self.task, {}
@@ -89,16 +102,28 @@ class TaskProblem(Problem):
         return scores
 
     def scene(self, x: Any, partial: Any) -> Passage:
-        shows = hasattr(self.task, "show")
-        text = self.task.show(x, partial) if shows else f"input:  {x!r}\noutput: {partial!r}"
+        if hasattr(self.task, "show"):
+            text = self.task.show(x, partial)
+        else:
+            text = f"input:  {written_out(x)}\noutput: {written_out(partial)}"
         return Passage([(line, "") for line in text.split("\n")])
 
     def state(self) -> dict[str, Any]:
-        return {"bits": self.bits}
+        return {"bits": self.bits} | ({"columns": self.columns} if self.columns else {})
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], task: Any = None) -> Self:
-        return cls(task, state["bits"])
+        return cls(task, state["bits"], state.get("columns"))
+
+
+def check_methods(task: Any, features: str | None = None) -> None:
+    """Refuse what is not a task. `features` names the method for those, if only one will do."""
+    if isinstance(task, type):
+        raise InputError(f"Pass an instance of the task: {task.__name__}(), not the class.")
+    features = features or ("feature_matrix" if has_matrix(task) else "features")
+    needed = ["initial", "actions", "apply", features] + ["loss"] * (not has_input_loss(task))
+    if missing := [name for name in needed if not callable(getattr(task, name, None))]:
+        raise InputError(f"The task {type(task).__name__} lacks: {', '.join(missing)}.")
 
 
 class TaskEnv(StructuredEnv):
@@ -118,17 +143,22 @@ class TaskEnv(StructuredEnv):
         bits: int = 20,
         **options: Any,
     ) -> None:
-        problem = TaskProblem(task, bits)
+        check_methods(task)
+        played = as_examples(examples, "examples", task)
+        columns = count_columns(task, played.inputs) if has_matrix(task) else None
+        problem = TaskProblem(task, bits, columns)
         if max_actions is None:
             if problem.action_ids is None:
                 raise InputError("Pass max_actions=, or give the task an all_actions.")
             max_actions = len(problem.action_ids)
-        played = as_examples(examples, "examples", task)
         super().__init__(problem, played, max_actions=max_actions, **options)
+        problem.max_actions = self.max_actions
 
 
 def as_examples(pairs: Iterable[tuple[Any, Any]] | Examples, name: str, task: Any) -> Examples:
     """A copy of a user's `(x, gold)` pairs for `task`. Errors call them `name`."""
+    if isinstance(pairs, Generated):
+        return pairs.for_task(task)
     if isinstance(pairs, Examples):  # Another env's, whose task may judge outputs differently.
         golds = pairs.golds or ()
         if all(isinstance(gold, InputAsGold) == has_input_loss(task) for gold in golds):
@@ -162,6 +192,13 @@ class RegisteredTask:
     task: Any
     splits: Splits
 
+    @property
+    def parts(self) -> list[Any]:
+        """The user's objects that decide what the envs play."""
+        train = self.splits.train
+        made = [train.stream.generate, len(train)] if isinstance(train, Generated) else [train]
+        return [self.task, *made, self.splits.dev, self.splits.test]
+
     def __call__(self, *, split: str = "train", **options: Any) -> TaskEnv:
         for name in options.keys() & {"train", "dev", "test"}:
             raise InputError(f"{self.env_id} takes no {name}=. Its data is in its register_task.")
@@ -182,19 +219,30 @@ def register_task(
     env_id: str,
     task: Task[Any, Any, Any],
     *,
-    train: Pairs,
-    test: Pairs,
-    dev: Pairs | None = None,
+    train: Pairs | int | None = None,
+    test: Pairs | int | None = None,
+    dev: Pairs | int | None = None,
+    generate: Generate | None = None,
     **defaults: Any,
 ) -> None:
     """Make `gymnasium.make(env_id, split=...)`, `make_vec` and the commands work on `task`.
 
     Each split is `(input, gold output)` pairs. `defaults` are keywords of `TaskEnv`, such as
     `max_actions`. Registering an id again, as a notebook does, replaces the earlier task.
+
+    With `generate`, `generate(rng)` gives one such pair, and training draws a fresh one for every
+    episode. `dev` and `test` are then fixed draws, 200 and 500 unless they are given as other
+    numbers or as pairs. `train` is how many examples count as one pass, by default 1,000.
     """
     _check_id(env_id)
-    given = {"train": train, "test": test} | ({} if dev is None else {"dev": dev})
-    splits = Splits(**{name: as_examples(pairs, name, task) for name, pairs in given.items()})
+    check_methods(task)
+    if generate is None and (train is None or test is None):
+        raise InputError("register_task needs train= and test=, or generate=.")
+    parts: dict[str, Any] = {"train": train, "dev": dev, "test": test}
+    for name, given in parts.items():
+        if given is not None and (generate is None or isinstance(given, Iterable)):
+            parts[name] = as_examples(given, name, task)
+    splits = Splits(**parts) if generate is None else drawn_splits(generate, task, **parts)
     entry = RegisteredTask(env_id, task, splits)
     entry(**defaults)  # A mistake shows here, and not at the first `make`.
     gymnasium.registry.pop(env_id, None)

@@ -1,19 +1,22 @@
 """`Task`, which is the paper's section 3.1 in plain Python, and the `Batch` that plays one."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from ...errors import InputError
-from ...features.factors import unshared
-from ...features.ids import FeatureSpace, stable_hash
+from ...features.ids import FeatureSpace
 from ..batch import Batch, illegal_action
 from ..candidates import CandidateBatch
 from ..losses import given_gold, has_input_loss, measured
 from ..problem import Examples
 from ..user_values import fingerprint
+from .features import Layout, MatrixFeatures, NamedFeatures
 
 X = TypeVar("X", contravariant=True)
 Y = TypeVar("Y")
@@ -25,6 +28,8 @@ class Task(Protocol[X, Y, A]):
 
     These are optional:
 
+    - `feature_matrix(x, y, actions)`: takes the place of `features`, and is much faster. It gives
+      an array with a row for each of `actions`, and the same columns in every state.
     - `oracle_costs(x, y, gold)`: a cost for each of `actions(x, y)`, as a sequence in that order
       or as a mapping from the action. Imitation learners need it. Set the attribute
       `oracle_is_optimal = True` if a cost is exactly the loss that the action makes unavoidable,
@@ -55,31 +60,24 @@ class Task(Protocol[X, Y, A]):
         """0 for the gold output. It is defined on partial outputs too."""
 
 
-class HashedNames(dict[str, int]):
-    """Feature name to id, remembering recent names."""
-
-    def __init__(self, space: FeatureSpace) -> None:
-        super().__init__()
-        self.limit = space.row_limit
-
-    def __missing__(self, name: str) -> int:
-        if not isinstance(name, str):
-            raise InputError(f"A feature's name must be a string, not {name!r}.")
-        if len(self) > 500_000:
-            self.clear()
-        self[name] = stable_hash(name) % self.limit
-        return self[name]
-
-
 class _State(NamedTuple):
-    example: int
+    example: tuple[int, Any]  # Its number and its gold output.
     x: Any
     y: Any
-    legal: dict[int, Any]  # Id to action, by ascending id.
+    legal: Any  # The actions, in the task's order.
+
+
+_as_state: Callable[[tuple], _State] = partial(tuple.__new__, _State)  # Faster than the class.
+_LISTS = frozenset({list, tuple, range, np.ndarray})
 
 
 class TaskBatch(Batch):
-    """Calls the task once for each slot. Forks share states, so the task must not change one."""
+    """Calls the task once for each slot. Forks share states, so the task must not change one.
+
+    It calls each method for all slots in one `map`, and works out the rest for the whole batch
+    at once. So it adds little to the time of the task's own code. With `columns`, features come
+    from the task's `feature_matrix`.
+    """
 
     def __init__(
         self,
@@ -88,47 +86,42 @@ class TaskBatch(Batch):
         size: int,
         space: FeatureSpace,
         action_ids: Mapping[Any, int] | None,
+        columns: int | None = None,
     ) -> None:
         super().__init__(size, len(examples))
         self.task, self.examples, self.space, self.action_ids = task, examples, space, action_ids
-        self._ids, self._by_input = HashedNames(space), has_input_loss(task)
-        self._loss_name = f"{type(task).__name__}.{'input_loss' if self._by_input else 'loss'}"
-        self._states = [_State(0, None, None, {})] * size
+        self._features = MatrixFeatures(task, columns) if columns else NamedFeatures(task, space)
+        self._all_actions, self._by_input = list(action_ids or ()), has_input_loss(task)
+        self._states = [_State((0, None), None, None, ())] * size
+        self._steps = np.zeros(size, np.int64)  # How many actions each slot has played.
+        self._layout: Layout | None = None  # Of the present states, once it is known.
+
+    @property
+    def index_limit(self) -> int:
+        return self.examples.index_limit
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
-        for slot, example in zip(slots.tolist(), examples.tolist(), strict=True):
-            x = self.examples.inputs[example]
-            self._enter(slot, example, x, self.task.initial(x))
+        inputs, golds = self.examples.inputs, self.examples.golds
+        xs, numbered = [], []
+        for example in examples.tolist():
+            xs.append(inputs[example])
+            numbered.append((example, None if golds is None else golds[example]))
+        self._enter(slots, numbered, xs, list(map(self.task.initial, xs)))
+        self._steps[slots] = 0
 
     def advance(self, actions: np.ndarray) -> None:
-        for slot in self.active.nonzero()[0].tolist():
-            (example, x, y, legal), action = self._states[slot], actions.item(slot)
-            if action not in legal:
-                raise illegal_action(action, slot)
-            self._enter(slot, example, x, self.task.apply(x, y, legal[action]))
+        if not len(slots := self.active.nonzero()[0]):
+            return
+        moving = slots.tolist()
+        examples, xs, ys, legal = zip(*map(self._states.__getitem__, moving), strict=True)
+        chosen = list(map(self._action, moving, legal, actions[slots].tolist()))
+        self._steps += self.active
+        self._enter(slots, examples, xs, list(map(self.task.apply, xs, ys, chosen)))
 
     def candidates(self) -> CandidateBatch:
-        rows: list[int] = []
-        values: list[float] = []
-        actions: list[int] = []
-        sizes = []
-        describe, to_id = self.task.features, self._ids.__getitem__
-        for _, x, y, legal in self._states:
-            described = [describe(x, y, action) for action in legal.values()]
-            for features in described:
-                if not (type(features) is dict or isinstance(features, Mapping)):
-                    raise InputError(f"features must give {{name: number}}, not {features!r}.")
-                rows += map(to_id, features)
-                values += features.values()
-            actions += legal
-            sizes.append(list(map(len, described)))
-        try:
-            factors = unshared(rows, values, sizes)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"A feature's value must be a number: {error}.") from None
-        if not np.isfinite(factors.values).all():
-            raise InputError("A feature's value must be a finite number.")
-        return CandidateBatch(factors, np.array(actions, np.int32), self.space)
+        layout = self._laid_out()
+        factors = self._features.factors(self._states, layout, self._where)
+        return CandidateBatch(factors, layout.ids, self.space)
 
     def output(self, slot: int) -> Any:
         _, x, y, _ = self._states[slot]
@@ -138,52 +131,89 @@ class TaskBatch(Batch):
         return self._states[slot].y
 
     def action_name(self, slot: int, action: int) -> str:
-        return str(self._states[slot].legal[action])
+        return str(self._action(slot, self._states[slot].legal, action))
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
         _, x, y, legal = self._states[slot]
-        named = self.task.features(x, y, legal[action])
-        return [(name, self._ids[name], float(value)) for name, value in named.items()]
+        return self._features.describe(x, y, legal, self._place(slot, legal, action))
 
     def fork(self, slots: Any) -> Self:
-        twin, slots = self.forked(slots)
-        twin._states = [self._states[slot] for slot in slots.tolist()]
+        twin, slots = self.forked(slots, "_steps")
+        twin._states, twin._layout = [self._states[slot] for slot in slots.tolist()], None
         return twin
 
     def copy_slots(self, targets: np.ndarray, sources: np.ndarray) -> None:
-        (targets, sources), before = self.overwritten(targets, sources), self._states.copy()
+        targets, sources = self.overwritten(targets, sources, "_steps")
+        before, self._layout = self._states.copy(), None
         for target, source in zip(targets.tolist(), sources.tolist(), strict=True):
             self._states[target] = before[source]
 
     def keys(self) -> np.ndarray:
-        values = [s.y if s.legal else self.output(slot) for slot, s in enumerate(self._states)]
+        values = [s.y if len(s.legal) else self.output(k) for k, s in enumerate(self._states)]
         return np.array([_key(value) for value in values], np.uint64)
 
-    def _enter(self, slot: int, example: int, x: Any, y: Any) -> None:
-        legal = self._numbered(self.task.actions(x, y))
-        self._states[slot] = _State(example, x, y, legal)
-        self.active[slot] = bool(legal)
+    def _enter(self, slots: np.ndarray, examples: Sequence[Any], xs: Any, ys: Any) -> None:
+        """Put each slot in the state (x, y) of its example."""
+        task, states, self._layout = self.task, self._states, None
+        legal = list(map(task.actions, xs, ys))
+        if not _LISTS.issuperset(map(type, legal)):
+            legal = list(map(self._listed, legal))
+        entered = map(_as_state, zip(examples, xs, ys, legal, strict=True))
+        for slot, state in zip(slots.tolist(), entered, strict=True):
+            states[slot] = state
+        self.active[slots] = np.fromiter(map(len, legal), np.bool_, len(legal))
         if self.examples.golds is None:
             return
-        if self._by_input:
-            output = self.output(slot)
-            self.loss[slot] = measured(self._loss_name, self.task.input_loss, example, x, output)
+        if not self._by_input:
+            self.loss[slots] = self._losses("loss", examples, ys, [gold for _, gold in examples])
         else:
-            gold = self.examples.golds[example]
-            self.loss[slot] = measured(self._loss_name, self.task.loss, example, y, gold)
+            outputs = list(map(task.output, xs, ys)) if hasattr(task, "output") else ys
+            self.loss[slots] = self._losses("input_loss", examples, xs, outputs)
 
-    def _numbered(self, actions: Sequence[Any]) -> dict[int, Any]:
+    def _losses(self, method: str, examples: Sequence[Any], *arguments: Any) -> Any:
+        """The loss of each state. If one fails, they are tried again one by one, to name it."""
+        function = getattr(self.task, method)
+        try:
+            if all(map(math.isfinite, losses := list(map(function, *arguments)))):
+                return np.fromiter(losses, np.float64, len(losses))
+        except Exception:
+            pass
+        name, numbers = f"{type(self.task).__name__}.{method}", [k for k, _ in examples]
+        return list(map(measured, repeat(name), repeat(function), numbers, *arguments))
+
+    def _listed(self, actions: Any) -> Any:
         if actions is None:
             raise InputError("actions gave None. Once the output is complete it must give [].")
+        if self.action_ids is None and isinstance(actions, set | frozenset):
+            # Its order, which gives the ids, differs between processes.
+            raise InputError("actions must give a list, not a set. Try sorted(...).")
+        return actions if type(actions) in _LISTS else list(actions)
+
+    def _place(self, slot: int, legal: Any, action: int) -> int:
+        """Where among a slot's `legal` actions the one with this id is."""
         if self.action_ids is None:
-            if isinstance(actions, set | frozenset):  # Its order differs between processes.
-                raise InputError("actions must give a list, not a set. Try sorted(...).")
-            return dict(enumerate(actions))
-        try:
-            by_id = {self.action_ids[action]: action for action in actions}
-        except KeyError as error:
-            raise InputError(f"The action {error} is not in the task's all_actions.") from None
-        return dict(sorted(by_id.items()))
+            if 0 <= action < len(legal):
+                return action
+        elif action >= 0:
+            try:
+                listed = legal.tolist() if type(legal) is np.ndarray else legal
+                return listed.index(self._all_actions[action])
+            except (ValueError, IndexError):
+                pass
+        raise illegal_action(action, slot)
+
+    def _action(self, slot: int, legal: Any, action: int) -> Any:
+        return legal[self._place(slot, legal, action)]
+
+    def _laid_out(self) -> Layout:
+        """The ids of all slots' legal actions."""
+        if self._layout is None:
+            legal = [state[3] for state in self._states]
+            self._layout = Layout.of(legal, self.action_ids)
+        return self._layout
+
+    def _where(self, slot: int) -> str:
+        return f"example {self._states[slot].example[0]}, step {self._steps[slot]}"
 
 
 class OracleTaskBatch(TaskBatch):
@@ -194,27 +224,26 @@ class OracleTaskBatch(TaskBatch):
         return bool(getattr(self.task, "oracle_is_optimal", False))
 
     def oracle_costs(self) -> np.ndarray:
-        golds = self.examples.golds_for_oracle()
+        self.examples.golds_for_oracle()
         flat: list[float] = []
-        for example, x, y, legal in self._states:
-            if legal:
-                given = self.task.oracle_costs(x, y, given_gold(golds[example]))
-                costs = self._in_id_order(given, x, y, legal)
+        for (_, gold), x, y, legal in self._states:
+            if len(legal):
+                costs = _listed_costs(self.task.oracle_costs(x, y, given_gold(gold)), legal)
                 least = float(min(costs))
                 flat += (float(cost) - least for cost in costs)
-        return np.array(flat, np.float32)
+        return self._laid_out().by_id(np.array(flat, np.float32))
 
-    def _in_id_order(self, costs: Any, x: Any, y: Any, legal: dict[int, Any]) -> list[float]:
-        if not isinstance(costs, Mapping):
-            if len(costs) != len(legal):
-                raise InputError(f"oracle_costs gave {len(costs)} costs for {len(legal)} actions.")
-            if self.action_ids is None:
-                return list(costs)
-            costs = dict(zip(self.task.actions(x, y), costs, strict=True))
-        try:
-            return [costs[action] for action in legal.values()]
-        except KeyError as error:
-            raise InputError(f"oracle_costs gave no cost for the action {error}.") from None
+
+def _listed_costs(costs: Any, legal: Any) -> Any:
+    """The oracle's costs in the order of the `legal` actions."""
+    if not isinstance(costs, Mapping):
+        if len(costs) != len(legal):
+            raise InputError(f"oracle_costs gave {len(costs)} costs for {len(legal)} actions.")
+        return costs
+    try:
+        return [costs[action] for action in legal]
+    except KeyError as error:
+        raise InputError(f"oracle_costs gave no cost for the action {error}.") from None
 
 
 def _key(value: Any) -> int:
