@@ -4,6 +4,8 @@ import functools
 import runpy
 from pathlib import Path
 
+import numpy as np
+
 EXAMPLE = Path(__file__).parent.parent / "examples" / "word_order.py"
 
 # Markup for a page, a terminal, rich, matplotlib and string templates.
@@ -51,3 +53,24 @@ class GuidedCopy(Copy):
 
 def copies(*words):
     return [(word, tuple(word)) for word in words or ("abc", "cab", "bba", "ca")]
+
+
+class MatrixCopy(GuidedCopy):
+    """`GuidedCopy`, with its features as a matrix."""
+
+    features = None
+
+    def feature_matrix(self, x, y, actions):
+        return np.array([[action == x[len(y)], 0.5] for action in actions], float)
+
+
+def random_word(rng):
+    """A generator of examples for the `Copy` tasks."""
+    word = "".join(rng.choice(list("abcdefgh"), 5))
+    return word, tuple(word)
+
+
+@functools.cache
+def example(name):
+    """The names in one of the examples. Running it registers its ids."""
+    return runpy.run_path(str(EXAMPLE.with_name(f"{name}.py")))

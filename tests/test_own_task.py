@@ -68,5 +68,5 @@ def test_every_wrapper_plays_it(wrap, task):
 def test_the_benchmarks_task_has_its_stated_size_and_runs(capsys):
     observation, _ = plain_task.make_env().reset(seed=0)
     assert [len(features) for features in observation.values()] == [10] * 10
-    plain_task.main(steps=100, rounds=1)
+    plain_task.main(steps=100, rounds=1, learners=["sarsa"])
     assert capsys.readouterr().out.count("times CartPole-v1") == 3

@@ -16,7 +16,7 @@ from ..losses import given_gold, has_input_loss
 from ..settings import check_count
 from ..user_values import fingerprint, same
 from .env import TaskProblem, as_examples, check_methods
-from .features import checked_matrix, count_columns, has_matrix
+from .features import count_columns, has_matrix, matrix_at
 from .generated import Generate, Generated, Stream
 from .task import Task
 
@@ -183,9 +183,9 @@ class _Trial:
             raise self._fault(f"actions lists an action twice for y = {_brief(y)}.")
         described = set()
         if self.columns and len(actions):
-            given = self._watched("feature_matrix", x=self.x, y=y, actions=actions)
-            where, shape = f"example {self.index}, step {step}", (len(actions), self.columns)
-            described = {row.tobytes() for row in checked_matrix(self.task, given, shape, where)}
+            state, where = (self.x, y, actions), f"example {self.index}, step {step}"
+            described = {row.tobytes() for row in matrix_at(self.task, state, self.columns, where)}
+            self._watched("feature_matrix", x=self.x, y=y, actions=actions)
         for action in self._some(list(actions), _ACTIONS):
             if self.action_ids is not None and action not in self.action_ids:
                 raise self._fault(f"the action {_brief(action)} is not in all_actions.")

@@ -28,48 +28,73 @@ States = Sequence[tuple[Any, Any, Any, Any]]  # Each slot's (example, x, y, lega
 Where = Callable[[int], str]  # A slot's example and step, in words.
 
 
+class _Frame(NamedTuple):
+    """All that follows from how many candidates each state has. Batches share these arrays."""
+
+    offsets: np.ndarray  # [states + 1] int32. Where each state's candidates begin.
+    owners: np.ndarray  # [candidates] int64. Each one's state.
+    places: np.ndarray  # [candidates] int32. Its position within that state.
+    runs: np.ndarray  # As in `Factors`, with a run for each candidate, but no entries yet.
+    bounds: np.ndarray
+
+
+@functools.lru_cache(maxsize=32)  # States often have as many actions as they had a while ago.
+def _frame(counts: tuple[int, ...]) -> _Frame:
+    offsets = _packed("i", accumulate(counts, initial=0), len(counts) + 1)
+    owners = np.arange(len(counts)).repeat(offsets[1:] - offsets[:-1])
+    places = np.arange(len(owners), dtype=np.int32) - offsets.take(owners)
+    runs, bounds = np.zeros((len(places), 5), np.int32), np.zeros((len(offsets), 3), np.int32)
+    runs[:, WIDTH], runs[:, TERM], bounds[:, RUNS] = 1, places, offsets
+    return _Frame(offsets, owners, places, runs, bounds)
+
+
 class Layout(NamedTuple):
-    """Where the legal actions of a batch's states go. Arrays are int32.
+    """Where the legal actions of a batch's states go.
 
     A task lists a state's actions in its own order, but candidates are in the order of their ids.
     """
 
-    ids: np.ndarray  # [candidates]
-    offsets: np.ndarray  # [states + 1] Where each state's candidates begin.
-    places: np.ndarray  # [candidates] Each one's position within its state.
-    order: np.ndarray | None  # [candidates] Its position in the task's lists, unless the same.
+    frame: _Frame
+    ids: np.ndarray  # [candidates] int32.
+    order: np.ndarray | None  # [candidates] Each one's position in the task's lists, if another.
 
     @classmethod
     def of(cls, legal: list[Any], action_ids: Mapping[Any, int] | None) -> Self:
         """The layout of each state's `legal` actions. Without `action_ids`, a place is an id."""
-        offsets, places, owners = _places(tuple(map(len, legal)))
+        frame = _frame(tuple(map(len, legal)))
         if action_ids is None:
-            return cls(places, offsets, places, None)
+            return cls(frame, frame.places, None)
         lists = [each.tolist() if type(each) is np.ndarray else each for each in legal]
+        numbers = map(action_ids.__getitem__, chain.from_iterable(lists))
         try:
-            ids = _packed("i", map(action_ids.__getitem__, chain.from_iterable(lists)), len(places))
+            ids = _packed("i", numbers, len(frame.places))
         except KeyError as error:
             raise InputError(f"The action {error} is not in the task's all_actions.") from None
-        keys = owners + ids
+        keys = ids if len(legal) == 1 else frame.owners * len(action_ids) + ids
         if not np.count_nonzero(keys[1:] <= keys[:-1]):
-            return cls(ids, offsets, places, None)
+            return cls(frame, ids, None)
         order = keys.argsort(kind="stable")
-        if np.count_nonzero(twice := keys[order[1:]] == keys[order[:-1]]):  # Each counts once.
+        keys = keys.take(order)
+        if np.count_nonzero(twice := keys[1:] == keys[:-1]):  # Such an action counts once.
             order = order[np.append(True, ~twice)]
-            offsets, places, _ = _places(tuple(np.bincount(keys[order] >> 32, None, len(legal))))
-        return cls(ids[order], offsets, places, order)
+            frame = _frame(tuple(np.bincount(frame.owners[order], minlength=len(legal)).tolist()))
+        return cls(frame, ids.take(order), order)
 
     def by_id(self, listed: np.ndarray) -> np.ndarray:
         """An array with a row for each action that the task listed, in the candidates' order."""
         return listed if self.order is None else listed.take(self.order, axis=0)
 
-
-@functools.lru_cache(maxsize=32)  # States often have as many actions as they had a while ago.
-def _places(counts: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`Layout.offsets` and `places`, and 2**32 times each candidate's state."""
-    offsets = _packed("i", accumulate(counts, initial=0), len(counts) + 1)
-    owners = np.arange(len(counts)).repeat(offsets[1:] - offsets[:-1])
-    return offsets, np.arange(len(owners), dtype=np.int32) - offsets[owners], owners << 32
+    def factors(self, rows: np.ndarray, values: np.ndarray, starts: np.ndarray) -> Factors:
+        """Factors with nothing shared. Candidate k has the entries from `starts[k]` to the next."""
+        offsets, owners, _, runs, bounds = self.frame
+        runs, bounds = runs.copy(), bounds.copy()
+        bounds[:, ENTRIES] = firsts = starts.take(offsets)
+        start, stop = starts[:-1], starts[1:]
+        if len(offsets) > 2:  # Each state numbers its entries from 0.
+            base = firsts.take(owners)
+            start, stop = start - base, stop - base
+        runs[:, START], runs[:, STOP] = start, stop
+        return as_factors((rows, values, runs, NO_LINKS, NO_ENDS, bounds, offsets))
 
 
 def _packed(kind: str, values: Any, count: int) -> np.ndarray:
@@ -77,17 +102,6 @@ def _packed(kind: str, values: Any, count: int) -> np.ndarray:
     array = np.empty(count, kind)
     struct.pack_into(f"{count}{kind}", array, 0, *values)  # type: ignore[arg-type]
     return array
-
-
-def _factors(rows: np.ndarray, values: np.ndarray, starts: np.ndarray, layout: Layout) -> Factors:
-    """Factors with nothing shared. Candidate k has the entries `starts[k]` to `starts[k + 1]`."""
-    offsets, places = layout.offsets, layout.places
-    bounds, runs = np.zeros((len(offsets), 3), np.int32), np.zeros((len(places), 5), np.int32)
-    bounds[:, ENTRIES], bounds[:, RUNS] = (firsts := starts.take(offsets)), offsets
-    base = firsts[:-1].repeat(offsets[1:] - offsets[:-1])
-    runs[:, START], runs[:, STOP] = starts[:-1] - base, starts[1:] - base
-    runs[:, WIDTH], runs[:, TERM] = 1, places
-    return as_factors((rows, values, runs, NO_LINKS, NO_ENDS, bounds, offsets))
 
 
 class HashedNames(dict[str, int]):
@@ -130,7 +144,7 @@ class NamedFeatures:
             values = np.full(count, np.nan)
         if np.count_nonzero(np.isfinite(values)) < count:
             self._check(described, layout, where)
-        return _factors(rows, values, starts, layout)
+        return layout.factors(rows, values, starts)
 
     def describe(self, x: Any, y: Any, legal: Any, place: int) -> list[tuple[str, int, float]]:
         """The (name, id, value) of each feature of the action `legal[place]`."""
@@ -141,7 +155,7 @@ class NamedFeatures:
         """Name the first candidate whose features are faulty, if there is one."""
         for k, features in enumerate(described):
             if fault := _fault_in(features):
-                slot = int(layout.offsets.searchsorted(k, "right")) - 1
+                slot = layout.frame.owners.item(k)
                 raise InputError(f"{type(self._task).__name__}, {where(slot)}: {fault}")
 
 
@@ -180,17 +194,17 @@ class MatrixFeatures:
                     raise _fault(self._task, where(slot), f"raised {error!r:.200}.") from error
                 is_plain = type(matrix) is np.ndarray and matrix.dtype.kind in "biuf"
                 if not (is_plain and matrix.shape == (size, columns)):
-                    matrix = checked_matrix(self._task, matrix, (size, columns), where(slot))
+                    matrix = _checked(self._task, matrix, (size, columns), where(slot))
                 values[start:stop] = matrix  # At once, since the task may use its array again.
         if np.count_nonzero(np.isfinite(values)) < values.size:
             parts = np.split(values, list(accumulate(len(state[3]) for state in states))[:-1])
             for slot, part in enumerate(parts):
-                checked_matrix(self._task, part, part.shape, where(slot))
+                _checked(self._task, part, part.shape, where(slot))
         if len(self._rows) < count * columns:
             self._rows = np.tile(np.arange(columns, dtype=np.int32), 2 * count)
         starts = np.arange(0, (count + 1) * columns, columns, dtype=np.int32)
         rows = self._rows[: count * columns]
-        return _factors(rows, layout.by_id(values).reshape(-1), starts, layout)
+        return layout.factors(rows, layout.by_id(values).reshape(-1), starts)
 
     def describe(self, x: Any, y: Any, legal: Any, place: int) -> list[tuple[str, int, float]]:
         """The (name, id, value) of each feature of the action `legal[place]`."""
@@ -210,16 +224,20 @@ def count_columns(task: Any, inputs: Sequence[Any]) -> int:
         if not isinstance(actions, Sequence | np.ndarray) or isinstance(actions, str):
             actions = list(actions or ())
         if len(actions):
-            where = f"example {example}, step 0"
-            try:
-                matrix = task.feature_matrix(x, y, actions)
-            except Exception as error:
-                raise _fault(task, where, f"raised {error!r:.200}.") from error
-            return checked_matrix(task, matrix, (len(actions), None), where).shape[1]
+            return matrix_at(task, (x, y, actions), None, f"example {example}, step 0").shape[1]
     raise InputError("No example has an action in its initial state.")
 
 
-def checked_matrix(task: Any, given: Any, shape: tuple[Any, ...], where: str) -> np.ndarray:
+def matrix_at(task: Any, state: tuple[Any, Any, Any], columns: int | None, where: str) -> Any:
+    """The task's checked matrix in the state (x, y, actions)."""
+    try:
+        matrix = task.feature_matrix(*state)
+    except Exception as error:
+        raise _fault(task, where, f"raised {error!r:.200}.") from error
+    return _checked(task, matrix, (len(state[2]), columns), where)
+
+
+def _checked(task: Any, given: Any, shape: tuple[Any, ...], where: str) -> np.ndarray:
     """What `feature_matrix` gave, as an array of this shape. None stands for any columns."""
     try:
         matrix = np.asarray(given)

@@ -18,7 +18,7 @@ from ...errors import InputError, notice
 from ..losses import InputAsGold, given_gold, has_input_loss, loss_name
 from ..problem import Examples, Splits
 from ..settings import check_count
-from ..user_values import copied, fingerprint
+from ..user_values import fingerprint
 
 Generate = Callable[[np.random.Generator], tuple[Any, Any]]
 
@@ -26,6 +26,7 @@ Generate = Callable[[np.random.Generator], tuple[Any, Any]]
 INDEX_LIMIT = 2**53
 
 _SIZES = {"train": 1000, "dev": 200, "test": 500}
+_FIRST_SEEDS = {"train": INDEX_LIMIT, "dev": 2 * INDEX_LIMIT, "test": 3 * INDEX_LIMIT}
 _REMEMBERED = 256  # How many recent examples a stream keeps.
 _PROBES = 16  # How many draws tell whether a generator has enough distinct examples.
 _MOST_TRIES = 1000
@@ -45,13 +46,17 @@ class Stream:
             raise InputError(f"generate must be a function of rng, not {generate!r:.60}.")
         self.generate, self._split, self._avoided = generate, split, avoided
         self._recent: dict[int, tuple[Any, Any]] = {}
-        # Examples are drawn again whenever they are needed, so these must be the same ones.
-        keys = [_key(*self._draw(self._rng(k), k)) for k in range(_PROBES if avoided else 3)]
+        # Examples are drawn again whenever they are needed, and several are in play at once.
+        pairs, keys = [], []
+        for k in range(_PROBES if avoided else 3):
+            pairs.append(self._draw(self._rng(k), k))
+            keys.append(_key(*pairs[k]))
         for k in (1, 0, 2):
-            if _key(*self._draw(self._rng(k), k)) != keys[k]:
+            if not _key(*pairs[k]) == keys[k] == _key(*self._draw(self._rng(k), k)):
                 raise InputError(
-                    f"The generator {loss_name(generate)} gave two examples for the same rng. It "
-                    "must draw from rng alone, not from random or np.random, and keep no state."
+                    f"The generator {loss_name(generate)} gave two examples for the same rng, or "
+                    "changed an earlier one. It must draw from rng alone, not from random or "
+                    "np.random, and build each example anew."
                 )
         # With few distinct examples, little or nothing would be left.
         self.is_apart = 2 * sum(key in avoided for key in keys) <= len(keys)
@@ -65,14 +70,14 @@ class Stream:
                     break
             if len(self._recent) >= _REMEMBERED:
                 self._recent = {}
-            pair = self._recent[index] = copied(pair)
+            self._recent[index] = pair
         return pair
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_recent": {}}
 
     def _rng(self, index: int) -> np.random.Generator:
-        return np.random.default_rng([list(_SIZES).index(self._split), *divmod(index, 2**32)])
+        return np.random.default_rng(index + _FIRST_SEEDS[self._split])
 
     def _draw(self, rng: np.random.Generator, index: int) -> tuple[Any, Any]:
         try:
@@ -178,11 +183,17 @@ def _gold(x: Any, gold: Any) -> Any:
 def _key(x: Any, gold: Any) -> bytes:
     """Equal for equal examples. `marshal` is quick, and takes plain values and arrays."""
     try:
-        # Version 2 writes values alone, and not which of them are the same object. An array of
-        # objects would be written as addresses.
-        if any(isinstance(each, np.ndarray) and each.dtype.hasobject for each in (x, gold)):
-            raise ValueError
-        data = marshal.dumps((x, gold), 2)
+        # Version 2 writes values alone, and not which of them are the same object.
+        data = marshal.dumps((_plain(x), _plain(gold)), 2)
     except ValueError:
         data = fingerprint((x, gold), depth=10).encode(errors="backslashreplace")
-    return hashlib.blake2b(data, digest_size=16).digest()
+    return hashlib.sha256(data).digest()
+
+
+def _plain(value: Any) -> Any:
+    """The usual kinds of example that `marshal` does not take, in a form that it does."""
+    if isinstance(value, np.ndarray):
+        return value.tolist() if value.dtype.hasobject else value.tobytes()
+    if isinstance(value, tuple | list):
+        return tuple(value)
+    return getattr(value, "__dict__", value) if dataclasses.is_dataclass(value) else value

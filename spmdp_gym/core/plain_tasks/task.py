@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import repeat
+from operator import getitem
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -114,7 +115,7 @@ class TaskBatch(Batch):
             return
         moving = slots.tolist()
         examples, xs, ys, legal = zip(*map(self._states.__getitem__, moving), strict=True)
-        chosen = list(map(self._action, moving, legal, actions[slots].tolist()))
+        chosen = list(map(getitem, legal, map(self._place, moving, legal, actions[slots].tolist())))
         self._steps += self.active
         self._enter(slots, examples, xs, list(map(self.task.apply, xs, ys, chosen)))
 
@@ -131,7 +132,8 @@ class TaskBatch(Batch):
         return self._states[slot].y
 
     def action_name(self, slot: int, action: int) -> str:
-        return str(self._action(slot, self._states[slot].legal, action))
+        legal = self._states[slot].legal
+        return str(legal[self._place(slot, legal, action)])
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
         _, x, y, legal = self._states[slot]
@@ -201,9 +203,6 @@ class TaskBatch(Batch):
             except (ValueError, IndexError):
                 pass
         raise illegal_action(action, slot)
-
-    def _action(self, slot: int, legal: Any, action: int) -> Any:
-        return legal[self._place(slot, legal, action)]
 
     def _laid_out(self) -> Layout:
         """The ids of all slots' legal actions."""
