@@ -90,7 +90,7 @@ def main(small=False):
     task, lengths = Salesman(), {}
     for count in (10, 20):
         env = gym.make(f"Salesman{count}-v0")
-        agent = Rloo().learn(env, steps=10_000 if small else 300_000)
+        agent = Rloo().learn(env, steps=10_000 if small else 200_000)
         inputs = env.unwrapped.for_split("test").examples.inputs[: 10 if small else None]
         tours = {"nearest neighbour": map(nearest_neighbour, inputs)}
         tours["learned"] = agent.predict(inputs)

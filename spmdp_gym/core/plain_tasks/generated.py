@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.random.bit_generator import ISpawnableSeedSequence
 
 from ...errors import InputError, notice
 from ..losses import InputAsGold, given_gold, has_input_loss, loss_name
@@ -26,7 +27,6 @@ Generate = Callable[[np.random.Generator], tuple[Any, Any]]
 INDEX_LIMIT = 2**53
 
 _SIZES = {"train": 1000, "dev": 200, "test": 500}
-_FIRST_SEEDS = {"train": INDEX_LIMIT, "dev": 2 * INDEX_LIMIT, "test": 3 * INDEX_LIMIT}
 _REMEMBERED = 256  # How many recent examples a stream keeps.
 _PROBES = 16  # How many draws tell whether a generator has enough distinct examples.
 _MOST_TRIES = 1000
@@ -34,6 +34,22 @@ _MOST_TRIES = 1000
 
 class DrawError(InputError):
     """The generator failed. A training run adds its step to the message."""
+
+
+class _Seed(ISpawnableSeedSequence):
+    """Seeds a generator by a name. NumPy's `SeedSequence` takes as long as a small example does."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._children = name, 0
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> np.ndarray:
+        size = np.dtype(dtype).itemsize
+        words = hashlib.shake_128(self._name.encode()).digest(n_words * size)
+        return np.frombuffer(words, f"<u{size}").astype(dtype)
+
+    def spawn(self, n_children: int) -> list[Any]:
+        first, self._children = self._children, self._children + n_children
+        return [_Seed(f"{self._name} {k}") for k in range(first, self._children)]
 
 
 class Stream:
@@ -77,7 +93,7 @@ class Stream:
         return vars(self) | {"_recent": {}}
 
     def _rng(self, index: int) -> np.random.Generator:
-        return np.random.default_rng(index + _FIRST_SEEDS[self._split])
+        return np.random.Generator(np.random.PCG64(_Seed(f"{self._split} {index}")))  # type: ignore[arg-type]
 
     def _draw(self, rng: np.random.Generator, index: int) -> tuple[Any, Any]:
         try:
