@@ -147,11 +147,11 @@ class RewardBaseline:
             lengths = self._run.lengths[examples]
             if not self._seen:
                 self._mean = reward[ended].sum() / lengths.sum()
-            beyond = 0 if self._run.fresh else self._beyond[examples]
+            known = examples < len(self._beyond)  # A generated example never comes again.
+            beyond = self._beyond.take(examples, mode="clip") * known
             surprise = reward[ended] - self._mean * lengths - beyond
             self._learn(surprise.sum(), int(lengths.sum()), int(_MEAN_EPISODES * self._length))
-            if not self._run.fresh:  # A generated example never comes again.
-                self._beyond[examples] += surprise / 2
+            self._beyond[examples[known]] += surprise[known] / 2
             self._ended = min(self._ended + len(examples), max(_SPREAD_EPISODES, len(examples)))
             self._variance += (surprise**2 - self._variance).sum() / self._ended
             centred[ended] = surprise / (np.sqrt(self._variance) + 1e-9 if self._whiten else 1)

@@ -23,12 +23,12 @@ class _AllOnes(np.ndarray):
 class Dealer:
     """Deals a batch's examples pass by pass, or draws them by their length.
 
-    Generated examples are `fresh`: each one that is dealt or drawn has a new random number.
+    Each generated example that is dealt or drawn has a new random number.
     """
 
     def __init__(self, batch: Batch, seed: int, passes: int | None) -> None:
         self._batch, self._seed, self._size = batch, seed, batch.n_examples
-        self.fresh = batch.index_limit > batch.n_examples
+        self._fresh = batch.index_limit > batch.n_examples
         self.total = passes * self._size if passes else sys.maxsize
         self._rng, self._dealt = np.random.default_rng([seed, 1]), 0
         self._queue = np.empty(0, np.int64)
@@ -37,7 +37,7 @@ class Dealer:
         """The next examples, shuffled anew each pass. Fewer than `count` near the run's end."""
         count = min(count, self.total - self._dealt)
         self._dealt += count
-        if self.fresh:
+        if self._fresh:
             return self._rng.integers(self._batch.index_limit, size=count)
         while len(self._queue) < count:
             self._queue = np.concatenate([self._queue, self._rng.permutation(self._size)])
@@ -46,7 +46,7 @@ class Dealer:
 
     def draw(self, count: int, shortest: float, rng: np.random.Generator) -> np.ndarray:
         """See `Run.draw`."""
-        if self.fresh:
+        if self._fresh:
             return self._rng.integers(self._batch.index_limit, size=count)
         ranked = self._by_length
         if ranked is None:
@@ -61,7 +61,7 @@ class Dealer:
     @functools.cached_property
     def lengths(self) -> np.ndarray:
         """See `Run.lengths`."""
-        if self.fresh:
+        if self._fresh:
             return np.ones(self._size).view(_AllOnes)
         lengths = self._batch.lengths()
         return np.ones(self._size) if lengths is None else np.maximum(lengths, 1)

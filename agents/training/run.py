@@ -70,7 +70,6 @@ class Run:
         self.size = batch.size  # How many episodes are played side by side.
         self.group = group  # How many times a pass plays each example.
         self.n_examples = batch.n_examples  # How many examples a pass has.
-        self.fresh = env.is_generated  # Whether they are generated, so that none comes twice.
         self.per_episode = batch.per_episode  # Whether an episode's only reward is at its end.
         self.finished = False  # `not going`, for use in the middle of an update.
         self.steps = 0

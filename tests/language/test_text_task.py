@@ -118,14 +118,20 @@ def test_scores_agree_with_evaluate_on_a_random_policys_outputs(case):
     family, env, task = case
     rng, outputs = np.random.default_rng(0), []
 
-    class Keep(gym.Wrapper):
+    costs = []
+
+    class Keep(gym.ObservationWrapper):
+        def observation(self, observation):
+            costs[:] = self.unwrapped.oracle_costs()  # A policy could not ask for them itself.
+            return observation
+
         def step(self, action):
-            *rest, info = self.env.step(action)
+            *rest, info = super().step(action)
             outputs.extend([self.unwrapped.live_batch.output(0)] * ("prediction" in info))
             return *rest, info
 
     def act(observation):
-        best = observation.actions[env.unwrapped.oracle_costs().argmin()]
+        best = observation.actions[np.argmin(costs)]
         return rng.choice(observation.actions) if rng.random() < 0.4 else best
 
     wanted, examples = evaluate(act, Keep(env)), env.unwrapped.examples

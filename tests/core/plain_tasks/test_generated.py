@@ -90,17 +90,17 @@ def test_groups_share_a_fresh_example():
 
 
 LEARNERS = ["sarsa", "olpomdp", "rloo", "vine", "searn", "dagger", "lols", "incremental", "laso"]
-CASES = [(name, {}, {}) for name in LEARNERS]
-CASES += [(name, {}, {"reward": "per-episode"}) for name in LEARNERS[:4]]
-CASES += [("recurrent", {}, {}), pytest.param("ppo", {}, {}, marks=pytest.mark.full)]
+CASES = [(name, {}) for name in LEARNERS]
+CASES += [(name, {"reward": "per-episode"}) for name in LEARNERS[:4]]
+CASES += [("recurrent", {}), pytest.param("ppo", {}, marks=pytest.mark.full)]
 
 
-@pytest.mark.parametrize(("name", "settings", "keywords"), CASES)
-def test_every_learner_learns_from_examples_that_never_repeat(name, settings, keywords):
+@pytest.mark.parametrize(("name", "keywords"), CASES)
+def test_every_learner_learns_from_examples_that_never_repeat(name, keywords):
     task = register(Short(), numbered_word)
     env = gym.make(ID, **keywords)
     counts = []
-    agent = make_agent(name, **settings)
+    agent = make_agent(name)
     agent.learn(env, 12, callback=lambda _: counts.append(len(set(task.met))))
     assert len(set(task.met)) >= 12 * 40 and counts[-1] > counts[0] and len(counts) > 1
     assert agent.predict([("a", "b", "")]) == [("a", "b")]
