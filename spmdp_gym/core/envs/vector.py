@@ -328,7 +328,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
     def _observe(self) -> CandidateBatch:
         observation, self.shown = self.live_batch.candidates(), None
         actions, offsets = observation._actions, observation.factors.offsets
-        masks = np.zeros(self.masks.shape, np.int8)
+        masks: np.ndarray = np.zeros(self.masks.shape, np.int8)
         if (highest := features.selection.fill_masks(masks, actions, offsets)) >= masks.shape[1]:
             raise self.single_env.too_many_actions(highest)
         self.masks = masks

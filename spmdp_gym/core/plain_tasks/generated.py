@@ -78,15 +78,16 @@ class Stream:
         self.is_apart = 2 * sum(key in avoided for key in keys) <= len(keys)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        if (pair := self._recent.get(index)) is None:
-            rng = self._rng(index)
-            for _ in range(_MOST_TRIES):
-                pair = self._draw(rng, index)
-                if not (self._avoided and self.is_apart and _key(*pair) in self._avoided):
-                    break
-            if len(self._recent) >= _REMEMBERED:
-                self._recent = {}
-            self._recent[index] = pair
+        if known := self._recent.get(index):
+            return known
+        rng = self._rng(index)
+        for _ in range(_MOST_TRIES):
+            pair = self._draw(rng, index)
+            if not (self._avoided and self.is_apart and _key(*pair) in self._avoided):
+                break
+        if len(self._recent) >= _REMEMBERED:
+            self._recent = {}
+        self._recent[index] = pair
         return pair
 
     def __getstate__(self) -> dict[str, Any]:
