@@ -239,8 +239,8 @@ spmdp_gym.register_task(
 
 
 def test_a_planner_has_one_score_in_python_in_the_commands_and_in_compare(spmdp, tmp_path):
-    (tmp_path / "six.py").write_text(TASK_FILE)
-    task, own, model = f"{tmp_path}/six.py:Six-v0", f"{__file__}:Lookahead", tmp_path / "model"
+    (tmp_path / "cities6.py").write_text(TASK_FILE)
+    task, own, model = f"{tmp_path}/cities6.py:Six-v0", f"{__file__}:Lookahead", tmp_path / "model"
     assert spmdp("train", task, "--agent", own, "--out", model).code == 0
     agent = make_agent(Lookahead).learn(gym.make("Six-v0"))
     wanted = evaluate(agent, gym.make("Six-v0", split="test"))["loss"]
