@@ -6,7 +6,7 @@ here apply a builder to a single env and to a vector env.
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import gymnasium
@@ -20,10 +20,13 @@ from ..core.candidates import CandidateBatch, Candidates
 from ..core.envs.single import StructuredEnv
 from ..core.envs.vector import StructuredVectorEnv
 from ..core.masks import allowed, mask_method
+from ..core.problem import Examples, Problem
 from ..core.resolved import is_native, structured
 from ..core.spaces import CandidatesSpace
 from ..errors import InputError
 from ..features.ids import FeatureSpace
+
+_RANDOM_STEPS = 200
 
 
 class ArrayBuilder(ABC):
@@ -173,6 +176,20 @@ def inner_env_with_candidates(env: Any, user: str) -> StructuredEnv:
 def as_candidates(observations: Any) -> Candidates | CandidateBatch:
     """Join the tuple that Gymnasium's own vector envs give into a batch. Others pass through."""
     return CandidateBatch.of(observations) if isinstance(observations, tuple) else observations
+
+
+def random_play(
+    problem: Problem, examples: Examples, rng: np.random.Generator | np.random.RandomState
+) -> Iterator[CandidateBatch]:
+    """The states of each step, as random actions play the start of every example at once."""
+    batch = problem.batch(problem.encode(examples), len(examples))
+    batch.start(np.arange(batch.size), np.arange(batch.size))
+    for _ in range(_RANDOM_STEPS):
+        if not batch.active.any():
+            break
+        yield (states := batch.candidates())
+        drawn = states.offsets[:-1] + (rng.random(batch.size) * np.diff(states.offsets)).astype(int)
+        batch.step(states.actions.take(drawn, mode="clip"))
 
 
 def with_vocabulary(space: Any, features: FeatureSpace | None) -> Any:

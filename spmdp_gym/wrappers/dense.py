@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
+from ..core.envs.registration import DENSE
+from ..core.problem import Problem
 from ..core.settings import check_count
 from ..errors import InputError
 from ..features.factors import ENTRIES, RUNS, START, STOP
@@ -23,38 +25,61 @@ Array = np.ndarray
 DEFAULT_SIZE = 4096
 LARGEST = float(np.finfo(np.float32).max)
 
+# Why a family's problems have no `fixed_actions`.
+NEVER_FIXED = {
+    "trees": "here an action names a place in the tree that has been built so far",
+    "alignment": "here an action names a word of the sentence at hand",
+}
+_FIXED_UNLESS = {
+    "labelling": "with order='free' an action also names a position",
+    "task": "this Task has no all_actions to number them by",
+}
+
 
 class DenseBuilder(ArrayBuilder):
     """Adds each feature of the state (a pixel, a word, a previous label) to one column."""
 
     def __init__(self, env: Any, *, size: int | None = None) -> None:
-        problem = inner_env_with_candidates(env, "DenseObservation").problem
-        if not problem.fixed_actions:
-            raise InputError(
-                "DenseObservation needs action ids that mean the same in every state, and this "
-                "env's do not. Use PaddedCandidates, with a policy that scores each candidate such "
-                "as spmdp_agents.sb3.CandidatePolicy, or give your own Task an all_actions."
-            )
-        features = problem.space
-        n_rows = (features.n_features - SLACK) // features.stride
+        inner = inner_env_with_candidates(env, "DenseObservation")
+        check_fixed_actions(inner.problem, "DenseObservation")
+        features, self._n_actions = inner.problem.space, inner.max_actions
+        self._stride, self._n_rows = (
+            features.stride,
+            (features.n_features - SLACK) // features.stride,
+        )
+        # With a stride of 1, as in a plain task, each action has features of its own.
+        needed = self._n_rows * (self._n_actions if self._stride == 1 else 1)
+        # The columns of a `feature_matrix` are numbered, and not hashed.
+        numbered = features.exact or getattr(inner.problem, "columns", None) is not None
         if size is None:
-            size = min(n_rows, DEFAULT_SIZE) if features.exact else DEFAULT_SIZE
+            size = min(needed, DEFAULT_SIZE) if numbered else DEFAULT_SIZE
         self.size = check_count("size", size)
-        self.exact = features.exact and n_rows <= self.size
-        self._stride = features.stride
+        self.exact = numbered and needed <= self.size
         self.space = with_vocabulary(Box(-LARGEST, LARGEST, (self.size,), np.float32), features)
 
-    def one(self, observation: Any, mask: Array) -> Array:
-        return self.many(observation, mask)[0]
+    def one(self, observation: Any, mask: Any = None) -> Array:
+        return self.many(observation)[0]
 
-    def many(self, observations: Any, masks: Array) -> Array:
+    def many(self, observations: Any, masks: Any = None) -> Array:
         states = as_candidates(observations)
         rows, values, runs, links, _, bounds, _ = states.factors
-        if self._stride == 1 and not self.exact and len(runs) and not len(links):
-            # Each action has features of its own here, so the column depends on the action too.
-            actions = states.actions.astype(np.int64)
-            return _by_action(rows, values, runs, bounds, actions, self.size)
+        if self._stride == 1 and len(runs) and not len(links):
+            actions, width = states.actions.astype(np.int64), self._n_rows if self.exact else 0
+            if (highest := int(actions.max())) >= self._n_actions:  # The kernel checks no bounds.
+                raise InputError(f"Action {highest} needs max_actions={highest + 1} or more.")
+            return _by_action(rows, values, runs, bounds, actions, width, self.size)
         return _by_state(rows, values, bounds, self._stride if self.exact else 0, self.size)
+
+
+def _plain_builder(env: Any, *, size: int | None = None) -> DenseBuilder:
+    """Refuses the inside of a `dense/` env, where a policy could misread the unscaled vector."""
+    spec = getattr(getattr(env, "unwrapped", None), "spec", None)
+    if spec and spec.namespace == DENSE:
+        raise InputError(
+            f"{spec.id} has its own vectors, which DenseObservation would not give. For another "
+            "split, call env.for_split(name), without unwrapped."
+        )
+    return DenseBuilder(env, size=size)
 
 
 class DenseObservation(ArrayWrapper):
@@ -64,10 +89,26 @@ class DenseObservation(ArrayWrapper):
     fit, each has its own column. Otherwise they are hashed, and some share a column.
     """
 
-    builder_class = DenseBuilder
+    builder_class = staticmethod(_plain_builder)
 
     def __init__(self, env: Any, *, size: int | None = None) -> None:
         super().__init__(env, size=size)
+
+
+def check_fixed_actions(problem: Problem, user: str) -> None:
+    """Refuse, in the name of `user`, a problem whose action ids have no fixed meaning."""
+    if not problem.fixed_actions:
+        raise misfit(problem.family, user)
+
+
+def misfit(family: str, user: str) -> InputError:
+    """The error of `check_fixed_actions`."""
+    why = (NEVER_FIXED | _FIXED_UNLESS).get(family, "this env's do not")
+    return InputError(
+        f"{user} needs action ids that mean the same in every state, but {why}. Use "
+        "PaddedCandidates on the plain id, with a policy that scores each candidate, such as "
+        "spmdp_agents.sb3.CandidatePolicy."
+    )
 
 
 @inner
@@ -90,13 +131,18 @@ def _by_state(rows: Array, values: Array, bounds: Array, stride: int, size: int)
 
 @kernel
 def _by_action(
-    rows: Array, values: Array, runs: Array, bounds: Array, actions: Array, size: int
+    rows: Array, values: Array, runs: Array, bounds: Array, actions: Array, width: int, size: int
 ) -> Array:
-    """One vector for each state, by hashing (action, feature). Run k must be candidate k."""
+    """One vector for each state, with `width` columns for each action, or hashed if that is 0.
+
+    Run k must be candidate k.
+    """
     out = np.zeros((len(bounds) - 1, size), np.float32)
     for state in range(len(out)):
         base = bounds[state, ENTRIES]
         for run in range(bounds[state, RUNS], bounds[state + 1, RUNS]):
             for entry in range(base + runs[run, START], base + runs[run, STOP]):
-                out[state, _hashed((actions[run] << 32) + rows[entry], size)] += values[entry]
+                action, row = actions[run], rows[entry]
+                column = action * width + row if width else _hashed((action << 32) + row, size)
+                out[state, column] += values[entry]
     return out

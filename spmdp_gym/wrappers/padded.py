@@ -40,13 +40,14 @@ from .arrays import (
     as_candidates,
     features_of,
     inner_env_with_candidates,
+    random_play,
     with_vocabulary,
 )
 from .dense import LARGEST
 
 Array = np.ndarray
 
-_EPISODES, _STEPS = 64, 200  # How much random play measures the default lengths.
+_EPISODES = 64  # How many episodes of random play measure the default lengths.
 _HEADROOM = 1.5
 # Caps the growth on trees, whose `max_actions` is a worst case, up to 30 times what play reaches.
 _MOST_LINKED_GROWTH = 4
@@ -205,17 +206,10 @@ def _training_inputs(inner: StructuredEnv) -> Examples:
 
 def _largest(problem: Problem, examples: Examples) -> list[int]:
     """The most entries, runs, links and candidates in any state that random play meets."""
-    batch = problem.batch(problem.encode(examples), len(examples))
-    batch.start(np.arange(batch.size), np.arange(batch.size))
-    rng, largest = np.random.default_rng(0), np.array([0, 0, 0, 1])
-    for _ in range(_STEPS):
-        if not batch.active.any():
-            break
-        states = batch.candidates()
+    largest = np.array([0, 0, 0, 1])
+    for states in random_play(problem, examples, np.random.default_rng(0)):
         sizes = np.diff(np.column_stack([states.factors.bounds, states.offsets]), axis=0)
         largest = np.maximum(largest, sizes.max(axis=0))
-        drawn = states.offsets[:-1] + (rng.random(batch.size) * sizes[:, -1]).astype(int)
-        batch.step(states.actions.take(drawn, mode="clip"))
     return largest.tolist()
 
 
