@@ -1,14 +1,16 @@
-"""Third-party agents: python -m benchmarks.libraries [memory] [share] [examples] [presets].
+"""Third-party agents: python -m benchmarks.libraries [memory] [share] [examples] [presets] [dense].
 
-The last two train for minutes, so they run only when named.
+The last three train for minutes, so they run only when named.
 """
 
 import runpy
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import gymnasium as gym
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from spmdp_agents import evaluate, make_agent
@@ -34,6 +36,14 @@ PRESETS = (
     ("TreeTransform-Shakespeare-v0", {}),
     ("DepParse-English-v0", {}),
 )
+DENSE = (  # The id, the steps, and the split to score on.
+    ("SeqLabel-Handwritten-v0", 500_000, "test"),
+    ("SeqLabel-Chunk-v0", 100_000, "dev"),
+    ("SeqLabel-POS-v0", 100_000, "dev"),
+    ("Simplify-News-v0", 100_000, "dev"),
+    ("DepParse-Latin-v0", 100_000, "dev"),
+)
+FOLDER = Path(__file__).parent.parent / "examples"
 
 
 class Stopwatch:
@@ -112,7 +122,7 @@ def examples():
     for name in EXAMPLES:
         print(f"{name}.py", flush=True)
         began = time.process_time()
-        runpy.run_path(str(Path(__file__).parent.parent / "examples" / f"{name}.py"))
+        runpy.run_path(str(FOLDER / f"{name}.py"))
         print(f"{time.process_time() - began:.0f} CPU seconds", flush=True)
 
 
@@ -129,9 +139,26 @@ def presets():
         print(f"ppo on {env_id} {keywords or ''}: {listed}; {cost}", flush=True)
 
 
+def dense(runs=DENSE):
+    """PPO with CleanRL's settings on `dense/` ids, beside the best policy that has one action."""
+    for env_id, steps, split in runs:
+        print(f"dense/{env_id}, {steps:,} steps, {split}:", flush=True)
+        flags = f"--env-id dense/{env_id} --total-timesteps {steps} --split {split}".split()
+        began = time.process_time()
+        with mock.patch.object(sys, "argv", ["cleanrl_ppo.py", *flags]):
+            metric = next(iter(runpy.run_path(str(FOLDER / "cleanrl_ppo.py"))["scores"]))
+        seconds = time.process_time() - began
+        env = gym.make_vec(env_id, 256, split=split, on_illegal="fallback")
+        best = max(
+            evaluate(lambda _, action=action: np.full(256, action), env)[metric]
+            for action in range(env.single_action_space.n)
+        )
+        print(f"{seconds:.0f} CPU seconds. The best constant action has {metric} {best:.1f}")
+
+
 def main(names=()):
     torch.set_num_threads(1)
-    parts = {part.__name__: part for part in (memory, share, examples, presets)}
+    parts = {part.__name__: part for part in (memory, share, examples, presets, dense)}
     if set(names) - set(parts):
         sys.exit(f"Choose from: {', '.join(parts)}.")
     for name, part in parts.items():

@@ -1,4 +1,4 @@
-"""The base of `DenseObservation`, `PaddedCandidates` and `MaskedObservation`.
+"""The base of `DenseObservation`, `PaddedCandidates`, `MaskedObservation` and the `dense/` ids.
 
 Each of them defines only an `ArrayBuilder`, which turns observations into arrays. The two wrappers
 here apply a builder to a single env and to a vector env.

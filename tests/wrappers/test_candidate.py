@@ -14,7 +14,7 @@ from spmdp_agents import Dagger, Olpomdp, Random, Sarsa, evaluate, evaluation, l
 
 from spmdp_gym import InputError
 from spmdp_gym.wrappers import CandidateObservation, TileCoding
-from spmdp_gym.wrappers.candidate import feature_function
+from spmdp_gym.wrappers.feature_functions import feature_function
 
 EXACT = {"normalise": False, "average": False, "rate": 0.5}
 

@@ -54,6 +54,17 @@ def test_a_plain_tasks_features_stay_with_their_actions():
     assert not env.step(0)[0].any()
 
 
+class PointingMatrix(Pointing):
+    def feature_matrix(self, x, y, actions):
+        return np.array([[action == x, 10 * action] for action in actions], float)
+
+
+def test_a_feature_matrix_is_laid_out_row_after_row():
+    env = DenseObservation(TaskEnv(PointingMatrix(), [(1, 1)]))
+    assert env.reset()[0].tolist() == [0, 0, 1, 10, 0, 20]
+    assert not env.step(0)[0].any()
+
+
 def test_it_says_what_to_use_where_ids_have_no_fixed_meaning():
     with pytest.raises(InputError, match="Use PaddedCandidates"):
         DenseObservation(gym.make("SeqLabel-Handwritten-v0", order="free"))
