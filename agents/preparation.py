@@ -8,7 +8,9 @@ from typing import Any
 import gymnasium
 
 from envs_registry import ENVS
+from spmdp_gym import InputError
 from spmdp_gym.cache import required_cache
+from spmdp_gym.core.envs.registration import DENSE
 from spmdp_gym.core.plain_tasks.env import registered_tasks
 from spmdp_gym.data.corpora import compression
 from spmdp_gym.data.files import write_atomically
@@ -38,12 +40,15 @@ _SETTINGS = {
 def make_env(env_id: str, keywords: Mapping[str, Any]) -> Any:
     """A built-in id, a registered task's, or `module:Id` for one that the module registers."""
     module, _, name = env_id.rpartition(":")
+    if name.startswith(dense := f"{DENSE}/"):
+        raise InputError(f"{name} is for other libraries' agents. Use {name.removeprefix(dense)}.")
     before = set(gymnasium.registry)
     if module:
         import_module(module)
     if not (module and name in gymnasium.registry):
         added = {*gymnasium.registry.keys() - before, *registered_tasks()}
-        check_choice("environment", name, [*sorted(added), *ENVS])
+        plain = sorted(each for each in added if not each.startswith(dense))
+        check_choice("environment", name, [*plain, *ENVS])
     if "train" not in keywords:
         prepare(name, progress=True)
     return gymnasium.make(name, **keywords)

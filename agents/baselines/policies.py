@@ -10,7 +10,7 @@ from spmdp_gym import CandidateBatch, Candidates, InputError
 from spmdp_gym.core import batch as capabilities
 from spmdp_gym.core.batch import Batch, require
 from spmdp_gym.core.problem import Examples, Problem
-from spmdp_gym.core.resolved import ResolvedEnv
+from spmdp_gym.core.resolved import ResolvedEnv, structured
 
 from ..base.agent import Agent
 from ..search.selection import any_best
@@ -47,6 +47,7 @@ class _FixedPolicy(Agent):
             raise InputError(
                 f"{self.name} acts only in the current state of the env it learned on."
             )
+        structured(self._env).check_open(self.name)
         actions = np.maximum(self.choose(batch), 0)
         return actions if many else int(actions[0])
 

@@ -112,6 +112,10 @@ class Episode:
     def agent_action(self) -> int:
         """What the agent plays here."""
         assert self.agent is not None
+        if getattr(self.agent, "plans", False):
+            state = self.candidates()
+            state.episode = self.problem, self.x, self.played, len(self.played)
+            return int(self.agent.act(state))
         if getattr(self.agent, "plays_best_score", False) and (scores := self.scores()) is not None:
             return self.candidates().actions.item(scores.argmax())
         return int(self.agent.choose(self.batch)[0])

@@ -401,6 +401,7 @@ def break_the_ties(agent: Any, choose: Any) -> str:
         place = choose(env.oracle_costs(), observation.scores(agent.theta))
         return observation.actions[int(place)]
 
+    informed.needs_gold = True  # type: ignore[attr-defined]
     before, after = (evaluate(each, env)["f_path"] for each in (GreedyStructure(), informed))
     return (
         f"With only its ties changed, the teacher's F_path goes from {before:.0f} to {after:.0f}. "

@@ -16,7 +16,6 @@ from stable_baselines3.common import env_checker
 
 from envs_registry import ENVS, FAMILIES
 from spmdp_gym import InputError, register_task
-from spmdp_gym.core.envs.registration import register_dense
 from spmdp_gym.wrappers import DenseObservation
 from spmdp_gym.wrappers.dense import NEVER_FIXED
 from tests.own_data import own_keywords, tagged
@@ -33,12 +32,7 @@ def first_observation(env, index=0):
 @pytest.fixture
 def register():
     before = set(gym.registry)
-
-    def add(env_id, task, **keywords):
-        register_task(env_id, task, **keywords)
-        register_dense(env_id)
-
-    yield add
+    yield register_task
     for env_id in gym.registry.keys() - before:
         del gym.registry[env_id]
 
@@ -221,3 +215,8 @@ def test_our_own_agents_are_sent_to_the_plain_id(spmdp):
     with pytest.raises(InputError, match="Candidates"):
         Sarsa().learn(gym.make(HANDWRITTEN))
     assert "dense/" not in spmdp("list").out
+
+
+def test_our_commands_point_from_a_dense_id_to_the_plain_one(spmdp):
+    code, _, err = spmdp("train", f"spmdp_gym:{HANDWRITTEN}")
+    assert code == 2 and "Use SeqLabel-Handwritten-v0" in err

@@ -12,6 +12,7 @@ from ...errors import InputError
 from ...features.ids import SLACK, FeatureSpace
 from ...render.scenes import Passage
 from ..batch import Batch
+from ..envs.registration import register_dense
 from ..envs.single import StructuredEnv
 from ..envs.vector import vector_entry_point
 from ..losses import InputAsGold, given_gold, has_input_loss, measured
@@ -247,6 +248,7 @@ def register_task(
     entry(**defaults)  # A mistake shows here, and not at the first `make`.
     gymnasium.registry.pop(env_id, None)
     gymnasium.register(env_id, entry, vector_entry_point=entry.make_vector, kwargs=defaults)
+    register_dense(env_id)
 
 
 def registered_tasks() -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -72,6 +73,9 @@ ROUTES = {
     "its oracle": lambda env: vector(env).oracle_costs,
     "TextTask.answer": lambda env: lambda task=TextTask(env): task.answer(0),  # noqa: B008
     "TextTask.score": lambda env: lambda task=TextTask(env): task.score(0, "O"),  # noqa: B008
+    "the oracle agent": lambda env: partial(
+        Oracle().learn(twin := started(make())).act, twin.shown
+    ),
     "learning on it": lambda env: lambda: Dagger().learn(env),
     "evaluate": lambda env: lambda: evaluate(Oracle(), env, episodes=1),
     "replay": lambda env: lambda: replay(Oracle(), env),
@@ -223,6 +227,7 @@ def test_where_the_input_gives_the_rewards_a_planner_has_them_by_any_route():
     planned = evaluate(agent, env, episodes=2)
     assert planned == evaluate(by_copies, env, episodes=2)
     assert planned["loss"] < 0.8 * evaluate(lambda _: 0, env, episodes=2)["loss"]
+    assert replay(agent, env).loss == evaluate(agent, env, episodes=1)["loss"]
     assert evaluate(agent, gym.wrappers.RecordEpisodeStatistics(env), episodes=2) == planned
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from spmdp_agents import Sarsa, evaluate
+from spmdp_agents import Oracle, Sarsa, evaluate
 
 from spmdp_gym import InputError
 from tests.own_data import tagged
@@ -138,7 +138,7 @@ def test_a_label_seen_only_in_the_test_data_is_an_error_not_a_crash():
     outputs = agent.predict([test[0][0]])[0]
     right = sum(y == gold for y, gold in zip(outputs, test[0][1], strict=True))
     assert evaluate(agent, env) == {"accuracy": 25 * right}
-    assert evaluate(lambda _: env.unwrapped.oracle_costs().argmin(), env) == {"accuracy": 75}
+    assert evaluate(Oracle(), env) == {"accuracy": 75}
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])
