@@ -17,7 +17,7 @@ from .timing import against_cartpole, one_core, peak_megabytes, report, step_rat
 
 HANDWRITTEN = "SeqLabel-Handwritten-v0"
 PASSES, ROUNDS, TURNS = 5, 3, 7
-OUR_PASSES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
+OUR_PASSES = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30)
 GAP = 0.1  # How far below the peer's accuracy still counts as reaching it.
 
 

@@ -196,8 +196,11 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
 
     def softmax(self, scores: Any, temperature: float = 1.0) -> np.ndarray:
         """Each candidate's probability in its state, in proportion to exp(score / temperature)."""
-        scores, offsets = self._flat("scores", scores), self._factors.offsets
-        probabilities, sane = features.selection.softmax(scores, offsets, _inverse(temperature))
+        return self._gibbs(self._flat("scores", scores), temperature)
+
+    def _gibbs(self, scores: np.ndarray, temperature: float) -> np.ndarray:
+        coldness = _inverse(temperature)
+        probabilities, sane = features.selection.softmax(scores, self._factors.offsets, coldness)
         if not sane:
             raise _wild_scores()
         return probabilities
@@ -216,18 +219,13 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         """
         scores, offsets = self._flat("scores", scores), self._factors.offsets
         uniforms = rng.random(len(offsets) - 1)
-        if probabilities is not None:
+        if probabilities is None:
+            probabilities = self._gibbs(scores, temperature)
+        else:
             probabilities = self._flat("probabilities", probabilities)
             if features.selection.has_nan(probabilities):
                 raise InputError("probabilities has a NaN.")
-            return self._chosen(scores, features.selection.draw(probabilities, offsets, uniforms))
-        coldness = _inverse(temperature)
-        *chosen, sane = features.selection.explore(
-            self.actions, scores, offsets, coldness, uniforms
-        )
-        if not sane:
-            raise _wild_scores()
-        return Choice(self, *chosen)
+        return self._chosen(scores, features.selection.draw(probabilities, offsets, uniforms))
 
     def totals(self, values: Any) -> np.ndarray:
         """The sum of `values` over each state's candidates. So `totals(pi * q)` is the expected
@@ -266,8 +264,8 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         chosen = _vector("chosen", chosen, count, np.int64)
         targets = _vector("targets", targets, count, np.float64)
         errors = theta[:0] if errors is None else self._writable(errors)
-        rule = float(rate), bool(normalise), errors
-        if not features.terms.regress(self._factors, theta, chosen, targets, *rule):
+        rule = float(rate), bool(normalise)
+        if not features.terms.regress(self._factors, theta, errors, chosen, targets, rule):
             raise InputError("Each chosen index must be one of its own state's candidates, or -1.")
 
     def reinforce(
@@ -340,5 +338,5 @@ def _vector(name: str, values: Any, size: int, dtype: Any) -> np.ndarray:
 
 def _read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -8,7 +8,7 @@ number, `lanes`, of consecutive offsets, for the entries `start` to `stop`:
     add_rows:  theta[row + offset : row + offset + lanes] += value * steps[at : at + lanes]
 
 `lanes` must be a constant, and `out` and `steps` must have the dtype of `theta`.
-`copy_items`, `prefetch` and `count_up` speed up the kernels that list candidates.
+`copy_items`, `copy_shifted`, `prefetch` and `count_up` speed up the kernels that list candidates.
 """
 
 import functools
@@ -60,17 +60,20 @@ def _over_entries(arguments: tuple[Any, ...], *, writes_theta: bool) -> Any:
             total = builder.fadd(builder.load(target, align=4), product, flags=_FUSED)
             builder.store(total, target, align=4)
 
-        held = builder.load(lanes_at(other, at), align=4) if writes_theta else vector(None)
-        registers = [cgutils.alloca_once_value(builder, held) for _ in range(_SUMS)]
+        if writes_theta:
+            steps = cgutils.alloca_once_value(builder, builder.load(lanes_at(other, at), align=4))
+            with cgutils.for_range(builder, stop, start=start) as loop:
+                accumulate(loop.index, steps)
+            return
+        registers = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(_SUMS)]
         rest = builder.sub(stop, builder.and_(builder.sub(stop, start), stop.type(_SUMS - 1)))
         with cgutils.for_range_slice(builder, start, rest, stop.type(_SUMS)) as (index, _):
             for k, register in enumerate(registers):
                 accumulate(builder.add(index, stop.type(k)), register)
         with cgutils.for_range(builder, stop, start=rest) as loop:
             accumulate(loop.index, registers[0])
-        if not writes_theta:
-            total = functools.reduce(builder.fadd, map(builder.load, registers))
-            builder.store(total, lanes_at(other, at), align=4)
+        total = functools.reduce(builder.fadd, map(builder.load, registers))
+        builder.store(total, lanes_at(other, at), align=4)
 
     return types.void(*arguments), generate
 
@@ -106,6 +109,31 @@ def copy_items(_, target, at, source, first, count):  # type: ignore[no-untyped-
     if target.dtype != source.dtype:
         return None
     return types.void(target, at, source, first, count), generate
+
+
+@intrinsic
+def copy_shifted(_, target, source, count, even, odd):  # type: ignore[no-untyped-def]
+    """target[:count] = source[:count] + (even, odd, even, ...), for int32 arrays seen as flat.
+
+    It reads and overwrites up to `SLACK` places after them.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector, kinds = ir.VectorType(_WORD, SLACK), signature.args
+        to, of = (context.make_array(kinds[i])(context, builder, args[i]).data for i in (0, 1))
+        stop, shifts = context.cast(builder, args[2], kinds[2], types.intp), vector(None)
+        for lane in range(SLACK):
+            shift = context.cast(builder, args[3 + lane % 2], kinds[3 + lane % 2], types.int32)
+            shifts = builder.insert_element(shifts, shift, _WORD(lane))
+        with cgutils.for_range_slice(builder, stop.type(0), stop, stop.type(SLACK)) as (at, _):
+            here, there = (
+                builder.bitcast(builder.gep(p, [at]), vector.as_pointer()) for p in (to, of)
+            )
+            builder.store(builder.add(builder.load(there, align=4), shifts), here, align=4)
+
+    if not target.dtype == source.dtype == types.int32:
+        return None
+    return types.void(target, source, count, even, odd), generate
 
 
 @intrinsic

@@ -8,6 +8,7 @@ module gets a cache folder named by a hash of its source, and of our files that 
 import atexit
 import contextlib
 import functools
+import gc
 import hashlib
 import importlib.util
 import os
@@ -23,6 +24,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from ..cache import is_writable, user_cache, writable_cache
 from ..errors import notice
@@ -35,6 +37,7 @@ MAX_FOLDERS = 500  # Beyond this many cache folders, those that were used longes
 _CACHE_NAME = "spmdp-kernels"
 _IMPORT = re.compile(r"^(?:import (\S+)|from (\S+) import (\([^)]*\)|.*))", re.MULTILINE)
 _notice_once = functools.cache(notice)
+_KERNELS: set[Callable[..., Any]] = set()
 
 _OPTIONS = {
     "nogil": True,
@@ -49,22 +52,31 @@ def kernel(function: F) -> F:
     return _compile(function)
 
 
-def inner(function: F) -> F:
-    """A kernel for other kernels to call. It must create no array.
+def in_place(function: F) -> F:
+    """A kernel that creates and returns no array, but fills those that Python gives it.
 
-    It is copied into its callers and counts no references, so calling it costs nothing.
-    numba does not document `_nrt`, but without it training on trees takes eight times as long.
+    It counts no references, so it is quicker to call, to run and to compile. numba mentions `_nrt`
+    only under `register_jitable`, but without it training on trees takes eight times as long.
     """
-    return _compile(function, _nrt=False, forceinline=True)
+    return _compile(function, _nrt=False)
+
+
+def inner(function: F) -> F:
+    """A function for kernels to call. It must create no array. From Python it runs uncompiled.
+
+    It is copied into its callers, so calling it costs nothing. It is compiled once for each set of
+    argument types, and for each of the decorators that its callers have.
+    """
+    return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
 
 
 def unchecked(function: F) -> F:
-    """A kernel that checks its arguments' types on the first call only. Later calls must match.
+    """As `in_place`, but only the first call checks its arguments' types. Later calls must match.
 
     The check takes a microsecond for each tuple of arrays, which is much of a single env's step.
     numba does not document `compile`, but without it that step takes 40% longer.
     """
-    compiled, entry = _compile(function), None
+    compiled, entry = in_place(function), None
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -78,6 +90,7 @@ def unchecked(function: F) -> F:
 
 def _compile(function: F, **options: Any) -> F:
     folder = _cache_folder(function.__module__)
+    _KERNELS.add(function)
     # numba reads this setting as it decorates, so other code's caches stay where they are.
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
     try:
@@ -86,6 +99,27 @@ def _compile(function: F, **options: Any) -> F:
         numba.config.CACHE_DIR = usual
 
 
+class _PausedCollector(event.Listener):
+    """Keeps Python's garbage collector off while one of our kernels is compiled.
+
+    The compiler makes millions of objects, and looking through them takes a tenth of its time.
+    """
+
+    _pausing: Any = None  # The kernel whose compilation turned the collector off.
+
+    def on_start(self, started: Any) -> None:
+        dispatcher = started.data["dispatcher"]
+        if gc.isenabled() and dispatcher.py_func in _KERNELS:
+            self._pausing = dispatcher
+            gc.disable()
+
+    def on_end(self, ended: Any) -> None:
+        if ended.data["dispatcher"] is self._pausing:
+            self._pausing = None
+            gc.enable()
+
+
+event.register("numba:compile", _PausedCollector())
 _TIMER = event.TimingListener()
 event.register("numba:compiler_lock", _TIMER)
 

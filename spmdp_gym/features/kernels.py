@@ -18,26 +18,28 @@ from .factors import (
     Factors,
 )
 from .ids import SLACK
-from .intrinsics import add_rows, sum_rows
-from .jit import inner, kernel
+from .intrinsics import add_rows, prefetch, sum_rows
+from .jit import in_place, inner, kernel
 
 Array = np.ndarray
 
 # A step this small is lost in float32 next to any weight that matters.
 _NEGLIGIBLE = 1e-9
+_CACHED = 2**20  # So many weights are read quickly enough without being fetched ahead.
+_AHEAD = 3  # States.
 
 
 class Room(NamedTuple):
     """Scratch arrays that are large enough for any one state, in the dtype of theta."""
 
     terms: Array  # A value for each term, and `SLACK`.
-    sums: Array  # A value for each link.
+    sums: Any  # A value for each link. Without links it is None, so their code is not compiled.
     steps: Array  # As `terms`.
 
 
 @inner
 def score_run(
-    theta: Array, rows: Array, values: Array, out: Array, span: tuple[int, int, int, int], at: int
+    theta: Array, rows: Array, values: Array, out: Array, span: tuple[Any, ...], at: int
 ) -> None:
     """Score the terms of the run (start, stop, offset, width) into `out[at:]`.
 
@@ -86,21 +88,23 @@ def span_of(runs: Array, run: Any, base: int) -> tuple[int, int, int, int]:
     return base + runs[run, START], base + runs[run, STOP], runs[run, OFFSET], runs[run, WIDTH]
 
 
-@inner
-def _largest(f: Factors) -> tuple[int, int]:
+@in_place
+def _largest(runs: Array, bounds: Array) -> tuple[int, int]:
     """The most terms, and the most links, of any one state."""
     terms = links = 0
-    for state in range(len(f.offsets) - 1):
-        last = f.bounds[state + 1, RUNS] - 1
-        if last >= f.bounds[state, RUNS]:
-            terms = max(terms, f.runs[last, TERM] + f.runs[last, WIDTH])
-        links = max(links, f.bounds[state + 1, LINKS] - f.bounds[state, LINKS])
+    for state in range(len(bounds) - 1):
+        last = bounds[state + 1, RUNS] - 1
+        if last >= bounds[state, RUNS]:
+            terms = max(terms, runs[last, TERM] + runs[last, WIDTH])
+        links = max(links, bounds[state + 1, LINKS] - bounds[state, LINKS])
     return terms, links
 
 
 @inner
-def _sum_links(f: Factors, state: int, terms: Array, sums: Array, out: Array) -> None:
+def _sum_links(f: Factors, state: int, terms: Array, sums: Array | None, out: Array) -> None:
     """Given a value for each term of a state, sum the terms of each candidate."""
+    if sums is None:
+        return
     links = f.links[f.bounds[state, LINKS] : f.bounds[state + 1, LINKS]]
     total = np.float32(0)
     for link in range(len(links)):
@@ -114,26 +118,35 @@ def _sum_links(f: Factors, state: int, terms: Array, sums: Array, out: Array) ->
 
 
 @inner
-def _spread_links(f: Factors, state: int, weights: Array, at: int, room: Room) -> None:
+def _spread_links(f: Factors, state: int, weights: Array, terms: Array, sums: Array | None) -> None:
     """The transpose of `_sum_links`: each term gets the weights of the candidates that have it."""
-    terms, sums, _ = room
-    links = f.links[f.bounds[state, LINKS] : f.bounds[state + 1, LINKS]]
-    for link in range(len(links)):
-        sums[link] = 0
-    for term in range(len(terms)):
-        terms[term] = 0
-    for k in range(f.offsets[state + 1] - f.offsets[state]):
-        sums[np.uint32(f.ends[np.uint32(f.offsets[state] + k)])] += weights[np.uint32(at + k)]
-    for link in range(len(links) - 1, -1, -1):
+    if sums is None:
+        return
+    links, ends = f.links[f.bounds[state, LINKS] :], f.ends[f.offsets[state] : f.offsets[state + 1]]
+    sums[: f.bounds[state + 1, LINKS] - f.bounds[state, LINKS]] = 0
+    terms[:] = 0
+    for k in range(len(ends)):
+        sums[np.uint32(ends[k])] += weights[k]
+    for link in range(f.bounds[state + 1, LINKS] - f.bounds[state, LINKS] - 1, -1, -1):
         terms[links[link, LINK_TERM]] += sums[link]
         if links[link, PARENT] >= 0:
             sums[links[link, PARENT]] += sums[link]
 
 
+def room_for(f: Factors, theta: Array) -> Room:
+    """Allocate the scratch arrays for `score_state` and `add_state`. `f` must have a candidate."""
+    if not len(f.links):
+        steps = np.empty(f.offsets.item(-1) + SLACK, theta.dtype)
+        return Room(steps, None, steps)
+    n_terms, n_links = _largest(f.runs, f.bounds)
+    terms, steps = np.empty(n_terms + SLACK, theta.dtype), np.empty(n_terms + SLACK, theta.dtype)
+    return Room(terms, np.empty(n_links, theta.dtype), steps)
+
+
 @kernel
 def make_room(f: Factors, theta: Array) -> Room:
-    """Allocate the scratch arrays for `score_state` and `add_state`."""
-    n_terms, n_links = _largest(f)
+    """`room_for`, for a kernel to call."""
+    n_terms, n_links = _largest(f.runs, f.bounds)
     terms, steps = np.empty(n_terms + SLACK, theta.dtype), np.empty(n_terms + SLACK, theta.dtype)
     return Room(terms, np.empty(n_links, theta.dtype), steps)
 
@@ -152,12 +165,12 @@ def score_state(f: Factors, state: int, theta: Array, room: Room, out: Array) ->
 
 @inner
 def add_state(
-    f: Factors, state: int, theta: Array, room: Room, weights: Array, at: int, scale: Any
+    f: Factors, state: int, theta: Array, room: Room, weights: Array, at: Any, scale: Any
 ) -> None:
     """theta += scale * weights[at + k] * phi, for each k-th candidate of one state."""
     rows, values, runs, links, _, bounds, _ = f
     if len(links):
-        _spread_links(f, state, weights, at, room)
+        _spread_links(f, state, weights[at:], room.terms, room.sums)
         weights, at = room.terms, 0
     steps = room.steps
     for run in range(np.uint32(bounds[state, RUNS]), np.uint32(bounds[state + 1, RUNS])):
@@ -172,48 +185,74 @@ def add_state(
 
 
 @inner
-def _score_all(f: Factors, theta: Array, room: Room, out: Array) -> None:
+def fetch_rows(f: Factors, state: int, weights: Array) -> None:
+    """Start to load the weights of a state's first run, unless all of them fit in the cache."""
+    run, base = f.bounds[state, RUNS], f.bounds[state, ENTRIES]
+    if len(weights) > _CACHED and run < f.bounds[state + 1, RUNS]:
+        for entry in range(
+            np.uint32(base + f.runs[run, START]), np.uint32(base + f.runs[run, STOP])
+        ):
+            prefetch(weights, f.rows[entry])
+
+
+@in_place
+def _score_all(
+    f: Factors, theta: Array, terms: Array, sums: Array | None, ahead: int | None, out: Array
+) -> None:
+    """While it scores a state, it fetches the weights of the one that is `ahead` states later."""
+    room = Room(terms, sums, terms)
     for state in range(len(f.offsets) - 1):
+        if ahead is not None and state + ahead < len(f.offsets) - 1:
+            fetch_rows(f, state + ahead, theta)
         score_state(f, state, theta, room, out)
 
 
-@kernel
 def scores(f: Factors, theta: Array) -> Array:
     """<theta, phi> for every candidate."""
-    out = np.empty(f.offsets[-1] + SLACK, theta.dtype)
-    _score_all(f, theta, make_room(f, theta), out)
-    return out[: f.offsets[-1]]
+    count = f.offsets.item(-1)
+    out = np.empty(count + SLACK, theta.dtype)
+    if len(f.links):
+        n_terms, n_links = _largest(f.runs, f.bounds)
+        terms, sums = np.empty(n_terms + SLACK, theta.dtype), np.empty(n_links, theta.dtype)
+        _score_all(f, theta, terms, sums, None, out)
+    elif count:
+        _score_all(f, theta, out, None, _AHEAD if len(theta) > _CACHED else None, out)
+    return out[:count]
 
 
-@inner
-def _add_all(f: Factors, theta: Array, room: Room, weights: Array, scales: Array) -> None:
+@in_place
+def _add_all(
+    f: Factors, theta: Array, weights: Array, scales: Array, terms: Array, sums: Any, steps: Array
+) -> None:
+    room = Room(terms, sums, steps)
     for state in range(len(f.offsets) - 1):
         if scales[state] != 0:
-            add_state(f, state, theta, room, weights, f.offsets[state], scales[state])
+            add_state(f, state, theta, room, weights, np.int64(f.offsets[state]), scales[state])
 
 
-@kernel
 def add_features(f: Factors, theta: Array, weights: Array, scales: Array) -> None:
     """theta += scales[state] * weights[candidate] * phi, for every candidate of every state."""
-    _add_all(f, theta, make_room(f, theta), weights, scales)
+    if len(weights):
+        _add_all(f, theta, weights, scales, *room_for(f, theta))
 
 
-@kernel
-def squared_norms(f: Factors) -> Array:
-    """The sum of every candidate's squared values, as if no two entries shared an id."""
-    linked = len(f.links) > 0
-    n_terms, n_links = _largest(f)
-    out = np.empty(f.offsets[-1], np.float32)
-    terms = np.empty(n_terms, np.float32) if linked else out
-    sums = np.empty(n_links, np.float32)
+@in_place
+def _square_all(f: Factors, terms: Array, sums: Array | None, out: Array) -> None:
     for state in range(len(f.offsets) - 1):
-        at = 0 if linked else f.offsets[state]
+        own = out[f.offsets[state] :] if sums is None else terms
         for run in range(f.bounds[state, RUNS], f.bounds[state + 1, RUNS]):
             start, stop, _, width = span_of(f.runs, run, f.bounds[state, ENTRIES])
-            first = at + f.runs[run, TERM]
-            terms[first : first + width] = products(f.values, f.values, start, stop)
-        if linked:
-            _sum_links(f, state, terms, sums, out)
+            first = f.runs[run, TERM]
+            own[first : first + width] = products(f.values, f.values, start, stop)
+        _sum_links(f, state, terms, sums, out)
+
+
+def squared_norms(f: Factors) -> Array:
+    """The sum of every candidate's squared values, as if no two entries shared an id."""
+    out = np.empty(f.offsets.item(-1), np.float32)
+    if len(out):
+        terms, sums, _ = room_for(f, out)
+        _square_all(f, terms, sums, out)
     return out
 
 

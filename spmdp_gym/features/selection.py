@@ -10,8 +10,8 @@ import numpy as np
 
 from .factors import ENTRIES, Factors
 from .ids import SLACK
-from .jit import inner, kernel
-from .kernels import add_state, make_room, products, score_state
+from .jit import in_place, inner
+from .kernels import add_state, products, room_for, score_state
 from .terms import Adaptation, adapt, step_norm
 
 Array = np.ndarray
@@ -67,10 +67,14 @@ def is_sane(scores: Array) -> bool:
     return not wild
 
 
-@kernel
 def softmax(scores: Array, offsets: Array, coldness: float) -> tuple[Array, bool]:
     """Each candidate's probability, and `is_sane`. `coldness` is 1 / temperature."""
     out = np.empty(len(scores), np.float32)
+    return out, _softmax(scores, offsets, coldness, out)
+
+
+@in_place
+def _softmax(scores: Array, offsets: Array, coldness: float, out: Array) -> bool:
     for state in range(len(offsets) - 1):
         low, high = np.uint32(offsets[state]), np.uint32(offsets[state + 1])
         top = highest(scores[low:], high - low)
@@ -78,24 +82,32 @@ def softmax(scores: Array, offsets: Array, coldness: float) -> tuple[Array, bool
             out[k] = (scores[k] - top) * np.float32(coldness)
     for k in range(len(out)):
         out[k] = fast_exp(out[k])
-    sums = totals(out, offsets)
     for state in range(len(offsets) - 1):
-        scale = np.float32(1) / sums[state]
+        scale = np.float32(1) / _total(out, offsets, state)
         for k in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
             out[k] *= scale
-    return out, is_sane(scores)
+    return is_sane(scores)
 
 
-@kernel
+@inner
+def _total(values: Array, offsets: Array, state: int) -> Any:
+    total = values.dtype.type(0)
+    for k in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
+        total += values[k]
+    return total
+
+
 def totals(values: Array, offsets: Array) -> Array:
     """The sum of each state's values."""
-    sums = np.zeros(len(offsets) - 1, values.dtype)
-    for state in range(len(sums)):
-        total = sums[state]
-        for k in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
-            total += values[k]
-        sums[state] = total
+    sums = np.empty(len(offsets) - 1, values.dtype)
+    _totals(values, offsets, sums)
     return sums
+
+
+@in_place
+def _totals(values: Array, offsets: Array, sums: Array) -> None:
+    for state in range(len(sums)):
+        sums[state] = _total(values, offsets, state)
 
 
 @inner
@@ -114,45 +126,48 @@ def _inverse(weights: Array, low: int, high: int, left: Any) -> int:
     return -1
 
 
-@kernel
 def draw(probabilities: Array, offsets: Array, uniforms: Array) -> Array:
     """A random flat index for each state, given a uniform random number for each."""
     drawn = np.empty(len(uniforms), np.int64)
-    for state in range(len(uniforms)):
-        low, high = offsets[state], offsets[state + 1]
-        drawn[state] = _inverse(probabilities, low, high, np.float32(uniforms[state]))
+    _draw(probabilities, offsets, uniforms, drawn)
     return drawn
 
 
-@kernel
-def explore(
-    actions: Array, scores: Array, offsets: Array, coldness: float, uniforms: Array
-) -> tuple[Array, Array, Array, bool]:
-    """`softmax`, `draw` and `gather` in one call. Gives (indices, actions, scores, `is_sane`)."""
-    probabilities, sane = softmax(scores, offsets, coldness)
-    indices = draw(probabilities, offsets, uniforms)
-    ids, values = gather(actions, scores, indices)
-    return indices, ids, values, sane
+@in_place
+def _draw(probabilities: Array, offsets: Array, uniforms: Array, drawn: Array) -> None:
+    for state in range(len(uniforms)):
+        low, high = offsets[state], offsets[state + 1]
+        drawn[state] = _inverse(probabilities, low, high, np.float32(uniforms[state]))
 
 
-@kernel
 def argmax(scores: Array, offsets: Array) -> Array:
     """The flat index of each state's first highest score, or -1 if it has no candidates."""
-    found = np.full(len(offsets) - 1, -1, np.int64)
+    found = np.empty(len(offsets) - 1, np.int64)
+    _argmax(scores, offsets, found)
+    return found
+
+
+@in_place
+def _argmax(scores: Array, offsets: Array, found: Array) -> None:
     for state in range(len(found)):
+        found[state] = -1
         if offsets[state] < offsets[state + 1]:
             at, top = offsets[state], scores[offsets[state]]
             for k in range(offsets[state] + 1, offsets[state + 1]):
                 if scores[np.uint32(k)] > top:
                     at, top = k, scores[np.uint32(k)]
             found[state] = at
-    return found
 
 
-@kernel
 def top_k(scores: Array, offsets: Array, count: int) -> Array:
     """Each group's `count` best flat indices, by insertion into a short sorted list."""
-    found, end = np.empty(min(len(scores), count * (len(offsets) - 1)), np.int64), 0
+    found = np.empty(min(len(scores), count * (len(offsets) - 1)), np.int64)
+    return found[: _top_k(scores, offsets, count, found)]
+
+
+@in_place
+def _top_k(scores: Array, offsets: Array, count: int, found: Array) -> int:
+    end = 0
     for group in range(len(offsets) - 1):
         start = end
         for k in range(offsets[group], offsets[group + 1]):
@@ -165,20 +180,26 @@ def top_k(scores: Array, offsets: Array, count: int) -> Array:
                 found[at] = found[at - 1]
                 at -= 1
             found[at] = k
-    return found[:end]
+    return end
 
 
-@kernel
 def gather(actions: Array, scores: Array, indices: Array) -> tuple[Array, Array]:
     """The action and the score at each flat index. An index of -1 gives -1 and 0."""
-    ids, values = np.full(len(indices), -1, np.int64), np.zeros(len(indices), np.float64)
-    for state, index in enumerate(indices):
-        if index >= 0:
-            ids[state], values[state] = actions[index], scores[index]
+    ids, values = np.empty(len(indices), np.int64), np.empty(len(indices))
+    _gather(actions, scores, indices, ids, values)
     return ids, values
 
 
-@kernel
+@in_place
+def _gather(actions: Array, scores: Array, indices: Array, ids: Array, values: Array) -> None:
+    for state in range(len(indices)):
+        if indices[state] < 0:
+            ids[state], values[state] = -1, 0
+        else:
+            ids[state], values[state] = actions[indices[state]], scores[indices[state]]
+
+
+@in_place
 def has_nan(scores: Array) -> bool:
     """Whether any score is NaN."""
     found = False
@@ -204,7 +225,7 @@ def _uphill(scores: Array, advantages: Array, entropy: float, out: Array) -> Non
         out[k] = advantages[k] + out[k] * share * (np.float32(entropy) * (mean - scores[k]) - total)
 
 
-@inner
+@in_place
 def _climb(f: Factors, theta: Array, advantages: Array, rule: Any, work: Any) -> bool:
     """The loop of `reinforce`. `work` has its scratch arrays."""
     (rate, entropy, normalise), (room, scores, uphill, adaptation) = rule, work
@@ -237,7 +258,6 @@ def _norm(f: Factors, state: int, uphill: Array, steps: Array) -> float:
     return norm if norm > 0 else np.float32(1)  # type: ignore[return-value]
 
 
-@kernel
 def reinforce(
     f: Factors, theta: Array, errors: Array, advantages: Array, rule: tuple[float, float, bool]
 ) -> bool:
@@ -245,13 +265,15 @@ def reinforce(
 
     It stops, and returns False, at a score that is NaN or huge.
     """
+    if not len(advantages):
+        return True
     scores = np.empty(len(advantages) + SLACK, theta.dtype)
     uphill = np.empty(len(advantages) + SLACK, np.float32)
-    adaptation = Adaptation(errors, np.empty_like(f.values) if len(errors) else f.values)
-    return _climb(f, theta, advantages, rule, (make_room(f, theta), scores, uphill, adaptation))
+    work = room_for(f, theta), scores, uphill, Adaptation.of(f, errors)
+    return _climb(f, theta, advantages, rule, work)
 
 
-@kernel
+@in_place
 def fill_masks(masks: Array, actions: Array, offsets: Array) -> int:
     """Mark each slot's legal actions in its row of zeros, or action 0 if it has none.
 
@@ -270,7 +292,7 @@ def fill_masks(masks: Array, actions: Array, offsets: Array) -> int:
     return highest
 
 
-@kernel
+@in_place
 def legalise(masks: Array, active: Array, actions: Array, illegal: Array) -> int:
     """Replace each active slot's illegal action by its lowest legal one, and mark it in `illegal`.
 

@@ -4,91 +4,71 @@ A candidate's feature vector is a sum of *terms*, as `factors.py` explains. A te
 (start, stop, offset): a range of entries, and the offset that is added to their rows.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .factors import ENTRIES, LINK_TERM, LINKS, OFFSET, PARENT, RUNS, START, STOP, TERM, Factors
+from .factors import (
+    ENTRIES,
+    LINK_TERM,
+    LINKS,
+    OFFSET,
+    PARENT,
+    RUNS,
+    START,
+    STOP,
+    TERM,
+    WIDTH,
+    Factors,
+)
 from .intrinsics import add_rows, sum_rows
-from .jit import inner, kernel
-from .kernels import products, span_of
+from .jit import in_place, inner
+from .kernels import fetch_rows, products
 
 Array = np.ndarray
 
-_USUAL_TERMS = 32  # Room for each candidate. If that is too little, `terms_of` starts again.
+
+@inner
+def _last_link(f: Factors, state: int, candidate: int) -> Any:
+    """Where a candidate's terms are read from. Without links, a term's number stands for one."""
+    return np.int64(f.ends[candidate] if len(f.links) else candidate - f.offsets[state])
 
 
 @inner
-def _first_term(f: Factors, state: int, candidate: int) -> tuple[int, int]:
-    """One of a candidate's terms, and the link that has the next, or -1."""
-    if len(f.links):
-        return _linked_term(f, state, f.ends[candidate])
-    return np.int64(candidate - f.offsets[state]), -1  # type: ignore[return-value]
-
-
-@inner
-def _linked_term(f: Factors, state: int, link: int) -> tuple[int, int]:
-    at = np.uint32(f.bounds[state, LINKS] + link)
-    return np.int64(f.links[at, LINK_TERM]), np.int64(f.links[at, PARENT])  # type: ignore[return-value]
-
-
-@inner
-def _find_term(f: Factors, state: int, term: int) -> tuple[int, int, int]:
-    """A term's (start, stop, offset)."""
-    low, high = np.int64(f.bounds[state, RUNS]), f.bounds[state + 1, RUNS] - 1
+def _find_term(f: Factors, state: int, link: Any) -> tuple[Any, Any, Any, Any]:
+    """The (start, stop, offset) of a link's term, and the link before it, or -1."""
+    _, _, runs, links, _, bounds, _ = f
+    term, parent = link, np.int64(-1)
+    if len(links):
+        at = np.uint32(bounds[state, LINKS] + link)
+        term, parent = np.int64(links[at, LINK_TERM]), np.int64(links[at, PARENT])
+    low, high = np.int64(bounds[state, RUNS]), bounds[state + 1, RUNS] - 1
+    if term < runs[np.uint32(low), WIDTH]:  # On trees, half of all terms are in the first run.
+        high = low
     while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if f.runs[middle, TERM] <= term else (low, middle - 1)
-    start, stop, offset, _ = span_of(f.runs, np.uint32(low), f.bounds[state, ENTRIES])
-    return start, stop, offset + term - f.runs[np.uint32(low), TERM]
+        middle = (low + high + 1) >> 1
+        low, high = (middle, high) if runs[np.uint32(middle), TERM] <= term else (low, middle - 1)
+    run, base = runs[np.uint32(low)], bounds[state, ENTRIES]
+    return base + run[START], base + run[STOP], run[OFFSET] + term - run[TERM], parent
 
 
-@inner
-def _list_terms(f: Factors, state: int, candidate: int, out: Array, at: int) -> int:
-    """Write a candidate's (start, stop, offset)s from `out[at]` on. Gives where they end."""
-    term, link = _first_term(f, state, candidate)
-    while True:
-        if at < len(out):
-            out[at, START], out[at, STOP], out[at, OFFSET] = _find_term(f, state, term)
-        at += 1
-        if link < 0:
-            return at
-        term, link = _linked_term(f, state, link)
+def terms_of(f: Factors, state: int, candidate: int) -> Iterator[tuple[int, int, int]]:
+    """The (start, stop, offset) of each of one candidate's terms, from its last to its first."""
+    link = _last_link(f, state, candidate)
+    while link >= 0:
+        start, stop, offset, link = _find_term(f, state, link)
+        yield int(start), int(stop), int(offset)
 
 
 @inner
 def step_norm(f: Factors, state: int, candidate: int, steps: Array) -> float:
     """The sum of value * step over one candidate's entries. With `f.values`, that is |phi|^2."""
-    (term, link), total = _first_term(f, state, candidate), np.float32(0)
-    while True:
-        start, stop, _ = _find_term(f, state, term)
+    link, total = _last_link(f, state, candidate), np.float32(0)
+    while link >= 0:
+        start, stop, _, link = _find_term(f, state, link)
         total += products(f.values, steps, start, stop)
-        if link < 0:
-            return total  # type: ignore[return-value]
-        term, link = _linked_term(f, state, link)
-
-
-@inner
-def _list_all(f: Factors, states: Array, candidates: Array, found: Array, starts: Array) -> None:
-    for i in range(len(candidates)):
-        starts[i + 1] = starts[i]
-        if candidates[i] >= 0:
-            starts[i + 1] = _list_terms(f, states[i], candidates[i], found, starts[i])
-
-
-@kernel
-def terms_of(f: Factors, states: Array, candidates: Array) -> tuple[Array, Array]:
-    """The (start, stop, offset) of these candidates' terms, and where each candidate's begin.
-
-    Candidate -1 has no terms.
-    """
-    starts = np.zeros(len(candidates) + 1, np.int64)
-    found = np.empty((len(candidates) * (_USUAL_TERMS if len(f.links) else 1), 3), np.uint32)
-    _list_all(f, states, candidates, found, starts)
-    if starts[-1] > len(found):
-        found = np.empty((starts[-1], 3), np.uint32)
-        _list_all(f, states, candidates, found, starts)
-    return found[: starts[-1]], starts
+    return total  # type: ignore[return-value]
 
 
 class Adaptation(NamedTuple):
@@ -96,6 +76,11 @@ class Adaptation(NamedTuple):
 
     errors: Array  # [n_features] Each row's sum of squared gradients. Empty if steps do not adapt.
     steps: Array  # [entries] Scratch: each entry's value, times its row's step size.
+
+    @classmethod
+    def of(cls, f: Factors, errors: Array) -> "Adaptation":
+        """If steps do not adapt, they are the entries' values."""
+        return cls(errors, np.empty(len(f.values), np.float32) if len(errors) else f.values)
 
 
 @inner
@@ -110,61 +95,89 @@ def adapt(f: Factors, start: int, stop: int, squared_error: float, adaptation: A
         steps[entry] = f.values[entry] / np.sqrt(np.float32(1) + steps[entry])
 
 
-@kernel
 def regress(
+    f: Factors, theta: Array, errors: Array, chosen: Array, targets: Array, rule: tuple[float, bool]
+) -> bool:
+    """One least-squares step on each state's `chosen` candidate, skipping NaN targets.
+
+    `rule` is (rate, normalise). Each step sees the ones before it, so a batch is as stable as a
+    single episode. Does nothing, and returns False, unless each index is -1 or a candidate of its
+    own state.
+    """
+    terms, lane = np.empty((len(f.links) + 1, 3), np.uint32), np.empty(1, theta.dtype)
+    return _regress(f, theta, chosen, targets, rule, (*Adaptation.of(f, errors), terms, lane))
+
+
+@in_place
+def _regress(
     f: Factors,
     theta: Array,
     chosen: Array,
     targets: Array,
-    rate: float,
-    normalise: bool,
-    errors: Array,
+    rule: tuple[float, bool],
+    work: tuple[Array, ...],
 ) -> bool:
-    """One least-squares step on each state's `chosen` candidate, skipping NaN targets.
-
-    Each step sees the ones before it, so a batch is as stable as a single episode. Does nothing,
-    and returns False, unless each index is -1 or a candidate of its own state.
-    """
-    for k, index in enumerate(chosen):
-        if not (index == -1 or f.offsets[k] <= index < f.offsets[k + 1]):
-            return False
     # `lane` is where `sum_rows` puts a term's score, and where `add_rows` finds the step's size.
-    rows, values, lane = f.rows, f.values, np.empty(1, theta.dtype)
-    adaptation = Adaptation(errors, np.empty_like(values) if len(errors) else values)
-    (states,) = np.nonzero(~np.isnan(targets))
-    terms, starts = terms_of(f, states, chosen[states])
-    for k, state in enumerate(states):
+    (rate, normalise), (errors, steps, terms, lane) = rule, work
+    rows, values, adaptation = f.rows, f.values, Adaptation(errors, steps)
+    for k in range(len(chosen)):
+        if not (chosen[k] == -1 or f.offsets[k] <= chosen[k] < f.offsets[k + 1]):
+            return False
+        if not np.isnan(targets[k]):
+            fetch_rows(f, k, errors)
+    for state in range(len(chosen)):
+        if chosen[state] < 0 or np.isnan(targets[state]):
+            continue
+        link, n_terms = _last_link(f, state, chosen[state]), 0
         score = norm = np.float32(0)
-        for term in range(starts[k], starts[k + 1]):
-            start, stop, offset = terms[term, START], terms[term, STOP], terms[term, OFFSET]
+        while link >= 0:
+            start, stop, offset, link = _find_term(f, state, link)
+            terms[n_terms, START], terms[n_terms, STOP] = start, stop
+            terms[n_terms, OFFSET], n_terms = offset, n_terms + 1
             sum_rows(theta, rows, values, lane, start, stop, offset, 0, 1)
             score += lane[0]
         error = targets[state] - score
-        for term in range(starts[k], starts[k + 1]):
+        for term in range(n_terms):
+            low, high = terms[term, START], terms[term, STOP]
             if len(errors):
-                adapt(f, terms[term, START], terms[term, STOP], error * error, adaptation)
-            norm += products(values, adaptation.steps, terms[term, START], terms[term, STOP])
+                adapt(f, low, high, error * error, adaptation)
+            norm += products(values, steps, low, high)
         if norm == 0:
             continue
         lane[0] = rate * error / (norm if normalise else 1)
-        for term in range(starts[k], starts[k + 1]):  # theta += lane[0] * phi(s, a)
-            start, stop, offset = terms[term, START], terms[term, STOP], terms[term, OFFSET]
-            add_rows(theta, rows, adaptation.steps, lane, start, stop, offset, 0, 1)
+        for term in range(n_terms):  # theta += lane[0] * phi(s, a)
+            low, high = terms[term, START], terms[term, STOP]
+            add_rows(theta, rows, steps, lane, low, high, terms[term, OFFSET], 0, 1)
     return True
 
 
-@kernel
 def expand(f: Factors, states: Array, candidates: Array) -> tuple[Array, Array, Array]:
-    """These candidates' feature vectors as CSR (values, ids, starts). An id may repeat."""
-    terms, starts = terms_of(f, states, candidates)
-    before = np.zeros(len(terms) + 1, np.int64)
-    for term in range(len(terms)):
-        before[term + 1] = before[term] + terms[term, STOP] - terms[term, START]
-    ids, values = np.empty(before[-1], np.int32), np.empty(before[-1], np.float32)
-    for term in range(len(terms)):
-        for k in range(before[term + 1] - before[term]):
-            ids[before[term] + k] = f.rows[terms[term, START] + k] + terms[term, OFFSET]
-            values[before[term] + k] = f.values[terms[term, START] + k]
-    for i in range(len(starts)):
-        starts[i] = before[starts[i]]
+    """These candidates' feature vectors as CSR (values, ids, starts). An id may repeat.
+
+    Candidate -1 has no features.
+    """
+    starts = np.zeros(len(candidates) + 1, np.int64)
+    size = _copy_entries(
+        f, states, candidates, np.empty(0, np.float32), np.empty(0, np.int32), starts
+    )
+    values, ids = np.empty(size, np.float32), np.empty(size, np.int32)
+    _copy_entries(f, states, candidates, values, ids, starts)
     return values, ids, starts
+
+
+@in_place
+def _copy_entries(
+    f: Factors, states: Array, candidates: Array, values: Array, ids: Array, starts: Array
+) -> int:
+    """Gives how many entries there are. With empty `ids` it only counts them."""
+    at = 0
+    for i in range(len(candidates)):
+        link = _last_link(f, states[i], candidates[i]) if candidates[i] >= 0 else -1
+        while link >= 0:
+            start, stop, offset, link = _find_term(f, states[i], link)
+            for k in range(stop - start if len(ids) else 0):
+                entry, place = np.uint32(start + k), np.uint64(at + k)
+                ids[place], values[place] = f.rows[entry] + offset, f.values[entry]
+            at += stop - start
+        starts[i + 1] = at
+    return at

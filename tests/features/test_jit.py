@@ -145,6 +145,39 @@ def test_a_kernel_for_new_types_is_not_taken_for_damage(run):
     assert run() == "111 7 1 1"
 
 
+def test_the_garbage_collector_rests_while_a_kernel_compiles_and_is_then_as_before(run):
+    watching = (
+        "import gc, numba.core.event as e, spmdp_gym.features.jit\n"
+        "class Watch(e.Listener):\n"
+        "    seen = set()\n"
+        "    on_start = on_end = lambda self, _: self.seen.add(gc.isenabled())\n"
+        "e.register('numba:run_pass', Watch())"
+    )
+    after = (
+        "import example.caller as c, example.values as v\n"
+        "print(Watch.seen, gc.isenabled())\n"
+        "try: c.outer(v.Pair('not', 'numbers'))\n"
+        "except Exception: print(gc.isenabled())\n"
+        "gc.disable(); c.outer(v.Pair(1.5, 2.5)); print(gc.isenabled())"
+    )
+    assert run(watching, after).splitlines()[1:] == ["{False} True", "True", "False"]
+
+
+def test_a_run_needs_one_version_of_each_kernel_and_none_for_other_orders():
+    """A run's last batch has no candidates, and so no links. That must not need a second one."""
+    program = """
+import gymnasium as gym, spmdp_agents
+from spmdp_gym.features import kernels, selection, terms
+from spmdp_gym.tasks.labelling.kernels import rules
+env = gym.make("SeqLabel-v1", train=[(["Al", "ran"], ["B-PER", "O"])] * 3, transitions="valid")
+spmdp_agents.Sarsa().learn(env, 2).predict([["Al"]], beam=1)
+used = kernels._score_all, selection._softmax, terms._regress, rules._play_in_order
+print(*(len(each.signatures) for each in (*used, rules._play_freely, kernels._add_all)))
+"""
+    done = subprocess.run([sys.executable, "-c", program], text=True, capture_output=True)
+    assert done.stdout.split() == ["1", "1", "1", "1", "0", "0"], done.stderr
+
+
 def test_kernels_run_when_their_files_cannot_be_written(run):
     full = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))"
     assert run(full) == "111 7 0 0"
@@ -175,8 +208,8 @@ def test_the_folders_used_longest_ago_are_deleted(run, edit, tmp_path):
     edit("other", "return 7", "return 8")
     assert run() == "111 8 1 0"
     names = {folder.name.partition("-")[0] for folder in root.iterdir()}
-    kept = {"example.callee", "example.caller", "example.other"}
-    assert names == kept | set(map(str, range(jit.MAX_FOLDERS - 4)))
+    kept = {"example.caller", "example.other"}
+    assert names == kept | set(map(str, range(jit.MAX_FOLDERS - 3)))
 
 
 def tuple_classes(kind):

@@ -5,6 +5,7 @@ link is counted by the product of its two posteriors.
 """
 
 import collections
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -13,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ...data.tokens.bitext import Pair
-from ...features.jit import kernel
+from ...features.jit import in_place
 from ...features.word_shapes import folded
 
 Array = np.ndarray
@@ -59,7 +60,8 @@ class Lexicon:
         shared = (source.T @ target).tocsr().sorted_indices()
         rows, columns = np.repeat(np.arange(len(sources)), np.diff(shared.indptr)), shared.indices
         text = (source.indices, source.indptr, target.indices, target.indptr)
-        cells = _cells(text, shared.indptr, columns)
+        cells = np.empty(np.diff(source.indptr).astype(int) @ np.diff(target.indptr), np.int32)
+        _find_cells(text, shared.indptr, columns, cells)
         table = np.full((len(rows), 2), 0.01, np.float32)
         for _ in range(_ROUNDS):
             counts = _expected_counts(source.indptr, target.indptr, cells, table) + 1e-12
@@ -78,8 +80,9 @@ class Lexicon:
             at = np.minimum(self.keys.searchsorted(wanted), len(self.keys) - 1)
             found = (self.keys[at] == wanted) & (rows >= 0) & (columns >= 0)
             table[found] = self.probabilities[at[found]]
-        posteriors = _posteriors(table)
-        return Evidence(posteriors[..., 0], posteriors[..., 1], np.sqrt(table.prod(axis=2)))
+        strength = np.sqrt(table.prod(axis=2))
+        _to_posteriors(table.reshape(-1, 2), len(rows), len(columns), np.empty(sum(wanted.shape)))
+        return Evidence(table[..., 0], table[..., 1], strength)
 
 
 def _ranks(words: list[str]) -> dict[str, int]:
@@ -88,62 +91,69 @@ def _ranks(words: list[str]) -> dict[str, int]:
 
 def _numbered(sentences: Sequence[Sequence[str]]) -> tuple[list[str], csr_matrix]:
     """The vocabulary, and a matrix of sentences by words with an entry for each token, in order."""
-    tokens = list(map(folded, itertools.chain.from_iterable(sentences)))
+    tokens = list(map(functools.cache(folded), itertools.chain.from_iterable(sentences)))
     words = [word for word, _ in collections.Counter(tokens).most_common()]
     ids = np.fromiter(map(_ranks(words).__getitem__, tokens), np.int32)
     starts = np.cumsum([0, *map(len, sentences)], dtype=np.int32)
     return words, csr_matrix((np.ones(len(ids), bool), ids, starts), (len(sentences), len(words)))
 
 
-@kernel
-def _cells(text: tuple[Array, Array, Array, Array], starts: Array, columns: Array) -> Array:
-    """The table's row for each cell of each pair's matrix."""
-    source_ids, source_starts, target_ids, target_starts = text
-    total = (np.diff(source_starts) * np.diff(target_starts)).sum()
-    cells, at = np.empty(total, np.int32), 0
+@in_place
+def _find_cells(text: tuple[Array, ...], starts: Array, columns: Array, cells: Array) -> None:
+    """The table's row for each cell of each pair's matrix, by bisection."""
+    (source_ids, source_starts, target_ids, target_starts), at = text, 0
     for k in range(len(source_starts) - 1):
-        targets = target_ids[target_starts[k] : target_starts[k + 1]]
-        for source in source_ids[source_starts[k] : source_starts[k + 1]]:
-            low, high = starts[source], starts[source + 1]
-            cells[at : at + len(targets)] = low + np.searchsorted(columns[low:high], targets)
-            at += len(targets)
-    return cells
+        for i in range(source_starts[k], source_starts[k + 1]):
+            first, stop = np.int64(starts[source_ids[i]]), starts[source_ids[i] + 1]
+            for j in range(target_starts[k], target_starts[k + 1]):
+                low, size = first, stop - first
+                while size > 1:
+                    half = size >> 1
+                    low += half * (columns[np.uint64(low + half)] <= target_ids[j])
+                    size -= half
+                cells[at], at = low, at + 1
 
 
-@kernel
-def _posteriors(table: Array) -> Array:
-    """From a pair's [m, n, 2] probabilities to the two models' posteriors."""
-    m, n, _ = table.shape
-    out = np.empty((m, n, 2), np.float32)
-    of_targets, of_sources = np.full(n, _UNLINKED), np.full(m, _UNLINKED)
+@in_place
+def _to_posteriors(table: Array, m: int, n: int, totals: Array) -> None:
+    """Turn a pair's [m * n, 2] probabilities into the two models' posteriors.
+
+    `totals` is scratch, for each target word and then each source word.
+    """
+    totals[: m + n] = _UNLINKED
     for i in range(m):
         for j in range(n):
             closeness = np.exp(np.float32(-_TENSION * abs((i + 0.5) / m - (j + 0.5) / n)))
-            out[i, j, 0], out[i, j, 1] = closeness * table[i, j, 0], closeness * table[i, j, 1]
-            of_targets[j] += out[i, j, 0]
-            of_sources[i] += out[i, j, 1]
+            cell = table[i * n + j]
+            cell[0], cell[1] = closeness * cell[0], closeness * cell[1]
+            totals[j] += cell[0]
+            totals[n + i] += cell[1]
     for i in range(m):
         for j in range(n):
-            out[i, j, 0] /= of_targets[j]
-            out[i, j, 1] /= of_sources[i]
-    return out
+            table[i * n + j, 0] /= totals[j]
+            table[i * n + j, 1] /= totals[n + i]
 
 
-@kernel
 def _expected_counts(
     source_starts: Array, target_starts: Array, cells: Array, table: Array
 ) -> Array:
-    counts, at = np.zeros(len(table)), 0
-    for k in range(len(source_starts) - 1):
-        m, n = source_starts[k + 1] - source_starts[k], target_starts[k + 1] - target_starts[k]
-        own = np.empty((m, n, 2), np.float32)
-        for i in range(m):
-            for j in range(n):
-                cell = cells[at + i * n + j]
-                own[i, j, 0], own[i, j, 1] = table[cell, 0], table[cell, 1]
-        posteriors = _posteriors(own)
-        for i in range(m):
-            for j in range(n):
-                counts[cells[at + i * n + j]] += posteriors[i, j, 0] * posteriors[i, j, 1]
-        at += m * n
+    counts, room = np.zeros(len(table)), np.empty((_LONGEST**2, 2), np.float32)
+    sizes = np.diff(source_starts).astype(int), np.diff(target_starts).astype(int)
+    _add_counts(*sizes, cells, table, (room, np.empty(2 * _LONGEST)), counts)
     return counts
+
+
+@in_place
+def _add_counts(
+    sources: Array, targets: Array, cells: Array, table: Array, scratch: tuple, counts: Array
+) -> None:
+    """`sources` and `targets` have the sentences' lengths."""
+    (own, totals), at = scratch, 0
+    for pair in range(len(sources)):
+        size = sources[pair] * targets[pair]
+        for k in range(size):
+            own[k, 0], own[k, 1] = table[cells[at + k], 0], table[cells[at + k], 1]
+        _to_posteriors(own, sources[pair], targets[pair], totals)
+        for k in range(size):
+            counts[cells[at + k]] += own[k, 0] * own[k, 1]
+        at += size

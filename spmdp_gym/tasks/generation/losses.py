@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ...features.jit import kernel
+from ...features.jit import in_place, inner
 
 STOP = 0  # Ends the episode. As context, it stands for what lies before the first symbol.
 UNWRITABLE = -1  # In a gold output, a symbol that no action writes.
@@ -91,7 +91,9 @@ class EditDistance(Loss):
     def write(
         self, slots: np.ndarray, examples: np.ndarray, symbols: np.ndarray, lengths: np.ndarray
     ) -> np.ndarray:
-        return _extend_rows(self.table, self.golds, slots, examples, symbols)
+        losses = np.empty(len(slots))
+        _extend_rows(self.table, self.golds, slots, examples, symbols, losses)
+        return losses
 
     def prospects(
         self, slots: np.ndarray, examples: np.ndarray, lengths: np.ndarray, limit: int
@@ -147,7 +149,8 @@ class TokenF1(Loss):
 
 def edit_distance(output: Sequence[int], gold: Sequence[int]) -> int:
     """The fewest insertions, deletions and substitutions that turn one into the other."""
-    return _distance(np.array(output, np.int32), np.array(gold, np.int32))
+    row = np.arange(len(gold) + 1, dtype=np.int32)
+    return _distance(np.array(output, np.int32), np.array(gold, np.int32), row)
 
 
 def token_f1(output: Sequence[Hashable], gold: Sequence[Hashable]) -> float:
@@ -155,7 +158,7 @@ def token_f1(output: Sequence[Hashable], gold: Sequence[Hashable]) -> float:
     return 2 * (Counter(output) & Counter(gold)).total() / max(1, len(output) + len(gold))
 
 
-@kernel
+@inner
 def _extend(row: np.ndarray, gold: np.ndarray, symbol: int) -> None:
     """One row of the Levenshtein table from the one before, in place."""
     diagonal = row[0]
@@ -166,27 +169,29 @@ def _extend(row: np.ndarray, gold: np.ndarray, symbol: int) -> None:
         row[j] = min(substituted, row[j] + 1, row[j - 1] + 1)
 
 
-@kernel
-def _distance(output: np.ndarray, gold: np.ndarray) -> int:
-    row = np.arange(len(gold) + 1, dtype=np.int32)
+@in_place
+def _distance(output: np.ndarray, gold: np.ndarray, row: np.ndarray) -> int:
     for symbol in output:
         _extend(row, gold, symbol)
     return row[-1]
 
 
-@kernel
+@in_place
 def _extend_rows(
-    table: np.ndarray, golds: Ragged, slots: np.ndarray, examples: np.ndarray, symbols: np.ndarray
-) -> np.ndarray:
-    losses = np.empty(len(slots))
+    table: np.ndarray,
+    golds: Ragged,
+    slots: np.ndarray,
+    examples: np.ndarray,
+    symbols: np.ndarray,
+    losses: np.ndarray,
+) -> None:
     for k, example in enumerate(examples):
         gold = golds.symbols[golds.firsts[example] : golds.firsts[example + 1]]
         _extend(table[slots[k]], gold, symbols[k])
         losses[k] = table[slots[k], len(gold)] / max(1, len(gold))
-    return losses
 
 
-@kernel
+@in_place
 def _complete_rows(
     table: np.ndarray,
     golds: Ragged,

@@ -169,7 +169,8 @@ class LabellingBatch(Batch):
         theta = np.ascontiguousarray(self.feature_map.space.sized(theta), np.float32)
         features, widest = self.encoded.features, self.encoded.widest
         rules.play_greedily(features, self._slots, self._fits, theta, widest)
-        rules.count_errors(self._slots, self.loss, self.encoded.gold)
+        if self.encoded.examples.golds is not None:
+            rules.count_errors(self._slots, self.loss, self.encoded.gold)
         self.active[:] = False
 
 

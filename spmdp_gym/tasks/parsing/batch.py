@@ -126,7 +126,8 @@ class ParsingBatch(Batch):
 
     def oracle_costs(self) -> np.ndarray:
         self.encoded.examples.golds_for_oracle()
-        return rules.oracle_costs(self._slots, self.encoded.gold)
+        costs = np.empty(self.size * (2 + self._slots.n_labels + len(self._labels)), np.float32)
+        return costs[: rules.oracle_costs(self._slots, self.encoded.gold, costs)]
 
     def lengths(self) -> np.ndarray:
         """Each word is pushed once and popped once. Swaps add to that."""
@@ -162,7 +163,9 @@ class ParsingBatch(Batch):
         return self._slots.cursor[:, rules.KEY].astype(np.uint64)
 
     def keys_after(self, slots: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        return rules.keys_after(self._slots, indices(slots, self.size), actions).view(np.uint64)
+        keys = np.empty(len(slots), np.int64)
+        rules.keys_after(self._slots, indices(slots, self.size), actions, keys)
+        return keys.view(np.uint64)
 
     def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
         rules.overwrite(self._slots, *self.overwritten(targets, sources), steps)

@@ -12,7 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.factors import ENTRIES, LINK_TERM, LINKS, PARENT, RUNS, START, STOP, Factors
+from ...features.factors import (
+    ENTRIES,
+    LINK_TERM,
+    LINKS,
+    OFFSET,
+    PARENT,
+    RUNS,
+    START,
+    STOP,
+    TERM,
+    WIDTH,
+    Factors,
+)
 from ...features.ids import SLACK
 from ...features.intrinsics import count_up
 from ...features.jit import inner, kernel, unchecked
@@ -202,26 +214,23 @@ def _hash_templates(templates: Array, values: Array, room: Array) -> None:
 
 
 @inner
-def _place_rows(hashes: Array, room: tuple[int, int, int], rows: Array) -> None:
+def _place_rows(hashes: Array, low: int, high: int, step: int, rows: Array) -> None:
     """Spread 32-bit hashes over the multiples of `step` from `low` up to `high`."""
-    (low, high, step), u = room, np.uint64
+    u = np.uint64
     places = u(np.uint32((high - low) // step))
     for k in range(len(hashes)):
         rows[k] = u(low) + (hashes[k] * places >> u(32)) * u(step)
 
 
 @inner
-def _write_run(runs: Array, run: int, fields: tuple[int, int, int, int, int]) -> None:
-    for column in range(5):
-        runs[run, column] = fields[column]
+def _write_run(run: Array, start: int, stop: int, offset: int, width: int, term: int) -> None:
+    run[START], run[STOP], run[OFFSET], run[WIDTH], run[TERM] = start, stop, offset, width, term
 
 
-@kernel
-def _bounds(arrays: TemplateArrays, slots: Slots) -> tuple[Array, Array]:
-    """The `bounds` and `offsets` of `Factors`."""
-    size = len(slots.cursor)
-    bounds, offsets = np.zeros((size + 1, 3), np.int32), np.zeros(size + 1, np.int32)
-    for slot in range(size):
+@unchecked
+def _count(arrays: TemplateArrays, slots: Slots, bounds: Array, offsets: Array) -> None:
+    """Fill in the `bounds` and `offsets` of `Factors`, which are zeros."""
+    for slot in range(len(slots.cursor)):
         shifts, lefts, low, high, swaps = legal(slots, slot)
         sides, arcs = int(lefts) + int(high > low), lefts * slots.n_labels + high - low
         alive = int(shifts or sides > 0)
@@ -230,20 +239,30 @@ def _bounds(arrays: TemplateArrays, slots: Slots) -> tuple[Array, Array]:
         bounds[slot + 1, RUNS] = bounds[slot, RUNS] + alive + sides
         bounds[slot + 1, LINKS] = bounds[slot, LINKS] + alive * N_MOVES + arcs
         offsets[slot + 1] = offsets[slot] + shifts + arcs + swaps
-    return bounds, offsets
+
+
+def candidates(arrays: TemplateArrays, words: Array, slots: Slots) -> tuple[Array, ...]:
+    """The arrays of `Factors` but `values`, and the actions. In each state, link k names term k."""
+    size = len(slots.cursor)
+    bounds, offsets = np.zeros((size + 1, 3), np.int32), np.zeros(size + 1, np.int32)
+    _count(arrays, slots, bounds, offsets)
+    (n_entries, n_runs, n_links), count = bounds[size].tolist(), offsets.item(size)
+    rows, runs = np.empty(n_entries, np.int32), np.empty((n_runs, 5), np.int32)
+    links, ends = np.empty((n_links, 2), np.int32), np.empty(count + SLACK, np.int32)[:count]
+    found = rows, runs, links, ends, bounds, offsets, np.empty(count + SLACK, np.int32)[:count]
+    atoms = np.zeros(_N_NODES + len(arrays.atoms) + 1, np.int64)
+    _fill(arrays, words, slots, found, atoms, np.empty((5, arrays.templates.shape[1]), np.uint64))
+    return found
 
 
 @unchecked
-def candidates(arrays: TemplateArrays, words: Array, slots: Slots) -> tuple[Array, ...]:
-    """The arrays of `Factors` but `values`, and the actions. In each state, link k names term k."""
+def _fill(
+    arrays: TemplateArrays, words: Array, slots: Slots, found: tuple, atoms: Array, room: Array
+) -> None:
+    """`atoms` is scratch for `_read_atoms`, and `room` for `_hash_templates`."""
     named, templates, n_move, n_label, split, limit = arrays
-    bounds, offsets = _bounds(arrays, slots)
-    rows, runs = np.empty(bounds[-1, ENTRIES], np.int32), np.empty((bounds[-1, RUNS], 5), np.int32)
-    links = np.empty((bounds[-1, LINKS], 2), np.int32)
-    ends = np.empty(offsets[-1] + SLACK, np.int32)[: offsets[-1]]
-    actions = np.empty(offsets[-1] + SLACK, np.int32)[: offsets[-1]]
-    nodes, values, u = np.empty(_N_NODES, np.int64), np.zeros(len(named) + 1, np.int64), np.uint64
-    room = np.empty((5, templates.shape[1]), np.uint64)
+    rows, runs, links, ends, bounds, offsets, actions = found
+    nodes, values, u = atoms[:_N_NODES], atoms[_N_NODES:], np.uint64
     for slot in range(len(offsets) - 1):
         if offsets[slot] == offsets[slot + 1]:
             continue
@@ -251,8 +270,8 @@ def candidates(arrays: TemplateArrays, words: Array, slots: Slots) -> tuple[Arra
         base, run, link = bounds[slot, ENTRIES], bounds[slot, RUNS], bounds[slot, LINKS]
         _read_atoms(named, words, slots, slot, nodes, values)
         _hash_templates(templates, values, room)
-        _place_rows(room[4, :n_move], (0, split, N_MOVES), rows[base:])
-        _write_run(runs, run, (0, n_move, 0, N_MOVES, 0))
+        _place_rows(room[4, :n_move], 0, split, N_MOVES, rows[base:])
+        _write_run(runs[run], 0, n_move, 0, N_MOVES, 0)
         for move in range(N_MOVES):
             links[link + move, LINK_TERM], links[link + move, PARENT] = move, -1
         ends[offsets[slot]], actions[offsets[slot]] = SHIFT, 0
@@ -262,9 +281,9 @@ def candidates(arrays: TemplateArrays, words: Array, slots: Slots) -> tuple[Arra
             if not count:
                 continue
             hashes = room[4, n_move + side * n_label : n_move + (side + 1) * n_label]
-            _place_rows(hashes, (split, limit, 8), rows[base + entry :])
+            _place_rows(hashes, split, limit, 8, rows[base + entry :])
             run += 1
-            _write_run(runs, run, (entry, entry + n_label, first, count, term))
+            _write_run(runs[run], entry, entry + n_label, first, count, term)
             move = ROOT if first else RIGHT if side else LEFT
             for k in range(u(count)):
                 links[u(link + term) + k, LINK_TERM] = u(term) + k
@@ -275,7 +294,6 @@ def candidates(arrays: TemplateArrays, words: Array, slots: Slots) -> tuple[Arra
             at, term, entry = at + count, term + count, entry + n_label
         if swaps:
             ends[at], actions[at] = ROOT, 1 + 2 * slots.n_labels + slots.n_root_labels
-    return rows, runs, links, ends, bounds, offsets, actions
 
 
 def vector_rows(first: int, width: int, stride: int) -> Array:

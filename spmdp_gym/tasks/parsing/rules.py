@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.jit import inner, kernel, unchecked
+from ...features.jit import in_place, inner, unchecked
 
 Array = np.ndarray
 
@@ -206,19 +206,17 @@ def advance(slots: Slots, active: Array, loss: Array, gold: Array, actions: Arra
     return -1
 
 
-@kernel
-def keys_after(slots: Slots, chosen: Array, actions: Array) -> Array:
+@in_place
+def keys_after(slots: Slots, chosen: Array, actions: Array, keys: Array) -> None:
     """The KEY that each chosen slot would have after its action. A finished one keeps its own."""
-    keys = np.empty(len(chosen), np.int64)
     for i, slot in enumerate(chosen):
         move, head, label = _decode(slots, slot, actions[i])
         keys[i] = (
             slots.cursor[slot, KEY] if move < 0 else _key_after(slots, slot, move, head, label)
         )
-    return keys
 
 
-@kernel
+@in_place
 def overwrite(slots: Slots, targets: Array, sources: Array, steps: Array) -> None:
     """Copy the words that either slot changed in its last `steps`.
 
@@ -273,7 +271,7 @@ def _sorting_costs(slots: Slots, slot: int, gold: Array) -> tuple[int, int, int]
 
 
 @unchecked
-def oracle_costs(slots: Slots, gold: Array) -> Array:
+def oracle_costs(slots: Slots, gold: Array, found: Array) -> int:
     """How many more gold arcs each candidate rules out than the best one does.
 
     Without swaps this is Goldberg and Nivre's dynamic oracle. With them it is static for swaps and
@@ -282,9 +280,10 @@ def oracle_costs(slots: Slots, gold: Array) -> Array:
 
     The gold root counts as lost once it is pushed onto another word. With that, the arcs of a
     projective tree that can each be made can all be made, under a single root.
+
+    The costs go in `found`. Gives how many there are.
     """
-    cursor, tree, n_labels, n_root_labels, projective = slots
-    found, at = np.empty(len(cursor) * (2 + 2 * n_labels + n_root_labels), np.float32), 0
+    (cursor, tree, n_labels, _, projective), at = slots, 0
     for slot in range(len(cursor)):
         (shifts, lefts, low, high, swaps), top, start = legal(slots, slot), cursor[slot, TOP], at
         if projective:
@@ -312,4 +311,4 @@ def oracle_costs(slots: Slots, gold: Array) -> Array:
             least = min(least, found[k])
         for k in range(start, at):
             found[k] -= least
-    return found[:at]
+    return at

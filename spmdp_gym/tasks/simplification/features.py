@@ -7,9 +7,11 @@ A template joins atoms such as `head.tag`. An atom with no dot is of the word it
 `X.kept` is what has been decided about X. It may only come last in a template.
 """
 
+import functools
 import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,60 +68,115 @@ word younger.label head.kept, label head.children head.kept, label length.kept, 
 TEMPLATES = [tuple(t.split()) for t in _TEMPLATES.strip().replace("\n", ",").split(",")]
 
 
-class Analysis(NamedTuple):
-    """A sentence's words, numbered from 1. Row 0 stands for no word."""
+class Attribute(NamedTuple):
+    """An attribute of all words. Each distinct value is worked out once."""
 
-    order: list[int]  # Top-down: a head, and then its children's subtrees from the left.
-    relatives: list[tuple[int, ...]]
-    attributes: list[tuple[str, ...]]
+    codes: np.ndarray  # [words + 1] Which of `texts` each row has.
+    texts: list[str]
+
+    @classmethod
+    def of(cls, keys: Sequence[Any], text: Callable[[Any], str] = str) -> "Attribute":
+        """From a key for each word, and a function that gives a key's value."""
+        numbers = {key: number for number, key in enumerate(set(keys), 1)}
+        return cls(np.array([0, *map(numbers.__getitem__, keys)]), [NONE, *map(text, numbers)])
+
+    @classmethod
+    def of_numbers(cls, keys: np.ndarray, text: Callable[[int], str] = str) -> "Attribute":
+        """The same from an array, which has a key for row 0 too."""
+        distinct, codes = np.unique(keys[1:], return_inverse=True)
+        return cls(np.append(0, codes + 1), [NONE, *map(text, distinct.tolist())])
+
+
+class Analysis(NamedTuple):
+    """Sentences, with a row for each word, in the text's order. Row 0 stands for no word."""
+
+    order: np.ndarray  # [words] Rows, top-down: a head, then its children's subtrees from the left.
+    numbers: np.ndarray  # [words + 1] Each word's number in its sentence, from 1.
+    relatives: np.ndarray  # [words + 1, RELATIVES] Their rows.
+    attributes: list[Attribute]  # One for each of `ATTRIBUTES`.
 
     def value(self, word: int, atom: str) -> str:
         """The value of any atom but a `kept`."""
         relative, attribute = _place(atom)
-        return self.attributes[self.relatives[word][relative]][attribute]
+        codes, texts = self.attributes[attribute]
+        return texts[codes[self.relatives[word, relative]]]
 
 
-def analysed(x: Sequence[Word]) -> Analysis:
-    """All that the templates read of a sentence."""
-    n, heads = len(x), [0, *(head for _, _, head, _ in x)]
-    labels = [NONE, *(label for *_, label in x)]
-    children: list[list[int]] = [[] for _ in heads]
-    for word in range(1, n + 1):
-        children[heads[word]].append(word)
-    order, depth, waiting = [], [0] * (n + 1), children[0][::-1]
-    while waiting:
-        order.append(word := waiting.pop())
-        depth[word] = depth[heads[word]] + 1
-        waiting += children[word][::-1]
-    first, last = list(range(n + 1)), list(range(n + 1))
-    for word in reversed(order):
-        head = heads[word]
-        first[head], last[head] = min(first[head], first[word]), max(last[head], last[word])
-    elder = {b: a for each in children for a, b in itertools.pairwise(each)}
-    younger = {a: b for b, a in elder.items()}
-    commas = list(itertools.accumulate((form == "," for form, *_ in x), initial=0))
-    tree = Analysis(order, [(0,) * len(RELATIVES)], [(NONE,) * len(ATTRIBUTES)])
-    for word, (form, tag, head, label) in enumerate(x, 1):
-        family = word, head, heads[head], elder.get(word, 0), younger.get(word, 0)
-        ends = first[word], last[word], first[word] - 1, (last[word] + 1) % (n + 1)
-        tree.relatives.append((*family, word - 1, (word + 1) % (n + 1), *ends))
-        tree.attributes.append(
-            (
-                folded(form),
-                tag,
-                label,
-                pattern(form),
-                str(min(depth[word], 7)),
-                str((last[word] - first[word] + 1).bit_length()),
-                str(min(word // 3, 12)),
-                "left" if word < head else "right",
-                f"{labels[heads[head]]}>{labels[head]}>{label}",
-                ",".join(sorted({labels[child] for child in children[word]})),
-                str(min(n // 8, 6)),
-                f"{min(commas[word - 1], 2)} before, {min(commas[n] - commas[word], 2)} after",
-            )
-        )
-    return tree
+def analysed(sentences: Sequence[Sequence[Word]]) -> Analysis:
+    """All that the templates read of these sentences."""
+    words = list(itertools.chain.from_iterable(sentences))
+    forms, tags, heads, labels = (list(map(itemgetter(k), words)) for k in range(4))
+    lengths = np.array([0, *map(len, sentences)])
+    repeats, rows = [1, *lengths[1:]], np.arange(len(words) + 1)
+    length, base = lengths.repeat(repeats), (lengths.cumsum() - lengths).repeat(repeats)
+    number = np.array([0, *heads])
+    head = np.where(number > 0, base + number, 0)
+    order, depth, first, last, elder, younger = _walk(head, base)
+
+    def beside(row: np.ndarray, step: int) -> np.ndarray:
+        return np.where((base < row + step) & (row + step <= base + length), row + step, 0)
+
+    family = rows, head, head[head], elder, younger, beside(rows, -1), beside(rows, 1)
+    relatives = np.column_stack([*family, first, last, beside(first, -1), beside(last, 1)])
+    commas = np.cumsum([0, *map(",".__eq__, forms)])
+    before, after = commas[rows - 1] - commas[base], commas[base + length] - commas[rows]
+    label, counted = Attribute.of(labels), Attribute.of_numbers
+    shape = (len(label.texts),) * 3
+    path = np.ravel_multi_index([label.codes[each] for each in (head[head], head, rows)], shape)
+    attributes = [
+        Attribute.of(forms, folded),
+        Attribute.of(tags),
+        label,
+        Attribute.of(forms, pattern),
+        counted(np.minimum(depth, 7)),
+        counted(last - first + 1, lambda size: str(size.bit_length())),
+        counted(np.minimum((rows - base) // 3, 12)),
+        counted(rows < head, ("right", "left").__getitem__),
+        counted(path, lambda key: ">".join(label.texts[k] for k in np.unravel_index(key, shape))),
+        _labels_below(head, label),
+        counted(np.minimum(length // 8, 6)),
+        counted(
+            3 * np.minimum(before, 2) + np.minimum(after, 2),
+            lambda both: f"{both // 3} before, {both % 3} after",
+        ),
+    ]
+    return Analysis(order, rows - base, relatives, attributes)
+
+
+def _walk(head: np.ndarray, base: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The rows top-down. Then each one's depth, the first and the last row of its subtree, and its
+    elder and younger sibling. `base` has the row before each row's sentence."""
+    rows = np.arange(len(head))
+    depth, above = np.minimum(rows, 1), head
+    while above.any():  # `above` is the ancestor `depth` levels up, and that doubles.
+        depth, above = depth + depth[above], above[above]
+    levels = np.split(depth.argsort(kind="stable"), np.bincount(depth).cumsum()[:-1])[1:]
+    first, last, size = rows.copy(), rows.copy(), np.ones_like(rows)
+    for level in levels[:0:-1]:
+        for combine, values in (np.minimum, first), (np.maximum, last), (np.add, size):
+            combine.at(values, head[level], values[level])
+    siblings = head[1:].argsort(kind="stable") + 1  # Those with one head are side by side.
+    left, right = siblings[:-1], siblings[1:]
+    paired = (head[left] == head[right]) & (base[left] == base[right])
+    elder, younger, place = np.zeros((3, len(rows)), np.int64)
+    elder[right[paired]], younger[left[paired]] = left[paired], right[paired]
+    passed = size[siblings].cumsum() - size[siblings]
+    place[siblings] = 1 + passed - passed[head[siblings].searchsorted(head[siblings])]
+    for level in levels:  # So far, `place` says how long after its head a word is decided.
+        place[level] += place[head[level]]
+    return place.argsort()[1:], depth, first, last, elder, younger
+
+
+def _labels_below(head: np.ndarray, label: Attribute) -> Attribute:
+    """The set of each word's children's labels, by way of a bit for each label."""
+    sets = [0] * len(head)
+    for above, code in zip(head.tolist(), label.codes.tolist(), strict=True):
+        sets[above] |= 1 << code
+
+    def text(bits: int) -> str:
+        return ",".join(sorted(name for k, name in enumerate(label.texts) if bits >> k & 1))
+
+    return Attribute.of(sets[1:], text)
 
 
 class WordFeatures(NamedTuple):
@@ -130,27 +187,25 @@ class WordFeatures(NamedTuple):
     order: np.ndarray  # [words + 1] int32. The word's own number.
 
 
-def word_features(trees: Sequence[Analysis], space: FeatureSpace, kept_values: int) -> WordFeatures:
+def word_features(trees: Analysis, space: FeatureSpace, kept_values: int) -> WordFeatures:
     """Hash every template of every word, leaving room for `kept_values` values of a `kept`."""
-    sizes = [len(tree.attributes) for tree in trees]
-    texts = list(itertools.chain.from_iterable(row for tree in trees for row in tree.attributes))
-    hashes = {text: stable_hash(text) for text in set(texts)}
-    values = np.fromiter(map(hashes.__getitem__, texts), np.uint64).reshape(-1, len(ATTRIBUTES))
-    ordered = [tree.relatives[word] for tree in trees for word in tree.order]
-    relatives = np.array(ordered, np.int32).reshape(-1, len(RELATIVES))
-    starts = np.repeat(np.cumsum([0, *sizes])[:-1], [size - 1 for size in sizes])
+    values = [
+        np.fromiter(map(stable_hash, texts), np.uint64)[codes] for codes, texts in trees.attributes
+    ]
+    relatives = trees.relatives[trees.order]
+    atom_values = functools.cache(lambda k, attribute: values[attribute][relatives[:, k]])
     rows = np.zeros((len(relatives) + 1, len(TEMPLATES)), np.int32)
     for number, template in enumerate(TEMPLATES):
         mixed = np.full(len(relatives), stable_hash(" ".join(template)) << 32, np.uint64)
         for relative, attribute in (_place(a) for a in template if not a.endswith(".kept")):
-            mixed ^= values[starts + relatives[:, relative], attribute]
+            mixed ^= atom_values(relative, attribute)
             mixed *= np.uint64(0x9E3779B97F4A7C15)
             mixed ^= mixed >> np.uint64(29)
         rows[1:, number] = (
             mixed % np.uint64(space.row_limit // space.stride - kept_values) * space.stride
         )
-    relatives = np.pad(relatives, ((1, 0), (0, 0)))
-    return WordFeatures(rows, relatives[:, list(map(RELATIVES.index, WATCHED))], relatives[:, 0])
+    numbers = np.pad(trees.numbers[relatives].astype(np.int32), ((1, 0), (0, 0)))
+    return WordFeatures(rows, numbers[:, list(map(RELATIVES.index, WATCHED))], numbers[:, 0])
 
 
 def _place(atom: str) -> tuple[int, int]:

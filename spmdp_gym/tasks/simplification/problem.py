@@ -3,6 +3,7 @@
 Nothing is fitted but the weights, since features are hashed from the parsed words.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -106,7 +107,7 @@ class SimplificationBatch(Batch):
         return f"{ACTIONS[action]} {form}"
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
-        tree, word = analysed(self.encoded.examples.inputs[self._example[slot]]), self._word(slot)
+        tree, word = analysed([self.encoded.examples.inputs[self._example[slot]]]), self._word(slot)
         *fates, band, _ = self._context(np.array([slot]))[0].tolist()
         texts = [*(_FATES[fate] for fate in fates), f"{band * _BAND}+"]
         kept = dict(zip(_KEPT_ATOMS, texts, strict=True))
@@ -172,14 +173,14 @@ class SimplificationProblem(Problem):
         self.space = FeatureSpace.hashed(_BITS, len(ACTIONS), digest({"templates": TEMPLATES}))
 
     def encode(self, examples: Examples) -> Encoded:
-        trees = [analysed(_checked(x, f"Input {k}")) for k, x in enumerate(examples.inputs)]
-        firsts = np.cumsum([1, *(len(tree.order) for tree in trees)])
+        trees = analysed([_checked(x, f"Input {k}") for k, x in enumerate(examples.inputs)])
+        firsts = np.cumsum([1, *map(len, examples.inputs)])
         gold = np.full(firsts[-1], -1, np.int8)
         if examples.golds is not None:
             if list(map(len, examples.golds)) != np.diff(firsts).tolist():
                 raise InputError("Every sentence needs a True or a False for each of its words.")
-            pairs = zip(trees, examples.golds, strict=True)
-            gold[1:] = [bool(kept[word - 1]) for tree, kept in pairs for word in tree.order]
+            kept = np.fromiter(map(bool, itertools.chain.from_iterable(examples.golds)), np.int8)
+            gold[1:] = kept[trees.order - 1]
         return Encoded(examples, word_features(trees, self.space, _KEPT_VALUES), firsts, gold)
 
     def batch(self, encoded: Encoded, size: int) -> SimplificationBatch:

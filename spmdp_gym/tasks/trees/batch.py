@@ -10,17 +10,17 @@ from ...core.candidates import CandidateBatch
 from ...data.tree import Tree
 from ...errors import InputError, check_choice
 from ...features.factors import Factors, ones
-from ...features.jit import kernel
+from ...features.jit import in_place
 from ...features.terms import terms_of
 from .confidence import Draft
 from .features.triplets import feature_name
 from .inputs.leaves import Leaf
 from .kernels import lookahead, rules
-from .kernels.arrays import NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, FeatureRows
+from .kernels.arrays import MOVE, NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, FeatureRows
 from .kernels.candidates import describe
-from .kernels.embedding import mark_right
+from .kernels.embedding import bind, mark_right
 from .kernels.encoding import Encoded, KernelTables
-from .kernels.gaps import decode
+from .kernels.gaps import decode, survey
 from .kernels.lookahead import gains
 from .metrics import METRICS
 from .plain import Partial, Triplet, action_name
@@ -80,15 +80,19 @@ class TreeBatch(Batch):
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         rules.begin(self._rules, self._docs, self._episodes, slots, examples)
+        survey(self._rules, self._episodes.slots, self._episodes.nodes, slots)
         if not self._rules.counts_parts:
             self.reward_scale[slots] = self._scales[examples]
 
     def advance(self, actions: np.ndarray) -> None:
-        most_nodes, most_actions = rules.advance(self._rules, self._docs, self._episodes, actions)
-        if most_nodes < 0:
-            slot = -1 - most_nodes
-            raise illegal_action(actions[slot], slot)
-        nodes = self._episodes.nodes
+        (chosen,), (slots, nodes) = self.active.nonzero(), self._episodes[:2]
+        moves = np.empty(len(chosen), MOVE)
+        if (at := decode(self._rules, slots, nodes, chosen, actions[chosen], moves)) >= 0:
+            raise illegal_action(actions[chosen[at]], chosen[at])
+        rules.advance(self._rules, self._docs, self._episodes, chosen, moves)
+        if self._settings.oracle == "embedding":
+            bind(self._rules, self._docs, self._episodes, chosen, moves)
+        most_nodes, most_actions = survey(self._rules, slots, nodes, chosen)
         if most_nodes + self._deepest > nodes.shape[1]:
             roomier = np.zeros((self.size, most_nodes * 3 // 2 + self._deepest), NODE)
             _words(roomier)[:, : _words(nodes).shape[1]] = _words(nodes)
@@ -98,6 +102,11 @@ class TreeBatch(Batch):
                 f"A state has {most_actions:,} actions, and the limit is {MAX_ACTIONS:,}. "
                 "Lower max_move, or raise min_path_count."
             )
+
+    def _moves(self, chosen: np.ndarray, actions: Any) -> np.ndarray:
+        moves, actions = np.empty(len(chosen), MOVE), np.ascontiguousarray(actions, np.int64)
+        decode(self._rules, self._episodes.slots, self._episodes.nodes, chosen, actions, moves)
+        return moves
 
     def candidates(self) -> CandidateBatch:
         return CandidateBatch(*self._snapshot(self._tables.features), self._tables.space)
@@ -113,7 +122,8 @@ class TreeBatch(Batch):
         """How much every candidate would raise `metric` at once, flat."""
         check_choice("metric", metric, METRICS)
         out = np.zeros(self._episodes.slots["n_actions"].sum())
-        gains(self._rules, self._docs, self._episodes, METRICS.index(metric), out)
+        places = np.empty(self._deepest + 1, np.int64)
+        gains(self._rules, self._docs, self._episodes, METRICS.index(metric), places, out)
         return out
 
     def oracle_costs(self) -> np.ndarray:
@@ -163,7 +173,9 @@ class TreeBatch(Batch):
     def keys_after(self, slots: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """The output's hash. All of a beam's hypotheses have read equally far."""
         slots = indices(slots, self.size)
-        return lookahead.hashes_after(self._rules, self._docs, self._episodes, slots, actions)
+        moves, found = self._moves(slots, actions), np.empty(len(slots), np.uint64)
+        lookahead.hashes_after(self._rules, self._docs, self._episodes, slots, moves, found)
+        return found
 
     def overwrite(self, targets: np.ndarray, sources: np.ndarray, steps: np.ndarray) -> None:
         (targets, sources), episodes = self.overwritten(targets, sources), self._episodes
@@ -207,7 +219,7 @@ class TreeBatch(Batch):
 
     def action_name(self, slot: int, action: int) -> str:
         nodes, labels = self._episodes.nodes[slot], self._tables.labels
-        (node, left, _, _), end = decode(self._rules, self._episodes.slots[slot], nodes, action)
+        node, left, _, end = self._moves(np.array([slot], np.int64), [action]).item()
         if end == NONE:
             return action_name(())
         way: list[Triplet] = []
@@ -222,22 +234,22 @@ class TreeBatch(Batch):
         """Runs the same kernel with the facts' numbers in place of their rows."""
         tables = self._tables
         factors, _ = self._snapshot(tables.numbered)
-        chosen = np.array([factors.offsets[slot] + action], np.int64)
-        terms, _ = terms_of(factors, np.array([slot], np.int64), chosen)
+        terms = list(terms_of(factors, slot, factors.offsets[slot] + action))
         rows = tables.features.rows
         return [
             (feature_name(tables.kinds[offset], tables.facts[fact]), rows.item(fact) + offset, 1.0)
-            for start, stop, offset in terms[::-1].tolist()
+            for start, stop, offset in reversed(terms)
             for fact in factors.rows[start:stop].tolist()
         ]
 
 
-@kernel
+@in_place
 def _best_of_two(scores: np.ndarray, offsets: np.ndarray, slots: Any, out: np.ndarray) -> None:
     """For each slot's leaf, the Gibbs probability of the best action among the best two."""
     for index in range(len(slots)):
         best = second = -np.inf
-        for score in scores[offsets[index] : offsets[index + 1]]:
+        for k in range(offsets[index], offsets[index + 1]):
+            score = np.float64(scores[k])
             best, second = max(best, score), max(second, min(best, score))
         if best > -np.inf:
             out[slots[index].leaf] = 1 / (1 + np.exp(second - best))

@@ -51,8 +51,8 @@ def test_the_stored_playthrough_is_unchanged(make):
 
 
 def test_edges_go_top_down_and_know_their_surroundings():
-    tree = analysed(parsed("Al", "said", "Bo", "left", "Rome", "today"))
-    assert tree.order == [2, 1, 4, 3, 5, 6]
+    tree = analysed([parsed("Al", "said", "Bo", "left", "Rome", "today")])
+    assert tree.order.tolist() == [2, 1, 4, 3, 5, 6]
     atoms = ["head", "grand", "elder", "younger", "first", "last", "before", "after"]
     assert [tree.value(4, f"{atom}.word") for atom in atoms] == (
         ["said", "<none>", "al", "<none>", "bo", "today", "said", "<none>"]

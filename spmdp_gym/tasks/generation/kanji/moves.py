@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ....errors import InputError
-from ....features.jit import kernel
+from ....features.jit import in_place, inner
 
 Drawing = tuple[tuple[tuple[int, int], ...], ...]
 
@@ -63,7 +63,10 @@ class Moves:
 
     def symbols(self, drawing: Drawing) -> list[int]:
         """The moves that follow a drawing most closely."""
-        return _quantised(_table(drawing), self.offsets, self.first_lift).tolist()
+        table = _table(drawing)
+        symbols = np.empty(len(table), np.int64)
+        _quantise(table, self.offsets, self.first_lift, symbols)
+        return symbols.tolist()
 
     def drawing(self, symbols: Sequence[int]) -> Drawing:
         """What these moves draw. The first is a lift."""
@@ -103,7 +106,7 @@ def _codebook(offsets: np.ndarray, count: int) -> np.ndarray:
     return np.unique(codes, axis=0)
 
 
-@kernel
+@inner
 def _nearest(codes: np.ndarray, dx: int, dy: int) -> int:
     best, least = 0, 2**62
     for k in range(len(codes)):
@@ -113,11 +116,10 @@ def _nearest(codes: np.ndarray, dx: int, dy: int) -> int:
     return best
 
 
-@kernel
-def _quantised(table: np.ndarray, offsets: np.ndarray, first_lift: int) -> np.ndarray:
+@in_place
+def _quantise(table: np.ndarray, offsets: np.ndarray, first_lift: int, symbols: np.ndarray) -> None:
     """Each move aims from where the pen really is, so that errors never add up. A stroke that
     starts a little off is moved whole, rather than bent back: the next lift makes up for it."""
-    symbols = np.empty(len(table), np.int64)
     x = y = CENTRE
     off_x = off_y = 0
     for k in range(len(table)):
@@ -128,4 +130,3 @@ def _quantised(table: np.ndarray, offsets: np.ndarray, first_lift: int) -> np.nd
         else:
             symbols[k] = 1 + _nearest(offsets[1:first_lift], dx + off_x, dy + off_y)
         x, y = x + offsets[symbols[k], 0], y + offsets[symbols[k], 1]
-    return symbols

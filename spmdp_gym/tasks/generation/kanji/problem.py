@@ -8,7 +8,7 @@ import numpy as np
 
 from ....core.problem import Examples
 from ....errors import InputError
-from ....features.jit import kernel
+from ....features.jit import in_place, inner
 from ....render.scenes import Sketch
 from ..problem import Encoded, GenerationProblem, Progress, Template
 from .drawing import sketch
@@ -60,7 +60,10 @@ class KanjiProblem(GenerationProblem):
         return self.moves.drawing(symbols)
 
     def context(self, history: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return _page_facts(history, lengths, self.moves.offsets, self.moves.first_lift)
+        out = np.zeros((len(lengths), _N_TEMPLATES), np.int32)
+        ink = np.empty((_CELLS + 2, _CELLS + 2), np.int32)  # With a blank border.
+        _page_facts(history, lengths, self.moves.offsets, self.moves.first_lift, ink, out)
+        return out
 
     def scene(self, x: None, partial: Progress) -> Sketch:
         return sketch(partial)
@@ -92,17 +95,20 @@ def _units(zero: int, value: int) -> str:
     return str((value - zero) * _STEP)
 
 
-@kernel
+@in_place
 def _page_facts(
-    history: np.ndarray, lengths: np.ndarray, offsets: np.ndarray, first_lift: int
-) -> np.ndarray:
-    """[slots, templates] The value of each of `_page_templates`.
+    history: np.ndarray,
+    lengths: np.ndarray,
+    offsets: np.ndarray,
+    first_lift: int,
+    ink: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out`, which is [slots, templates] zeros, with the values of `_page_templates`.
 
     `stroke[k].dx` leads from the pen to the start of this stroke or of the one before, and `ink[k]`
     tells which of a square of four cells have ink.
     """
-    out = np.zeros((len(lengths), _N_TEMPLATES), np.int32)
-    ink = np.empty((_CELLS + 2, _CELLS + 2), np.int32)  # With a blank border.
     for slot, length in enumerate(lengths):
         row, strokes = out[slot], 0
         x = y = start_x = start_y = earlier_x = earlier_y = CENTRE
@@ -124,21 +130,20 @@ def _page_facts(
         for k in range(_N_PATCHES):
             i, j = 1 + 2 * (k // _HALF), 1 + 2 * (k % _HALF)
             row[12 + k] = 8 * ink[i, j] + 4 * ink[i, j + 1] + 2 * ink[i + 1, j] + ink[i + 1, j + 1]
-    return out
 
 
-@kernel
+@inner
 def _place(position: int) -> int:
     return min(max(position // _STEP, 0), _PLACES - 1)
 
 
-@kernel
+@inner
 def _cell(position: int) -> int:
     """Counted from 1, past the border."""
     return 1 + _place(position) * _CELLS // _PLACES
 
 
-@kernel
+@inner
 def _mark(ink: np.ndarray, x: int, y: int, dx: int, dy: int) -> None:
     steps = 1 + max(abs(dx), abs(dy)) * 2 * _CELLS // BOX
     for k in range(steps + 1):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....features.intrinsics import prefetch
-from ....features.jit import inner, kernel
+from ....features.jit import in_place, inner
 
 Array = np.ndarray
 
@@ -62,7 +62,7 @@ def _cell(index: Index, template: int, key: int) -> int:
     return u(at)  # type: ignore[return-value]
 
 
-@inner
+@in_place
 def _insert_keys(index: Index) -> None:
     for template in range(len(index.templates) - 1):
         for row in range(index.templates[template, ROW], index.templates[template + 1, ROW]):
@@ -70,11 +70,10 @@ def _insert_keys(index: Index) -> None:
 
 
 @inner
-def _look_up(index: Index, template: int, numbers: Array, places: Array, found: Array) -> None:
-    """Put one template's row at each of `places`, or -1, in `found`, which is int64."""
+def _write_keys(index: Index, template: int, numbers: Array, places: Array, found: Array) -> None:
+    """Put one template's key at each of `places` in `found`, and start to fetch their rows."""
     (parts, templates, keys, cells), u = index, np.uint64
-    for k in range(len(places)):
-        found[k] = 0
+    found[:] = 0
     for part in range(templates[template, PART], templates[template + 1, PART]):
         view, distance, radix = parts[part, VIEW], parts[part, DISTANCE], parts[part, RADIX]
         for k in range(len(places)):
@@ -82,28 +81,36 @@ def _look_up(index: Index, template: int, numbers: Array, places: Array, found: 
     if templates[template + 1, PART] - templates[template, PART] > 1:
         for k in range(len(places)):  # No branch here, so the processor fetches many at once.
             prefetch(keys, max(cells[u(_home(index, template, found[k]))], 0))
-    for k in range(len(places)):
-        found[k] = cells[_cell(index, template, found[k])]
 
 
-@kernel
 def find_rows(index: Index, numbers: Array, places: Array) -> tuple[Array, Array]:
     """How many known rows the token at each of `places` has, and those rows.
 
     `numbers` is [places, views]: each view's value, below its radix. A block of tokens takes one
     template at a time, so that the processor waits for many cells at once.
     """
-    n_templates, at = len(index.templates) - 1, 0
+    n_templates = len(index.templates) - 1
     counts, rows = np.empty(len(places), np.int64), np.empty(len(places) * n_templates, np.int32)
     found = np.empty((n_templates, _BLOCK), np.int64)
+    return counts, rows[: _look_up(index, numbers, places, found, counts, rows)]
+
+
+@in_place
+def _look_up(
+    index: Index, numbers: Array, places: Array, found: Array, counts: Array, rows: Array
+) -> int:
+    n_templates, at = len(found), 0
     for first in range(0, len(places), _BLOCK):
         block = places[first : first + _BLOCK]
         for template in range(n_templates):
-            _look_up(index, template, numbers, block, found[template])
+            own = found[template]
+            _write_keys(index, template, numbers, block, own)
+            for k in range(len(block)):
+                own[k] = index.cells[_cell(index, template, own[k])]
         for k in range(len(block)):
             start = at
             for template in range(n_templates):
                 rows[np.uint64(at)] = found[template, k]
                 at += found[template, k] >= 0
             counts[first + k] = at - start
-    return counts, rows[:at]
+    return at

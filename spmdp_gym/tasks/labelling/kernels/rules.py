@@ -12,7 +12,7 @@ import numpy as np
 from ....features.factors import ENTRIES, OFFSET, RUNS, START, STOP, TERM, WIDTH
 from ....features.ids import SLACK
 from ....features.intrinsics import copy_items, count_up, prefetch
-from ....features.jit import inner, kernel, unchecked
+from ....features.jit import in_place, inner, kernel, unchecked
 from ....features.kernels import score_run
 from .transitions import is_allowed, rows_at
 
@@ -22,6 +22,7 @@ ORDERS = ("left-to-right", "right-to-left", "free")
 FORWARDS, BACKWARDS, FREE = range(3)
 FIRST, LENGTH, DONE = range(3)  # Columns of `Slots.cursor`.
 NEAR, FAR, BASE = range(3)  # Columns of `Features.templates`.
+_NO_VALUES = np.empty(0, np.float32)
 
 
 class Features(NamedTuple):
@@ -133,12 +134,11 @@ def is_open(slots: Slots, slot: int, position: int) -> bool:
     return slots.order != FREE or slots.places[np.uint64(slot), place] == slots.n_labels
 
 
-@inner
 def _has_values(features: Features) -> bool:
     return len(features.values) > 0 or features.dense.shape[1] > 0
 
 
-@inner
+@unchecked
 def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
     """How many positions are open in all slots, and how many entries they have.
 
@@ -159,7 +159,7 @@ def _sizes(features: Features, slots: Slots) -> tuple[int, int]:
     return n_runs, n_entries + n_runs * (len(features.templates) + features.dense.shape[1])
 
 
-@inner
+@unchecked
 def _fill(features: Features, slots: Slots, found: tuple[Array, ...]) -> None:
     cursor, _, n_labels, order, _ = slots
     rows, values, runs, bounds, offsets, actions = found
@@ -179,7 +179,6 @@ def _fill(features: Features, slots: Slots, found: tuple[Array, ...]) -> None:
         offsets[slot + 1] = run * n_labels
 
 
-@unchecked
 def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
     """The arrays of `Factors`, and the actions: a run of all labels for each open position.
 
@@ -187,7 +186,7 @@ def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
     """
     (n_runs, n_entries), size = _sizes(features, slots), len(slots.cursor)
     rows, runs = np.empty(n_entries, np.int32), np.empty((n_runs, 5), np.int32)
-    values = np.ones(n_entries * _has_values(features), np.float32)
+    values = np.ones(n_entries, np.float32) if _has_values(features) else _NO_VALUES
     bounds, offsets = np.zeros((size + 1, 3), np.int32), np.zeros(size + 1, np.int32)
     actions = np.empty(n_runs * slots.n_labels + SLACK, np.int32)[: n_runs * slots.n_labels]
     found = rows, values, runs, bounds, offsets, actions
@@ -195,51 +194,61 @@ def candidates(features: Features, slots: Slots) -> tuple[Array, ...]:
     return found
 
 
-@unchecked
 def oracle_costs(slots: Slots, gold: Array) -> Array:
     """1 for a wrong label. Where training never saw the gold label, no action does any harm."""
-    cursor, _, n_labels, order, _ = slots
-    costs, at = np.ones(_most_open(slots) * n_labels, np.float32), 0
+    costs = np.empty(_most_open(slots) * slots.n_labels, np.float32)
+    return costs[: _write_costs(slots, gold, costs)]
+
+
+@unchecked
+def _write_costs(slots: Slots, gold: Array, costs: Array) -> int:
+    (cursor, _, n_labels, order, _), at = slots, 0
     for slot in range(len(cursor)):
         low, high = reach(cursor, order, slot)
         for position in range(low, high):
             if is_open(slots, slot, position):
                 label = gold[cursor[slot, FIRST] + position]
+                costs[at : at + n_labels] = label >= 0
                 if label >= 0:
                     costs[at + label] = 0
-                else:
-                    costs[at : at + n_labels] = 0
                 at += n_labels
-    return costs[:at]
+    return at
 
 
-@inner
 def _most_open(slots: Slots) -> int:
     """At least as many as there are open positions in all slots."""
-    count = 0
-    for slot in range(len(slots.cursor)):
-        count += slots.cursor[slot, LENGTH] - slots.cursor[slot, DONE] if slots.order == FREE else 1
-    return count
+    cursor = slots.cursor
+    return (cursor[:, LENGTH] - cursor[:, DONE]).sum() if slots.order == FREE else len(cursor)
+
+
+def open_positions(slots: Slots, shift: int) -> Array:
+    """The position of each run of `candidates`, plus `shift`."""
+    found = np.empty(_most_open(slots), np.int64)
+    return found[: _list_open(slots, shift, found)]
 
 
 @unchecked
-def open_positions(slots: Slots, shift: int) -> Array:
-    """The position of each run of `candidates`, plus `shift`."""
-    found, count = np.empty(_most_open(slots), np.int64), 0
+def _list_open(slots: Slots, shift: int, found: Array) -> int:
+    count = 0
     for slot in range(len(slots.cursor)):
         low, high = reach(slots.cursor, slots.order, slot)
         for position in range(low, high):
             if is_open(slots, slot, position):
                 found[count] = position + shift
                 count += 1
-    return found[:count]
+    return count
 
 
-@kernel
 def regrets(slots: Slots, fits: Array, costs: Array) -> Array:
     """Given a cost for every label of every open position: the allowed ones, less their least."""
+    out = np.empty_like(costs)
+    return out[: _write_regrets(slots, fits, costs, out)]
+
+
+@in_place
+def _write_regrets(slots: Slots, fits: Array, costs: Array, out: Array) -> int:
     cursor, places, n_labels, order, margin = slots
-    out, at, count = np.empty_like(costs), 0, 0
+    at = count = 0
     for slot in range(len(cursor)):
         (low, high), first, least = reach(cursor, order, slot), count, np.float32(np.inf)
         for position in range(low, high):
@@ -252,21 +261,22 @@ def regrets(slots: Slots, fits: Array, costs: Array) -> Array:
                 at += n_labels
         for k in range(first, count):
             out[k] -= least
-    return out[:count]
+    return count
 
 
 @inner
 def _best_label(
-    features: Features, slots: Slots, slot: int, position: int, theta: Array, room: tuple
+    slots: Slots, slot: int, position: int, fits: Array | None, room: tuple, stop: int
 ) -> tuple[float, int]:
-    rows, values, scores, fits = room
-    stop = _write_block(features, slots, slot, position, rows, values, 0)
-    score_run(theta, rows, values, scores, (0, stop, 0, slots.n_labels), 0)
-    if _has_values(features):
-        for entry in range(stop):
-            values[entry] = 1
+    """Score the `stop` entries that `_write_block` has put in `room`."""
+    rows, values, scores, theta, has_values = room
+    score_run(
+        theta, rows, values, scores, (np.int64(0), stop, np.int32(0), np.int32(slots.n_labels)), 0
+    )
+    if has_values:
+        values[:stop] = 1
     best = 0
-    if fits.size:
+    if fits is not None:
         around = rows_at(slots.places, slot, slots.margin + position, slots.n_labels)
         for label in range(1, slots.n_labels):
             is_better = scores[label] > scores[best] or not is_allowed(fits, around, best)
@@ -278,7 +288,9 @@ def _best_label(
 
 
 @kernel
-def _play_freely(features: Features, slots: Slots, slot: int, theta: Array, room: tuple) -> None:
+def _play_one_freely(
+    features: Features, slots: Slots, slot: int, fits: Array | None, room: tuple
+) -> None:
     """Label the best-scoring position first. Only nearby scores change, so it takes O(T log T)."""
     cursor, places, n_labels, _, margin = slots
     length = cursor[slot, LENGTH]
@@ -288,7 +300,8 @@ def _play_freely(features: Features, slots: Slots, slot: int, theta: Array, room
     for _ in range(length - cursor[slot, DONE]):
         for position in range(max(low, 0), min(high, length)):
             if places[slot, margin + position] == n_labels:
-                score, label = _best_label(features, slots, slot, position, theta, room)
+                stop = _write_block(features, slots, slot, position, room[0], room[1], 0)
+                score, label = _best_label(slots, slot, position, fits, room, stop)
                 version[position] += 1
                 heapq.heappush(heap, (np.float32(-score), position, label, version[position]))
         _, position, label, seen = heapq.heappop(heap)
@@ -299,28 +312,34 @@ def _play_freely(features: Features, slots: Slots, slot: int, theta: Array, room
 
 
 @kernel
-def play_greedily(features: Features, slots: Slots, fits: Array, theta: Array, widest: int) -> None:
-    """Give every open position its best label. `widest` is the most entries that a token has."""
-    cursor, places, n_labels, order, margin = slots
-    size = widest + len(features.templates) + features.dense.shape[1]
-    room = (
-        np.empty(size, np.int32),
-        np.ones(size, np.float32),
-        np.empty(n_labels + SLACK, np.float32),
-        fits,
-    )
+def _play_freely(features: Features, slots: Slots, fits: Array | None, room: tuple) -> None:
+    for slot in range(len(slots.cursor)):
+        _play_one_freely(features, slots, slot, fits, room)
+        slots.cursor[slot, DONE] = slots.cursor[slot, LENGTH]
+
+
+@in_place
+def _play_in_order(features: Features, slots: Slots, fits: Array | None, room: tuple) -> None:
+    cursor, places, _, order, margin = slots
     for slot in range(len(cursor)):
-        if order == FREE:
-            _play_freely(features, slots, slot, theta, room)
-            cursor[slot, DONE] = cursor[slot, LENGTH]
         while cursor[slot, DONE] < cursor[slot, LENGTH]:
             position = reach(cursor, order, slot)[0]
-            _, label = _best_label(features, slots, slot, position, theta, room)
+            stop = _write_block(features, slots, slot, position, room[0], room[1], 0)
+            _, label = _best_label(slots, slot, position, fits, room, stop)
             places[slot, margin + position] = label
             cursor[slot, DONE] += 1
 
 
-@kernel
+def play_greedily(features: Features, slots: Slots, fits: Array, theta: Array, widest: int) -> None:
+    """Give every open position its best label. `widest` is the most entries that a token has."""
+    size = widest + len(features.templates) + features.dense.shape[1]
+    rows, scores = np.empty(size, np.int32), np.empty(slots.n_labels + SLACK, np.float32)
+    room = rows, np.ones(size, np.float32), scores, theta, _has_values(features)
+    play = _play_freely if slots.order == FREE else _play_in_order
+    play(features, slots, fits if fits.size else None, room)
+
+
+@in_place
 def count_errors(slots: Slots, loss: Array, gold: Array) -> None:
     """The Hamming loss of every slot, from scratch."""
     for slot in range(len(loss)):
@@ -344,7 +363,7 @@ def keys(slots: Slots) -> Array:
     return out
 
 
-@kernel
+@in_place
 def overwrite(slots: Slots, targets: Array, sources: Array, steps: Array) -> None:
     """Copy the labels of the last `steps`. In a free order those may be anywhere."""
     cursor, places, order, margin = slots.cursor, slots.places, slots.order, slots.margin

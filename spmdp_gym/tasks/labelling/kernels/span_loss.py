@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....features.jit import inner, kernel
+from ....features.jit import in_place, inner
 from ..spans.schemes import span_tag
 from .rules import BACKWARDS, DONE, FIRST, FREE, LENGTH, Slots, is_open, reach
 
@@ -114,7 +114,7 @@ def _loss(right: int, found: int, wanted: int) -> float:
     return 1 - 2 * right / (found + wanted) if found + wanted else 0.0
 
 
-@kernel
+@in_place
 def recount(spans: Spans, slots: Slots, chosen: Array) -> None:
     """Count the spans of these slots from scratch."""
     for slot in chosen:
@@ -126,7 +126,7 @@ def recount(spans: Spans, slots: Slots, chosen: Array) -> None:
             counts[WANTED] += begins and _gold(spans, slots, slot, position) >= 0
 
 
-@kernel
+@in_place
 def count_step(spans: Spans, slots: Slots, actions: Array) -> None:
     """Update the counts of each slot that has just played its action."""
     for slot in range(len(actions)):
@@ -141,7 +141,7 @@ def count_step(spans: Spans, slots: Slots, actions: Array) -> None:
             counts[STEPS] = done
 
 
-@kernel
+@in_place
 def write_losses(spans: Spans, slots: Slots, scale: Array, loss: Array) -> None:
     """Each slot's 1 - F1, plus 1 / `scale` for each unlabelled position."""
     for slot in range(len(loss)):
@@ -149,7 +149,7 @@ def write_losses(spans: Spans, slots: Slots, scale: Array, loss: Array) -> None:
         loss[slot] = _loss(counts[RIGHT], counts[FOUND], counts[WANTED]) + left / scale[slot]
 
 
-@kernel
+@in_place
 def losses_after(spans: Spans, slots: Slots, scale: Array, out: Array) -> None:
     """For every label of every open position, the 1 - F1 that it leads to, times `scale`."""
     at = 0

@@ -49,7 +49,6 @@ def is_allowed(fits: Array, rows: tuple[int, int], label: int) -> bool:
     return fits[LEFT, u(rows[0]), u(label)] & fits[RIGHT, u(rows[1]), u(label)]
 
 
-@unchecked
 def narrow(
     fits: Array, places: Array, runs: Array, bounds: Array, offsets: Array, actions: Array
 ) -> tuple[Array, Array, Array]:
@@ -58,9 +57,15 @@ def narrow(
     Each run still scores all labels at once, and a link (see `factors`) picks each allowed one.
     Changes `bounds`, `offsets` and `actions` in place, and gives the links, ends and actions.
     """
-    n_labels, u = fits.shape[2], np.uint64
     links, ends = np.empty((len(actions), 2), np.int32), np.empty(len(actions), np.int32)
-    count = 0
+    count = _link_allowed(fits, places, runs, (links, ends, bounds, offsets, actions))
+    return links[:count], ends[:count], actions[:count]
+
+
+@unchecked
+def _link_allowed(fits: Array, places: Array, runs: Array, found: tuple[Array, ...]) -> int:
+    links, ends, bounds, offsets, actions = found
+    n_labels, count, u = fits.shape[2], 0, np.uint64
     for slot in range(len(offsets) - 1):
         first_run, first = bounds[slot, RUNS], count
         for run in range(first_run, bounds[slot + 1, RUNS]):
@@ -71,4 +76,4 @@ def narrow(
                 actions[u(count)] = actions[u(run * n_labels + label)]
                 count += is_allowed(fits, rows, label)
         bounds[slot + 1, LINKS] = offsets[slot + 1] = count
-    return links[:count], ends[:count], actions[:count]
+    return count

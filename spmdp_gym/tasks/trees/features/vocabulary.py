@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....features.jit import kernel
+from ....features.jit import in_place
 from ..inputs.leaves import Leaf
 from ..inputs.outline import Outline
 from ..naming.matching import Match
@@ -87,37 +87,41 @@ def _numbered(columns: Iterable[Column], number: Callable[[Iterable[str]], Itera
         numbers.append(np.fromiter(number(map(prefix.__add__, members)), np.int32))
         sizes.append(np.fromiter(map(len, values), int) if several else np.ones(len(values), int))
     firsts = np.cumsum([0, *map(len, sizes)])
-    bounds = np.cumsum(np.concatenate([[0], *sizes]))
-    return Facts(*_deal(np.stack(codes), firsts, bounds, np.concatenate(numbers)))
+    bounds, flat = np.cumsum(np.concatenate([[0], *sizes])), np.concatenate(numbers)
+    known, table = flat != UNKNOWN, np.stack(codes)
+    values = table, firsts, np.append(0, known.cumsum())[bounds], flat[known]
+    counts = np.zeros(table.shape[1] + 1, np.int64)
+    _deal(*values, counts[1:], np.empty(0, np.int32))
+    starts = counts.cumsum()
+    found = np.empty(starts[-1], np.int32)
+    if len(found):
+        _deal(*values, starts[:-1].copy(), found)
+    return Facts(found, starts)
 
 
-@kernel
+@in_place
 def _deal(
-    codes: np.ndarray, firsts: np.ndarray, bounds: np.ndarray, numbers: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give each leaf the known facts of its value in every column. `codes` is [columns, leaves].
+    codes: np.ndarray,
+    firsts: np.ndarray,
+    bounds: np.ndarray,
+    numbers: np.ndarray,
+    ends: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Put the facts of each leaf's value in every column in `found`, and move its entry of `ends`
+    on past them. With an empty `found`, that only counts them. `codes` is [columns, leaves].
 
     The values of all columns are counted in one row, in which each column's begin at `firsts`.
     Value v has the facts `numbers[bounds[v]:bounds[v + 1]]`.
     """
     (n_columns, n_leaves), u = codes.shape, np.uint64
-    starts, known = np.zeros(n_leaves + 1, np.int64), np.zeros(len(numbers) + 1, np.int64)
-    for k in range(len(numbers)):
-        known[k + 1] = known[k] + (numbers[k] != UNKNOWN)
-    numbers, bounds = numbers[numbers != UNKNOWN], known[bounds]
-    for column in range(n_columns):
-        for leaf in range(n_leaves):
-            if codes[column, leaf] >= 0:
-                value = firsts[column] + codes[column, leaf]
-                starts[leaf + 1] += bounds[u(value + 1)] - bounds[u(value)]
-    starts = np.cumsum(starts)
-    found, ends = np.empty(starts[-1], np.int32), starts[:-1].copy()
     for block in range(0, n_leaves, 256):  # Few enough leaves for their facts to stay in the cache.
         for column in range(n_columns):
             for leaf in range(u(block), u(min(block + 256, n_leaves))):
                 if codes[column, leaf] >= 0:
                     value = firsts[column] + codes[column, leaf]
-                    for k in range(u(bounds[u(value)]), u(bounds[u(value + 1)])):
-                        found[u(ends[leaf])] = numbers[k]
-                        ends[leaf] += 1
-    return found, starts
+                    first, stop = bounds[u(value)], bounds[u(value + 1)]
+                    if len(found):
+                        for k in range(stop - first):
+                            found[u(ends[leaf] + k)] = numbers[u(first + k)]
+                    ends[leaf] += stop - first

@@ -44,6 +44,9 @@ SLOT = _record(
     ("matched", np.int32, (3,)),
 )
 
+# A decoded action: the node that gets a child, that child's siblings, and the new leaf's path.
+MOVE = _record("parent left right end")
+
 # An input leaf: its text's number, its range of `Documents.facts`, and its parent in `elements`.
 # It may supply its range of `Documents.twins`, and is `spare` if later leaves can supply them all.
 # It can only go to the end that it is `named` for, unless that is ROOT. It must create at least
@@ -108,8 +111,8 @@ class FeatureRows(NamedTuple):
     rows: np.ndarray  # [facts] Each fact's id at offset 0.
     fixed: np.ndarray  # [entries] The rows of those first runs, but for the input's.
     runs: np.ndarray  # [runs, 5] Those runs.
-    links: np.ndarray  # [links, 2] Two links for each label path, as if all were new.
-    end_links: np.ndarray  # [ends] The last of them for each end.
+    links: np.ndarray  # [links + SLACK, 2] Two links for each label path, as if all were new.
+    end_links: np.ndarray  # [ends + SLACK] The last of them for each end.
     ancestors: np.ndarray  # [label paths, height] The facts about a child's ancestors, or NONE.
     siblings: np.ndarray  # [2, distance, labels + 1] The fact about a left or a right sibling.
     latest: np.ndarray  # [3, or 0 unless `rich`] `latest_fact`: left sibling, node, right sibling.

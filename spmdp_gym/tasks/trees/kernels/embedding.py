@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ....features.jit import inner
+from ....features.jit import in_place, inner, unchecked
 from .arrays import NONE, Documents, Episodes, Rules
-from .gaps import Gap, children, choices, first_gap, next_gap
+from .gaps import Gap, children, choices, first_gap, gap_of, next_gap
 
 Array = np.ndarray
 
@@ -60,63 +60,51 @@ def _embeds(paths: Array, gold: Array, bound: Array, nodes: Array, gap: Gap, lea
     return nodes[parent].gold == node
 
 
-@inner
-def match(
-    paths: Array, docs: Documents, slot: Any, nodes: Array, bound: Array, gap: Gap, end: int
-) -> int:
-    """The gold leaf that this action places, or NONE."""
-    gold = docs.gold[docs.examples[slot.example].first_gold :]
-    first, stop = _nearby(docs, docs.leaves[slot.leaf], floor(nodes, gap))
-    for leaf in docs.twins[first:stop]:
-        if gold[leaf].path == end and _embeds(paths, gold, bound, nodes, gap, leaf):
-            return leaf
-    return NONE
+@unchecked
+def bind(rules: Rules, docs: Documents, episodes: Episodes, chosen: Array, moves: Array) -> None:
+    """After these moves, bind each new leaf that is right, and its ancestors, to gold nodes."""
+    for i in range(len(chosen)):
+        slot, nodes = episodes.slots[chosen[i]], episodes.nodes[chosen[i]]
+        gap, end, bound = gap_of(moves[i]), moves[i].end, episodes.bound[chosen[i]]
+        if end == NONE:
+            continue
+        gold, node = docs.gold[docs.examples[slot.example].first_gold :], slot.n_nodes - 1
+        first, stop = _nearby(docs, docs.leaves[slot.leaf - 1], floor(nodes, gap))
+        for twin in range(first, stop):
+            leaf = docs.twins[twin]
+            if gold[leaf].path == end and _embeds(rules.paths, gold, bound, nodes, gap, leaf):
+                while nodes[node].gold == NONE:
+                    nodes[node].gold, nodes[node].floor, bound[leaf] = leaf, gold[leaf].stop, True
+                    node, leaf = nodes[node].parent, gold[leaf].parent
+                break
 
 
-@inner
-def bind(docs: Documents, slot: Any, nodes: Array, bound: Array, leaf: int) -> None:
-    """Bind the newest node to the gold `leaf`, and its ancestors to that leaf's."""
-    gold, node = docs.gold[docs.examples[slot.example].first_gold :], slot.n_nodes - 1
-    while nodes[node].gold == NONE:
-        nodes[node].gold, nodes[node].floor, bound[leaf] = leaf, gold[leaf].stop, True
-        node, leaf = nodes[node].parent, gold[leaf].parent
-
-
-@inner
+@in_place
 def mark_right(rules: Rules, docs: Documents, episodes: Episodes, out: Array) -> None:
     """Set `out`, which is zeros, to 1 for each right candidate.
 
     Skip is right if nothing else is, or if the input has this text often enough further on.
     """
-    at = 0
+    paths, at = rules.paths, 0
     for index in range(len(episodes.slots)):
-        slot, own = episodes.slots[index], out[at:]
-        if episodes.active[index]:
-            any_right = _mark_state(
-                rules, docs, slot, episodes.nodes[index], episodes.bound[index], own
-            )
-            if rules.skip and (docs.leaves[slot.leaf].spare or not any_right):
-                own[slot.n_actions - 1] = 1
-            at += slot.n_actions
-
-
-@inner
-def _mark_state(
-    rules: Rules, docs: Documents, slot: Any, nodes: Array, bound: Array, out: Array
-) -> bool:
-    paths, gold = rules.paths, docs.gold[docs.examples[slot.example].first_gold :]
-    done, any_right, gap = 0, False, first_gap(nodes)
-    while gap[0] != NONE:
-        first, stop = _nearby(docs, docs.leaves[slot.leaf], floor(nodes, gap))
-        child, last_child = children(rules, slot, nodes[gap[0]].path)
-        while child < last_child:
-            low, high = choices(rules, slot, nodes, gap, child)
-            if low < high:
-                for leaf in docs.twins[first:stop]:
+        if not episodes.active[index]:
+            continue
+        slot, nodes, bound = episodes.slots[index], episodes.nodes[index], episodes.bound[index]
+        gold = docs.gold[docs.examples[slot.example].first_gold :]
+        done, any_right, gap = at, False, first_gap(nodes)
+        while gap[0] != NONE:
+            first, stop = _nearby(docs, docs.leaves[slot.leaf], floor(nodes, gap))
+            child, last_child = children(rules, slot, nodes[gap[0]].path)
+            while child < last_child:
+                low, high = choices(rules, slot, nodes, gap, child)
+                for twin in range(first, stop if low < high else first):
+                    leaf = docs.twins[twin]
                     end = paths[gold[leaf].path].first_end
                     if low <= end < high and _embeds(paths, gold, bound, nodes, gap, leaf):
                         out[done + end - low], any_right = 1, True
                 done += high - low
-            child = paths[child].stop
-        gap = next_gap(rules, slot, nodes, gap)
-    return any_right
+                child = paths[child].stop
+            gap = next_gap(rules, slot, nodes, gap)
+        at += slot.n_actions
+        if rules.skip and (docs.leaves[slot.leaf].spare or not any_right):
+            out[at - 1] = 1

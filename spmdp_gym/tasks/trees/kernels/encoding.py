@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....data.tree import Tree
-from ....features.ids import FeatureSpace
+from ....features.ids import SLACK, FeatureSpace
 from ..features.triplets import (
     ABSENT,
     SKIP,
@@ -146,6 +146,7 @@ class KernelTables:
         facts, runs, links = self._below_new_nodes(ancestors, siblings[:, :1, -1].ravel().tolist())
         end_links = paths["first_link"][paths["parent"][self.rules.ends]] + 1
         rows = np.arange(len(self._facts))
+        links, end_links = np.pad(links, ((0, SLACK), (0, 0))), np.pad(end_links, (0, SLACK))
         parts = (rows, facts, runs, links, end_links, ancestors, siblings, latest, kin)
         return FeatureRows._make(np.ascontiguousarray(part, np.int32) for part in parts)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ....features.jit import inner
+from ....features.jit import inner, unchecked
 from .arrays import NONE, ROOT, TEXT_LABEL, Rules
 
 Array = np.ndarray
@@ -119,43 +119,64 @@ def mark_lists(paths: Array, nodes: Array, node: int) -> None:
         node = own.right
 
 
-@inner
-def survey(rules: Rules, slot: Any, nodes: Array) -> None:
-    """Count a state's actions. If the constraints leave none, waive order and names."""
-    paths = rules.paths
-    slot.n_actions = slot.n_gaps = slot.n_links = 0
-    if slot.leaf == slot.stop:
-        return
-    for ordered in (1, 0):
-        n_actions, n_gaps, n_links = int(rules.skip), 0, 0
-        gap, slot.ordered = first_gap(nodes), ordered
-        while gap[0] != NONE:
+@unchecked
+def survey(rules: Rules, slots: Array, all_nodes: Array, chosen: Array) -> tuple[int, int]:
+    """Count these slots' actions. If the constraints leave none, waive order and names.
+
+    Gives the most nodes and actions that any of them has.
+    """
+    paths, most_nodes, most_actions = rules.paths, 0, 0
+    for index in chosen:
+        slot, nodes, ordered = slots[index], all_nodes[index], 1
+        slot.n_actions = slot.n_gaps = slot.n_links = 0
+        while slot.leaf < slot.stop and ordered >= 0 and not slot.n_actions:
+            n_actions, n_gaps, n_links = np.int64(rules.skip), 0, 0
+            gap, slot.ordered = first_gap(nodes), ordered
+            while gap[0] != NONE:
+                child, stop = children(rules, slot, nodes[gap[0]].path)
+                while child < stop:
+                    first, last = choices(rules, slot, nodes, gap, child)
+                    if first < last:
+                        n_actions += last - first
+                        n_links += max(paths[child].n_links, 2)
+                    child = paths[child].stop
+                n_gaps += 1
+                gap = next_gap(rules, slot, nodes, gap)
+            slot.n_actions, slot.n_gaps, slot.n_links = n_actions, n_gaps, n_links
+            ordered -= 1
+        most_nodes, most_actions = max(most_nodes, slot.n_nodes), max(most_actions, slot.n_actions)
+    return most_nodes, most_actions
+
+
+@unchecked
+def decode(
+    rules: Rules, slots: Array, all_nodes: Array, chosen: Array, actions: Array, moves: Array
+) -> int:
+    """Put the gap and the end of slot `chosen[i]`'s action, `actions[i]`, in `moves[i]`.
+
+    Skip has no end, and nor has an illegal action. Gives the first illegal one's i, or -1.
+    """
+    paths, illegal = rules.paths, -1
+    for i in range(len(chosen)):
+        slot, nodes, action, move = slots[chosen[i]], all_nodes[chosen[i]], actions[i], moves[i]
+        move.end, gap = NONE, first_gap(nodes)
+        if not 0 <= action < slot.n_actions:
+            illegal = i if illegal < 0 else illegal
+            continue
+        while action >= 0 and gap[0] != NONE:
             child, stop = children(rules, slot, nodes[gap[0]].path)
-            while child < stop:
+            while action >= 0 and child < stop:
                 first, last = choices(rules, slot, nodes, gap, child)
-                if first < last:
-                    n_actions += last - first
-                    n_links += max(paths[child].n_links, 2)
+                if action < last - first:
+                    move.parent, move.left, move.right, _ = gap
+                    move.end = rules.ends[first + action]
+                action -= last - first
                 child = paths[child].stop
-            n_gaps += 1
             gap = next_gap(rules, slot, nodes, gap)
-        slot.n_actions, slot.n_gaps, slot.n_links = n_actions, n_gaps, n_links
-        if n_actions:
-            return
+    return illegal
 
 
 @inner
-def decode(rules: Rules, slot: Any, nodes: Array, action: int) -> tuple[Gap, int]:
-    """A legal action's gap and end. Skip has no end."""
-    paths = rules.paths
-    gap = first_gap(nodes)
-    while gap[0] != NONE:
-        child, stop = children(rules, slot, nodes[gap[0]].path)
-        while child < stop:
-            first, last = choices(rules, slot, nodes, gap, child)
-            if action < last - first:
-                return gap, rules.ends[first + action]
-            action -= last - first
-            child = paths[child].stop
-        gap = next_gap(rules, slot, nodes, gap)
-    return gap, NONE
+def gap_of(move: Any) -> Gap:
+    """A decoded action's gap. What lies to its right no longer matters."""
+    return np.int64(move.parent), np.int64(move.left), np.int64(move.right), np.int64(0)  # type: ignore

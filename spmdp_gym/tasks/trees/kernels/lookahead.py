@@ -8,20 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from ....features.jit import inner, kernel
+from ....features.jit import in_place, inner, kernel
 from .arrays import NONE, ROOT, STRUCTURE, TEXT_LABEL, Documents, Episodes, Rules
-from .gaps import Gap, children, choices, decode, first_gap, next_gap
+from .gaps import Gap, children, choices, first_gap, gap_of, next_gap
 from .parts import f1, find, gain, lose, text_hash
 from .rules import leaf_part, lose_ancestors, rehash, total_parts
 
 Array = np.ndarray
 
 
-@kernel
-def gains(rules: Rules, docs: Documents, episodes: Episodes, metric: int, out: Array) -> None:
-    """Fill `out`, which is zeros, with every candidate's gain. Skip's stays 0."""
-    hashes, places = episodes.hashes, np.empty(len(episodes.hashes), np.int64)
-    at = 0
+@in_place
+def gains(
+    rules: Rules, docs: Documents, episodes: Episodes, metric: int, places: Array, out: Array
+) -> None:
+    """Fill `out`, which is zeros, with every candidate's gain. Skip's stays 0.
+
+    `places` is int64 scratch, as long as `Episodes.hashes`.
+    """
+    hashes, at = episodes.hashes, 0
     for index in range(len(episodes.slots)):
         slot, nodes = episodes.slots[index], episodes.nodes[index]
         if not episodes.active[index]:
@@ -78,21 +82,18 @@ def _gains_in_gap(
     return done
 
 
-@kernel
+@in_place
 def hashes_after(
-    rules: Rules, docs: Documents, episodes: Episodes, chosen: Array, actions: Array
-) -> Array:
-    """The hash that each chosen slot's output would have after its action."""
-    found, hashes = np.empty(len(chosen), np.uint64), episodes.hashes
+    rules: Rules, docs: Documents, episodes: Episodes, chosen: Array, moves: Array, found: Array
+) -> None:
+    """The hash that each chosen slot's output would have after its move."""
     for i, index in enumerate(chosen):
         slot, nodes = episodes.slots[index], episodes.nodes[index]
         found[i] = nodes[ROOT].hash
-        if episodes.active[index]:
-            gap, end = decode(rules, slot, nodes, actions[i])
-            if end != NONE:
-                rehash(rules.paths, nodes, gap, end, text_hash(docs.leaves[slot.leaf].text), hashes)
-                found[i] = hashes[ROOT]
-    return found
+        if episodes.active[index] and moves[i].end != NONE:
+            text = text_hash(docs.leaves[slot.leaf].text)
+            rehash(rules.paths, nodes, gap_of(moves[i]), moves[i].end, text, episodes.hashes)
+            found[i] = episodes.hashes[ROOT]
 
 
 @inner

@@ -6,7 +6,8 @@ with one term for each child and position, so a step changes only the hashes on 
 
 import numpy as np
 
-from ....features.jit import inner, kernel
+from ....features.intrinsics import prefetch
+from ....features.jit import in_place, inner
 from .arrays import NONE
 
 Array = np.ndarray
@@ -63,6 +64,14 @@ def find(table: Array, part: Hash) -> int:
 
 
 @inner
+def fetch(table: Array, lacking: Array, part: Hash) -> None:
+    """Start to load what `find` and `gain` will read. Tables are too large for the CPU's cache."""
+    at = np.int64(part >> np.uint64(32)) & (len(table) - 1)
+    prefetch(table, at)
+    prefetch(lacking, at)
+
+
+@inner
 def gain(lacking: Array, at: int) -> int:
     """Count one more of a part in the output. Gives 1 if the gold output has a match for it.
 
@@ -84,22 +93,29 @@ def f1(matched: int, total: int) -> float:
     return 2 * matched / total if total else 1.0
 
 
-@kernel
 def path_hashes(parents: Array, labels: Array) -> Array:
     """The hash of the labels from the root to each node of a tree in preorder."""
     hashes = np.empty(len(parents), np.uint64)
-    for node in range(len(parents)):
-        above = _GOLDEN if parents[node] == NONE else hashes[parents[node]]
-        hashes[node] = extend(above, label_hash(labels[node]))
+    _hash_paths(parents, labels, hashes)
     return hashes
 
 
-@kernel
+@in_place
+def _hash_paths(parents: Array, labels: Array, hashes: Array) -> None:
+    for node in range(len(parents)):
+        above = _GOLDEN if parents[node] == NONE else hashes[parents[node]]
+        hashes[node] = extend(above, label_hash(labels[node]))
+
+
 def tabulate(nodes: Array, table: Array, counts: Array) -> None:
     """Count a gold output's parts. `nodes` is [4, nodes]: parent, position, label and text."""
+    hashes = np.zeros(nodes.shape[1], np.uint64)
+    _count_parts(nodes, path_hashes(nodes[0], nodes[2]), hashes, table, counts)
+
+
+@in_place
+def _count_parts(nodes: Array, paths: Array, hashes: Array, table: Array, counts: Array) -> None:
     parents, positions, labels, texts = nodes[0], nodes[1], nodes[2], nodes[3]
-    paths = path_hashes(parents, labels)
-    hashes = np.zeros(len(parents), np.uint64)
     for node in range(len(parents) - 1, -1, -1):
         parent = parents[node]
         if texts[node] == NONE:

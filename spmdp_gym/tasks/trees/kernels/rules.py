@@ -4,17 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from ....features.intrinsics import copy_items
 from ....features.jit import inner, unchecked
 from ..metrics import SUBTREE_WEIGHT
 from .arrays import CONTENT, NONE, PATH, ROOT, STRUCTURE, TEXT_LABEL, Documents, Episodes, Rules
-from .embedding import bind, floor, match
-from .gaps import Gap, decode, mark_lists, survey
+from .embedding import floor
+from .gaps import Gap, gap_of, mark_lists
 from .parts import (
     Hash,
     child_term,
     content_part,
     extend,
     f1,
+    fetch,
     find,
     gain,
     label_hash,
@@ -105,13 +107,13 @@ def total_parts(slot: Any, example: Any, metric: int) -> int:
 
 @inner
 def _settle(rules: Rules, docs: Documents, episodes: Episodes, index: int) -> None:
+    """Bring a slot's loss up to date, and all else but what `survey` counts."""
     slot = episodes.slots[index]
     if slot.leaf < slot.stop:
         leaf = docs.leaves[slot.leaf]
         slot.named, slot.fresh = leaf.named, leaf.fresh
-    survey(rules, slot, episodes.nodes[index])
     example, matched = docs.examples[slot.example], slot.matched
-    subtrees = total_parts(slot, example, np.int64(STRUCTURE))  # type: ignore[arg-type]
+    subtrees = total_parts(slot, example, STRUCTURE)
     if rules.counts_parts:
         wrong_pairs = slot.n_texts + example.n_texts - 2 * matched[PATH]
         episodes.loss[index] = wrong_pairs + SUBTREE_WEIGHT * (subtrees - 2 * matched[STRUCTURE])
@@ -135,52 +137,40 @@ def begin(rules: Rules, docs: Documents, episodes: Episodes, slots: Array, examp
         root.path, root.label, root.position = ROOT, rules.paths[ROOT].label, 0
         root.parent = root.left = root.right = root.last = root.latest = NONE
         root.gold = root.floor = ROOT
-        for at in range(example.stop_gold - example.first_gold):
-            episodes.bound[index, at] = False
+        episodes.bound[index, : example.stop_gold - example.first_gold] = False
         root.hash = label_hash(root.label)
         table = docs.parts[example.first_part : example.stop_part]
-        for at in range(len(table)):
-            lacking[at] = docs.counts[example.first_part + at]
+        copy_items(lacking, 0, docs.counts, example.first_part, len(table))
         slot.matched[STRUCTURE] = gain(lacking, find(table, root.hash))
         slot.matched[PATH] = slot.matched[CONTENT] = 0
         _settle(rules, docs, episodes, index)
 
 
 @unchecked
-def advance(rules: Rules, docs: Documents, episodes: Episodes, actions: Array) -> tuple[int, int]:
-    """Play each active slot's action. Gives the most nodes and actions that any slot now has.
-
-    If slot i's action is illegal, play none and give -1 - i for the nodes.
-    """
-    paths, slots, active = rules.paths, episodes.slots, episodes.active
-    for index in range(len(actions)):
-        if active[index] and not 0 <= actions[index] < slots[index].n_actions:
-            return -1 - index, 0
-    hashes, most_nodes, most_actions = episodes.hashes, 0, 0
-    for index in range(len(actions)):
-        if not active[index]:
-            continue
-        slot, nodes, lacking = slots[index], episodes.nodes[index], episodes.lacking[index]
-        gap, end = decode(rules, slot, nodes, actions[index])
+def advance(rules: Rules, docs: Documents, episodes: Episodes, chosen: Array, moves: Array) -> None:
+    """Play the chosen slots' actions, which `decode` has turned into `moves`."""
+    paths, hashes = rules.paths, episodes.hashes
+    for i in range(len(chosen)):
+        index, gap, end = chosen[i], gap_of(moves[i]), moves[i].end
+        slot, nodes, lacking = episodes.slots[index], episodes.nodes[index], episodes.lacking[index]
         if end != NONE:
             example = docs.examples[slot.example]
             table = docs.parts[example.first_part : example.stop_part]
             text = text_hash(docs.leaves[slot.leaf].text)
             rehash(paths, nodes, gap, end, text, hashes)
+            for depth in range(paths[end].depth):
+                fetch(table, lacking, hashes[depth])
+            for metric in range(PATH, CONTENT + 1):
+                fetch(table, lacking, leaf_part(paths, end, text, metric))
             slot.matched[STRUCTURE] -= lose_ancestors(table, lacking, nodes, gap[0])
             for depth in range(paths[end].depth):
                 slot.matched[STRUCTURE] += gain(lacking, find(table, hashes[depth]))
             for metric in range(PATH, CONTENT + 1):
                 part = leaf_part(paths, end, text, metric)
                 slot.matched[metric] += gain(lacking, find(table, part))
-            placed = match(paths, docs, slot, nodes, episodes.bound[index], gap, end)
             top = slot.n_nodes
             _grow(paths, slot, nodes, gap, end, hashes)
             if rules.learned:
                 mark_lists(paths, nodes, top)
-            if placed != NONE:
-                bind(docs, slot, nodes, episodes.bound[index], placed)
         slot.leaf += 1
         _settle(rules, docs, episodes, index)
-        most_nodes, most_actions = max(most_nodes, slot.n_nodes), max(most_actions, slot.n_actions)
-    return most_nodes, most_actions

@@ -12,7 +12,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from ....features.jit import kernel
+from ....features.jit import in_place
 from ..inputs.leaves import BREAK, INLINE, STRUCK, Ancestor
 from ..inputs.outline import LONGEST_TEXT, MISSING, Categorical, Outline, ranks, zipped
 
@@ -60,7 +60,10 @@ class Cues:
         is_label = self.worded & (is_label | is_known)
         blocks = outline.element_kinds.holds(lambda kind: kind.name not in INLINE)
         tree = outline.parents, outline.shared, outline.element_parents, blocks
-        self.labels, levels = _labels(is_label, self.after, *tree)
+        found, levels = np.full(len(parents), MISSING), np.zeros(len(parents), np.int64)
+        stack = np.empty((len(parents), 3), np.int64)
+        _find_labels(is_label, self.after, *tree, (found, levels, stack))
+        self.labels = found
         """The leaf that is each leaf's label, or `MISSING`."""
         self.headers = outline.headers()
         label = zipped(self.keys.take(self.labels), Categorical.of_counts(levels))
@@ -187,28 +190,30 @@ def _nearest(outline: Outline, chosen: np.ndarray, side: int) -> np.ndarray:
     return outline.within_document(found[passed + 1 if side > 0 else passed - chosen])
 
 
-@kernel
-def _labels(
+@in_place
+def _find_labels(
     is_label: np.ndarray,
     following: np.ndarray,
     parents: np.ndarray,
     shared: np.ndarray,
     above: np.ndarray,
     blocks: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+    out: tuple[np.ndarray, ...],
+) -> None:
     """Each leaf's label, and how many blocks lie between that label and its *scope*.
 
     The scope is the lowest element that has the label and the next word, such as their row. Beside
     an empty cell it is higher up, so the count keeps the label from naming what comes next.
     Elements are numbered in the order in which they open.
     """
-    labels, levels = np.full(len(parents), MISSING), np.zeros(len(parents), np.int64)
-    stack, size = np.empty((len(parents), 3), np.int64), 0  # Label, scope and level.
+    (labels, levels, stack), size = out, 0  # A row of `stack` is a label, its scope and its level.
     for leaf in range(len(parents)):
         while size and stack[size - 1, 1] > shared[leaf]:
             size -= 1
         opens = is_label[leaf] and following[leaf] != MISSING
-        scope = shared[leaf + 1 : following[leaf] + 1].min() if opens else MISSING
+        scope = shared[leaf + 1] if opens else MISSING
+        for later in range(leaf + 2, following[leaf] + 1 if opens else 0):
+            scope = shared[later] if shared[later] < scope else scope
         if size and stack[size - 1, 1] == scope:  # The next label of a list ends the last one.
             size -= 1
         if size:
@@ -221,4 +226,3 @@ def _labels(
                 element, level = above[element], level + blocks[element]
             stack[size, 0], stack[size, 1], stack[size, 2] = leaf, scope, level
             size += 1
-    return labels, levels
