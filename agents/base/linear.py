@@ -14,7 +14,7 @@ from spmdp_gym.core.batch import Batch, Greedy
 from spmdp_gym.core.resolved import ResolvedEnv
 from spmdp_gym.core.settings import bounded
 from spmdp_gym.features.ids import aligned_zeros
-from spmdp_gym.features.jit import kernel
+from spmdp_gym.features.jit import in_place
 
 from ..search.decoding import play_examples
 from ..search.scorer import FunctionScorer, linear_scorer
@@ -169,7 +169,7 @@ class _Average:
         self._mean[:], self._count = state
 
 
-@kernel
+@in_place
 def _blend(mean: np.ndarray, theta: np.ndarray, share: float) -> None:
     for k in range(len(mean)):
         mean[k] += np.float32(share) * (theta[k] - mean[k])

@@ -16,8 +16,8 @@ from spmdp_gym.core.settings import bounded
 from spmdp_gym.errors import notice
 from spmdp_gym.features.factors import ENTRIES, Factors
 from spmdp_gym.features.ids import SLACK
-from spmdp_gym.features.jit import inner, kernel
-from spmdp_gym.features.kernels import add_state, make_room, products, score_state
+from spmdp_gym.features.jit import in_place, inner
+from spmdp_gym.features.kernels import add_state, products, room_for, score_state
 from spmdp_gym.features.selection import exponentiate, fast_exp, is_sane
 from spmdp_gym.features.terms import Adaptation, adapt, step_norm
 
@@ -78,7 +78,9 @@ def cheapest(
     """
     offsets = candidates.factors.offsets
     guided = np.ones(len(offsets) - 1, np.bool_) if guided is None else guided
-    return pick(candidates, scores, _cheapest(scores, _flat(candidates, costs), offsets, guided))
+    found = np.empty(len(offsets) - 1, np.int64)
+    _cheapest(scores, _flat(candidates, costs), offsets, guided, found)
+    return pick(candidates, scores, found)
 
 
 class Classifier:
@@ -105,8 +107,11 @@ class Classifier:
         sizes = float(rate), float(settings.margin), 0.0 if squared else float(settings.tolerance)
         rule = _Rule(*sizes, squared, settings.normalise, scores is None)
         scores = np.empty(len(costs) + SLACK, theta.dtype) if scores is None else scores
-        if not _classify(candidates.factors, theta, self._errors, scores, costs, rule):
-            raise diverged()
+        if len(costs):
+            f, downhill = candidates.factors, np.empty(len(costs) + SLACK, theta.dtype)
+            work = room_for(f, theta), downhill, Adaptation.of(f, self._errors)
+            if not _descend(f, theta, scores, costs, rule, work):
+                raise diverged()
         return scores[: len(costs)]
 
 
@@ -126,12 +131,10 @@ def _best_free(scores: Array, costs: Array, low: int, high: int, guided: bool) -
     return at  # type: ignore[return-value]
 
 
-@kernel
-def _cheapest(scores: Array, costs: Array, offsets: Array, guided: Array) -> Array:
-    found = np.empty(len(offsets) - 1, np.int64)
+@in_place
+def _cheapest(scores: Array, costs: Array, offsets: Array, guided: Array, found: Array) -> None:
     for state in range(len(found)):
         found[state] = _best_free(scores, costs, offsets[state], offsets[state + 1], guided[state])
-    return found
 
 
 @inner
@@ -155,8 +158,9 @@ def _downhill(scores: Array, costs: Array, wanted: int, rule: _Rule, out: Array)
             out[k] += fast_exp(scores[k] - scores[wanted]) / free if costs[k] <= 0 else 0
 
 
-@inner
+@in_place
 def _descend(f: Factors, theta: Array, scores: Array, costs: Array, rule: _Rule, work: Any) -> bool:
+    """The loop of `Classifier.learn`. `work` has its scratch arrays."""
     room, downhill, adaptation = work
     stepping = Factors(f.rows, adaptation.steps, f.runs, f.links, f.ends, f.bounds, f.offsets)
     for state in range(len(f.offsets) - 1):
@@ -185,15 +189,6 @@ def _share_of_bad(downhill: Array, costs: Array) -> float:
     for k in range(len(costs)):
         total -= downhill[k] if costs[k] > 0 else np.float32(0)
     return total  # type: ignore[return-value]
-
-
-@kernel
-def _classify(
-    f: Factors, theta: Array, errors: Array, scores: Array, costs: Array, rule: _Rule
-) -> bool:
-    downhill = np.empty(len(costs) + SLACK, theta.dtype)
-    adaptation = Adaptation(errors, np.empty_like(f.values) if len(errors) else f.values)
-    return _descend(f, theta, scores, costs, rule, (make_room(f, theta), downhill, adaptation))
 
 
 # Gives every slot's action, from a batch of deviations and the slot that each was forked from.

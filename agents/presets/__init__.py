@@ -42,7 +42,7 @@ def measure(env: Any) -> Measures:
     while batch.active.any() and len(played) < (_MOST_STEPS if lengths is None else _FIRST_STEPS):
         states = batch.candidates()
         played.append(np.diff(states.offsets))
-        batch.step(states.argmax(rng.random(len(states.actions))).actions)
+        batch.step(states.argmax(rng.random(len(states.actions)).astype(np.float32)).actions)
     length = max(np.count_nonzero(played) / _PROBES if lengths is None else lengths.mean(), 1)
     early = played[:_FIRST_STEPS]
     actions = np.sum(early) / np.count_nonzero(early) if early else 1

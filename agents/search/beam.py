@@ -11,7 +11,7 @@ import numpy as np
 
 from spmdp_gym import CandidateBatch
 from spmdp_gym.core.batch import Recyclable
-from spmdp_gym.features.jit import kernel
+from spmdp_gym.features.jit import in_place
 
 from .scorer import Scorer
 from .selection import log_softmax, top
@@ -58,7 +58,9 @@ class Ancestry:
         A parent's first child keeps its slot, and the others take those of childless hypotheses of
         the same example. Gives each child's slot, and then the arguments for `overwrite`.
         """
-        return _inherit(self._parents[: self._count], slots, parents)
+        out = np.empty((5, len(slots)), np.int64)
+        count = _inherit(self._parents[: self._count], slots, parents, out)
+        return out[0], out[1, :count], out[2, :count], out[3, :count]
 
 
 class Beam:
@@ -204,7 +206,6 @@ def search(
         scorer = scorer.extended(before[children.parents[picks]], children.indices[picks])
 
 
-@kernel
 def _best_children(
     slots: Array,
     so_far: Array,
@@ -220,19 +221,36 @@ def _best_children(
     scores, and `scores` those of their candidates.
     """
     size = len(actions) + len(slots)
-    size = min(size, count * (owners[-1] + 1)) if count and size else size
-    (parents, indices), totals = np.empty((2, size), np.int64), np.empty(size)
-    start, end, stay = 0, 0, np.zeros(1)  # A finished hypothesis is its own only child.
-    for parent, slot in enumerate(slots):
+    size = min(size, count * (owners.item(-1) + 1)) if count and size else size
+    found = (*np.empty((3, size), np.int64), np.empty(size))
+    end = _rank_children(slots, so_far, owners, offsets, actions, scores, count, found)
+    return (*(each[:end] for each in found), owners[found[0][:end]])
+
+
+@in_place
+def _rank_children(
+    slots: Array,
+    so_far: Array,
+    owners: Array,
+    offsets: Array,
+    actions: Array,
+    scores: Array,
+    count: int,
+    found: tuple[Array, ...],
+) -> int:
+    """Fill the first four arrays of `Children`. Gives how many children there are."""
+    (parents, indices, played, totals), start, end = found, 0, 0
+    for parent in range(len(slots)):
+        slot = slots[parent]
         start = end if parent and owners[parent] != owners[parent - 1] else start
         first, base = offsets[slot], so_far[parent]
-        own = scores[first : offsets[slot + 1]] if first < offsets[slot + 1] else stay
+        n_own = offsets[slot + 1] - first
         least = totals[end - 1] if count and end - start == count else np.nan
-        for k in range(len(own)):
-            total = base + own[k]
+        for k in range(n_own if n_own else 1):  # A finished hypothesis is its own only child.
+            total = base + scores[np.uint32(first + k)] if n_own else base
             if total <= least:
                 continue
-            end += int(count == 0 or end - start < count)
+            end += count == 0 or end - start < count
             at = end - 1
             while count and at > start and total > totals[at - 1]:
                 parents[at], indices[at], totals[at] = (
@@ -243,16 +261,16 @@ def _best_children(
                 at -= 1
             parents[at], indices[at], totals[at] = (
                 parent,
-                first + k if first < offsets[slot + 1] else -1,
+                first + k if n_own else -1,
                 total,
             )
             if end - start == count:
                 least = totals[end - 1]
-    played = np.array([actions[index] if index >= 0 else -1 for index in indices[:end]], np.int64)
-    return parents[:end], indices[:end], played, totals[:end], owners[parents[:end]]
+    for child in range(end):
+        played[child] = actions[indices[child]] if indices[child] >= 0 else -1
+    return end
 
 
-@kernel
 def first_distinct(
     keys: Array, active: Array, owners: Array, width: int, tried: int
 ) -> tuple[Array, bool]:
@@ -261,33 +279,49 @@ def first_distinct(
     Also gives whether to stop. That is False if an example got fewer than `width` from all `tried`
     children, so that trying more could find others.
     """
-    kept, start, end, seen, enough = np.empty(len(keys), np.int64), 0, 0, 0, True
+    kept = np.empty(len(keys), np.int64)
+    end, enough = _keep_distinct(keys, active, owners, width, tried, kept)
+    return kept[:end], enough
+
+
+@in_place
+def _keep_distinct(
+    keys: Array, active: Array, owners: Array, width: int, tried: int, kept: Array
+) -> tuple[int, bool]:
+    start, end, seen, enough = 0, 0, 0, True
     for child in range(len(keys)):
         if child and owners[child] != owners[child - 1]:
             start, seen = end, 0
         is_new, seen = end - start < width, seen + 1
-        for other in kept[start : end if is_new else start]:
+        for k in range(start, end if is_new else start):
+            other = kept[k]
             is_new &= keys[other] != keys[child] or active[other] != active[child]
         kept[end] = child
         end += is_new
         enough &= seen < tried or end - start == width
-    return kept[:end], enough
+    return end, enough
 
 
-@kernel
-def _inherit(history: Array, slots: Array, parents: Array) -> tuple[Array, ...]:
-    heirs = np.full(len(slots), -1)
+@in_place
+def _inherit(history: Array, slots: Array, parents: Array, out: Array) -> int:
+    """Fill the rows of `out` with what `Ancestry.inherit` gives. Gives the number of copies."""
+    found, targets, sources, steps, heirs = out[0], out[1], out[2], out[3], out[4]
+    heirs[:] = -1
     for child in range(len(parents) - 1, -1, -1):
         heirs[parents[child]] = child
-    childless = np.flatnonzero(heirs < 0)
-    found, (sources, steps), at = slots[parents], np.zeros((2, len(childless)), np.int64), 0
-    for child, parent in enumerate(parents):
-        if heirs[parent] != child:
-            one, other = parent, childless[at]
-            found[child], sources[at] = slots[other], slots[one]
+    childless, at = -1, 0
+    for child in range(len(parents)):
+        one = parents[child]
+        found[child] = slots[one]
+        if heirs[one] != child:
+            childless += 1
+            while heirs[childless] >= 0:
+                childless += 1
+            other, steps[at], sources[at] = childless, 0, slots[one]
+            found[child] = targets[at] = slots[other]
             while one != other:
                 steps[at] += 1
                 generation = history[len(history) - steps[at]]
                 one, other = generation[one], generation[other]
             at += 1
-    return found, slots[childless], sources, steps
+    return at

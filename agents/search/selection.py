@@ -9,7 +9,7 @@ import numpy as np
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.candidates import DIVERGED, Choice
 from spmdp_gym.features import selection as kernels
-from spmdp_gym.features.jit import kernel
+from spmdp_gym.features.jit import in_place
 
 Array = np.ndarray
 
@@ -25,7 +25,7 @@ def log_softmax(candidates: CandidateBatch, scores: Array, temperature: float = 
     return found
 
 
-@kernel
+@in_place
 def _subtract(values: Array, offsets: Array, amounts: Array) -> None:
     """Take each state's amount from each of its candidates' values."""
     for state, amount in enumerate(amounts):

@@ -19,7 +19,7 @@ from .factors import (
 )
 from .ids import SLACK
 from .intrinsics import add_rows, prefetch, sum_rows
-from .jit import in_place, inner, kernel
+from .jit import in_place, inner
 
 Array = np.ndarray
 
@@ -138,14 +138,6 @@ def room_for(f: Factors, theta: Array) -> Room:
     if not len(f.links):
         steps = np.empty(f.offsets.item(-1) + SLACK, theta.dtype)
         return Room(steps, None, steps)
-    n_terms, n_links = _largest(f.runs, f.bounds)
-    terms, steps = np.empty(n_terms + SLACK, theta.dtype), np.empty(n_terms + SLACK, theta.dtype)
-    return Room(terms, np.empty(n_links, theta.dtype), steps)
-
-
-@kernel
-def make_room(f: Factors, theta: Array) -> Room:
-    """`room_for`, for a kernel to call."""
     n_terms, n_links = _largest(f.runs, f.bounds)
     terms, steps = np.empty(n_terms + SLACK, theta.dtype), np.empty(n_terms + SLACK, theta.dtype)
     return Room(terms, np.empty(n_links, theta.dtype), steps)
