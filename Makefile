@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-full test-bounds test-wheel test-lowest docs handout surface benchmark results
+.PHONY: demo test lint test-full test-bounds test-wheel test-lowest docs handout surface benchmark results bundled-runs
 
 demo: .venv/base
 	$(BIN)/python examples/demo.py
@@ -51,6 +51,10 @@ results: .venv/dev
 	$(BIN)/spmdp reproduce --seeds 3 --seeds-for table3 --seeds-for table6 --jobs 2 --out build/results
 	cp build/results/report.md docs/results.md
 	cp -r build/results/figures docs/
+
+# The runs that `spmdp compare suite` and `spmdp compare diagnostics` set a new agent beside.
+bundled-runs: .venv/dev
+	$(BIN)/python -m tools.bundled_runs build/bundled
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -53,6 +53,12 @@ FAMILIES = {
     "captions": Family(
         "spmdp_gym.tasks.generation.captions", "CaptionEnv", "CaptionProblem", _GENERATION
     ),
+    "diagnostics": Family(
+        "spmdp_gym.tasks.diagnostics",
+        "DiagnosticEnv",
+        "DiagnosticProblem",
+        dict.fromkeys(("files", "view", "text_form"), ".env"),
+    ),
 }
 
 _TABLE: dict[tuple[str, str], dict[str | None, str]] = {
@@ -86,6 +92,14 @@ _TABLE: dict[tuple[str, str], dict[str | None, str]] = {
     ("Generate", "text"): {"Text": "Sentences of inaugural addresses, or of your own text"},
     ("Generate", "kanji"): {"Kanji": "Made-up kanji, one pen move at a time"},
     ("Caption", "captions"): {"Emoji": "Names for emoji, from their pixels"},
+    ("Diagnostic", "diagnostics"): {
+        "Credit": "Generated: more and more decisions share one reward",
+        "Actions": "Generated: more and more legal actions",
+        "Exposure": "Generated: a mistake leads ever further from the oracle's states",
+        "Lookahead": "Generated: a decision's evidence comes later and later",
+        "Oracle": "Generated: the oracle is wrong more and more often",
+        "Noise": "Generated: more and more noise in the reward",
+    },
 }
 
 _VERSIONS = {"SeqLabel": 1, "TreeTransform": 1}  # Every other id is at version 0.

@@ -64,7 +64,9 @@ RETURNED = {
     "spmdp_agents.base.explanation.Explanation": "chosen runner_up scores",
     "spmdp_agents.base.explanation.Reason": "action name score features rest",
     "spmdp_agents.base.explanation.Term": "name value weight",
-    "spmdp_agents.experiments.comparison_report.Comparison": "runs scores overall failures",
+    "spmdp_agents.experiments.comparison_results.Comparison": (
+        "runs scores overall failures improvement profiles"
+    ),
     "spmdp_agents.teaching.exercise_checks.Verdict": "passed message",
     "spmdp_agents.teaching.replay.Replay": "steps output loss html save",
     "spmdp_agents.teaching.replay.Step": "action name reward cost",

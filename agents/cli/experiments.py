@@ -71,7 +71,7 @@ def tune(
 def compare(
     envs: Annotated[
         list[str],
-        typer.Argument(metavar="ENV...", help="Ids, or `suite`. Add keywords as ID,KEY=VALUE."),
+        typer.Argument(metavar="ENV...", help="ID, ID,KEY=VALUE, `suite` or `diagnostics`."),
     ],
     agents: Annotated[
         list[str],
@@ -126,7 +126,8 @@ def compare(
     for failure in found.failures:
         complain(failure)
     if as_json:
-        print(json.dumps({"scores": found.scores, "overall": found.overall}))
+        tables = ("scores", "overall", "improvement", "profiles")
+        print(json.dumps({name: getattr(found, name) for name in tables}))
     else:
         print(*map(escaped, str(found).splitlines()), "", escaped(out / "report.html"), sep="\n")
     if found.failures:

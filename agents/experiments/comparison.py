@@ -10,38 +10,23 @@ from typing import Any, NamedTuple
 from spmdp_gym import InputError
 from spmdp_gym.core.batch import Oracle
 from spmdp_gym.core.settings import check_count
-from spmdp_gym.errors import check_choice, printable
+from spmdp_gym.errors import check_choice
 
 from ..catalogue import make_agent
 from ..custom.user_code import exit_error, importable
-from .comparison_report import FILES, SCALE, Comparison, EnvJobs, summarise
-from .jobs import env_job, pairs
+from . import comparison_report
+from .comparison_results import Comparison, EnvPlan, gathered
+from .jobs import Job, Result, env_job, label
 from .runner import run_jobs
-
-Entry = tuple[Any, Mapping[str, Any]]  # An id with its keywords, or an agent with its settings.
-
-
-class Budget(NamedTuple):
-    """The size of one run. None is no limit."""
-
-    steps: int | None = None  # How many decisions it learns from.
-    scored: int | None = None  # It is scored on a fixed sample of this many examples.
+from .suites import Case, Entry, bundled_runs, cases_of, suite_named
 
 
-# A released version never changes. To change the suite, add a version, and make it the latest.
-SUITES = {
-    "suite-v1": {
-        "SeqLabel-Handwritten-v0": Budget(300_000, 1000),
-        "SeqLabel-Chunk-v0": Budget(500_000, 500),
-        "TreeTransform-Listings-v0": Budget(200_000, 100),
-        "TreeTransform-Shakespeare-v0": Budget(100_000, 20),
-        "DepParse-English-v0": Budget(400_000, 500),
-        "Align-Hansards-v0": Budget(10_000, 50),
-        "Simplify-News-v0": Budget(50_000, 300),
-    },
-}
-LATEST = "suite-v1"
-SUITES["suite"] = SUITES[LATEST]
+class _Learner(NamedTuple):
+    """An agent, as a job makes it."""
+
+    agent: str | type
+    settings: Mapping[str, Any]
+    learns_from: str | None
 
 
 def compare(
@@ -57,10 +42,11 @@ def compare(
 ) -> Comparison:
     """Train each of `agents` on each of `envs`, once for each seed, and score them on `split`.
 
-    An env is an id, `"suite"`, or a pair `(id, keywords)`. An agent is a name or class that
-    `make_agent` takes, or a pair `(agent, settings)`. Each run learns from `steps` decisions, and
-    is scored ten times on the way. Without `steps`, it runs as `learn` would, and is scored at the
-    end. With `split="dev"`, agents learn on `fit`.
+    An env is an id, `"suite"`, `"diagnostics"`, or a pair `(id, keywords)`. An agent is a name or
+    class that `make_agent` takes, or a pair `(agent, settings)`. Each run learns from `steps`
+    decisions, and is scored ten times on the way. Without `steps`, it runs as `learn` would, and is
+    scored at the end. With `split="dev"`, agents learn on `fit`. The suite and the diagnostics have
+    their own budgets, and set the agents beside runs of ours that come with the package.
 
     The folder `out` gets `runs.csv` and `report.html`. It also keeps each run's result, so that
     the same call resumes. `jobs` runs happen at once, or they go to the Dask `scheduler`.
@@ -89,15 +75,18 @@ def run_comparison(
     seeds = check_count("seeds", seeds)
     steps = None if steps is None else check_count("steps", steps)
     try:
-        learners = _labelled(_agent(agent, own, settings) for agent, own in agents)
-        by_env = _labelled(_env_jobs(envs, keywords, learners, seeds, steps, split))
+        learners = _labelled(_learner(agent, own, settings) for agent, own in agents)
+        plans = _labelled(_plans(envs, keywords, learners, seeds, steps, split))
     except SystemExit as stop:
         raise exit_error(stop) from stop
-    jobs = [job for env in by_env.values() for runs in env.values() for job in runs]
-    results = run_jobs(jobs, out, n_jobs, scheduler, FILES)
-    is_suite = len(envs) == 1 and envs[0][0] in SUITES and steps is None
-    suite = (LATEST if envs[0][0] == "suite" else envs[0][0]) if is_suite else None
-    return summarise(by_env, results, out, suite)
+    if not plans:
+        raise InputError("The per-episode track is for agents that learn from rewards alone.")
+    jobs = [job for plan in plans.values() for job in plan.every_job()]
+    files = comparison_report.report_files(plans.values())
+    found, tracks = gathered(plans, run_jobs(jobs, out, n_jobs, scheduler, files))
+    if out:
+        comparison_report.write(found, tracks, out)
+    return found
 
 
 def _entries(given: Any, name: str) -> list[Entry]:
@@ -110,51 +99,80 @@ def _entries(given: Any, name: str) -> list[Entry]:
     return [tuple(each) if is_pair(each) else (each, {}) for each in ([given] if is_one else given)]
 
 
-def _label(name: str, given: Mapping[str, Any]) -> str:
-    return printable(",".join([name, *pairs(given)]))
-
-
 def _labelled(entries: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Entries that would have the same label get a number."""
     found: dict[str, Any] = {}
-    for label, value in entries:
-        names = (label if k == 1 else f"{label} ({k})" for k in range(1, len(found) + 2))
+    for text, value in entries:
+        names = (text if k == 1 else f"{text} ({k})" for k in range(1, len(found) + 2))
         found[next(name for name in names if name not in found)] = value
     return found
 
 
-def _agent(agent: Any, own: Mapping[str, Any], shared: Mapping[str, Any]) -> tuple[str, Entry]:
+def _learner(agent: Any, own: Mapping[str, Any], shared: Mapping[str, Any]) -> tuple[str, _Learner]:
     """An agent's label, and what a job needs to make it."""
     settings = {**shared, **own}
     made = make_agent(agent, **settings)  # A mistake shows now, and once.
     agent = agent if made.user_class else made.name
-    return _label(getattr(agent, "__name__", agent), own), (importable(agent), settings)
+    name = label(getattr(agent, "__name__", agent), own)
+    return name, _Learner(importable(agent), settings, made.learns_from)
 
 
-def _env_jobs(
+def _plans(
     envs: list[Entry],
     shared: Mapping[str, Any],
-    agents: Mapping[str, Entry],
+    learners: Mapping[str, _Learner],
     seeds: int,
     steps: int | None,
     split: str,
-) -> Iterator[tuple[str, EnvJobs]]:
-    """Each env's label, and its jobs."""
+) -> Iterator[tuple[str, EnvPlan]]:
+    """Each env's label, and what to run on it."""
+    seen = set()  # The tracks so far. One that is named twice would count double.
     for name, own in envs:
         if not isinstance(name, str):
             raise InputError(f"An env is an id or a pair (id, keywords), not {name!s:.60}.")
-        keywords = {**shared, **own}
-        if name in SUITES and keywords:
-            raise InputError(f"{name} is fixed, so it takes no {min(keywords)}.")
-        for env_id, budget in SUITES.get(name, {name: Budget()}).items():
-            base, scored = env_job(env_id, keywords, split)
-            like = functools.partial(dataclasses.replace, base, sample=budget.scored)
-            limit = steps or budget.steps
-            runs = {
-                label: [like(agent=a, settings=s, steps=limit, seed=seed) for seed in range(seeds)]
-                for label, (a, s) in agents.items()
+        keywords, suite = {**shared, **own}, suite_named(name)
+        cases = cases_of(name, keywords) if suite else [Case(name, keywords=keywords)]
+        cases = [case for case in cases if case.track not in seen]
+        seen |= {case.track for case in cases if case.track}
+        # The bundled runs say nothing of another split or budget.
+        bundled = bundled_runs(suite) if suite and split == "test" and steps is None else {}
+        for case in cases:
+            taking_part = {
+                name: learner
+                for name, learner in learners.items()
+                if case.track != "per-episode" or learner.learns_from in ("reward", None)
             }
-            # Random and the oracle have one seed, so the scale is the same in every comparison.
-            scale = [like(agent="random"), like(agent="oracle")]
-            has_oracle = isinstance(scored.live_batch, Oracle)
-            yield _label(env_id, own), runs | {SCALE: scale if has_oracle else []}
+            if not taking_part:
+                continue
+            base, scored = env_job(case.env, case.keywords, split)
+            like = functools.partial(dataclasses.replace, base, sample=case.scored)
+            limit, title = steps or case.steps, label(case.env, case.keywords if suite else own)
+            jobs = {
+                name: [like(agent=a, settings=s, steps=limit, seed=seed) for seed in range(seeds)]
+                for name, (a, s, _) in taking_part.items()
+            }
+            beside = _beside(bundled.get(title, {}), taking_part)
+            yield title, EnvPlan(case, suite, jobs, beside, *_scale(like(), scored))
+
+
+def _scale(job: Job, env: Any) -> tuple[Job, Job | None, bool, float | None]:
+    """The last four fields of an `EnvPlan`. The random policy and the oracle have one seed, so the
+    scale is the same in every comparison."""
+    random, oracle = (dataclasses.replace(job, agent=name) for name in ("random", "oracle"))
+    has_own_metrics = hasattr(getattr(env.problem, "task", None), "metrics")
+    has_oracle = isinstance(env.live_batch, Oracle)
+    return random, oracle if has_oracle else None, has_own_metrics, getattr(env, "difficulty", None)
+
+
+def _beside(
+    bundled: Mapping[str, tuple[Entry, Any]], learners: Mapping[str, _Learner]
+) -> dict[str, dict[int, Result]]:
+    """The bundled runs of the agents that are not trained here."""
+    found = {}
+    for name, ((agent, settings), curves) in bundled.items():
+        if name in learners and learners[name][:2] == (agent, settings):
+            continue
+        teacher = make_agent(agent, **settings).learns_from
+        runs = {seed: Result(curve, {}, {}, teacher) for seed, curve in curves.items()}
+        found[f"{name} (bundled)" if name in learners else name] = runs
+    return found

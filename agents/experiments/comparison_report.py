@@ -1,20 +1,29 @@
-"""What `compare` found: the `Comparison` that it returns, and the report that it writes."""
+"""The report that `compare` writes: each track's summary and curves, and a table for each env."""
 
-import dataclasses
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 import spmdp_gym
 
-from .jobs import Job, pairs
+from . import diagnostics_report
+from .comparison_results import (
+    COLUMNS,
+    THRESHOLDS,
+    Comparison,
+    EnvPlan,
+    EnvResults,
+    Row,
+    Track,
+    number,
+    with_interval,
+)
+from .jobs import pairs
 from .report import (
     PAGES,
     Panel,
+    best_in_bold,
     csv_file,
     failure_section,
     literal,
@@ -22,263 +31,182 @@ from .report import (
     png_file,
     write_report,
 )
-from .runner import Results
-from .scores import Estimate, interquartile_mean, lower_is_better, mean
+from .scores import lower_is_better
+from .suites import SWEEP
 
-Row = dict[str, Any]
+_METHOD = """\
+Each run's final score is *scaled*, so that a random policy gets 0 and a perfect output gets 100. \
+*IQM* is the interquartile mean: the mean of the middle half of an agent's scaled scores, over all \
+envs and seeds. Its 95% interval, and those of the probabilities and the profiles, are from a \
+bootstrap that resamples the seeds of each env (Agarwal and others, 2021). With fewer than ten \
+seeds such intervals are too narrow. An agent with a failed run has none of these figures."""
 
-_CURVES = "figures/curves.png"
-FILES = (*PAGES, "runs.csv", _CURVES)
-COLUMNS = ("env", "agent", "seed", "steps", "seconds", "metric", "value")
-
-_OVERALL = """\
-Each run's final score is scaled so that a random policy gets 0 and the env's oracle gets 100. IQM \
-is the interquartile mean: the mean of the middle half of an agent's scaled scores, over all envs \
-and seeds. An env without an oracle is left out, and an agent with a failed run has no IQM."""
-
-
-# One env's jobs: a job for each seed by the agent's label, and under `SCALE` those of `random` and
-# `oracle`, if the env has an oracle.
-EnvJobs = dict[str, list[Job]]
-SCALE = ""
+_TRACKS = {
+    "per-decision": "Each decision has its own reward, and an agent may also ask the oracle.",
+    "per-episode": "The only reward comes at an episode's end. Agents that learn from the oracle "
+    "or from gold outputs do not take part.",
+}
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
-class Comparison:
-    """What `compare` found. Each table is a list of dictionaries, as `pandas.DataFrame` takes.
-
-    `runs` has the rows of `runs.csv`. `scores` has a row for each env and agent: `env`, `agent`,
-    the main `metric`, how many `seeds` finished, their final `mean` with its 95% interval from
-    `low` to `high`, the `random` and `oracle` scores, the mean `scaled` between those from 0 to
-    100, and the mean `seconds`. `overall` has a row for each agent: `agent`, and the interquartile
-    mean `iqm` of its scaled scores, with `low` and `high`. A figure that cannot be had is None.
-    `failures` has a line for each run that failed.
-    """
-
-    runs: list[Row]
-    scores: list[Row]
-    overall: list[Row]
-    failures: list[str]
-
-    def __repr__(self) -> str:
-        lines = [("ENV", "AGENT", "METRIC", "MEAN [95%]", "SCALED")]
-        for row in self.scores:
-            scaled = "" if row["scaled"] is None else f"{row['scaled']:.1f}"
-            cells = row["env"], row["agent"], row["metric"] or ""
-            lines.append((*cells, _with_interval(row, "mean") or "failed", scaled))
-        for row in self.overall:
-            if row["iqm"] is not None and len(self.scores) > len(self.overall):
-                lines.append(("all", row["agent"], "IQM", "", _with_interval(row, "iqm")))
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+def report_files(plans: Iterable[EnvPlan]) -> list[str]:
+    """The names of all that `write` may write."""
+    names = [*PAGES, "runs.csv"]
+    for plan in plans:
+        if plan.suite == SWEEP:
+            names += diagnostics_report.figure_names(plan.case.track)
+        else:
+            names += (_figure(kind, plan.case.track) for kind in ("curves", "profiles"))
+    return list(dict.fromkeys(names))
 
 
-def _with_interval(row: Row, key: str) -> str:
-    """Such as `81.9 [81.5, 82.2]`, or nothing if the row has no such value."""
-    if row[key] is None:
-        return ""
-    interval = "" if row["low"] is None else f" [{row['low']:.1f}, {row['high']:.1f}]"
-    return f"{row[key]:.1f}{interval}"
+def write(found: Comparison, tracks: Sequence[Track], out: Path) -> None:
+    """Write the report and `runs.csv` to the folder `out`."""
+    rows = ((row | {"seconds": round(row["seconds"], 3)}).values() for row in found.runs)
+    files = {"runs.csv": csv_file(COLUMNS, rows)}
+    sections = [_preface(tracks), *failure_section(found.failures)]
+    plain = [track for track in tracks if not track.is_diagnostic]
+    if any(track.scaled_envs for track in plain):
+        sections.append(_METHOD)
+    for track in plain:
+        sections += _summary(track, files)
+    if swept := [track for track in tracks if track.is_diagnostic]:
+        sections += diagnostics_report.sections(swept, files)
+    sections += (_env_section(env) for track in plain for env in track.envs)
+    write_report(out, sections, files)
 
 
-def summarise(
-    by_env: Mapping[str, EnvJobs], results: Results, out: Path | None, suite: str | None
-) -> Comparison:
-    """Gather the results, and write the report to `out`. `suite` names the one that was run."""
-    _fail_partial_scores(results)
-    envs = [_EnvResults(label, jobs, results) for label, jobs in by_env.items()]
-    found = Comparison(
-        runs=[row for env in envs for row in env.run_rows()],
-        scores=[row for env in envs for row in env.score_rows],
-        overall=[_overall_row(agent, envs) for agent in envs[0].done],
-        failures=results.failures,
-    )
-    if out:
-        sections = [
-            _preface(envs[0], suite),
-            *failure_section(found.failures),
-            *_overall_section(found, envs),
-            f"## Learning curves\n\n![Each env's score against the steps learned]({_CURVES})",
-            *(env.section() for env in envs),
-        ]
-        rows = ((row | {"seconds": round(row["seconds"], 3)}).values() for row in found.runs)
-        curves = png_file([env.panel() for env in envs])
-        write_report(out, sections, {"runs.csv": csv_file(COLUMNS, rows), _CURVES: curves})
-    return found
+def _figure(kind: str, track: str | None) -> str:
+    return f"figures/{kind}-{track}.png" if track else f"figures/{kind}.png"
 
 
-def _fail_partial_scores(results: Results) -> None:
-    """A baseline may leave out inputs that are too large for it, which would flatter it."""
-    for job, result in list(results.done.items()):
-        if (covered := result.facts[job.scored[0]]["covered"]) < 100:
-            del results.done[job]
-            results.errors[job] = (
-                f"It covers only {math.floor(covered)}% of the examples, so its score cannot be "
-                "compared."
-            )
-
-
-class _EnvResults:
-    """How each agent did on one env."""
-
-    def __init__(self, label: str, jobs: EnvJobs, results: Results) -> None:
-        every = [job for runs in jobs.values() for job in runs]
-        self.label, self.job = label, every[0]  # All jobs agree on the env and the budget.
-        self.split, self.seeds = self.job.scored[0], len(next(iter(jobs.values())))
-        # For each agent, the results of its runs that succeeded, by their seeds.
-        self.done = {
-            agent: {job.seed: results.done[job] for job in runs if job in results.done}
-            for agent, runs in jobs.items()
-            if agent != SCALE
-        }
-        finals = {j: results.done[j].scores(self.split) for j in every if j in results.done}
-        # The first that all runs have. A random policy has no perplexity, for one.
-        shared = (m for each in finals.values() for m in each)
-        self.metric = next((m for m in shared if all(m in f for f in finals.values())), "")
-        ends = [finals[job][self.metric] for job in jobs[SCALE] if job in finals and self.metric]
-        self.random: Any = ends[0] if len(ends) == 2 else None
-        self.oracle: Any = ends[1] if len(ends) == 2 else None
-        self._span = ends[1] - ends[0] if len(ends) == 2 else 0
-        self.has_scale = self._span != 0 and math.isfinite(self._span)
-        self.score_rows = list(map(self._score_row, self.done))
-
-    def _finals(self, agent: str) -> list[float]:
-        runs = self.done[agent].values()
-        return [run.scores(self.split).get(self.metric, math.nan) for run in runs]
-
-    def scaled(self, agent: str) -> list[float]:
-        """Each seed's final score, where a random policy has 0 and the oracle 100."""
-        return [100 * (value - self.random) / self._span for value in self._finals(agent)]
-
-    def _score_row(self, agent: str) -> Row:
-        runs = self.done[agent].values()
-        row: Row = {"env": self.label, "agent": agent, "metric": self.metric or None}
-        row |= {"seeds": len(runs)} | dict.fromkeys(("mean", "low", "high", "scaled", "seconds"))
-        if runs:
-            row["mean"], row["low"], row["high"] = mean(self._finals(agent))
-            row["scaled"] = statistics.fmean(self.scaled(agent)) if self.has_scale else None
-            row["seconds"] = statistics.fmean(run.curve[-1].seconds for run in runs)
-        return row | {"random": self.random, "oracle": self.oracle}
-
-    def run_rows(self) -> list[Row]:
-        """The env's part of `runs.csv`."""
-        return [
-            dict(zip(COLUMNS, (self.label, agent, seed, steps, seconds, *score), strict=True))
-            for agent, runs in self.done.items()
-            for seed, run in runs.items()
-            for steps, seconds, scores in run.curve
-            for score in scores[self.split].items()
-        ]
-
-    def panel(self) -> Panel:
-        """The learning curves."""
-        agents = [agent for agent, runs in self.done.items() if runs and self.metric]
-        return Panel(self.label, "steps", self.metric, {a: self._mean_curve(a) for a in agents})
-
-    def _mean_curve(self, agent: str) -> list[tuple[int, Estimate]]:
-        """Seeds are scored at slightly different steps, so each is read at those of the longest."""
-        curves = [run.curve for run in self.done[agent].values()]
-        xs = [point.steps for point in max(curves, key=lambda curve: curve[-1].steps)]
-        ys = []
-        for curve in curves:
-            values = [point.scores[self.split].get(self.metric, math.nan) for point in curve]
-            ys.append(np.interp(xs, [point.steps for point in curve], values))
-        return list(zip(xs, map(mean, zip(*ys, strict=True)), strict=True))
-
-    def section(self) -> str:
-        """The env's table, with a row for each agent."""
-        means = [row["mean"] for row in self.score_rows]
-        known = [value for value in means if value is not None]
-        is_lower = bool(known) and lower_is_better(self.job, self.metric, known)
-        texts = [_with_interval(row, "mean").replace(" ", "&nbsp;") for row in self.score_rows]
-        rows = [
-            [literal(row["agent"]), text or "failed", *self._details(row)]
-            for row, text in zip(
-                self.score_rows, _best_in_bold(texts, means, is_lower), strict=True
-            )
-        ]
-        metric = literal(self.metric or "Score")
-        header = ["Agent", metric, "Learns from", "Seeds", "Steps", "Seconds", "Settings"]
-        table = markdown_table(header, rows, figures=False)
-        return f"## {literal(self.label)}\n\n{self._note(is_lower)}\n\n{table}"
-
-    def _details(self, row: Row) -> list[str]:
-        if not (runs := list(self.done[row["agent"]].values())):
-            return ["", "0", "", "", ""]
-        steps = statistics.fmean(run.curve[-1].steps for run in runs)
-        # A budget of steps takes the place of `passes`.
-        used = {k: v for k, v in runs[0].settings.items() if k != "passes" or not self.job.steps}
-        numbers = [str(len(runs)), f"{steps:,.0f}", _number(row["seconds"])]
-        return [runs[0].learns_from or "", *numbers, literal(", ".join(pairs(used)))]
-
-    def _note(self, is_lower: bool) -> str:
-        job, parts = self.job, []
-        if job.keywords:
-            parts.append(f"The env has {literal(', '.join(pairs(job.keywords)))}.")
-        parts.append(
-            f"The budget is {job.steps:,} steps."
-            if job.steps
-            else "No budget of steps was given, so each agent learned for as long as it chose."
-        )
-        if job.sample:
-            parts.append(f"Scores are on a fixed sample of at most {job.sample:,} examples.")
-        if is_lower:
-            parts.append("Lower is better.")
-        if self.random is not None:
-            ends = _number(self.random), _number(self.oracle)
-            parts.append("A random policy scores {}, and the oracle {}.".format(*ends))
-        return " ".join(parts)
-
-
-def _overall_row(agent: str, envs: Sequence[_EnvResults]) -> Row:
-    """An agent with a failed run has no IQM: leaving that run out would flatter it."""
-    groups = [env.scaled(agent) for env in envs if env.has_scale]
-    is_whole = groups and all(len(group) == envs[0].seeds for group in groups)
-    iqm, low, high = interquartile_mean(groups) if is_whole else (None, None, None)
-    return {"agent": agent, "iqm": iqm, "low": low, "high": high}
-
-
-def _preface(env: _EnvResults, suite: str | None) -> str:
-    spread = (
-        f"Each figure is the mean of {env.seeds} seeds. Brackets and bands are 95% intervals over "
-        "the seeds, from Student's t."
-        if env.seeds > 1
-        else "Each figure is from one seed, so it has no interval."
-    )
-    bold = " The best figure is in bold, though chance may have put it first." * (len(env.done) > 1)
-    return (
+def _preface(tracks: Sequence[Track]) -> str:
+    env = tracks[0].envs[0]
+    seeds = len(next(iter(env.plan.jobs.values())))
+    suites = {each.plan.suite for track in tracks for each in track.envs}
+    is_suite = len(suites) == 1 and env.plan.suite and env.job.steps == env.plan.case.steps
+    parts = [
         f"# Comparison\n\nMade by `spmdp compare` with spmdp-gym {spmdp_gym.__version__}"
-        f"{f', on {suite}' if suite else ''}. Agents learned on the `{env.job.train}` split, and "
-        f"were scored on `{env.split}`. {spread}{bold} `runs.csv` has every run's scores."
-    )
+        f"{f', on {env.plan.suite}' if is_suite else ''}. Agents learned on the `{env.job.train}` "
+        f"split, and were scored on `{env.split}`.",
+        f"Each env's figures are the mean of {seeds} seeds, with 95% intervals from Student's t."
+        if seeds > 1
+        else "The agents that were trained here had one seed, so their figures have no interval.",
+    ]
+    if len(env.done) > 1:
+        parts.append("The best figure is in bold, though chance may have put it first.")
+    if bundled := dict.fromkeys(agent for track in tracks for agent in track.bundled):
+        parts.append(
+            f"The runs of {literal('; '.join(bundled))} came with the package. They have five "
+            "seeds, their lines are thin, and their seconds are from another machine."
+        )
+    return " ".join([*parts, "`runs.csv` has every run's scores."])
 
 
-def _overall_section(found: Comparison, envs: Sequence[_EnvResults]) -> list[str]:
-    """The table of scaled scores, or none if no env has a scale."""
+def _summary(track: Track, files: dict[str, bytes]) -> list[str]:
+    """A track's sections. Their figures are added to `files`."""
+    of_track, sections = f": the {track.name} track" if track.name else "", []
+    if track.scaled_envs:
+        sections += [f"## Overall{of_track}", _TRACKS.get(track.name or "", ""), _overall(track)]
+    if track.improvement:
+        sections += [
+            "The *probability of improvement* is the chance that a run of the column's agent beats "
+            "a run of the row's, on an env drawn at random. A tie counts as a half.",
+            _improvement(track),
+        ]
+    if len(track.scaled_envs) > 1 and track.profiles:
+        name = _figure("profiles", track.name)
+        curves = {k: list(zip(THRESHOLDS, v, strict=True)) for k, v in track.profiles.items()}
+        panel = Panel("Performance profiles", "scaled score", "share of runs above it", curves)
+        files[name] = png_file([panel], thin=track.bundled)
+        sections += [
+            "A *performance profile* shows the share of an agent's runs that are above each scaled "
+            "score. Higher is better.",
+            f"![Each agent's share of runs above each scaled score]({name})",
+        ]
+    name = _figure("curves", track.name)
+    files[name] = png_file(list(map(_curves, track.envs)), thin=track.bundled)
+    picture = f"![Each env's score against the steps learned]({name})"
+    return [*filter(None, sections), f"## Learning curves{of_track}", picture]
+
+
+def _short(env: EnvResults) -> str:
+    """An env's name under the heading of its track."""
+    return env.plan.case.env if env.plan.case.track else env.label
+
+
+def _overall(track: Track) -> str:
     rows = []
-    for env in envs:
-        if env.has_scale:
-            values = [row["scaled"] for row in env.score_rows]
-            texts = [_number(value) or "failed" for value in values]
-            rows.append([literal(env.label), *_best_in_bold(texts, values)])
-    texts = [_with_interval(row, "iqm") or "none" for row in found.overall]
-    last = ["IQM", *_best_in_bold(texts, [row["iqm"] for row in found.overall])]
-    header = ["Scaled score", *(literal(row["agent"]) for row in found.overall)]
-    table = markdown_table(header, [*rows, last], figures=True)
-    return [f"## Overall\n\n{_OVERALL}\n\n{table}"] if rows else []
+    for env in track.scaled_envs:
+        values = [row["scaled"] for row in env.rows.values()]
+        texts = [number(value) or "failed" for value in values]
+        rows.append([literal(_short(env)), *best_in_bold(texts, values)])
+    # A plain space after the value lets a table of many agents fit the page.
+    texts = [with_interval(row, "iqm") or "none" for row in track.overall.values()]
+    last = ["IQM", *best_in_bold(texts, [row["iqm"] for row in track.overall.values()])]
+    header = ["Scaled score", *map(literal, track.agents)]
+    return markdown_table(header, [*rows, [text.replace(", ", ",&nbsp;") for text in last]], False)
 
 
-def _best_in_bold(
-    texts: Sequence[str], values: Sequence[float | None], is_lower: bool = False
-) -> list[str]:
-    """Values tie if they are printed alike. Where all tie, none stands out."""
-    printed = [None if v is None or math.isnan(v) else round(v, 1) for v in values]
-    known = {value for value in printed if value is not None}
-    if len(known) < 2:
-        return list(texts)
-    best = min(known) if is_lower else max(known)
-    return [f"**{t}**" if value == best else t for t, value in zip(texts, printed, strict=True)]
+def _improvement(track: Track) -> str:
+    agents, others = (list(dict.fromkeys(each)) for each in zip(*track.improvement, strict=True))
+
+    def cell(agent: str, other: str) -> str:
+        estimate = track.improvement.get((agent, other))
+        return with_interval(estimate._asdict(), "value", 2) if estimate else ""
+
+    rows = [[literal(b), *(cell(a, b) for a in agents)] for b in track.agents if b in others]
+    return markdown_table(["Improvement over", *map(literal, agents)], rows, figures=True)
 
 
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:,.1f}"
+def _curves(env: EnvResults) -> Panel:
+    agents = [agent for agent, runs in env.done.items() if runs and env.metric]
+    return Panel(_short(env), "steps", env.metric, {a: env.mean_curve(a) for a in agents})
+
+
+def _env_section(env: EnvResults) -> str:
+    """The env's table, with a row for each agent."""
+    means = [row["mean"] for row in env.rows.values()]
+    known = [value for value in means if value is not None and not math.isnan(value)]
+    is_lower = bool(known) and lower_is_better(env.job, env.metric, known)
+    texts = [with_interval(row, "mean").replace(" ", "&nbsp;") for row in env.rows.values()]
+    rows = [
+        [literal(row["agent"]), text or "failed", *_details(env, row)]
+        for row, text in zip(env.rows.values(), best_in_bold(texts, means, is_lower), strict=True)
+    ]
+    metric = literal(env.metric or "Score")
+    header = ["Agent", metric, "Learns from", "Seeds", "Steps", "Seconds", "Settings"]
+    table = markdown_table(header, rows, figures=False)
+    return f"## {literal(env.label)}\n\n{_note(env, is_lower)}\n\n{table}"
+
+
+def _details(env: EnvResults, row: Row) -> list[str]:
+    if not (runs := list(env.done[row["agent"]].values())):
+        return ["", "0", "", "", ""]
+    steps = statistics.fmean(run.curve[-1].steps for run in runs)
+    # A budget of steps takes the place of `passes`.
+    used = {k: v for k, v in runs[0].settings.items() if k != "passes" or not env.job.steps}
+    settings = "Bundled runs, with the presets" if row["bundled"] else ", ".join(pairs(used))
+    numbers = [str(len(runs)), f"{steps:,.0f}", number(row["seconds"])]
+    return [runs[0].learns_from or "", *numbers, literal(settings)]
+
+
+def _note(env: EnvResults, is_lower: bool) -> str:
+    job, parts = env.job, []
+    if job.keywords:
+        parts.append(f"The env has {literal(', '.join(pairs(job.keywords)))}.")
+    parts.append(
+        f"The budget is {job.steps:,} steps."
+        if job.steps
+        else "No budget of steps was given, so each agent learned for as long as it chose."
+    )
+    if job.sample:
+        parts.append(f"Scores are on a fixed sample of at most {job.sample:,} examples.")
+    if is_lower:
+        parts.append("Lower is better.")
+    if env.random is not None:
+        oracle = "" if env.oracle is None else f", and the oracle {number(env.oracle)}"
+        parts.append(f"A random policy scores {number(env.random)}{oracle}.")
+    if env.perfect is None:
+        instead = "the oracle's is scaled to 100" if env.has_scale else "there is no scaled score"
+        parts.append(f"The score of a perfect output is not known, so {instead}.")
+    return " ".join(parts)

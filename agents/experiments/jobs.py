@@ -13,6 +13,7 @@ import numpy as np
 from spmdp_gym import InputError
 from spmdp_gym.core.problem import Examples
 from spmdp_gym.core.resolved import structured
+from spmdp_gym.errors import printable
 
 from ..base.agent import PATH_KEYWORDS, Agent, class_path
 from ..catalogue import make_agent
@@ -124,6 +125,11 @@ def summary(values: Mapping[str, Any]) -> dict[str, Any]:
 def pairs(values: Mapping[str, Any]) -> list[str]:
     """The `summary` as KEY=VALUE texts."""
     return [f"{key}={value}" for key, value in summary(values).items()]
+
+
+def label(name: str, given: Mapping[str, Any]) -> str:
+    """What a report calls an env with its keywords, or an agent with its settings."""
+    return printable(",".join([name, *pairs(given)]))
 
 
 def env_job(env_id: str, keywords: Mapping[str, Any], split: str) -> tuple[Job, Any]:

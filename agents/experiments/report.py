@@ -6,7 +6,7 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,6 +69,18 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], figures
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def best_in_bold(
+    texts: Sequence[str], values: Sequence[float | None], is_lower: bool = False
+) -> list[str]:
+    """Values tie if they are printed alike. Where all tie, none stands out."""
+    printed = [None if v is None or math.isnan(v) else round(v, 1) for v in values]
+    known = {value for value in printed if value is not None}
+    if len(known) < 2:
+        return list(texts)
+    best = min(known) if is_lower else max(known)
+    return [f"**{t}**" if value == best else t for t, value in zip(texts, printed, strict=True)]
+
+
 def failure_section(failures: Sequence[str]) -> list[str]:
     """A section that lists the failed jobs, or none if there are none."""
     lines = [f"- {literal(failure)}" for failure in failures]
@@ -91,54 +103,104 @@ class Panel(NamedTuple):
     x_label: str
     y_label: str
     curves: Mapping[str, Sequence[Any]]
+    ticks: Sequence[str] = ()  # What to write at x = 0, 1, 2 and so on, in place of those numbers.
 
 
 @matplotlib.rc_context({"text.parse_math": False})  # A `$` in a user's name is only a `$`.
-def png_file(panels: Sequence[Panel], by_split: bool = False) -> bytes:
+def png_file(panels: Sequence[Panel], by_split: bool = False, thin: Collection[str] = ()) -> bytes:
     """The panels side by side, under one legend. A curve is a list of (x, `Estimate`).
 
     Intervals are drawn as bands. With `by_split`, curves that differ only in their split share a
-    colour, and the test curve is dashed. The same panels always give the same bytes.
+    colour, and the test curve is dashed. The curves named in `thin` stay in the background, with no
+    band. The same panels always give the same bytes.
     """
     names = dict.fromkeys(name for panel in panels for name in panel.curves)
     group = {name: re.sub("train|test", "", name) if by_split else name for name in names}
-    styles = itertools.cycle(itertools.product("osD^v", _COLOURS))
-    looks = dict(zip(dict.fromkeys(group.values()), styles, strict=False))
+    looks = _looks(group.values())
     across = 2 if len(panels) == 4 else min(len(panels), 3)
-    down, width = math.ceil(len(panels) / across), {1: 6, 2: 10, 3: 12}[across]  # In inches.
+    down = math.ceil(len(panels) / across)
+    width = {1: 8 if thin else 6, 2: 10, 3: 12}[across]  # In inches.
     # An inch holds about 12 characters of the legend.
     columns = max(1, 12 * width // (max(map(len, names), default=0) + 10))
-    height = 3.4 * down + 0.25 * math.ceil(len(names) / columns)
+    height = (4 if thin and across == 1 else 3.4) * down + 0.25 * math.ceil(len(names) / columns)
     figure, drawn = Figure(figsize=(width, height), layout="constrained"), {}
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, number)
         for name, points in panel.curves.items():
-            drawn[name] = _draw(axes, points, *looks[group[name]], by_split and "test" in name)
+            dashed = {"linestyle": "--"} if by_split and "test" in name else {}
+            drawn[name] = _draw(axes, points, looks[group[name]] | dashed, name in thin)
         _label(axes, panel)
     place: dict[str, Any] = {"loc": "outside upper center", "ncols": columns, "handlelength": 3}
     if drawn:
         figure.legend(drawn.values(), list(drawn), frameon=False, **place)
+    return _as_png(figure)
+
+
+@matplotlib.rc_context({"text.parse_math": False})
+def radar_file(
+    spokes: Sequence[str], scores: Mapping[str, Sequence[float | None]], thin: Collection[str]
+) -> bytes:
+    """A small radar chart for each name, with a score from 0 to 100 on each spoke. Drawn on one
+    chart, a dozen outlines would hide each other."""
+    across = min(len(scores), 4)
+    down, looks = math.ceil(len(scores) / across), _looks(scores)
+    figure = Figure(figsize=(3 * across, 2.7 * down), layout="constrained")
+    angles = [2 * math.pi * k / len(spokes) for k in range(len(spokes))]
+    for number, (name, values) in enumerate(scores.items(), 1):
+        axes: Any = figure.add_subplot(down, across, number, projection="polar")
+        axes.set(theta_zero_location="N", theta_direction=-1, ylim=(0, 100), yticks=[50])
+        axes.set_xticks(angles, spokes, fontsize="small")
+        axes.tick_params(axis="x", pad=8)
+        axes.set_yticklabels([])
+        axes.spines["polar"].set_color("#9ca3af")
+        weight = "normal" if name in thin else "bold"
+        axes.set_title(_shortened(name, 30), fontsize="medium", fontweight=weight)
+        radii = [math.nan if value is None else max(value, 0) for value in values]
+        colour = looks[name]["color"]
+        axes.fill(angles, radii, color=colour, alpha=0.25)
+        axes.plot([*angles, 0], [*radii, radii[0]], color=colour, marker=".", clip_on=False)
+    return _as_png(figure)
+
+
+def _looks(names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """A colour for each name. Once those run out, the marker and the dashes change too."""
+    kinds = zip("osD^v", itertools.cycle(("-", ":", "-.")))
+    styles = itertools.cycle(itertools.product(kinds, _COLOURS))
+    return {
+        name: {"color": colour, "marker": marker, "linestyle": dashes}
+        for name, ((marker, dashes), colour) in zip(dict.fromkeys(names), styles, strict=False)
+    }
+
+
+def _as_png(figure: Figure) -> bytes:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=100, metadata={"Software": None})
     return stream.getvalue()
 
 
-def _draw(axes: Any, points: Any, marker: str, colour: str, dashed: bool) -> Any:
+def _shortened(text: str, limit: int) -> str:
+    return text if len(text) < limit else f"{text[: limit - 3]}..."
+
+
+def _draw(axes: Any, points: Any, look: Mapping[str, str], is_thin: bool) -> Any:
     xs, estimates = zip(*points, strict=True)
     values, lows, highs = zip(*estimates, strict=True)
-    if None not in lows and len(xs) > 1:
-        axes.fill_between(xs, lows, highs, color=colour, alpha=0.2, linewidth=0)
-    elif None not in lows:
-        axes.vlines(xs, lows, highs, color=colour)
-    style = {"color": colour, "marker": marker, "linestyle": "--" if dashed else "-"}
-    return axes.plot(xs, values, markersize=4, clip_on=False, **style)[0]
+    if None not in lows and not is_thin:
+        if len(xs) > 1:
+            axes.fill_between(xs, lows, highs, color=look["color"], alpha=0.2, linewidth=0)
+        else:
+            axes.vlines(xs, lows, highs, color=look["color"])
+    size = {"linewidth": 0.9, "markersize": 2.5} if is_thin else {"linewidth": 2, "zorder": 3}
+    style = {"markersize": 4, "markevery": max(len(xs) // 10, 1), **size, **look}
+    return axes.plot(xs, values, clip_on=False, **style)[0]
 
 
 def _label(axes: Any, panel: Panel) -> None:
     axes.set(xlabel=panel.x_label, ylabel=panel.y_label)
-    title = panel.title if len(panel.title) < 48 else f"{panel.title[:45]}..."
-    axes.set_title(title, fontsize="medium")
-    if panel.x_label == "steps":
+    axes.set_title(_shortened(panel.title, 48), fontsize="medium")
+    if panel.ticks:
+        axes.set_xticks(range(len(panel.ticks)), panel.ticks)
+    elif panel.x_label == "steps":
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     elif panel.x_label == "passes" and panel.curves:

@@ -2,17 +2,17 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from envs_registry import ENVS
 
 from .jobs import Job
 
-_RESAMPLES = 10_000
+_RESAMPLES, _AT_ONCE = 10_000, 200
 
 _LOWER_IS_BETTER = ("aer", "perplexity", "loss", "illegal_actions")
 # To see how a user's metric follows the loss, play this many examples, each this many times.
@@ -29,28 +29,65 @@ class Estimate(NamedTuple):
 
 def mean(values: Sequence[float]) -> Estimate:
     """The mean of one value for each seed, with Student's t interval."""
-    return _t_interval(float(np.mean(values)), np.std(values) / len(values) ** 0.5, len(values))
-
-
-def interquartile_mean(groups: Sequence[Sequence[float]]) -> Estimate:
-    """The mean of the middle half of all runs, given each env's runs (Agarwal and others, 2021).
-
-    Its standard error is from a bootstrap that resamples the seeds of each env, and keeps the envs.
-    That bootstrap's own percentiles would be too narrow with few seeds.
-    """
-    rng = np.random.default_rng(0)  # The same results always give the same report.
-    resampled = np.hstack([rng.choice(group, (_RESAMPLES, len(group))) for group in groups])
-    spread = stats.trim_mean(resampled, 0.25, axis=-1).std()
-    value = float(stats.trim_mean(np.concatenate(groups), 0.25))
-    return _t_interval(value, spread, min(map(len, groups)))
-
-
-def _t_interval(value: float, spread: float, seeds: int) -> Estimate:
-    """`spread` is the standard error without Bessel's correction, as a bootstrap gives it."""
+    value, seeds = float(np.mean(values)), len(values)
     if seeds < 2:
         return Estimate(value, None, None)
-    half = float(stats.t.ppf(0.975, seeds - 1) * spread * math.sqrt(seeds / (seeds - 1)))
+    half = float(special.stdtrit(seeds - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(seeds))
     return Estimate(value, value - half, value + half)
+
+
+# The next four follow Agarwal, Schwarzer, Castro, Courville and Bellemare, "Deep Reinforcement
+# Learning at the Edge of the Statistical Precipice" (2021). An agent's runs are [envs, seeds].
+
+
+def interquartile_mean(runs: Any) -> Estimate:
+    """The mean of the middle half of all runs."""
+    return _bootstrapped(lambda x: stats.trim_mean(x.reshape(len(x), -1), 0.25, axis=1), runs)[0]
+
+
+def overall_mean(runs: Any) -> Estimate:
+    """The mean of all runs."""
+    return _bootstrapped(lambda x: x.mean(axis=(1, 2)), runs)[0]
+
+
+def profile(runs: Any, thresholds: Sequence[float]) -> list[Estimate]:
+    """For each threshold, the share of the runs that are above it."""
+    return _bootstrapped(lambda x: (x[..., None] > thresholds).mean(axis=(1, 2)), runs)
+
+
+def improvement(runs: Any, others: Any) -> Estimate:
+    """The chance that one of `runs` beats one of `others` on the same env. A tie is half a win."""
+
+    def chance(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return (1 + np.sign(x[..., None] - y[..., None, :]).mean(axis=(1, 2, 3))) / 2
+
+    return _bootstrapped(chance, runs, others)[0]
+
+
+def _bootstrapped(statistic: Callable[..., np.ndarray], *agents: Any) -> list[Estimate]:
+    """Each value of a statistic, with the percentiles of a stratified bootstrap as its interval.
+
+    That keeps the envs, and resamples the seeds of each env and agent. `statistic` takes many
+    resamples at once, as [resamples, envs, seeds] for each agent.
+    """
+    runs = [np.asarray(each, float) for each in agents]
+    values = statistic(*(each[None] for each in runs)).ravel().tolist()
+    if min(each.shape[1] for each in runs) < 2:
+        return [Estimate(value, None, None) for value in values]
+    rng = np.random.default_rng(0)  # The same results always give the same report.
+
+    def resampled(each: np.ndarray) -> np.ndarray:
+        seeds = rng.integers(each.shape[1], size=(_AT_ONCE, *each.shape))
+        return np.take_along_axis(each[None], seeds, axis=2)
+
+    draws = [statistic(*map(resampled, runs)) for _ in range(_RESAMPLES // _AT_ONCE)]
+    bounds = np.percentile(np.concatenate(draws), [2.5, 97.5], axis=0).reshape(2, -1)
+    return list(map(Estimate, values, *bounds.tolist()))
+
+
+def perfect(metric: str) -> float | None:
+    """What a perfect output scores on one of our own metrics, if that is the same for any input."""
+    return None if metric in ("", "loss", "perplexity") else 100 * (metric not in _LOWER_IS_BETTER)
 
 
 def lower_is_better(job: Job, metric: str, scores: Sequence[float]) -> bool:
