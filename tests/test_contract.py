@@ -29,7 +29,8 @@ def cases():
         # Reading the large corpora is slow, and their families are covered by the small ones.
         if needs.get(env_id, "ocr-letters") not in ("ocr-letters", "ud-latin-circse", "hansards"):
             marks.append(pytest.mark.full)
-        yield pytest.param((env_id, {}), id=env_id, marks=marks)
+        keywords = {"level": 3, "reward": "per-decision"} if "Diagnostic" in env_id else {}
+        yield pytest.param((env_id, keywords), id=env_id, marks=marks)
     for order in ("free", "right-to-left"):
         yield pytest.param(("SeqLabel-Handwritten-v0", {"order": order}), id=order)
     for env_id, keywords in generated.keywords().items():
@@ -50,7 +51,7 @@ def case(request, tmp_path_factory):
 
 @pytest.fixture
 def make(case):
-    return lambda **more: gym.make(case[0], **case[1], **more)
+    return lambda **more: gym.make(case[0], **case[1] | more)
 
 
 @pytest.fixture(scope="module")

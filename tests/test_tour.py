@@ -44,7 +44,10 @@ def file_flags(family, folder):
     return ["--env", "corpus=none", *bitext, "--train", "train", "--test", "test"]
 
 
-@pytest.mark.parametrize("family", [name for name in FAMILIES if IDS[name] not in GENERATED])
+WITH_FILES = [name for name in FAMILIES if IDS[name] not in GENERATED and name != "diagnostics"]
+
+
+@pytest.mark.parametrize("family", WITH_FILES)
 def test_a_family_trains_scores_predicts_and_replays_on_files(family, spmdp, tmp_path):
     flags = file_flags(family, tmp_path)
     trained = spmdp("train", IDS[family], *flags, "--out", "model", "--json")

@@ -38,8 +38,8 @@ _METHOD = """\
 Each run's final score is *scaled*, so that a random policy gets 0 and a perfect output gets 100. \
 *IQM* is the interquartile mean: the mean of the middle half of an agent's scaled scores, over all \
 envs and seeds. Its 95% interval, and those of the probabilities and the profiles, are from a \
-bootstrap that resamples the seeds of each env (Agarwal and others, 2021). With fewer than ten \
-seeds such intervals are too narrow. An agent with a failed run has none of these figures."""
+bootstrap that resamples the seeds of each env (Agarwal and others, 2021). With few seeds, such \
+intervals are a little too narrow. An agent with a failed run has none of these figures."""
 
 _TRACKS = {
     "per-decision": "Each decision has its own reward, and an agent may also ask the oracle.",

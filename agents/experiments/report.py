@@ -150,7 +150,7 @@ def radar_file(
         axes: Any = figure.add_subplot(down, across, number, projection="polar")
         axes.set(theta_zero_location="N", theta_direction=-1, ylim=(0, 100), yticks=[50])
         axes.set_xticks(angles, spokes, fontsize="small")
-        axes.tick_params(axis="x", pad=8)
+        axes.tick_params(axis="x", pad=11)
         axes.set_yticklabels([])
         axes.spines["polar"].set_color("#9ca3af")
         weight = "normal" if name in thin else "bold"

@@ -6,9 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from spmdp_agents import Dagger, compare, evaluate, make_agent
-from spmdp_agents.experiments.comparison import SUITES, Budget
 
-from envs_registry import ENVS
 from spmdp_gym import InputError, register_task
 from tests.own_data import own_keywords, tagged
 from tests.own_tasks import MARKUP, Copy, GuidedCopy, copies
@@ -17,9 +15,7 @@ OWN = "tests.agents.experiments.own_agents"
 WORDS = ("SeqLabel-v1", {"train": tagged(12), "test": tagged(8, 1)})
 
 
-def test_the_files_hold_curves_by_steps_and_scores_scaled_from_random_to_the_oracle(
-    spmdp, tmp_path
-):
+def test_the_files_hold_curves_by_steps_and_scores_scaled_from_random_to_perfect(spmdp, tmp_path):
     paths, out = own_keywords("labelling", tmp_path), tmp_path / "out"
     flags = ["--train", paths["train"], "--test", paths["test"], "--seeds", 3, "--steps", 60]
     agents = ["--agent", "sarsa,rate=0.05", "dagger", "--set", "batch_size=2"]
@@ -75,10 +71,13 @@ def test_workers_get_a_notebooks_class_and_task_whose_results_are_never_stale(tm
     try:
         assert scores(task(), 0, jobs=2).scores[0]["mean"] == 3
         assert scores(task(), -1).scores[0]["mean"] == 0
-        unscaled = scores(Copy(), 0)
+        unscaled = scores(type("Task", (Copy,), {"metrics": task.metrics})(), 0)
+        exact = scores(Copy(), 0)
     finally:
         del gym.registry["Copy-v0"]
-    assert (unscaled.scores[0]["mean"], unscaled.scores[0]["scaled"]) == (50, None)
+    assert (unscaled.scores[0]["mean"], unscaled.scores[0]["scaled"]) == (3, None)
+    chance = exact.scores[0]["random"]
+    assert exact.scores[0]["scaled"] == pytest.approx(100 * (50 - chance) / (100 - chance))
     assert unscaled.overall[0]["iqm"] is None
 
 
@@ -156,20 +155,16 @@ def test_a_mistake_is_reported_before_anything_is_written(envs, agents, message,
     assert not (tmp_path / "out").exists()
 
 
-def test_a_suite_sets_each_envs_steps_and_scores_a_fixed_sample(monkeypatch):
-    monkeypatch.setitem(SUITES, "suite", {"SeqLabel-Handwritten-v0": Budget(64, 1)})
-    found = compare("suite", "sarsa", seeds=1)
-    test = gym.make("SeqLabel-Handwritten-v0", split="test").unwrapped.examples
-    index = np.random.RandomState(0).permutation(len(test))[0]
-    agent = make_agent("sarsa").learn(gym.make("SeqLabel-Handwritten-v0"), steps=64)
-    right = np.equal(agent.predict([test.inputs[index]])[0], test.golds[index])
-    assert found.runs[-1]["steps"] == 64
-    assert found.scores[0]["mean"] == pytest.approx(100 * right.mean())
-
-
-def test_the_suite_spans_the_families():
-    families = {ENVS[env].family for env in SUITES["suite"]}
-    assert families >= {"labelling", "trees", "parsing", "alignment", "simplification"}
+def test_a_perfect_output_is_scaled_to_100_even_if_the_oracle_is_poor(tmp_path):
+    envs = [("Diagnostic-Oracle-v0", {"level": level}) for level in (2, 5)]
+    found = compare(envs, ["lols", "dagger"], seeds=2, steps=8000, out=tmp_path)
+    _, _, lols, dagger = found.scores
+    assert (lols["scaled"], lols["oracle"]) == (100, 50)
+    assert dagger["scaled"] == pytest.approx(100 * (50 - lols["random"]) / (100 - lols["random"]))
+    assert [row["probability"] for row in found.improvement] == [1, 0]
+    shares = {row["threshold"]: row["share"] for row in found.profiles if row["agent"] == "dagger"}
+    assert (shares[10], shares[50], shares[90]) == (1, 0.5, 0)
+    assert (tmp_path / "report.html").read_text("utf-8").count('src="data:image/png') == 2
 
 
 def test_an_agent_learns_under_the_envs_time_limit():

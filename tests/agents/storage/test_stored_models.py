@@ -29,8 +29,8 @@ def test_a_stored_model_gives_its_stored_answers(name, tmp_path, monkeypatch):
 def test_each_release_has_a_stored_model_of_every_family_and_agent(number):
     files = [model_file.read(path) for path in models.FOLDER.glob("*.spmdp")]
     files = [each for each in files if each["format"] == number]
-    assert {each["family"] for each in files} == {*FAMILIES, "task", "gymnasium"}
-    assert set(AGENTS) - {each["agent"] for each in files} == {"rloo", "vine"}  # They came later.
+    assert {each["family"] for each in files} ^ {*FAMILIES, "task", "gymnasium"} == {"diagnostics"}
+    assert set(AGENTS) - {each["agent"] for each in files} == {"rloo", "vine"}  # All came later.
 
 
 @pytest.mark.parametrize("release", ["", "@0.2.0"])
