@@ -12,7 +12,7 @@ ENVS = {"SeqLabel-Handwritten-v0": 30, "TreeTransform-Listings-v0": 20, "DepPars
 
 
 class OwnStep(gym.vector.VectorWrapper):
-    """A wrapper with its own `step` may read `info`, so the env builds each prediction for it."""
+    """A wrapper with its own `step`, which the learner must call, in the env's autoreset mode."""
 
     def step(self, actions):
         return self.env.step(actions)

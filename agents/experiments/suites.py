@@ -29,15 +29,16 @@ class Case(NamedTuple):
 TRACKS = ("per-decision", "per-episode")
 SWEEP = "diagnostics"
 
+# Each env's metric, how many examples are scored, and the steps in each track. Budgets were chosen
+# on dev data: small enough that no agent nears 100, and large enough that seeds agree.
 _V2 = [
-    Case("SeqLabel-HandwrittenUnseen-v0", 300_000, 1000, "accuracy"),
-    Case("SeqLabel-Chunk-v0", 300_000, 500, "span_f1"),
-    Case("SeqLabel-NERSmall-v0", 200_000, 500, "span_f1"),
-    Case("TreeTransform-Listings-v0", 25_000, 100, "f_structure"),
-    Case("TreeTransform-Movies-v0", 200_000, 50, "f_structure"),
-    Case("DepParse-English-v0", 300_000, 500, "las"),
-    Case("Align-Hansards-v0", 20_000, 50, "aer"),
-    Case("Simplify-News-v0", 30_000, 200, "f1"),
+    ("SeqLabel-HandwrittenUnseen-v0", "accuracy", 1000, (300_000, 600_000)),
+    ("SeqLabel-Chunk-v0", "span_f1", 500, (300_000, 300_000)),
+    ("SeqLabel-NERSmall-v0", "span_f1", 500, (200_000, 500_000)),
+    ("TreeTransform-Movies-v0", "f_structure", 50, (200_000, 400_000)),
+    ("DepParse-English-v0", "las", 500, (300_000, 800_000)),
+    ("Align-Hansards-v0", "aer", 50, (10_000, 50_000)),
+    ("Simplify-News-v0", "f1", 200, (30_000, 40_000)),
 ]
 
 # A released suite never changes. To change one, add a version, and make it the latest.
@@ -52,7 +53,9 @@ SUITES: dict[str, list[Case]] = {
         Case("Simplify-News-v0", 50_000, 300),
     ],
     "suite-v2": [
-        case._replace(keywords={"reward": track}, track=track) for track in TRACKS for case in _V2
+        Case(env_id, steps[k], scored, metric, {"reward": track}, track)
+        for k, track in enumerate(TRACKS)
+        for env_id, metric, scored, steps in _V2
     ],
     SWEEP: [
         Case(env_id, 20_000, None, "accuracy", {"level": level}, entry.corpus)

@@ -12,6 +12,7 @@ from ..features.factors import unshared
 from .adapter import EPISODES_PER_PASS, adapter_of
 from .batch import Batch, ForwardingBatch, Oracle, Transition
 from .candidates import CandidateBatch, Candidates
+from .envs.deferred import DeferredInfo
 from .envs.single import StructuredEnv
 from .envs.vector import StructuredVectorEnv
 from .masks import allowed, costs_among, mask_method, narrowed, subset
@@ -89,8 +90,7 @@ class CheckedVectorEnv(VectorWrapper):
 
     def _checked(self, observations: Any, info: Any) -> Any:
         inner = self._inner
-        given = info.get("action_mask") if isinstance(info, dict) else None
-        if observations is inner.shown and self._method is None and _equal(given, inner.masks):
+        if observations is inner.shown and self._method is None and self._keeps_masks(info):
             return observations
         if isinstance(observations, CandidateBatch):
             observations = narrowed(observations, allowed(info, self._method, inner.masks.shape))
@@ -99,6 +99,11 @@ class CheckedVectorEnv(VectorWrapper):
         if not _same(observations, inner.shown):
             self._on_change()
         return observations
+
+    def _keeps_masks(self, info: Any) -> bool:
+        if type(info) is DeferredInfo and info.is_unread("action_mask"):
+            return True
+        return isinstance(info, dict) and _equal(info.get("action_mask"), self._inner.masks)
 
 
 def batch_through(env: Any, ours: StructuredEnv | None, seed: int) -> Batch:
@@ -207,10 +212,6 @@ class _VectorBatch(_WrappedBatch):
         self._order, self._queue = np.random.default_rng([seed, 1]), np.empty(0, np.int64)
         self._wanted = np.zeros(self.size, np.bool_)  # The slots that the learner has started.
         self._observation: Any = None
-        # Gymnasium's own wrappers never look at predictions, but a `step` of the user's may.
-        homes = [wrapper.step.__module__ for wrapper in _vector_wrappers(env)]
-        self._reads_info = not all(home.startswith("gymnasium.") for home in homes)
-        self._reads_info |= self.inner.max_episode_steps is not None
         self.driven = self.inner.group > 1
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
@@ -232,21 +233,30 @@ class _VectorBatch(_WrappedBatch):
         if not isinstance(seen, CandidateBatch):
             raise _not_candidates(seen)
         np.logical_and(self._wanted, self.behind.active, out=self.active)
+        if self._is_own(seen) and self.active.tobytes() == self.behind.active.tobytes():
+            return seen
         keep = np.repeat(self.active, np.diff(seen.offsets))
         return seen if keep.all() else subset(seen, keep)
+
+    def _is_own(self, seen: Any) -> bool:
+        """Whether these are the env's own states, in which just the active slots have actions."""
+        return seen is self.inner.shown and not self.inner.max_episode_steps
 
     def truncated_candidates(self) -> CandidateBatch:
         return self._cut_states
 
     def step(self, actions: Any) -> Transition:
-        playing, actions = self._wanted & self.behind.active, np.maximum(actions, 0)
+        inner, playing = self.inner, self._wanted & self.behind.active
+        actions = np.maximum(actions, 0)
         if np.count_nonzero(self._wanted) < self.size:
             seen = self._observation
             unwanted = ~self._wanted & (np.diff(seen.offsets) > 0)
             actions[unwanted] = seen.actions[seen.offsets[:-1][unwanted]]
         self.reward_scale[:] = self.behind.reward_scale
-        self._observation, rewards, ended, cut, info = self._dealing(self.env.step, actions)
-        own = self.inner.last_step
+        if self._is_own(self._observation):
+            inner.chosen = actions.tobytes()
+        self._observation, rewards, ended, cut, finals = self._dealing(self.env.step, actions)
+        own = inner.last_step
         over = own.terminated | own.truncated
         if np.logical_or(ended, cut).tobytes() != over.tobytes():
             raise InputError(
@@ -255,22 +265,27 @@ class _VectorBatch(_WrappedBatch):
             )
         self._wanted ^= over & playing
         self.active[:], self.loss[:], self._cut_states = self._wanted, own.loss, self._observation
-        if own.truncated.any() and "final_obs" in info:
-            pairs = zip(info["final_obs"], self._observation, strict=True)
+        if finals is not None and own.truncated.any():
+            pairs = zip(finals, self._observation, strict=True)
             self._cut_states = CandidateBatch.of([final or now for final, now in pairs])
-        if self.inner.autoreset_mode is AutoresetMode.DISABLED and over.any() and not self.driven:
+        if inner.autoreset_mode is AutoresetMode.DISABLED and over.any() and not self.driven:
             self._observation, _ = self._dealing(self.env.reset, options={"reset_mask": over})
         return _earned(rewards, playing), own.terminated & playing, own.truncated & playing
 
     def _dealing(self, method: Any, *arguments: Any, **keywords: Any) -> Any:
-        """Call a method of the env. Episodes that it starts take the next examples of the pass."""
+        """Call `reset` or `step`. Episodes that it starts take the next examples of the pass.
+
+        Of the info, it gives only the last states of episodes that a time limit may have cut.
+        """
         inner = self.inner
         inner.dealer, inner.driven = self._deal, self.driven
-        inner.reports_endings = self._reads_info
         try:
-            return method(*arguments, **keywords)
+            outcome = list(method(*arguments, **keywords))
+            outcome[-1] = outcome[-1].get("final_obs") if inner.max_episode_steps else None
+            return outcome
         finally:
-            inner.dealer, inner.reports_endings, inner.driven = None, True, False
+            inner.dealer, inner.driven, inner.chosen = None, False, None
+            inner.settle()
 
     def _deal(self, count: int) -> np.ndarray:
         while len(self._queue) < count:
@@ -326,7 +341,7 @@ def _sees_only_rewards(wrapper: Any) -> bool:
 
 def _earned(rewards: Any, playing: np.ndarray) -> np.ndarray:
     """A wrapper's rewards, with 0 for the slots that took no action."""
-    if np.shape(rewards) != playing.shape:
+    if np.asarray(rewards).shape != playing.shape:
         raise InputError(
             f"A wrapper's rewards have shape {np.shape(rewards)}, not {playing.shape}."
         )

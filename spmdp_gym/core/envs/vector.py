@@ -1,5 +1,7 @@
 """The native vector env: a `Batch` of N behind Gymnasium's vector interface."""
 
+import operator
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
@@ -15,9 +17,12 @@ from ..candidates import CandidateBatch, Candidates
 from ..settings import check_count, check_options
 from ..spaces import CandidateBatchSpace, LegalActionBatch, LegalActions
 from .copies import HasSpec, copy_sharing
+from .deferred import Deferred, DeferredInfo
 from .illegal import Penalties
 from .seals import SEALS
 from .time_limit import TimeLimitBatch
+
+_RESTARTING = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP
 
 
 class Step(NamedTuple):
@@ -40,12 +45,13 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     action_space: LegalActionBatch
     last_step: Step
-    # While a learner plays the env, this gives the examples of the next episodes.
+    # While a learner plays the env, this gives the examples of the next episodes. Infos are then
+    # deferred.
     dealer: Callable[[int], np.ndarray] | None = None
     # A learner that chooses each slot's example turns this on. Finished slots then wait for it.
     driven = False
-    # A learner turns this off where nothing can read `info["prediction"]`, which is slow to build.
-    reports_endings = True
+    # During a learner's step: the bytes of its actions, if it chose them among `shown`.
+    chosen: bytes | None = None
     # A wrapper sets this before a step, for the slots whose actions stand in for illegal ones.
     marked_illegal: np.ndarray | None = None
 
@@ -79,7 +85,15 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         self._generators: dict[int, np.random.Generator] = {}  # Of slots with seeds of their own.
         self._final: Candidates | None = None  # Every episode's last observation, which is empty.
         self.shown: CandidateBatch | None = None  # The latest observation, before any wrapper.
-        self.masks: np.ndarray = np.ones((num_envs, env.max_actions), np.int8)
+        self._masks: np.ndarray | None = np.ones((num_envs, env.max_actions), np.int8)
+        self._deferred: list[weakref.ref[Deferred]] = []  # Of the latest info.
+
+    @property
+    def masks(self) -> np.ndarray:
+        """[slots, actions] int8. Which actions are legal. Users get copies."""
+        if self._masks is None:
+            self._masks = self._masks_of(self.shown)
+        return self._masks
 
     def batch(self, shows_cut: bool = False) -> Batch:
         """`num_envs` idle slots with this env's time limit."""
@@ -105,8 +119,9 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
             self._generators = {}
         elif seed is not None:
             self._seed_each(slots, list(seed))
+        self.settle()
         self._start(slots, examples)
-        return self._observe(), self._info()
+        return self._observe(), self._info(self._slots_info)
 
     def step(
         self, actions: Any
@@ -119,28 +134,34 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
             raise ResetNeeded("Some slots have no episode under way. Call reset().")
         if SEALS.get():
             self.single_env.check_open("step")
+        self.settle()
         mode, given = None if self.driven else self.autoreset_mode, np.array(actions)
         playing, due = self.live_batch.active.copy(), self._finished_groups()
-        actions, illegal = self._legalise(given)
+        actions, illegal, any_illegal = self._legalise(given)
         if mode is AutoresetMode.DISABLED and (due.all() or (given[due] >= 0).any()):
             raise ResetNeeded("Some slots have no episode under way. Call reset().")
-        reward, terminated, truncated = self._play(actions, illegal)
-        loss, ended = self.live_batch.loss.copy(), terminated | truncated
+        reward, terminated, truncated = self._play(actions, illegal, any_illegal)
+        loss = self.live_batch.loss.copy()
         outcome = reward.copy(), terminated.copy(), truncated.copy()
         self.last_step = Step(given, *outcome, loss, illegal)
         if counter := STEP_COUNTER.get():
-            counter(int(np.count_nonzero(playing)), loss[ended])
-        ending = self._endings(terminated) if self.reports_endings else {}
+            counter(int(np.count_nonzero(playing)), loss[terminated | truncated])
+        finals = None
         if mode is AutoresetMode.SAME_STEP:
-            if self.reports_endings and ended.any():
-                ending = self._finals(ended, illegal, ending)
+            ended = terminated | truncated
+            finals = self._finals(ended, illegal) if ended.any() else {}
             due = self._finished_groups()
             playing &= ~due
-        if mode in (AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP):
+        if mode in _RESTARTING:
             self._start(due.nonzero()[0])
-        observation = self._observe()
-        info = self._info() | {"illegal_action": illegal, "_illegal_action": playing} | ending
+        observation, info = self._observe(), self._info(self._step_info, playing, finals)
         return observation, reward, terminated, truncated, info
+
+    def settle(self) -> None:
+        """Before the slots change: build what is deferred, if a wrapper has kept its info."""
+        while self._deferred:
+            if kept := self._deferred.pop()():
+                kept.get()
 
     def fork(self, sources: Any) -> CandidateBatch:
         """Make each slot i a copy of what slot `sources[i]` is now, and give the observation.
@@ -151,6 +172,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         self._check_started()
         targets, sources = copies_for(sources, self.num_envs)
         batch: Any = self.live_batch
+        self.settle()
         batch.copy_slots(targets, sources)
         self.penalties.copy_slots(targets, sources)
         self._examples[targets] = self._examples[sources]
@@ -163,9 +185,9 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
             return ~active
         return ~active.reshape(-1, self.group).any(axis=1).repeat(self.group)
 
-    def _play(self, actions: np.ndarray, illegal: np.ndarray) -> Transition:
+    def _play(self, actions: np.ndarray, illegal: np.ndarray, any_illegal: bool) -> Transition:
         batch, penalties = self.live_batch, self.penalties
-        if self.single_env.on_illegal != "worst":
+        if self.single_env.on_illegal != "worst" or not (any_illegal or penalties.unaided):
             return batch.step(actions)
         before = penalties.owed.copy()
         for slot in np.flatnonzero(illegal).tolist():
@@ -272,11 +294,15 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
             empty = examples[~self.live_batch.active[slots]][0]
             raise InputError(f"Example {empty} has no action in its initial state.")
 
-    def _legalise(self, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The actions to play, and which slots' were illegal."""
+    def _legalise(self, given: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+        """The actions to play, which slots' were illegal, and whether any were."""
         if given.shape != (self.num_envs,) or given.dtype.kind not in "iu":
             raise InputError(f"{self.num_envs} whole-number actions are needed, not {given!r}.")
-        actions, illegal = given.astype(np.int64), np.zeros(self.num_envs, np.bool_)
+        illegal = np.zeros(self.num_envs, np.bool_)
+        if self.chosen and given.tobytes() == self.chosen and self.marked_illegal is None:
+            self.chosen = None  # A wrapper may play them again, in other states.
+            return given, illegal, False
+        actions, self.chosen = given.astype(np.int64), None
         count = features.selection.legalise(self.masks, self.live_batch.active, actions, illegal)
         if count < 0:
             limit = self.single_env.max_actions
@@ -290,25 +316,27 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         if count and self.single_env.on_illegal == "raise":
             slot = int(illegal.argmax())
             raise illegal_action(given[slot], slot)
-        return actions, illegal
+        return actions, illegal, count > 0
 
-    def _endings(self, terminated: np.ndarray) -> dict[str, Any]:
-        slots = terminated.nonzero()[0].tolist()
-        if not slots:
+    def _endings(self, later: Callable[..., Any]) -> dict[str, Any]:
+        """The info of the episodes that have just terminated. `later` calls what is slow."""
+        terminated, loss = self.last_step.terminated, self.last_step.loss
+        if not np.count_nonzero(terminated):
             return {}
-        predictions = np.empty(self.num_envs, object)
-        for slot in slots:
-            predictions[slot] = prediction(self.live_batch, slot)
         return {
-            "prediction": predictions,
+            "prediction": later(self._predictions),
             "_prediction": terminated.copy(),
-            "loss": (self.live_batch.loss + self.penalties.owed) * terminated,
+            "loss": (loss + self.penalties.owed) * terminated,
             "_loss": terminated.copy(),
         }
 
-    def _finals(
-        self, ended: np.ndarray, illegal: np.ndarray, ending: dict[str, Any]
-    ) -> dict[str, Any]:
+    def _predictions(self) -> np.ndarray:
+        predictions = np.empty(self.num_envs, object)
+        for slot in self.last_step.terminated.nonzero()[0].tolist():
+            predictions[slot] = prediction(self.live_batch, slot)
+        return predictions
+
+    def _finals(self, ended: np.ndarray, illegal: np.ndarray) -> dict[str, Any]:
         """The last observation and info of each episode that ended, for same-step autoreset."""
         observations, masks = np.full(self.num_envs, None), np.zeros_like(self.masks)
         for slot in np.flatnonzero(ended).tolist():
@@ -321,25 +349,44 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
             observations[slot], masks[slot, 0] = self._final, 1
         own = {"action_mask": masks, "illegal_action": illegal & ended}
         own["index"] = self._examples * ended
-        ending |= own | {f"_{key}": ended.copy() for key in own}
+        ending = self._endings(operator.call) | own | {f"_{key}": ended.copy() for key in own}
         finals = {"final_obs": observations, "final_info": ending}
         return finals | {f"_{key}": ended.copy() for key in finals}
 
     def _observe(self) -> CandidateBatch:
         observation, self.shown = self.live_batch.candidates(), None
-        actions, offsets = observation._actions, observation.factors.offsets
-        masks: np.ndarray = np.zeros(self.masks.shape, np.int8)
-        if (highest := features.selection.fill_masks(masks, actions, offsets)) >= masks.shape[1]:
-            raise self.single_env.too_many_actions(highest)
-        self.masks = masks
-        self.action_space.legal = actions, offsets
+        self._masks = None if self.dealer else self._masks_of(observation)
+        self.action_space.legal = observation._actions, observation._factors.offsets
         self.shown = observation
         return observation
 
-    def _info(self) -> dict[str, Any]:
+    def _masks_of(self, states: Any) -> np.ndarray:
+        masks = np.zeros((self.num_envs, self.single_env.max_actions), np.int8)
+        highest = features.selection.fill_masks(masks, states._actions, states._factors.offsets)
+        if highest >= masks.shape[1]:
+            raise self.single_env.too_many_actions(highest)
+        return masks
+
+    def _later(self, compute: Callable[..., Any], *arguments: Any) -> Any:
+        """`compute(*arguments)`, which is deferred while a learner plays the env."""
+        if not self.dealer:
+            return compute(*arguments)
+        self._deferred.append(weakref.ref(value := Deferred(compute, *arguments)))
+        return value
+
+    def _info(self, build: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+        return DeferredInfo(self._later(build, *arguments)) if self.dealer else build(*arguments)
+
+    def _slots_info(self) -> dict[str, Any]:
         """The info that all slots have. Gymnasium marks which slots have `key` under `_key`."""
-        info = {"action_mask": self.masks.copy(), "index": self._examples.copy()}
+        masks = self._later(lambda: self.masks.copy())
+        info = {"action_mask": masks, "index": self._examples.copy()}
         return info | {"_action_mask": self._all.copy(), "_index": self._all.copy()}
+
+    def _step_info(self, playing: np.ndarray, finals: dict[str, Any] | None) -> dict[str, Any]:
+        illegal = {"illegal_action": self.last_step.illegal, "_illegal_action": playing}
+        ending = self._endings(self._later) if finals is None else finals
+        return self._slots_info() | illegal | ending
 
 
 def vector_entry_point(make_env: Callable[..., Any]) -> Callable[..., VectorEnv]:

@@ -167,6 +167,11 @@ def test_a_perfect_output_is_scaled_to_100_even_if_the_oracle_is_poor(tmp_path):
     assert (tmp_path / "report.html").read_text("utf-8").count('src="data:image/png') == 2
 
 
+def test_no_score_on_trees_is_scaled_beyond_100():
+    (row,) = compare("TreeTransform-Listings-v0", "oracle", seeds=1, split="dev").scores
+    assert row["scaled"] < row["mean"] < 80  # This oracle cannot foresee that leaves will move.
+
+
 def test_an_agent_learns_under_the_envs_time_limit():
     keywords = {"train": [(list("abcdefgh"), list("ABABABAB"))] * 4, "max_episode_steps": 3}
     found = compare([("SeqLabel-v1", keywords)], [("sarsa", {"passes": 2})], seeds=1, split="dev")

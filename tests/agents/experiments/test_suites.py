@@ -142,8 +142,7 @@ def test_the_sweep_names_where_an_agent_fails_and_repeats_the_bundled_runs(spmdp
 @pytest.mark.full
 @pytest.mark.parametrize("agent", [name for name, _ in BUNDLED["suite-v2"]])
 def test_the_bundled_runs_are_those_of_todays_agents(agent, monkeypatch):
-    offline = (LETTERS, "TreeTransform-Listings-v0")
-    keep_only(monkeypatch, "suite-v2", lambda case: case.env in offline)
+    keep_only(monkeypatch, "suite-v2", lambda case: case.env == LETTERS)
     for row in compare("suite", agent).scores:
         _, curves = suites.bundled_runs("suite-v2")[row["env"]][row["agent"]]
         _, low, high = scores.mean(finals(curves))
