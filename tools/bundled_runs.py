@@ -22,8 +22,9 @@ def write(suite, out):
     rows = [row for row in found.runs if row["metric"] == metrics[row["env"]]]
     if suite == SWEEP:
         rows = {(row["env"], row["agent"], row["seed"]): row for row in rows}.values()
-    rounded = (row | {name: round(row[name], 3) for name in ("seconds", "value")} for row in rows)
-    path.write_bytes(csv_file(COLUMNS, (row.values() for row in rounded)))
+    names = [name for name in COLUMNS if name != "seconds"]
+    rounded = (row | {"value": round(row["value"], 3)} for row in rows)
+    path.write_bytes(csv_file(names, (map(row.get, names) for row in rounded)))
     print(found)
 
 

@@ -97,7 +97,7 @@ def _preface(tracks: Sequence[Track]) -> str:
     if bundled := dict.fromkeys(agent for track in tracks for agent in track.bundled):
         parts.append(
             f"The runs of {literal('; '.join(bundled))} came with the package. They have five "
-            "seeds, their lines are thin, and their seconds are from another machine."
+            "seeds, and their lines are thin."
         )
     return " ".join([*parts, "`runs.csv` has every run's scores."])
 

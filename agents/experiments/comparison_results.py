@@ -36,7 +36,8 @@ class Comparison:
     `improvement` has the `probability` that a run of `agent` beats one of the agent `over`.
     `profiles` has the `share` of an `agent`'s runs that are above each `threshold`.
 
-    A figure that cannot be had is None. `failures` has a line for each run that failed.
+    A figure that cannot be had is None, but the `seconds` of a bundled run in `runs` are NaN.
+    `failures` has a line for each run that failed.
     """
 
     runs: list[Row]
@@ -140,6 +141,7 @@ class EnvResults:
         if runs:
             row["mean"], row["low"], row["high"] = scores.mean(self._finals(agent))
             row["scaled"] = statistics.fmean(self.scaled(agent)) if self.has_scale else None
+        if runs and agent not in self.plan.bundled:
             row["seconds"] = statistics.fmean(run.curve[-1].seconds for run in runs)
         row |= {"random": self.random, "oracle": self.oracle}
         return row | {"track": self.plan.case.track, "bundled": agent in self.plan.bundled}

@@ -1,6 +1,7 @@
 """The fixed sets of envs that `compare` knows by name, and the bundled agents' runs on them."""
 
 import csv
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -94,7 +95,10 @@ def cases_of(name: str, keywords: Mapping[str, Any]) -> list[Case]:
 
 
 def bundled_runs(suite: str) -> dict[str, dict[str, tuple[Entry, Curves]]]:
-    """By the env's label and the agent's: that agent, and its curves on the test split."""
+    """By the env's label and the agent's: that agent, and its curves on the test split.
+
+    They have no seconds, since those of another machine could not be compared.
+    """
     found: dict[str, dict[str, tuple[Entry, Curves]]] = {}
     agents = {label(*entry): entry for entry in BUNDLED.get(suite, ())}
     if not agents:
@@ -104,6 +108,6 @@ def bundled_runs(suite: str) -> dict[str, dict[str, tuple[Entry, Curves]]]:
             runs = found.setdefault(row["env"], {})
             _, curves = runs.setdefault(row["agent"], (agents[row["agent"]], {}))
             scores = {"test": {row["metric"]: float(row["value"])}}
-            point = Point(int(row["steps"]), float(row["seconds"]), scores)
+            point = Point(int(row["steps"]), math.nan, scores)
             curves.setdefault(int(row["seed"]), []).append(point)
     return found
