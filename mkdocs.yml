@@ -86,6 +86,7 @@ nav:
       - limits.md
   - Results:
       - results.md
+      - benchmark.md
       - performance.md
       - experiments.md
   - Reference:

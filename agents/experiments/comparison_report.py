@@ -61,7 +61,7 @@ def report_files(plans: Iterable[EnvPlan]) -> list[str]:
 
 def write(found: Comparison, tracks: Sequence[Track], out: Path) -> None:
     """Write the report and `runs.csv` to the folder `out`."""
-    rows = ((row | {"seconds": round(row["seconds"], 3)}).values() for row in found.runs)
+    rows = ((row | {"seconds": _seconds(row["seconds"])}).values() for row in found.runs)
     files = {"runs.csv": csv_file(COLUMNS, rows)}
     sections = [_preface(tracks), *failure_section(found.failures)]
     plain = [track for track in tracks if not track.is_diagnostic]
@@ -73,6 +73,10 @@ def write(found: Comparison, tracks: Sequence[Track], out: Path) -> None:
         sections += diagnostics_report.sections(swept, files)
     sections += (_env_section(env) for track in plain for env in track.envs)
     write_report(out, sections, files)
+
+
+def _seconds(value: float) -> float | None:
+    return None if math.isnan(value) else round(value, 3)
 
 
 def _figure(kind: str, track: str | None) -> str:
@@ -160,7 +164,8 @@ def _improvement(track: Track) -> str:
 
 def _curves(env: EnvResults) -> Panel:
     agents = [agent for agent, runs in env.done.items() if runs and env.metric]
-    return Panel(_short(env), "steps", env.metric, {a: env.mean_curve(a) for a in agents})
+    metric = env.metric + " (lower is better)" * (env.perfect == 0)
+    return Panel(_short(env), "steps", metric, {a: env.mean_curve(a) for a in agents})
 
 
 def _env_section(env: EnvResults) -> str:
