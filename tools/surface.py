@@ -35,7 +35,7 @@ MEMBERS = {
     "spmdp_gym.Candidates": _SCORING,
     "spmdp_gym.Task": "initial actions apply features loss",
     "spmdp_gym.TaskEnv": "n_features n_examples examples action_masks action_name named_features "
-    "oracle_costs clone_state restore_state for_split",
+    "oracle_costs clone_state restore_state for_split for_inputs",
     "spmdp_gym.TextTask": "prompts answer score reward metrics metric",
     "spmdp_gym.wrappers.CandidateObservation": "n_features",
     "spmdp_gym.wrappers.DenseObservation": "action_masks",
@@ -59,7 +59,10 @@ RETURNED = {
     "spmdp_gym.core.problem.Examples": "inputs golds",
     "spmdp_gym.core.plain_tasks.check.TaskReport": "examples longest_episode most_actions",
     "spmdp_gym.core.envs.vector.StructuredVectorEnv": "n_features action_masks oracle_costs "
-    "reward_scale for_split fork",
+    "reward_scale for_split for_inputs fork",
+    "spmdp_gym.core.envs.planning.PlanningEnv": "inputs step fork",
+    "spmdp_gym.tasks.diagnostics.env.DiagnosticEnv": "best_return difficulty",
+    "spmdp_gym.wrappers.dense_ids.DenseEnv": "for_split",
     "spmdp_gym.data.tree.Tree": "label children attributes to_xml",
     "spmdp_agents.base.explanation.Explanation": "chosen runner_up scores",
     "spmdp_agents.base.explanation.Reason": "action name score features rest",

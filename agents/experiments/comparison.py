@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spmdp_gym import InputError, TaskEnv
+from spmdp_gym import InputError
 from spmdp_gym.core.batch import Oracle
+from spmdp_gym.core.plain_tasks.env import TaskProblem
 from spmdp_gym.core.settings import check_count
 from spmdp_gym.errors import check_choice
 
@@ -159,7 +160,8 @@ def _scale(job: Job, env: Any) -> tuple[Job, Job | None, bool, float | None]:
     """The last four fields of an `EnvPlan`. The random policy and the oracle have one seed, so the
     scale is the same in every comparison."""
     random, oracle = (dataclasses.replace(job, agent=name) for name in ("random", "oracle"))
-    has_own_metrics = isinstance(env, TaskEnv) and hasattr(env.problem.task, "metrics")
+    problem = env.problem
+    has_own_metrics = isinstance(problem, TaskProblem) and hasattr(problem.task, "metrics")
     has_oracle = isinstance(env.live_batch, Oracle)
     return random, oracle if has_oracle else None, has_own_metrics, getattr(env, "difficulty", None)
 

@@ -117,8 +117,8 @@ class EnvResults:
         self.random: Any = finals.get(plan.random, {}).get(self.metric)
         self.oracle: Any = finals[plan.oracle].get(self.metric) if plan.oracle in finals else None
         self.perfect = None if plan.has_own_metrics else scores.perfect(self.metric)
-        top = self.oracle if self.perfect is None else self.perfect
-        self._span = 0 if None in (top, self.random) else top - self.random
+        top: Any = self.oracle if self.perfect is None else self.perfect
+        self._span = 0 if top is None or self.random is None else top - self.random
         self.has_scale = self._span != 0 and math.isfinite(self._span)
         self.rows = {agent: self._score_row(agent) for agent in self.done}
 
