@@ -185,14 +185,9 @@ class MatrixFeatures:
         matrix_of, columns, count = self._task.feature_matrix, self._columns, len(layout.ids)
         listed = count if layout.order is None else sum(len(state[3]) for state in states)
         values, stop = np.empty((listed, columns), np.float32), 0
-        seen: dict[int, int] = {}  # Where each state's rows begin. Slots may share a state.
-        for slot, state in enumerate(states):
-            _, x, y, legal = state
+        for slot, (_, x, y, legal) in enumerate(states):
             if size := len(legal):
                 start, stop = stop, stop + size
-                if (first := seen.setdefault(id(state), start)) < start:
-                    values[start:stop] = values[first : first + size]
-                    continue
                 try:
                     matrix = matrix_of(x, y, legal)
                 except Exception as error:

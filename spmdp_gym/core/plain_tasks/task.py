@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import repeat
 from operator import getitem
@@ -103,32 +103,21 @@ class TaskBatch(Batch):
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         inputs, golds = self.examples.inputs, self.examples.golds
-        firsts, sources = self._distinct(slots, examples.tolist())
         xs, numbered = [], []
-        for example in examples[firsts].tolist():
+        for example in examples.tolist():
             xs.append(inputs[example])
             numbered.append((example, None if golds is None else golds[example]))
+        self._enter(slots, numbered, xs, list(map(self.task.initial, xs)))
         self._steps[slots] = 0
-        self._enter(slots[firsts], numbered, xs, list(map(self.task.initial, xs)))
-        if sources is not None:
-            self.copy_slots(slots, sources)
 
     def advance(self, actions: np.ndarray) -> None:
         if not len(slots := self.active.nonzero()[0]):
             return
-        state_of, moving, played = self._states.__getitem__, slots, actions[slots]
-        sources = None
-        if self.driven:
-            moves = zip(map(id, map(state_of, slots.tolist())), played.tolist(), strict=True)
-            firsts, sources = self._distinct(slots, moves)
-            moving, played = slots[firsts], played[firsts]
-        numbers = moving.tolist()
-        examples, xs, ys, legal = zip(*map(state_of, numbers), strict=True)
-        chosen = list(map(getitem, legal, map(self._place, numbers, legal, played.tolist())))
+        moving = slots.tolist()
+        examples, xs, ys, legal = zip(*map(self._states.__getitem__, moving), strict=True)
+        chosen = list(map(getitem, legal, map(self._place, moving, legal, actions[slots].tolist())))
         self._steps += self.active
-        self._enter(moving, examples, xs, list(map(self.task.apply, xs, ys, chosen)))
-        if sources is not None:
-            self.copy_slots(slots, sources)
+        self._enter(slots, examples, xs, list(map(self.task.apply, xs, ys, chosen)))
 
     def candidates(self) -> CandidateBatch:
         layout = self._laid_out()
@@ -164,19 +153,6 @@ class TaskBatch(Batch):
     def keys(self) -> np.ndarray:
         values = [s.y if len(s.legal) else self.output(k) for k, s in enumerate(self._states)]
         return np.array([_key(value) for value in values], np.uint64)
-
-    def _distinct(self, slots: np.ndarray, keys: Iterable[Any]) -> tuple[Any, np.ndarray | None]:
-        """The episodes of a group are one until their actions differ, so one can stand for all.
-
-        Gives an index into `slots` of the first one with each key, and the slot that each must
-        then copy. That is None if no two keys are equal.
-        """
-        if self.driven:
-            firsts: dict[Any, int] = {}
-            sources = list(map(firsts.setdefault, keys, range(len(slots))))
-            if len(firsts) < len(slots):
-                return np.array(list(firsts.values())), slots[sources]
-        return slice(None), None
 
     def _enter(self, slots: np.ndarray, examples: Sequence[Any], xs: Any, ys: Any) -> None:
         """Put each slot in the state (x, y) of its example."""

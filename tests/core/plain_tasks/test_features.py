@@ -57,25 +57,6 @@ def test_a_task_may_fill_one_array_again_and_again():
     assert [state[0] for state in batch.candidates()] == [{0: 1}, {0: 2}]
 
 
-def test_a_group_calls_the_task_once_for_the_episodes_that_are_still_one():
-    calls = []
-
-    def feature_matrix(self, x, y, actions):
-        calls.append("".join(y))
-        return codes(self, x, y, actions)
-
-    env = make(variant(feature_matrix=feature_matrix), "cab", "ba")
-    shared, apart = env.batch(5), env.batch(5)
-    shared.driven = True
-    for batch in shared, apart:
-        batch.start([0, 1, 2, 3, 4], [0, 0, 1, 0, 0])
-    for actions in [2, 1, 1, 2, 2], [0, 0, 0, 0, 1]:
-        assert np.array_equal(shared.step(actions), apart.step(actions))
-        calls.clear()
-        states, count = shared.candidates(), len(calls)
-        assert states == apart.candidates() and count == 3 < len(calls) - count
-
-
 def test_a_model_keeps_its_columns(tmp_path):
     env = make(MatrixCopy())
     Dagger().learn(env).save(tmp_path / "model")
