@@ -25,6 +25,8 @@ class Batch(ABC):
     lack = "this one has none"  # Ends the error that `require` raises.
     # A run turns this on when its episodes start in groups, or on examples that the learner names.
     driven = False
+    # Whether a planner is trying actions here. States must then not tell which ones were right.
+    searching = False
     # If set, a decoder calls it with each step's candidates and the agent's scores for them.
     on_scores: Callable[[CandidateBatch, np.ndarray], None] | None = None
 

@@ -3,6 +3,7 @@
 An env copies its data, so that changing that afterwards cannot change the env.
 """
 
+import contextlib
 import copy
 import dataclasses
 import enum
@@ -57,6 +58,10 @@ def copied(value: Any, seen: dict[int, Any] | None = None) -> Any:
 _CODE = (type, enum.Enum, types.ModuleType, types.FunctionType, types.MethodType)
 
 
+# Marks where `fingerprint` left something out. `repr` escapes this character in a user's text.
+CUT_SHORT = "\0"
+
+
 def fingerprint(value: Any, depth: float = math.inf, within: tuple[int, ...] = ()) -> str:
     """A text of all that `value` holds, down to `depth` levels. Sets and dictionaries are sorted.
 
@@ -71,7 +76,7 @@ def fingerprint(value: Any, depth: float = math.inf, within: tuple[int, ...] = (
     if id(value) in within:
         return f"^{within.index(id(value))}"
     if len(within) >= depth:
-        return type(value).__name__
+        return type(value).__name__ + CUT_SHORT
     within = (*within, id(value))
     if isinstance(value, tuple | list):
         if ATOMS.issuperset(map(type, value)):
@@ -84,7 +89,13 @@ def fingerprint(value: Any, depth: float = math.inf, within: tuple[int, ...] = (
 
 
 def _contents(value: Any) -> Any:
-    """What pickling would store of an object, which covers slots and containers written in C."""
+    """What pickling would store of an object, which covers slots and containers written in C.
+
+    A tensor's pickle has its address, and a data frame's has its values far down. Both give arrays.
+    """
+    if hasattr(value, "__array__"):
+        with contextlib.suppress(TypeError, ValueError, RuntimeError):
+            return np.asarray(value)
     try:
         reduced = value.__reduce_ex__(4)
     except TypeError:
@@ -98,7 +109,7 @@ def written_out(value: Any) -> str:
     """`repr`, but with no array cut short, and with the contents of an object that has no repr."""
     with np.printoptions(threshold=sys.maxsize, linewidth=sys.maxsize):
         text = repr(value)
-    return fingerprint(value, depth=10) if " object at 0x" in text else text
+    return fingerprint(value, depth=10).replace(CUT_SHORT, "") if " object at 0x" in text else text
 
 
 def same(output: Any, gold: Any) -> bool:

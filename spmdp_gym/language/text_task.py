@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..core.envs.seals import sealed_by
 from ..core.plain_tasks.env import TaskProblem
 from ..core.resolved import structured
 from ..errors import InputError, check_choice
@@ -24,6 +25,7 @@ class TextTask:
 
     metric: str  # The name of the metric that `score` follows.
 
+    @sealed_by(())  # It keeps the gold outputs, for the methods that check the seals.
     def __init__(self, env: Any, metric: str | None = None) -> None:
         self._env = inner = structured(env)
         is_plain = isinstance(inner.problem, TaskProblem)

@@ -6,7 +6,7 @@ through a wrapper three times as slow on trees.
 
 import functools
 from collections import UserDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
@@ -35,9 +35,11 @@ class DeferredInfo(UserDict[str, Any], dict[str, Any]):  # type: ignore[misc]
     """Gives each `Deferred`'s value in its place. `UserDict` routes every read through
     `__getitem__`, and Gymnasium's wrappers insist on a `dict`."""
 
-    def __init__(self, data: Any = ()) -> None:
+    def __init__(self, data: Any = (), /, **more: Any) -> None:
         """`data` is a dictionary, or a `Deferred` one."""
-        self._source = data
+        # `json` writes {} at once if the `dict` itself is empty, and otherwise asks for `items`.
+        dict.__setitem__(self, "deferred", None)
+        self._source = dict(data, **more) if more else data
 
     @functools.cached_property
     def data(self) -> dict[str, Any]:  # type: ignore[override]
@@ -58,6 +60,9 @@ class DeferredInfo(UserDict[str, Any], dict[str, Any]):  # type: ignore[misc]
         return dict(self)
 
     __copy__ = copy  # type: ignore[assignment]
+
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self.data)
 
     def __ne__(self, other: object) -> bool:
         return not self == other

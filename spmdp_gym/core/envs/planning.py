@@ -83,9 +83,10 @@ class _PlanningBatch(ForwardingBatch):
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         self.behind.begin(slots, examples)
         others = np.ones(self.size, np.bool_)
-        others[slots] = False
+        others[slots] = self.behind.searching = False
         for action in self._played:
             self.behind.step_except(others, np.full(self.size, action))
+        self.behind.searching = True
 
     def advance(self, actions: np.ndarray) -> None:
         if self.held is None:

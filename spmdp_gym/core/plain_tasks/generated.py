@@ -8,6 +8,7 @@ import dataclasses
 import hashlib
 import marshal
 import operator
+import re
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
@@ -19,7 +20,7 @@ from ...errors import InputError, notice
 from ..losses import InputAsGold, given_gold, has_input_loss, loss_name
 from ..problem import Examples, Splits
 from ..settings import check_count
-from ..user_values import fingerprint
+from ..user_values import CUT_SHORT, fingerprint
 
 Generate = Callable[[np.random.Generator], tuple[Any, Any]]
 
@@ -63,19 +64,19 @@ class Stream:
         self.generate, self._split, self._avoided = generate, split, avoided
         self._recent: dict[int, tuple[Any, Any]] = {}
         # Examples are drawn again whenever they are needed, and several are in play at once.
-        pairs, keys = [], []
+        pairs, texts = [], []
         for k in range(_PROBES if avoided else 3):
             pairs.append(self._draw(self._rng(k), k))
-            keys.append(_key(*pairs[k]))
+            texts.append(_text(pairs[k]) if k < 3 else "")
         for k in (1, 0, 2):
-            if not _key(*pairs[k]) == keys[k] == _key(*self._draw(self._rng(k), k)):
+            if not _text(pairs[k]) == texts[k] == _text(self._draw(self._rng(k), k)):
                 raise InputError(
                     f"The generator {loss_name(generate)} gave two examples for the same rng, or "
                     "changed an earlier one. It must draw from rng alone, not from random or "
                     "np.random, and build each example anew."
                 )
         # With few distinct examples, little or nothing would be left.
-        self.is_apart = 2 * sum(key in avoided for key in keys) <= len(keys)
+        self.is_apart = 2 * sum(_key(*pair) in avoided for pair in pairs) <= len(pairs)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         if known := self._recent.get(index):
@@ -179,7 +180,7 @@ def drawn_splits(generate: Generate, task: Any, **given: Examples | int | None) 
             assert part.golds is not None
             pairs = [(part.inputs[k], part.golds[k]) for k in range(len(part))]
             part = Examples([x for x, _ in pairs], [gold for _, gold in pairs])
-            held_out |= {_key(x, given_gold(gold)) for x, gold in pairs}
+            held_out |= {key for x, gold in pairs if (key := _key(x, given_gold(gold)))}
         parts[name] = part
     if not stream.is_apart:
         notice(
@@ -197,13 +198,24 @@ def _gold(x: Any, gold: Any) -> Any:
     return gold
 
 
-def _key(x: Any, gold: Any) -> bytes:
-    """Equal for equal examples. `marshal` is quick, and takes plain values and arrays."""
+def _text(pair: Any) -> str:
+    """What an example holds, without the addresses that a function's `repr` has."""
+    return re.sub(r" at 0x\w+", "", fingerprint(pair, depth=10))
+
+
+def _key(x: Any, gold: Any) -> bytes | None:
+    """Equal for equal examples, or None if this one is too deep to compare.
+
+    `marshal` is quick, and takes plain values and arrays.
+    """
     try:
         # Version 2 writes values alone, and not which of them are the same object.
         data = marshal.dumps((_plain(x), _plain(gold)), 2)
     except ValueError:
-        data = fingerprint((x, gold), depth=10).encode(errors="backslashreplace")
+        text = fingerprint((x, gold), depth=10)
+        if CUT_SHORT in text or " at 0x" in text:
+            return None
+        data = text.encode(errors="backslashreplace")
     return hashlib.sha256(data).digest()
 
 

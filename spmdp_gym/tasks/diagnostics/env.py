@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ...core.envs.seals import sealed_by
 from ...core.envs.single import StructuredEnv
 from ...core.envs.vector import vector_entry_point
 from ...core.problem import Splits
@@ -49,6 +50,8 @@ class DiagnosticEnv(StructuredEnv):
     search can earn it. In `Noise`, `info["loss"]` has the noise too, and the same actions on the
     same input meet the same noise. The metric, `accuracy`, has none.
 
+    In a search through `for_inputs`, no mistake starts a disguise, which would give it away.
+
     ## Episode end
 
     After the last cue.
@@ -66,6 +69,7 @@ class DiagnosticEnv(StructuredEnv):
 
     problem: DiagnosticProblem
 
+    @sealed_by(())  # It takes the split's examples, and shows no gold output.
     def __init__(
         self,
         corpus: str,

@@ -163,6 +163,7 @@ class DiagnosticBatch(Batch):
         keys = self._key[slots] = _mixed(self._key[slots] + actions.astype(np.uint64))
         if rules.detour:
             wrong = actions != self.problem.table[self._at(self.encoded.cues, slots, steps)]
+            wrong &= not self.searching
             left = self._detour[slots, steps]
             self._detour[slots, steps + 1] = np.where(left > 0, left - 1, rules.detour * wrong)
         if self.encoded.golds is not None:

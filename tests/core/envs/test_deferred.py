@@ -1,6 +1,7 @@
 """A wrapper must not be able to tell that a learner's infos are built late."""
 
 import copy
+import json
 import pickle
 
 import gymnasium as gym
@@ -21,6 +22,7 @@ KEEPERS = {
     "shallow": copy.copy,
     "deep": copy.deepcopy,
     "pickled": lambda info: pickle.loads(pickle.dumps(info)),
+    "rebuilt": lambda info: type(info)(**info),
     "items": lambda info: dict(info.items()),
 }
 
@@ -67,6 +69,7 @@ def test_no_output_is_built_for_a_wrapper_that_reads_none(monkeypatch):
     class Counting(VectorWrapper):
         def step(self, actions):
             outcome = self.env.step(actions)
+            assert next(reversed(outcome[4])) == list(outcome[4])[-1]
             losses.extend(outcome[4].get("loss", ()))
             return outcome
 
@@ -82,3 +85,9 @@ def test_an_env_that_a_learner_has_played_pickles_and_gives_plain_infos():
     twin = pickle.loads(pickle.dumps(env.unwrapped))
     assert (twin.action_masks() == env.unwrapped.action_masks()).all()
     assert type(twin.step(twin.action_space.sample())[4]) is dict
+
+
+def test_a_wrapper_can_log_an_info_as_json():
+    env = Keeping(vector(), lambda info: json.dumps(info, default=np.ndarray.tolist), 1)
+    Sarsa().learn(env, steps=20)
+    assert all(list(json.loads(text)) == list(eager) for text, eager, _ in env.pairs)

@@ -16,6 +16,8 @@ from tests.test_contract import case, make, shortest  # noqa: F401
 
 def test_every_family_plays_as_its_env_does_but_for_the_gold(make):  # noqa: F811
     env = make().unwrapped
+    if env.corpus == "Exposure":  # A search starts no disguise, and level 0 has none.
+        env = make(level=0).unwrapped
     observation, _ = env.reset(options={"index": (index := shortest(env))})
     envs = env.for_inputs([env.examples.inputs[index - 1], env.examples.inputs[index]])
     (states, _), done = envs.reset(), False

@@ -285,3 +285,22 @@ def test_a_plan_is_followed_to_its_end_and_then_made_again():
     env = TaskEnv(GuidedCopy(), copies("bac"), max_actions=3)
     assert make_agent(Planner).learn(env).predict(["bac"]) == [("b", "a", "b")]
     assert starts == [env.reset()[0], [env.step(action)[0] for action in (1, 0)][-1]]
+
+
+@pytest.mark.parametrize(
+    "env_id", ["Diagnostic-Credit-v0", "TreeTransform-Listings-v0", "dense/Diagnostic-Noise-v0"]
+)
+def test_an_agents_code_may_make_envs_of_any_split(env_id):
+    def make_all(*_):
+        made.extend([gym.make_vec(env_id, 2), gym.make(env_id, split="test")])
+
+    made = []
+    agent = make_agent(class_that(make_all, make_all)).learn(make("train"))
+    evaluate(agent, make(), episodes=1)
+    assert len(made) > 2
+
+
+def test_a_scored_policy_may_read_the_prompts():
+    env, seen = make(), []
+    evaluate(lambda obs: seen.append(TextTask(env).prompts) or obs.actions[0], env, episodes=1)
+    assert seen[0] == TextTask(env).prompts

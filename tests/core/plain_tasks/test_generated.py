@@ -11,6 +11,7 @@ from spmdp_agents import Sarsa, compare, evaluate, make_agent
 from spmdp_agents.training import checkpoints
 
 from spmdp_gym import InputError, check_task, register_task
+from spmdp_gym.core.plain_tasks.generated import drawn_splits
 from tests.own_tasks import GuidedCopy, MatrixCopy, copies, random_word
 
 ID = "Drawn-v0"
@@ -229,3 +230,27 @@ def test_workers_play_the_same_examples(tmp_path):
     wanted = evaluate(agent, gym.make(ID, split="test"))["accuracy"]
     found = compare([ID], ["olpomdp"], seeds=1, steps=100, jobs=2, out=tmp_path)
     assert 0 < found.scores[0]["mean"] == wanted
+
+
+class Box:
+    def __init__(self, inside, layers):
+        self.inside = Box(inside, layers - 1) if layers else inside
+
+
+@pytest.mark.parametrize("form", ["frame", "tensor", "closure", "ragged", "deep"])
+def test_any_kind_of_input_is_drawn_without_bias(form, caplog):
+    """With two gold outputs, keys that missed the input would take every draw for a test one."""
+    wrap = {
+        "frame": lambda x: pytest.importorskip("pandas").DataFrame({"v": x}),
+        "tensor": lambda x: pytest.importorskip("torch").tensor(x),
+        "closure": lambda x: lambda: x,
+        "ragged": lambda x: {"rows": np.array([x[:1].tolist(), x.tolist()], object)},
+        "deep": lambda x: Box(x, 12),
+    }[form]
+
+    def generate(rng):
+        return wrap(rng.random(3)), int(rng.random() < 0.3)
+
+    train = drawn_splits(generate, MatrixCopy(), train=200, dev=10, test=10).train
+    assert np.mean(list(train.golds)) == pytest.approx(0.3, abs=0.1)
+    assert "few distinct" not in caplog.text

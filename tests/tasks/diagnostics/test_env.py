@@ -138,3 +138,21 @@ def test_neither_the_view_nor_the_text_shows_a_cue_before_its_time():
     env = TextObservation(make("Lookahead", 2, render_mode="ansi"))
     text, _ = env.reset(options={"index": 0})
     assert "no cue" in text and not any(map(str.isalpha, env.render()))
+
+
+def test_a_search_meets_the_disguises_that_have_begun_but_starts_none():
+    class Probing:
+        def learn(self, env, seed):
+            pass
+
+        def plan(self, make_envs):
+            envs = make_envs(4)
+            now = envs.reset()[0][0]
+            following = envs.step(np.arange(4))[0]
+            seen.append((now, all(state == following[0] for state in following)))
+            return 0
+
+    env, seen = make("Exposure", 3, split="test"), []
+    evaluate(make_agent(Probing).learn(make("Exposure", 3)), env, episodes=1)
+    played = [env.reset(options={"index": 0})[0], *(env.step(0)[0] for _ in range(39))]
+    assert seen == [(state, True) for state in played]
