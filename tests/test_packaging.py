@@ -159,3 +159,8 @@ def test_an_intel_mac_gets_releases_that_have_wheels(name, last_wheel, next_rele
     intel = {"sys_platform": "darwin", "platform_machine": "x86_64", "python_version": "3.12"}
     assert allows(name, last_wheel, **intel) and not allows(name, next_release, **intel)
     assert allows(name, next_release, **intel | {"platform_machine": "arm64"})
+
+
+def test_the_commands_help_loads_neither_gymnasium_nor_numba():
+    code = "import sys, spmdp_agents.cli; print(sys.modules.keys() & {'gymnasium', 'numba'})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -7,9 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spmdp_gym.data.files import make_folder
-from spmdp_gym.errors import import_extra
-
 if TYPE_CHECKING:  # Every command imports this module, and `plan` imports numba.
     from .plan import Totals
 
@@ -64,6 +61,10 @@ def logging_to(
     if folder is None:
         yield lambda totals, scores: None
         return
+    # Here, so that `spmdp --help` need not import Gymnasium.
+    from spmdp_gym.data.files import make_folder
+    from spmdp_gym.errors import import_extra
+
     summary = import_extra("tensorboard.summary", "tensorboard")
     make_folder(Path(folder))
     writer, written = summary.Writer(os.fspath(folder)), len(before.history)
