@@ -144,11 +144,10 @@ def _overall(track: Track) -> str:
         values = [row["scaled"] for row in env.rows.values()]
         texts = [number(value) or "failed" for value in values]
         rows.append([literal(_short(env)), *best_in_bold(texts, values)])
-    # A plain space after the value lets a table of many agents fit the page.
     texts = [with_interval(row, "iqm") or "none" for row in track.overall.values()]
     last = ["IQM", *best_in_bold(texts, [row["iqm"] for row in track.overall.values()])]
     header = ["Scaled score", *map(literal, track.agents)]
-    return markdown_table(header, [*rows, [text.replace(", ", ",&nbsp;") for text in last]], False)
+    return markdown_table(header, [*rows, last], figures=False)  # It wraps, so many agents fit.
 
 
 def _improvement(track: Track) -> str:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import matplotlib
 from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from spmdp_gym.data.files import as_text
@@ -144,7 +145,7 @@ def radar_file(
     chart, a dozen outlines would hide each other."""
     across = min(len(scores), 4)
     down, looks = math.ceil(len(scores) / across), _looks(scores)
-    figure = Figure(figsize=(3 * across, 2.7 * down), layout="constrained")
+    figure = Figure(figsize=(3 * across, 2.9 * down), layout=ConstrainedLayoutEngine(h_pad=0.15))
     angles = [2 * math.pi * k / len(spokes) for k in range(len(spokes))]
     for number, (name, values) in enumerate(scores.items(), 1):
         axes: Any = figure.add_subplot(down, across, number, projection="polar")
