@@ -17,7 +17,7 @@ from ..catalogue import make_agent
 from ..custom.user_code import exit_error, importable
 from . import comparison_report
 from .comparison_results import Comparison, EnvPlan, gathered
-from .jobs import Job, Result, env_job, label
+from .jobs import Result, env_job, label
 from .runner import run_jobs
 from .suites import Case, Entry, bundled_runs, cases_of, suite_named
 
@@ -152,18 +152,20 @@ def _plans(
                 name: [like(agent=a, settings=s, steps=limit, seed=seed) for seed in range(seeds)]
                 for name, (a, s, _) in taking_part.items()
             }
-            beside = _beside(bundled.get(title, {}), taking_part)
-            yield title, EnvPlan(case, suite, jobs, beside, *_scale(like(), scored))
-
-
-def _scale(job: Job, env: Any) -> tuple[Job, Job | None, bool, float | None]:
-    """The last four fields of an `EnvPlan`. The random policy and the oracle have one seed, so the
-    scale is the same in every comparison."""
-    random, oracle = (dataclasses.replace(job, agent=name) for name in ("random", "oracle"))
-    problem = env.problem
-    has_own_metrics = isinstance(problem, TaskProblem) and hasattr(problem.task, "metrics")
-    has_oracle = isinstance(env.live_batch, Oracle)
-    return random, oracle if has_oracle else None, has_own_metrics, getattr(env, "difficulty", None)
+            problem, has_oracle = scored.problem, isinstance(scored.live_batch, Oracle)
+            has_metrics = isinstance(problem, TaskProblem) and hasattr(problem.task, "metrics")
+            # Random and the oracle have one seed, so the scale is the same in every comparison.
+            plan = EnvPlan(
+                case,
+                suite,
+                jobs,
+                bundled=_beside(bundled.get(title, {}), taking_part),
+                random=like(agent="random"),
+                oracle=like(agent="oracle") if has_oracle else None,
+                has_own_metrics=has_metrics,
+                difficulty=getattr(scored, "difficulty", None),
+            )
+            yield title, plan
 
 
 def _beside(

@@ -31,7 +31,7 @@ TRACKS = ("per-decision", "per-episode")
 SWEEP = "diagnostics"
 
 # Each env's metric, how many examples are scored, and the steps in each track. Budgets were chosen
-# on dev data: small enough that no agent nears 100, and large enough that seeds agree.
+# on dev data: small enough that no agent nears 100, and large enough to tell best from worst.
 _V2 = [
     ("SeqLabel-HandwrittenUnseen-v0", "accuracy", 1000, (300_000, 600_000)),
     ("SeqLabel-Chunk-v0", "span_f1", 500, (300_000, 300_000)),

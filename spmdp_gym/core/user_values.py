@@ -8,6 +8,7 @@ import copy
 import dataclasses
 import enum
 import math
+import re
 import sys
 import types
 from collections.abc import Mapping, MutableMapping, MutableSequence, MutableSet, Set
@@ -86,6 +87,14 @@ def fingerprint(value: Any, depth: float = math.inf, within: tuple[int, ...] = (
         items = value.items() if isinstance(value, Mapping) else value
         return f"{{{', '.join(sorted(fingerprint(item, depth, within) for item in items))}}}"
     return type(value).__name__ + fingerprint(_contents(value), depth, within)
+
+
+def portable_fingerprint(value: Any) -> str:
+    """A `fingerprint` without addresses, which differ between processes and between equal closures.
+
+    It is not too deep, since a user's objects may link to all of their data.
+    """
+    return re.sub(r" at 0x\w+", "", fingerprint(value, depth=10))
 
 
 def _contents(value: Any) -> Any:

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import os
-import re
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,7 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from ...errors import InputError
 from ..problem import Examples, Problem, digest
-from ..user_values import fingerprint
+from ..user_values import portable_fingerprint
 
 Env = TypeVar("Env")
 
@@ -55,9 +54,7 @@ class StateMaker:
                 self._checksums.clear()
             problem, inputs, golds = self._problem, self._examples.inputs, self._examples.golds
             gold = None if golds is None else golds[example]
-            # Not too deep: a user's objects may link to all of their data.
-            text = fingerprint(problem.contents(inputs[example], gold), depth=10)
-            text = re.sub(r" at 0x\w+", "", text)  # Addresses differ between processes.
+            text = portable_fingerprint(problem.contents(inputs[example], gold))
             self._checksums[example] = digest({"example": text, "space": problem.space})
         return self._checksums[example]
 

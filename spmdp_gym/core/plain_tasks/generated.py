@@ -8,7 +8,6 @@ import dataclasses
 import hashlib
 import marshal
 import operator
-import re
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
@@ -20,7 +19,7 @@ from ...errors import InputError, notice
 from ..losses import InputAsGold, given_gold, has_input_loss, loss_name
 from ..problem import Examples, Splits
 from ..settings import check_count
-from ..user_values import CUT_SHORT, fingerprint
+from ..user_values import CUT_SHORT, fingerprint, portable_fingerprint
 
 Generate = Callable[[np.random.Generator], tuple[Any, Any]]
 
@@ -67,9 +66,10 @@ class Stream:
         pairs, texts = [], []
         for k in range(_PROBES if avoided else 3):
             pairs.append(self._draw(self._rng(k), k))
-            texts.append(_text(pairs[k]) if k < 3 else "")
+            texts.append(portable_fingerprint(pairs[k]) if k < 3 else "")
         for k in (1, 0, 2):
-            if not _text(pairs[k]) == texts[k] == _text(self._draw(self._rng(k), k)):
+            kept = portable_fingerprint(pairs[k])
+            if not kept == texts[k] == portable_fingerprint(self._draw(self._rng(k), k)):
                 raise InputError(
                     f"The generator {loss_name(generate)} gave two examples for the same rng, or "
                     "changed an earlier one. It must draw from rng alone, not from random or "
@@ -196,11 +196,6 @@ def _input(x: Any, gold: Any) -> Any:
 
 def _gold(x: Any, gold: Any) -> Any:
     return gold
-
-
-def _text(pair: Any) -> str:
-    """What an example holds, without the addresses that a function's `repr` has."""
-    return re.sub(r" at 0x\w+", "", fingerprint(pair, depth=10))
 
 
 def _key(x: Any, gold: Any) -> bytes | None:
