@@ -1,4 +1,4 @@
-"""Operations that kernels need and numba lacks, written in LLVM through numba's `intrinsic`.
+"""Operations that kernels need and numba lacks. Most are written in LLVM, as an `intrinsic`.
 
 The two innermost loops, which score and update, use LLVM's vector (SIMD) types. LLVM keeps a row of
 sums in registers only if it knows the row's width when it compiles. So each loop handles a fixed
@@ -14,12 +14,16 @@ number, `lanes`, of consecutive offsets, for the entries `start` to `stop`:
 import functools
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .ids import SLACK
+from .jit import inner
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 _WORD = ir.IntType(32)
 _FUSED = ("contract",)
@@ -164,3 +168,12 @@ def count_up(_, array, at, first):  # type: ignore[no-untyped-def]
         builder.store(lanes, builder.bitcast(address, vector.as_pointer()), align=4)
 
     return (types.void(array, at, first), generate) if array.dtype == types.int32 else None
+
+
+@inner
+def mix(value: np.uint64) -> np.uint64:
+    """A hash of a 64-bit number: SplitMix64 (Steele, Lea and Flood 2014)."""
+    value = np.uint64(value) + GOLDEN
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))

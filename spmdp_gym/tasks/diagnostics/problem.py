@@ -1,5 +1,7 @@
 """The diagnostics' decision process: label each cue, from left to right, under one difficulty."""
 
+import functools
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -12,42 +14,22 @@ from ...core.settings import check_bounds, check_count
 from ...errors import InputError, check_choice
 from ...features.factors import NO_ENDS, NO_LINKS, STOP, WIDTH, Factors
 from ...features.ids import FeatureSpace
+from .rules import (
+    DIAGNOSTICS,
+    DISGUISED,
+    HIDDEN,
+    LATE,
+    LEVELS,
+    N_CUES,
+    Answers,
+    Episodes,
+    advance,
+    begin,
+)
 
-N_CUES, LEVELS = 20, range(10)
-
-
-class Rules(NamedTuple):
-    """The defaults make an easy task. A diagnostic turns up one of them."""
-
-    length: int = 8  # How many cues an input has.
-    labels: int = 4
-    # The positions whose cue is hidden, so that mistakes do happen. Their labels are not scored.
-    blind: tuple[int, ...] = ()
-    detour: int = 0  # A mistake disguises this many of the following cues.
-    delay: int = 0  # A cue is shown this many steps after its label was chosen.
-    misled: int = 0  # For this many cues, the oracle advises a wrong label.
-    noise: float = 0.0  # The standard deviation of what is added to each step's reward.
-
-    @property
-    def scored(self) -> int:
-        """How many of an output's labels count."""
-        return self.length - len(self.blind)
-
-
-# Each diagnostic's rules, the one that grows, and its value at each level. These never change:
-# other rules need other ids.
-DIAGNOSTICS: dict[str, tuple[Rules, str, Sequence[Any]]] = {
-    "Credit": (Rules(), "length", [2**level for level in LEVELS]),
-    "Actions": (Rules(), "labels", [2 ** (level + 1) for level in LEVELS]),
-    "Exposure": (Rules(length=40, blind=(0, 20)), "detour", range(0, 20, 2)),
-    "Lookahead": (Rules(length=16, labels=2), "delay", LEVELS),
-    "Oracle": (Rules(), "misled", range(0, 20, 2)),
-    "Noise": (Rules(), "noise", (0, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12)),
-}
-
-# The kinds of feature row. Each kind has a row for each cue, and `_LATE` one for each label too.
-_PLAIN, _HIDDEN, _DISGUISED, _LATE = range(4)
-_PER_SLOT = ("_example", "_labels", "_steps", "_detour", "_key")  # The batch's arrays of states.
+# The batch keeps each array of `Episodes` as an attribute, which is how forks copy them.
+_PER_SLOT = [f"_{name}" for name in Episodes._fields[:-2]]
+_ARRAYS = operator.attrgetter(*_PER_SLOT, "active", "loss")
 
 
 class Cues(NamedTuple):
@@ -69,8 +51,7 @@ class Encoded(NamedTuple):
     """Examples, as a batch reads them."""
 
     examples: Examples
-    cues: np.ndarray  # [examples, length]
-    golds: np.ndarray | None  # [examples, length] NaN where the label is not scored.
+    answers: Answers
 
 
 class DiagnosticProblem(Problem):
@@ -88,7 +69,7 @@ class DiagnosticProblem(Problem):
         labels = self.rules.labels
         # Each cue's label. NumPy keeps this generator's stream the same in every release.
         self.table = np.random.RandomState(level).permutation(max(N_CUES, labels)) % labels
-        n_rows = N_CUES * (_LATE + labels if self.rules.delay else _LATE)
+        n_rows = N_CUES * (LATE + labels if self.rules.delay else LATE)
         self.space = FeatureSpace.of_rows(n_rows, labels, digest(self.state()))
 
     @property
@@ -101,7 +82,7 @@ class DiagnosticProblem(Problem):
         columns = [rng.permutation(count * N_CUES) % N_CUES for _ in range(self.rules.length)]
         cues, title = np.column_stack(columns), self.title
         golds = self.table[cues].astype(object)
-        golds[:, self.rules.blind] = None
+        golds[:, self.rules.unscored] = None
         return Examples([Cues(title, tuple(each)) for each in cues.tolist()], golds.tolist())
 
     def encode(self, examples: Examples) -> Encoded:
@@ -111,8 +92,8 @@ class DiagnosticProblem(Problem):
                 found = f"is of {x.task}" if isinstance(x, Cues) else "is not a diagnostic's"
                 raise InputError(f"Input {number} {found}, but the model is for {title}.")
         cues = np.array([x.cues for x in examples.inputs], np.int64).reshape(shape)
-        golds = None if examples.golds is None else np.array(examples.golds, float).reshape(shape)
-        return Encoded(examples, cues, golds)
+        golds = np.full(shape, np.nan) if examples.golds is None else examples.golds
+        return Encoded(examples, Answers(cues, np.array(golds, float).reshape(shape), self.table))
 
     def batch(self, encoded: Encoded, size: int) -> "DiagnosticBatch":
         return DiagnosticBatch(self, encoded, size)
@@ -134,59 +115,39 @@ class DiagnosticProblem(Problem):
 
 
 class DiagnosticBatch(Batch):
-    """NumPy steps all slots at once. The loss counts wrong and missing labels, plus any noise."""
+    """The loss counts wrong and missing labels, plus any noise."""
 
     def __init__(self, problem: DiagnosticProblem, encoded: Encoded, size: int) -> None:
         super().__init__(size, len(encoded.examples))
-        self.problem, self.rules, self.encoded = problem, problem.rules, encoded
-        self.oracle_is_optimal = not (self.rules.misled or self.rules.noise or self.rules.blind)
-        self._example = np.zeros(size, np.int64)
-        self._labels = np.zeros((size, self.rules.length + self.rules.delay), np.int16)
-        self._steps = np.zeros(size, np.int64)
-        # At each step, and after the last: how many more cues will be disguised.
-        self._detour = np.zeros((size, self.rules.length + 1), np.int16)
-        self._key = np.zeros(size, np.uint64)  # A hash of the input and of the actions so far.
+        self.problem, self.encoded, rules = problem, encoded, problem.rules
+        self.oracle_is_optimal = not (rules.misled or rules.noise or rules.blind)
+        self.rules = rules._replace(noise=float(rules.noise) * (encoded.examples.golds is not None))
+        self._example, self._steps, self._detour = (np.zeros(size, np.int64) for _ in range(3))
+        self._labels = np.zeros((size, rules.length + rules.delay), np.int16)
+        self._rows, self._key = np.zeros(self._labels.shape, np.int32), np.zeros(size, np.uint64)
+
+    def _episodes(self) -> Episodes:
+        return Episodes(*_ARRAYS(self))
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
-        self._example[slots], self._steps[slots] = examples, 0
-        self.active[slots], self.loss[slots] = True, self.rules.scored
-        powers = np.full(self.rules.length, N_CUES + 1, np.uint64).cumprod()
-        self._key[slots] = _mixed(self.encoded.cues[examples].astype(np.uint64) @ powers)
+        begin(self.rules, self.encoded.answers, self._episodes(), slots, examples)
+        self.loss[slots] = self.rules.scored
 
     def advance(self, actions: np.ndarray) -> None:
-        (slots, steps, widths), rules = self._playing(), self.rules
-        actions = actions[slots]
-        if (illegal := (actions < 0) | (actions >= widths)).any():
-            raise illegal_action(actions[illegal.argmax()], slots[illegal.argmax()])
-        self._labels[slots, steps], self._steps[slots] = actions, steps + 1
-        self.active[slots] = steps + 1 < rules.length + rules.delay
-        keys = self._key[slots] = _mixed(self._key[slots] + actions.astype(np.uint64))
-        if rules.detour:
-            wrong = actions != self.problem.table[self._at(self.encoded.cues, slots, steps)]
-            wrong &= not self.searching
-            left = self._detour[slots, steps]
-            self._detour[slots, steps + 1] = np.where(left > 0, left - 1, rules.detour * wrong)
-        if self.encoded.golds is not None:
-            right = (actions == self._at(self.encoded.golds, slots, steps)) & (widths > 1)
-            self.loss[slots] -= right + rules.noise * _normal(keys) if rules.noise else right
+        slot = advance(self.rules, self.encoded.answers, self._episodes(), actions, self.searching)
+        if slot >= 0:
+            raise illegal_action(actions[slot], slot)
 
     def candidates(self) -> CandidateBatch:
-        slots, steps, widths = self._playing()
-        rows = self.problem.space.place(self._rows(slots, steps))
-        runs = np.zeros((len(slots), 5), np.int32)
-        runs[:, STOP], runs[:, WIDTH] = 1, widths
-        bounds, offsets = np.zeros((self.size + 1, 3), np.int32), np.zeros(self.size + 1, np.int32)
-        bounds[1:, :2], offsets[slots + 1] = self.active.cumsum()[:, None], widths
-        offsets = offsets.cumsum(dtype=np.int32)
-        values = np.ones(len(slots), np.float32)
-        actions = np.arange(offsets[-1], dtype=np.int32) - offsets[slots].repeat(widths)
-        factors = Factors(rows, values, runs, NO_LINKS, NO_ENDS, bounds, offsets)
-        return CandidateBatch(factors, actions, self.problem.space)
+        slots, *layout, actions = _layout(self._widths().tobytes())
+        rows = self.problem.space.place(self._rows[slots, self._steps[slots]])
+        return CandidateBatch(Factors(rows, *layout), actions, self.problem.space)
 
     def oracle_costs(self) -> np.ndarray:
         self.encoded.examples.golds_for_oracle()
-        slots, steps, widths = self._playing()
-        cues = self._at(self.encoded.cues, slots, steps)
+        (slots,), widths = self.active.nonzero(), self._widths()[self.active]
+        positions = self._steps[slots] % self.rules.length  # A slot that waits has one action.
+        cues = self.encoded.answers.cues[self._example[slots], positions]
         advice = (self.problem.table[cues] + (cues < self.rules.misled)) % widths
         costs = np.ones(widths.sum(), np.float32)
         costs[widths.cumsum() - widths + advice] = 0
@@ -200,12 +161,11 @@ class DiagnosticBatch(Batch):
 
     def partial(self, slot: int) -> Progress:
         seen = self._feature(slot)[0] if self.active[slot] else ""
-        steps = np.arange(self._steps[slot] + self.active[slot])
-        kinds, cues = np.divmod(self._rows(np.full(len(steps), slot), steps), N_CUES)
+        kinds, cues = np.divmod(self._rows[slot, : self._steps[slot] + self.active[slot]], N_CUES)
         shown = {
-            step - self.rules.delay: letter(cue).lower() if kind == _DISGUISED else letter(cue)
+            step - self.rules.delay: letter(cue).lower() if kind == DISGUISED else letter(cue)
             for step, (kind, cue) in enumerate(zip(kinds, cues, strict=True))
-            if kind != _HIDDEN
+            if kind != HIDDEN
         }
         return Progress(self.output(slot), shown, seen)
 
@@ -225,35 +185,17 @@ class DiagnosticBatch(Batch):
     def keys(self) -> np.ndarray:
         return self._key.copy()
 
-    def _playing(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The active slots, their steps so far, and how many legal actions each has. Once every
-        label is chosen, a slot can only wait for the last cues."""
-        (slots,) = self.active.nonzero()
-        steps = self._steps[slots]
-        return slots, steps, np.where(steps < self.rules.length, self.rules.labels, 1)
-
-    def _at(self, table: Any, slots: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """Each slot's entry of the cues or the golds. A position outside them gives any entry."""
-        return table[self._example[slots], positions % self.rules.length]
-
-    def _rows(self, slots: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Each state's one feature: a kind of row, and the cue that is shown."""
-        shown = steps - self.rules.delay
-        if self.rules.delay:
-            kinds, hidden = _LATE + self._labels[slots, shown], shown < 0
-        else:
-            kinds = np.where(self._detour[slots, steps] > 0, _DISGUISED, _PLAIN)
-            hidden = (steps[:, None] == self.rules.blind).any(axis=1)
-        rows = kinds * N_CUES + self._at(self.encoded.cues, slots, shown)
-        return np.where(hidden, _HIDDEN * N_CUES, rows)
+    def _widths(self) -> np.ndarray:
+        """Each slot's number of legal actions. Once every label is chosen, it can only wait."""
+        return np.where(self._steps < self.rules.length, self.rules.labels, 1) * self.active
 
     def _feature(self, slot: int) -> tuple[str, int]:
         """A slot's feature in words, and its id for action 0."""
-        rows = self._rows(np.array([slot]), self._steps[[slot]])
+        rows = self._rows[slot, self._steps[[slot]]]
         kind, cue = divmod(int(rows[0]), N_CUES)
         names = f"cue {letter(cue)}", "no cue", f"disguised cue {letter(cue).lower()}"
-        late = f"cue {letter(cue)}, for the label {kind - _LATE} from {self.rules.delay} back"
-        return names[kind] if kind < _LATE else late, int(self.problem.space.place(rows)[0])
+        late = f"cue {letter(cue)}, for the label {kind - LATE} from {self.rules.delay} back"
+        return names[kind] if kind < LATE else late, int(self.problem.space.place(rows)[0])
 
 
 def letter(cue: int) -> str:
@@ -261,18 +203,14 @@ def letter(cue: int) -> str:
     return chr(ord("A") + cue)
 
 
-def _mixed(keys: np.ndarray) -> np.ndarray:
-    """A hash of each 64-bit number: SplitMix64 (Steele, Lea and Flood 2014)."""
-    keys = keys + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        keys = (keys ^ keys >> np.uint64(shift)) * np.uint64(factor)
-    return keys ^ keys >> np.uint64(31)
-
-
-def _normal(keys: np.ndarray) -> np.ndarray:
-    """A standard normal number for each hash, by the Box-Muller transform.
-
-    Noise that follows from the state lets a fork, a restored state and a resumed run go on alike.
-    """
-    high, low = np.divmod(keys, np.uint64(2**32))
-    return np.sqrt(-2 * np.log((high + 1) / 2**32)) * np.cos(2 * np.pi * low / 2**32)
+@functools.lru_cache(maxsize=16)
+def _layout(given: bytes) -> tuple[np.ndarray, ...]:
+    """Given each slot's int64 width: the active slots, all of `Factors` but its rows, and the
+    actions. Most steps repeat the widths of the step before."""
+    widths = np.frombuffer(given, np.int64)
+    (slots,), bounds = widths.nonzero(), np.zeros((len(widths) + 1, 3), np.int32)
+    runs, values = np.zeros((len(slots), 5), np.int32), np.ones(len(slots), np.float32)
+    runs[:, STOP], runs[:, WIDTH], bounds[1:, :2] = 1, widths[slots], (widths > 0).cumsum()[:, None]
+    offsets = np.append(0, widths).cumsum(dtype=np.int32)
+    actions = np.arange(offsets[-1], dtype=np.int32) - offsets[:-1].repeat(widths)
+    return slots, values, runs, NO_LINKS, NO_ENDS, bounds, offsets, actions

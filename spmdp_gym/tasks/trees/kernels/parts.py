@@ -6,23 +6,12 @@ with one term for each child and position, so a step changes only the hashes on 
 
 import numpy as np
 
-from ....features.intrinsics import prefetch
+from ....features.intrinsics import GOLDEN, mix, prefetch
 from ....features.jit import in_place, inner
 from .arrays import NONE
 
 Array = np.ndarray
 Hash = np.uint64
-
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-
-
-@inner
-def mix(value: Hash) -> Hash:
-    """SplitMix64."""
-    value = np.uint64(value) + _GOLDEN
-    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return value ^ (value >> np.uint64(31))
 
 
 @inner
@@ -39,7 +28,7 @@ def text_hash(text: int) -> Hash:
 @inner
 def child_term(child: Hash, position: int) -> Hash:
     """What a child adds to its parent's hash."""
-    return mix(child + np.uint64(position + 1) * _GOLDEN)
+    return mix(child + np.uint64(position + 1) * GOLDEN)
 
 
 @inner
@@ -103,7 +92,7 @@ def path_hashes(parents: Array, labels: Array) -> Array:
 @in_place
 def _hash_paths(parents: Array, labels: Array, hashes: Array) -> None:
     for node in range(len(parents)):
-        above = _GOLDEN if parents[node] == NONE else hashes[parents[node]]
+        above = GOLDEN if parents[node] == NONE else hashes[parents[node]]
         hashes[node] = extend(above, label_hash(labels[node]))
 
 
