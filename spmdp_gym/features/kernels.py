@@ -122,15 +122,22 @@ def _spread_links(f: Factors, state: int, weights: Array, terms: Array, sums: Ar
     """The transpose of `_sum_links`: each term gets the weights of the candidates that have it."""
     if sums is None:
         return
-    links, ends = f.links[f.bounds[state, LINKS] :], f.ends[f.offsets[state] : f.offsets[state + 1]]
-    sums[: f.bounds[state + 1, LINKS] - f.bounds[state, LINKS]] = 0
-    terms[:] = 0
+    links = f.links[f.bounds[state, LINKS] : f.bounds[state + 1, LINKS]]
+    ends = f.ends[f.offsets[state] : f.offsets[state + 1]]
+    for k in range(len(links)):
+        sums[k] = 0
+    for k in range(len(terms)):
+        terms[k] = 0
     for k in range(len(ends)):
         sums[np.uint32(ends[k])] += weights[k]
-    for link in range(f.bounds[state + 1, LINKS] - f.bounds[state, LINKS] - 1, -1, -1):
-        terms[links[link, LINK_TERM]] += sums[link]
-        if links[link, PARENT] >= 0:
-            sums[links[link, PARENT]] += sums[link]
+    below = np.float32(0)  # The next link's sum, if that link is this one's child, as most are.
+    for back in range(len(links)):
+        link = np.uint32(len(links) - 1 - back)
+        total, parent = sums[link] + below, links[link, PARENT]
+        terms[np.uint32(links[link, LINK_TERM])] += total
+        below = total if parent == link - 1 else np.float32(0)
+        if 0 <= parent < link - 1:
+            sums[np.uint32(parent)] += total
 
 
 def room_for(f: Factors, theta: Array) -> Room:
