@@ -203,7 +203,10 @@ class _VectorBatch(_WrappedBatch):
     The env also plays on in idle slots, and those are hidden from the learner.
 
     Groups and chosen examples need a batch that is `driven`: it resets the env's slots itself.
+    During each call it is the env's `Player`.
     """
+
+    chosen: bytes | None
 
     def __init__(self, env: Any, seed: int) -> None:
         self.inner: StructuredVectorEnv = env.unwrapped
@@ -212,7 +215,7 @@ class _VectorBatch(_WrappedBatch):
         self._order, self._queue = np.random.default_rng([seed, 1]), np.empty(0, np.int64)
         self._wanted = np.zeros(self.size, np.bool_)  # The slots that the learner has started.
         self._observation: Any = None
-        self.driven = self.inner.group > 1
+        self.driven, self.chosen = self.inner.group > 1, None
 
     def begin(self, slots: np.ndarray, examples: np.ndarray) -> None:
         if self.driven:
@@ -248,13 +251,13 @@ class _VectorBatch(_WrappedBatch):
     def step(self, actions: Any) -> Transition:
         inner, playing = self.inner, self._wanted & self.behind.active
         actions = np.maximum(actions, 0)
-        if np.count_nonzero(self._wanted) < self.size:
+        if playing.tobytes() != self.behind.active.tobytes():
             seen = self._observation
             unwanted = ~self._wanted & (np.diff(seen.offsets) > 0)
             actions[unwanted] = seen.actions[seen.offsets[:-1][unwanted]]
         self.reward_scale[:] = self.behind.reward_scale
         if self._is_own(self._observation):
-            inner.chosen = actions.tobytes()
+            self.chosen = actions.tobytes()
         self._observation, rewards, ended, cut, finals = self._dealing(self.env.step, actions)
         own = inner.last_step
         over = own.terminated | own.truncated
@@ -278,16 +281,16 @@ class _VectorBatch(_WrappedBatch):
         Of the info, it gives only the last states of episodes that a time limit may have cut.
         """
         inner = self.inner
-        inner.dealer, inner.driven = self._deal, self.driven
+        inner.player = self
         try:
             outcome = list(method(*arguments, **keywords))
             outcome[-1] = outcome[-1].get("final_obs") if inner.max_episode_steps else None
             return outcome
         finally:
-            inner.dealer, inner.driven, inner.chosen = None, False, None
+            inner.player = self.chosen = None
             inner.settle()
 
-    def _deal(self, count: int) -> np.ndarray:
+    def deal(self, count: int) -> np.ndarray:
         while len(self._queue) < count:
             self._queue = np.concatenate([self._queue, self._order.permutation(self.n_examples)])
         dealt, self._queue = self._queue[:count], self._queue[count:]

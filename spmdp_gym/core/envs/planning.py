@@ -23,13 +23,13 @@ class PlanningEnv(StructuredVectorEnv):
 
     inputs: Sequence[Any]  # The raw inputs. `info["index"]` says which one each slot has.
     live_batch: "_PlanningBatch"
+    driven = True
 
     def __init__(self, env: Any, played: tuple[int, ...] = ()) -> None:
         """`env` is a single env of the inputs. Each episode starts with the actions `played`."""
         self.inputs, self._played = env.examples.inputs, played
         self._has_loss = env.examples.golds is not None
         super().__init__(env, env.n_examples, AutoresetMode.DISABLED)
-        self.driven = True
 
     def batch(self, shows_cut: bool = False) -> Batch:
         return _PlanningBatch(super().batch(), self._has_loss, self._played)

@@ -3,7 +3,7 @@
 import operator
 import weakref
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -36,6 +36,16 @@ class Step(NamedTuple):
     illegal: np.ndarray
 
 
+class Player(Protocol):
+    """What the env reads of a learner that plays it through wrappers."""
+
+    driven: bool  # Whether it chooses each slot's example. Finished slots then wait for it.
+    chosen: bytes | None  # The bytes of this step's actions, if it chose them among `shown`.
+
+    def deal(self, count: int) -> np.ndarray:
+        """The examples of the next episodes."""
+
+
 class StructuredVectorEnv(HasSpec, VectorEnv):
     """Steps `num_envs` episodes of `env` together. Observations are `CandidateBatch`es.
 
@@ -45,13 +55,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     action_space: LegalActionBatch
     last_step: Step
-    # While a learner plays the env, this gives the examples of the next episodes. Infos are then
-    # deferred.
-    dealer: Callable[[int], np.ndarray] | None = None
-    # A learner that chooses each slot's example turns this on. Finished slots then wait for it.
-    driven = False
-    # During a learner's step: the bytes of its actions, if it chose them among `shown`.
-    chosen: bytes | None = None
+    player: Player | None = None  # It is set during a learner's call. Infos are then deferred.
     # A wrapper sets this before a step, for the slots whose actions stand in for illegal ones.
     marked_illegal: np.ndarray | None = None
 
@@ -75,6 +79,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         self.metadata = env.metadata | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = env.render_mode
         self.n_features, self.n_examples = env.n_features, env.n_examples
+        self._index_limit = env.index_limit
         self.single_action_space = LegalActions(env.max_actions)
         self.single_observation_space = env.observation_space
         self.action_space = LegalActionBatch(env.max_actions, num_envs)
@@ -87,6 +92,11 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         self.shown: CandidateBatch | None = None  # The latest observation, before any wrapper.
         self._masks: np.ndarray | None = np.ones((num_envs, env.max_actions), np.int8)
         self._deferred: list[weakref.ref[Deferred]] = []  # Of the latest info.
+
+    @property
+    def driven(self) -> bool:
+        """Whether a slot that has finished waits for a `reset`, whatever the autoreset mode."""
+        return self.player is not None and self.player.driven
 
     @property
     def masks(self) -> np.ndarray:
@@ -113,7 +123,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         slots, examples = self._chosen(options.get("reset_mask")), options.get("index")
         if examples is not None:
             group = 1 if self.driven else self.group
-            examples = examples_for(examples, len(slots), group, self.single_env.index_limit)
+            examples = examples_for(examples, len(slots), group, self._index_limit)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             self._generators = {}
@@ -273,15 +283,14 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     def _draw(self, slots: np.ndarray) -> np.ndarray:
         """A random example for each of these slots, the same within a group."""
-        limit = self.single_env.index_limit
-        if self.dealer and limit == self.n_examples:  # Generated examples have no passes to deal.
-            return self.dealer(len(slots))
+        if self.player and self._index_limit == self.n_examples:  # Generated ones have no passes.
+            return self.player.deal(len(slots))
         slots = slots[:: self.group]
         uniforms = self.np_random.random(len(slots))
         if self._generators:
             for k, slot in enumerate(slots.tolist()):
                 uniforms[k] = self._generators.get(slot, self.np_random).random()
-        return (uniforms * limit).astype(np.int64).repeat(self.group)
+        return (uniforms * self._index_limit).astype(np.int64).repeat(self.group)
 
     def _start(self, slots: np.ndarray, examples: np.ndarray | None = None) -> None:
         if not len(slots):
@@ -299,10 +308,11 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         if given.shape != (self.num_envs,) or given.dtype.kind not in "iu":
             raise InputError(f"{self.num_envs} whole-number actions are needed, not {given!r}.")
         illegal = np.zeros(self.num_envs, np.bool_)
-        if self.chosen and given.tobytes() == self.chosen and self.marked_illegal is None:
-            self.chosen = None  # A wrapper may play them again, in other states.
-            return given, illegal, False
-        actions, self.chosen = given.astype(np.int64), None
+        if player := self.player:
+            chosen, player.chosen = player.chosen, None  # A wrapper may play them again, later.
+            if given.tobytes() == chosen and self.marked_illegal is None:
+                return given, illegal, False
+        actions = given.astype(np.int64)
         count = features.selection.legalise(self.masks, self.live_batch.active, actions, illegal)
         if count < 0:
             limit = self.single_env.max_actions
@@ -355,7 +365,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     def _observe(self) -> CandidateBatch:
         observation, self.shown = self.live_batch.candidates(), None
-        self._masks = None if self.dealer else self._masks_of(observation)
+        self._masks = None if self.player else self._masks_of(observation)
         self.action_space.legal = observation._actions, observation._factors.offsets
         self.shown = observation
         return observation
@@ -369,13 +379,13 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     def _later(self, compute: Callable[..., Any], *arguments: Any) -> Any:
         """`compute(*arguments)`, which is deferred while a learner plays the env."""
-        if not self.dealer:
+        if not self.player:
             return compute(*arguments)
         self._deferred.append(weakref.ref(value := Deferred(compute, *arguments)))
         return value
 
     def _info(self, build: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
-        return DeferredInfo(self._later(build, *arguments)) if self.dealer else build(*arguments)
+        return DeferredInfo(self._later(build, *arguments)) if self.player else build(*arguments)
 
     def _slots_info(self) -> dict[str, Any]:
         """The info that all slots have. Gymnasium marks which slots have `key` under `_key`."""

@@ -41,10 +41,10 @@ class Keeping(VectorWrapper):
     def step(self, actions):
         inner = self.unwrapped
         for _ in range(self.repeat):
-            dealer, inner.dealer = inner.dealer, None
+            player, inner.player = inner.player, None
             deferred, inner._deferred = inner._deferred, []
             twin = copy.deepcopy(inner)
-            inner.dealer, inner._deferred, twin.chosen = dealer, deferred, None
+            inner.player, inner._deferred = player, deferred
             outcome = self.env.step(actions)
             self.pairs.append((self.keep(outcome[4]), twin.step(actions)[4], outcome[2]))
         return outcome
