@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.optim.adamw import adamw
 
 from spmdp_gym import CandidateBatch, InputError
 from spmdp_gym.core.batch import Batch, Elements, Reference
@@ -19,6 +20,8 @@ from .settings import RecurrentSettings
 
 _WARM_UP = 0.02  # The share of a run over which step sizes rise. They then fall linearly to 0.
 _CLIP = 1.0  # The gradient's norm is clipped to this, times the number of decisions.
+
+_ADAM = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "amsgrad": False, "maximize": False}
 
 _POOL = 12  # How many minibatches are sorted together. More would be less random.
 
@@ -156,9 +159,7 @@ class Optimiser:
     def __init__(self, model: Model, settings: RecurrentSettings, rate: float) -> None:
         self._model, self._settings, self._highest = model, settings, rate / settings.rate
         self._parameters = list(model.network.parameters())
-        self._adam = torch.optim.AdamW(
-            self._parameters, betas=(0.9, 0.99), weight_decay=settings.weight_decay, fused=True
-        )
+        self._moments: dict[int, list[torch.Tensor]] = {}  # AdamW's two, and its count of steps.
         self._squares = {k: np.zeros(table.shape[0], "f4") for k, table in model.tables.items()}
         self._factor = 0.0
 
@@ -166,7 +167,7 @@ class Optimiser:
         """Start an update. `progress`, from 0 to 1 over training, sets the learning rates."""
         rising = min(1.0, 0.1 + progress / _WARM_UP)
         self._factor = self._highest * rising * (1 - progress)
-        self._adam.zero_grad()
+        self._model.network.zero_grad()
         for table in self._model.tables.values():
             table.forget()
 
@@ -188,30 +189,34 @@ class Optimiser:
         self.step_tables()
         if not torch.nn.utils.clip_grad_norm_(self._parameters, _CLIP * n_decisions).isfinite():
             raise diverged()
-        self._adam.param_groups[0]["lr"] = self._factor * self._settings.rate
-        self._adam.step()
+        reached = {k: each for k, each in enumerate(self._parameters) if each.grad is not None}
+        if not reached:
+            return
+        gradients: list[Any] = [each.grad for each in reached.values()]
+        means, squares, steps = map(list, zip(*map(self._moments_of, reached), strict=True))
+        rule: dict[str, Any] = {"lr": self._factor * self._settings.rate, **_ADAM}
+        rule["weight_decay"] = self._settings.weight_decay
+        with torch.no_grad():  # The class `AdamW` does the same, but imports torch's slow compiler.
+            adamw([*reached.values()], gradients, means, squares, [], steps, fused=True, **rule)
+
+    def _moments_of(self, number: int) -> list[torch.Tensor]:
+        if number not in self._moments:
+            like = self._parameters[number].detach()
+            self._moments[number] = [*map(torch.zeros_like, (like, like)), like.new_zeros(())]
+        return self._moments[number]
 
     def state(self) -> dict[str, Any]:
         """What a checkpoint stores."""
-        adam = {
-            str(number): {name: tensor.cpu().numpy() for name, tensor in moments.items()}
-            for number, moments in self._adam.state_dict()["state"].items()
-        }
+        adam = {str(k): [each.cpu().numpy() for each in own] for k, own in self._moments.items()}
         return {"adam": adam, "squares": self._squares}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         """The inverse of `state`."""
         for name, squares in self._squares.items():
             squares[:] = state["squares"][name]
-        adam = {}
-        for number, moments in state["adam"].items():
-            shape = self._parameters[int(number)].shape
-            shapes = {"step": (), "exp_avg": shape, "exp_avg_sq": shape}
-            adam[int(number)] = {
-                name: torch.tensor(moments[name], dtype=torch.float32).reshape(shape)
-                for name, shape in shapes.items()
-            }
-        self._adam.load_state_dict(self._adam.state_dict() | {"state": adam})
+        for number, saved in state["adam"].items():
+            for own, array in zip(self._moments_of(int(number)), saved, strict=True):
+                own.copy_(torch.tensor(array).reshape(own.shape))
 
 
 class Minibatches:
@@ -246,13 +251,4 @@ def _lengths(batch: Batch, elements: Elements | None) -> np.ndarray | None:
     """Each example's number of input elements, or else of gold actions. None if it has neither."""
     if elements is not None:
         return np.diff(elements.firsts)
-    if not isinstance(batch, Reference):
-        return None
-    lengths = np.zeros(batch.n_examples, np.int64)
-    for first in range(0, batch.n_examples, batch.size):
-        examples = np.arange(first, min(first + batch.size, batch.n_examples))
-        batch.start(examples - first, examples)
-        while batch.active.any():
-            lengths[examples] += batch.active[: len(examples)]
-            batch.step(batch.reference_actions())
-    return lengths
+    return batch.reference_lengths() if isinstance(batch, Reference) else None

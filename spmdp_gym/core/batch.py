@@ -330,6 +330,9 @@ class Reference(Protocol):
         Playing these from the start writes the gold output, which is teacher forcing.
         """
 
+    def reference_lengths(self) -> np.ndarray:
+        """How many steps those actions take on each example."""
+
 
 # Called after a step, with the number of decisions and the losses of the episodes that ended.
 StepCounter = Callable[[int, np.ndarray], None]

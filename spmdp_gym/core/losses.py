@@ -14,7 +14,7 @@ from .batch import Batch, ForwardingBatch
 LossFunction = Callable[[Any, Any], float]  # From an output, perhaps partial, and the gold one.
 
 # What a family's batch may offer that does not depend on its loss.
-_ABILITIES = ("gains", "reference_actions", "elements", "n_symbols", "focus")
+_ABILITIES = ("gains", "reference_actions", "reference_lengths", "elements", "n_symbols", "focus")
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

@@ -283,6 +283,11 @@ class GenerationBatch(Batch):
         actions[slots] = np.clip(gold, low, high - 1)
         return actions
 
+    def reference_lengths(self) -> np.ndarray:
+        self.encoded.examples.golds_for_oracle()
+        written = np.minimum(np.diff(self.encoded.golds.firsts) + 1, self.problem.max_length)
+        return np.diff(self.encoded.primes.firsts) + written
+
     def elements(self) -> Elements:
         """A picture is one element. The other tasks have none."""
         pictures, rows, values = self.encoded.pictures, np.empty(0, np.int32), np.empty(0, "f4")

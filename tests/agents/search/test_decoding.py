@@ -65,5 +65,5 @@ def test_perplexity_is_per_action_along_the_gold_path(env, agent):
         actions[batch.active] = batch.oracle_costs().reshape(-1, 3).argmin(axis=1)
         return actions
 
-    batch.reference_actions = reference_actions
+    batch.reference_actions, batch.reference_lengths = reference_actions, batch.lengths
     assert perplexity(batch, agent.scorer(batch)) == pytest.approx(np.exp(-np.mean(logs)), 1e-5)

@@ -84,12 +84,14 @@ def test_guides_write_the_gold_outputs_in_lockstep(env_id, guide):
     env = gym.make(env_id, **DATA[env_id], **primed).unwrapped
     batch = env.batch(7)
     batch.start([5, 4, 3, 2, 1, 0], range(6))
-    oracle = make_agent("oracle")
+    oracle, steps = make_agent("oracle"), 0
     while batch.active.any():
+        steps += batch.active
         batch.step(oracle.choose(batch) if guide == "oracle" else batch.reference_actions())
     assert [batch.output(5 - k) for k in range(6)] == env.examples.golds[:6]
     assert not batch.loss.any()
     assert batch.reference_actions().tolist() == [-1] * 7
+    assert batch.reference_lengths()[:6].tolist() == steps[5::-1].tolist()
 
 
 def test_a_prime_is_forced_earns_nothing_and_does_not_use_up_the_limit():
