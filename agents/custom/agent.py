@@ -149,7 +149,7 @@ class CustomAgent(Agent):
 
         def choose(state: CandidateBatch) -> tuple[list[int], list[bool]]:
             episode = (problem, x, played, len(played))
-            seen = Candidates(state.factors, state.actions, state.space, episode)
+            seen = Candidates(state.factors, state.actions, state.space, state.clock, episode)
             action, illegal = self._learner.action(seen)
             played.append(action)
             return [action], [illegal]

@@ -38,12 +38,17 @@ class Choice(NamedTuple):
 class _Snapshot:
     """Candidates in compact form. Later steps of the env never change them."""
 
-    __slots__ = ("_actions", "_factors", "_space")
+    __slots__ = ("_actions", "_factors", "_space", "clock")
 
-    def __init__(self, factors: Factors, actions: np.ndarray, space: FeatureSpace) -> None:
+    def __init__(
+        self, factors: Factors, actions: np.ndarray, space: FeatureSpace, clock: Any = None
+    ) -> None:
         self._factors = factors
         self._actions = actions
         self._space = space
+        # [states, 2] How many decisions each episode has in all, and how many are taken. None
+        # unless the input alone fixes that number. The `dense/` ids show it.
+        self.clock = clock
 
     @property
     def actions(self) -> np.ndarray:
@@ -104,7 +109,7 @@ class _Snapshot:
         return self._space == other._space and all(map(np.array_equal, ours, theirs))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._factors, self._actions, self._space)
+        return type(self), (self._factors, self._actions, self._space, self.clock)
 
     def __deepcopy__(self, memo: object) -> "_Snapshot":
         return self
@@ -119,11 +124,17 @@ class Candidates(_Snapshot, Mapping[int, dict[int, float]]):
     __slots__ = ("episode",)
 
     def __init__(
-        self, factors: Factors, actions: np.ndarray, space: FeatureSpace, episode: Any = None
+        self,
+        factors: Factors,
+        actions: np.ndarray,
+        space: FeatureSpace,
+        clock: Any = None,
+        episode: Any = None,
     ) -> None:
         self._factors = factors
         self._actions = actions
         self._space = space
+        self.clock = clock
         # How a single env reached this state: (problem, input, actions, how many of them were
         # played). `problem.rebuilt` replays it. Pickling drops it.
         self.episode = episode
@@ -180,7 +191,9 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
         if len({state._space for state in states}) != 1:
             raise InputError("A batch needs one or more observations, all of one vocabulary.")
         actions = np.concatenate([state._actions for state in states])
-        return cls(join([state._factors for state in states]), actions, states[0]._space)
+        clocks = [state.clock for state in states if state.clock is not None]
+        clock = np.concatenate(clocks) if len(clocks) == len(states) else None
+        return cls(join([state._factors for state in states]), actions, states[0]._space, clock)
 
     @property
     def offsets(self) -> np.ndarray:
@@ -300,7 +313,8 @@ class CandidateBatch(_Snapshot, Sequence[Candidates]):
             return [self[state] for state in range(len(self))[index]]
         state = range(len(self))[index]
         first, last = self._factors.offsets[state : state + 2]
-        return Candidates(cut(self._factors, state), self._actions[first:last], self._space)
+        clock = None if self.clock is None else self.clock[state : state + 1]
+        return Candidates(cut(self._factors, state), self._actions[first:last], self._space, clock)
 
     def __len__(self) -> int:
         return len(self._factors.offsets) - 1

@@ -71,7 +71,7 @@ def subset(states: States, keep: np.ndarray) -> States:
         runs[:, TERM] = kept_before[:-1][starts] - offsets[owners(states)[starts]]
         bounds[:, RUNS] = _totals(starts)[factors.offsets]
         fewer = factors._replace(runs=runs, bounds=bounds, offsets=offsets)
-    return type(states)(fewer, states.actions[keep], states.space)
+    return type(states)(fewer, states.actions[keep], states.space, states.clock)
 
 
 def costs_among(shown: Any, states: Any, costs: np.ndarray) -> np.ndarray:

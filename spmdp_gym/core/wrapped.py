@@ -354,7 +354,7 @@ def _earned(rewards: Any, playing: np.ndarray) -> np.ndarray:
 def _as_batch(seen: Any) -> CandidateBatch:
     if not isinstance(seen, Candidates):
         raise _not_candidates(seen)
-    return CandidateBatch(seen.factors, seen._actions, seen.space)
+    return CandidateBatch(seen.factors, seen._actions, seen.space, seen.clock)
 
 
 def _not_candidates(seen: Any) -> InputError:

@@ -3,8 +3,9 @@
 A script that takes only an id has settings made for control tasks, with little exploration. On raw
 pixels its policy settles on a few frequent labels, since what it learns in one state spills into
 all the others. So the vector is centred and scaled, and a short one is filled up with radial basis
-features, which are local (Sutton and Barto, section 9.5.5). All this is fitted once, on random play
-of training inputs without their gold outputs.
+features, which are local (Sutton and Barto, section 9.5.5). Its critic must guess the rewards that
+are still to come, so the vector also says how many decisions are left (Pardo et al. 2018). All this
+is fitted once, on random play of training inputs without their gold outputs.
 """
 
 import weakref
@@ -17,6 +18,7 @@ from gymnasium.spaces import Box
 
 from envs_registry import ENVS
 
+from ..core.candidates import CandidateBatch, Candidates
 from ..core.envs.single import StructuredEnv
 from ..core.problem import Examples, Problem, Splits, digest
 from ..core.settings import check_count
@@ -38,6 +40,7 @@ _SAMPLE, _EPISODES = 4096, 32  # How many states are fitted on, and how many epi
 _DIRECTIONS = 32  # States are compared along this many principal components.
 _SHARPNESS = 1.5  # A landmark that is a standard deviation nearer counts exp(this) times as much.
 _TINY = 1e-12
+_BANDS = np.array([*range(1, 13), 16, 24, 36])  # Counts of decisions are rounded down to these.
 _USER = "A dense/ id"
 
 
@@ -93,25 +96,54 @@ def _of_length_one(vectors: Array) -> Array:
     return vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + _TINY)
 
 
+class Stages(NamedTuple):
+    """Says where in its episode a state is. A *stage* pairs the decisions taken with those left."""
+
+    stages: Array  # [columns] The stage that each 0/1 column stands for. They repeat, to fill up.
+    most: Array  # [further columns] These hold the decisions left, or at most so many.
+
+    @classmethod
+    def fit(cls, clock: Array, columns: int) -> "Stages":
+        """`clock` is that of the sampled states."""
+        stages, counts = np.unique(_stage(clock), return_counts=True)
+        most = np.full(-(-columns // 32), clock[:, 0].max())
+        frequent = stages[np.argsort(-counts, kind="stable")]
+        return cls(np.resize(frequent, columns - len(most)), most)
+
+    def __call__(self, clock: Array) -> Array:
+        left = np.minimum(clock[:, :1] - clock[:, 1:], self.most)
+        return np.hstack([_stage(clock)[:, None] == self.stages, left], dtype=np.float32)
+
+
+def _stage(clock: Array) -> Array:
+    taken, left = _BANDS.searchsorted([clock[:, 1], clock[:, 0] - clock[:, 1]], "right")
+    return taken * (len(_BANDS) + 1) + left
+
+
 class StockBuilder(ArrayBuilder):
-    """The scaled features, and then the scaled nearness to any landmarks. A final state is 0."""
+    """The features, the nearness to any landmarks, and any stages. A final state is all 0."""
 
     def __init__(self, env: StructuredEnv, size: int) -> None:
         check_fixed_actions(env.problem, _USER)
-        self._dense = DenseBuilder(env)
-        if self._dense.size > size or not self._dense.exact:
-            self._dense = DenseBuilder(env, size=size)
-        sample, columns = _sampled_states(env, self._dense), self._dense.size
+        states = _sampled_states(env)
+        timing = 0 if states.clock is None else size // 8
+        self._dense, room = DenseBuilder(env), size - timing
+        if self._dense.size > room or not self._dense.exact:
+            self._dense = DenseBuilder(env, size=room)
+        sample, columns = self._dense.many(states), self._dense.size
         self._scaling = Scaling.fit(sample)
         self._landmarks: Landmarks | None = None
         # Many features are sparse, and so local already.
         if columns <= size // 4:
-            firsts = np.sort(np.unique(sample, axis=0, return_index=True)[1])[: size - columns]
+            firsts = np.sort(np.unique(sample, axis=0, return_index=True)[1])[: room - columns]
             if len(firsts) > columns:
                 scaled = self._scaling(sample)
                 self._landmarks = Landmarks.fit(scaled, scaled[firsts])
                 self._nearness_scaling = Scaling.fit(self._landmarks(scaled), same_units=True)
                 columns += len(firsts)
+        self._stages = Stages.fit(states.clock, timing) if timing else None
+        if self._stages:
+            self._stage_scaling, columns = Scaling.fit(self._stages(states.clock)), columns + timing
         # Other training inputs give other observations, even with the same vocabulary.
         features = env.problem.space
         fitted = {"counts": np.count_nonzero(sample, axis=0), "sum": f"{np.abs(sample).sum():.3g}"}
@@ -123,31 +155,33 @@ class StockBuilder(ArrayBuilder):
 
     def many(self, observations: Any, masks: Array) -> Array:
         states = as_candidates(observations)
-        vectors = self._scaling(self._dense.many(states, masks))
+        parts = [self._scaling(self._dense.many(states, masks))]
         if self._landmarks:
-            nearness = self._nearness_scaling(self._landmarks(vectors))
-            vectors = np.concatenate([vectors, nearness], axis=1)
+            parts.append(self._nearness_scaling(self._landmarks(parts[0])))
+        if self._stages:
+            parts.append(self._stage_scaling(self._stages(states.clock)))
+        vectors = np.concatenate(parts, axis=1)
         offsets = states.factors.offsets
         vectors[offsets[1:] == offsets[:-1]] = 0
         return vectors
 
 
-def _sampled_states(env: StructuredEnv, dense: DenseBuilder) -> Array:
-    """The vectors of states that random play meets, in random order. Every split gets the same."""
+def _sampled_states(env: StructuredEnv) -> CandidateBatch:
+    """States that random play meets, in random order. Every split gets the same."""
     assert env.splits is not None
     train = Examples(env.splits.train.inputs)
     # Without the quarter that may serve as `dev`, whether or not this env has a dev set.
     examples = Splits(train).examples("fit") if len(train) > 1 else train
     rng = np.random.RandomState(0)  # NumPy keeps this stream the same in every release.
-    order, found = np.resize(rng.permutation(len(examples)), _SAMPLE), list[Array]()
+    order, found = np.resize(rng.permutation(len(examples)), _SAMPLE), list[Candidates]()
     for chosen in order.reshape(-1, _EPISODES):
         for states in random_play(env.problem, examples.take(chosen), rng):
-            found += list(dense.many(states)[np.diff(states.offsets) > 0])
+            found += filter(None, states)
         if len(found) >= _SAMPLE:
             break
     if not found:
         raise InputError("No training example has an action in its initial state.")
-    return np.stack([found[k] for k in rng.permutation(len(found))[:_SAMPLE]])
+    return CandidateBatch.of([found[k] for k in rng.permutation(len(found))[:_SAMPLE]])
 
 
 # Envs of a built-in corpus share their problem, so that many copies are fitted once.

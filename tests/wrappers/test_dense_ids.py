@@ -100,6 +100,31 @@ def test_vectors_are_centred_and_scaled_whatever_the_units_of_the_data():
     assert np.mean(deviation**2) == pytest.approx(1, abs=0.1)
 
 
+def test_the_vector_tells_how_many_decisions_are_left_wherever_the_state_comes_from():
+    """All inputs are alike but for their lengths, so nothing else parts their first states."""
+    train = [(np.ones((n, 2)), ["a", "b"] * (n // 2)) for n in (2, 4, 6, 4) * 5]
+    env = gym.make(OWN, train=train, test=[(np.ones((900, 2)), ["a"] * 900)], size=256)
+    two, four, six, four_again = (first_observation(env, index) for index in range(4))
+    assert np.array_equal(four, four_again)
+    assert six[-1] - four[-1] == pytest.approx(four[-1] - two[-1]) and four[-1] > two[-1]
+    assert first_observation(env.for_split("test"))[-1] == six[-1]  # No longer one was sampled.
+    env.reset(options={"index": 2})
+    later = [env.step(0)[0] for _ in range(2)][-1]
+    assert later[-1] == four[-1] and not np.array_equal(later[-32:], four[-32:])
+
+    cut = gym.make_vec(
+        OWN, 2, train=train, size=256, max_episode_steps=2, autoreset_mode="SameStep"
+    )
+    cut.reset(options={"index": 2})
+    info = [cut.step(np.zeros(2, int))[4] for _ in range(2)][-1]
+    assert np.allclose(info["final_obs"][1], later, atol=1e-4)
+
+    def by_parity(seen):
+        return int(seen[-1] in (two[-1], four[-1], six[-1]))
+
+    assert as_agent(by_parity, env).predict([np.ones((5, 2))]) == [list("ababa")]
+
+
 def test_gold_outputs_and_held_out_inputs_change_no_observation():
     rng = np.random.default_rng(0)
     inputs = [rng.normal(size=(4, 3)) for _ in range(40)]

@@ -319,8 +319,8 @@ class StructuredEnv(HasSpec, HasGold, gymnasium.Env[Candidates, np.int64]):
         self._running = count > 0
         self.action_space.legal = legal
         episode = (self.problem, self._input, self.played, len(self.played))
-        self.shown = shown = Candidates(snapshot._factors, legal, snapshot._space, episode)
-        return shown
+        self.shown = Candidates(snapshot._factors, legal, snapshot._space, snapshot.clock, episode)
+        return self.shown
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """A copy in the same state, which shares the corpus."""

@@ -91,7 +91,9 @@ class SimplificationBatch(Batch):
         bounds = before * np.array([len(TEMPLATES), 1, 0], np.int32)
         values, offsets = np.ones(len(rows), np.float32), 2 * before[:, 0]
         factors = Factors(rows, values, runs, NO_LINKS, NO_ENDS, bounds, offsets)
-        return CandidateBatch(factors, np.arange(2 * len(slots), dtype=np.int32) & 1, self.space)
+        first, stop = self.encoded.firsts[self._example], self.encoded.firsts[self._example + 1]
+        actions, clock = np.arange(2 * len(slots), dtype=np.int32) & 1, (stop, self._row) - first
+        return CandidateBatch(factors, actions, self.space, clock.T)
 
     def output(self, slot: int) -> list[bool | None]:
         """Whether each word is kept, with None where that is still open."""
