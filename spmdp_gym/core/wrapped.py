@@ -251,7 +251,7 @@ class _VectorBatch(_WrappedBatch):
     def step(self, actions: Any) -> Transition:
         inner, playing = self.inner, self._wanted & self.behind.active
         actions = np.maximum(actions, 0)
-        if playing.tobytes() != self.behind.active.tobytes():
+        if np.count_nonzero(self._wanted) < self.size:
             seen = self._observation
             unwanted = ~self._wanted & (np.diff(seen.offsets) > 0)
             actions[unwanted] = seen.actions[seen.offsets[:-1][unwanted]]

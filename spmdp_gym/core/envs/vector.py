@@ -79,7 +79,6 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         self.metadata = env.metadata | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = env.render_mode
         self.n_features, self.n_examples = env.n_features, env.n_examples
-        self._index_limit = env.index_limit
         self.single_action_space = LegalActions(env.max_actions)
         self.single_observation_space = env.observation_space
         self.action_space = LegalActionBatch(env.max_actions, num_envs)
@@ -123,7 +122,7 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
         slots, examples = self._chosen(options.get("reset_mask")), options.get("index")
         if examples is not None:
             group = 1 if self.driven else self.group
-            examples = examples_for(examples, len(slots), group, self._index_limit)
+            examples = examples_for(examples, len(slots), group, self.single_env.index_limit)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             self._generators = {}
@@ -283,14 +282,15 @@ class StructuredVectorEnv(HasSpec, VectorEnv):
 
     def _draw(self, slots: np.ndarray) -> np.ndarray:
         """A random example for each of these slots, the same within a group."""
-        if self.player and self._index_limit == self.n_examples:  # Generated ones have no passes.
+        limit = self.single_env.index_limit
+        if self.player and limit == self.n_examples:  # Generated examples have no passes to deal.
             return self.player.deal(len(slots))
         slots = slots[:: self.group]
         uniforms = self.np_random.random(len(slots))
         if self._generators:
             for k, slot in enumerate(slots.tolist()):
                 uniforms[k] = self._generators.get(slot, self.np_random).random()
-        return (uniforms * self._index_limit).astype(np.int64).repeat(self.group)
+        return (uniforms * limit).astype(np.int64).repeat(self.group)
 
     def _start(self, slots: np.ndarray, examples: np.ndarray | None = None) -> None:
         if not len(slots):

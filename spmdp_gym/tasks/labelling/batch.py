@@ -76,7 +76,8 @@ class LabellingBatch(Batch):
             narrowed = transitions.narrow(self._fits, slots.places, where, bounds, offsets, actions)
             links, ends, actions = narrowed
         factors = as_factors((rows, values, runs, links, ends, bounds, offsets))
-        return CandidateBatch(factors, actions, self.feature_map.space, slots.cursor.copy()[:, 1:])
+        clock = slots.cursor.copy()[:, rules.LENGTH : rules.DONE + 1]
+        return CandidateBatch(factors, actions, self.feature_map.space, clock)
 
     def output(self, slot: int) -> list[Any]:
         """The labels so far, with None for a position that has none."""
