@@ -18,6 +18,6 @@ __all__ = [
     "check_task",
     "register_task",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 register_built_in()

@@ -55,7 +55,8 @@ def rich_labelling() -> ScoreTable:
     return _by_agent(
         "Labelling text with rich features",
         "`features=rich` and `dagger` are the defaults on your own text. `crf` is CRFsuite on the "
-        "same content features. On the large corpora its preset stops before convergence.",
+        "same content features. On the large corpora its preset stops before convergence. These "
+        "features read each corpus's column of parts of speech, which raw text does not have.",
         ("sarsa", "olpomdp", "dagger", "crf"),
         rows,
     )
@@ -81,7 +82,8 @@ def imitation() -> ScoreTable:
     ]
     return _by_agent(
         "Imitation learners on handwriting",
-        "With the paper's features. `incremental` and `laso` search with a beam.",
+        "With the paper's features. `incremental` and `laso` search with a beam. As in Table 3, "
+        "every test word is also a training word.",
         ("dagger", "incremental", "laso"),
         rows,
     )

@@ -310,16 +310,16 @@ def _tree_scores(
 def table_6(own: Sequence[str]) -> ScoreTable:
     """The medium-scale results."""
     note = (
-        "Trained on 100 documents with the paper's features, and tested on the rest. The greedy "
-        "policies read the gold output. PCFG+ME is scored on the documents within its limit on "
-        f"leaves. {_STAND_IN_NOTE}"
+        "Trained on 100 documents with the paper's features, and tested on the rest. The draw of "
+        "those is ours, and not the paper's. The greedy policies read the gold output. PCFG+ME is "
+        f"scored on the documents within its limit on leaves. {_STAND_IN_NOTE}"
     )
     return _tree_scores("Table 6: tree transformation", note, _AGENTS_6, _TABLE_6, own)
 
 
 def table_7(own: Sequence[str]) -> ScoreTable:
     """The large-scale results."""
-    note = "As Table 6. Both corpora are stand-ins."
+    note = "As Table 6. Both corpora are stand-ins. Another seed can move a score by some points."
     return _tree_scores("Table 7: large documents", note, _AGENTS_7, _TABLE_7, own)
 
 
