@@ -45,52 +45,29 @@ plugins:
             show_signature_annotations: true
             show_source: false
 
-# The hooks fill "Ids" and "Reference" from the code, and "Lessons" from the notebooks.
+# The hooks fill "Ids" and "API" from the code, and "Lessons" from the notebooks.
 nav:
-  - Home: index.md
-  - Tasks:
-      - environments.md
-      - labelling.md
-      - entities.md
-      - encoders.md
-      - learn-a-converter.md
-      - records.md
-      - changed-pages.md
-      - trees.md
-      - converter-results.md
-      - parsing.md
-      - alignment-and-simplification.md
-      - generation.md
-      - your-own-task.md
-      - objectives.md
-  - Ids: []
-  - Learning:
-      - agents.md
-      - one-number.md
-      - neural.md
-      - baselines.md
-      - your-own-learner.md
-      - bring-your-own-agent.md
-      - pytorch.md
-      - language-models.md
-      - other-environments.md
-  - Lessons:
+  - Start:
+      - Home: index.md
+      - researchers.md
       - teaching.md
-      - for-teachers.md
-  - Running:
-      - command-line.md
-      - files.md
-      - data.md
-      - long-runs.md
-      - model-files.md
-      - limits.md
-  - Results:
-      - results.md
-      - benchmark.md
-      - performance.md
+      - your-examples.md
+  - Guides:
+      - environments.md
+      - agents.md
+      - libraries.md
+      - your-own-task.md
       - experiments.md
+      - converters.md
+  - Lessons: []
   - Reference:
-      - public-api.md
-  - Contributing:
+      - files.md
+      - commands.md
+      - limits.md
+      - measurements.md
+      - results.md
+      - Changelog: changelog.md
       - contributing.md
       - architecture.md
+  - Ids: []
+  - API: []

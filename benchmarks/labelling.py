@@ -1,4 +1,9 @@
-"""Labelling: the envs against CartPole-v1, and the time to a model against Vowpal Wabbit."""
+"""Labelling: the envs against CartPole-v1, and the time to a model against Vowpal Wabbit.
+
+VW has `--search K --search_task sequence --search_rollin learn --search_rollout none
+--search_history_length C -b 24 --passes 5 -c --holdout_off`, where K is the number of labels and C
+the env's `context`. It reads its features from its binary cache, and we read ours from memory.
+"""
 
 import statistics
 import tempfile

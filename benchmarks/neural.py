@@ -1,4 +1,4 @@
-"""The figures of docs/neural.md: `python -m benchmarks.neural [NAME]... [--out FOLDER]`.
+"""Networks and encoders: `python -m benchmarks.neural [NAME]... [--out FOLDER]`.
 
 Each agent trains on its preset with seed 0, and is scored on the test split. Times are CPU
 seconds, so set OMP_NUM_THREADS=1.

@@ -1,4 +1,4 @@
-"""Parsing: the single env's step rate. With --accuracy, the test scores of docs/parsing.md.
+"""Parsing: the single env's step rate. With --accuracy, test scores instead.
 
 Those take about 40 CPU minutes, of which 10 go to the encoder's vectors.
 """

@@ -1,4 +1,4 @@
-"""The figures of docs/one-number.md: `python -m benchmarks.rewards [scores|speed]`.
+"""Learning from one reward an episode: `python -m benchmarks.rewards [scores|speed]`.
 
 Each learner has no settings, and is scored on the test split. A score is the mean of three seeds.
 """

@@ -30,4 +30,4 @@ for index in np.random.default_rng(0).choice(test.unwrapped.n_examples, 3):
 accuracy = evaluate(agent, test)["accuracy"]
 print(f"Letter accuracy on {test.unwrapped.n_examples:,} test words: {accuracy:.2f}%")
 print(f"The paper's SARSA:                    {PAPER:.2f}%")
-print("Both flatter: the test set has the same 55 words as training, in other handwriting.")
+print("Both flatter: the test set has the same 55 words as the training set.")

@@ -19,7 +19,7 @@ def task():
 
 
 def test_the_guide_shows_the_examples_task_in_forty_lines():
-    block = blocks(ROOT / "docs" / "your-own-task.md")[0]
+    block = blocks(ROOT / "docs" / "your-own-task.md")[0].text
     assert block in EXAMPLE.read_text("utf-8")
     assert "register_task" in block and len(block.splitlines()) <= 40
 

@@ -24,9 +24,11 @@ from tools import lesson_pages, lessons, reference  # noqa: E402
 
 _LINK = re.compile(r"(?<=\]\()(?!\w+:|#)[^)#\s]+")
 _TABLE_CODE = re.compile(r"`[^`\n]*`(?=.*\|$)", re.MULTILINE)
-_LANGUAGES = {".py": "python", ".toml": "toml"}
+_LANGUAGES = {".py": "python", ".jsonl": "json"}
 
-_GENERATED = {"Ids": reference.environment_pages(), "Reference": reference.api_pages()}
+_AT_THE_TOP = {"README.md": "index.md", "CHANGELOG.md": "changelog.md"}
+_GENERATED = {"Ids": reference.environment_pages(), "API": reference.api_pages()}
+_MADE_FROM = {page.source: page.path for pages in _GENERATED.values() for page in pages}
 _sources = tempfile.TemporaryDirectory()
 _lessons: dict[str, lesson_pages.LessonPage] = {}  # By their paths in the site.
 
@@ -60,7 +62,10 @@ def on_files(files: Files, config: Any) -> Files:
         # In a table's code spans, GitHub needs a backslash before each bar, and MkDocs shows it.
         text = _TABLE_CODE.sub(lambda code: code[0].replace(r"\|", "|"), file.content_string)
         file.content_string = _relinked(text, f"docs/{file.src_uri}", wanted)
-    added = {"index.md": _relinked((ROOT / "README.md").read_text("utf-8"), "README.md", wanted)}
+    added = {
+        place: _relinked((ROOT / name).read_text("utf-8"), name, wanted)
+        for name, place in _AT_THE_TOP.items()
+    }
     for page in (page for pages in _GENERATED.values() for page in pages):
         added[page.path] = f"# {page.title}\n\n{page.body}\n"
     for source in lessons.LESSONS:
@@ -101,8 +106,8 @@ def _relinked(text: str, page: str, wanted: set[str]) -> str:
 
 def _place(path: str) -> str:
     """Where the site has a file of the checkout."""
-    if path == "README.md":
-        return "index.md"
+    if place := _AT_THE_TOP.get(path) or _MADE_FROM.get(path):
+        return place
     if path.startswith("docs/"):
         return path.removeprefix("docs/")
     if path.endswith(".ipynb"):

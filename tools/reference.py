@@ -4,11 +4,15 @@ import importlib
 import inspect
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from spmdp_agents import LinearSettings
 from spmdp_agents.catalogue import AGENTS, agent_class
+from spmdp_agents.storage import model_file
 
 from envs_registry import ENVS, FAMILIES
+from spmdp_gym.data.corpora import catalogue
 
 from . import surface
 
@@ -20,19 +24,24 @@ _NOTES = {
 
 
 class Page(NamedTuple):
-    """`path` is below `docs/`, where no such file exists."""
+    """`path` is below `docs/`, where no such file exists.
+
+    `source` is the file of the checkout that has the page's text. The manual links to that file,
+    and on the site such a link leads to the page.
+    """
 
     path: str
     title: str
     body: str
+    source: str = ""
 
 
 def environment_pages() -> list[Page]:
-    """A list of all ids, and a page for each family."""
+    """A list of all ids, a page for each family, and the corpora."""
     pages = [_family_page(family) for family in FAMILIES]
     rows = [(f"[`{name}`]({entry.family}.md)", entry.summary) for name, entry in ENVS.items()]
     body = f"`import spmdp_gym` registers these ids.\n\n{_table(('Id', 'Data'), rows)}"
-    return [Page("envs/index.md", "All ids", body), *pages]
+    return [Page("envs/index.md", "All ids", body, "envs_registry.py"), *pages, _corpora_page()]
 
 
 def api_pages() -> list[Page]:
@@ -44,27 +53,46 @@ def api_pages() -> list[Page]:
         Page("api/returned.md", "Returned values", "\n".join([warning, "", *returned])),
         _settings_page(),
         _commands_page(),
+        Page("api/model-file.md", "Model files", model_file.__doc__ or "", _source(model_file)),
     ]
+
+
+def _source(thing: Any) -> str:
+    """The file that defines a class or a module, from the top of the checkout."""
+    return Path(inspect.getfile(thing)).resolve().relative_to(surface.ROOT.resolve()).as_posix()
 
 
 def _family_page(family: str) -> Page:
     env = surface.env_class(family)
     ids = {name: entry.summary for name, entry in ENVS.items() if entry.family == family}
-    keywords = [
-        (f"`{name}`", "" if value is None else f"`{value!r}`")
+    keywords = (
+        f"`{name}`" if value is None else f"`{name}={value!r}`"
         for name, value in surface.keywords(env).items()
-    ]
+    )
     parts = [
         _table(("Id", "Data"), [(f"`{name}`", summary) for name, summary in ids.items()]),
         inspect.getdoc(env) or "",
         "## Keywords",
-        "A blank default is none, or depends on the data. [Environments](../environments.md) has "
-        "the keywords that all families share.",
-        _table(("Keyword", "Default"), keywords),
+        ", ".join(keywords) + ".",
+        "[Environments](../environments.md#keywords) explains those that all families share.",
     ]
     first = next(iter(ids)).removesuffix("-v0")
     title = first if len(ids) == 1 else first.partition("-")[0]
-    return Page(f"envs/{family}.md", title, "\n\n".join(parts))
+    return Page(f"envs/{family}.md", title, "\n\n".join(parts), _source(env))
+
+
+def _corpora_page() -> Page:
+    rows = [
+        (f"`{name}`", ", ".join(f"`{each}`" for each in corpus.envs), corpus.credit, corpus.terms)
+        for name, corpus in catalogue.CORPORA.items()
+    ]
+    parts = [
+        "Each corpus has its own terms of use. `spmdp data files NAME` prints the URLs of its "
+        "files, which are pinned to commits or versions. The kanji file holds pickles, so it is "
+        "opened only if its checksum matches.",
+        _table(("Corpus", "Ids", "Credit", "Terms"), rows),
+    ]
+    return Page("envs/corpora.md", "Corpora", "\n\n".join(parts), _source(catalogue))
 
 
 def _module_page(module: str) -> Page:
@@ -89,21 +117,32 @@ def _entry(path: str, members: str) -> str:
 
 
 def _settings_page() -> Page:
+    header, shared = ("Setting", "Default", "Values", "Meaning"), _setting_rows(LinearSettings)
     parts = [
         "Settings are keywords of an agent's class or of `make_agent`, or `--set KEY=VALUE`. A "
-        "default applies where the environment's preset has no value. [Agents](../agents.md) says "
-        "more of what they mean."
+        "default applies where [the preset](../agents.md#learning) has no value.",
+        "## Every linear learner",
+        "A learner's own table repeats one of these only if it differs there.",
+        _table(header, shared),
     ]
-    for agent, entry in AGENTS.items():
-        meanings = _comments(agent_class(agent).Settings)
-        rows = [
-            (f"`{name}`", f"`{default!r}`", values, meanings.get(name, ""))
-            for name, (default, values) in surface.settings(agent).items()
-        ]
+    for agent in AGENTS:
+        kind = agent_class(agent)
+        rows = _setting_rows(kind.Settings)
+        if issubclass(kind.Settings, LinearSettings):
+            rows = [row for row in rows if row not in shared]
         extras = ", ".join(f"`{name}`" for name in surface.agent_members(agent))
-        parts += [f"## {agent}", f"{entry.summary}." + (f" It has {extras}." if extras else "")]
-        parts += [_table(("Setting", "Default", "Values", "Meaning"), rows)] if rows else []
+        parts += [f"## {agent}", inspect.getdoc(kind) or ""]
+        parts += [f"It has {extras}."] if extras else []
+        parts += [_table(header, rows)] if rows else []
     return Page("api/settings.md", "Agents' settings", "\n\n".join(parts))
+
+
+def _setting_rows(settings: type) -> list[tuple[str, ...]]:
+    meanings = _comments(settings)
+    return [
+        (f"`{name}`", f"`{default!r}`", values, meanings.get(name, ""))
+        for name, (default, values) in surface.settings(settings).items()
+    ]
 
 
 def _comments(settings: type) -> dict[str, str]:
@@ -118,7 +157,7 @@ def _comments(settings: type) -> dict[str, str]:
 
 
 def _commands_page() -> Page:
-    parts = ["[Command line](../command-line.md) has examples."]
+    parts = ["[Commands and models](../commands.md) has examples."]
     for name, command in surface.commands():
         rows = [(f"`{surface.usage(each)}`", _help(each)) for each in command.params]
         parts += [f"## {name}", inspect.cleandoc(command.help or "")]

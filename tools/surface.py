@@ -110,9 +110,8 @@ def keywords(env: type) -> dict[str, Any]:
     return found
 
 
-def settings(agent: str) -> dict[str, tuple[Any, str]]:
-    """Each setting of an agent, with its default and the values that it takes."""
-    kind = agent_class(agent).Settings
+def settings(kind: type) -> dict[str, tuple[Any, str]]:
+    """Each field of an agent's `Settings`, with its default and the values that it takes."""
     hints = typing.get_type_hints(kind)
     return {
         field.name: (field.default, _values(hints[field.name]) + _bounds(field))
@@ -186,7 +185,7 @@ def _env_lines() -> Iterator[str]:
 def _agent_lines() -> Iterator[str]:
     for agent in AGENTS:
         yield " ".join([agent, *(f".{name}" for name in agent_members(agent))])
-        for name, (default, values) in sorted(settings(agent).items()):
+        for name, (default, values) in sorted(settings(agent_class(agent).Settings).items()):
             yield f"    {name}={default!r}  {values}"
 
 

@@ -35,7 +35,7 @@ class CrfSettings:
 
 
 class Crf(ChainModel):
-    """As is CRFsuite's way, a feature has a weight only for the labels that it occurs with."""
+    """A linear-chain CRF. A feature has a weight only for the labels that it occurs with."""
 
     name = "crf"
     Settings = CrfSettings

@@ -55,7 +55,9 @@ class PcfgMeSettings:
 class PcfgMe(Baseline):
     """Predicts the tree with the highest product of its grammar's and its leaves' scores.
 
-    The output holds every input leaf, in order: none is moved and none is skipped.
+    The output holds every input leaf, in order: none is moved and none is skipped. `predict`
+    refuses a document of over `max_leaves`, and `covers` says beforehand whether it will.
+    `evaluate` scores the covered documents alone.
     """
 
     name = "pcfg-me"

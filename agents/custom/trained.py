@@ -29,7 +29,11 @@ def as_agent(policy: Any, env: Any) -> Agent:
     `policy` is a trained Stable-Baselines3 model, an object with `act`, `scores` or `plan`, or a
     function from an observation to an action. `env` is the env that it learned on, with the same
     wrappers. The agent encodes every later input with that env's vocabulary, and applies those
-    wrappers itself. With an SB3 model or `scores`, it also has beams, `n_best` and `sample`.
+    wrappers itself. With an SB3 model or `scores`, it also has beams, `n_best` and `sample`. It
+    cannot learn or be saved.
+
+    It can apply our array wrappers and any `ObservationWrapper`. It plays five episodes to check
+    that other wrappers change nothing, and refuses those that do, and recurrent SB3 models.
     """
     if isinstance(policy, Agent):
         return policy

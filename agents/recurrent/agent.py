@@ -29,6 +29,19 @@ class Recurrent(ScoringAgent):
     """Scores candidates from their features, the encoded input, and an LSTM over past decisions.
 
     It learns by teacher forcing, DAgger or policy gradient, and needs the `neural` extra.
+
+    The task decides the architecture. It is an RNN where there are only actions and features, a
+    bidirectional one where each decision is about some input elements, and an encoder-decoder with
+    attention for pictures. Under a wrapper of yours, it sees only the actions' features.
+
+    The learning rates rise over the first 2% of a run and then fall to 0, so a short run is better
+    than a long one that is stopped early. To fine-tune on the reward, learn again with
+    `training="policy-gradient"`. To learn from rewards alone, raise `policy_rate` to about 0.003,
+    and set `entropy=0.1`. The settings that shape the network cannot change once it has learned.
+
+    Gradients flow back through at most 256 steps. `act` takes only observations straight from one
+    of our single envs, since it must know the episode so far. Trees have no tuned preset, and it is
+    untested on a GPU.
     """
 
     name = "recurrent"

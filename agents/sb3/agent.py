@@ -60,7 +60,8 @@ class PpoSettings(BeamSettings):
 class Ppo(LinearAgent):
     """MaskablePPO with a linear `CandidatePolicy`, from rewards alone.
 
-    The model is the policy's `theta`, so only learning needs the `sb3` extra.
+    The model is the policy's `theta`, so only learning needs the `sb3` extra. Like any SB3 model,
+    it seeds the global random generators of Python, NumPy and torch when it learns.
     """
 
     name = "ppo"

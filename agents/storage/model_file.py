@@ -1,6 +1,26 @@
 """The container of models and checkpoints: a zip of `model.json` and arrays, with no pickle.
 
-docs/model-files.md specifies it. Every later version must read what this one writes.
+Every later version must read what this one writes. The zip's members are uncompressed or deflated.
+Its comment is `spmdp crc32 ` and eight hexadecimal digits: the CRC-32 of every byte before them.
+That catches accidents, repacking included, but is no signature. `model.json` is an object in ASCII:
+
+- `format`: the number 3. `migrate.py` turns formats 1 and 2, which have the same layout, into it.
+- `package`: the version of spmdp-gym that wrote the file.
+- `agent`, `settings`: the name that `--agent` takes, and the value of every setting.
+- `class`: `module:Class` if a user's class learned the model, or null. It is never imported.
+- `family`, `problem`: the kind of task, and what was taken from the training data.
+- `space`: how many feature ids there are, how they are laid out, and whether they are hashed.
+- `weights`: what was learned. A linear agent has `theta`.
+- `origin`: the env that it learned on, as `id`, `keywords`, `split`, `loss_function`, `own_data`
+  and `wrapped`.
+- `history`, `train_steps`: a record for each pass, and the number of transitions played.
+
+Each array is another member, in NumPy's `.npy` format 1.0, little-endian and in C order. The JSON
+refers to it once, as `{"$array": NAME}`. `{"$array": NAME, "mask": MASK, "shape": [...]}` is a
+float32 array without its zeros: MASK has a bit for each element, packed by `numpy.packbits`, and
+where that is 1 the element is the next value in NAME.
+
+JSON with over 16.8 million values, or 4.2 million lists and objects, is refused.
 """
 
 import contextlib

@@ -21,6 +21,27 @@ class TextTask:
     It takes an env of text labelling, parsing, trees, alignment, simplification or a plain `Task`.
     `metric` is the one of `evaluate`'s metrics that scores an answer. The default is `span_f1`
     where labels mark spans, a plain task's `loss`, and otherwise the task's first.
+
+    An answer has one of these forms:
+
+    - Labelled tokens: a line `Ada B-PER` for each word. `Ada: B-PER`, `Ada/B-PER`, a table and the
+      labels alone are read too. A space in a label is written as `_`.
+    - Texts with spans: `[{"text": "Ada", "label": "PER"}]`. `"occurrence": 2` picks a later one.
+    - Parsing: a line `1 Ada 2 nsubj` for each word, or CoNLL-U.
+    - Trees: the XML document, or the record in JSON. The prompt has the page's texts, each after
+      its element's name and class, and is never cut short.
+    - Alignment: links such as `0-0 1-2`, or `none`. The score is 1 minus `aer`.
+    - Simplification: the shortened sentence.
+    - A plain `Task`: a line for each action, played up to the first illegal one. The prompt has the
+      first paragraph of the class's docstring, and its `show`. A score is 1 at a loss of 0, and 0
+      at the loss of the empty output, or of random play if that is higher. With an `input_loss` it
+      is 0.5 at the loss of random play, and an unfinished answer is unreadable.
+
+    Reasoning that ends with `</think>` or the like is skipped. If an answer is marked, as by
+    `<answer>` tags or a LaTeX box, only the last marked part is read. A word that is left out or
+    invented is one mistake, but malformed XML or JSON scores 0. So does an answer of over 10,000
+    characters plus four times those of its prompt and gold answer. If the gold output has no span,
+    only an answer with none scores 1.
     """
 
     metric: str  # The name of the metric that `score` follows.

@@ -23,12 +23,20 @@ class CandidateObservation(Adapter, RecordConstructorArgs):
     """Presents an env with `Discrete` actions as `Candidates`, so that linear agents play it.
 
     Features come from the observation, and each action has its own weights for them. `features` is
-    a `TileCoding`, or a function from an observation to `{name: value}` or to a list of numbers.
-    The default depends on the observation space. Features are hashed if they need over `2**bits`
-    weights, and a function's always are.
+    a `TileCoding`, or a function from an observation to `{name: value}` or to a list of numbers. A
+    saved model cannot check a function, so use the same one after `load`. Features are hashed if
+    they need over `2**bits` weights, and a function's always are. The default depends on the space:
+
+    - Discrete parts get a feature for each value, and up to eight parts one for each combination.
+    - A `Box` of bytes, such as a console's RAM, gets each byte's value and its upper four bits.
+    - Any other `Box` gets `TileCoding()`. One of over 4,096 numbers needs a function of yours.
 
     Actions are numbered from 0, whatever the space's `start`. Where the env gives
     `info["action_mask"]`, only the actions that it allows are candidates.
+
+    A pass is ten episodes. Rewards are not rescaled, so SARSA's `temperature` must suit their size,
+    and OLPOMDP's `baseline` cancels a reward that never varies. There is no `predict`, beam,
+    checkpoint or oracle.
     """
 
     def __init__(

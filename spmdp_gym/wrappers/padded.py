@@ -121,8 +121,21 @@ class PaddedCandidates(ArrayWrapper):
     """A flat `Dict` of one-dimensional arrays that holds every candidate's features, for any task.
 
     The `max_` sizes set the arrays' lengths. By default they are measured on the training examples,
-    with room to spare. If a state does not fit, an error says which size to increase.
-    `unpad` turns the arrays back into candidates.
+    with room to spare. If a state does not fit, an error says which size to increase. `unpad` turns
+    the arrays back into candidates.
+
+    A feature's id is a *row*, such as "the word is Paris", plus an *offset* for the action. What
+    the actions share is stored once:
+
+    - `rows`, `row_values`: each *entry's* row and value.
+    - `runs`: five numbers for each run, (start, stop, offset, width, its first term's number). Its
+      *term* k is the vector with the entries from start to stop, at the ids `row + offset + k`.
+    - `links`: (term, previous link) for each link, with -1 for none. An action's features are the
+      sum of the terms on its chain of links.
+    - `ends`: each action's last link, or its only term if there are no links, or -1 if illegal.
+    - `counts`: how many entries, runs and links are in use.
+
+    For a `TaskEnv`, give the test env the training env's `sizes`.
     """
 
     builder_class = PaddedBuilder

@@ -48,6 +48,10 @@ def check_task(
 
     Give it `examples`, or `generate` as `register_task` takes it. An episode that takes more than
     `max_steps` counts as endless. The examples are not changed.
+
+    It looks for a method that changes its arguments, is random or keeps state; a loss that is
+    negative, not 0 on the gold output, or fails on a partial one; an oracle that is worse than it
+    claims; and features that are not finite numbers, or are the same for every action.
     """
     check_methods(task)
     if (examples is None) == (generate is None):

@@ -233,7 +233,9 @@ def register_task(
 
     With `generate`, `generate(rng)` gives one such pair, and training draws a fresh one for every
     episode. `dev` and `test` are then fixed draws, 200 and 500 unless they are given as other
-    numbers or as pairs. `train` is how many examples count as one pass, by default 1,000.
+    numbers or as pairs. `train` is how many examples count as one pass, by default 1,000. A draw
+    that equals an example of `dev` or `test` is thrown away, unless most would be.
+    `reset(options={"index": i})` draws example i again, in any process.
     """
     _check_id(env_id)
     check_methods(task)

@@ -1,7 +1,7 @@
 """Records: JSON objects and lists, in files of their own or as the rows of a table.
 
 A table is CSV or JSON Lines, and each row's `file` names the document that it is about.
-docs/records.md describes the form. What is written here reads back as the same records, except
+docs/converters.md describes the form. What is written here reads back as the same records, except
 that a CSV cell does not say whether it is text or a number.
 """
 

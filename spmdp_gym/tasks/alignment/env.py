@@ -22,8 +22,8 @@ class AlignEnv(CorpusEnv):
     """
     ## Description
 
-    Link the words of a sentence to those of its translation, one source word at a time. A word
-    may have any number of links, or none. The output is a matrix of 0 and 1.
+    Link the words of a sentence to those of its translation, one source word at a time. A word may
+    have any number of links, or none. The output is a matrix of 0 and 1.
 
     ## Actions
 
@@ -36,9 +36,11 @@ class AlignEnv(CorpusEnv):
 
     ## Reward
 
-    The gold alignment marks each of its links as *sure* or only *possible*.
-    `per-decision`: 1 for a sure link, 0 for a possible one or for moving on, and -1 for a wrong
-    one. `per-episode`: minus the number of wrong links and missing sure ones, at the last step.
+    The gold alignment marks each of its links as *sure* or only *possible*. `per-decision`: 1 for a
+    sure link, 0 for a possible one or for moving on, and -1 for a wrong one. `per-episode`: minus
+    the number of wrong links and missing sure ones, at the last step.
+
+    The oracle is exact. The metric is `aer`, the alignment error rate, for which lower is better.
 
     ## Episode end
 
@@ -46,13 +48,20 @@ class AlignEnv(CorpusEnv):
 
     ## Arguments
 
-    `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
+    - `bitext`: a file of translated pairs without links, from which the lexicon learns. It should
+      be far larger than `train`.
+    - `encoding`: the encoding of your files, if the detected one is wrong.
 
     ## Data
 
-    The Hansards: 100 English and French pairs to train on, 37 for `dev` and 347 for `test`. Or
-    `train`, `dev` and `test` files of `source ||| target ||| links` lines, and a larger `bitext`
-    file without links for the lexicon. `encoding` names their encoding.
+    The Hansards: 100 English and French pairs to train on, 37 for `dev` and 347 for `test`, and
+    25,000 more without links. They write French contractions in full, as in `de le`, so new text
+    aligns best in that form.
+
+    Or your own `train`, `dev` and `test`: files with a line such as `red dog ||| perro rojo ||| 0-1
+    1-0` for each pair. Words are numbered from 0, and `i?j` is a possible link. `predict` adds the
+    links to lines that have none. In Python, it takes `(source words, target words)`, and gives a
+    matrix with a row for each source word.
     """
 
     corpora = ("Hansards",)

@@ -32,16 +32,50 @@ class SeqLabelEnv(CorpusEnv):
     In a fixed `order`, an action is a label's number, and labels the next element. With
     `order="free"` and L labels, action `position * L + label` labels any unlabelled element.
 
+    With `transitions="valid"`, a label is legal only if the sequence can still be finished validly,
+    in the span scheme that most of the training data follows. Training sequences that break the
+    scheme are mended, with a notice. One wrong label can then force others, so the oracle is no
+    longer optimal.
+
     ## Observation
 
-    `Candidates`. Each action has the content features of its element and the structural features
-    of the labels around it, all paired with its label.
+    `Candidates`. Each action has the content features of its element and the structural features of
+    the labels around it, all paired with its label.
+
+    An element may be a string, or a tuple of strings such as `("Paris", "NNP")`, whose first gets
+    the text features. It may also be a dictionary of features as in sklearn-crfsuite, a list of
+    feature strings as in CRFsuite, or a row of numbers. Numbers are not rescaled, so keep them on
+    similar scales. Features that training never saw are left out.
+
+    - `features="paper"`: for the word and the two on each side, the word itself, its first and last
+      1 to 3 letters, and any later columns. Also each label in the context, with its distance.
+    - `features="rich"` adds lower-case forms, the pattern of capitals and digits, longer affixes,
+      n-grams, pairs of labels, and a bias.
+
+    ### Encoders
+
+    `encoder=NAME` adds a frozen model's vector for each token's first subword, standardised and
+    scaled to count about as much as the other features. It needs the extra `neural`. BERT, RoBERTa,
+    GPT-2, XLNet and T5 are known to work, and code that comes with a model is never run. A long
+    sentence is read in overlapping windows, so no text is dropped.
+
+    Vectors are cached, at 1.5 KB a token for a model of BERT-base's size, and take twice that in
+    memory. `predict` never adds to the cache. A model file holds the encoder's name, commit and
+    checksum, and refuses another encoder. One in a folder is looked for at the same path, and then
+    in the working directory.
 
     ## Reward
 
     `per-decision`: 1 for a right label and 0 for a wrong one. `per-episode`: minus the number of
-    wrong labels, at the last step. With `loss="span_f1"`, both follow from 1 minus the F1 of
-    the sequence's spans instead.
+    wrong labels, at the last step. With `loss="span_f1"`, both follow from 1 minus the F1 of the
+    sequence's spans instead.
+
+    Each open position is then read as its gold label, so the loss rises at the step that breaks a
+    span. The oracle is not optimal for it, and the presets were tuned for `hamming`, which learns
+    better.
+
+    The metrics are `accuracy` and, where labels mark spans, `span_f1` as conlleval and seqeval
+    count it. A gold label that training never saw is an error.
 
     ## Episode end
 
@@ -70,13 +104,26 @@ class SeqLabelEnv(CorpusEnv):
       needed only where that is in doubt.
     - `like`: how a saved model read its files. `spmdp train --from` passes this.
     - `encoding`: the encoding of your files, if the detected one is wrong.
-    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 
-    `SeqLabel-v1` takes your own `train`, `dev` and `test`. Other ids have a corpus.
-    Each is a file or a folder of labelled tokens or of texts with spans, or else a list of
-    `(sequence, labels)` or `(text, spans)` pairs.
+    `SeqLabel-v1` takes your own `train`, `dev` and `test`. Other ids have a corpus. Each is a file
+    or a folder of labelled tokens or of texts with spans, or else a list of `(sequence, labels)` or
+    `(text, spans)` pairs.
+
+    | Corpus | Train | Dev | Test | `context` |
+    |---|---|---|---|--:|
+    | `Handwritten` | Fold 0 | | The other nine folds | 10 |
+    | `HandwrittenLarge` | The other nine | | Fold 0 | 10 |
+    | `HandwrittenUnseen` | 33 of the 55 distinct words | 11 others | 11 others | 1 |
+    | `NERSmall` | 300 sentences of `esp.testa` | | `esp.train` | 2 |
+    | `NERLarge` | `esp.train` | `esp.testa` | `esp.testb` | 2 |
+    | `Chunk` | CoNLL-2000's | | CoNLL-2000's | 6 |
+    | `POS` | The EWT treebank's | Its own | Its own | 2 |
+
+    `POS` and `SeqLabel-v1` have `features="rich"`, and the latter `context=2`. The others have the
+    paper's features, which leave out the NER corpora's parts of speech. Every fold of handwriting
+    has all 55 words, so a wide context can partly memorise them.
     """
 
     corpora = CORPORA

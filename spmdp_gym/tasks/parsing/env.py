@@ -29,15 +29,28 @@ class DepParseEnv(CorpusEnv):
     (`right`). The higher ids make the last remaining word the root. With `projective=False`, the
     last id puts the top word back into the buffer, behind its first (`swap`).
 
+    Without swaps, no two arcs cross. Swaps follow de Lhoneux, Stymne and Nivre (2017), and help
+    only where lemmas or features are read.
+
     ## Observation
 
     `Candidates`. Each action has hashed features of the words around the stack's top and the
     buffer's front, and of their children so far. By default only forms and UPOS tags are read.
 
+    The default agent predicts with a beam of 5. `beam=1` is several times faster, and a little less
+    accurate.
+
     ## Reward
 
-    `per-decision`: minus the number of labelled gold arcs that the action rules out.
-    `per-episode`: minus the number of words with a wrong head or label, at the last step.
+    `per-decision`: minus the number of labelled gold arcs that the action rules out. `per-episode`:
+    minus the number of words with a wrong head or label, at the last step.
+
+    The oracle is exact where the gold tree has one root and no crossing arcs, and the parser cannot
+    swap.
+
+    `uas` is the percentage of words with the right head, and `las` with the right head and label.
+    Punctuation counts, and so do subtypes such as `nsubj:pass`. `las_conll18` ignores subtypes, so
+    compare that one with published scores.
 
     ## Episode end
 
@@ -52,7 +65,6 @@ class DepParseEnv(CorpusEnv):
       about are added to the features. `encoder_layer` says which layer gives the vectors.
     - `bits`: features are hashed to `2**bits` ids. The default grows with the training data.
     - `encoding`: the encoding of your files, if the detected one is wrong.
-    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 
@@ -60,6 +72,11 @@ class DepParseEnv(CorpusEnv):
     file, or a list of `([(form, tag), ...], [(head, label), ...])` pairs. A word may also be
     `(form, tag, lemma, features)`. Trees with crossing arcs are kept, although a projective parser
     cannot build them exactly.
+
+    Words are numbered from 1, and the root's head is 0. The parser reads FORM and the columns in
+    `reads`, and writes HEAD and DEPREL. It reads no other column, so gold annotation in a file
+    cannot raise a score. Without UPOS in training, it learns from the words alone. A cycle or a
+    head out of range is an error, and several roots get a notice.
     """
 
     corpora = treebanks.CORPORA

@@ -34,19 +34,26 @@ class SimplifyEnv(CorpusEnv):
     `per-decision`: 1 for a right choice and 0 for a wrong one. `per-episode`: minus the number of
     wrong choices, at the last step.
 
+    The oracle is exact. The metric is `f1`, of the kept words.
+
     ## Episode end
 
     When every word has been kept or deleted.
 
     ## Arguments
 
-    `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
+    - `encoding`: the encoding of your files, if the detected one is wrong.
 
     ## Data
 
-    News sentences with predicted parses, which `spmdp data prepare Simplify-News-v0` makes. Or
-    `train`, `dev` and `test` files of CoNLL-U with `Keep=Yes` or `Keep=No` in MISC. `encoding`
-    names their encoding.
+    News sentences, of which 1,000 are for `test`. Their parses are predicted by a tagger and a
+    parser that `spmdp data prepare Simplify-News-v0` trains on English EWT. `spmdp train` runs that
+    step if you have not. It names a folder with `tagger.spmdp` and `parser.spmdp`: pipe new text
+    through those first.
+
+    Or your own `train`, `dev` and `test`: CoNLL-U files with `Keep=Yes` or `Keep=No` in each word's
+    MISC. `predict` reads FORM, UPOS, HEAD and DEPREL, and sets `Keep`. In Python, it takes a
+    `(word, tag, head, label)` for each word, and gives True for those that stay.
     """
 
     corpora = ("News",)

@@ -21,42 +21,74 @@ from .targets.examples import read_examples
 
 
 class TreeTransformEnv(CorpusEnv):
-    """Convert HTML, XML or text to XML, one input leaf at a time.
-
+    """
     ## Description
-    Section 6 of Maes, Denoyer and Gallinari, "Structured Prediction with Reinforcement Learning".
-    The output starts as a bare root. Each step puts the next leaf's text somewhere in it.
+
+    Convert HTML, XML or text to XML or a JSON record, as in section 6 of Maes, Denoyer and
+    Gallinari, "Structured Prediction with Reinforcement Learning". A *leaf* is a run of the input's
+    text. The output starts as a bare root, and each step places the next leaf in it, or skips it.
 
     ## Actions
-    0..k-1, where k changes with the state. An action is a sequence of (label, position, create)
-    triplets from the root to the new leaf, or Skip, which comes last. It must follow a label path
-    and an order of siblings that the training targets have. With `names`, a leaf that a label or a
-    class names can only go to that field, or be skipped.
+
+    0..k-1, where k changes with the state. The rightmost place comes first, and Skip last. An
+    action is a sequence of (label, position, create) triplets from the root down. In its name, `+`
+    marks a new node: `car[1]/+contact[2]/+name[1]` makes `contact/name` the second child of `car`,
+    and puts the text there.
+
+    An action is legal if the training targets have its label path and its order of siblings, and it
+    does not move the leaf too far. With `names`, a leaf that a label or a class names can only go
+    to that field, or be skipped. If no action is left and `skip` is off, the rules on order and
+    names are waived, so that no text is lost.
+
+    A leaf *moves* when it is placed to the left of earlier ones. `max_move` is the paper's bound on
+    that. Without it, each label path learns its own: if it moves in the examples, it may pass whole
+    lists, and go twice as far into one as the examples did.
 
     ## Observation
+
     `Candidates`. Each triplet has features of the leaf's words, its path in the input, and the
-    node's ancestors and siblings in the output.
+    node's ancestors and siblings in the output. Unlike in the paper's appendix, a fact that
+    training shows only once is dropped, only the first missing sibling on each side is marked, and
+    Skip is described like a new last child of the root.
+
+    With `names`, a named leaf's only features are its field and whether it begins an item, which
+    leaves little to learn. **To study a learner on your own pages, pass `names=False`.**
 
     ## Reward
-    `per-decision` gives each step's drop in the loss, and `per-episode` gives minus the final loss.
-    With `loss="f_structure"`, the paper's, it is 1 - F_structure. With `loss="parts"` it counts
-    mistakes: 1 for each (label path, text) pair and 0.3 for each subtree that only one of the
-    output and the target has.
+
+    `per-decision` gives each step's drop in the loss, and `per-episode` minus the final loss.
+
+    - `loss="f_structure"`, the paper's, is 1 - F_structure. On a page of 300 leaves of which 5 are
+      wanted, it hardly moves, so a learner has nothing to follow.
+    - `loss="parts"` counts mistakes: 1 for each (label path, text) pair, and 0.3 for each subtree,
+      that only one of the output and the target has.
+
+    Each metric is an F1 between the output's parts and the target's, averaged over documents. The
+    parts are whole subtrees for `f_structure`, (label path, text) pairs for `f_path`, and (parent
+    label, text) pairs for `f_content`.
+
+    Neither oracle is optimal. `greedy-structure` sees one step ahead, so it cannot tell where a
+    moved leaf belongs, but it teaches better on long running text. `embedding` keeps the output an
+    ordered part of the target, which suits moved fields and clutter.
+
+    From rewards alone, a longer page takes more episodes. On pages of well over 1,500 leaves, raise
+    `passes` if a field is never found.
 
     ## Episode end
-    After the last leaf. `info["prediction"]` is a `Tree`, whose `to_xml()` gives the document.
-    If the targets are records, such as dictionaries or JSON files, it is a record too.
+
+    After the last leaf. `info["prediction"]` is a `Tree`, whose `to_xml()` gives the document. If
+    the targets are records, such as dictionaries or JSON files, it is a record too.
 
     ## Arguments
-    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
+
     - `loss`: `f_structure` or `parts`. Learning from rewards needs `parts` on cluttered pages.
     - `features`: `paper`, or `rich`, which adds the neighbouring leaves, classes, ids and headings.
     - `positions`: whether the features also say where a leaf stands, such as in which column.
     - `template`: whether the features also say which texts are the site's own, such as headings,
       and include facts that training shows only once. It helps when there are few examples.
     - `cut`: whether a value may be a part of a leaf, a second use of one, or a number or date in
-      another spelling. Where the examples need it, leaves are then cut into pieces. A value that
-      is not in its input is then an error.
+      another spelling. Where the examples need it, leaves are then cut into pieces. A value that is
+      not in its input is then an error.
     - `constants`: with `cut`, the fields that have the same value whatever the input says.
     - `names`: whether to learn what names each field, such as a label or a class. The features then
       say which field a leaf is named for, and `predict` checks each value against that.
@@ -75,11 +107,40 @@ class TreeTransformEnv(CorpusEnv):
     - `encoding`: the encoding of your files, whatever they declare.
 
     ## Data
-    `TreeTransform-v1` reads your own examples, and infers `skip` and the bounds on moves. It has
-    `features="rich"`, `loss="parts"`, `align="place"` and `oracle="embedding"`, and `positions`,
-    `template`, `cut` and `names` are on. `Cameras` has the last three off, and trains on 30 pages
-    of each of two shops. The other corpora train on 100 random documents, in the paper's setting
-    and with the values of its Table 5. Each tests on its other documents.
+
+    `TreeTransform-v1` reads your own examples. A document is a path, a string, a list of lines, an
+    lxml element or a `Tree`. It has `features="rich"`, `loss="parts"`, `align="place"`,
+    `oracle="embedding"` and `html="html5"`, and `positions`, `template`, `cut` and `names` are on.
+    It infers `skip` and the bounds on moves. `context` is `[6, 0, 5, 6]` for text, and `[2, 6, 6,
+    4]` for markup.
+
+    `Cameras` has the same, with the last three off, and trains on 30 pages of each of two shops.
+    The other corpora train on 100 random documents, in the paper's setting and with the values of
+    its Table 5. Each tests on its other documents. Only `Shakespeare` is the paper's corpus: the
+    rest stand in for corpora that cannot be had, so their scores are not comparable. Their targets
+    have no attributes, and nor have the inputs of `RefPages`, where those would leak the labels.
+
+    ### Attributes
+
+    An attribute is a child `@name` whose value is a leaf. In an input it counts only if it supplies
+    text that a target needs, as `href` may, and so does a value of the page's JSON-LD. One with a
+    few recurring values becomes part of its element's label, and so does a target's constant
+    `class`, `rel`, `role`, `type`, `version` or namespaced attribute. With `cut`, any other
+    attribute of a target must be in the input, or in `constants`.
+
+    ### Values that are not whole leaves
+
+    With `cut`, leaves are cut into *pieces* where the examples need it, by rules such as "at the
+    first colon", and never inside a word or a number. Each piece is a step. A leaf may also be used
+    up to ten times, or joined from up to six short elements. A target's text may join several
+    leaves, and pass over others if it has six words or more. An empty element is produced only if
+    every example has it.
+
+    ### The older HTML parser
+
+    `html="libxml2"` repairs tags by its own rules, so an unclosed row in a `template` hides the
+    rest of the page. It reads the content of `iframe`, `noscript` and CDATA as text, ignores
+    JSON-LD, and refuses bytes that do not fit the encoding.
     """
 
     problem: TreeProblem

@@ -1,6 +1,7 @@
 """A model file is read as it was written, or refused in one line."""
 
 import io
+import json
 import os
 import subprocess
 import sys
@@ -192,3 +193,12 @@ def test_bombs_are_refused_quickly_in_2_gb(tmp_path):
     lines = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
     for line, (name, cause) in zip(lines, causes.items(), strict=True):
         assert line.startswith(f"True {name}: is damaged") and cause in line
+
+
+def test_the_weights_can_be_read_as_the_format_is_described(saved):
+    with zipfile.ZipFile(saved) as archive:
+        entry = json.loads(archive.read("model.json"))["weights"]["theta"]
+        values, mask = (np.load(archive.open(entry[key])) for key in ("$array", "mask"))
+    theta = np.zeros(entry["shape"], np.float32)
+    theta[np.unpackbits(mask, count=theta.size) == 1] = values
+    assert theta.any() and np.array_equal(theta, load(saved).theta)

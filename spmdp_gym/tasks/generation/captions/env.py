@@ -58,8 +58,11 @@ class CaptionEnv(CorpusEnv):
 
     ## Reward
 
-    The loss is 1 - F1 between the caption's words and the gold ones, in any order.
-    `per-decision`: the drop in the loss. `per-episode`: minus the loss, at the last step.
+    The loss is 1 - F1 between the caption's words and the gold ones, in any order. `per-decision`:
+    the drop in the loss. `per-episode`: minus the loss, at the last step.
+
+    F1 ignores word order, so policy gradient has no reason to keep it. The oracle counts a right
+    word in the wrong place as half a mistake, so imitation learns readable captions.
 
     ## Episode end
 
@@ -71,12 +74,18 @@ class CaptionEnv(CorpusEnv):
     - `train`, `dev`, `test`: your own data instead of the corpus. Each is a list of (picture,
       caption) pairs, or a file whose lines hold a picture's path, a tab and its caption.
     - `encoding`: the encoding of your files, if the detected one is wrong.
-    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 
     Emoji in two styles, with their Unicode names. Subjects are held out whole: both styles of an
     emoji, and all its skin tones, genders and directions, are in one split.
+
+    The splits still share faces, skin tones and the style of drawing. 29% of the test captions'
+    words never occur in training, and count as missed.
+
+    A picture of yours is a PNG or JPEG file, a Pillow image or an array. It is scaled to fit 32 by
+    32 pixels, on white. Paths in a file are relative to its folder, and `spmdp predict` writes such
+    lines for a folder of pictures.
     """
 
     corpora = ("Emoji",)

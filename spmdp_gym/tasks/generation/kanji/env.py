@@ -30,11 +30,14 @@ class GenerateKanjiEnv(CorpusEnv):
     Draw a character, one pen move at a time. There is no input, so the reward cannot tell which
     character is wanted: the task is learned by imitation.
 
+    `spmdp sample MODEL -n 40 -o sheet.svg` draws a sheet, and in Python `agent.sample([None] * 40)`
+    gives the strokes. A sample may be a real character.
+
     ## Actions
 
     0 ends the character. Then come up to 256 *draws*, which extend the stroke by a fixed offset,
-    and up to 256 *lifts*, which move the pen and start the next stroke. The first action is a
-    lift. The offsets are fitted on the training data.
+    and up to 256 *lifts*, which move the pen and start the next stroke. The first action is a lift.
+    The offsets are fitted on the training data.
 
     ## Observation
 
@@ -46,6 +49,8 @@ class GenerateKanjiEnv(CorpusEnv):
     The loss is the edit distance in moves to the gold character, divided by its length.
     `per-decision`: the drop in the loss. `per-episode`: minus the loss, at the last step.
 
+    The oracle is exact, and the main metric is `perplexity`.
+
     ## Episode end
 
     At the end-of-character action, or after `max_length` moves. Both terminate the episode.
@@ -55,13 +60,12 @@ class GenerateKanjiEnv(CorpusEnv):
     - `max_length=100`: the most moves in a character.
     - `train`, `dev`, `test`: lists of your own drawings instead of the corpus. A drawing is a list
       of strokes, each a list of (x, y) points at any scale, with y downwards.
-    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 
-    KanjiVG's characters as simplified strokes, in the published split. Training characters that
-    are also in `dev` or `test` are removed. About half of the held-out characters have a close
-    variant in training.
+    KanjiVG's characters as simplified strokes, in the published split. Training characters that are
+    also in `dev` or `test` are removed. About half of the held-out characters have a *near copy*
+    in training: one with as many strokes, whose ends differ by at most 3% of the box on average.
     """
 
     corpora = ("Kanji",)

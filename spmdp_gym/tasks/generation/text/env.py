@@ -30,11 +30,19 @@ class GenerateTextEnv(CorpusEnv):
 
     Write a sentence word by word, after an optional *prime*: its given first words.
 
+    `spmdp sample MODEL --prime "We must"` draws sentences, and `spmdp predict` continues each line
+    of a file. With no input, the reward cannot tell which sentence is wanted, so the task is
+    learned by imitation: by `recurrent`, or without PyTorch by `dagger`. The scores of agents that
+    learn from rewards make poor probabilities.
+
     ## Actions
 
-    0 stops, and is not legal first. Action k writes the k-th most frequent token, and the last
-    one writes `<unk>`, which stands for all the others. A prime's words are played first, as
-    steps with one legal action.
+    0 stops, and is not legal first. Action k writes the k-th most frequent token, and the last one
+    writes `<unk>`, which stands for all the others. A prime's words are played first, as steps with
+    one legal action.
+
+    `sample` and `predict` never write `<unk>`. They read a prime's unknown words as it, with a
+    notice.
 
     ## Observation
 
@@ -44,6 +52,11 @@ class GenerateTextEnv(CorpusEnv):
 
     The loss is the edit distance in words to the rest of the gold sentence, divided by its length.
     `per-decision`: the drop in the loss. `per-episode`: minus the loss, at the last step.
+
+    The oracle is exact. `perplexity` is per action, with the gold actions before it given. It
+    scores `<unk>` like any word, so compare it only at one vocabulary. If that holds every training
+    word, new words raise it sharply: lower `max_vocabulary`. `edit_similarity` is of the greedy
+    output, and says little without a prime.
 
     ## Episode end
 
@@ -56,12 +69,15 @@ class GenerateTextEnv(CorpusEnv):
     - `max_length=100`: the most words to write. A longer gold sentence makes several examples.
     - `train`, `dev`, `test`: your own text files, or lists of sentences, instead of the corpus.
     - `encoding`: the encoding of your files, if the detected one is wrong.
-    - `split`, `reward`, `on_illegal`, `max_actions`, `render_mode`: as in every environment.
 
     ## Data
 
-    59 inaugural addresses of presidents of the United States. Whole speeches are held out: of
-    each ten in order of date, the fourth is `dev` and the eighth is `test`.
+    59 inaugural addresses of presidents of the United States. Whole speeches are held out: of each
+    ten in order of date, the fourth is `dev` and the eighth is `test`.
+
+    In your own file, tokens are words, punctuation marks, and single Han or kana characters. A
+    sentence ends at `.`, `!`, `?` or a blank line. If under one token in 100 is such a mark, each
+    line is an example.
     """
 
     corpora = ("Text",)
