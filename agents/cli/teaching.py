@@ -96,6 +96,9 @@ def replay(
     max_detailed: Annotated[
         int, typer.Option(metavar="N", help="How many steps keep their view and scores.")
     ] = 200,
+    autoplay: Annotated[
+        bool, typer.Option("--autoplay", help="The page starts playing when it opens.")
+    ] = False,
     own: shared.AgentClass = None,
 ) -> None:
     """Write a page that steps through a model's episode and shows why it chose."""
@@ -118,6 +121,6 @@ def replay(
     else:
         env = model_env(agent, model, task, split or "test")
         episode, source = Episode.of(env, index, agent), f"{env.spec.id} ({split or 'test'})"
-    recorded = record(episode, f"{source}, example {index}", max_detailed)
+    recorded = record(episode, f"{source}, example {index}", max_detailed, autoplay)
     outputs.write(target, recorded.html)
     tell(f"Wrote {target}: {len(recorded.steps)} steps, loss {recorded.loss:.4g}.")

@@ -13,7 +13,7 @@ from rich.cells import cell_len, set_cell_size
 
 from spmdp_gym.errors import printable
 
-from ..base.explanation import reason
+from ..base.explanation import compared
 from .episode import TOLERANCE, Episode
 
 LISTED = 40  # The most actions that are listed unasked.
@@ -31,7 +31,7 @@ NAME or #N    play the action with that name or number
 /WORDS        list the actions whose names have all those words
 :all          list every action
 :hint         what the oracle and the model would do
-:why [NAME]   the features behind the model's choice, or behind that action's score
+:why [NAME]   the features that set the model's choice apart from the next best, or from NAME
 :auto [N]     let the model, or else the oracle, play N steps or to the end
 :undo [N]     take back N steps, or one
 :quit         leave, as do Ctrl-D and Ctrl-C
@@ -94,11 +94,19 @@ class Game:
             lines.append(f"The model: {self._listed([episode.agent_action()])}")
         return "\n".join(lines)
 
-    def why(self, action: int) -> str:
-        """The features behind a linear model's score for an action."""
-        episode = self.episode
-        assert episode.theta is not None
-        return str(reason(episode.theta, episode.candidates(), episode.batch, action, top=10))
+    def why(self, other: int | None = None) -> str:
+        """What sets a linear model's choice apart from the `other` action, or the next best."""
+        episode, chosen = self.episode, self.advised()
+        theta, observation = episode.theta, episode.candidates()
+        assert theta is not None
+        title = "compared with"
+        if other in (None, chosen):
+            ranked = observation.actions[np.argsort(-observation.scores(theta), kind="stable")]
+            title, other = "runner-up", next((a for a in ranked.tolist() if a != chosen), None)
+        actions = [chosen] if other is None else [chosen, other]
+        first, *second = compared(theta, observation, episode.batch, actions, top=7)
+        rival = f"{title}: {second[0]}" if second else "It is the only action."
+        return f"chosen: {first}\n{rival}"
 
     def _legal_names(self) -> dict[int, str]:
         return {
@@ -168,7 +176,7 @@ def _obey(game: Game, text: str) -> bool:
             print(game.hint())
         case "why" if episode.theta is None:
             print("This needs a linear model, with a weight for each feature: --model MODEL.")
-        case "why" if (action := game.named(rest) if rest else game.advised()) is not None:
+        case "why" if (action := game.named(rest)) is not None or not rest:
             print(game.why(action))
         case _:
             _list(game, rest if command == "why" else text.removeprefix("/"))

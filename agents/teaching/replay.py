@@ -10,20 +10,21 @@ import numpy as np
 
 from spmdp_gym import InputError
 from spmdp_gym.core.resolved import structured
-from spmdp_gym.core.settings import check_count
+from spmdp_gym.core.settings import check_count, checked
 from spmdp_gym.data.files import write_atomically
 from spmdp_gym.render import page
-from spmdp_gym.render.scenes import Review, shortened
+from spmdp_gym.render.scenes import Weights, shortened
 
 from ..base.agent import Agent
-from ..base.explanation import terms_of
+from ..base.explanation import Terms, in_words, set_apart, terms_of
 from .episode import TOLERANCE, Episode
 from .mistakes import Judgement
 
 MAX_DETAILED = 200
 _CANDIDATES = 8
 _FEATURES = 7
-_NAME = 200  # The most characters of a name.
+_NAME = 200  # The most characters of an action's name.
+_FEATURE_NAME = 400
 
 
 class Step(NamedTuple):
@@ -59,19 +60,28 @@ class Replay:
         return f"Replay({len(self.steps)} steps, loss {self.loss:.4g})"
 
 
-def replay(agent: Agent, env: Any, index: int = 0, *, max_detailed: int = MAX_DETAILED) -> Replay:
+def replay(
+    agent: Agent,
+    env: Any,
+    index: int = 0,
+    *,
+    max_detailed: int = MAX_DETAILED,
+    autoplay: bool = False,
+) -> Replay:
     """Play example `index` of the env's split with the agent's best action at each step.
 
     Every step has its action and reward. At most `max_detailed` also have their view, scores and
-    features, which keeps the page of a long document small.
+    features, which keeps the page of a long document small. With `autoplay`, the page starts
+    playing when it opens, unless the reader's system asks for reduced motion.
     """
     if not isinstance(agent, Agent):
         raise InputError(f"replay needs an Agent, not {type(agent).__name__}. Use as_agent.")
     episode, spec = Episode.of(env, index, agent), structured(env).spec
-    return record(episode, f"{spec.id if spec else 'your task'}, example {index}", max_detailed)
+    subject = f"{spec.id if spec else 'your task'}, example {index}"
+    return record(episode, subject, max_detailed, checked("autoplay", autoplay, bool))
 
 
-def record(episode: Episode, subject: str, max_detailed: int) -> Replay:
+def record(episode: Episode, subject: str, max_detailed: int, autoplay: bool) -> Replay:
     """The replay of a new episode by its agent. `subject` names the example."""
     assert episode.agent is not None
     max_detailed, steps = check_count("max_detailed", max_detailed), []
@@ -88,6 +98,7 @@ def record(episode: Episode, subject: str, max_detailed: int) -> Replay:
         "title": shortened(f"{episode.agent.name} on {subject}", _NAME),
         "summary": judgement.summary + note,
         "star": judgement.star,
+        "autoplay": autoplay,
         "loss": loss,
         "metrics": {shortened(name, _NAME): value for name, value in metrics.items()},
         "steps": _frames(episode, steps, judgement, max_detailed),
@@ -122,7 +133,7 @@ def _frames(
 
 
 def _choice(episode: Episode, action: int, judgement: Judgement) -> dict[str, Any]:
-    """The best candidates, a right one among them, and the reasons for two or three."""
+    """The best candidates, a right one among them, and what sets the chosen one apart."""
     actions, scores = episode.candidates().actions.tolist(), episode.scores()
     chosen, right = actions.index(action), judgement.right(action)
     order = np.argsort(episode.costs() if scores is None else -scores, kind="stable").tolist()
@@ -137,37 +148,47 @@ def _choice(episode: Episode, action: int, judgement: Judgement) -> dict[str, An
         }
         for k in dict.fromkeys([*order[:_CANDIDATES], wanted])
     ]
-    explained = list(dict.fromkeys([*order[:2], wanted]))
-    reasons = _reasons(episode, [actions[k] for k in explained], judgement.review)
-    for k, reason in zip(explained, reasons, strict=False):
-        reason["rank"] = order.index(k) + 1
-    return {"count": len(actions), "candidates": candidates, "reasons": reasons}
+    # After a mistake, the comparison with a right action comes first.
+    rivals = [k for k in dict.fromkeys([wanted, *order[1:2]]) if k != chosen]
+    ranked = {order.index(k) + 1: actions[k] for k in (chosen, *rivals)}
+    comparisons = _comparisons(episode, ranked, judgement)
+    return {"count": len(actions), "candidates": candidates, "comparisons": comparisons}
 
 
-def _reasons(episode: Episode, actions: list[int], review: Review) -> list[dict[str, Any]]:
-    """The largest terms of each action's score, if the agent is linear.
+def _comparisons(
+    episode: Episode, actions: dict[int, int], judgement: Judgement
+) -> list[list[dict[str, Any]]]:
+    """The reasons for the chosen action beside those for each other one, if the agent is linear.
 
-    A picture's pixels become one term, and so do those that all the actions have.
+    `actions` are given by their ranks.
     """
     if (theta := episode.theta) is None:
         return []
-    described = [terms_of(theta, episode.batch.describe(0, action)) for action in actions]
-    shared = set(described[0]).intersection(*described) if len(actions) > 1 else set()
-    state, reasons = episode.batch.partial(0), []
-    for action, own in zip(actions, described, strict=True):
-        weights, ending = review.weights(theta, state, action), f" -> {episode.name(action)}"
-        terms, pixels = [], []
-        for k, term in own:
-            if weights and k in weights.ids:
-                pixels.append(term.contribution)
-            elif (k, term) not in shared:
-                terms.append((shortened(term.name.removesuffix(ending), _NAME), term.contribution))
-        terms[:0] = [(f"{len(pixels)} pixels of ink", sum(pixels))] * bool(pixels)
-        groups = {
-            "more": [value for _, value in terms[_FEATURES:]],
-            "shared by these actions": [term.contribution for _, term in shared],
-        }
-        rest = [(f"{len(part)} {name}", math.fsum(part)) for name, part in groups.items() if part]
-        drawn = weights and {"values": weights.values.tolist(), "ink": page.ink_rows(weights.ink)}
-        reasons.append({"terms": terms[:_FEATURES], "rest": rest, "weights": drawn})
-    return reasons
+    terms = {rank: terms_of(theta, in_words(episode.batch, a)) for rank, a in actions.items()}
+    state, comparisons = episode.batch.partial(0), []
+    for ranks in [(1, rank) for rank in actions if rank > 1] or [(1,)]:
+        owns, shared = set_apart([terms[rank] for rank in ranks])
+        common, reasons = [term.contribution for term in shared], []
+        for rank, own in zip(ranks, owns, strict=True):
+            weights = judgement.review.weights(theta, state, actions[rank])
+            reason = _reason(own, common, weights, episode.name(actions[rank]))
+            reasons.append({"rank": rank, **reason})
+        comparisons.append(reasons)
+    return comparisons
+
+
+def _reason(own: Terms, shared: list[float], weights: Weights | None, name: str) -> dict[str, Any]:
+    """An action's largest terms, and the sums of the others. A picture's pixels are one term."""
+    terms, pixels = [], []
+    for k, term in own:
+        if weights and k in weights.ids:
+            pixels.append(term.contribution)
+        else:
+            fact = term.name.removesuffix(f" -> {name}")
+            times = f" (value {term.value:.3g})" * (term.value != 1)
+            terms.append((shortened(fact, _FEATURE_NAME) + times, term.contribution))
+    terms[:0] = [(f"{len(pixels)} pixels of ink", sum(pixels))] * bool(pixels)
+    groups = {"more": [value for _, value in terms[_FEATURES:]], "that both actions have": shared}
+    rest = [(f"{len(part)} {what}", math.fsum(part)) for what, part in groups.items() if part]
+    drawn = weights and {"values": weights.values.tolist(), "ink": page.ink_rows(weights.ink)}
+    return {"terms": terms[:_FEATURES], "rest": rest, "weights": drawn}

@@ -67,7 +67,7 @@ class Play:
             button("Play for me", lambda: game.play(game.advised())),
         ]
         if game.episode.theta is not None:
-            self._advice.append(button("Why?", lambda: game.why(game.advised())))
+            self._advice.append(button("Why?", game.why))
         for control in (self._search, self._as_text):
             control.observe(lambda _: self._refresh(), "value")
         tools = row([*self._back, *self._advice, self._as_text])

@@ -23,6 +23,7 @@ HIGHLIGHT = (254, 240, 138)
 _FILLS = {
     "focus": HIGHLIGHT,
     "buffer": (254, 249, 205),
+    "around": (254, 249, 205),
     "stack": (191, 219, 254),
     "keep": (187, 247, 208),
 }
@@ -62,7 +63,7 @@ def font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
 
 
-def _fitted(text: str, face: ImageFont.FreeTypeFont, room: float) -> str:
+def fitted(text: str, face: ImageFont.FreeTypeFont, room: float) -> str:
     """As much of a text as fits in `room` pixels."""
     limit = min(len(printable(text)), 80)
     while limit > 1 and face.getlength(shortened(text, limit)) > room:
@@ -121,21 +122,21 @@ def _words(scene: Words) -> Image.Image:
 def _sentence(scene: Sentence) -> Image.Image:
     """Boxes under their arcs, and the captions below. A long sentence scrolls to its focus."""
     image, pen = canvas(896, 336 + 32 * len(scene.captions))
-    widths = [_box_width(word, 40) for word in scene.words]
+    widths = [_box_width(word, 52) for word in scene.words]
     edges, base = [0, *itertools.accumulate(widths)], 276
     spare = image.width - 2 * _MARGIN - edges[-1]
     wanted = int(0.6 * image.width) - edges[min(scene.focus, len(scene.words))]
     shift = _MARGIN + (spare // 2 if spare >= 0 else max(min(wanted, 0), spare))
     for word, edge, width in zip(scene.words, edges, widths, strict=False):
-        _draw_box(image, word, shift + edge, base, width, note_size=11)
+        _draw_box(image, word, shift + edge, base, width, note_size=14)
     middles = [0, *(shift + (a + b) / 2 for a, b in itertools.pairwise(edges))]
     _draw_arcs(image, scene, base, middles)
     for row, (title, text, looks, keeps_end) in enumerate(scene.captions):
-        middle = 350 + 28 * row
-        pen.rounded_rectangle((16, middle - 11, 80, middle + 11), 4, _FILLS[looks])
-        pen.text((48, middle), title, ACCENT, font(14), anchor="mm")
+        left, middle = max(shift + 2, _MARGIN), 350 + 28 * row
+        pen.rounded_rectangle((left, middle - 11, left + 64, middle + 11), 4, _FILLS[looks])
+        pen.text((left + 32, middle), title, ACCENT, font(14), anchor="mm")
         text = shortened(printable(text)[::-1], 90)[::-1] if keeps_end else shortened(text, 100)
-        pen.text((92, middle), text, INK, font(15), anchor="lm")
+        pen.text((left + 76, middle), text, INK, font(15), anchor="lm")
     return image
 
 
@@ -149,14 +150,14 @@ def _draw_arcs(image: Image.Image, scene: Sentence, base: int, middles: Sequence
         pen.polygon([(end, base), (end - 3, base - 7), (end + 3, base - 7)], ACCENT)
         low, high = max(min(start, end), 0), min(max(start, end), image.width)
         if low <= high:
-            labels.append((((low + high) / 2, top - 7), shortened(label, 14)))
+            labels.append((((low + high) / 2, top - 9), shortened(label, 14)))
     for place, label in labels:
-        pen.text(place, label, ACCENT, font(11), anchor="mm", stroke_width=2, stroke_fill=PAPER)
+        pen.text(place, label, ACCENT, font(14), anchor="mm", stroke_width=2, stroke_fill=PAPER)
 
 
 def _outlines(scene: Outlines) -> Image.Image:
-    (image, pen), face = canvas(896, 480), font(14)
-    for (title, lines), (left, right) in zip(scene.columns, [(16, 368), (392, 880)], strict=True):
+    (image, pen), face = canvas(896, 480), font(16)
+    for (title, lines), (left, right) in zip(scene.columns, [(16, 436), (460, 880)], strict=True):
         pen.text((left, 10), title, INK, font(16))
         pen.line((left, 34, right, 34), FAINT)
         for row, line in enumerate(lines):
@@ -166,27 +167,27 @@ def _outlines(scene: Outlines) -> Image.Image:
                 pen.line((x + 3, y - 2, x + 3, y + 18), FAINT)
                 x += 16
             for part, colour in ((line.label, ACCENT), (line.text, INK)):
-                text = _fitted(part, face, right - x)
+                text = fitted(part, face, right - x)
                 pen.text((x, y), text, _INKS.get(line.looks, colour), face)
                 x += face.getlength(text) + 8 * bool(text)
     return image
 
 
 def _matrix(scene: Matrix) -> Image.Image:
-    side, edge, room = 640, 112, 100  # The grid begins at `edge`, and its words have `room`.
+    side, edge, room = 640, 132, 120  # The grid begins at `edge`, and its words have `room`.
     image, pen = canvas(side, side)
     step = min(40, (side - edge - 12) / max(len(scene.rows), len(scene.columns), 1))
-    face = font(max(4, min(15, int(0.75 * step))))
+    face = font(max(4, min(18, int(0.75 * step))))
     for j, word in enumerate(scene.columns):  # Written across, and then turned upright.
         place = side - edge + 6, edge + (j + 0.5) * step
-        pen.text(place, _fitted(word, face, room), INK, face, "lm")
+        pen.text(place, fitted(word, face, room), INK, face, "lm")
     image.paste(image.transpose(Image.Transpose.ROTATE_90))
     right, bottom = edge + len(scene.columns) * step, edge + len(scene.rows) * step
     for i, word in enumerate(scene.rows):
         top = edge + i * step
         if i == scene.focus:
             pen.rectangle((2, top, right, top + step), HIGHLIGHT)
-        pen.text((edge - 6, top + step / 2), _fitted(word, face, room), INK, face, "rm")
+        pen.text((edge - 6, top + step / 2), fitted(word, face, room), INK, face, "rm")
     for i, j in scene.cells:
         left, top = edge + j * step, edge + i * step
         pen.rectangle((left, top, left + step, top + step), ACCENT)
@@ -200,15 +201,18 @@ def _matrix(scene: Matrix) -> Image.Image:
 def _passage(scene: Passage) -> Image.Image:
     """The picture enlarged, with the text beside it. Of a long text, the last lines."""
     (image, pen), left = canvas(768 if scene.pixels is None else 576, 224), _MARGIN
+    size = 17 if scene.pixels is None else 22
     if scene.pixels is not None:
-        enlarged = Image.fromarray(scene.pixels).resize((192, 192), Image.Resampling.NEAREST)
-        image.paste(enlarged, (_MARGIN, _MARGIN))
+        enlarged = Image.fromarray(scene.pixels).resize((160, 160), Image.Resampling.NEAREST)
+        image.paste(enlarged, (_MARGIN, (image.height - enlarged.height) // 2))
         left += enlarged.width + 24
+    pitch, columns = size + 7, int((image.width - left) / (0.59 * size)) - 3
     lines = [
         (line, _INKS.get(looks, INK))
         for text, looks in scene.lines
-        for line in textwrap.wrap(printable(text), (image.width - left) // 10 - 3)
-    ]
-    for row, (line, colour) in enumerate(lines[-8:]):
-        pen.text((left, _MARGIN + 24 * row), line, colour, font(17))
+        for line in textwrap.wrap(printable(text), columns)
+    ][-((image.height - 2 * _MARGIN) // pitch) :]
+    top = _MARGIN if scene.pixels is None else (image.height - pitch * len(lines)) // 2
+    for row, (line, colour) in enumerate(lines):
+        pen.text((left, top + pitch * row), line, colour, font(size))
     return image

@@ -1,7 +1,8 @@
-// The data is {title, summary, star, loss, metrics, steps, final: scene, gold: scene}.
+// The data is {title, summary, star, autoplay, loss, metrics, steps, final: scene, gold: scene}.
 // A step is {name, reward}, with a `mistake` in words if it is one. If it is kept in detail it also
-// has {view: scene, count, candidates: [{rank, name, score, best}], reasons}. A reason is
-// {rank, terms: [[name, value]], rest: the same, weights}. scenes.js draws scenes and weights.
+// has {view: scene, count, candidates: [{rank, name, score, best}], comparisons}. A comparison has
+// a reason for the chosen action and one for another: {rank, terms: [[name, value]], rest: the
+// same, weights}. scenes.js draws scenes and weights.
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -9,7 +10,7 @@ const steps = data.steps;
 const mistakes = steps.flatMap((step, t) => (step.mistake ? [t] : []));
 const LEVELS = Math.max(...[data.final, ...steps.flatMap((step) => step.view ?? [])].map(levelsOf));
 const isDrawn = drawScene(data.final, LEVELS).length > 0;
-const state = { t: 0, text: false, gold: false };
+const state = { t: 0, text: false, gold: false, comparison: 0, timer: null };
 
 const short = (value) => (value === null ? "?" : String(Number(value.toPrecision(4))));
 const signed = (value) => (value > 0 ? "+" : "") + short(value);
@@ -73,25 +74,43 @@ function candidatesCard(step) {
     make("p", "note", ...(starred ? [make("span", "good", "★ "), data.star] : [])));
 }
 
+// A button that compares the chosen action with the other rival, if the step has two.
+function rivalButton(step) {
+  if (step.comparisons.length < 2) return "";
+  const isFirst = state.comparison === 0;
+  const button = make("button", "", `Compare with ${isFirst ? "the runner-up" : "★"} instead`);
+  button.id = "rival";
+  button.addEventListener("click", () => {
+    pause();
+    state.comparison = Number(isFirst);
+    render();
+    byId("rival").focus();
+  });
+  return button;
+}
+
 function reasonCards(step) {
-  const place = axis(step.reasons.flatMap((reason) => reason.terms.map(([, value]) => value)));
-  const largest = Math.max(0, ...step.reasons.flatMap((reason) =>
+  const reasons = step.comparisons[state.comparison] ?? [];
+  const place = axis(reasons.flatMap((reason) => reason.terms.map(([, value]) => value)));
+  const largest = Math.max(0, ...reasons.flatMap((reason) =>
     reason.weights?.values.flat().map(Math.abs) ?? []));
-  return step.reasons.map(({ rank, terms, rest, weights }) => {
+  return reasons.map(({ rank, terms, rest, weights }) => {
     const candidate = step.candidates.find((each) => each.rank === rank);
     const role = ["Chosen", "Runner-up"][rank - 1] ?? `Ranked ${rank}`;
     const rows = terms.map(([name, value]) =>
-      make("tr", "", make("td", "name", name), ...valueCells(value, place)));
+      make("tr", "", make("td", "name", ...breakable(name)), ...valueCells(value, place)));
     for (const [name, value] of rest) {
       const cells = [make("td", "name", name), make("td", ""), valueCells(value, place)[1] ?? ""];
       rows.push(make("tr", "rest", ...cells));
     }
+    const note = "What each feature adds to this action's score: its value × its weight.";
     const star = make("span", "good", candidate.best ? " ★" : "");
     return card(
       [`${role}: `, make("b", "", candidate.name), star],
       weights ? drawWeights(weights, largest) : "",
       make("table", "", ...rows),
-      make("p", "note", rows.length ? "Each feature's value × weight" : "It has no features."));
+      make("p", "note", rows.length ? note : "It has no features."),
+      rank > 1 ? rivalButton(step) : "");
   });
 }
 
@@ -128,7 +147,33 @@ function render() {
 
 function go(t) {
   state.t = Math.max(0, Math.min(steps.length, t));
+  state.comparison = 0;
   render();
+}
+
+// While it plays, a screen reader is not told of every step.
+function setTimer(timer) {
+  clearInterval(state.timer);
+  state.timer = timer;
+  byId("play").firstChild.textContent = timer === null ? "Play" : "Pause";
+  byId("status").setAttribute("aria-live", timer === null ? "polite" : "off");
+}
+
+const pause = () => setTimer(null);
+
+// Plays on to the end. From the end, it starts again.
+function play() {
+  if (state.t === steps.length) go(0);
+  setTimer(setInterval(() => {
+    if (state.t + 1 >= steps.length) pause();
+    go(state.t + 1);
+  }, 1000 / byId("speed").value));
+}
+
+// A reader who moves to a step wants to look at it.
+function jump(t) {
+  pause();
+  go(t);
 }
 
 function toggle(name) {
@@ -137,17 +182,18 @@ function toggle(name) {
 }
 
 const ACTIONS = {
-  first: () => go(0),
-  previous: () => go(state.t - 1),
-  next: () => go(state.t + 1),
-  last: () => go(steps.length),
-  mistake: () => go(mistakes.find((t) => t > state.t) ?? mistakes[0] ?? state.t),
+  play: () => (state.timer === null ? play() : pause()),
+  first: () => jump(0),
+  previous: () => jump(state.t - 1),
+  next: () => jump(state.t + 1),
+  last: () => jump(steps.length),
+  mistake: () => jump(mistakes.find((t) => t > state.t) ?? mistakes[0] ?? state.t),
   text: () => toggle("text"),
   gold: () => toggle("gold"),
 };
 const KEYS = {
   home: "first", arrowleft: "previous", arrowright: "next", end: "last",
-  m: "mistake", t: "text", g: "gold",
+  p: "play", m: "mistake", t: "text", g: "gold",
 };
 
 function start() {
@@ -166,9 +212,10 @@ function start() {
   byId("timeline").append(make("div", "step end", steps.length <= 30 ? "end" : ""));
   byId("timeline").addEventListener("click", (event) => {
     const box = byId("timeline").getBoundingClientRect();
-    go(Math.floor(((event.clientX - box.left) / box.width) * (steps.length + 1)));
+    jump(Math.floor(((event.clientX - box.left) / box.width) * (steps.length + 1)));
   });
   for (const [id, action] of Object.entries(ACTIONS)) byId(id).addEventListener("click", action);
+  byId("speed").addEventListener("change", () => state.timer === null || play());
   byId("mistake").disabled = !mistakes.length;
   // Long names, such as a tree's paths, need wider cards.
   const names = steps.flatMap((step) => step.candidates ?? []).map((each) => each.name);
@@ -182,6 +229,7 @@ function start() {
     action();
   });
   render();
+  if (data.autoplay && !matchMedia("(prefers-reduced-motion: reduce)").matches) play();
 }
 
 start();

@@ -91,8 +91,8 @@ function sentence({ words, arcs }, levels) {
 function column({ title, lines }) {
   const rows = lines.map(([depth, label, text, looks]) => {
     const row = make("div", `row ${looks}`, label ? make("b", "", label) : "", make("bdi", "", text));
-    row.style.paddingLeft = `${2 + 14 * Math.min(depth, 16)}px`;
-    row.title = text;
+    row.style.setProperty("--indent", `${14 * Math.min(depth, 16)}px`);
+    row.title = `${label} ${text}`.trim();
     return row;
   });
   return make("div", "", title ? make("h2", "", title) : "", make("div", "scrolls", ...rows));

@@ -14,7 +14,7 @@ _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
 _BOXES = " │││─┘┐┤─└┌├─┴┬┼"  # Indexed by the sum of the directions that the lines take.
 _SHADES = " .:-=+*#%@"  # From white to black.
 # The width of each of two outlines, and its mark for the focus. With the gutter, 80 columns.
-_OUTLINES = ((32, ">"), (46, "*"))
+_OUTLINES = ((39, ">"), (39, "*"))
 
 
 def as_text(scene: Scene) -> str:

@@ -13,6 +13,7 @@ from ...features.ids import FeatureSpace
 from .features import Grid
 from .lexicon import Lexicon
 from .rules import NEXT, Aligning, error_rate
+from .wording import feature_in_words
 
 LONGEST = 250  # Time and memory grow with the product of a pair's lengths.
 
@@ -28,6 +29,10 @@ class AlignmentBatch(OracleTaskBatch):
         return (
             f"link {x.source[y.word]} - {action - 1}:{x.target[action - 1]}" if action else "next"
         )
+
+    def describe_in_words(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        """The features of `describe`, with names for people."""
+        return [(feature_in_words(code), k, v) for code, k, v in self.describe(slot, action)]
 
     def keys(self) -> np.ndarray:
         """Hashes the links, which is far quicker than hashing the output matrix."""

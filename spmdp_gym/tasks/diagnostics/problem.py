@@ -176,6 +176,16 @@ class DiagnosticBatch(Batch):
         seen, row = self._feature(slot)
         return [(f"{seen} -> {self.action_name(slot, action)}", row + int(action), 1.0)]
 
+    def describe_in_words(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        """The same feature, with a name for people."""
+        ((_, feature, value),) = self.describe(slot, action)
+        kind, cue = divmod(self._rows.item(slot, self._steps[slot]), N_CUES)
+        disguised = f"the cue is {letter(cue).lower()}, a disguised {letter(cue)}"
+        facts = f"the cue is {letter(cue)}", "no cue is shown", disguised
+        late = f"the cue {self.rules.delay} back was {letter(cue)}, and got the label {kind - LATE}"
+        fact = facts[kind] if kind < LATE else late
+        return [(f"{fact} -> {self.action_name(slot, action)}", feature, value)]
+
     def fork(self, slots: Any) -> Self:
         return self.forked(slots, *_PER_SLOT)[0]
 

@@ -24,6 +24,7 @@ from ...features.factors import STOP as LAST_ENTRY
 from ...features.ids import FeatureSpace
 from ...language.text_task import Decision
 from ...render import scenes
+from ...render.phrases import BIAS, counted, neighbour
 from . import losses
 from .losses import STOP, Ragged
 
@@ -42,11 +43,15 @@ class Template(NamedTuple):
 
     name: str
     size: int
+    in_words: Callable[[int], str]  # The fact that a value stands for, for people.
     label: Callable[[int], str] = str
 
     def describe(self, value: int) -> str:
-        """The fact, in words."""
+        """The fact's code, such as `y[-1]=the`."""
         return self.name if self.size == 1 else f"{self.name}={self.label(value)}"
+
+
+BIAS_TEMPLATE = Template("bias", 1, BIAS.format)
 
 
 class Encoded(NamedTuple):
@@ -160,10 +165,11 @@ class WordProblem(GenerationProblem):
         if not 0 < len(self.numbers) == len(words) <= MAX_WORDS + 1:
             raise InputError(f"The vocabulary needs 1 to {MAX_WORDS:,} distinct words.")
         self._told = {back: min(told, len(words)) for back, told in _TOLD_APART.items()}
-        templates = [*of_input, Template("bias", 1), Template("length", _LONGEST_TOLD + 1)]
+        templates = [*of_input, BIAS_TEMPLATE, Template("length", _LONGEST_TOLD + 1, _length_fact)]
         for back, told in self._told.items():
             label = functools.partial(self._label, told)
-            templates.append(Template(f"y[-{back}]", told + 2, label))
+            fact = functools.partial(self._word_fact, back, told)
+            templates.append(Template(f"y[-{back}]", told + 2, fact, label))
         super().__init__(len(self.names), templates, max_length, mean_length)
 
     def symbol_name(self, symbol: int) -> str:
@@ -181,6 +187,16 @@ class WordProblem(GenerationProblem):
 
     def _label(self, told: int, value: int) -> str:
         return "<start>" if value == STOP else "<rare>" if value > told else self.names[value]
+
+    def _word_fact(self, back: int, told: int, value: int) -> str:
+        if value == STOP:
+            return f"{neighbour(-back, 'word')} is missing"
+        word = "a rare one" if value > told else scenes.quoted(self.names[value])
+        return f"{neighbour(-back, 'word')} is {word}"
+
+
+def _length_fact(length: int) -> str:
+    return f"the text so far has {counted(length, 'word', most=_LONGEST_TOLD)}"
 
 
 def _last(history: np.ndarray, lengths: np.ndarray, back: int) -> np.ndarray:
@@ -260,10 +276,19 @@ class GenerationBatch(Batch):
         return self.problem.symbol_name(action)
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        return self._described(slot, action, Template.describe)
+
+    def describe_in_words(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        """The same features, with names for people."""
+        return self._described(slot, action, lambda template, value: template.in_words(value))
+
+    def _described(
+        self, slot: int, action: int, say: Callable[[Template, int], str]
+    ) -> list[tuple[str, int, float]]:
         slots, name = np.array([slot]), self.problem.symbol_name(action)
         values, rows = self._context(slots)[0].tolist(), self._rows(slots)[0].tolist()
         return [
-            (f"{template.describe(value)} -> {name}", row + int(action), 1.0)
+            (f"{say(template, value)} -> {name}", row + int(action), 1.0)
             for template, value, row in zip(self.problem.templates, values, rows, strict=True)
         ]
 

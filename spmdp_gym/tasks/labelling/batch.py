@@ -1,5 +1,6 @@
 """The compiled labelling batch."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from ...core.problem import Examples
 from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, START, STOP, as_factors, ones
 from .features.feature_map import FeatureMap
+from .features.wording import row_in_words
 from .kernels import rules, span_loss, transitions
 
 
@@ -98,6 +100,18 @@ class LabellingBatch(Batch):
         return f"{position}: {name}" if self._slots.order == rules.FREE else name
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        return self._described(slot, action, self.feature_map.row_name)
+
+    def describe_in_words(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        """The same features, with names for people."""
+        binary = not len(self.encoded.features.values)
+        return self._described(
+            slot, action, lambda row: row_in_words(self.feature_map, row, binary=binary)
+        )
+
+    def _described(
+        self, slot: int, action: int, name: Callable[[int], str]
+    ) -> list[tuple[str, int, float]]:
         """Runs the feature kernel on this example alone, to get the rows that have names."""
         first = self._slots.cursor[slot, rules.FIRST]
         example = int(self.encoded.firsts.searchsorted(first, side="right")) - 1
@@ -111,9 +125,7 @@ class LabellingBatch(Batch):
         run, label = divmod(int(actions.searchsorted(action)), alone.n_labels)
         span = slice(runs[run, START], runs[run, STOP])
         feature_map, rows = self.feature_map, rows[span]
-        names = [
-            f"{feature_map.row_name(row)} -> {feature_map.labels[label]}" for row in rows.tolist()
-        ]
+        names = [f"{name(row)} -> {feature_map.labels[label]}" for row in rows.tolist()]
         ids = feature_map.space.place(rows) + label
         return list(zip(names, ids.tolist(), values[span].tolist(), strict=True))
 

@@ -17,7 +17,8 @@ def bitmap(element: Any) -> np.ndarray | None:
     if isinstance(element, str | Mapping) or np.size(element) != np.prod(BITMAP):
         return None
     pixels = np.asarray(element)
-    return pixels.reshape(BITMAP) > 0 if pixels.dtype.kind in "biuf" else None
+    is_picture = pixels.dtype.kind in "biuf" and pixels.min() >= 0  # An embedding has both signs.
+    return pixels.reshape(BITMAP) > 0 if is_picture else None
 
 
 def caption(element: Any) -> str:

@@ -1,5 +1,6 @@
 """The compiled parsing batch."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,8 @@ from ...features.factors import START, STOP, as_factors, ones
 from ...features.ids import stable_hash
 from . import features, rules
 from .lexicon import NONE, Word
-from .templates import parts
+from .templates import Template, parts
+from .wording import node_in_words, template_in_words
 
 _ELEMENT_ROWS = 65_521  # For a network, words' attributes are hashed to this many rows. A prime.
 
@@ -107,21 +109,46 @@ class ParsingBatch(Batch):
         return rules.MOVES[move] + (f" {self._labels[label]}" if label >= 0 else "")
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
-        texts, (move, label), alone = self._atoms(slot), self._parts(action), self.fork([slot])
+        codes = {
+            atom: f"{atom}={{{','.join(value)}}}" if isinstance(value, list) else f"{atom}={value}"
+            for atom, value in self._atoms(slot).items()
+        }
+        return self._described(
+            slot, action, lambda atoms: " ".join(map(codes.__getitem__, atoms)), _vector_code, "{}"
+        )
+
+    def describe_in_words(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        """The same features, with names for people."""
+        values = self._atoms(slot)
+        any_arc = "{} (with any label)" if self._parts(action)[1] >= 0 else "{}"
+        return self._described(
+            slot, action, lambda atoms: template_in_words(atoms, values), _vector_in_words, any_arc
+        )
+
+    def _described(
+        self,
+        slot: int,
+        action: int,
+        name: Callable[[Template], str],
+        vector_name: Callable[[str, int], str],
+        move_format: str,
+    ) -> list[tuple[str, int, float]]:
+        """The features of the action's move, and then those of its label."""
+        (move, label), alone = self._parts(action), self.fork([slot])
         factors, focus, chosen = alone.candidates().factors, alone.focus(), self.problem.templates
-        terms = [(0, chosen.move, features.OFFSETS[move], rules.MOVES[move])]
+        terms = [(0, chosen.move, features.OFFSETS[move], move_format.format(rules.MOVES[move]))]
         if label >= 0:
             run, side = (1, chosen.left) if move == rules.LEFT else (-1, chosen.right)
             terms.append((run, side, label, self.action_name(slot, action)))
         found: list[tuple[str, int, float]] = []
         for run, templates, offset, outcome in terms:
-            names = [" ".join(texts[atom] for atom in template) for template in templates]
+            names = list(map(name, templates))
             for role in np.flatnonzero(focus[run] >= 0):
                 width = self.encoded.dense.shape[1]
-                names += [f"{features.ROLES[role]}.encoder[{k}]" for k in range(width)]
+                names += [vector_name(features.ROLES[role], k) for k in range(width)]
             span = slice(factors.runs[run, START], factors.runs[run, STOP])
             ids, values = (factors.rows[span] + offset).tolist(), factors.values[span].tolist()
-            found += zip([f"{name} -> {outcome}" for name in names], ids, values, strict=True)
+            found += zip([f"{each} -> {outcome}" for each in names], ids, values, strict=True)
         return found
 
     def oracle_costs(self) -> np.ndarray:
@@ -183,8 +210,8 @@ class ParsingBatch(Batch):
         first = self._slots.cursor[slot, rules.FIRST]
         return self.encoded.examples.inputs[self.encoded.firsts.searchsorted(first, "right") - 1]
 
-    def _atoms(self, slot: int) -> dict[str, str]:
-        """`atom=value` for each atom: the kernel's own numbers, turned back into words."""
+    def _atoms(self, slot: int) -> dict[str, Any]:
+        """Each atom's value: the kernel's own numbers, turned back into words."""
         lexicon, arrays = self.problem.lexicon, self.problem.arrays
         attributes = lexicon.attributes([self._sentence(slot)])
         texts = {stable_hash(text): text for row in attributes for text in row}
@@ -198,6 +225,14 @@ class ParsingBatch(Batch):
                 value = NONE if value < 0 else self._labels[value]
             elif attribute in ("ls", "rs"):
                 names = [*self._labels[: rules.LAST_BIT], "<other>"]
-                value = f"{{{','.join(name for k, name in enumerate(names) if value >> k & 1)}}}"
-            named[atom] = f"{atom}={value}"
+                value = [name for k, name in enumerate(names) if value >> k & 1]
+            named[atom] = value
         return named
+
+
+def _vector_code(node: str, column: int) -> str:
+    return f"{node}.encoder[{column}]"
+
+
+def _vector_in_words(node: str, column: int) -> str:
+    return f"number {column} of the encoder's vector for {node_in_words(node)}"

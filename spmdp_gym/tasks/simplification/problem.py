@@ -4,7 +4,7 @@ Nothing is fitted but the weights, since features are hashed from the parsed wor
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from ...errors import InputError
 from ...features.factors import NO_ENDS, NO_LINKS, Factors
 from ...features.ids import FeatureSpace
 from .features import NONE, TEMPLATES, WATCHED, Word, WordFeatures, analysed, word_features
+from .wording import template_in_words
 
 ACTIONS = ("delete", "keep")
 DELETED, KEPT, OPEN, NO_WORD = range(4)  # A word's *fate*: what has been decided about it.
@@ -109,12 +110,22 @@ class SimplificationBatch(Batch):
         return f"{ACTIONS[action]} {form}"
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        return self._described(slot, action, lambda atoms: " ".join(map("=".join, atoms)))
+
+    def describe_in_words(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        """The same features, with names for people."""
+        return self._described(slot, action, template_in_words)
+
+    def _described(
+        self, slot: int, action: int, say: Callable[[Iterable[tuple[str, str]]], str]
+    ) -> list[tuple[str, int, float]]:
+        """`say` names a template, from each of its (atom, value)."""
         tree, word = analysed([self.encoded.examples.inputs[self._example[slot]]]), self._word(slot)
         *fates, band, _ = self._context(np.array([slot]))[0].tolist()
         texts = [*(_FATES[fate] for fate in fates), f"{band * _BAND}+"]
         kept = dict(zip(_KEPT_ATOMS, texts, strict=True))
         names = (
-            " ".join(f"{atom}={kept.get(atom) or tree.value(word, atom)}" for atom in template)
+            say((atom, kept.get(atom) or tree.value(word, atom)) for atom in template)
             for template in TEMPLATES
         )
         pairs = zip(names, self._rows(np.array([slot]))[0].tolist(), strict=True)

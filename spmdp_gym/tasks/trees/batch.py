@@ -14,6 +14,7 @@ from ...features.jit import in_place
 from ...features.terms import terms_of
 from .confidence import Draft
 from .features.triplets import feature_name
+from .features.wording import feature_in_words
 from .inputs.leaves import Leaf
 from .kernels import lookahead, rules
 from .kernels.arrays import MOVE, NODE, NONE, ROOT, SLOT, TEXT_LABEL, Episodes, FeatureRows
@@ -231,13 +232,22 @@ class TreeBatch(Batch):
         return action_name((*way, *(Triplet(label, 1, True) for label in below[:-1])))
 
     def describe(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        return self._described(slot, action, feature_name)
+
+    def describe_in_words(self, slot: int, action: int) -> list[tuple[str, int, float]]:
+        """The same features, with names for people."""
+        return self._described(slot, action, feature_in_words)
+
+    def _described(
+        self, slot: int, action: int, name: Callable[[str, str], str]
+    ) -> list[tuple[str, int, float]]:
         """Runs the same kernel with the facts' numbers in place of their rows."""
         tables = self._tables
         factors, _ = self._snapshot(tables.numbered)
         terms = list(terms_of(factors, slot, factors.offsets[slot] + action))
         rows = tables.features.rows
         return [
-            (feature_name(tables.kinds[offset], tables.facts[fact]), rows.item(fact) + offset, 1.0)
+            (name(tables.kinds[offset], tables.facts[fact]), rows.item(fact) + offset, 1.0)
             for start, stop, offset in reversed(terms)
             for fact in factors.rows[start:stop].tolist()
         ]

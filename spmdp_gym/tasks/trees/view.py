@@ -2,39 +2,142 @@
 
 import bisect
 import difflib
+import functools
 import itertools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core.problem import Examples
 from ...data.tree import Tree
 from ...render import scenes
-from ...render.scenes import Line, Outlines, looks, quoted
+from ...render.scenes import Line, Outlines, looks, quoted, shortened
 from .batch import Progress
 from .features.triplets import SKIP
 from .grammar import TEXT, LabelPath, Placed, placed_texts
-from .inputs.leaves import Leaf
+from .inputs.leaves import Ancestor, Leaf
 from .plain import Partial
 from .targets.alignment import align
 
 _ROWS = 20
+_MOST_ANCESTORS = 7  # Of those that have scrolled out of view, and stay at the top.
+_LABEL = 24  # The most characters of a label that has a text beside it.
+_PATH = 300  # The most characters of the path to the current leaf.
+_ACTIONS = "In an action, + marks a new element, and [2] is a position among siblings."
 
 
 def scene(document: Tree, state: Progress, wrong: Collection[int] = ()) -> Outlines:
-    """The input around its current leaf, and the output around the leaf that was placed last.
+    """The input's tree around its current leaf, and the output around the leaf placed last.
 
     Skipped leaves are faint. `wrong` has the numbers of the leaves to mark.
     """
     leaves, partial = state
-    step, placed = partial.step, set(partial.order)
-    first, lines = max(min(step - _ROWS // 2, len(leaves) - _ROWS), 0), []
-    for k, leaf in enumerate(leaves[first : first + _ROWS], first):
-        marks = looks(focus=k == step, faint=k < step and k not in placed, wrong=k in wrong)
-        lines.append(Line(0, leaf.parent.signature if leaf.parent.depth else "", leaf.text, marks))
+    step, key = partial.step, []
     read = f"leaf {step + 1} of {len(leaves)}" if step < len(leaves) else f"all {step} leaves read"
-    return Outlines([(f"input: {read}", lines), ("output", _output_lines(partial, wrong))])
+    if step < len(leaves):
+        path = " > ".join(each.signature for each in reversed([*leaves[step].parent.lineage()]))
+        if leaves[step].parent.depth:
+            key.append(("around", f"The leaf is in {shortened(path[::-1], _PATH)[::-1]}"))
+        key.append(("", _ACTIONS))
+    columns = (
+        (f"input: {read}", _input_lines(state, wrong)),
+        ("output", _output_lines(partial, wrong)),
+    )
+    return Outlines(columns, key)
+
+
+class _Outline(NamedTuple):
+    """All the lines of a tree."""
+
+    lines: Sequence[Line]
+    parents: Sequence[int]  # Each line's parent's row, or -1.
+
+    @classmethod
+    def of(cls, lines: Sequence[Line]) -> "_Outline":
+        parents, latest = [], {-1: -1}
+        for row, line in enumerate(lines):
+            parents.append(latest[line.depth - 1])
+            latest[line.depth] = row
+        return cls(lines, parents)
+
+    def ancestors(self, row: int) -> list[int]:
+        """From the root down."""
+        rows = []
+        while (row := self.parents[row]) >= 0:
+            rows.append(row)
+        return rows[::-1]
+
+    def window(self, focus: int, after: int) -> list[tuple[int, Line]]:
+        """At most `_ROWS` lines with their rows: up to `after` past the focus, and those before it,
+        below their ancestors. A line of dots, whose row is -1, stands for lines that are left out.
+        """
+        lines, stop = self.lines, min(max(focus + 1 + after, _ROWS), len(self.lines))
+        first, above = max(stop - _ROWS, 0), []
+        while first and len(above := self._above(first)) + stop - first > _ROWS:
+            first += 1
+        shown = [*above, *enumerate(lines[first:stop], first)]
+        if stop < len(lines):
+            shown[-1] = -1, Line(lines[stop - 1].depth, "", "…")
+        # Levels that are left out take no room.
+        depths = sorted({line.depth for _, line in shown})
+        return [(row, line._replace(depth=depths.index(line.depth))) for row, line in shown]
+
+    def _above(self, first: int) -> list[tuple[int, Line]]:
+        above = [(row, self.lines[row]) for row in self.ancestors(first)]
+        if (hidden := len(above) - _MOST_ANCESTORS + 1) > 1:
+            above[1 : 1 + hidden] = [(-1, Line(1, "", f"… {hidden} levels"))]
+        is_gap = first > len(self.ancestors(first))
+        return above + [(-1, Line(self.lines[first].depth, "", "…"))] * is_gap
+
+
+@functools.lru_cache(maxsize=2)
+def _input_outline(leaves: tuple[Leaf, ...]) -> tuple[_Outline, dict[int, int]]:
+    """The elements that hold some leaf, and for each leaf's row its number.
+
+    An element with one child shares that child's line, since pages have many wrappers.
+    """
+    children: Counter[Ancestor] = Counter()
+    opened = []  # For each leaf, the elements that begin with it, from the top.
+    for leaf in leaves:
+        new = list(itertools.takewhile(lambda each: each not in children, leaf.parent.lineage()))
+        children.update([leaf.parent, *(each.parent for each in new if each.parent)])
+        opened.append(new[::-1])
+    is_flat = len(children) == 1  # As plain text is. Its root says nothing.
+    lines, numbers, depths = list[Line](), {}, dict[Ancestor | None, int]({None: 0})
+    for number, (leaf, new) in enumerate(zip(leaves, opened, strict=True)):
+        depth, chain = depths[new[0].parent if new else leaf.parent], list[str]()
+        for element in new:
+            chain += [element.signature] * (not is_flat)
+            if chain and children[element] > 1:
+                lines.append(Line(depth, _chained(chain), ""))
+                depth, chain = depth + 1, []
+            depths[element] = depth
+        if len(chain) > 1 and len(_chained(chain)) > _LABEL:
+            lines.append(Line(depth, _chained(chain[:-1]), ""))
+            depth, chain = depth + 1, chain[-1:]
+        numbers[len(lines)] = number
+        lines.append(Line(depth, shortened(_chained(chain), _LABEL), leaf.text))
+    return _Outline.of(lines), numbers
+
+
+def _chained(labels: Sequence[str]) -> str:
+    return " > ".join(labels if len(labels) < 4 else [labels[0], "…", labels[-1]])
+
+
+def _input_lines(state: Progress, wrong: Collection[int]) -> list[Line]:
+    """The lines around the current leaf. The elements that hold it stand out."""
+    (outline, numbers), step = _input_outline(tuple(state.leaves)), state.partial.step
+    if not numbers:
+        return []
+    focus, placed = list(numbers)[min(step, len(numbers) - 1)], set(state.partial.order)
+    around, lines = outline.ancestors(focus) if step < len(numbers) else [], []
+    for row, line in outline.window(focus, after=_ROWS // 3):
+        k = numbers.get(row, -1)
+        skipped = 0 <= k < step and k not in placed
+        marks = looks(focus=k == step, around=row in around, faint=skipped, wrong=k in wrong)
+        lines.append(line._replace(looks=marks))
+    return lines
 
 
 def _tree_lines(node: Tree | str, marks: Iterator[str], depth: int = 0) -> Iterator[Line]:
@@ -55,24 +158,7 @@ def _output_lines(partial: Partial, wrong: Collection[int]) -> list[Line]:
     marks = (looks(focus=leaf == latest, wrong=leaf in wrong) for leaf in partial.order)
     lines = list(_tree_lines(partial.tree, marks))
     focus = next((row for row, line in enumerate(lines) if "focus" in line.looks), 0)
-    stop = min(max(focus + 5, _ROWS), len(lines))
-    if stop < len(lines):
-        lines[stop - 1] = Line(lines[stop - 1].depth, "", "…")
-    if stop <= _ROWS:
-        return lines[:stop]
-    first = stop - _ROWS
-    while len(above := _ancestors(lines, first)[-8:]) + 1 + stop - first > _ROWS:
-        first += 1
-    return [*above, Line(lines[first].depth, "", "…"), *lines[first:stop]]
-
-
-def _ancestors(lines: Sequence[Line], row: int) -> list[Line]:
-    above, depth = [], lines[row].depth
-    for line in reversed(lines[:row]):
-        if line.depth < depth:
-            above.append(line)
-            depth = line.depth
-    return above[::-1]
+    return [line for _, line in _Outline.of(lines).window(focus, after=4)]
 
 
 class Review(scenes.Review):

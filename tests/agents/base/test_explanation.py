@@ -30,6 +30,20 @@ def test_an_explanation_worked_out_on_paper(set_by_hand):
     assert "-3.000  action=a  (0.5 * -6)" in str(why)
 
 
+def test_a_feature_that_both_actions_have_is_only_in_the_rest():
+    env = TaskEnv(Copy(), copies("cab"), max_actions=3)
+    agent = Sarsa().learn(env, 1)
+    observation, _ = env.reset()
+    weights = {"same=True": -9, "same=False": 5, "action=a": 4, "action=b": 2, "action=c": 0}
+    for action in observation:
+        for name, feature, _ in env.live_batch.describe(0, action):
+            agent.theta[feature] = weights[name]
+    why = agent.explain(observation)
+    assert (why.chosen.features, why.chosen.rest) == ((("action=a", 0.5, 4),), 5)
+    assert (why.runner_up.features, why.runner_up.score) == ((("action=b", 0.5, 2),), 6)
+    assert "same=" not in str(why) and str(why).count("+5.000  1 that both actions have") == 2
+
+
 def test_an_observation_that_lost_its_names_shows_ids(set_by_hand):
     agent, _, observation = set_by_hand
     chosen = agent.explain(pickle.loads(pickle.dumps(observation))).chosen

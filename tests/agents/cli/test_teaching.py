@@ -52,6 +52,9 @@ def test_replay_on_own_files(spmdp, tmp_path):
     Sarsa().learn(gym.make("SeqLabel-v1", **paths), 1).save("m")
     assert spmdp("replay", "m", "--test", paths["test"], "-o", "p.html").code == 0
     assert "sarsa on test, example 0" in (tmp_path / "p.html").read_text("utf-8")
+    assert '"autoplay":false' in (tmp_path / "p.html").read_text("utf-8")
+    assert spmdp("replay", "m", "--test", paths["test"], "-o", "p.html", "--autoplay").code == 0
+    assert '"autoplay":true' in (tmp_path / "p.html").read_text("utf-8")
     for flags, message in [
         (["-o", "q.html"], "Pass --test"),
         (["-o", "q.html", "--test", paths["test"], "--index", -1], "outside 0..7"),

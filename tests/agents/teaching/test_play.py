@@ -62,6 +62,8 @@ def test_hints_come_from_the_oracle_and_the_model(session):
     assert "The oracle: #2 c" in printed
     assert printed.partition("scores:\n")[2].splitlines()[0].endswith("#2 c")
     assert "same=True" in printed and "same=False" in printed
+    assert printed.count("chosen: c") == 2 and "runner-up: " in printed
+    assert "compared with: a" in printed
     assert output == list("cab")
 
 

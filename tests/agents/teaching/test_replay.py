@@ -90,8 +90,51 @@ def test_the_keyboard_steps_through_the_episode(visit):
         assert f"output: {output}" in page.inner_text("#views")
     page.locator(".step").nth(3).click()
     assert page.locator("#candidates .name").all_inner_texts() == ["a", "b", "c ★"]
-    headings = page.locator("#reasons h2").all_inner_texts()
-    assert headings == ["Chosen: a", "Runner-up: b", "Ranked 3: c ★"]
+    assert page.locator("#reasons h2").all_inner_texts() == ["Chosen: a", "Ranked 3: c ★"]
+    page.click("#rival")
+    assert page.locator("#reasons h2").all_inner_texts() == ["Chosen: a", "Runner-up: b"]
+
+
+def test_each_comparison_leaves_out_what_its_two_actions_share(visit):
+    agent, env = always_a(GuidedCopy(), "cab")
+    page = visit(replay(agent, env).html)
+    assert "same=False" in page.inner_text("#reasons") and "same=True" in page.inner_text(
+        "#reasons"
+    )
+    page.click("#rival")  # Neither a nor b is the letter to copy.
+    assert "same=" not in page.inner_text("#reasons")
+    assert page.locator(".rest .name").all_inner_texts() == ["1 that both actions have"] * 2
+
+
+def test_the_page_plays_by_itself(visit):
+    agent, env = always_a(GuidedCopy(), "abacabac")
+    page = visit("")
+    page.clock.install(time=0)
+    page.clock.pause_at(60)
+
+    def after(milliseconds):
+        page.clock.run_for(milliseconds)
+        return page.inner_text("#status")[:8], page.inner_text("#play span")
+
+    visit(replay(agent, env).html)
+    assert after(5000) == ("Step 1 o", "Play")
+    page.keyboard.press("p")
+    assert after(2100) == ("Step 3 o", "Pause")
+    page.keyboard.press("ArrowLeft")
+    assert after(5000) == ("Step 2 o", "Play")
+    page.click("#play")
+    page.select_option("#speed", "10")
+    assert after(350) == ("Step 5 o", "Pause")
+    assert after(5000) == ("Finished", "Play")
+    page.keyboard.press("p")
+    assert after(0) == ("Step 1 o", "Pause")
+
+    playing = replay(agent, env, autoplay=True).html
+    visit(playing)
+    assert after(1100) == ("Step 2 o", "Pause")
+    page.emulate_media(reduced_motion="reduce")
+    visit(playing)
+    assert after(5000) == ("Step 1 o", "Play")
 
 
 def families():
@@ -129,6 +172,10 @@ def test_each_familys_page_agrees_with_predict_and_explain(env_id, visit, tmp_pa
     assert page.evaluate("document.documentElement.scrollWidth") <= 900
     page.keyboard.press("t")
     assert page.locator("#views pre").count() == 2
+    page.set_viewport_size({"width": 390, "height": 800})
+    for key in ("t", "Home"):
+        page.keyboard.press(key)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def test_markup_stays_text_in_the_page_and_in_a_notebook(visit):
@@ -201,7 +248,7 @@ def test_a_letters_weights_are_pictures_in_place_of_pixel_names(order, visit):
     env = gym.make("SeqLabel-Handwritten-v0", order=order)
     agent = Dagger().learn(env, steps=300)
     page = visit(replay(agent, env, 1).html)
-    assert "x[" not in page.inner_text("#reasons")
+    assert "ink in row" not in page.inner_text("#reasons")
     why = agent.explain(env.reset(options={"index": 1})[0], top=200)
     for card, reason in enumerate([why.chosen, why.runner_up]):
         inked = page.locator(".weights").nth(card).locator("svg").nth(1).locator("rect")
@@ -209,5 +256,6 @@ def test_a_letters_weights_are_pictures_in_place_of_pixel_names(order, visit):
             "all => all.map(r => [8 * r.getAttribute('y') + +r.getAttribute('x'), "
             "r.getAttribute('fill').startsWith('rgb(217')])"
         )
-        pixels = {t.name.split()[0]: t.weight < 0 for t in reason.features if t.name[0] == "x"}
-        assert {f"x[{k}]": against for k, against in drawn} == pixels
+        pixels = {t.name.split(" ->")[0]: t.weight < 0 for t in reason.features if "ink" in t.name}
+        names = [f"ink in row {k // 8 + 1}, column {k % 8 + 1}" for k, _ in drawn]
+        assert dict(zip(names, (against for _, against in drawn), strict=True)) == pixels

@@ -133,7 +133,7 @@ def test_the_buttons_work_in_jupyterlab(browser, lab):
     click(letters, "x", "Step 3. Reward so far: 1.")
     click(letters, "Undo", "Step 2.")
     click(letters, "Hint", "The oracle: #12 m")
-    click(letters, "Why?", "x[")
+    click(letters, "Why?", "ink in row")
     click(letters, "Play for me", "Step 3.")
     click(letters, "Start again", "Step 1. Reward so far: 0.")
     for step, letter in enumerate("ommandln", 2):

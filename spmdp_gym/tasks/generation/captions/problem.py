@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
+from PIL import ImageColor
 
 from ....core.problem import Examples
 from ....data.pictures import SIDE, as_pixels
@@ -16,7 +17,8 @@ from ..problem import MAX_WORDS, Encoded, Progress, Template, WordProblem, most_
 
 _CELLS = 4  # The number of cells along each side of the map.
 _MAP_LEVELS, _PALETTE_LEVELS = 3, 5  # Of each of red, green and blue.
-_COMMONEST = 4
+_RANKS = ("commonest", "2nd commonest", "3rd commonest", "4th commonest")  # Of the palette.
+_COLOUR_NAMES = "black grey white red maroon orange yellow olive green teal blue navy purple pink"
 
 
 class CaptionProblem(WordProblem):
@@ -77,10 +79,26 @@ def captioned(pairs: Any, where: str) -> Examples:
 
 def _picture_templates() -> list[Template]:
     """What a linear agent sees of a picture: a coarse map of its colours, and the commonest."""
-    cells = [f"colour[{i},{j}]" for i in range(_CELLS) for j in range(_CELLS)]
-    levels = dict.fromkeys(cells, _MAP_LEVELS)
-    levels |= {f"commonest[{k}]": _PALETTE_LEVELS for k in range(_COMMONEST)}
-    return [Template(name, n**3, functools.partial(_hex, n)) for name, n in levels.items()]
+    cells = [
+        (f"colour[{i},{j}]", f"the picture's square in row {i + 1}, column {j + 1}", _MAP_LEVELS)
+        for i in range(_CELLS)
+        for j in range(_CELLS)
+    ]
+    palette = [
+        (f"commonest[{k}]", f"the picture's {rank} colour", _PALETTE_LEVELS)
+        for k, rank in enumerate(_RANKS)
+    ]
+    return [
+        Template(code, n**3, functools.partial(_colour_fact, what, n), functools.partial(_hex, n))
+        for code, what, n in cells + palette
+    ]
+
+
+def _colour_fact(subject: str, levels: int, colour: int) -> str:
+    """With the nearest of a few named colours."""
+    code, names = _hex(levels, colour), _COLOUR_NAMES.split()
+    rgb = np.array([ImageColor.getrgb(name) for name in (code, *names)])
+    return f"{subject} is about {names[((rgb[1:] - rgb[0]) ** 2).sum(axis=1).argmin()]} ({code})"
 
 
 def _picture_facts(pictures: np.ndarray) -> np.ndarray:
@@ -91,7 +109,9 @@ def _picture_facts(pictures: np.ndarray) -> np.ndarray:
     palette = np.zeros((count, _PALETTE_LEVELS**3), np.int32)
     for row, picture in zip(palette, pictures, strict=True):
         row[:] = np.bincount(_colours(picture, _PALETTE_LEVELS).ravel(), minlength=len(row))
-    return np.hstack([cells, np.argsort(-palette, kind="stable")[:, :_COMMONEST]]).astype(np.int32)
+    return np.hstack([cells, np.argsort(-palette, kind="stable")[:, : len(_RANKS)]]).astype(
+        np.int32
+    )
 
 
 def _colours(rgb: np.ndarray, levels: int) -> np.ndarray:

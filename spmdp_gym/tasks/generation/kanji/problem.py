@@ -9,8 +9,9 @@ import numpy as np
 from ....core.problem import Examples
 from ....errors import InputError
 from ....features.jit import in_place, inner
+from ....render.phrases import counted, listed
 from ....render.scenes import Sketch
-from ..problem import Encoded, GenerationProblem, Progress, Template
+from ..problem import BIAS_TEMPLATE, Encoded, GenerationProblem, Progress, Template
 from .drawing import sketch
 from .moves import BOX, CENTRE, Drawing, Moves
 
@@ -78,21 +79,77 @@ class KanjiProblem(GenerationProblem):
 
 def _page_templates(moves: Moves) -> list[Template]:
     """What a state shows of the page: the pen's place, its last moves, and the ink."""
-    relative = functools.partial(_units, _PLACES // 2)
+    partial, middle = functools.partial, _PLACES // 2
     return [
-        *(Template(f"y[-{k}]", len(moves.offsets), moves.name) for k in (1, 2)),
-        *(Template(axis, _PLACES, functools.partial(_units, 0)) for axis in "xy"),
-        *(Template(f"stroke[{k}].d{axis}", _PLACES, relative) for k in (0, -1) for axis in "xy"),
-        Template("strokes", _MOST_STROKES + 1),
-        Template("cell", _CELLS**2),
-        Template("ink.around", 2**8, "{:08b}".format),
-        Template("bias", 1),
-        *(Template(f"ink[{k}]", 2**_HALF, "{:04b}".format) for k in range(_N_PATCHES)),
+        *(
+            Template(f"y[-{k}]", len(moves.offsets), partial(_move_fact, moves, k), moves.name)
+            for k in (1, 2)
+        ),
+        *(Template(axis, _PLACES, partial(_pen_fact, axis), partial(_units, 0)) for axis in "xy"),
+        *(
+            Template(
+                f"stroke[{k}].d{axis}",
+                _PLACES,
+                partial(_start_fact, k, axis),
+                partial(_units, middle),
+            )
+            for k in (0, -1)
+            for axis in "xy"
+        ),
+        Template("strokes", _MOST_STROKES + 1, _strokes_fact),
+        Template("cell", _CELLS**2, _cell_fact),
+        Template("ink.around", 2**8, _around_fact, "{:08b}".format),
+        BIAS_TEMPLATE,
+        *(
+            Template(f"ink[{k}]", 2**_HALF, partial(_patch_fact, k), "{:04b}".format)
+            for k in range(_N_PATCHES)
+        ),
     ]
 
 
 def _units(zero: int, value: int) -> str:
     return str((value - zero) * _STEP)
+
+
+def _move_fact(moves: Moves, back: int, symbol: int) -> str:
+    move = "the last move" if back == 1 else "the move before the last"
+    return f"{move} was {moves.name(symbol)}" if symbol else f"{move} is missing"
+
+
+def _pen_fact(axis: str, place: int) -> str:
+    return f"the pen is {place * _STEP} of {BOX} units from the {'left' if axis == 'x' else 'top'}"
+
+
+def _start_fact(stroke: int, axis: str, place: int) -> str:
+    offset = place * _STEP - CENTRE
+    sides = ("left of", "right of", "straight above or below")
+    low, high, same = sides if axis == "x" else ("above", "below", "level with")
+    where = f"{abs(offset)} units {low if offset < 0 else high}" if offset else same
+    return f"{'the previous' if stroke else 'this'} stroke began {where} the pen"
+
+
+def _strokes_fact(count: int) -> str:
+    return f"the page has {counted(count, 'stroke', most=_MOST_STROKES)}"
+
+
+def _cell_fact(cell: int) -> str:
+    return f"the pen is in row {cell // _CELLS + 1}, column {cell % _CELLS + 1} of {_CELLS}"
+
+
+def _around_fact(bits: int) -> str:
+    sides = "top left,top,top right,left,right,bottom left,bottom,bottom right"
+    return f"the area around the pen has {_ink(bits, sides.split(','))}"
+
+
+def _patch_fact(patch: int, bits: int) -> str:
+    ink = _ink(bits, ["top left", "top right", "bottom left", "bottom right"])
+    return f"the page's square in row {patch // _HALF + 1}, column {patch % _HALF + 1} has {ink}"
+
+
+def _ink(bits: int, places: list[str]) -> str:
+    """The highest bit stands for the first place."""
+    inked = [place for k, place in enumerate(places, 1) if bits >> (len(places) - k) & 1]
+    return f"ink at its {listed(inked)}" if inked else "no ink"
 
 
 @in_place

@@ -46,7 +46,7 @@ class Content(ABC):
 
     @abstractmethod
     def name(self, row: int) -> str:
-        """A row, in words."""
+        """A row's code, such as `word[-1]='the'`."""
 
     @abstractmethod
     def state(self) -> dict[str, Any]:

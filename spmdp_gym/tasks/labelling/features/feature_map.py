@@ -58,14 +58,18 @@ class Context:
         starts = zip(self._starts, self.distances, strict=False)
         return np.concatenate([at + (pairs if len(each) == 2 else values) for at, each in starts])
 
-    def name(self, row: int) -> str:
-        """A row, in words."""
+    def facts(self, row: int) -> list[tuple[int, int]]:
+        """The distance and the number of each label that a row reads. The bias reads none.
+
+        The two numbers after the labels' stand for `UNLABELLED` and `OUTSIDE`.
+        """
         number = int(self._starts.searchsorted(row, side="right")) - 1
-        if self.distances[number] == (0,):
-            return "bias"
         far, near = divmod(row - int(self._starts[number]), len(self._values))
-        places = zip(self.distances[number], (near, far), strict=False)
-        return " ".join(f"y[{distance}]={self._values[value]}" for distance, value in places)
+        return [each for each in zip(self.distances[number], (near, far), strict=False) if each[0]]
+
+    def name(self, row: int) -> str:
+        """A row's code, such as `y[-1]=NOUN`."""
+        return " ".join(f"y[{d}]={self._values[value]}" for d, value in self.facts(row)) or "bias"
 
 
 MAX_ACTIONS = 1_000_000  # In one state. Only a free order can have so many.
@@ -128,7 +132,7 @@ class FeatureMap:
         return count
 
     def row_name(self, row: int) -> str:
-        """A content row, a structural row or a column of the encoder's, in words."""
+        """The code of a content row, a structural row or a column of the encoder's."""
         if row < self.content.n_rows:
             return self.content.name(row)
         row -= self.content.n_rows

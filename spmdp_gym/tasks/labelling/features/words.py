@@ -111,14 +111,20 @@ class TextContent(Content):
     def _radix(self, view: str) -> int:
         return len(self.vocabularies[view]) + 2
 
-    def name(self, row: int) -> str:
-        key, parts = int(self.keys[row]), []
+    def facts(self, row: int) -> list[tuple[str, Any, str | None]]:
+        """A row's views, each with where it is read and its value: None outside the sequence."""
+        key, facts = int(self.keys[row]), []
         template = self.templates[bisect.bisect_right(self.starts, row) - 1]
         for view, place in reversed(self.parts(template)):
             key, number = divmod(key, self._radix(view))
-            value = repr(self.vocabularies[view][number - 1]) if number else OUTSIDE
-            parts.append(f"{view}[{place}]={value}")
-        return " ".join(reversed(parts))
+            facts.append((view, place, self.vocabularies[view][number - 1] if number else None))
+        return facts[::-1]
+
+    def name(self, row: int) -> str:
+        return " ".join(
+            f"{view}[{place}]={OUTSIDE if value is None else repr(value)}"
+            for view, place, value in self.facts(row)
+        )
 
     def state(self) -> dict[str, Any]:
         names = ("columns", "templates", "vocabularies", "keys", "starts")
