@@ -2,7 +2,9 @@
 
 A prediction looks just like labelled data, and becomes that once somebody corrects it. So the cache
 keeps a *receipt* for what we write: an empty file, named by a hash of the output's path, size and
-time. A file that may hold labels is replaced only while it has one.
+time. A file that may hold labels is replaced only while it has one. A converter's table needs none,
+since a nightly job may start with an empty cache. But it gets a second receipt, for its path alone,
+which tells a table that was corrected here from one that was written elsewhere.
 """
 
 import contextlib
@@ -45,6 +47,7 @@ _RESULT = re.compile(
     rb"<(\?xml|!doctype|html|svg)\b|file,(?![^\n]*(word|token|form|sent))[^\n]*\n[^,]*\.(html?|xml),",
     re.IGNORECASE,
 )
+_TABLE = re.compile(rb'\W*file[,"]')  # A converter's CSV or JSON Lines, perhaps saved by a user.
 
 
 class Outputs:
@@ -91,7 +94,9 @@ class Outputs:
             raise _refusal(path, "an input")
         if is_of_an_example(_real(path)):
             raise _refusal(path, "an example")
-        if not (is_ours or is_result) and _may_be_labelled(_real(path), head):
+        if is_ours or is_result:
+            return
+        if _may_be_labelled(_real(path), head) or (_TABLE.match(head) and _has(_receipt(path, ""))):
             raise InputError(
                 f"{path}: may hold labelled data, and is not an unchanged result of spmdp's, so it "
                 "is not overwritten. Name another path, or delete it."
@@ -147,14 +152,16 @@ class Outputs:
     def _note(self, path: Path) -> None:
         self._claimed[_real(path)] = True
         if path.is_file() and (len(self._claimed) < _MANY or _may_be_labelled(path, _head(path))):
-            with contextlib.suppress(OSError):  # Without a receipt, the file is only safer.
+            with contextlib.suppress(OSError):  # A cache that cannot be written stops no command.
                 if folder := writable_cache(_RECEIPTS):
-                    (folder / _receipt(path)).touch()
+                    (folder / _receipt(path, _version(path))).touch()
+                    if _TABLE.match(_head(path)):
+                        (folder / _receipt(path, "")).touch()
 
 
 def is_own_result(path: Path) -> bool:
     """Whether a command wrote this file, and nothing has changed it since."""
-    return any((folder / _RECEIPTS / _receipt(path)).exists() for folder in cache_folders())
+    return _has(_receipt(path, _version(path)))
 
 
 def identity(file: Path | TextIO) -> tuple[int, int] | None:
@@ -181,10 +188,17 @@ def _files_in(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names)
 
 
-def _receipt(path: Path) -> str:
+def _version(path: Path) -> str:
     status = path.stat()
-    facts = os.fsencode(_real(path)) + b" %d %d" % (status.st_size, status.st_mtime_ns)
-    return hashlib.sha256(facts).hexdigest()[:32]
+    return f" {status.st_size} {status.st_mtime_ns}"
+
+
+def _receipt(path: Path, version: str) -> str:
+    return hashlib.sha256(os.fsencode(f"{_real(path)}{version}")).hexdigest()[:32]
+
+
+def _has(receipt: str) -> bool:
+    return any((folder / _RECEIPTS / receipt).exists() for folder in cache_folders())
 
 
 def _head(path: Path) -> bytes:

@@ -128,6 +128,20 @@ def test_a_result_is_replaced_until_somebody_corrects_it(here, spmdp):
     assert contents() == before
 
 
+@pytest.mark.parametrize("name", ["pages.csv", "pages.jsonl"])
+def test_a_converters_table_is_replaced_until_somebody_corrects_it(name, here, spmdp):
+    command = "predict", "converter", "pages/input", "--to", name.partition(".")[2], "-o"
+    for _ in range(2):
+        assert spmdp(*command, name).code == 0
+    corrected = Path(name).read_text("utf-8").replace("1.html", "01.html")
+    for path in name, f"from elsewhere {name}":
+        Path(path).write_text(corrected, "utf-8")
+    assert "may hold labelled data" in spmdp(*command, name).err
+    assert Path(name).read_text("utf-8") == corrected
+    if name.endswith(".csv"):  # In JSON, a list looks like labels wherever it was written.
+        assert spmdp(*command, f"from elsewhere {name}").code == 0
+
+
 def test_two_inputs_with_one_output_stop_the_run_before_it_writes(here, spmdp):
     Path("mail/msg.1.gz").write_bytes(gzip.compress(b"Ada left.\n"))
     assert "two outputs" in spmdp("predict", "spans", "mail", "-o", "out").err
