@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-full test-bounds test-wheel test-lowest docs handout surface benchmark results bundled-runs
+.PHONY: demo test lint test-full test-bounds test-wheel test-lowest docs handout surface benchmark results bundled-runs gallery
 
 demo: .venv/base
 	$(BIN)/python examples/demo.py
@@ -55,6 +55,10 @@ results: .venv/dev
 # The runs that `spmdp compare suite` and `spmdp compare diagnostics` set a new agent beside.
 bundled-runs: .venv/dev
 	$(BIN)/python -m tools.bundled_runs build/bundled
+
+# The animations of the README and of the ids' pages.
+gallery: .venv/dev
+	$(BIN)/python -m tools.gallery
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

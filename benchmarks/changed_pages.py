@@ -3,6 +3,9 @@
 Each test page gets one kind of change from `page_changes`, in turn, around every field's value. A
 change that removes a value is made to one field. Training sees no changed page. The figures are
 means over five seeded draws. With --dev, the pages are the rest of those that the draws come from.
+
+Beside the data of `shops`, SPMDP_GYM_DATA needs `courses`, with pages of FindAMasters, and for
+--leaders `leaders`, with tables of Basketball-Reference. Each has `input/` and `targets.jsonl`.
 """
 
 import argparse

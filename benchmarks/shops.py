@@ -4,6 +4,9 @@ A shop's figure is the mean of five seeded draws from its first 30 pages, tested
 The targets are JSON with clean values: no `: ` in front, and the price as a number. With --whole
 they are XML with whole runs of text. With --dev, a draw is scored on the rest of the 30.
 The agent `autoscraper` is that package, which needs --whole.
+
+The pages are SWDE's (Hao, Cai, Pang and Zhang 2011). SPMDP_GYM_DATA needs the corpus `cameras`, and
+a folder `books` with every twentieth page of booksamillion in the same layout.
 """
 
 import argparse

@@ -75,7 +75,7 @@ class SeqLabelEnv(CorpusEnv):
     better.
 
     The metrics are `accuracy` and, where labels mark spans, `span_f1` as conlleval and seqeval
-    count it. A gold label that training never saw is an error.
+    count it. A gold label that training never saw counts as a mistake.
 
     ## Episode end
 

@@ -114,11 +114,12 @@ class TreeTransformEnv(CorpusEnv):
     It infers `skip` and the bounds on moves. `context` is `[6, 0, 5, 6]` for text, and `[2, 6, 6,
     4]` for markup.
 
-    `Cameras` has the same, with the last three off, and trains on 30 pages of each of two shops.
-    The other corpora train on 100 random documents, in the paper's setting and with the values of
-    its Table 5. Each tests on its other documents. Only `Shakespeare` is the paper's corpus: the
-    rest stand in for corpora that cannot be had, so their scores are not comparable. Their targets
-    have no attributes, and nor have the inputs of `RefPages`, where those would leak the labels.
+    `Cameras` has the same without `template`, `cut` and `names`, and trains on 30 pages of each of
+    two shops. The other corpora train on 100 random documents, in the paper's setting and with the
+    values of its Table 5. Each tests on its other documents. Only `Shakespeare` is the paper's
+    corpus: the rest stand in for corpora that cannot be had, so their scores are not comparable.
+    Their targets have no attributes, and nor have the inputs of `RefPages`, where those would leak
+    the labels.
 
     ### Attributes
 

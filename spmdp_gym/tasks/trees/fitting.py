@@ -221,10 +221,10 @@ def _report(problem: TreeProblem, examples: Sequence[Aligned], targets: list[Tre
         if own:
             shown = [repr(field_name(field.path, problem.schema)) for field in own]
             lines.append(line.format(listed(shown)))
-    moves = "moves are learned" if problem.grammar.move_bounds else f"max_move={problem.max_move}"
+    moves = "" if problem.grammar.move_bounds else f", max_move={problem.max_move}"
     longest = max(longest_move(example.sources) for example in examples)
     lines.append(
-        f"The examples move a leaf past at most {longest} others, and leave out "
-        f"{_unused(examples):,}: {moves}, skip={str(problem.skip).lower()}."
+        f"The targets leave out {_unused(examples):,} of the inputs' texts, and move a text past "
+        f"at most {longest} others (skip={str(problem.skip).lower()}{moves})."
     )
     return lines

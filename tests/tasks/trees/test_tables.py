@@ -40,7 +40,7 @@ def test_a_table_of_repeated_values_is_learned(name):
 
 def test_swapped_columns_move_past_one_leaf(caplog):
     next(envs(50, 1, columns=[digit] * 2, kept=[1, 0]))
-    assert "move a leaf past at most 1 others" in caplog.text
+    assert "move a text past at most 1 others" in caplog.text
 
 
 def test_a_footer_goes_to_the_front_of_longer_tables_and_adds_no_actions():
