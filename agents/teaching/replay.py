@@ -171,22 +171,20 @@ def _comparisons(
         common, reasons = [term.contribution for term in shared], []
         for rank, own in zip(ranks, owns, strict=True):
             weights = judgement.review.weights(theta, state, actions[rank])
-            reason = _reason(own, common, weights, episode.name(actions[rank]))
-            reasons.append({"rank": rank, **reason})
+            reasons.append({"rank": rank, **_reason(own, common, weights)})
         comparisons.append(reasons)
     return comparisons
 
 
-def _reason(own: Terms, shared: list[float], weights: Weights | None, name: str) -> dict[str, Any]:
+def _reason(own: Terms, shared: list[float], weights: Weights | None) -> dict[str, Any]:
     """An action's largest terms, and the sums of the others. A picture's pixels are one term."""
     terms, pixels = [], []
     for k, term in own:
         if weights and k in weights.ids:
             pixels.append(term.contribution)
         else:
-            fact = term.name.removesuffix(f" -> {name}")
             times = f" (value {term.value:.3g})" * (term.value != 1)
-            terms.append((shortened(fact, _FEATURE_NAME) + times, term.contribution))
+            terms.append((shortened(term.name, _FEATURE_NAME) + times, term.contribution))
     terms[:0] = [(f"{len(pixels)} pixels of ink", sum(pixels))] * bool(pixels)
     groups = {"more": [value for _, value in terms[_FEATURES:]], "that both actions have": shared}
     rest = [(f"{len(part)} {what}", math.fsum(part)) for what, part in groups.items() if part]

@@ -108,7 +108,7 @@ class Play:
             raise
 
     def _say(self, text: str | None) -> None:
-        self._said.value = _as_text(text) if text else ""
+        self._said.value = _as_text(text, "pre-wrap") if text else ""
         self._search.value = ""  # A search may not fit the new state.
         self._refresh()
 
@@ -148,8 +148,9 @@ class Play:
         return f"Play({len(self.rewards)} steps, loss {self.loss:.4g})"
 
 
-def _as_text(text: str) -> str:
-    return f'<pre style="margin: 0; line-height: 1.3; overflow: auto">{html.escape(text)}</pre>'
+def _as_text(text: str, white_space: str = "pre") -> str:
+    style = f"margin: 0; line-height: 1.3; overflow: auto; white-space: {white_space}"
+    return f'<pre style="{style}">{html.escape(text)}</pre>'
 
 
 def _show(widget: Any, shown: bool) -> None:

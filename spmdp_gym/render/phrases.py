@@ -25,7 +25,8 @@ def joined(facts: Iterable[tuple[str, str]]) -> str:
     said: dict[str, dict[str, None]] = {}
     for subject, fact in facts:
         said.setdefault(subject, {})[fact] = None
-    return ", and ".join(f"{subject} {listed(each)}" for subject, each in said.items())
+    clauses = [f"{subject} {listed(each)}" for subject, each in said.items()]
+    return f"{', '.join(clauses[:-1])}, and {clauses[-1]}" if len(clauses) > 1 else "".join(clauses)
 
 
 def counted(count: int | str, noun: str, *, most: int | None = None) -> str:

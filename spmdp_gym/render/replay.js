@@ -20,6 +20,13 @@ const card = (heading, ...body) => make("div", "card", make("h2", "", ...heading
 // Shows a name so that it can wrap after a slash, since some names are long paths.
 const breakable = (name) => name.split(/(?<=\/)/).flatMap((part) => [part, make("wbr", "")]);
 
+// A feature's name, with the action that it is paired with set off.
+function featureName(name) {
+  const at = name.lastIndexOf(" -> ");
+  if (at < 0) return breakable(name);
+  return [...breakable(name.slice(0, at + 1)), make("span", "outcome", name.slice(at + 1))];
+}
+
 // Where a bar from 0 to a value starts and how long it is, on an axis that holds all `values`.
 function axis(values) {
   const low = values.reduce((a, b) => Math.min(a, b), 0);
@@ -31,7 +38,7 @@ function valueCells(value, place) {
   if (value === null) return [];
   const bar = make("i", value < 0 ? "against" : "");
   [bar.style.left, bar.style.width] = place(value);
-  return [make("td", "bar", bar), make("td", "number", value.toFixed(3))];
+  return [make("td", "bar", bar), make("td", "number", value.toFixed(3).replace("-0.000", "0.000"))];
 }
 
 function viewCard(heading, scene) {
@@ -98,7 +105,7 @@ function reasonCards(step) {
     const candidate = step.candidates.find((each) => each.rank === rank);
     const role = ["Chosen", "Runner-up"][rank - 1] ?? `Ranked ${rank}`;
     const rows = terms.map(([name, value]) =>
-      make("tr", "", make("td", "name", ...breakable(name)), ...valueCells(value, place)));
+      make("tr", "", make("td", "name", ...featureName(name)), ...valueCells(value, place)));
     for (const [name, value] of rest) {
       const cells = [make("td", "name", name), make("td", ""), valueCells(value, place)[1] ?? ""];
       rows.push(make("tr", "rest", ...cells));
@@ -106,7 +113,7 @@ function reasonCards(step) {
     const note = "What each feature adds to this action's score: its value × its weight.";
     const star = make("span", "good", candidate.best ? " ★" : "");
     return card(
-      [`${role}: `, make("b", "", candidate.name), star],
+      [`${role}: `, make("b", "", ...breakable(candidate.name)), star],
       weights ? drawWeights(weights, largest) : "",
       make("table", "", ...rows),
       make("p", "note", rows.length ? note : "It has no features."),
@@ -119,7 +126,7 @@ function statusLines(step) {
   if (!step) return [`Finished. Total reward ${short(earned)}, loss ${short(data.loss)}.`];
   return [
     `Step ${state.t + 1} of ${steps.length}: `,
-    make("b", "", step.name),
+    make("b", "", ...breakable(step.name)),
     `. Reward ${signed(step.reward)}, total ${short(earned)}.`,
     make("span", "bad", step.mistake ?? ""),
   ];
@@ -201,7 +208,8 @@ function start() {
     `${counted(steps.length, "step")}, loss ${short(data.loss)}. ${data.summary}`;
   byId("gold").firstChild.textContent = `${data.gold.button} `;
   const place = axis(steps.map((step) => step.reward));
-  const named = steps.every((step) => (step.name.length + 1) * steps.length <= 120);
+  const room = byId("timeline").clientWidth / (steps.length + 1); // For each step, in pixels.
+  const named = steps.every((step) => textWidth(step.name, 12) + 4 <= room);
   steps.forEach((step) => {
     const bar = make("i", "");
     [bar.style.bottom, bar.style.height] = place(step.reward);
@@ -209,7 +217,7 @@ function start() {
     const name = named ? step.name : "";
     byId("timeline").append(make("div", `step${kind}`, bar, make("span", "", name)));
   });
-  byId("timeline").append(make("div", "step end", steps.length <= 30 ? "end" : ""));
+  byId("timeline").append(make("div", "step end", room >= 28 ? "end" : ""));
   byId("timeline").addEventListener("click", (event) => {
     const box = byId("timeline").getBoundingClientRect();
     jump(Math.floor(((event.clientX - box.left) / box.width) * (steps.length + 1)));

@@ -29,7 +29,7 @@ _SAID = {
     "label": "has the label {}",
     "case": "has the case {}",
     "verb": "has the mood, voice and person {}",
-    "role": "is a {}",
+    "role": "has the tag and inflection {}",
     "feats": "has the features {}",
 }
 
@@ -78,8 +78,8 @@ def _kind(kind: str) -> str:
     if frequent := re.fullmatch("([^-]+?):(.+)", kind):
         return f"is the {frequent[1]} {quoted(frequent[2])}"
     if other := re.fullmatch("(.+?)-(.{1,2})", kind):
-        return f"is some {other[1]} that ends in {quoted(other[2])}"
-    return f"is some {kind}"
+        return f"has the tag {other[1]} and ends in {quoted(other[2])}"
+    return f"has the tag and inflection {kind}"
 
 
 def _following(attribute: str, tags: list[str]) -> str:

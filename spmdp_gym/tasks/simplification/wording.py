@@ -53,7 +53,7 @@ def _said(attribute: str, value: str) -> str:
         case "side":
             return f"is to the {value} of its head"
         case "path":
-            labels = [label for label in reversed(value.split(">")) if label != NONE]
+            labels = reversed(value.replace(f"{NONE}>", "").split(">"))
             return f"is the {' of the '.join(labels)}"
         case "children":
             return f"has {'+'.join(value.split(',')) or 'no'} dependents"

@@ -38,7 +38,7 @@ def scene(document: Tree, state: Progress, wrong: Collection[int] = ()) -> Outli
     if step < len(leaves):
         path = " > ".join(each.signature for each in reversed([*leaves[step].parent.lineage()]))
         if leaves[step].parent.depth:
-            key.append(("around", f"The leaf is in {shortened(path[::-1], _PATH)[::-1]}"))
+            key.append(("around", f"The leaf is in {'…' * (len(path) > _PATH)}{path[-_PATH:]}"))
         key.append(("", _ACTIONS))
     columns = (
         (f"input: {read}", _input_lines(state, wrong)),

@@ -1,11 +1,11 @@
 """Captioning fits a vocabulary of words, and describes pictures by colour."""
 
+import colorsys
 import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from PIL import ImageColor
 
 from ....core.problem import Examples
 from ....data.pictures import SIDE, as_pixels
@@ -18,7 +18,7 @@ from ..problem import MAX_WORDS, Encoded, Progress, Template, WordProblem, most_
 _CELLS = 4  # The number of cells along each side of the map.
 _MAP_LEVELS, _PALETTE_LEVELS = 3, 5  # Of each of red, green and blue.
 _RANKS = ("commonest", "2nd commonest", "3rd commonest", "4th commonest")  # Of the palette.
-_COLOUR_NAMES = "black grey white red maroon orange yellow olive green teal blue navy purple pink"
+_HUES = "red orange yellow green green green cyan blue blue purple magenta pink"  # Each 30 degrees.
 
 
 class CaptionProblem(WordProblem):
@@ -95,10 +95,13 @@ def _picture_templates() -> list[Template]:
 
 
 def _colour_fact(subject: str, levels: int, colour: int) -> str:
-    """With the nearest of a few named colours."""
-    code, names = _hex(levels, colour), _COLOUR_NAMES.split()
-    rgb = np.array([ImageColor.getrgb(name) for name in (code, *names)])
-    return f"{subject} is about {names[((rgb[1:] - rgb[0]) ** 2).sum(axis=1).argmin()]} ({code})"
+    code = _hex(levels, colour)
+    hue, light, saturation = colorsys.rgb_to_hls(*(c / 255 for c in bytes.fromhex(code[1:])))
+    name = _HUES.split()[round(12 * hue) % 12] if saturation else "grey"
+    shade = "dark " if light < 0.3 else "light " if light > 0.7 else ""
+    return (
+        f"{subject} is {'black' if not light else 'white' if light == 1 else shade + name} ({code})"
+    )
 
 
 def _picture_facts(pictures: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Labelling's features in words, for `explain`, `replay` and `play`."""
 
-import functools
 import math
 import re
 
@@ -67,11 +66,13 @@ def _label(feature_map: FeatureMap, distance: int, value: int) -> tuple[str, str
     labels = feature_map.labels
     if value < len(labels):
         return neighbour(distance, "label"), f"is {quoted(labels[value])}"
-    beyond = f"would be {'before the start' if distance < 0 else 'after the end'}"
-    return neighbour(distance, "label"), "is not chosen yet" if value == len(labels) else beyond
+    if value == len(labels):
+        return neighbour(distance, "label"), "is not chosen yet"
+    return neighbour(
+        distance, "position"
+    ), "is before the start" if distance < 0 else "is past the end"
 
 
-@functools.lru_cache(maxsize=4096)
 def _word(view: str, distance: int, value: str | None) -> tuple[str, str]:
     subject, kind = neighbour(distance, "word"), view.rstrip("0123456789")
     number = view.removeprefix(kind)
@@ -88,15 +89,11 @@ def _word(view: str, distance: int, value: str | None) -> tuple[str, str]:
         return subject, f"is missing, so it has no {part}" if part else "is missing"
     if kind in ("shape", "types"):
         return subject, f"has the {part} {shape(value)}"
-    if kind in ("prefix", "suffix"):
-        if len(value) < int(number):
-            return subject, f"has only {quoted(value)} for a {part}"
+    if kind in ("prefix", "suffix") and len(value) == int(number):
         return subject, f"{'starts with' if kind == 'prefix' else 'ends in'} {quoted(value)}"
-    return subject, f"is {quoted(value)}" if kind == "word" else f"has {quoted(value)} {_in(part)}"
-
-
-def _in(part: str) -> str:
-    return f"in {part}" if part.startswith("column") else f"as its {part}"
+    if kind == "column":
+        return subject, f"has {quoted(value)} in {part}"
+    return subject, f"has the {part} {quoted(value)}" if part else f"is {quoted(value)}"
 
 
 def _character(view: str, steps: str, value: str | None) -> tuple[str, str]:

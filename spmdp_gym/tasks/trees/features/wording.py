@@ -1,14 +1,14 @@
 """The features of trees in words, for `explain`, `replay` and `play`.
 
 Model files hold the facts' codes, such as `first[1].word=Price`, so the words are made from those.
-"The leaf" is the input's current text, and "the node" the output node that a feature scores.
+"The leaf" is the input's current text, and "the output node" is the one that a feature scores.
 """
 
 import functools
 import re
 from collections.abc import Callable
 
-from ....render.phrases import BIAS, about, counted, neighbour, shape
+from ....render.phrases import BIAS, about, counted, shape
 from ....render.scenes import quoted
 from ..grammar import TEXT
 from .triplets import ABSENT, SKIP
@@ -53,7 +53,9 @@ def _nth(number: str, first: str, others: str) -> str:
 
 
 def _leaf(side: str | None) -> str:
-    return neighbour(int(side), "leaf") if side else "the leaf"
+    if not side:
+        return "the leaf"
+    return f"the {_nth(side[1:], '', '{} ')}{'previous' if int(side) < 0 else 'next'} leaf"
 
 
 def _ancestor(whose: str, height: str) -> str:
@@ -64,7 +66,7 @@ def _ancestor(whose: str, height: str) -> str:
 def _sibling(distance: str) -> str:
     side = "left" if int(distance) < 0 else "right"
     nth = _nth(distance[1:], "", "{} ")
-    return f"the node's {nth}{side} sibling" if int(distance) else "the node"
+    return f"the output node's {nth}{side} sibling" if int(distance) else "the output node"
 
 
 def _word(side: str | None, end: str, number: str | None, form: str, value: str) -> str:
@@ -203,7 +205,7 @@ _RULES: dict[str, Callable[..., str]] = {
     r"named, begins item=(True|False) #(\d+)": _named,
     # About the output, from `triplets`.
     r"parent\[(\d+)\]=(.*)": lambda height, name: (
-        f"{_ancestor('node', height)} is {_element(name)}"
+        f"{_ancestor('output node', height)} is {_element(name)}"
     ),
     r"sibling\[([-+]\d+)\]=(.*)": lambda at, name: f"{_sibling(at)} is {_element(name)}",
     r"sibling\[([-+]\d+)\]\.latest": lambda at: f"{_sibling(at)} has the text placed last",
