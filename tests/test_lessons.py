@@ -10,141 +10,99 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell
 
+from tests.lesson_claims import CLAIMS, TERMS
+from tests.lesson_variants import MISTAKES, SMALL
 from tools import lesson_pages, lessons, surface
 from tools.lessons import LESSONS
 
-# Each is true of a lesson's variables, once its solutions have run too.
-CLAIMS = {
-    "1": """
-assert accuracy['random'] < 6 and accuracy['SARSA'] > 75 and known == tested and len(known) == 55
-assert ''.join(test.unwrapped.examples.golds[index]) == 'ormalization'""",
-    "2": """
-assert evaluate(greedy(weights[0.0]), dev)['accuracy'] > max(75, accuracy + 5)
-assert evaluate(greedy(theta), dev)['accuracy'] > 40 and 1 < first_value < 1.5
-# The pictures are the weights, if they explain how Q differs between two first letters.
-q = [env.reset(options={'index': k})[0].scores(weights[0.0]) for k in (0, 2)]
-ink = [np.array(env.unwrapped.examples.inputs[k][0], float) for k in (0, 2)]
-assert np.allclose(pictures @ (ink[0] - ink[1]), q[0] - q[1], atol=1e-4)""",
-    "3": """
-assert abs((policy(theta + 1e-6 * direction) - pi) @ reward / 1e-6 - pi @ (reward * g)) < 1e-4
-assert accuracy['per-decision', 0] > accuracy['per-decision', 1] + 3
-assert accuracy['per-episode', 1] > accuracy['per-episode', 0] + 30
-assert evaluate(no_baseline, dev)['accuracy'] < 30 and n_letters < 12""",
-    "4": """
-assert min(scores[2]) > max(scores[0] + scores[1]) + 2
-assert context_gain < -2 and by_step[:3].mean() > by_step[-3:].mean() + 0.03""",
-    "5": """
-assert min(losses['reference', each] for each in ROLL_OUTS) >= 8
-assert [losses['learned', each] for each in ROLL_OUTS] == [7, 1, 1]
-assert min(mended_losses['reference', each] for each in ROLL_OUTS) >= 8
-assert [mended_losses['learned', each] for each in ROLL_OUTS] == [1, 1, 1]
-assert 0.5 <= low < high <= 0.7
-for taught in ('dagger', 'searn'):
-    for rewarded in ('sarsa', 'olpomdp'):
-        assert curves[taught][1] > curves[rewarded][1] + 10
-        assert curves[taught][-1] < curves[rewarded][-1] + 8""",
-    "6": """
-greedy = scores['greedy-structure (reads gold)'], scores['DAgger, imitating greedy-structure']
-assert scores['SARSA'] > max(greedy) + 5 and max(ties) > 3 and max(found) > found[0]
-assert evaluate(myopic, dev)['f_structure'] > greedy[0] - 1
-assert min(teacher_score, pupil_score) > 97""",
-    "7": """
-assert scores['f_structure'][0].min() == 100 and scores['f_structure'][3:].max() < 10
-assert max(tuned.values()) < 50 and silent < 10 and heard == 1000
-assert repairs['missing'] < 10 and all(output.children == () for output in outputs)
-assert scores['parts'].min() > 95 and my_score > 95""",
-    "8": """
-assert best == 0.003 and max(map(min, spread.values())) < min(map(max, spread.values()))
-bandit, sarsa, dagger = found.scores
-assert 30 < bandit['mean'] < min(sarsa['mean'], dagger['mean']) and bandit['mean'] < 55""",
-}
-
-# Each spoils a solution's answers with a mistake that a student could make.
-MISTAKES = {
-    "1.1": ["left_to_right=lambda n, k: 2 ** (n + 1) - 1", "any_order=lambda n, k: n**3"],
-    "1.2": ["rewards=[0] * 8 + [8]", "rewards=[-1]", "same_best_policy=False"],
-    "1.3": ["game=play(test, 1)", "game=(g := play(env), [g.step('a') for _ in range(9)])[0]"],
-    "2.1": ["cold=hot", "hot=cold", "cold=(theta, cold)", "why='a'"],
-    "2.2": ["target=sarsa_target", "same_at=1"],
-    "2.3": ["first_value=0.03", "curve=cold", "why='a'"],
-    "3.1": ["true_gradient=lambda k: 1 / k", "mean_estimate=lambda b, n, k: b**n * (k - 1) / k**2"],
-    "3.2": ["agent=agent", "agent=Olpomdp(baseline=False)", "why='b'"],
-    "3.3": ["agent=no_baseline", "n_letters=27"],
-    "4.1": ["agents=agents", "context_gain=context_gain + 1", "free_gain=free_gain + 1"],
-    "4.2": ["by_step=by_step[::-1]", "agent=agents['left-to-right', 10]"],
-    "4.3": ["fixed_order=lambda n: 26**n", "free_order=lambda n: 26 * n * n"],
-    "5.1": ["predicted=0.5", "toll_driver=free_driver", "free_driver=Lols()"],
-    "5.2": ["task=Drive()", "still_fails='learned'"],
-    "5.3": ["seconds={cell: 1 / time for cell, time in seconds.items()}", "why='b'"],
-    "6.1": ["step=2", "reward=-1", "spoiled={'city'}", "episode=None"],
-    "6.2": ["agent=sarsa", "choose=lambda c, s: s.argmax()", "choose=lambda c, s: c.argmin()"],
-    "6.3": ["pupil=policies['DAgger, imitating greedy-structure']", "teacher_score=76"],
-    "7.1": ["right_first=[2 / 3, 0]", "wrong_first=[-1 / 3, 1 / 3]"],
-    "7.2": ["loss=missing", "loss=wrong", "loss=lambda *both: missing(*both) + wrong(*both)"],
-    "7.3": ["threshold=lambda gain, cost: gain / (gain + cost)"],
-    "8.1": ["learner=Explorer()"],
-    "8.2": ["learner=Explorer"],
-    "8.3": ["overlap=not overlap", "found=both"],
-}
+SEEDS = (0, 10, 20)  # Ten apart, since a lesson may also use the nine seeds after its own.
 SPOIL = "spoil = lambda changes, number, **answers: check_exercise(number, **answers | changes)"
 
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 
 
-def run(path, claims=""):
-    """Each exercise is run untouched, then solved, and then with each of its mistakes."""
+def sources(path, kind):
+    """The text of a solved lesson's cells of one kind."""
+    return "\n".join(cell.source for cell in lessons.solved(path).cells if cell.cell_type == kind)
+
+
+def run(path, replacements, claims):
+    """Each exercise is run untouched, then solved, and then with each of its mistakes.
+
+    Gives the sentences of `claims` that do not hold afterwards.
+    """
     notebook, solutions = lessons.read(path), lessons.solutions(path)
     lesson, tried = notebook.cells, []
     notebook.cells = [new_code_cell(SPOIL)]
     for cell in lesson:
         notebook.cells.append(cell)
-        if number := lessons.exercise_of(cell):
-            solution = new_code_cell(solutions[number][0])
+        if exercise := lessons.exercise_of(cell):
+            solution = new_code_cell(solutions[exercise][0])
             call = solution.source.rpartition("check_exercise(")[2]
-            wrong = [new_code_cell(f"spoil(dict({each}), {call}") for each in MISTAKES[number]]
+            wrong = [new_code_cell(f"spoil(dict({each}), {call}") for each in MISTAKES[exercise]]
             notebook.cells += [solution, *wrong]
             tried += [(solution, "correct"), *((each, "not yet") for each in [cell, *wrong])]
-    notebook.cells.append(new_code_cell(claims))
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for old, new in replacements.items():
+        assert any(old in cell.source for cell in code), f"{path.name} no longer has {old!r}."
+        for cell in code:
+            cell.source = cell.source.replace(old, new)
+    asked = {sentence: new_code_cell(f"bool({test})") for sentence, test in claims.items()}
+    notebook.cells += [new_code_cell(TERMS), *asked.values()]
     lesson_pages.run(notebook)
     for cell, wanted in tried:
-        verdict = cell.outputs[-1].data["text/plain"]
-        assert re.match(rf"Exercise {path.name[0]}\.\d: {wanted}\. ", verdict), cell.source
+        assert re.match(rf"Exercise {lessons.number(path)}\.\d: {wanted}\. ", value(cell)), cell
     outputs = [output for cell in lesson for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
     assert not [output.text for output in outputs if "Warning" in output.get("text", "")]
-    assert lesson[0].outputs == [], "The package is there, so the first cell does nothing."
+    assert lesson[1].outputs == [], "The package is there, so the install cell does nothing."
     notebook.cells = lesson
-    assert lesson_pages.page(notebook, path).parts
+    page = lesson_pages.page(notebook, path)
+    assert page.parts and "pip" not in page.markdown
+    return [sentence for sentence, cell in asked.items() if value(cell) != "True"]
+
+
+def value(cell):
+    return cell.outputs[-1].data["text/plain"]
 
 
 @each_lesson
-def test_a_lesson_runs_at_small_size_and_only_solutions_pass_its_checks(path, monkeypatch):
-    monkeypatch.setenv("SPMDP_SMALL_LESSONS", "1")
-    run(path)
+def test_a_lesson_runs_at_small_size_and_only_solutions_pass_its_checks(path):
+    run(path, SMALL[lessons.number(path)], {})
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("seed", SEEDS)
 @each_lesson
-def test_a_whole_lesson_shows_what_it_says(path, monkeypatch):
-    monkeypatch.delenv("SPMDP_SMALL_LESSONS", raising=False)
-    run(path, CLAIMS[path.name[0]])
+def test_a_whole_lesson_shows_what_it_says(path, seed):
+    assert run(path, {"SEED = 0": f"SEED = {seed}"}, CLAIMS[lessons.number(path)]) == []
 
 
-def test_each_lesson_has_the_same_first_cell_three_exercises_and_no_stored_output():
-    assert [path.name[0] for path in LESSONS] == list(CLAIMS)
-    for path in LESSONS:
-        cells, numbers = lessons.read(path).cells, [f"{path.name[0]}.{k}" for k in (1, 2, 3)]
-        assert cells[0].source == lessons.read(LESSONS[0]).cells[0].source
-        assert list(filter(None, map(lessons.exercise_of, cells))) == numbers
-        assert list(lessons.solutions(path)) == numbers
-        assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+@each_lesson
+def test_every_claim_quotes_its_lesson(path):
+    prose = " ".join(sources(path, "markdown").split())
+    assert [quote for quote in CLAIMS[lessons.number(path)] if quote not in prose] == []
+
+
+@each_lesson
+def test_a_lesson_has_goals_three_exercises_a_recap_and_no_stored_output(path):
+    cells, number = lessons.read(path).cells, lessons.number(path)
+    assert LESSONS[number - 1] == path
+    assert re.match(rf"# {number}\. .*\n\nAfter this lesson you will be able to:", cells[0].source)
+    assert list(filter(lessons.installs, cells)) == [cells[1]]
+    assert cells[1].source.startswith(lessons.read(LESSONS[0]).cells[1].source)
+    assert cells[-1].source.startswith("## Recap\n")
+    exercises = [f"{number}.{k}" for k in (1, 2, 3)]
+    assert list(filter(None, map(lessons.exercise_of, cells))) == exercises
+    assert list(lessons.solutions(path)) == exercises
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+    assert not re.search("SMALL|environ", sources(path, "code"))
 
 
 @each_lesson
 def test_a_lesson_uses_only_the_public_members_of_an_env(path):
-    code = "\n".join(c.source for c in lessons.solved(path).cells if c.cell_type == "code")
-    used = set(re.findall(r"\.unwrapped\.(\w+)", code))
-    assert used and used <= set(surface.MEMBERS["spmdp_gym.TaskEnv"].split())
+    used = set(re.findall(r"\.unwrapped\.(\w+)", sources(path, "code")))
+    assert used and used <= {*surface.MEMBERS["spmdp_gym.TaskEnv"].split(), "fork"}
 
 
 def test_the_handout_sets_the_source_everywhere_and_keeps_the_solutions_apart(tmp_path):
@@ -156,40 +114,46 @@ def test_the_handout_sets_the_source_everywhere_and_keeps_the_solutions_apart(tm
         )
         for notebook in (given, solved):
             nbformat.validate(notebook)
-            assert ast.parse(notebook.cells[0].source).body[0].value.value == source
+            assert ast.parse(notebook.cells[1].source).body[0].value.value == source
         for code, _ in lessons.solutions(path).values():
             assert code in [cell.source for cell in solved.cells]
             assert code not in [cell.source for cell in given.cells]
 
 
 @pytest.fixture
-def first_cell(tmp_path, monkeypatch):
-    """Runs it as if the package were missing, and gives what it asked pip to install."""
+def installed(tmp_path, monkeypatch):
+    """Runs an install cell as if some packages were missing. Gives what it asked pip to install."""
     monkeypatch.chdir(tmp_path)
 
-    def run(source="", status=0):
+    def run(source="", status=0, lesson=1, missing=("spmdp_gym", "torch")):
         asked = []
 
         def pip(command, **_):
-            asked.append(list(map(str, command)))
+            assert command[:5] == [sys.executable, "-m", "pip", "install", "-q"]
+            asked.extend(map(str, command[5:]))
             return subprocess.CompletedProcess(command, status, "", "pip's own words")
 
+        code = lessons.read(LESSONS[lesson - 1], source).cells[1].source
         with monkeypatch.context() as patch:
-            patch.setattr("importlib.util.find_spec", lambda name: None)
+            patch.setattr("importlib.util.find_spec", lambda name: name not in missing)
             patch.setattr("subprocess.run", pip)
-            exec(lessons.read(LESSONS[0], source).cells[0].source, {})
-        (command,) = asked
-        assert command[:4] == [sys.executable, "-m", "pip", "install"]
-        return command[-2:]
+            exec(code, {})
+        return asked
 
     return run
 
 
-def test_the_first_cell_installs_from_the_source_or_else_from_a_wheel_beside_it(first_cell):
+def test_a_lesson_installs_from_the_source_or_else_from_a_wheel_beside_it(installed):
     with pytest.raises(RuntimeError, match="Upload the spmdp_gym wheel"):
-        first_cell()
+        installed()
     Path(wheel := "spmdp_gym-0.1.0-py3-none-any.whl").touch()
-    assert first_cell() == [wheel, "ipywidgets"]
-    assert first_cell("git+file:///course") == ["git+file:///course", "ipywidgets"]
+    assert installed() == [wheel, "ipywidgets"]
+    assert installed("git+file:///course") == ["git+file:///course", "ipywidgets"]
     with pytest.raises(RuntimeError, match="pip's own words"):
-        first_cell(status=1)
+        installed(status=1)
+
+
+def test_the_last_lesson_installs_torch_only_if_it_is_missing(installed):
+    assert installed("course.whl", lesson=10) == ["course.whl", "ipywidgets", "torch"]
+    assert installed("course.whl", lesson=10, missing=["spmdp_gym"]) == ["course.whl", "ipywidgets"]
+    assert installed(lesson=10, missing=["torch"]) == ["torch"]

@@ -1,6 +1,7 @@
 """The site's page for each lesson: the notebook is run, and shown with its outputs."""
 
 import html
+import itertools
 import os
 import re
 import tempfile
@@ -54,7 +55,7 @@ def page(notebook: NotebookNode, path: Path) -> LessonPage:
         return place(convert(found[kind], display=kind)) if kind else found[0]
 
     blocks = []
-    for cell in notebook.cells[1:]:
+    for cell in itertools.filterfalse(lessons.installs, notebook.cells):
         if cell.cell_type == "markdown":
             blocks.append(_CODE_OR_FORMULA.sub(formula, cell.source))
             continue

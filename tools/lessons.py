@@ -3,7 +3,7 @@
     python -m tools.lessons FOLDER [--source WHERE]
 
 FOLDER gets `students/`, with the notebooks, and `solutions/`, with the same notebooks solved.
-WHERE is what each notebook's first cell installs: a wheel's URL or path, or git+URL.
+WHERE is what each notebook's install cell installs: a wheel's URL or path, or git+URL.
 """
 
 import argparse
@@ -15,21 +15,31 @@ import nbformat
 from nbformat import NotebookNode
 
 FOLDER = Path(__file__).resolve().parent.parent / "lessons"
-LESSONS = sorted(FOLDER.glob("*.ipynb"))
 
 _CHECK = re.compile(r'^check_exercise\(\s*"(\d+\.\d+)"', re.MULTILINE)
 _SOLUTION = re.compile(r"^## (\S+) .*?^```python\n(.*?)\n```\n(.*?)(?=^## |\Z)", re.M | re.S)
 _UNSET = 'SOURCE = ""'
 
 
+def number(path: Path) -> int:
+    """A lesson's place in the course, which starts its file's name."""
+    return int(path.name.partition("_")[0])
+
+
+LESSONS = sorted(FOLDER.glob("*.ipynb"), key=number)
+
+
 def read(path: Path, source: str = "") -> NotebookNode:
-    """A lesson whose first cell installs from `source`."""
-    notebook = nbformat.read(path, 4)
-    first = notebook.cells[0]
-    first.source = first.source.replace(
-        _UNSET, f"SOURCE = {json.dumps(source, ensure_ascii=False)}"
-    )
+    """A lesson whose install cell installs from `source`."""
+    notebook, line = nbformat.read(path, 4), f"SOURCE = {json.dumps(source, ensure_ascii=False)}"
+    for cell in filter(installs, notebook.cells):
+        cell.source = cell.source.replace(_UNSET, line)
     return notebook
+
+
+def installs(cell: NotebookNode) -> bool:
+    """Whether this is the cell that installs the package. It follows the title and the goals."""
+    return "install" in cell.metadata.get("tags", ())
 
 
 def exercise_of(cell: NotebookNode) -> str | None:
@@ -41,7 +51,7 @@ def exercise_of(cell: NotebookNode) -> str | None:
 def solutions(path: Path) -> dict[str, tuple[str, str]]:
     """The code and the explanation for each exercise of a lesson."""
     text = (FOLDER / "solutions" / f"{path.stem}.md").read_text("utf-8")
-    return {number: (code, why.strip()) for number, code, why in _SOLUTION.findall(text)}
+    return {exercise: (code, why.strip()) for exercise, code, why in _SOLUTION.findall(text)}
 
 
 def solved(path: Path, source: str = "") -> NotebookNode:
@@ -49,8 +59,8 @@ def solved(path: Path, source: str = "") -> NotebookNode:
     notebook, answers, cells = read(path, source), solutions(path), []
     for cell in notebook.cells:
         cells.append(cell)
-        if number := exercise_of(cell):
-            cell.source, why = answers[number]
+        if exercise := exercise_of(cell):
+            cell.source, why = answers[exercise]
             cells.append(nbformat.v4.new_markdown_cell(why, id=f"{cell.id}-why"))
     notebook.cells = cells
     return notebook

@@ -18,6 +18,18 @@ class NotYet(Exception):
     """The answer is wrong. The message is the hint."""
 
 
+# A check takes the answers as keywords. It raises NotYet, or gives a line on what was learned.
+Check = Callable[..., str]
+
+
+class Checks(dict[str, Check]):
+    """Some lessons' checks, by the numbers of their exercises."""
+
+    def of(self, exercise: str) -> Callable[[Check], Check]:
+        """A decorator that makes a function the check of this exercise."""
+        return lambda check: self.setdefault(exercise, check)
+
+
 def expect(condition: Any, hint: str) -> None:
     """End the check with this hint, unless the condition holds."""
     if not condition:
@@ -46,10 +58,27 @@ def vector(value: Any, name: str, length: int | None = None) -> np.ndarray:
 
 def result(function: Any, name: str, *arguments: Any) -> float:
     """The number that a student's function gives."""
+    return number(_called(function, name, *arguments), f"What {name} returns")
+
+
+def array_result(function: Any, name: str, shape: tuple[int, ...], *arguments: Any) -> np.ndarray:
+    """The array of finite numbers that a student's function gives. It may be a list or a tensor."""
+    value = _called(function, name, *arguments)
+    try:
+        array = np.array(value.tolist() if hasattr(value, "tolist") else value, float)
+    except (TypeError, ValueError):
+        raise NotYet(f"{name} should return an array of numbers, not {_shown(value)}.") from None
+    expect(value is not None, f"{name} returns nothing. Is its return missing?")
+    expect(array.shape == shape, f"{name} should return the shape {shape}, not {array.shape}.")
+    expect(np.isfinite(array).all(), f"{name} returns a NaN or an infinity.")
+    return array
+
+
+def _called(function: Any, name: str, *arguments: Any) -> Any:
     expect(callable(function), f"{name} should be a function, but it is {_shown(function)}.")
     value = function(*arguments)
     expect(value is not ..., f"Replace the ... in {name}.")
-    return number(value, f"What {name} returns")
+    return value
 
 
 def same_function(

@@ -24,13 +24,28 @@ def test_a_wrong_formula_is_shown_a_case_but_not_the_answer():
     assert verdict.message.startswith("free_order(3) is not 234.") and "156" not in verdict.message
 
 
+@pytest.mark.parametrize(
+    ("returned", "hint"),
+    [
+        (None, "Is its return missing?"),
+        ("text", "should return an array of numbers"),
+        ([[1, 2], [3]], "should return an array of numbers"),
+        (np.zeros(8), "should return the shape (2, 4), not (8,)"),
+        (np.full((2, 4), np.nan), "a NaN"),
+    ],
+)
+def test_a_function_that_returns_no_fitting_array_gets_a_hint(returned, hint):
+    verdict = check_exercise("9.1", leave_one_out=lambda _: returned, multiple=abs)
+    assert not verdict and hint in verdict.message
+
+
 def test_an_error_in_the_students_code_keeps_its_traceback():
     with pytest.raises(ZeroDivisionError):
         check_exercise("7.3", threshold=lambda gain, cost: gain / 0)
 
 
 def test_an_unknown_exercise_or_keyword_is_refused():
-    with pytest.raises(InputError, match=r"Unknown exercise '9\.1'"):
-        check_exercise("9.1")
+    with pytest.raises(InputError, match=r"Unknown exercise '9\.4'"):
+        check_exercise("9.4")
     with pytest.raises(InputError, match="takes the keywords target, same_at"):
         check_exercise("2.2", target=max)
