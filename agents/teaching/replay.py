@@ -166,7 +166,7 @@ def _comparisons(
         return []
     terms = {rank: terms_of(theta, in_words(episode.batch, a)) for rank, a in actions.items()}
     state, comparisons = episode.batch.partial(0), []
-    for ranks in [(1, rank) for rank in actions if rank > 1] or [(1,)]:
+    for ranks in [[1, rank] for rank in actions if rank > 1] or [[1]]:
         owns, shared = set_apart([terms[rank] for rank in ranks])
         common, reasons = [term.contribution for term in shared], []
         for rank, own in zip(ranks, owns, strict=True):
