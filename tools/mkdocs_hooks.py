@@ -1,6 +1,6 @@
 """MkDocs hooks. They add the README, the reference, the lessons, and the files that pages link to.
 
-The lessons are run to get their outputs. `SPMDP_RUN_LESSONS=13` runs only lessons 1 and 3, and an
+The lessons are run to get their outputs. `SPMDP_RUN_LESSONS=1,3` runs only those two, and an
 empty value runs none.
 """
 
@@ -70,7 +70,8 @@ def on_files(files: Files, config: Any) -> Files:
         added[page.path] = f"# {page.title}\n\n{page.body}\n"
     for source in lessons.LESSONS:
         path, notebook = f"lessons/{source.name}", lessons.read(source)
-        if source.name[0] in os.environ.get("SPMDP_RUN_LESSONS", source.name[0]):
+        number = str(lessons.number(source))
+        if number in os.environ.get("SPMDP_RUN_LESSONS", number).split(","):
             lesson_pages.run(notebook)
         _lessons[_place(path)] = lesson_pages.page(notebook, source)
         added[_place(path)] = _lessons[_place(path)].markdown

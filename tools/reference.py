@@ -14,7 +14,7 @@ from spmdp_agents.storage import model_file
 from envs_registry import ENVS, FAMILIES
 from spmdp_gym.data.corpora import catalogue
 
-from . import surface
+from . import gallery, surface
 
 _NOTES = {
     "spmdp_gym": "Every environment has the members of `TaskEnv`, on `env.unwrapped`.",
@@ -69,12 +69,17 @@ def _family_page(family: str) -> Page:
         f"`{name}`" if value is None else f"`{name}={value!r}`"
         for name, value in surface.keywords(env).items()
     )
+    opening, *others = (
+        f"![{each.title}](../{each.file})\n\n{each.caption}" for each in gallery.ANIMATIONS[family]
+    )
     parts = [
+        opening,
         _table(("Id", "Data"), [(f"`{name}`", summary) for name, summary in ids.items()]),
         inspect.getdoc(env) or "",
         "## Keywords",
         ", ".join(keywords) + ".",
         "[Environments](../environments.md#keywords) explains those that all families share.",
+        *(["## The other ids in play", *others] if others else []),
     ]
     first = next(iter(ids)).removesuffix("-v0")
     title = first if len(ids) == 1 else first.partition("-")[0]
