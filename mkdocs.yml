@@ -14,7 +14,7 @@ validation:
 theme:
   name: material
   font: false # The site loads nothing from other hosts.
-  features: [content.code.copy, navigation.footer, navigation.tabs]
+  features: [content.code.copy, navigation.footer, navigation.tabs, toc.integrate]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default

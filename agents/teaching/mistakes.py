@@ -93,7 +93,7 @@ class Judgement:
         lead = f"There is no gold output, and the reference's loss is {reached:.4g}. "
         lead *= not self._has_gold
         if self.mistakes:
-            where = f"at step {min(self.mistakes) + 1} ({len(self.mistakes)} in all)."
+            where = f"at step {min(self.mistakes) + 1} (mistakes: {len(self.mistakes)})."
             if sure and self._has_gold:
                 return f"It first left the gold output {where}"
             return f"{lead}It first passed up {self.star} {where}"

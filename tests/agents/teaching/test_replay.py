@@ -75,7 +75,7 @@ def test_bad_arguments_are_refused():
 
 def test_the_keyboard_steps_through_the_episode(visit):
     page = visit(replay(*always_a(GuidedCopy(), "abac")).html)
-    assert "first left the gold output at step 2 (2 in all)" in page.inner_text("#summary")
+    assert "first left the gold output at step 2 (mistakes: 2)" in page.inner_text("#summary")
     for key, status, output in [
         ("ArrowLeft", "Step 1 of 4: a. Reward +1, total 1.", "()"),
         ("ArrowRight", "adds 1 to the final loss", "('a',)"),
