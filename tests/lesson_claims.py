@@ -40,7 +40,7 @@ CLAIMS[1] = {
     "several paths lead to the same output": (
         "drawn('27 states, 54 transitions', tiny, order='free')"
     ),
-    "For a word of 14 letters it scores 364 actions, to choose among more than $10^{19}$": (
+    "a word of 14 letters has it score 364 actions, to choose among more than $10^{19}$": (
         "lengths[-1] == 14 and 26 * 14 == 364 and 26**14 > 1e19"
     ),
     "the whole data set has only 55 distinct words": "known == tested and len(known) == 55",
@@ -71,6 +71,12 @@ CLAIMS[2] = {
     "the red hole in *o*": "pictures[14].reshape(16, 8)[6:9, 2:6].mean() < -0.05",
     "the gap of *c*": "pictures[2].reshape(16, 8)[6:10, 3:].mean() < -0.05",
     "the inside of *u*": "pictures[20].reshape(16, 8)[2:9, 2:4].mean() < -0.05",
+    "The panel for *j* is almost blank.": "abs(pictures[9]).max() < 0.03",
+    "Expect much the same curve as SARSA's.": (
+        "np.allclose(*(sarsa(env, 4, 0.5, target=f)[1] for f in (q_target, sarsa_target)), atol=4)"
+    ),
+    "The cold run learns fastest at first": "cold[0] > max(hot[0], sarsa(env, 1)[1][0])",
+    "in the second pass, this curve is below the cold one": "curve[1] < cold[1]",
     "Why does the hot one stay flat?": "max(hot) - min(hot) < 2 < cold[-1] - cold[0]",
     "the greedy policy reads over 35% of `dev`": "evaluate(greedy(theta), dev)['accuracy'] > 35",
     "every action starts with a value a little over 1": "1 < first_value < 1.5",

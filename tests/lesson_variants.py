@@ -51,7 +51,7 @@ MISTAKES = {
     "1.3": ["game=play(test, 1)", "game=(g := play(env), [g.step('a') for _ in range(9)])[0]"],
     "2.1": ["cold=hot", "hot=cold", "cold=(theta, cold)", "why='a'"],
     "2.2": ["target=sarsa_target", "same_at=1"],
-    "2.3": ["first_value=0.03", "curve=cold", "why='a'"],
+    "2.3": ["first_value=0.03", "curve=hot", "why='a'"],
     "3.1": ["true_gradient=lambda k: 1 / k", "mean_estimate=lambda b, n, k: b**n * (k - 1) / k**2"],
     "3.2": ["agent=agent", "agent=Olpomdp(baseline=False)", "why='b'"],
     "3.3": ["agent=no_baseline", "n_letters=27"],

@@ -96,7 +96,7 @@ def test_a_lesson_has_goals_three_exercises_a_recap_and_no_stored_output(path):
     assert list(filter(None, map(lessons.exercise_of, cells))) == exercises
     assert list(lessons.solutions(path)) == exercises
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
-    assert not re.search("SMALL|environ", sources(path, "code"))
+    assert not re.search(r"SMALL|environ\b", sources(path, "code"))
 
 
 @each_lesson

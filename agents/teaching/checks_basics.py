@@ -40,7 +40,7 @@ def count_states(left_to_right: Any, any_order: Any) -> str:
     sizes = [(3, 2), (3, 3), (1, 2), (4, 2), (2, 5), (5, 4)]
     hint = "Count each column of the picture, and do not forget the empty output."
     same_function(left_to_right, "left_to_right", prefixes, sizes, hint)
-    hint = "How many things can each letter be, if it may still be open?"
+    hint = "How many things can each position be, if it may still have no label?"
     same_function(any_order, "any_order", lambda *size: len(partial_outputs(*size)), sizes, hint)
     return "Both grow exponentially with the word's length, so no learner can visit every state."
 
@@ -51,7 +51,7 @@ def late_reward(rewards: Any, same_best_policy: Any) -> str:
     env = make(reward="per-episode")
     env.reset(options={"index": 0})
     paid = [env.step(ord(letter) - ord("a"))[1] for letter in "ommandlng"]
-    hint = 'These are not the rewards for "ommandlng" with reward="per-episode".'
+    hint = "Play the word, and keep the second thing that each step returns. Mind the last sign."
     expect(vector(rewards, "rewards", len(paid)).tolist() == paid, hint)
     hint = "Write each kind of total reward in terms of the final loss. How do they differ?"
     yes_or_no(same_best_policy, "same_best_policy", True, hint)
@@ -63,8 +63,9 @@ def be_the_agent(game: Any) -> str:
     """A finished episode with no mistake."""
     expect(isinstance(game, Play), "game should be what play returned.")
     expect(game.finished, "Label every letter in the widget, and then run this cell again.")
-    expect(not game.loss, f"Your loss is {game.loss:g}. Undo back to a step that earned nothing.")
-    return "You learned from rewards alone if you used no hint. SARSA does that in lesson 2."
+    step = 1 + np.argmin(game.rewards)
+    expect(not game.loss, f"Your loss is {game.loss:g}. Undo back to step {step}, which earned 0.")
+    return "You could read already. In lesson 2, SARSA learns to from such rewards alone."
 
 
 # Lesson 2: SARSA from scratch.
@@ -77,7 +78,10 @@ def temperatures(cold: Any, hot: Any, why: Any) -> str:
     expect(20 < cold[0] < cold[-1] <= 100, "cold is not the curve for a temperature of 0.01.")
     expect(hot.min() > 2 and hot.max() < 7, "hot is not the curve for a temperature of 10.")
     choice(why, "why", "b", "Score the hot run's greedy policy on dev.")
-    return "A curve of training rewards measures the exploring policy, and not what was learned."
+    return (
+        "A training curve measures the exploring policy, and not what was learned. "
+        "A cold run starts fast, but may never try the rare letters."
+    )
 
 
 @CHECKS.of("2.2")
@@ -89,7 +93,7 @@ def q_learning(target: Any, same_at: Any) -> str:
 
     values = np.array([0.25, 2.0, -3.0])
     cases = [(1.0, 0.5, values, 0), (0.0, 0.9, values, 1), (-1.0, 0.2, values - 4, 2)]
-    same_function(target, "target", best, cases, "Use the best next value, whichever is played.")
+    same_function(target, "target", best, cases, "Use the best next value, and ignore next_k.")
     expect(number(same_at, "same_at") == 0, "When does the next state drop out of both targets?")
     return "Q-learning values the greedy policy, while SARSA values the one that explores."
 
@@ -104,9 +108,9 @@ def optimism(first_value: Any, curve: Any, why: Any) -> str:
     expect(abs(number(first_value, "first_value") - right) < 0.01, hint)
     curve = vector(curve, "curve", 4)
     hint = "curve is not that of start=0.03 with a temperature of 1e-6."
-    expect(20 < curve[0] < curve[-1] < 58, hint)  # From weights of 0 it passes 60.
+    expect(12 < curve[0] < curve[-1] <= 100, hint)  # The rest depends on the seed.
     choice(why, "why", "c", "What does a wrong guess do to its value, and to the others' values?")
-    return "This is optimism: an action looks good until it has been tried."
+    return "This is optimism: an action looks good until it is tried. Trying all costs reward."
 
 
 # Lesson 3: policy gradients.

@@ -57,7 +57,7 @@ def tied_groups(tied_share: Any) -> str:
         hint = "Sample the actions, play one word in each group, and compare whole returns."
         # The standard error over 470 words is at most 0.023.
         close = abs(found - shares[size]) < 0.09
-        expect(close, f"With weights of 0 and size={size}, the share is not {found:.2f}. {hint}")
+        expect(close, f"With weights of 0 and size={size}, your {found:.2f} is wrong. {hint}")
     certain = np.random.default_rng(0).normal(0, 1e4, env.n_features)
     hint = "With huge weights the policy has no doubts, and every group should tie. Use theta."
     expect(result(tied_share, "tied_share", certain, 4) > 0.97, hint)
@@ -119,7 +119,7 @@ def penalty_strength(best_policy: Any, tipping_point: Any) -> str:
         weights = given[0] * np.exp(given[1] / beta)
         found = array_result(best_policy, "best_policy", weights.shape, *given, beta)
         expect(np.isclose(found.sum(), 1), "The probabilities should add up to 1.")
-        hint = f"best_policy({chances}, {rewards}, {beta}) is not {found.round(3).tolist()}."
+        hint = f"For {chances}, {rewards} and {beta}, your {found.round(3).tolist()} is wrong."
         expect(np.allclose(found, weights / weights.sum(), atol=1e-5), hint)
     hint = "At that beta the two answers are not equally likely. Set their two weights equal."
     expect(abs(number(tipping_point, "tipping_point") - 1 / math.log(0.5 / 1e-6)) < 0.0015, hint)

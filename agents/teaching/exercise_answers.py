@@ -88,7 +88,7 @@ def same_function(
     for case in cases:
         found, call = result(given, name, *case), f"{name}({', '.join(map(str, case))})"
         close = math.isclose(found, right(*case), rel_tol=1e-4, abs_tol=1e-9)
-        expect(close, f"{call} is not {found:.4g}. {hint}")
+        expect(close, f"Your {call} gives {found:.4g}, which is wrong. {hint}")
 
 
 def choice(value: Any, name: str, right: str, hint: str) -> None:

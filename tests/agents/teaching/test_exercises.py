@@ -21,7 +21,8 @@ def test_an_answer_of_the_wrong_kind_gets_a_hint_and_no_error(exercise):
 
 def test_a_wrong_formula_is_shown_a_case_but_not_the_answer():
     verdict = check_exercise("4.3", fixed_order=lambda n: 26 * n, free_order=lambda n: 26 * n * n)
-    assert verdict.message.startswith("free_order(3) is not 234.") and "156" not in verdict.message
+    assert verdict.message.startswith("Your free_order(3) gives 234, which is wrong.")
+    assert "156" not in verdict.message
 
 
 @pytest.mark.parametrize(

@@ -68,9 +68,8 @@ def _label(feature_map: FeatureMap, distance: int, value: int) -> tuple[str, str
         return neighbour(distance, "label"), f"is {quoted(labels[value])}"
     if value == len(labels):
         return neighbour(distance, "label"), "is not chosen yet"
-    return neighbour(
-        distance, "position"
-    ), "is before the start" if distance < 0 else "is past the end"
+    outside = "is before the start" if distance < 0 else "is past the end"
+    return neighbour(distance, "position"), outside
 
 
 def _word(view: str, distance: int, value: str | None) -> tuple[str, str]:
