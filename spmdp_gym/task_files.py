@@ -6,6 +6,7 @@ Such a module may have these functions:
 - `convert(problem, job, *, ...)` does `spmdp predict`. Its keyword-only parameters are the flags
   that it takes. To give one family a new flag, add a parameter there and an option to the command.
 - `breakdown(problem, outputs, golds)` gives the `Breakdown` that `spmdp evaluate` shows, or None.
+- `shortfall(problem, outputs, golds)` says what a new model gets wrong on its own examples, or "".
 - `sample_input(prime, target)` and `sheet(x, outputs, target)` do `spmdp sample`.
 """
 

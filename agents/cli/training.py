@@ -104,6 +104,8 @@ def train(
     )
     report: dict[str, Any] = {"env": env_id, "agent": agent.name, "test": {}}
     try:
+        if "train" in keywords:
+            _tell_shortfall(agent, inner)
         for split in ("dev", "test"):
             if split in keywords or (split == "test" and inner.corpus):
                 report[split] = evaluate(agent, held_out(split))
@@ -114,6 +116,22 @@ def train(
     print_report(report, as_json)
     if not (out or report["test"] or "dev" in report):
         tell("Pass --test PATH to score the model, or --out MODEL to keep it.")
+
+
+def _tell_shortfall(agent: Any, env: Any) -> None:
+    """Try the model on its first examples, if the family expects it to get those right."""
+    from spmdp_gym.task_files import file_function
+
+    from .. import evaluation
+
+    if shortfall := file_function(env.problem, "shortfall"):
+        problem = evaluation.problem_for(agent, env.problem)
+
+        def inspect(outputs: Any, golds: Any) -> None:
+            if message := shortfall(problem, outputs, golds):
+                tell(message)
+
+        evaluation.score(agent, evaluation.first(env.examples, 50), problem, inspect)
 
 
 def _saved(path: Path, name: str | None) -> Any:

@@ -74,6 +74,7 @@ def parse_record(text: str, source: str) -> Record:
         cause = f"{error.msg.removesuffix(' at')} at {repr(found) if found else 'the end'}"
         raise InputError(
             f"{source}, {line}column {error.colno}: not valid JSON ({cause})."
+            + ' Use straight quotes: ".' * found.startswith(("“", "”", "„", "'"))
         ) from None
     except RecursionError:
         raise InputError(f"{source}: {_TOO_DEEP}") from None

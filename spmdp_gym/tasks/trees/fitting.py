@@ -1,10 +1,11 @@
 """From the training examples to a `TreeProblem`, and to what the user is told about them."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, pairwise
+from difflib import get_close_matches
+from itertools import combinations, islice, pairwise
 from typing import Any
 
 from ...core.problem import Examples
@@ -181,12 +182,24 @@ def _unused(examples: Sequence[Aligned]) -> int:
     return sum(len(x.leaves) - len(x.sources) + x.sources.count(None) for x in examples)
 
 
+def _likely_typos(examples: Sequence[Aligned], schema: Schema | None) -> Iterator[str]:
+    """A field that one example alone has, in place of one with nearly the same name."""
+    having = defaultdict[str, list[str]](list)
+    for example in examples:
+        for path in dict.fromkeys(path for path, _ in labelled_texts(example.goal)):
+            having[field_name(path, schema)].append(example.name)
+    for name, (where, *elsewhere) in having.items():
+        others = () if elsewhere else (n for n, own in having.items() if where not in own)
+        for near in get_close_matches(name, others, 1, 0.8):
+            yield f"{where}: no other example has {name!r}. Did you mean {near!r}?"
+
+
 def _report(problem: TreeProblem, examples: Sequence[Aligned], targets: list[Tree]) -> list[str]:
     """What can be produced of the targets, which still have their empty elements, and how."""
     total, missing = sum(len(example.sources) for example in examples), _missing(examples)
     found = total - len(missing)
     share = 1000 * found // total / 10
-    lines = [f"The inputs hold {share:g}% of the targets' text: {found:,} of {total:,} leaves."]
+    lines = [f"The inputs hold {share:g}% of the targets' text: {found:,} of {total:,} parts."]
     if missing:
         cut = problem.settings.cut
         cause = (
@@ -206,6 +219,7 @@ def _report(problem: TreeProblem, examples: Sequence[Aligned], targets: list[Tre
         lines.append(
             f"Target attributes whose values the inputs lack are dropped: {', '.join(lost)}."
         )
+    lines += islice(_likely_typos(examples, problem.schema), _SHOWN)
     fields = names.fields if (names := problem.vocabulary.feature_set.names) else ()
     weak = {
         "Only its position singles out {}, so a page in another order may mislead the model.": [

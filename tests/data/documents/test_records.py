@@ -115,7 +115,11 @@ def test_a_table_reads_the_same_however_a_spreadsheet_saved_it(tmp_path, content
         ("csv", 'file,title\na,"x\ny"\nb,Oslo, Norway', "line 4: column 3 holds 'Norway'"),
         ("csv", 'file,title\na,"x\nb,y', "line 2: not valid CSV"),
         ("csv", "file,title\n,x", "line 2: names no document"),
-        ("csv", "file;by\na;[\u201cx\u201d]", "line 2, cell 'by', column 2: not valid JSON"),
+        (
+            "csv",
+            "file;by\na;[\u201cx\u201d]",
+            "line 2, cell 'by', column 2: .* Use straight quotes",
+        ),
         ("csv", "file,isbn\na,9.78032E+12", "cell 'isbn': 9.78032E.12 looks like a long number"),
         ("jsonl", '{"file": "a"}\n\n{"file": "b",}', "line 3, column 14: not valid JSON"),
         ("jsonl", '{"title": "x"}', "line 1: names no document"),

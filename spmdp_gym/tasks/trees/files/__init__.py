@@ -17,6 +17,7 @@ from ..confidence import least_confidence
 from ..metrics import field_scores
 from ..problem import TreeProblem
 from ..targets.examples import RECORDS, read_examples
+from ..targets.rewriting import listed
 from . import writing
 from .converter import MAX_JOBS, Converter, in_groups, map_in_order
 from .report import Entry, add_entry, report_page
@@ -48,6 +49,13 @@ def breakdown(problem: TreeProblem, outputs: Sequence[Any], golds: Sequence[Any]
         names[: len(golds)], map(problem.bare, outputs), map(problem.bare, golds), strict=True
     )
     return field_scores(triples, problem.schema)
+
+
+def shortfall(problem: TreeProblem, outputs: Sequence[Any], golds: Sequence[Any]) -> str:
+    """The fields that a new model gets wrong on its own examples, if there are any."""
+    *fields, _ = breakdown(problem, outputs, golds).rows
+    weak = [f"{row['field']!r} (F1 {row['f1']:.0f})" for row in fields if float(row["f1"]) < 90]
+    return f"On its own examples, the model often misses {listed(weak)}." * bool(weak)
 
 
 def convert(

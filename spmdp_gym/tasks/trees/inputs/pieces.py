@@ -182,7 +182,14 @@ def _fewest_rules(texts: Sequence[tuple[str, Sequence[Span]]], is_list: bool) ->
 
     while needed and gain(best := max(needed, key=lambda rule: (gain(rule), rank[rule]))) > 0:
         chosen.add(best)
-        covered |= needed.pop(best)
+        covered |= needed[best]
+    # A cut at every gap would also split a new value at its own punctuation. So where the signs
+    # around the values, such as brackets, make the same cuts, they are kept in its place.
+    outer = [r for r in needed if r.which == "every" and rank[r][:2] == (_BY_A_SIGN, True)]
+    for rule in [r for r in chosen if r.side == "between" and r.which == "every"]:
+        signs = [sign for sign in outer if sign.spaced == rule.spaced]
+        if needed[rule] <= set().union(*(needed[sign] for sign in signs)):
+            chosen = chosen - {rule} | set(signs)
     return frozenset(chosen)
 
 

@@ -100,10 +100,11 @@ class Names:
 
     def recut(self, leaves: Sequence[Leaf], found: Sequence[Match], cuts: Cuts) -> Sequence[Leaf]:
         """Rules for cutting go by an element's tag and class. Where those have changed, a leaf that
-        is named, or that begins with a field's label, is cut by that field's rules."""
+        is named, or that begins with a field's label, is cut by that field's rules. A field
+        that does not decide may match the whole page, so its matches are not cut."""
         paths = {match.field.path for match in found}
         lost = [field for field in self.fields if field.kind and field.path not in paths]
-        kinds = {at: match.field.kind for match in found for at in match.extent}
+        kinds = {at: m.field.kind for m in found if m.field.decides for at in m.extent}
         for field in lost:
             labels = tuple(label for selector in field.selectors for label in selector.labels)
             for at, leaf in enumerate(leaves if labels else ()):

@@ -1,9 +1,11 @@
 """Parts of the targets that come from no input. The user declares them, or they are mistakes."""
 
 import json
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ....data.tree import Tree
@@ -14,6 +16,8 @@ from .alignment import Aligned
 from .schema import Schema, field_name
 
 Node = Tree | str
+
+_MOST_INVENTED = 5
 
 
 class Constant(NamedTuple):
@@ -101,22 +105,33 @@ def declared_constants(
 
 
 def check_nothing_invented(examples: Sequence[Aligned], schema: Schema | None) -> None:
-    """Refuse a value that its input does not have, and show the input's nearest text."""
+    """Refuse the values that their inputs do not have. The first few are listed together."""
+    if found := list(islice(_invented(examples, schema), _MOST_INVENTED)):
+        raise InputError(
+            " ".join(message for _, message in found)
+            + " Correct the targets. For a value that is the same whatever the input says, pass "
+            f"--env constants={found[0][0]}. --env drop_missing=true leaves such values out."
+        )
+
+
+def _invented(examples: Sequence[Aligned], schema: Schema | None) -> Iterator[tuple[str, str]]:
+    """The field of each value that its input does not have, and a message with the likely cure."""
     for example in examples:
         lacking = example.texts(supplied=False)
         whole = "".join(" " * bool(x.spacing) + x.text for x in example.leaves) if lacking else ""
         page = _tokens(whole)
         for path, text in lacking:
-            if _tokens(text) not in page:
-                name, part = field_name(path, schema), _unknown_part(text, page)
+            if _tokens(text) in page:
+                continue
+            name, part = field_name(path, schema), _unknown_part(text, page)
+            items = re.split(r"\s*[,;|]\s*", text)
+            if schema and len(text) <= 200 and all(_tokens(item) in page for item in items):
+                cure = f" If it is a list, write {json.dumps(items, ensure_ascii=False)}."
+            else:
                 nearest = _nearest(part, whole.split())
-                raise InputError(
-                    f"{example.name}: {name!r} has {part[:100]!r}, which is not in the input."
-                    + f" The nearest text there is {nearest[:100]!r}." * bool(nearest)
-                    + f" Correct it, or if it is the same whatever the input says, pass "
-                    f"constants=[{json.dumps(name, ensure_ascii=False)}]. "
-                    "drop_missing=true leaves such values out."
-                )
+                cure = f" The nearest text there is {nearest[:100]!r}." * bool(nearest)
+            message = f"{example.name}: {name!r} has {part[:100]!r}, which is not in the input."
+            yield name, message + cure
 
 
 def _tokens(text: str) -> str:

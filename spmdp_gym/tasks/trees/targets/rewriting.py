@@ -179,7 +179,8 @@ class Rewriting:
         """A few lines for the user."""
         lines = []
         if self.cuts:
-            lines.append(f"Some values are cut out of the text of: {listed(self.cuts)}.")
+            kinds = listed([f"<{kind}>" for kind in self.cuts])
+            lines.append(f"Some values are cut out of a longer text, in the inputs' {kinds}.")
         if self.respellings:
             named = (f"{'/'.join(p[1:])} ({how.kind})" for p, (how, _) in self.respellings.items())
             lines.append(f"These are respelled as in the examples: {listed(list(named))}.")

@@ -1,6 +1,7 @@
 """The command line on a user's folders."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -148,3 +149,15 @@ def test_a_saved_problem_has_the_same_features(folder, tmp_path):
     env = TreeTransformEnv(train=folder)
     Sarsa().learn(env, passes=1).save(tmp_path / "model")
     assert load(tmp_path / "model").problem.space == env.problem.space
+
+
+def test_training_names_a_field_that_it_could_not_learn(spmdp, folder, tmp_path):
+    assert "own examples" not in spmdp("train", "TreeTransform-v1", "--train", folder).err
+    (inputs := tmp_path / "mixed" / "input").mkdir(parents=True)
+    for name in "abcd":
+        (inputs / f"{name}.html").write_text("<h1>Lamp</h1><p>Oslo</p><p>Bern</p>")
+    rows = "file,name,town\na,Lamp,Oslo\nb,Lamp,Bern\nc,Lamp,Oslo\nd,Lamp,Bern\n"
+    (inputs.parent / "targets.csv").write_text(rows)
+    result = spmdp("train", "TreeTransform-v1", "--train", inputs.parent)
+    assert result.code == 0
+    assert re.search(r"On its own examples, the model often misses 'town' \(F1 \d+\)\.", result.err)

@@ -139,7 +139,7 @@ def test_a_declared_constant_is_written_whatever_the_page_says(constants):
 def test_an_undeclared_value_that_the_page_lacks_stops_training(target, name, count):
     pairs = [priced("Lamp", target)] * count
     with pytest.raises(
-        InputError, match=rf'train\[0\]\[1\].*not in the input.*constants=\["{name}"\]'
+        InputError, match=rf"train\[0\]\[1\].*not in the input.*--env constants={name}\."
     ):
         trained(pairs)
     assert "Rug" in str(converted(trained(pairs, constants=[name]), site("<h1>Rug</h1>")))
@@ -202,3 +202,23 @@ def test_two_items_between_commas_teach_any_number():
     agent = trained([(site("<p class=t>Tags: red, oak wood</p>"), {"tags": ["red", "oak wood"]})])
     tags = ["one", "two three", "four", "five"]
     assert converted(agent, site(f"<p class=t>Tags: {', '.join(tags)}</p>")) == {"tags": tags}
+
+
+def test_mistyped_values_are_listed_together_and_a_list_in_one_text_gets_its_own_cure():
+    page = site("<h1>Clerk</h1><ul><li>Excel<li>First aid</ul><p>Leeds</p>")
+    with pytest.raises(InputError) as caught:
+        trained([(page, {"job": "Clerc", "skills": "Excel, First aid", "town": "Leeds"})])
+    assert "'Clerc', which is not in the input. The nearest text there is 'Clerk'." in str(
+        caught.value
+    )
+    assert 'If it is a list, write ["Excel", "First aid"].' in str(caught.value)
+
+
+def test_a_key_that_one_example_has_in_place_of_a_like_one_is_queried(caplog):
+    def book(name, key):
+        return site(f"<h1>{name}</h1><p>{name} Press</p>"), {"title": name, key: f"{name} Press"}
+
+    trained([book("Oak", "publisher"), book("Elm", "publisher"), book("Ash", "imprint")])
+    assert "Did you mean" not in caplog.text
+    trained([book("Oak", "publisher"), book("Elm", "pubisher"), book("Ash", "publisher")])
+    assert "[1][1]: no other example has 'pubisher'. Did you mean 'publisher'?" in caplog.text

@@ -12,6 +12,8 @@ from spmdp_gym import InputError
 from spmdp_gym.data.documents.reading import parse_document
 from spmdp_gym.tasks.trees.inputs.leaves import leaves_of
 from spmdp_gym.tasks.trees.inputs.pieces import TOKEN, cut_leaves, fit_cuts
+from spmdp_gym.tasks.trees.naming.matching import Match
+from tests.tasks.trees.converters import converted, site, trained
 
 
 def page(line):
@@ -145,3 +147,21 @@ def test_a_page_that_would_be_cut_into_too_many_pieces_is_refused():
     agent = learned(CASES["split a list"])
     with pytest.raises(InputError, match=r"more than the limit of 200,000 pieces"):
         agent.predict([page("a; " * 3_000_000)])
+
+
+def test_a_value_in_brackets_may_have_punctuation_that_no_example_had():
+    def page(name, binding):
+        return site(f"<h1>{name}</h1>", head=f"<title>{name} by Ann ({binding}): shop.com</title>")
+
+    books = {"Oak": "Hardcover", "Elm": "Audio Disc - Unabridged", "Ash": "Paperback"}
+    agent = trained((page(*book), {"name": book[0], "binding": book[1]}) for book in books.items())
+    for binding in ("Paperback - Revised Ed.", "Reader's Edition", "Spiral-bound"):
+        assert converted(agent, page("Yew", binding)) == {"name": "Yew", "binding": binding}
+
+
+@pytest.mark.parametrize(("decides", "wanted"), [(True, ["ISBN:", "42"]), (False, ["ISBN: 42"])])
+def test_only_a_field_that_decides_has_its_matches_cut_by_its_rules(decides, wanted):
+    problem = trained((page(f"By: {name}"), {"by": name}) for name in ("Ann", "Bo")).problem
+    names, leaves = problem.vocabulary.feature_set.names, problem.leaves("<html><b>ISBN: 42</b>")
+    match = Match(names.fields[0]._replace(decides=decides), range(1), 1.0)
+    assert [leaf.text for leaf in names.recut(leaves, [match], problem.rewriting.cuts)] == wanted
