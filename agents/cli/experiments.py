@@ -30,6 +30,10 @@ def tune(
     passes: Annotated[
         int | None, typer.Option(metavar="N", help="Passes for each run. Default: the preset's.")
     ] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Decisions in each run, in place of passes."),
+    ] = None,
     seed: shared.Seed = 0,
     env_pairs: shared.EnvPairs = None,
     set_pairs: shared.SetPairs = None,
@@ -54,10 +58,11 @@ def tune(
     }
     where: dict[str, Any] = {"out": out, "n_jobs": n_jobs, "scheduler": scheduler}
     metric, is_lower, trials = tuning.tune(
-        env_id, keywords, agent, settings, values, metric=metric, seed=seed, **where
+        env_id, keywords, agent, settings, values, metric=metric, seed=seed, steps=steps, **where
     )
     flags = shlex.join(["--agent", agent, *_flags("--env", shared.parse_pairs(env_pairs))])
     flags += " " + shlex.join(_flags("--set", trials[0].settings))
+    flags += f" --steps {steps}" * bool(steps)
     if as_json:
         report = {"env": env_id, "agent": agent, "metric": metric, "flags": flags}
         print(json.dumps(report | {"trials": [trial._asdict() for trial in trials]}))

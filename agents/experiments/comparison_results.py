@@ -60,8 +60,8 @@ class Comparison:
                 lines.append((track or "all", agent, "IQM", "", with_interval(row, "iqm")))
             elif track not in unswept and agent in own:
                 mean = with_interval(row, "mean")
-                solved = str(row["solved"]) if mean else "failed"
-                lines.append((track, agent, "levels solved", solved, mean))
+                solved = f"levels solved: {row['solved']}" if mean else "failed"
+                lines.append((track, agent, solved, "", mean))
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 

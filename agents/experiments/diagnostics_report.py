@@ -21,8 +21,9 @@ _DIFFICULTIES = {
         "decisions that share one reward",
         "The only reward comes at the end, and the episodes grow longer. An agent that credits "
         "each decision with the whole return sees more noise from the other decisions, and gets "
-        "fewer returns for its steps. Forking an episode, as `vine` does, isolates one decision, "
-        "so it should outlast `rloo`. An agent that asks the oracle never meets this difficulty.",
+        "fewer returns for its steps. With a discount below 1, early decisions hardly see the "
+        "reward at all. Forking an episode, as `vine` does, isolates one decision, so it should "
+        "outlast `rloo`. An agent that asks the oracle never meets this difficulty.",
     ),
     "Actions": _Difficulty(
         "legal actions",
@@ -105,7 +106,7 @@ def _curves(track: Track, grows: str) -> Panel:
 
 
 def _findings(track: Track, grows: str) -> list[str]:
-    """A sentence on each agent that was trained here, and one on the best of the bundled ones."""
+    """A sentence on each agent that was trained here, and on the best of the bundled ones."""
     found = []
     for agent, row in track.overall.items():
         if agent in track.bundled or row["mean"] is None:
@@ -116,13 +117,17 @@ def _findings(track: Track, grows: str) -> list[str]:
             found.append(f"Here, {name} solves every level.")
             continue
         env = track.envs[first]
+        score = min(env.rows[agent]["scaled"], SOLVED - 0.1)  # Never rounded up to a pass.
         found.append(
             f"Here, {name} solves {len(solved)} of the {len(track.envs)} levels. It first falls "
             f"short at level {first} ({grows}: {env.plan.difficulty:g}), where it scores "
-            f"{number(env.rows[agent]['scaled'])}."
+            f"{number(score)}."
         )
-    if track.bundled:
-        most = max(track.overall[agent]["solved"] for agent in track.bundled)
-        best = [agent for agent in track.bundled if track.overall[agent]["solved"] == most]
-        found.append(f"Of the bundled agents, the best solve {most}: {literal('; '.join(best))}.")
+    for source, words in (("reward", "rewards"), ("oracle", "the oracle")):
+        runs = track.envs[0].plan.bundled
+        kind = [agent for agent in runs if runs[agent][0].learns_from == source]
+        if counts := {agent: track.overall[agent]["solved"] for agent in kind}:
+            most = max(counts.values())
+            best = literal("; ".join(agent for agent in kind if counts[agent] == most))
+            found.append(f"Of our agents that learn from {words}, the best solve {most}: {best}.")
     return found

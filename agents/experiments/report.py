@@ -117,7 +117,7 @@ def png_file(panels: Sequence[Panel], by_split: bool = False, thin: Collection[s
     """
     names = dict.fromkeys(name for panel in panels for name in panel.curves)
     group = {name: re.sub("train|test", "", name) if by_split else name for name in names}
-    looks = _looks(group.values())
+    looks = _looks(group.values(), thin)
     across = 2 if len(panels) == 4 else min(len(panels), 3)
     down = math.ceil(len(panels) / across)
     width = {1: 8 if thin else 6, 2: 10, 3: 12}[across]  # In inches.
@@ -144,7 +144,7 @@ def radar_file(
     """A small radar chart for each name, with a score from 0 to 100 on each spoke. Drawn on one
     chart, a dozen outlines would hide each other."""
     across = min(len(scores), 4)
-    down, looks = math.ceil(len(scores) / across), _looks(scores)
+    down, looks = math.ceil(len(scores) / across), _looks(scores, thin)
     figure = Figure(figsize=(3 * across, 2.9 * down), layout=ConstrainedLayoutEngine(h_pad=0.15))
     angles = [2 * math.pi * k / len(spokes) for k in range(len(spokes))]
     for number, (name, values) in enumerate(scores.items(), 1):
@@ -163,13 +163,19 @@ def radar_file(
     return _as_png(figure)
 
 
-def _looks(names: Iterable[str]) -> dict[str, dict[str, str]]:
-    """A colour for each name. Once those run out, the marker and the dashes change too."""
-    kinds = zip("osD^v", itertools.cycle(("-", ":", "-.")))
-    styles = itertools.cycle(itertools.product(kinds, _COLOURS))
+def _looks(names: Iterable[str], thin: Collection[str]) -> dict[str, dict[str, str]]:
+    """A colour for each name. Once those run out, the marker and the dashes change too.
+
+    Beside `thin` names, the first two others keep their colours to themselves.
+    """
+    names = list(dict.fromkeys(names))
+    kept = min(len(set(names).difference(thin)), 2) if thin else 0
+    kinds = list(zip("osD^v", itertools.cycle(("-", ":", "-."))))
+    shared = itertools.cycle(itertools.product(kinds, _COLOURS[kept:]))
+    styles = itertools.chain(itertools.product(kinds[:1], _COLOURS[:kept]), shared)
     return {
         name: {"color": colour, "marker": marker, "linestyle": dashes}
-        for name, ((marker, dashes), colour) in zip(dict.fromkeys(names), styles, strict=False)
+        for name, ((marker, dashes), colour) in zip(names, styles, strict=False)
     }
 
 

@@ -62,6 +62,7 @@ def tune(
     *,
     metric: str | None,
     seed: int,
+    steps: int | None,
     out: Path | None,
     n_jobs: int,
     scheduler: str | None,
@@ -79,7 +80,8 @@ def tune(
     if not grid:
         raise InputError(f"{agent} has nothing to tune by default. Pass --grid KEY=A,B,C.")
     base, _ = env_job(env_id, keywords, "dev")
-    jobs = [dataclasses.replace(base, agent=agent, settings=each, seed=seed) for each in points]
+    base = dataclasses.replace(base, agent=agent, seed=seed, steps=steps)
+    jobs = [dataclasses.replace(base, settings=each) for each in points]
     results = run_jobs(jobs, out, n_jobs, scheduler)
     scores = {job: result.scores("dev") for job, result in results.done.items()}
     if not scores:

@@ -69,7 +69,7 @@ def fork_every_letter(try_every_letter: Any) -> str:
     """The returns must be those of 26 separate episodes. With context, later letters differ too."""
     rng = np.random.default_rng(0)
     for context, word, prefix in ((0, 0, [14, 0]), (10, 100, [3])):
-        keywords = _LATE | {"context": context}
+        keywords: dict[str, Any] = _LATE | {"context": context}
         env = make(**keywords)
         theta, right = rng.normal(size=env.n_features), []
         for letter in range(26):

@@ -127,6 +127,7 @@ def test_the_sweep_names_where_an_agent_fails_and_repeats_the_bundled_runs(spmdp
     report = (tmp_path / "report.md").read_text("utf-8")
     sections = {each.partition("\n")[0]: each for each in report.split("\n## ")}
     assert "**lols** solves every level" in sections["Oracle"]
+    assert "learn from rewards, the best solve 5: sarsa." in sections["Noise"]
     assert "first falls short at level 1 (steps from a decision" in sections["Lookahead"]
     assert (tmp_path / "report.html").read_text("utf-8").count('src="data:image/png') == 1 + 6
     with (tmp_path / "runs.csv").open() as stream:

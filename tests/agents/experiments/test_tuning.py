@@ -26,6 +26,17 @@ def test_tune_ranks_the_grid_and_its_flags_train_the_best(spmdp, tmp_path):
     }
 
 
+def test_tune_with_a_budget_of_steps_scores_what_train_gives_for_its_flags(spmdp, tmp_path):
+    flags = ["--agent", "sarsa", "--steps", 3000, "--grid", "rate=0.3", "--json"]
+    report = json.loads(spmdp("tune", HANDWRITTEN, *flags).out)
+    chosen = [*shlex.split(report["flags"]), "--env", "split=fit", "--out", tmp_path / "m"]
+    assert spmdp("train", HANDWRITTEN, *chosen).code == 0
+    agent = load(tmp_path / "m")
+    assert agent.train_steps < 3100
+    score = evaluate(agent, gym.make(HANDWRITTEN, split="dev"))["accuracy"]
+    assert score == report["trials"][0]["score"]
+
+
 def test_tune_runs_the_default_grid_on_own_files_and_takes_own_agents(spmdp, tmp_path):
     (tmp_path / "train").write_text(column_text(tagged(12)), "utf-8")
     data = ["SeqLabel-v1", "--train", tmp_path / "train", "--json"]
