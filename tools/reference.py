@@ -122,7 +122,7 @@ def _entry(path: str, members: str) -> str:
 
 
 def _settings_page() -> Page:
-    header, shared = ("Setting", "Default", "Values", "Meaning"), _setting_rows(LinearSettings)
+    header, shared = ("Setting and default", "Meaning"), _setting_rows(LinearSettings)
     parts = [
         "Settings are keywords of an agent's class or of `make_agent`, or `--set KEY=VALUE`. A "
         "default applies where [the preset](../agents.md#learning) has no value.",
@@ -145,7 +145,7 @@ def _settings_page() -> Page:
 def _setting_rows(settings: type) -> list[tuple[str, ...]]:
     meanings = _comments(settings)
     return [
-        (f"`{name}`", f"`{default!r}`", values, meanings.get(name, ""))
+        (f"`{name}` = `{default!r}`", f"{meanings.get(name, '')} *({values})*")
         for name, (default, values) in surface.settings(settings).items()
     ]
 

@@ -45,7 +45,7 @@ def train(
     ] = False,
     as_json: shared.Json = False,
     steps: Annotated[
-        int | None, typer.Option(metavar="N", help="Learn from this many decisions instead.")
+        int | None, typer.Option(metavar="N", help="A budget of decisions, in place of --passes.")
     ] = None,
     tensorboard: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write TensorBoard's logs here.")
