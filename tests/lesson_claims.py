@@ -20,6 +20,14 @@ def drawn(caption, data, **keywords):
     figure = state_space(gym.make("SeqLabel-v1", train=data, **keywords))
     return any(caption in text.get_text() for text in figure.findobj(Text))
 
+def first_choices(env):
+    """The end of the episode that lesson 6 draws, where a tie goes to the first action."""
+    observation, info = env.reset(options={"index": 0})
+    while observation:
+        action = observation.actions[env.unwrapped.oracle_costs().argmin()]
+        observation, *_, info = env.step(action)
+    return info["prediction"]
+
 def seed_curves(comparison, agent):
     """[seeds, points] The thin lines that lesson 8 draws for an agent."""
     rows = [r for r in comparison.runs if (r["agent"], r["metric"]) == (agent, "accuracy")]
@@ -71,7 +79,10 @@ CLAIMS[2] = {
     "the red hole in *o*": "pictures[14].reshape(16, 8)[6:9, 2:6].mean() < -0.05",
     "the gap of *c*": "pictures[2].reshape(16, 8)[6:10, 3:].mean() < -0.05",
     "the inside of *u*": "pictures[20].reshape(16, 8)[2:9, 2:4].mean() < -0.05",
-    "The panel for *j* is almost blank.": "abs(pictures[9]).max() < 0.03",
+    "The panel for *j* is the faintest.": "abs(pictures).mean(axis=1).argmin() == 9",
+    "That letter is the rarest": """
+        np.unique(np.concatenate(env.unwrapped.examples.golds), return_counts=True)[1].argmin() == 9
+        """,
     "Expect much the same curve as SARSA's.": (
         "np.allclose(*(sarsa(env, 4, 0.5, target=f)[1] for f in (q_target, sarsa_target)), atol=4)"
     ),
@@ -176,7 +187,7 @@ CLAIMS[5] = {
 
 CLAIMS[6] = {
     "such as a date as the office's name": (
-        r"re.search(r'<office>\s*<name>\d{4}-', replay(Oracle(), env, 0).output.to_xml())"
+        r"re.search(r'<office>\s*<name>\d{4}-', first_choices(env).to_xml())"
     ),
     "Both greedy teachers stay under 80": (
         "max(score for name, score in scores.items() if 'reads gold' in name) < 80"
@@ -184,7 +195,7 @@ CLAIMS[6] = {
     "DAgger does no better than the one that it imitates": (
         "scores['DAgger, imitating greedy-structure'] <= scores['greedy-structure (reads gold)']"
     ),
-    "SARSA is over 90.": "scores['SARSA'] > 90",
+    "SARSA beats them all": "scores['SARSA'] > sorted(scores.values())[-2] + 5",
     "more than ten actions tie at the first leaf": "ties[0] > 10 > np.median(ties)",
     "The two totals start level, and the teacher's falls behind.": """
         played[index][0].steps[0].reward == played[index][1].steps[0].reward
@@ -195,8 +206,8 @@ CLAIMS[6] = {
     "this short run ends lower again": (
         "all(max(each[1:-1]) > each[-1] + 5 for each in by_discount.values())"
     ),
-    "Even with a discount of 0, SARSA can match or beat a teacher": (
-        "evaluate(myopic, dev)['f_structure'] > scores['greedy-structure (reads gold)'] - 1"
+    "it scores within ten points of the teacher": (
+        "abs(evaluate(myopic, dev)['f_structure'] - scores['greedy-structure (reads gold)']) < 10"
     ),
     "Both are at or near 100": "min(teacher_score, pupil_score) > 97",
 }
@@ -209,9 +220,9 @@ CLAIMS[7] = {
     "None of those gets even half way.": "max(tuned.values()) < 50",
     "By chance, that hardly ever happens.": "silent < 10",
     "so the agent fills both with links": "repairs['missing'] < 10",
-    "The agent reaches a *perfect* loss, by skipping everything.": (
-        "all(output.children == () for output in outputs)"
-    ),
+    "The agent reaches a *perfect* loss, by skipping nearly everything.": """
+        not any(map(wrong, outputs, pages.golds))
+        and sum(map(len, map(fields, outputs))) < 0.2 * 2 * len(outputs)""",
     "With `parts`, SARSA scores over 95 at every amount of clutter.": "scores['parts'].min() > 95",
     "gives every decision its own signal": "heard == 1000",
     "SARSA solves the task with it.": "my_score > 95",
