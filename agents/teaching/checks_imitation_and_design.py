@@ -231,18 +231,16 @@ def when_to_file(threshold: Any) -> str:
 @CHECKS.of("8.1")
 def explore_better(learner: Any) -> str:
     """A class that learns more from 20,000 rewards than random play does, which is about 45%."""
-    accuracy = _accuracy(learner, steps=20_000)
     hint = "Play the best action most of the time, but not always."
-    expect(accuracy >= 58, f"It reads {accuracy:.1f}% of dev, and needs 58%. {hint}")
+    accuracy = _passing_accuracy(learner, 20_000, hint)
     return f"It reads {accuracy:.1f}% of dev. It spends its tries on the letters that are in doubt."
 
 
 @CHECKS.of("8.2")
 def imitate(learner: Any) -> str:
     """A class that learns more from 5,000 steps than rewards can teach in so few."""
-    accuracy = _accuracy(learner, steps=5000)
     hint = "On a mistake, add the right action's features and subtract your own choice's."
-    expect(accuracy >= 58, f"It reads {accuracy:.1f}% of dev, and needs 58%. {hint}")
+    accuracy = _passing_accuracy(learner, 5000, hint)
     return f"It reads {accuracy:.1f}% of dev. The oracle names the letter, and a reward does not."
 
 
@@ -264,9 +262,11 @@ def tell_apart(found: Any, overlap: Any) -> str:
     return "The intervals are apart, so the seeds alone do not explain the difference."
 
 
-def _accuracy(learner: Any, steps: int) -> float:
-    """The mean on dev over two seeds."""
+def _passing_accuracy(learner: Any, steps: int, hint: str) -> float:
+    """The mean on dev over two seeds. If it is too low, the student gets the hint."""
     expect(isinstance(learner, type), "learner should be the class itself, with no brackets.")
     fit = make(split="fit")
     agents = (make_agent(learner).learn(fit, steps=steps, seed=seed) for seed in range(2))
-    return float(np.mean([evaluate(agent, make(split="dev"))["accuracy"] for agent in agents]))
+    accuracy = float(np.mean([evaluate(agent, make(split="dev"))["accuracy"] for agent in agents]))
+    expect(accuracy >= 58, f"It reads {accuracy:.1f}% of dev, and needs 58%. {hint}")
+    return accuracy
